@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(asr VERSION 0.1.0 DESCRIPTION "Trains and runs speech recognisers" LANGUAGES C CXX)
+
+option(ASR_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(ASR_BUILD_BENCH "Build asr-bench" ${PROJECT_IS_TOP_LEVEL})
+option(ASR_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(ASR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+foreach(folder core kernels layers losses decoder data models train apps)
+  add_subdirectory(${folder})
+endforeach()
+
+if(ASR_BUILD_TESTS OR ASR_BUILD_BENCH)
+  add_subdirectory(tests/cases)
+endif()
+if(ASR_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+if(ASR_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+include(cmake/Package.cmake)

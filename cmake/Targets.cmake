@@ -1,0 +1,48 @@
+# Warnings and sanitizers, for everything that this project compiles.
+function(asr_compile_options target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wnon-virtual-dtor
+    # Argument structs are filled by designated initialisers that leave optional fields out.
+    -Wno-missing-field-initializers
+    $<$<BOOL:${ASR_WARNINGS_AS_ERRORS}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # g++ 12 sees overlapping copies in any assignment of a literal to a std::string.
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+  endif()
+  if(ASR_SANITIZE)
+    target_compile_options(${target} PRIVATE
+      -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PUBLIC -fsanitize=address,undefined)
+  endif()
+endfunction()
+
+# asr_library(<folder> SOURCES ... [USES <folders>] [LINKS <third-party targets>])
+#
+# One static library, asr::<folder>. It sees the headers of the folders in USES and no others:
+#   include/   public, installed and kept compatible
+#   internal/  shared with the folders above it, never installed
+#   src/       private
+function(asr_library name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES;LINKS" ${ARGN})
+  set(target asr_${name})
+  set(here ${CMAKE_CURRENT_SOURCE_DIR})
+  add_library(${target} STATIC ${arg_SOURCES})
+  add_library(asr::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${here}/include> $<BUILD_INTERFACE:${here}/internal>
+    PRIVATE ${here}/src)
+  list(TRANSFORM arg_USES PREPEND asr::)
+  target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE fmt::fmt ${arg_LINKS})
+  asr_compile_options(${target})
+
+  install(TARGETS ${target} EXPORT asrTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  if(EXISTS ${here}/include)
+    install(DIRECTORY include/ TYPE INCLUDE)
+  endif()
+endfunction()
+
+# Header-only, so the installed archives do not need it.
+find_package(nlohmann_json REQUIRED)
+set(ASR_JSON $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

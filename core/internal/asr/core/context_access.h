@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "asr/core/context.h"
+
+namespace asr {
+
+/// The parts of a context that are not public.
+struct ContextAccess {
+  static Pool& pool(Context& ctx) { return *ctx.pool_; }
+  /// Where `kernels` keeps its library handles and caches.
+  static std::shared_ptr<void>& back_end(Context& ctx) { return ctx.back_end_; }
+};
+
+}  // namespace asr

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace asr {
+
+/// An open file. Every failure is an Error that names it.
+class File {
+ public:
+  /// `flags` as for open(2).
+  File(std::filesystem::path path, int flags);
+  /// A seekable file with no name, positioned at its end.
+  static File in_memory(std::string_view contents);
+  File(File&& other) noexcept;
+  File& operator=(File&&) = delete;
+  ~File();
+
+  int descriptor() const { return descriptor_; }
+  /// To the end; works on pipes too.
+  std::string read_all();
+  void write(std::string_view bytes);
+  void sync();
+
+ private:
+  File() = default;
+
+  std::filesystem::path path_;
+  int descriptor_ = -1;
+};
+
+std::string read_file(const std::filesystem::path& path);
+
+/// Writes `parts` aside, syncs, then renames: after a crash `path` is the old file or the new one, whole.
+void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
+void replace_file(const std::filesystem::path& path, std::string_view contents);
+
+/// A file's bytes, mapped copy-on-write for as long as `data` has an owner.
+struct MappedFile {
+  std::shared_ptr<char> data;
+  std::size_t size = 0;
+};
+MappedFile map_file(const std::filesystem::path& path);
+
+}  // namespace asr

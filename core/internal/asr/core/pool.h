@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "asr/core/context.h"
+#include "asr/core/memory.h"
+
+namespace asr {
+
+/// Best-fit allocator over slabs of one device's memory. Blocks split when taken and merge when returned.
+///
+/// A returned block may be handed out again at once. That is safe on one stream, whose work runs in order;
+/// whoever uses a block on another stream holds it until that work is done. Thread-safe.
+class Pool : public std::enable_shared_from_this<Pool> {
+ public:
+  /// `limit` bounds the bytes reserved; 0 for none.
+  Pool(std::unique_ptr<Memory> memory, PoolPolicy policy, std::size_t limit);
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool();
+
+  /// A block that keeps the pool alive and returns to it. Throws OutOfMemory.
+  std::shared_ptr<void> allocate(std::size_t bytes);
+  PoolStats stats() const;
+  Memory& memory() { return *memory_; }
+
+ private:
+  struct Block {
+    std::size_t bytes;
+    std::byte* slab;
+    bool free;
+  };
+  using Blocks = std::map<std::byte*, Block>;
+
+  std::byte* take(std::size_t bytes);
+  void give_back(std::byte* address);
+  void grow(std::size_t bytes);
+  bool add_slab(std::size_t bytes);
+  void release_idle_slabs();
+  void absorb_next(Blocks::iterator block);
+  [[noreturn]] void out_of_memory(std::size_t bytes) const;
+
+  std::unique_ptr<Memory> memory_;
+  PoolPolicy policy_;
+  std::size_t limit_;
+
+  mutable std::mutex mutex_;
+  Blocks blocks_;                                      // by address
+  std::set<std::pair<std::size_t, std::byte*>> free_;  // by size
+  std::size_t reserved_ = 0;
+  PoolStats stats_;
+};
+
+}  // namespace asr

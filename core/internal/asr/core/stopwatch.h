@@ -1,0 +1,22 @@
+#pragma once
+
+#include <chrono>
+#include <utility>
+
+namespace asr {
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  /// The seconds so far; it then starts again.
+  double lap() {
+    const Clock::time_point start = std::exchange(start_, Clock::now());
+    return std::chrono::duration<double>(start_ - start).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace asr

@@ -1,0 +1,132 @@
+#include "asr/core/pool.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "asr/core/check.h"
+#include "asr/core/units.h"
+
+namespace asr {
+namespace {
+
+constexpr std::size_t smallest_slab = std::size_t{32} << 20U;
+constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
+
+}  // namespace
+
+Pool::Pool(std::unique_ptr<Memory> memory, PoolPolicy policy, std::size_t limit)
+    : memory_(std::move(memory)),
+      policy_(policy),
+      limit_(limit == 0 ? no_limit : limit / Memory::alignment * Memory::alignment) {
+  if (policy != PoolPolicy::preallocate) return;
+  if (limit_ == 0 || !add_slab(limit_)) {
+    throw OutOfMemory(fmt::format("cannot preallocate {}: choose another memory limit", format_bytes(limit)));
+  }
+  memory_->commit(blocks_.begin()->first, limit_);
+}
+
+// Blocks own the pool, so by now every slab is idle.
+Pool::~Pool() { release_idle_slabs(); }
+
+std::shared_ptr<void> Pool::allocate(std::size_t bytes) {
+  // Unpooled blocks keep their exact size, so that a sanitizer's red zone starts at their last byte.
+  const std::size_t granule = policy_ == PoolPolicy::unpooled ? 1 : Memory::alignment;
+  std::byte* address = take(round_up(std::max<std::size_t>(bytes, 1), granule));
+  return {address, [pool = shared_from_this()](std::byte* block) { pool->give_back(block); }};
+}
+
+PoolStats Pool::stats() const {
+  const std::scoped_lock lock(mutex_);
+  PoolStats stats = stats_;
+  stats.cached_bytes = reserved_ - stats.live_bytes;
+  return stats;
+}
+
+std::byte* Pool::take(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  auto fit = free_.lower_bound({bytes, nullptr});
+  if (fit == free_.end()) {
+    grow(bytes);
+    fit = free_.lower_bound({bytes, nullptr});
+  }
+  std::byte* address = fit->second;
+  free_.erase(fit);
+
+  Block& block = blocks_.at(address);
+  if (const std::size_t rest = block.bytes - bytes; rest > 0) {
+    blocks_.emplace(address + bytes, Block{rest, block.slab, true});
+    free_.emplace(rest, address + bytes);
+  }
+  block.bytes = bytes;
+  block.free = false;
+  stats_.live_bytes += bytes;
+  stats_.peak_bytes = std::max(stats_.peak_bytes, stats_.live_bytes);
+  return address;
+}
+
+void Pool::give_back(std::byte* address) {
+  const std::scoped_lock lock(mutex_);
+  const auto block = blocks_.find(address);
+  block->second.free = true;
+  stats_.live_bytes -= block->second.bytes;
+  free_.emplace(block->second.bytes, address);
+  absorb_next(block);
+  if (block != blocks_.begin()) absorb_next(std::prev(block));
+  if (policy_ == PoolPolicy::unpooled) release_idle_slabs();
+}
+
+// Merges a block with the one after it, if both are free and in one slab.
+void Pool::absorb_next(Blocks::iterator block) {
+  const auto next = std::next(block);
+  if (next == blocks_.end() || !block->second.free || !next->second.free) return;
+  if (next->second.slab != block->second.slab) return;
+  free_.erase({block->second.bytes, block->first});
+  free_.erase({next->second.bytes, next->first});
+  block->second.bytes += next->second.bytes;
+  free_.emplace(block->second.bytes, block->first);
+  blocks_.erase(next);
+}
+
+void Pool::grow(std::size_t bytes) {
+  if (policy_ == PoolPolicy::preallocate) out_of_memory(bytes);
+  if (policy_ == PoolPolicy::grow) {
+    // Geometric growth leaves slack, so that batches of new shapes soon stop needing slabs.
+    const std::size_t generous = round_up(std::max({bytes, smallest_slab, reserved_ / 2}), Memory::alignment);
+    if (add_slab(std::max(bytes, std::min(generous, limit_ - reserved_)))) return;
+    release_idle_slabs();
+  }
+  if (!add_slab(bytes)) out_of_memory(bytes);
+}
+
+bool Pool::add_slab(std::size_t bytes) {
+  if (bytes > limit_ - reserved_) return false;
+  auto* slab = static_cast<std::byte*>(memory_->allocate(bytes));
+  if (slab == nullptr) return false;
+  blocks_.emplace(slab, Block{bytes, slab, true});
+  free_.emplace(bytes, slab);
+  reserved_ += bytes;
+  ++stats_.slabs_allocated;
+  return true;
+}
+
+void Pool::release_idle_slabs() {
+  std::erase_if(free_, [&](const auto& entry) {
+    const auto block = blocks_.find(entry.second);
+    const auto next = std::next(block);
+    std::byte* slab = block->second.slab;
+    if (block->first != slab || (next != blocks_.end() && next->second.slab == slab)) return false;
+    reserved_ -= block->second.bytes;
+    blocks_.erase(block);
+    memory_->release(slab);
+    return true;
+  });
+}
+
+void Pool::out_of_memory(std::size_t bytes) const {
+  throw OutOfMemory(
+      fmt::format("out of memory: {} more is needed, with {} in use and {} cached ({})", format_bytes(bytes),
+                  format_bytes(stats_.live_bytes), format_bytes(reserved_ - stats_.live_bytes),
+                  limit_ == no_limit ? "the device is full" : "the limit is " + format_bytes(limit_)));
+}
+
+}  // namespace asr
