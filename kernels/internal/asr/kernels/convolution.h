@@ -1,0 +1,48 @@
+#pragma once
+
+#include "asr/kernels/launch.h"
+
+namespace asr::kernels {
+
+/// Output position p reads input positions p * stride - pad_before + [0, kernel); those outside are zeros.
+struct ConvolutionAxis {
+  Index kernel = 1;
+  Index stride = 1;
+  Index pad_before = 0;
+};
+
+/// Channels last, as cuDNN prefers. A 1-D convolution has one band.
+struct ConvolutionShape {
+  Frames input;
+  Frames output;
+  Index input_channels;
+  Index output_channels;
+  Index groups = 1;
+  Index input_bands = 1;
+  Index output_bands = 1;
+  ConvolutionAxis time;
+  ConvolutionAxis band;
+};
+
+struct ConvolutionForward {
+  ConvolutionShape shape;
+  const float* x;       // [batch, input time, input_bands, input_channels]
+  const float* weight;  // [output_channels, time.kernel, band.kernel, input_channels / groups]
+  const float* bias;    // [output_channels], or null
+  float* y;             // [batch, output time, output_bands, output_channels]
+};
+
+struct ConvolutionBackward {
+  ConvolutionShape shape;
+  const float* x;
+  const float* weight;
+  const float* dy;
+  float* dx;
+  float* dweight;
+  float* dbias;
+};
+
+void run(cpu::Team& team, const ConvolutionForward& args);
+void run(cpu::Team& team, const ConvolutionBackward& args);
+
+}  // namespace asr::kernels

@@ -1,0 +1,45 @@
+#pragma once
+
+// A kernel is an argument struct and a `run` overload for each device. Its pointers are to dense f32 arrays
+// on the context's device unless their comments say otherwise. Callers check shapes; kernels trust them.
+// Backward kernels add into their gradient buffers, and skip those that are null.
+
+#include <cstdint>
+#include <string>
+
+#include "asr/core/context.h"
+#include "asr/core/function_ref.h"
+#include "asr/core/sequence.h"
+
+namespace asr::kernels {
+
+namespace cpu {
+class Team;
+void with_team(Context& ctx, FunctionRef<void(Team&)> body);
+}  // namespace cpu
+
+template <class Args>
+void launch(Context& ctx, const Args& args) {
+  cpu::with_team(ctx, [&](cpu::Team& team) { run(team, args); });
+}
+
+/// The real frames of a padded [batch, time, ...] array. Kernels read no others, and zero them in outputs.
+struct Frames {
+  Index batch = 0;
+  Index time = 0;
+  const std::int32_t* lengths = nullptr;       // [batch]
+  const std::int32_t* host_lengths = nullptr;  // the same, for planning a launch
+};
+
+inline Frames frames_of(const Lengths& lengths, Index time) {
+  return {lengths.batch(), time, lengths.device().data<std::int32_t>(), lengths.host().data()};
+}
+
+inline Frames frames_of(const Sequence& sequence) { return frames_of(sequence.lengths, sequence.time()); }
+
+/// The operand type of this context's matrix products. Throws if the device lacks the one asked for.
+DType product_type(Context& ctx);
+/// "cpu, 2 threads, AVX-512, bf16 products".
+std::string describe(Context& ctx);
+
+}  // namespace asr::kernels

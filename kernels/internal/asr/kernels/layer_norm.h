@@ -1,0 +1,34 @@
+#pragma once
+
+#include "asr/kernels/launch.h"
+
+namespace asr::kernels {
+
+/// y = (x - mean) / sqrt(variance + epsilon) * scale + shift, over each frame.
+struct LayerNormForward {
+  Frames frames;
+  Index width;
+  float epsilon;
+  const float* x;      // [batch, time, width]
+  const float* scale;  // [width]
+  const float* shift;  // [width]
+  float* y;
+  float* moments;  // [batch, time, 2]: the mean and the inverse deviation
+};
+
+struct LayerNormBackward {
+  Frames frames;
+  Index width;
+  const float* x;
+  const float* scale;
+  const float* moments;
+  const float* dy;
+  float* dx;
+  float* dscale;
+  float* dshift;
+};
+
+void run(cpu::Team& team, const LayerNormForward& args);
+void run(cpu::Team& team, const LayerNormBackward& args);
+
+}  // namespace asr::kernels

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "asr/core/function_ref.h"
+#include "asr/core/shape.h"
+
+namespace asr::kernels {
+
+/// Host work of uneven sizes, on the threads that the kernels use. Runs `body(i)` for each i in [0, count),
+/// in any order, then rethrows the exception of the lowest i that threw.
+void parallel_for(int threads, Index count, FunctionRef<void(Index)> body);
+
+}  // namespace asr::kernels

@@ -1,0 +1,187 @@
+// Convolution as matrix products over patches, a cache-sized tile of real output positions at a time.
+// A linear layer is the case whose patch is one frame.
+
+#include "asr/kernels/convolution.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "asr/kernels/linear.h"
+#include "cpu/product.h"
+#include "cpu/rows.h"
+
+namespace asr::kernels {
+namespace {
+
+using cpu::Operand;
+using cpu::PackedWeights;
+using cpu::Team;
+
+// Numbers the real output positions (utterance, frame, band), and finds one group's values at each.
+class Patches {
+ public:
+  explicit Patches(const ConvolutionShape& shape)
+      : shape_(shape), channels_(shape.input_channels / shape.groups), starts_{0} {
+    for (Index utterance = 0; utterance < shape.output.batch; ++utterance) {
+      starts_.push_back(starts_.back() + (shape.output.lengths[utterance] * shape.output_bands));
+    }
+  }
+
+  Index count() const { return starts_.back(); }
+  Index first_of(Index utterance) const { return starts_[utterance]; }
+  Index size() const { return shape_.time.kernel * shape_.band.kernel * channels_; }
+  Index outputs() const { return shape_.output_channels / shape_.groups; }
+  Index weight_offset(Index group) const { return group * outputs() * size(); }
+
+  Index output_offset(Index position, Index group) const {
+    const Index utterance = utterance_of(position);
+    const Index padded =
+        (utterance * shape_.output.time * shape_.output_bands) + position - starts_[utterance];
+    return (padded * shape_.output_channels) + (group * outputs());
+  }
+
+  // Patches [first, first + rows) into the rows of `staged` from `row` on.
+  void stage(const float* x, Index first, Index rows, Index group, const Operand& staged, Index row) const {
+    std::vector<float> patch(size());
+    for (Index i = 0; i < rows; ++i) {
+      Index filled = 0;
+      for_each_run(first + i, group, [&](Index input, Index column, Index width) {
+        std::fill(patch.data() + filled, patch.data() + column, 0.0F);
+        std::copy_n(x + input, width, patch.data() + column);
+        filled = column + width;
+      });
+      std::fill(patch.begin() + filled, patch.end(), 0.0F);
+      staged.store(row + i, patch.data());
+    }
+  }
+
+  void scatter(const float* patch, Index position, Index group, float* dx) const {
+    for_each_run(position, group, [&](Index input, Index column, Index width) {
+      add_rows(dx + input, patch + column, width, dx + input);
+    });
+  }
+
+ private:
+  Index utterance_of(Index position) const {
+    return std::ranges::upper_bound(starts_, position) - starts_.begin() - 1;
+  }
+
+  // The stretches of real input in a patch, in order: visit(input offset, patch column, width).
+  template <class Visit>
+  void for_each_run(Index position, Index group, const Visit& visit) const {
+    const Index utterance = utterance_of(position);
+    const Index local = position - starts_[utterance];
+    const Index time = (local / shape_.output_bands * shape_.time.stride) - shape_.time.pad_before;
+    const Index band = (local % shape_.output_bands * shape_.band.stride) - shape_.band.pad_before;
+    const Index time_end = std::min(shape_.time.kernel, shape_.input.lengths[utterance] - time);
+    const Index band_begin = std::max<Index>(0, -band);
+    const Index band_end = std::min(shape_.band.kernel, shape_.input_bands - band);
+    const Index bands_a_run = shape_.groups == 1 ? band_end - band_begin : 1;
+    for (Index dt = std::max<Index>(0, -time); dt < time_end; ++dt) {
+      const Index frame = (utterance * shape_.input.time) + time + dt;
+      for (Index db = band_begin; db < band_end; db += bands_a_run) {
+        visit((((frame * shape_.input_bands) + band + db) * shape_.input_channels) + (group * channels_),
+              ((dt * shape_.band.kernel) + db) * channels_, bands_a_run * channels_);
+      }
+    }
+  }
+
+  const ConvolutionShape& shape_;
+  Index channels_;             // of one group's input
+  std::vector<Index> starts_;  // each utterance's first position, then the count
+};
+
+// Patches overlap, so threads take whole utterances.
+void add_input_gradient(Team& team, const ConvolutionBackward& args, const Patches& patches, Index group) {
+  const PackedWeights weights =
+      pack_backward(team, args.weight + patches.weight_offset(group), patches.outputs(), patches.size());
+  team.split(args.shape.output.batch, 1, [&](Team& member, Index begin, Index end) {
+    const Operand dy(member, cpu::tile_rows, patches.outputs());
+    const Tensor tile = member.scratch({cpu::tile_rows, patches.size()});
+    float* const dpatches = tile.data();
+    for (Index first = patches.first_of(begin); first < patches.first_of(end); first += cpu::tile_rows) {
+      const Index count = std::min(cpu::tile_rows, patches.first_of(end) - first);
+      for (Index i = 0; i < count; ++i) dy.store(i, args.dy + patches.output_offset(first + i, group));
+      multiply(member, dy, 0, count, weights, dpatches);
+      for (Index i = 0; i < count; ++i)
+        patches.scatter(dpatches + (i * patches.size()), first + i, group, args.dx);
+    }
+  });
+}
+
+void add_filter_gradient(Team& team, const ConvolutionBackward& args, const Patches& patches, Index group) {
+  constexpr Index chunk = 512;  // bounds the memory of the patches
+  for (Index first = 0; first < patches.count(); first += chunk) {
+    const Index count = std::min(chunk, patches.count() - first);
+    const Operand x(team, count, patches.size());
+    const Operand dy(team, count, patches.outputs());
+    team.split(count, cpu::rows_per_thread(patches.size()), [&](Team&, Index begin, Index end) {
+      patches.stage(args.x, first + begin, end - begin, group, x, begin);
+      for (Index i = begin; i < end; ++i) dy.store(i, args.dy + patches.output_offset(first + i, group));
+    });
+    add_weight_gradient(team, dy, x, args.dweight + patches.weight_offset(group));
+  }
+}
+
+void add_bias_gradient(Team& team, const ConvolutionBackward& args) {
+  const Index channels = args.shape.output_channels;
+  const Index width = args.shape.output_bands * channels;
+  const Tensor partial = team.zeros({team.size(), channels});
+  float* const sums = partial.data();
+  for_each_frame(team, args.shape.output, width, nullptr, [&](Team& member, const cpu::Frame& frame) {
+    add_partial_sums(args.dy + (frame.row * width), args.shape.output_bands, channels, channels,
+                     sums + (member.rank() * channels));
+  });
+  add_partial_sums(sums, team.size(), channels, channels, args.dbias);
+}
+
+ConvolutionShape as_convolution(const LinearShape& shape) {
+  return {.input = shape.frames,
+          .output = shape.frames,
+          .input_channels = shape.inputs,
+          .output_channels = shape.outputs};
+}
+
+}  // namespace
+
+void run(Team& team, const ConvolutionForward& args) {
+  const Patches patches(args.shape);
+  const Index outputs = patches.outputs();
+  const std::vector<float> no_bias(outputs);
+  for (Index group = 0; group < args.shape.groups; ++group) {
+    const PackedWeights weights =
+        pack_forward(team, args.weight + patches.weight_offset(group), outputs, patches.size());
+    const float* bias = args.bias != nullptr ? args.bias + (group * outputs) : no_bias.data();
+    for_each_tile(team, patches.count(), [&](Team& member, Index first, Index count) {
+      const Operand x(member, count, patches.size());
+      const Tensor tile = member.scratch({count, outputs});
+      float* const sums = tile.data();
+      patches.stage(args.x, first, count, group, x, 0);
+      multiply(member, x, 0, count, weights, sums);
+      for (Index i = 0; i < count; ++i) {
+        add_rows(sums + (i * outputs), bias, outputs, args.y + patches.output_offset(first + i, group));
+      }
+    });
+  }
+  cpu::zero_padding(args.shape.output, args.shape.output_bands * args.shape.output_channels, args.y);
+}
+
+void run(Team& team, const ConvolutionBackward& args) {
+  const Patches patches(args.shape);
+  for (Index group = 0; group < args.shape.groups; ++group) {
+    if (args.dx != nullptr) add_input_gradient(team, args, patches, group);
+    if (args.dweight != nullptr) add_filter_gradient(team, args, patches, group);
+  }
+  if (args.dbias != nullptr) add_bias_gradient(team, args);
+}
+
+void run(Team& team, const LinearForward& args) {
+  run(team, ConvolutionForward{as_convolution(args.shape), args.x, args.weight, args.bias, args.y});
+}
+
+void run(Team& team, const LinearBackward& args) {
+  run(team, ConvolutionBackward{as_convolution(args.shape), args.x, args.weight, args.dy, args.dx,
+                                args.dweight, args.dbias});
+}
+
+}  // namespace asr::kernels

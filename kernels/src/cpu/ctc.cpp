@@ -1,0 +1,228 @@
+// CTC in probabilities with a separate exponent (`Wide`), vectorised over labels; threads take utterances.
+//
+// Labels sit in slots 1 to U, between two slots that emit nothing. The forward sweep pairs each slot with the
+// blank before it and starts in slot 1's blank; the backward sweep pairs it with the blank after it and
+// starts in slot U's. A frame's posterior for a label is alpha * (beta before that frame's emission) /
+// likelihood.
+
+#include "asr/kernels/ctc.h"
+
+#include <atomic>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "asr/core/units.h"
+#include "cpu/team.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/ctc.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace asr::kernels::HWY_NAMESPACE {
+namespace {
+
+#include "cpu/softmax-inl.h"
+#include "math/ctc_cell-inl.h"
+
+using cpu::Frame;
+using cpu::Team;
+
+// A row of Wide numbers, as two arrays.
+struct WideRow {
+  float* mantissas;
+  float* exponents;
+
+  HWY_INLINE Wide load(Index slot) const {
+    return {Whole{slot}.load(mantissas), Whole{slot}.load(exponents)};
+  }
+  HWY_INLINE Wide broadcast(Index slot) const { return {mantissas[slot], exponents[slot]}; }
+  HWY_INLINE void store(Index slot, Wide x) const {
+    Whole{slot}.store(mantissas, x.mantissa);
+    Whole{slot}.store(exponents, x.exponent);
+  }
+};
+
+HWY_INLINE double log_of(Wide x) {
+  return std::log(double{hn::GetLane(x.mantissa.v)}) + (std::numbers::ln2 * hn::GetLane(x.exponent.v));
+}
+
+// One utterance's lattice.
+class Lattice {
+ public:
+  Lattice(const Team& team, const CtcForward& args, Index utterance)
+      : problem_(args.problem),
+        first_row_(utterance * problem_.frames.time),
+        frames_(problem_.frames.lengths[utterance]),
+        labels_(problem_.label_frames.lengths[utterance]),
+        slots_(round_up(labels_ + 2, lanes)),
+        kept_rows_(args.posteriors != nullptr ? frames_ : 1),
+        storage_(team.scratch({state_rows + (2 * kept_rows_), 2, slots_ + (2 * lanes)})),
+        rows_(storage_.data()),
+        classes_(slots_, static_cast<std::int32_t>(problem_.blank)),
+        silence_(slots_, wide_zero_exponent),
+        repeats_(slots_ + 1) {
+    const std::int32_t* labels = problem_.labels + (utterance * problem_.label_frames.time);
+    for (Index slot = 1; slot <= labels_; ++slot) {
+      classes_[slot] = labels[slot - 1];
+      silence_[slot] = 0;
+      repeats_[slot] = classes_[slot] == classes_[slot - 1] ? 1 : 0;
+    }
+  }
+
+  // The log-likelihood, or NaN if a frame has no softmax.
+  double sweep_forward(float* normalizers) {
+    start(1);
+    for (Index t = 0; t < frames_; ++t) {
+      const float* logits = problem_.logits + ((first_row_ + t) * problem_.classes);
+      const Normalizer normalizer = normalizer_of(logits, problem_.classes);
+      if (!std::isfinite(normalizer.log_sum)) return std::numeric_limits<double>::quiet_NaN();
+      normalizers[2 * (first_row_ + t)] = normalizer.largest;
+      normalizers[(2 * (first_row_ + t)) + 1] = normalizer.log_sum;
+
+      const WideRow emitted = emissions(t);
+      for (Index slot = 0; slot < slots_; slot += lanes) {
+        const Real logit = hn::GatherIndex(Floats(), logits, hn::LoadU(Integers(), &classes_[slot]));
+        emitted.store(slot, wide_exp(normalizer.log_probability(logit)));
+      }
+      advance<-1>(t, [kept = alpha(t)](Index slot, Wide, Wide label) HWY_ATTR { kept.store(slot, label); });
+    }
+    likelihood_ = blanks().broadcast(labels_ + 1) + label_states(frames_).broadcast(labels_);
+    return log_of(likelihood_);
+  }
+
+  // The log-likelihood again, found independently.
+  double sweep_backward(float* posteriors) {
+    start(labels_);
+    const Wide inverse{1.0F / likelihood_.mantissa, 0.0F - likelihood_.exponent};
+    std::vector<float> shares(slots_);
+    for (Index step = 0; step < frames_; ++step) {
+      const Index t = frames_ - 1 - step;
+      advance<1>(step,
+                 [=, forward = alpha(t), out = shares.data()](Index slot, Wide arriving, Wide) HWY_ATTR {
+                   const Wide before = forward.load(slot);
+                   Whole{slot}.store(out, narrow({before.mantissa * arriving.mantissa * inverse.mantissa,
+                                                  before.exponent + arriving.exponent + inverse.exponent}));
+                 });
+      std::copy_n(&shares[1], labels_, posteriors + ((first_row_ + t) * problem_.label_frames.time));
+    }
+    return log_of(blanks().broadcast(0) + label_states(frames_).broadcast(1));
+  }
+
+ private:
+  static constexpr Index state_rows = 3;
+
+  // Each row has a vector's margin on both sides, for the loads of neighbours.
+  WideRow row(Index index) const {
+    const Index stride = slots_ + (2 * lanes);
+    float* mantissas = rows_ + (2 * index * stride) + lanes;
+    return {mantissas, mantissas + stride};
+  }
+  WideRow blanks() const { return row(0); }
+  WideRow label_states(Index step) const { return row(1 + (step % 2)); }
+  WideRow emissions(Index t) const { return row(state_rows + (kept_rows_ > 1 ? 2 * t : 0)); }
+  WideRow alpha(Index t) const { return row(state_rows + (kept_rows_ > 1 ? 2 * t : 0) + 1); }
+
+  void start(Index slot) {
+    for (Index index = 0; index < state_rows; ++index) {
+      for (Index at = -lanes; at <= slots_; at += lanes) row(index).store(at, {1.0F, wide_zero_exponent});
+    }
+    blanks().exponents[slot] = 0;
+  }
+
+  // One frame of the sweep whose label behind is at `slot + behind`. `visit` sees the labels' mass before and
+  // after the emission.
+  template <int behind, class Visit>
+  HWY_INLINE void advance(Index step, const Visit& visit) {
+    const WideRow emitted = emissions(behind < 0 ? step : frames_ - 1 - step);
+    const Wide blank_emission = emitted.broadcast(0);
+    const WideRow blank = blanks();
+    const WideRow before = label_states(step);
+    const WideRow after = label_states(step + 1);
+    const float* repeats = &repeats_[behind < 0 ? 0 : 1];
+    const float* silence = silence_.data();
+    for (Index slot = 0, slots = slots_; slot < slots; slot += lanes) {
+      const CtcPair arriving = ctc_arrivals({blank.load(slot), before.load(slot)}, before.load(slot + behind),
+                                            Whole{slot}.load(repeats));
+      Wide label = arriving.label * emitted.load(slot);
+      label.exponent = label.exponent + Whole{slot}.load(silence);
+      blank.store(slot, arriving.blank * blank_emission);
+      after.store(slot, label);
+      visit(slot, arriving.label, label);
+    }
+  }
+
+  const CtcProblem& problem_;
+  Index first_row_;
+  Index frames_;
+  Index labels_;
+  Index slots_;
+  Index kept_rows_;  // every frame's for the backward sweep, else one
+  Tensor storage_;
+  float* rows_;
+  std::vector<std::int32_t> classes_;  // the blank in slots with no label, so slot 0 gathers its probability
+  std::vector<float> silence_;         // an exponent that zeroes those slots
+  std::vector<float> repeats_;         // whether a slot has the label of the one before
+  Wide likelihood_{1.0F, 0.0F};
+};
+
+float utterance_loss(const Team& team, const CtcForward& args, Index utterance) {
+  // Beyond this the exponents are no longer exact; zero is far beyond it.
+  constexpr double largest_loss = 1e7;
+  Lattice lattice(team, args, utterance);
+  const double loss = 0 - lattice.sweep_forward(args.normalizers);
+  if (loss > largest_loss) return std::numeric_limits<float>::infinity();
+  if (args.posteriors == nullptr || std::isnan(loss)) return static_cast<float>(loss);
+
+  const double tolerance = 1e-4 + (1e-6 * args.problem.frames.lengths[utterance]);
+  const bool agree = std::abs(loss + lattice.sweep_backward(args.posteriors)) <= tolerance;
+  return agree ? static_cast<float>(loss) : std::numeric_limits<float>::quiet_NaN();
+}
+
+void ctc_forward(Team& team, const CtcForward& args) {
+  const Index batch = args.problem.frames.batch;
+  std::atomic<Index> next = 0;  // lattices differ in size, and share nothing
+  team.split(batch, 1, [&](Team& member, Index, Index) HWY_ATTR {
+    for (Index utterance = next++; utterance < batch; utterance = next++) {
+      args.losses[utterance] = utterance_loss(member, args, utterance);
+    }
+  });
+}
+
+void ctc_backward(Team& team, const CtcBackward& args) {
+  const CtcProblem& problem = args.problem;
+  for_each_frame(team, problem.frames, problem.classes, nullptr, [&](Team&, const Frame& frame) HWY_ATTR {
+    if (!std::isfinite(args.losses[frame.utterance])) return;
+    const float dloss = args.dlosses[frame.utterance];
+    const float* logits = problem.logits + (frame.row * problem.classes);
+    float* dlogits = args.dlogits + (frame.row * problem.classes);
+    const Normalizer normalizer{args.normalizers[2 * frame.row], args.normalizers[(2 * frame.row) + 1]};
+    for_each_vector(problem.classes, [=](auto at) HWY_ATTR {
+      const Real probability = narrow(wide_exp(normalizer.log_probability(at.load(logits))));
+      at.store(dlogits, mul_add(probability, dloss, at.load(dlogits)));
+    });
+
+    const Index count = problem.label_frames.lengths[frame.utterance];
+    const std::int32_t* labels = problem.labels + (frame.utterance * problem.label_frames.time);
+    const float* posteriors = args.posteriors + (frame.row * problem.label_frames.time);
+    for (Index label = 0; label < count; ++label) dlogits[labels[label]] -= dloss * posteriors[label];
+    dlogits[problem.blank] -=
+        dloss * (1 - sum_over(count, [=](auto at) HWY_ATTR { return at.load(posteriors); }));
+  });
+}
+
+}  // namespace
+}  // namespace asr::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace asr::kernels {
+
+ASR_CPU_KERNEL(CtcForward, ctc_forward)
+ASR_CPU_KERNEL(CtcBackward, ctc_backward)
+
+}  // namespace asr::kernels
+#endif

@@ -1,0 +1,134 @@
+// Each lane of a vector takes a frame of its own, so the FFT needs no shuffles and the filters no gathers.
+
+#include "asr/kernels/log_mel.h"
+
+#include <complex>
+#include <numbers>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/log_mel.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/aligned_allocator.h>
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include "cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace asr::kernels::HWY_NAMESPACE {
+namespace {
+
+// The power spectra of `lanes` real frames, through a complex FFT of half the size.
+class Spectra {
+ public:
+  explicit Spectra(Index fft_size)
+      : half_(fft_size / 2),
+        signal_(hwy::AllocateAligned<float>(fft_size * lanes)),
+        power_(hwy::AllocateAligned<float>((half_ + 1) * lanes)),
+        reversed_(half_) {
+    for (Index k = 0; k <= half_; ++k) {
+      twiddles_.emplace_back(
+          std::polar(1.0, -std::numbers::pi * static_cast<double>(k) / static_cast<double>(half_)));
+    }
+    for (Index k = 1; k < half_; ++k) reversed_[k] = (reversed_[k / 2] / 2) + (k % 2 * (half_ / 2));
+  }
+
+  void compute(const float* samples, Index frames, Index hop, std::span<const float> window) {
+    // Even samples become real parts and odd ones imaginary, in bit-reversed order.
+    for (Index n = 0; n < 2 * half_; ++n) {
+      const Whole at{((2 * reversed_[n / 2]) + (n % 2)) * lanes};
+      if (n >= std::ssize(window) || frames < lanes) at.store(signal_.get(), 0.0F);
+      if (n >= std::ssize(window)) continue;
+      const float weight = window[n];
+      for (Index frame = 0; frame < frames; ++frame)
+        signal_[at.column + frame] = samples[(frame * hop) + n] * weight;
+    }
+    for (Index span = 1; span < half_; span *= 2) butterflies(span);
+    separate();
+  }
+
+  HWY_INLINE Real power(Index bin) const { return Whole{bin * lanes}.load(power_.get()); }
+
+ private:
+  struct Complex {
+    Real re;
+    Real im;
+  };
+
+  HWY_INLINE static Complex load(const float* signal, Index k) {
+    return {Whole{2 * k * lanes}.load(signal), Whole{((2 * k) + 1) * lanes}.load(signal)};
+  }
+  HWY_INLINE static void store(float* signal, Index k, Complex z) {
+    Whole{2 * k * lanes}.store(signal, z.re);
+    Whole{((2 * k) + 1) * lanes}.store(signal, z.im);
+  }
+  HWY_INLINE static Complex rotate(Complex z, std::complex<float> by) {
+    return {mul_add(z.re, by.real(), z.im * -by.imag()), mul_add(z.re, by.imag(), z.im * by.real())};
+  }
+
+  void butterflies(Index span) {
+    float* signal = signal_.get();
+    const Index half = half_;
+    const Index twiddle_step = half / span;
+    for (Index offset = 0; offset < span; ++offset) {
+      const std::complex<float> twiddle = twiddles_[offset * twiddle_step];
+      for (Index k = offset; k < half; k += 2 * span) {
+        const Complex a = load(signal, k);
+        const Complex b = rotate(load(signal, k + span), twiddle);
+        store(signal, k, {a.re + b.re, a.im + b.im});
+        store(signal, k + span, {a.re - b.re, a.im - b.im});
+      }
+    }
+  }
+
+  // X[k] = even[k] + twiddle[k] * odd[k], both halves taken from Z[k] and Z[half - k].
+  void separate() {
+    for (Index k = 0; k <= half_; ++k) {
+      const Complex a = load(signal_.get(), k & (half_ - 1));
+      const Complex b = load(signal_.get(), (half_ - k) & (half_ - 1));
+      const Complex odd = rotate({a.im + b.im, b.re - a.re}, twiddles_[k]);
+      const Real re = a.re + b.re + odd.re;
+      const Real im = a.im - b.im + odd.im;
+      Whole{k * lanes}.store(power_.get(), mul_add(re, re, im * im) * 0.25F);
+    }
+  }
+
+  Index half_;
+  hwy::AlignedFreeUniquePtr<float[]> signal_;  // [half, 2, lanes]
+  hwy::AlignedFreeUniquePtr<float[]> power_;   // [half + 1, lanes]
+  std::vector<Index> reversed_;
+  std::vector<std::complex<float>> twiddles_;
+};
+
+void log_mel(const LogMel& args) {
+  Spectra spectra(args.fft_size);
+  const Index bands = std::ssize(args.filters);
+  for (Index first = 0; first < args.frames; first += lanes) {
+    const Index count = std::min(lanes, args.frames - first);
+    spectra.compute(args.samples + (first * args.hop), count, args.hop, args.window);
+    for (Index band = 0; band < bands; ++band) {
+      const SpectrumFilter& filter = args.filters[band];
+      Real energy = args.floor;
+      Index bin = filter.first_bin;
+      for (const float weight : filter.weights) energy = mul_add(spectra.power(bin++), weight, energy);
+      std::array<float, lanes> logs{};
+      Whole{0}.store(logs.data(), hn::Log(Floats(), energy.v));
+      for (Index frame = 0; frame < count; ++frame)
+        args.features[((first + frame) * bands) + band] = logs[frame];
+    }
+  }
+}
+
+}  // namespace
+}  // namespace asr::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace asr::kernels {
+
+HWY_EXPORT(log_mel);
+void run(const LogMel& args) { HWY_DYNAMIC_DISPATCH(log_mel)(args); }
+
+}  // namespace asr::kernels
+#endif

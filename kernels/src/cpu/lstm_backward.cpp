@@ -1,0 +1,164 @@
+// The recurrence runs in reverse for the gates' gradients; large products then give all the others.
+
+#include <algorithm>
+
+#include "cpu/lstm_cell.h"
+#include "cpu/lstm_layout.h"
+#include "cpu/rows.h"
+
+namespace asr::kernels {
+namespace {
+
+using cpu::Lane;
+using cpu::LstmHistory;
+using cpu::Operand;
+using cpu::PackedWeights;
+using cpu::Team;
+
+class BackwardPass {
+ public:
+  BackwardPass(Team& team, const LstmBackward& args)
+      : args_(args), history_(*static_cast<const LstmHistory*>(args.reserve->get())) {
+    const Index batch = args.shape.frames.batch;
+    for (Index d = 0; d < args.shape.directions; ++d) {
+      Direction& direction = directions_.emplace_back();
+      direction.dsums = Operand(team, frames_.rows(), gates_);
+      if (projects_) direction.doutputs = Operand(team, frames_.rows(), outputs_);
+      direction.doutput = frames_.gather_state(team, args.dlast.hidden, d, outputs_);
+      direction.dcell = frames_.gather_state(team, args.dlast.cell, d, hidden_);
+      direction.dunprojected = projects_ ? team.scratch({batch, hidden_}) : direction.doutput;
+      direction.by_rank = team.zeros({team.size(), 2, gates_});
+    }
+    team.split(args.shape.directions, 1, [&](Team& member, Index begin, Index end) {
+      for (Index d = begin; d < end; ++d) pack(member, d);
+    });
+  }
+
+  void recur(Team& team, const Lane& lane) const {
+    for (Index step = 0; step < frames_.steps(); ++step) {
+      const Index time = lane.direction == 0 ? frames_.steps() - 1 - step : step;
+      const Index count = std::min(lane.end, frames_.active(time)) - lane.begin;
+      if (count > 0) retreat(team, lane, frames_.row(time, lane.begin), count);
+    }
+    add_to_state(lane, directions_[lane.direction].doutput, args_.dinitial.hidden);
+    add_to_state(lane, directions_[lane.direction].dcell, args_.dinitial.cell);
+  }
+
+  void add_input_gradient(Team& team) const {
+    for_each_tile(team, frames_.rows(), [&](Team& member, Index first, Index count) {
+      const Tensor tile = member.scratch({count, inputs_});
+      float* const sums = tile.data();
+      multiply(member, directions_[0].dsums, first, count, directions_[0].input, sums);
+      if (directions_.size() == 2)
+        multiply_add(member, directions_[1].dsums, first, count, directions_[1].input, sums);
+      for (Index i = 0; i < count; ++i) {
+        float* dx = args_.dx + (frames_.padded_row(first + i) * inputs_);
+        add_rows(dx, sums + (i * inputs_), inputs_, dx);
+      }
+    });
+  }
+
+  void add_weight_gradients(Team& team, Index d) const {
+    const LstmWeights<float>& to = args_.dweights;
+    const Direction& direction = directions_[d];
+    const LstmHistory::Direction& kept = history_.directions[d];
+    if (to.input != nullptr)
+      add_weight_gradient(team, direction.dsums, history_.x, to.input + (d * gates_ * inputs_));
+    if (to.recurrent != nullptr) {
+      add_weight_gradient(team, direction.dsums, kept.previous_outputs,
+                          to.recurrent + (d * gates_ * outputs_));
+    }
+    if (to.projection != nullptr) {
+      add_weight_gradient(team, direction.doutputs, kept.unprojected,
+                          to.projection + (d * outputs_ * hidden_));
+    }
+    if (to.bias != nullptr) {
+      add_partial_sums(direction.by_rank.data(), direction.by_rank.dim(0), 2 * gates_, gates_,
+                       to.bias + (d * gates_));
+    }
+  }
+
+ private:
+  struct Direction {
+    PackedWeights input;
+    PackedWeights recurrent;
+    PackedWeights projection;
+    Operand dsums;     // by packed row
+    Operand doutputs;  // only with a projection
+    Tensor doutput;    // the running state's gradient, by slot
+    Tensor dcell;
+    Tensor dunprojected;  // `doutput` itself when there is no projection
+    Tensor by_rank;       // each member's share of the bias gradient, and a row to work in
+  };
+
+  void pack(Team& team, Index d) {
+    const LstmWeights<const float>& weights = args_.weights;
+    if (args_.dx != nullptr) {
+      directions_[d].input = pack_backward(team, weights.input + (d * gates_ * inputs_), gates_, inputs_);
+    }
+    directions_[d].recurrent =
+        pack_backward(team, weights.recurrent + (d * gates_ * outputs_), gates_, outputs_);
+    if (projects_) {
+      directions_[d].projection =
+          pack_backward(team, weights.projection + (d * outputs_ * hidden_), outputs_, hidden_);
+    }
+  }
+
+  // One frame of the lane's first `count` slots, whose packed rows start at `first`.
+  void retreat(Team& team, const Lane& lane, Index first, Index count) const {
+    const Direction& direction = directions_[lane.direction];
+    const LstmHistory::Direction& kept = history_.directions[lane.direction];
+    const float* const gates = kept.gates.data() + (first * gates_);
+    const float* const previous_cells = kept.previous_cells.data() + (first * hidden_);
+    float* const doutputs = direction.doutput.data() + (lane.begin * outputs_);
+    float* const dcells = direction.dcell.data() + (lane.begin * hidden_);
+    float* const dunprojected = direction.dunprojected.data() + (lane.begin * hidden_);
+
+    for (Index i = 0; i < count; ++i) {
+      const Index half = (frames_.padded_row(first + i) * args_.shape.directions) + lane.direction;
+      float* doutput = doutputs + (i * outputs_);
+      add_rows(doutput, args_.dy + (half * outputs_), outputs_, doutput);
+      if (projects_) direction.doutputs.store(first + i, doutput);
+    }
+    if (projects_) multiply(team, direction.doutputs, first, count, direction.projection, dunprojected);
+    team.split(count, cpu::rows_per_thread(gates_), [&](Team& member, Index begin, Index end) {
+      float* dbias = direction.by_rank.data() + (2 * gates_ * member.rank());
+      float* dsums = dbias + gates_;
+      for (Index i = begin; i < end; ++i) {
+        run(CellBackward{hidden_, gates + (i * gates_), previous_cells + (i * hidden_),
+                         dunprojected + (i * hidden_), dcells + (i * hidden_), dsums, dbias});
+        direction.dsums.store(first + i, dsums);
+      }
+    });
+    multiply(team, direction.dsums, first, count, direction.recurrent, doutputs);
+  }
+
+  void add_to_state(const Lane& lane, const Tensor& slots, float* dstate) const {
+    const Index width = slots.dim(1);
+    for (Index slot = lane.begin; dstate != nullptr && slot < lane.end; ++slot) {
+      float* row = dstate + (((lane.direction * args_.shape.frames.batch) + frames_.utterance(slot)) * width);
+      add_rows(row, slots.data() + (slot * width), width, row);
+    }
+  }
+
+  const LstmBackward& args_;
+  const LstmHistory& history_;
+  const cpu::PackedFrames& frames_ = history_.frames;
+  Index inputs_ = args_.shape.inputs;
+  Index hidden_ = args_.shape.hidden;
+  Index gates_ = 4 * hidden_;
+  Index outputs_ = args_.shape.outputs();
+  bool projects_ = args_.shape.projection > 0;
+  std::vector<Direction> directions_;
+};
+
+}  // namespace
+
+void run(Team& team, const LstmBackward& args) {
+  const BackwardPass pass(team, args);
+  for_each_lane(team, args.shape, [&](Team& member, const Lane& lane) { pass.recur(member, lane); });
+  if (args.dx != nullptr) pass.add_input_gradient(team);
+  for (Index d = 0; d < args.shape.directions; ++d) pass.add_weight_gradients(team, d);
+}
+
+}  // namespace asr::kernels

@@ -1,0 +1,31 @@
+#pragma once
+
+// One utterance's LSTM units at one frame.
+
+#include "asr/core/shape.h"
+
+namespace asr::kernels {
+
+struct CellForward {
+  Index hidden;
+  const float* bias;     // [4, hidden]
+  float* gates;          // [4, hidden]: the products' sums, replaced by the gates
+  float* cell;           // [hidden], updated
+  float* previous_cell;  // [hidden]: a copy from before the update
+  float* output;         // [hidden]
+};
+
+struct CellBackward {
+  Index hidden;
+  const float* gates;
+  const float* previous_cell;
+  const float* doutput;
+  float* dcell;  // updated
+  float* dsums;  // [4, hidden]
+  float* dbias;  // += dsums
+};
+
+void run(const CellForward& args);
+void run(const CellBackward& args);
+
+}  // namespace asr::kernels

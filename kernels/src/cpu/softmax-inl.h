@@ -1,0 +1,18 @@
+// A row's softmax normaliser. Included inside a kernel's per-target namespace, after simd-inl.h.
+
+/// Kept in two parts, because their sum would round away a confident class's distance from certainty.
+struct Normalizer {
+  float largest;
+  float log_sum;  // NaN if the row holds NaN or +inf
+
+  HWY_INLINE Real log_probability(Real logit) const { return (logit - largest) - log_sum; }
+};
+
+HWY_INLINE Normalizer normalizer_of(const float* logits, Index width) {
+  const Real lowest = std::numeric_limits<float>::lowest();
+  Real peaks = lowest;
+  for_each_vector(width, [&](auto at) HWY_ATTR { peaks = max(peaks, at.or_else(at.load(logits), lowest)); });
+  const float largest = max_of_lanes(peaks);
+  return {largest,
+          std::log(sum_over(width, [&](auto at) HWY_ATTR { return exp(at.load(logits) - largest); }))};
+}

@@ -1,0 +1,129 @@
+#include "cpu/team.h"
+
+#include <fmt/core.h>
+#include <hwy/targets.h>
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "asr/core/check.h"
+#include "asr/core/context_access.h"
+#include "cpu/onednn.h"
+
+namespace asr::kernels::cpu {
+
+/// What the CPU keeps in a context.
+struct BackEnd {
+  DType product_type;
+  std::vector<OneDnn> members;  // one a thread, so that none takes a lock
+};
+
+namespace {
+
+// Decaying moments and saturated gates breed denormals, which cost some processors a hundred cycles each.
+class FlushDenormals {
+#ifdef __SSE__
+ public:
+  FlushDenormals() { _mm_setcsr(saved_ | 0x8040U); }
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+  ~FlushDenormals() { _mm_setcsr(saved_); }
+
+ private:
+  unsigned saved_ = _mm_getcsr();
+#endif
+};
+
+DType choose_product_type(Precision precision) {
+  if (precision == Precision::automatic)
+    return bf16_support() == Bf16Support::native ? DType::bf16 : DType::f32;
+  if (precision == Precision::f32) return DType::f32;
+  require(bf16_support() != Bf16Support::none,
+          "this processor has no bf16 products: use the precision f32 or auto");
+  return DType::bf16;
+}
+
+BackEnd& back_end_of(Context& ctx) {
+  std::shared_ptr<void>& slot = ContextAccess::back_end(ctx);
+  if (!slot) {
+    auto back_end = std::make_shared<BackEnd>(BackEnd{choose_product_type(ctx.requested_precision()), {}});
+    for (int rank = 0; rank < ctx.threads(); ++rank) back_end->members.emplace_back(back_end->product_type);
+    slot = std::move(back_end);
+  }
+  return *static_cast<BackEnd*>(slot.get());
+}
+
+}  // namespace
+
+void with_team(Context& ctx, FunctionRef<void(Team&)> body) {
+  [[maybe_unused]] const FlushDenormals flush;
+  Team team(ctx, back_end_of(ctx), ctx.threads(), 0);
+  body(team);
+}
+
+DType Team::product_type() const { return back_end_.product_type; }
+
+OneDnn& Team::onednn() const { return back_end_.members[rank_]; }
+
+void Team::split(Index count, Index grain, FunctionRef<void(Team&, Index, Index)> body) {
+  const int parts = static_cast<int>(std::min<Index>(size_, count / grain));
+  if (parts <= 1) {
+    if (count > 0) body(*this, 0, count);
+    return;
+  }
+  // A static schedule keeps each range on one core, whose cache holds it from the kernel before.
+  std::vector<std::exception_ptr> failures(parts);
+#pragma omp parallel for schedule(static, 1) num_threads(size_)
+  for (int part = 0; part < parts; ++part) {
+    try {
+      [[maybe_unused]] const FlushDenormals flush;
+      Team member(ctx_, back_end_, 1, part);
+      body(member, count * part / parts, count * (part + 1) / parts);
+    } catch (...) {
+      failures[part] = std::current_exception();
+    }
+  }
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+}
+
+void for_each_frame(Team& team, const Frames& frames, Index width, float* output,
+                    FunctionRef<void(Team&, const Frame&)> body) {
+  team.split(frames.batch * frames.time, rows_per_thread(width), [&](Team& member, Index begin, Index end) {
+    for (Frame frame{begin / frames.time, begin % frames.time, begin}; frame.row < end; ++frame.row) {
+      if (frame.time < frames.lengths[frame.utterance]) {
+        body(member, frame);
+      } else if (output != nullptr) {
+        std::fill_n(output + (frame.row * width), width, 0.0F);
+      }
+      if (++frame.time == frames.time) frame = {frame.utterance + 1, 0, frame.row};
+    }
+  });
+}
+
+void zero_padding(const Frames& frames, Index width, float* output) {
+  for (Index utterance = 0; utterance < frames.batch; ++utterance) {
+    float* first = output + (utterance * frames.time * width);
+    std::fill(first + (frames.lengths[utterance] * width), first + (frames.time * width), 0.0F);
+  }
+}
+
+}  // namespace asr::kernels::cpu
+
+namespace asr::kernels {
+
+DType product_type(Context& ctx) { return cpu::back_end_of(ctx).product_type; }
+
+std::string describe(Context& ctx) {
+  const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;
+  const std::string_view best = hwy::TargetName(targets & -targets);
+  return fmt::format("cpu, {} thread{}, {}, {} products", ctx.threads(), ctx.threads() == 1 ? "" : "s",
+                     best.starts_with("AVX3") ? "AVX-512" : best, to_string(product_type(ctx)));
+}
+
+}  // namespace asr::kernels

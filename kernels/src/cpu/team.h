@@ -1,0 +1,54 @@
+#pragma once
+
+#include "asr/core/function_ref.h"
+#include "asr/core/tensor.h"
+#include "asr/kernels/launch.h"
+
+namespace asr::kernels::cpu {
+
+class OneDnn;
+struct BackEnd;
+
+/// The threads that a piece of work may use: all of a context's, or one member of that team.
+class Team {
+ public:
+  Team(Context& ctx, BackEnd& back_end, int size, int rank)
+      : ctx_(ctx), back_end_(back_end), size_(size), rank_(rank) {}
+
+  int size() const { return size_; }
+  /// Below the whole team's size, and unique among the parts of a split; it indexes per-part buffers.
+  int rank() const { return rank_; }
+  DType product_type() const;
+  OneDnn& onednn() const;
+  Tensor scratch(const Shape& shape, DType type = DType::f32) const {
+    return Tensor::empty(ctx_, shape, type);
+  }
+  Tensor zeros(const Shape& shape) const { return Tensor::zeros(ctx_, shape); }
+
+  /// Shares [0, count) out in equal ranges of at least `grain`, a member each. A lone range gets the whole
+  /// team. Ranges depend only on the arguments and the team's size, which fixes the order of every reduction.
+  void split(Index count, Index grain, FunctionRef<void(Team& member, Index begin, Index end)> body);
+
+ private:
+  Context& ctx_;
+  BackEnd& back_end_;
+  int size_;
+  int rank_;
+};
+
+/// The fewest rows of this width that are worth a thread.
+constexpr Index rows_per_thread(Index width) { return 1 + (8192 / width); }
+
+struct Frame {
+  Index utterance;
+  Index time;
+  Index row;  // utterance * frames.time + time
+};
+
+/// Calls `body` for each real frame, in parallel, and zeroes the padding of `output` unless that is null.
+void for_each_frame(Team& team, const Frames& frames, Index width, float* output,
+                    FunctionRef<void(Team& member, const Frame& frame)> body);
+
+void zero_padding(const Frames& frames, Index width, float* output);
+
+}  // namespace asr::kernels::cpu

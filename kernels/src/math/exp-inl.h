@@ -1,0 +1,46 @@
+// The exponential, and numbers too small for a float. See README.md.
+
+/// mantissa * 2^exponent. It has a float's relative precision at any magnitude, where a logarithm's absolute
+/// error grows with its size; and adding two needs no exp or log. The exponent is whole, and exact to 2^24.
+struct Wide {
+  Real mantissa;
+  Real exponent;
+};
+
+/// Zero is 2^wide_zero_exponent, which keeps infinities out of the arithmetic.
+constexpr float wide_zero_exponent = -1e25F;
+
+/// e^x for x <= 88; the mantissa is within [0.7, 1.42].
+ASR_MATH Wide wide_exp(Real x) {
+  x = max(x, wide_zero_exponent);
+  const Real n = nearest(x * 1.44269504F);
+  // ln 2 in two parts, so that the first product is exact. The clamp only acts where x has no digits left.
+  const Real r = min(max(mul_add(n, 2.12194440e-4F, mul_add(n, -0.693359375F, x)), -0.5F), 0.5F);
+  Real series = mul_add(r, 1.0F / 5040, 1.0F / 720);
+  series = mul_add(series, r, 1.0F / 120);
+  series = mul_add(series, r, 1.0F / 24);
+  series = mul_add(series, r, 1.0F / 6);
+  series = mul_add(series, r, 0.5F);
+  series = mul_add(series, r, 1.0F);
+  return {mul_add(series, r, 1.0F), n};
+}
+
+/// Underflows to zero.
+ASR_MATH Real narrow(Wide x) { return x.mantissa * power_of_two(max(x.exponent, -127.0F)); }
+
+/// Saturates at e^88. NaN stays NaN, although min and max may drop it.
+ASR_MATH Real exp(Real x) {
+  return select(x < 88.0F, narrow(wide_exp(x)), select(x > 0.0F, 1.65163625e38F, x));
+}
+
+/// The mantissa may grow; the next product brings it back.
+ASR_MATH Wide operator+(Wide a, Wide b) {
+  const Real exponent = max(a.exponent, b.exponent);
+  return {narrow({a.mantissa, a.exponent - exponent}) + narrow({b.mantissa, b.exponent - exponent}),
+          exponent};
+}
+
+ASR_MATH Wide operator*(Wide a, Wide b) {
+  const Real product = a.mantissa * b.mantissa;
+  return {mantissa_of(product), a.exponent + b.exponent + exponent_of(product)};
+}

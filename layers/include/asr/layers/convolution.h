@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+
+#include "asr/core/sequence.h"
+#include "asr/layers/parameters.h"
+
+namespace asr {
+
+/// A kernel's reach along one axis.
+struct Window {
+  Index kernel = 1;
+  Index stride = 1;
+  Index pad_before = 0;
+  Index pad_after = 0;
+
+  /// Both give ceil(length / stride) outputs; a causal window sees nothing of the future.
+  static Window centred(Index kernel, Index stride = 1) {
+    return {kernel, stride, (kernel - 1) / 2, kernel / 2};
+  }
+  static Window causal(Index kernel, Index stride = 1) { return {kernel, stride, kernel - 1, 0}; }
+
+  Index output_length(Index length) const;
+};
+
+/// With the default `band`, a 1-D convolution over time.
+struct ConvolutionOptions {
+  Window time;
+  Window band;
+  Index groups = 1;
+};
+
+/// `weight` is [outputs, time.kernel, band.kernel, channels / groups]; `bias` is [outputs] or undefined.
+/// A frame of `x` is read as [bands, channels], and one of the result is [output bands, outputs].
+Sequence convolution(Context& ctx, const Sequence& x, const Tensor& weight, const Tensor& bias,
+                     const ConvolutionOptions& options);
+
+class Convolution {
+ public:
+  Convolution(Parameters& parameters, const std::string& name, Index channels, Index outputs,
+              const ConvolutionOptions& options);
+
+  Sequence operator()(Context& ctx, const Sequence& x) const;
+
+ private:
+  ConvolutionOptions options_;
+  const Parameter* weight_;
+  const Parameter* bias_;
+};
+
+}  // namespace asr

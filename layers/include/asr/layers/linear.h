@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "asr/core/sequence.h"
+#include "asr/layers/parameters.h"
+
+namespace asr {
+
+/// `weight` is [outputs, inputs]; `bias` is [outputs] or undefined.
+Sequence linear(Context& ctx, const Sequence& x, const Tensor& weight, const Tensor& bias = {});
+
+class Linear {
+ public:
+  Linear(Parameters& parameters, const std::string& name, Index inputs, Index outputs);
+
+  Sequence operator()(Context& ctx, const Sequence& x) const;
+
+ private:
+  const Parameter* weight_;
+  const Parameter* bias_;
+};
+
+}  // namespace asr

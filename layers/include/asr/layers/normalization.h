@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "asr/core/sequence.h"
+#include "asr/layers/parameters.h"
+
+namespace asr {
+
+/// Over each frame; `scale` and `shift` are [width].
+Sequence layer_norm(Context& ctx, const Sequence& x, const Tensor& scale, const Tensor& shift,
+                    float epsilon = 1e-5F);
+
+/// Over each frame.
+Sequence log_softmax(Context& ctx, const Sequence& x);
+
+class LayerNorm {
+ public:
+  LayerNorm(Parameters& parameters, const std::string& name, Index width);
+
+  Sequence operator()(Context& ctx, const Sequence& x) const;
+
+ private:
+  const Parameter* scale_;
+  const Parameter* shift_;
+};
+
+}  // namespace asr

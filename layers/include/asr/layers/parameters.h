@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <string>
+
+#include "asr/core/tensor.h"
+
+namespace asr {
+
+struct Parameter {
+  std::string name;
+  Tensor value;
+};
+
+/// A new parameter's values are uniform in centre +- spread.
+struct Initializer {
+  float centre = 0;
+  float spread = 0;
+
+  /// +- 1 / sqrt(inputs).
+  static Initializer for_fan_in(Index inputs);
+};
+
+/// Owns a network's parameters. Modules point into it, so it must outlive them.
+class Parameters {
+ public:
+  /// Gives a parameter's stored value, or an undefined tensor to have it initialised.
+  using Source = std::function<Tensor(const std::string& name, const Shape& shape)>;
+
+  /// Initial values depend on the seed and the parameter's name alone.
+  explicit Parameters(Context& ctx, std::uint64_t seed = 0, Source source = {});
+  Parameters(const Parameters&) = delete;
+  Parameters& operator=(const Parameters&) = delete;
+  ~Parameters() = default;
+
+  const Parameter& add(std::string name, const Shape& shape, Initializer initializer);
+
+  auto begin() const { return parameters_.begin(); }
+  auto end() const { return parameters_.end(); }
+  Index elements() const;
+
+  /// Moves the values into one flat buffer, and tracks their gradients in another. An optimiser calls this.
+  void make_trainable();
+  /// The flat buffers, undefined until then. Zeros fill the gaps that align each parameter.
+  const Tensor& flat_values() const { return values_; }
+  const Tensor& flat_gradients() const { return gradients_; }
+
+ private:
+  Context& ctx_;
+  std::uint64_t seed_;
+  Source source_;
+  std::deque<Parameter> parameters_;
+  Tensor values_;
+  Tensor gradients_;
+};
+
+}  // namespace asr

@@ -1,0 +1,114 @@
+#include "asr/layers/lstm.h"
+
+#include "asr/core/check.h"
+#include "asr/core/tape.h"
+#include "asr/kernels/lstm.h"
+
+namespace asr {
+namespace {
+
+kernels::LstmShape shape_of(const Sequence& x, const LstmWeights& weights) {
+  return {.frames = kernels::frames_of(x),
+          .inputs = x.width(),
+          .hidden = weights.recurrent.dim(1) / 4,
+          .projection = weights.projection.defined() ? weights.recurrent.dim(2) : 0,
+          .directions = weights.recurrent.dim(0)};
+}
+
+void require_fit(const Context& ctx, const Sequence& x, const LstmWeights& weights,
+                 const LstmState& initial) {
+  require_sequence(ctx, "lstm", x);
+  const Shape& recurrent = weights.recurrent.shape();
+  require(recurrent.rank() == 3 && recurrent.elements() > 0 && recurrent[0] <= 2,
+          "lstm: the recurrent weight must be [1 or 2, 4 * hidden, outputs], not {}", recurrent);
+  const kernels::LstmShape shape = shape_of(x, weights);
+  const Index directions = shape.directions;
+  const Index gates = 4 * shape.hidden;
+  require_tensor(ctx, "lstm", "the recurrent weight", weights.recurrent,
+                 {directions, gates, shape.outputs()});
+  require_tensor(ctx, "lstm", "the input weight", weights.input, {directions, gates, shape.inputs});
+  require_tensor(ctx, "lstm", "the bias", weights.bias, {directions, gates});
+  if (weights.projection.defined()) {
+    require(shape.projection < shape.hidden,
+            "lstm: a projection to {} must be narrower than the {} hidden units", shape.projection,
+            shape.hidden);
+    require_tensor(ctx, "lstm", "the projection", weights.projection,
+                   {directions, shape.projection, shape.hidden});
+  }
+  if (initial.hidden.defined()) {
+    require_tensor(ctx, "lstm", "the hidden state", initial.hidden, {directions, x.batch(), shape.outputs()});
+  }
+  if (initial.cell.defined()) {
+    require_tensor(ctx, "lstm", "the cell state", initial.cell, {directions, x.batch(), shape.hidden});
+  }
+}
+
+kernels::LstmWeights<const float> values_of(const LstmWeights& weights) {
+  return {weights.input.data(), weights.recurrent.data(), weights.bias.data(), weights.projection.data()};
+}
+
+kernels::LstmWeights<float> gradients_of(Context& ctx, const LstmWeights& weights) {
+  return {weights.input.gradient().data(ctx), weights.recurrent.gradient().data(ctx),
+          weights.bias.gradient().data(ctx), weights.projection.gradient().data(ctx)};
+}
+
+}  // namespace
+
+LstmResult lstm(Context& ctx, const Sequence& x, const LstmWeights& weights, const LstmState& initial) {
+  require_fit(ctx, x, weights, initial);
+  const kernels::LstmShape shape = shape_of(x, weights);
+  Tensor y = Tensor::empty(ctx, {x.batch(), x.time(), shape.directions * shape.outputs()});
+  LstmState last{Tensor::empty(ctx, {shape.directions, x.batch(), shape.outputs()}),
+                 Tensor::empty(ctx, {shape.directions, x.batch(), shape.hidden})};
+  Tape* tape = Tape::recording(ctx, {x.values, weights.input, weights.recurrent, weights.bias,
+                                     weights.projection, initial.hidden, initial.cell});
+  kernels::LstmReserve reserve;
+  launch(ctx, kernels::LstmForward{.shape = shape,
+                                   .x = x.values.data(),
+                                   .weights = values_of(weights),
+                                   .initial = {initial.hidden.data(), initial.cell.data()},
+                                   .y = y.data(),
+                                   .last = {last.hidden.data(), last.cell.data()},
+                                   .reserve = tape != nullptr ? &reserve : nullptr});
+
+  if (tape != nullptr) {
+    const Gradient dy = y.track();
+    const Gradient dhidden = last.hidden.track();
+    const Gradient dcell = last.cell.track();
+    tape->record({dy, dhidden, dcell}, [=, &ctx] {
+      launch(ctx, kernels::LstmBackward{
+                      .shape = shape_of(x, weights),
+                      .x = x.values.data(),
+                      .weights = values_of(weights),
+                      .initial = {initial.hidden.data(), initial.cell.data()},
+                      .y = y.data(),
+                      .reserve = &reserve,
+                      .dy = dy.data(ctx),
+                      .dlast = {dhidden.data(ctx), dcell.data(ctx)},
+                      .dx = x.values.gradient().data(ctx),
+                      .dweights = gradients_of(ctx, weights),
+                      .dinitial = {initial.hidden.gradient().data(ctx), initial.cell.gradient().data(ctx)}});
+    });
+  }
+  return {{y, x.lengths}, last};
+}
+
+Lstm::Lstm(Parameters& parameters, const std::string& name, Index inputs, const LstmOptions& options) {
+  const Index directions = options.bidirectional ? 2 : 1;
+  const Index gates = 4 * options.hidden;
+  const Index outputs = options.projection > 0 ? options.projection : options.hidden;
+  const Initializer initializer = Initializer::for_fan_in(options.hidden);
+  input_ = &parameters.add(name + ".input", {directions, gates, inputs}, initializer);
+  recurrent_ = &parameters.add(name + ".recurrent", {directions, gates, outputs}, initializer);
+  bias_ = &parameters.add(name + ".bias", {directions, gates}, initializer);
+  if (options.projection > 0) {
+    projection_ = &parameters.add(name + ".projection", {directions, outputs, options.hidden}, initializer);
+  }
+}
+
+LstmResult Lstm::operator()(Context& ctx, const Sequence& x, const LstmState& initial) const {
+  const Tensor projection = projection_ != nullptr ? projection_->value : Tensor();
+  return lstm(ctx, x, {input_->value, recurrent_->value, bias_->value, projection}, initial);
+}
+
+}  // namespace asr

@@ -1,0 +1,67 @@
+#include "asr/layers/parameters.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "asr/core/check.h"
+#include "asr/core/memory.h"
+#include "asr/core/random.h"
+#include "asr/core/units.h"
+
+namespace asr {
+namespace {
+
+Index aligned_elements(const Parameter& parameter) {
+  return round_up<Index>(parameter.value.elements(), Memory::alignment / sizeof(float));
+}
+
+}  // namespace
+
+Initializer Initializer::for_fan_in(Index inputs) { return {0, 1 / std::sqrt(static_cast<float>(inputs))}; }
+
+Parameters::Parameters(Context& ctx, std::uint64_t seed, Source source)
+    : ctx_(ctx), seed_(seed), source_(std::move(source)) {}
+
+const Parameter& Parameters::add(std::string name, const Shape& shape, Initializer initializer) {
+  require(!values_.defined(), "parameter {} comes too late: make every module before the optimiser", name);
+  require(std::ranges::find(parameters_, name, &Parameter::name) == end(), "two parameters are named {}",
+          name);
+  require(shape.elements() > 0, "parameter {} would be empty: its shape is {}", name, shape);
+
+  Tensor value = source_ ? source_(name, shape) : Tensor();
+  if (!value.defined()) {
+    value = Tensor::empty(ctx_, shape);  // first, so that the pool is what refuses an absurd size
+    Random random = Random(seed_).fork("parameters").fork(name);
+    std::vector<float> values(shape.elements());
+    for (float& element : values) element = initializer.centre + (initializer.spread * random.uniform(-1, 1));
+    value.upload(ctx_, values.data(), value.bytes());
+  }
+  require_tensor(ctx_, "parameters", name, value, shape);
+  return parameters_.emplace_back(Parameter{std::move(name), std::move(value)});
+}
+
+Index Parameters::elements() const {
+  Index total = 0;
+  for (const Parameter& parameter : parameters_) total += parameter.value.elements();
+  return total;
+}
+
+void Parameters::make_trainable() {
+  if (values_.defined()) return;
+  Index total = 0;
+  for (const Parameter& parameter : parameters_) total += aligned_elements(parameter);
+  gradients_ = Tensor::zeros(ctx_, {total});
+  values_ = Tensor::zeros(ctx_, {total});
+
+  Index offset = 0;
+  for (Parameter& parameter : parameters_) {
+    const Index end = offset + parameter.value.elements();
+    Tensor moved = values_.slice(offset, end).reshape(parameter.value.shape());
+    moved.copy_from(ctx_, parameter.value);
+    moved.track(gradients_.slice(offset, end));
+    parameter.value = std::move(moved);
+    offset += aligned_elements(parameter);
+  }
+}
+
+}  // namespace asr

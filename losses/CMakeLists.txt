@@ -1,0 +1,1 @@
+asr_library(losses SOURCES src/ctc.cpp USES kernels)
