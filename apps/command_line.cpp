@@ -1,0 +1,138 @@
+#include "command_line.h"
+
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+
+#include "console.h"
+
+namespace asr::app {
+namespace {
+
+// The number at the start of `text`, which is left holding the rest; NaN if there is none.
+double take_number(std::string_view& text) {
+  double number = std::nan("");
+  text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), number).ptr - text.data());
+  return number;
+}
+
+// `accept` stores a valid value and returns true.
+void add_parsed(CLI::App& command, const std::string& name, const std::string& placeholder,
+                const std::string& help, const std::string& wanted,
+                const std::function<bool(std::string_view)>& accept) {
+  const auto parse = [=](const std::string& text) {
+    if (!accept(text)) throw CLI::ValidationError(fmt::format("{} takes {}, not \"{}\"", name, wanted, text));
+  };
+  command.add_option_function<std::string>(name, parse, help)->type_name(placeholder);
+}
+
+}  // namespace
+
+void Options::text(const std::string& name, const std::string& placeholder, std::string& value,
+                   const std::string& help) {
+  add_parsed(*command_, name, placeholder, help, "a value", [&value](std::string_view text) {
+    value = text;
+    return !text.empty();
+  });
+}
+
+void Options::required(const std::string& name, const std::string& placeholder, std::string& value,
+                       const std::string& help) {
+  text(name, placeholder, value, help);
+  command_->get_option(name)->required();
+}
+
+void Options::list(const std::string& name, const std::string& placeholder, std::vector<std::string>& values,
+                   const std::string& help) {
+  command_->add_option(name, values, help)->type_name(placeholder);
+}
+
+void Options::choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
+                     const std::string& help) {
+  const std::string all = fmt::format("{}", fmt::join(choices, "|"));
+  add_parsed(*command_, name, all, fmt::format("{} (default: {})", help, value), all,
+             [=, &value](std::string_view text) {
+               value = text;
+               return std::ranges::count(choices, value) > 0;
+             });
+}
+
+void Options::flag(const std::string& name, bool& value, const std::string& help) {
+  command_->add_flag(name, value, help);
+}
+
+void Options::count(const std::string& name, std::optional<Index>& value, Index least, Index most,
+                    const std::string& help) {
+  add_parsed(*command_, name, "N", help, fmt::format("a whole number from {} to {}", least, most),
+             [=, &value](std::string_view text) {
+               const double number = take_number(text);
+               if (!text.empty() || number != std::floor(number)) return false;
+               if (number < static_cast<double>(least) || number > static_cast<double>(most)) return false;
+               value = static_cast<Index>(number);
+               return true;
+             });
+}
+
+void Options::positive(const std::string& name, std::optional<double>& value, double most,
+                       const std::string& help) {
+  add_parsed(*command_, name, "X", help, fmt::format("a number above 0, up to {:g}", most),
+             [=, &value](std::string_view text) {
+               const double number = take_number(text);
+               value = number;
+               return text.empty() && number > 0 && number <= most;
+             });
+}
+
+void Options::bytes(const std::string& name, std::size_t& value, const std::string& help) {
+  add_parsed(*command_, name, "SIZE", help, "a size such as 512M or 1.5G", [&value](std::string_view text) {
+    double number = take_number(text);
+    std::string unit = CLI::detail::to_lower(CLI::detail::trim_copy(std::string(text)));
+    if (const std::size_t power = std::string_view("kmgt").find(unit[0]); power != std::string_view::npos) {
+      number *= std::pow(1024, power + 1);
+      unit.erase(0, unit.substr(1) == "ib" ? 2 : 1);
+    }
+    if (!(number >= 1 && number < 0x1p60) || !(unit.empty() || unit == "b")) return false;
+    value = static_cast<std::size_t>(number);
+    return true;
+  });
+}
+
+int dispatch(std::span<const Subcommand> subcommands, int argc, char** argv) {
+  CLI::App app("Trains and runs speech recognisers.", "asr");
+  app.set_version_flag("--version", "asr " ASR_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("Each subcommand's --help has an example.");
+  std::map<const CLI::App*, Action> actions;
+  for (const Subcommand& subcommand : subcommands) {
+    CLI::App* command = app.add_subcommand(subcommand.name, subcommand.summary);
+    command->footer("Example:\n  " + subcommand.example);
+    Options options(*command);
+    actions[command] = subcommand.define(options);
+  }
+
+  const auto wrong_usage = [&](std::string_view problem) {
+    const std::string chosen =
+        app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
+    print_error(fmt::format("{}; see asr {}--help", problem, chosen));
+    return 2;
+  };
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) return wrong_usage("no subcommand was given");
+    return actions.at(app.get_subcommands()[0])();
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    // A misspelt option also leaves a required one missing, and is the better thing to name.
+    const std::vector<std::string> unknown = app.remaining(true);
+    return wrong_usage(unknown.empty() ? error.what() : "unknown argument " + unknown[0]);
+  } catch (const UsageError& error) {
+    return wrong_usage(error.what());
+  }
+}
+
+}  // namespace asr::app

@@ -1,0 +1,64 @@
+#pragma once
+
+// The few kinds of option that subcommands have. Only command_line.cpp pays for compiling CLI11.
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "asr/core/shape.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace asr::app {
+
+/// Options that make no sense together; the exit status is 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Binds a subcommand's options to variables, which keep their values when an option is not given.
+class Options {
+ public:
+  explicit Options(CLI::App& command) : command_(&command) {}
+
+  /// A name without dashes is positional.
+  void text(const std::string& name, const std::string& placeholder, std::string& value,
+            const std::string& help);
+  void required(const std::string& name, const std::string& placeholder, std::string& value,
+                const std::string& help);
+  void list(const std::string& name, const std::string& placeholder, std::vector<std::string>& values,
+            const std::string& help);
+  void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
+              const std::string& help);
+  void flag(const std::string& name, bool& value, const std::string& help);
+  void count(const std::string& name, std::optional<Index>& value, Index least, Index most,
+             const std::string& help);
+  void positive(const std::string& name, std::optional<double>& value, double most, const std::string& help);
+  void bytes(const std::string& name, std::size_t& value, const std::string& help);
+
+ private:
+  CLI::App* command_;
+};
+
+/// Runs a parsed subcommand, and returns its exit status.
+using Action = std::function<int()>;
+
+struct Subcommand {
+  std::string name;
+  std::string summary;
+  std::string example;
+  Action (*define)(Options& options);
+};
+
+/// Parses and runs. Help and wrong usage are printed here.
+int dispatch(std::span<const Subcommand> subcommands, int argc, char** argv);
+
+}  // namespace asr::app

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include "asr/core/context.h"
+#include "command_line.h"
+
+namespace asr::app {
+
+/// The options of every subcommand that computes.
+class ComputeOptions {
+ public:
+  void define(Options& options);
+  /// Says which device it uses, and why.
+  std::unique_ptr<Context> open() const;
+
+ private:
+  std::string device_ = "auto";
+  std::optional<Index> threads_;
+  std::string precision_ = "auto";
+  std::string pool_ = "grow";
+  std::size_t memory_limit_ = 0;
+};
+
+}  // namespace asr::app

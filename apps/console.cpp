@@ -1,0 +1,37 @@
+#include "console.h"
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "asr/core/check.h"
+
+namespace asr::app {
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const char byte : text) {
+    const auto code = static_cast<unsigned char>(byte);
+    if (code < 0x20 || code == 0x7F) {
+      shown += fmt::format("\\x{:02X}", code);
+    } else {
+      shown += byte;
+    }
+  }
+  return shown;
+}
+
+void print_result(std::string_view line) {
+  std::cout << line << '\n' << std::flush;
+  require(std::cout.good(), "cannot write to standard output; is the disk full?");
+}
+
+void print_json(const nlohmann::ordered_json& object) {
+  // File names need not be UTF-8.
+  print_result(object.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace));
+}
+
+void print_note(std::string_view message) { std::cerr << printable(message) + '\n'; }
+
+void print_error(std::string_view message) { print_note(fmt::format("asr: {}", message)); }
+
+}  // namespace asr::app

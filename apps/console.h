@@ -1,0 +1,20 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+namespace asr::app {
+
+/// With control characters spelt out, so that a file name cannot break a line or drive a terminal.
+std::string printable(std::string_view text);
+
+/// A line of results, on standard output. Throws if it cannot be written.
+void print_result(std::string_view line);
+void print_json(const nlohmann::ordered_json& object);
+
+/// Lines on standard error.
+void print_note(std::string_view message);
+void print_error(std::string_view message);
+
+}  // namespace asr::app

@@ -1,0 +1,72 @@
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "asr/models/model.h"
+#include "commands.h"
+#include "console.h"
+
+namespace asr::app {
+namespace {
+
+struct Arguments {
+  std::string model;
+  bool json = false;
+  bool architecture = false;
+};
+
+void print_text(const StoredModel& stored, const Model& model) {
+  const FrontEndOptions& features = stored.description.architecture.features;
+  const Alphabet& alphabet = stored.description.alphabet;
+  const auto row = [](std::string_view name, std::string_view value) {
+    print_result(fmt::format("{:<12}{}", name, printable(value)));
+  };
+  row("file", stored.file.path().string());
+  row("format", fmt::format("version {}, checksum {} (verified)", stored.file.metadata("format_version"),
+                            stored.file.metadata("checksum")));
+  row("input", fmt::format("{} Hz; {} log-mel bands, {} ms windows every {} ms", features.sample_rate,
+                           features.bands, features.window_ms, features.hop_ms));
+  row("output", fmt::format("CTC, a frame every {:g} ms", 1000 * model.output_frame_seconds()));
+  row("alphabet", fmt::format("\"{}\" ({} symbols)", fmt::join(alphabet.spellings(), ""), alphabet.blank()));
+  row("text", stored.file.metadata("text_normalization"));
+  row("parameters", std::to_string(model.parameters().elements()));
+  for (const auto& [name, value] : model.parameters())
+    row("", fmt::format("{:<24}{}", name, to_string(value.shape())));
+}
+
+int info(const Arguments& args) {
+  if (args.model.empty()) throw UsageError("give a model file or a run directory");
+  const StoredModel stored(args.model);
+  const std::string architecture = stored.description.architecture.to_toml();
+  Context ctx;
+  const Model model(ctx, stored);
+  if (args.json) {
+    print_json({{"file", stored.file.path().string()},
+                {"format_version", std::stoi(stored.file.metadata("format_version"))},
+                {"checksum", stored.file.metadata("checksum")},
+                {"parameters", model.parameters().elements()},
+                {"sample_rate", model.front_end().options().sample_rate},
+                {"frame_seconds", model.output_frame_seconds()},
+                {"alphabet", stored.description.alphabet.spellings()},
+                {"blank", stored.description.alphabet.blank()},
+                {"architecture", architecture}});
+  } else if (args.architecture) {
+    print_result(architecture);
+  } else {
+    print_text(stored, model);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Action define_info(Options& options) {
+  const auto args = std::make_shared<Arguments>();
+  options.text("MODEL", "", args->model, "A model file or a run directory");
+  options.text("--model", "MODEL", args->model, "The same, as other subcommands spell it");
+  options.flag("--json", args->json, "Print one JSON object");
+  options.flag("--arch", args->architecture, "Print the architecture, as a file for asr train --arch");
+  return [args] { return info(*args); };
+}
+
+}  // namespace asr::app

@@ -1,0 +1,26 @@
+#include <array>
+#include <new>
+
+#include "commands.h"
+#include "console.h"
+
+int main(int argc, char** argv) {
+  using namespace asr::app;
+  try {
+    const std::array subcommands{
+        Subcommand{"train", "Train or fine-tune a model; the same command again resumes.",
+                   "asr train --train train.csv --dev dev.csv --out runs/first", define_train},
+        Subcommand{"decode", "Transcribe recordings.",
+                   "asr decode --model runs/first --format json hello.wav", define_decode},
+        Subcommand{"eval", "Measure a model's word and character error rates.",
+                   "asr eval --model runs/first --manifest test.csv", define_eval},
+        Subcommand{"info", "Describe a model.", "asr info runs/first", define_info},
+    };
+    return dispatch(subcommands, argc, argv);
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory; use smaller batches or shorter recordings");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  return 1;
+}

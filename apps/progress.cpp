@@ -1,0 +1,100 @@
+#include "progress.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+
+#include "asr/core/units.h"
+#include "console.h"
+
+namespace asr::app {
+namespace {
+
+std::atomic<bool> stop_requested = false;
+
+void request_stop(int /*signal*/) { stop_requested = true; }
+
+void handle_stop_signals(void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+bool can_redraw() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+Index terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::string pace_of(const StepReport& report) {
+  return fmt::format("{:.0f} audio s/s  wait {:.0f}%  {} left", report.audio_seconds_per_second,
+                     100 * report.data_wait, format_duration(report.seconds_left));
+}
+
+// The bar takes what the figures leave. A line that wrapped could not be redrawn.
+std::string with_bar(const std::string& before, const std::string& after, const StepReport& report) {
+  const Index columns = terminal_columns() - 1;
+  const Index width = std::min<Index>(30, columns - std::ssize(before) - std::ssize(after) - 3);
+  if (width < 5) return (before + after).substr(0, columns);
+  return fmt::format("{}[{:<{}}] {}", before, std::string(width * report.batch / report.batches, '#'), width,
+                     after);
+}
+
+}  // namespace
+
+ProgressDisplay::ProgressDisplay() : terminal_(can_redraw()) {}
+
+ProgressDisplay::~ProgressDisplay() {
+  erase_bar();
+  handle_stop_signals(SIG_DFL);
+}
+
+void ProgressDisplay::note(std::string_view message) {
+  erase_bar();
+  print_note(message);
+}
+
+void ProgressDisplay::started() {
+  handle_stop_signals(request_stop);
+  since_shown_.lap();
+}
+
+void ProgressDisplay::stepped(const StepReport& report) {
+  latest_ = report;
+  if (since_shown_.seconds() < (terminal_ ? 0.1 : 30)) return;
+  since_shown_.lap();
+  const std::string before = fmt::format("epoch {} ", report.epoch);
+  const std::string after =
+      fmt::format("{}/{}  loss {:.2f}  {}", report.batch, report.batches, report.loss, pace_of(report));
+  if (terminal_) {
+    std::cerr << "\r" + with_bar(before, after, report) + "\x1B[K";
+    bar_shown_ = true;
+  } else {
+    print_note(before + " " + after);
+  }
+}
+
+void ProgressDisplay::validated(const EpochMetrics& metrics, bool best) {
+  note(fmt::format("epoch {}  loss {:.2f}  dev loss {:.2f}  dev WER {:.1f}%{}  {}", metrics.epoch,
+                   metrics.train_loss, metrics.dev_loss, 100 * metrics.dev_wer, best ? " (best)" : "",
+                   pace_of(latest_)));
+  since_shown_.lap();
+}
+
+bool ProgressDisplay::interrupted() { return stop_requested; }
+
+void ProgressDisplay::erase_bar() {
+  if (std::exchange(bar_shown_, false)) std::cerr << "\r\x1B[K";
+}
+
+}  // namespace asr::app

@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include "asr/core/units.h"
+#include "commands.h"
+#include "compute.h"
+#include "console.h"
+#include "progress.h"
+#include "transcription.h"
+
+namespace asr::app {
+namespace {
+
+struct Arguments {
+  std::string out;
+  std::string config;
+  std::string train;
+  std::string dev;
+  std::string test;
+  std::string arch;
+  std::string init;
+  std::string alphabet;
+  std::optional<Index> epochs;
+  std::optional<Index> max_steps;
+  std::optional<Index> batch_size;
+  std::optional<double> batch_seconds;
+  std::optional<double> lr;
+  std::optional<Index> seed;
+  std::optional<Index> patience;
+  ComputeOptions compute;
+};
+
+// The command line overrides the file. Either of two alternatives replaces both.
+TrainingConfig config_of(const Arguments& args) {
+  if (!args.arch.empty() && !args.init.empty()) throw UsageError("give --arch or --init, not both");
+  if (args.batch_size && args.batch_seconds)
+    throw UsageError("give --batch-size or --batch-seconds, not both");
+  TrainingConfig config = args.config.empty() ? TrainingConfig() : TrainingConfig::read(args.config);
+  if (!args.train.empty()) config.train = args.train;
+  if (!args.dev.empty()) config.dev = args.dev;
+  if (!args.test.empty()) config.test = args.test;
+  if (!args.alphabet.empty()) config.alphabet = args.alphabet;
+  if (!args.arch.empty() || !args.init.empty()) {
+    config.arch = args.arch;
+    config.init = args.init;
+  }
+  if (args.batch_size || args.batch_seconds) {
+    config.batch_size = args.batch_size.value_or(0);
+    config.batch_seconds = args.batch_seconds.value_or(0);
+  }
+  config.epochs = args.epochs.value_or(config.epochs);
+  config.max_steps = args.max_steps.value_or(config.max_steps);
+  config.schedule.peak = args.lr.value_or(config.schedule.peak);
+  config.seed = args.seed.value_or(config.seed);
+  config.patience = args.patience.value_or(config.patience);
+  if (config.train.empty()) throw UsageError("--train is required");
+  if (config.dev.empty()) throw UsageError("--dev is required");
+  return config;
+}
+
+int run(const Arguments& args) {
+  const TrainingConfig config = config_of(args);
+  const std::unique_ptr<Context> ctx = args.compute.open();
+  const std::optional<EpochMetrics> best = [&] {
+    ProgressDisplay display;
+    return train(*ctx, config, args.out, display);
+  }();
+  if (!best) {
+    print_error(fmt::format("interrupted; the checkpoint is in {}, and the same command resumes", args.out));
+    return 1;
+  }
+  const PoolStats pool = ctx->pool_stats();
+  print_note(fmt::format("tensor memory: {} at its peak, {} reserved", format_bytes(pool.peak_bytes),
+                         format_bytes(pool.live_bytes + pool.cached_bytes)));
+  const std::filesystem::path model = std::filesystem::path(args.out) / "best.safetensors";
+  print_result(fmt::format("{}: epoch {}, dev WER {:.2f}%", printable(model.string()), best->epoch,
+                           100 * best->dev_wer));
+  if (!config.test.empty())
+    print_result("test: " + evaluate(Recognizer(*ctx, model), ctx->threads(), config.test).summary());
+  return 0;
+}
+
+}  // namespace
+
+Action define_train(Options& options) {
+  constexpr Index most = 1'000'000'000;
+  const auto args = std::make_shared<Arguments>();
+  options.text("--train", "CSV", args->train, "Recordings with their transcripts, to learn from");
+  options.text("--dev", "CSV", args->dev, "Others, to choose the best model by");
+  options.text("--test", "CSV", args->test, "Others again, to score the best model on at the end");
+  options.required("--out", "DIR", args->out, "The run directory");
+  options.text("--arch", "PRESET|TOML", args->arch, "ds2-small (the default), ds2, or an architecture file");
+  options.text("--init", "MODEL", args->init, "Fine-tune this model");
+  options.text("--config", "TOML", args->config, "Any of these settings and more; options override it");
+  options.text("--alphabet", "FILE", args->alphabet, "One character a line (default: those in --train)");
+  options.count("--epochs", args->epochs, 1, most, "Passes over the data (default: 30)");
+  options.count("--max-steps", args->max_steps, 1, 1000 * most,
+                "Stop here; without --epochs, also the schedule's length");
+  options.count("--batch-size", args->batch_size, 1, 1'000'000, "Utterances in a batch");
+  options.positive("--batch-seconds", args->batch_seconds, 1e6, "Audio in a batch (default: 40)");
+  options.positive("--lr", args->lr, 1e15, "Peak learning rate (default: 2e-3, or 5e-4 with --init)");
+  options.count("--seed", args->seed, 0, 1'000'000 * most,
+                "Of the weights, the order and the augmentation (default: 1)");
+  options.count("--patience", args->patience, 0, most,
+                "Stop after this many epochs with no gain on dev (default: never)");
+  args->compute.define(options);
+  return [args] { return run(*args); };
+}
+
+}  // namespace asr::app

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <future>
+#include <map>
+#include <mutex>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "asr/data/augmentation.h"
+#include "asr/data/batch_plan.h"
+#include "asr/data/front_end.h"
+
+namespace asr {
+
+/// A corpus's features. The first `cache_bytes` are kept and the rest recomputed: in shuffled epochs,
+/// eviction would gain nothing. Thread-safe.
+class FeatureStore {
+ public:
+  FeatureStore(const Manifest& corpus, FrontEnd front_end, std::size_t cache_bytes)
+      : corpus_(corpus), front_end_(std::move(front_end)), room_(cache_bytes) {}
+
+  Index bands() const { return front_end_.options().bands; }
+  std::vector<float> features(const Example& example);
+
+ private:
+  std::vector<float> compute(const Example& example) const;
+
+  const Manifest& corpus_;
+  FrontEnd front_end_;
+  std::mutex mutex_;
+  std::size_t room_;
+  std::map<std::pair<Index, double>, std::vector<float>> cache_;
+};
+
+/// Prepares `depth` batches ahead, on threads of its own. A batch depends only on its examples and `random`.
+class Loader {
+ public:
+  /// Each utterance's [frames, bands].
+  using Batch = std::vector<std::vector<float>>;
+
+  Loader(FeatureStore& store, std::span<const std::vector<Example>> batches, Augmentation augmentation,
+         Random random, int depth);
+
+  /// Waits for the next batch, and rethrows any error in making it.
+  Batch next();
+
+ private:
+  void start_next();
+
+  FeatureStore& store_;
+  std::span<const std::vector<Example>> waiting_;
+  Augmentation augmentation_;
+  Random random_;
+  std::deque<std::future<Batch>> ahead_;  // last, so that its threads end first
+};
+
+}  // namespace asr

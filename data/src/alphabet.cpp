@@ -1,0 +1,61 @@
+#include "asr/data/alphabet.h"
+
+#include <sstream>
+
+#include "asr/core/check.h"
+#include "asr/data/text.h"
+#include "asr/data/text_file.h"
+
+namespace asr {
+
+Alphabet::Alphabet(std::u32string_view symbols) : symbols_(symbols) {
+  for (const char32_t symbol : symbols) {
+    const bool fresh = classes_.emplace(symbol, static_cast<std::int32_t>(classes_.size())).second;
+    if (!fresh) fail("the alphabet has {} twice", describe_character(symbol));
+  }
+}
+
+Alphabet Alphabet::read(const std::filesystem::path& path) {
+  std::istringstream lines(read_text_file(path));
+  std::u32string symbols;
+  std::string line;
+  for (Index number = 1; std::getline(lines, line); ++number) {
+    if (line.empty() || line.starts_with('#')) continue;
+    // Spaces beside a symbol are an editor's; spaces alone are the word separator.
+    line.erase(line.find_last_not_of(" \t") + 1);
+    line.erase(0, line.find_first_not_of(" \t"));
+    if (line.empty()) line = " ";
+    const std::u32string symbol = decode_utf8(to_nfc(line == "\\#" ? "#" : line));
+    require(symbol.size() == 1, "{}:{}: \"{}\" is {} characters; put one on each line", path.string(), number,
+            line, symbol.size());
+    require(symbols.find(symbol[0]) == std::u32string::npos, "{}:{}: {} is listed twice; remove this line",
+            path.string(), number, describe_character(symbol[0]));
+    symbols += symbol;
+  }
+  require(!symbols.empty(), "{}: the alphabet is empty; put one character on each line", path.string());
+  return Alphabet(symbols);
+}
+
+std::vector<std::string> Alphabet::spellings() const {
+  std::vector<std::string> spellings;
+  spellings.reserve(symbols_.size());
+  for (const char32_t symbol : symbols_) spellings.push_back(encode_utf8({&symbol, 1}));
+  return spellings;
+}
+
+std::optional<std::int32_t> Alphabet::find(char32_t symbol) const {
+  const auto found = classes_.find(symbol);
+  return found == classes_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<std::int32_t> Alphabet::encode(std::string_view text) const {
+  std::vector<std::int32_t> labels;
+  for (const char32_t character : decode_utf8(text)) {
+    const std::optional<std::int32_t> label = find(character);
+    if (!label) fail("{} is not in the alphabet; add it, or spell it out", describe_character(character));
+    labels.push_back(*label);
+  }
+  return labels;
+}
+
+}  // namespace asr

@@ -1,0 +1,60 @@
+#include "asr/data/loader.h"
+
+#include "asr/core/check.h"
+#include "asr/data/audio.h"
+
+namespace asr {
+
+std::vector<float> FeatureStore::features(const Example& example) {
+  const std::pair key(example.utterance, example.speed);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = cache_.find(key); found != cache_.end()) return found->second;
+  }
+  std::vector<float> features = compute(example);
+  const std::size_t bytes = features.size() * sizeof(float);
+  const std::scoped_lock lock(mutex_);
+  if (bytes <= room_ && cache_.emplace(key, features).second) room_ -= bytes;
+  return features;
+}
+
+std::vector<float> FeatureStore::compute(const Example& example) const {
+  const Utterance& utterance = corpus_.utterances[example.utterance];
+  try {
+    const std::vector<float> samples = read_audio(utterance.audio, front_end_.options().sample_rate);
+    require(std::ssize(samples) == utterance.samples, "{}: has changed length", utterance.audio);
+    return example.speed == 1 ? front_end_(samples) : front_end_(resample(samples, example.speed, 1));
+  } catch (const Error& error) {
+    fail("{}. It was sound when training began: put it back, and run the same command to resume",
+         corpus_.describe({utterance.line, error.what()}));
+  }
+}
+
+Loader::Loader(FeatureStore& store, std::span<const std::vector<Example>> batches, Augmentation augmentation,
+               Random random, int depth)
+    : store_(store), waiting_(batches), augmentation_(std::move(augmentation)), random_(random) {
+  for (int i = 0; i < depth; ++i) start_next();
+}
+
+Loader::Batch Loader::next() {
+  require(!ahead_.empty(), "the loader has no batch left");
+  std::future<Batch> first = std::move(ahead_.front());
+  ahead_.pop_front();
+  start_next();
+  return first.get();
+}
+
+void Loader::start_next() {
+  if (waiting_.empty()) return;
+  ahead_.push_back(std::async(std::launch::async, [this, examples = std::span(waiting_.front())] {
+    Batch batch;
+    for (const Example& example : examples) {
+      batch.push_back(store_.features(example));
+      mask_features(batch.back(), store_.bands(), augmentation_, random_.fork(example.utterance));
+    }
+    return batch;
+  }));
+  waiting_ = waiting_.subspan(1);
+}
+
+}  // namespace asr

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+
+#include "asr/core/shape.h"
+
+namespace asr {
+
+/// The fewest edits from a reference to a hypothesis. Among equals, the fewest substitutions: as with sclite,
+/// that matches as many tokens as it can.
+struct Edits {
+  Index reference_length = 0;
+  Index substitutions = 0;
+  Index deletions = 0;
+  Index insertions = 0;
+
+  Index total() const { return substitutions + deletions + insertions; }
+  /// Against an empty reference, each insertion counts as 1.
+  double rate() const;
+  Edits& operator+=(const Edits& other);
+};
+
+/// Totals over a corpus. Characters are code points, spaces included.
+struct ErrorRates {
+  Index utterances = 0;
+  Edits words;
+  Edits characters;
+
+  /// Both are normalised UTF-8.
+  void add(std::string_view reference, std::string_view hypothesis);
+};
+
+}  // namespace asr

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "asr/core/context.h"
+#include "asr/decoder/transcript.h"
+
+namespace asr {
+
+class Model;
+
+/// Turns speech into text with a trained model. It runs on its context, which must outlive it.
+class Recognizer {
+ public:
+  /// `model` is a model file, or a run directory for its best model.
+  Recognizer(Context& ctx, const std::filesystem::path& model);
+
+  /// Of the mono samples that `transcribe` takes.
+  int sample_rate() const;
+
+  Transcript transcribe(std::span<const float> samples) const;
+  /// Faster than one at a time, with the same results.
+  std::vector<Transcript> transcribe_batch(std::span<const std::vector<float>> recordings) const;
+
+  /// Text as the model's training transcripts were normalised, to compare with what it writes.
+  std::string normalize(std::string_view text) const;
+
+ private:
+  Context* ctx_;
+  std::shared_ptr<const Model> model_;
+};
+
+}  // namespace asr

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "asr/data/front_end.h"
+#include "asr/layers/convolution.h"
+
+namespace asr {
+
+/// An op, then layer norm, an activation, dropout and the addition of the op's input, each if asked for.
+struct LayerSpec {
+  enum class Type : std::uint8_t { conv1d, conv2d, lstm, linear };
+  enum class Activation : std::uint8_t { none, relu, clipped_relu, tanh, sigmoid };
+
+  Type type = Type::linear;
+  Index size = 0;  ///< Channels, hidden units or outputs.
+
+  Index kernel = 1;
+  Index stride = 1;
+  bool causal = false;
+  Index groups = 1;
+  Index band_kernel = 1;
+  Index band_stride = 1;
+
+  bool bidirectional = false;
+  Index projection = 0;
+
+  bool norm = false;
+  Activation activation = Activation::none;
+  double dropout = 0;
+  bool residual = false;
+
+  ConvolutionOptions convolution() const;
+};
+
+/// What a frame holds between layers.
+struct FrameShape {
+  Index bands;
+  Index channels;
+
+  Index width() const { return bands * channels; }
+  /// The channels that a layer sees: only a 2-D convolution tells bands apart.
+  Index inputs_of(const LayerSpec& layer) const {
+    return layer.type == LayerSpec::Type::conv2d ? channels : width();
+  }
+  FrameShape after(const LayerSpec& layer) const;
+};
+
+/// A front end and the layers before the output layer. docs/architectures.md describes the TOML form.
+struct Architecture {
+  FrontEndOptions features;
+  std::vector<LayerSpec> layers;
+
+  static Architecture parse(std::string_view toml, const std::string& origin);
+  /// A preset's name, or a file's path.
+  static Architecture find(const std::string& name);
+  static std::vector<std::string> presets();
+
+  /// With every default written out, so that a later default cannot change a stored model.
+  std::string to_toml() const;
+
+  FrameShape input() const { return {features.bands, 1}; }
+  /// Feature frames in one output frame.
+  Index time_stride() const;
+  Index output_frames(Index feature_frames) const;
+};
+
+}  // namespace asr

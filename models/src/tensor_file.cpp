@@ -1,0 +1,148 @@
+#include "asr/models/tensor_file.h"
+
+#include <xxhash.h>
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "asr/core/check.h"
+#include "asr/core/file.h"
+#include "asr/core/memory.h"
+#include "asr/core/units.h"
+
+namespace asr {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
+
+using Json = nlohmann::json;
+
+constexpr std::size_t prefix_bytes = sizeof(std::uint64_t);
+constexpr std::size_t largest_header = 100'000'000;  // the format's own limit
+// The checksum covers the whole file, with these in place of its own digits.
+constexpr std::string_view blank_checksum = "0000000000000000";
+constexpr std::string_view checksum_key = R"("checksum":")";
+
+struct Sections {
+  std::string_view header;
+  std::size_t data_start;
+};
+
+Sections split(const std::string& name, std::string_view bytes) {
+  require(!bytes.starts_with("version https://git-lfs"),
+          "{}: is a Git LFS pointer; fetch the file with git lfs pull", name);
+  require(bytes.size() > prefix_bytes && bytes[prefix_bytes] == '{',
+          "{}: is not a safetensors file; give one that asr train wrote", name);
+  std::uint64_t header_bytes = 0;
+  std::memcpy(&header_bytes, bytes.data(), prefix_bytes);
+  require(header_bytes <= std::min(largest_header, bytes.size() - prefix_bytes),
+          "{}: is damaged or cut short; copy it again", name);
+  return {bytes.substr(prefix_bytes, header_bytes), prefix_bytes + header_bytes};
+}
+
+void require_format(const std::string& name, const Metadata& metadata, FileFormat format) {
+  const auto value = [&](std::string_view key) {
+    const auto found = metadata.find(key);
+    return found == metadata.end() ? std::string() : found->second;
+  };
+  require(value("format") == format.name, "{}: is {}, not an {} file", name,
+          value("format").starts_with("asr-") ? "an " + value("format") + " file" : "from another program",
+          format.name);
+  const long version = std::strtol(value("format_version").c_str(), nullptr, 10);
+  require(version >= 1 && version <= format.version,
+          "{}: has format version {}, and this asr reads up to {}; use a newer asr", name,
+          value("format_version"), format.version);
+}
+
+void require_checksum(const std::string& name, std::string_view bytes, const Sections& sections) {
+  const std::size_t key = bytes.substr(0, sections.data_start).find(checksum_key);
+  const std::size_t digits = key + checksum_key.size();
+  const std::size_t end = digits + blank_checksum.size();
+  require(key != std::string_view::npos && end <= bytes.size() &&
+              checksum_of(std::array{bytes.substr(0, digits), blank_checksum, bytes.substr(end)}) ==
+                  bytes.substr(digits, blank_checksum.size()),
+          "{}: is damaged or cut short (its checksum is wrong); copy it again", name);
+}
+
+Tensor map_tensor(const std::string& name, const MappedFile& file, std::size_t data_start,
+                  const Json& entry) {
+  const Shape shape(entry.at("shape").get<std::vector<Index>>());
+  const auto [begin, end] = entry.at("data_offsets").get<std::array<std::size_t, 2>>();
+  require(entry.at("dtype") == "F32" && begin <= end && end <= file.size - data_start &&
+              end - begin == shape.elements() * sizeof(float) && (data_start + begin) % sizeof(float) == 0,
+          "{}: a tensor's type or offsets are wrong; the file was not written by asr", name);
+  return Tensor::borrow({file.data, file.data.get() + data_start + begin}, shape, DType::f32, Device::cpu());
+}
+
+}  // namespace
+
+std::string checksum_of(std::span<const std::string_view> parts) {
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
+  if (state == nullptr) throw std::bad_alloc();
+  XXH3_64bits_reset(state.get());
+  for (const std::string_view part : parts) XXH3_64bits_update(state.get(), part.data(), part.size());
+  return fmt::format("{:016x}", XXH3_64bits_digest(state.get()));
+}
+
+void write_tensor_file(Context& ctx, const std::filesystem::path& path, FileFormat format, Metadata metadata,
+                       std::span<const Parameter> tensors) {
+  metadata["format"] = format.name;
+  metadata["format_version"] = std::to_string(format.version);
+  metadata["checksum"] = blank_checksum;
+  Json table{{"__metadata__", metadata}};
+  std::vector<std::string_view> parts(1);
+  std::vector<std::vector<float>> downloads;
+  std::size_t offset = 0;
+  for (const auto& [name, tensor] : tensors) {
+    const float* host =
+        tensor.device() == Device::cpu() ? tensor.data() : downloads.emplace_back(tensor.to_host(ctx)).data();
+    parts.emplace_back(reinterpret_cast<const char*>(host), tensor.bytes());
+    table[name] = {{"dtype", "F32"},
+                   {"shape", std::vector(tensor.shape().begin(), tensor.shape().end())},
+                   {"data_offsets", {offset, offset + tensor.bytes()}}};
+    offset += tensor.bytes();
+  }
+
+  std::string head = std::string(prefix_bytes, '\0') + table.dump();
+  head.resize(round_up(head.size(), Memory::alignment), ' ');
+  const std::uint64_t header_bytes = head.size() - prefix_bytes;
+  std::memcpy(head.data(), &header_bytes, prefix_bytes);
+  parts[0] = head;
+  checksum_of(parts).copy(&head[head.find(checksum_key) + checksum_key.size()], blank_checksum.size());
+  replace_file(path, parts);
+}
+
+TensorFile::TensorFile(std::filesystem::path path, FileFormat format) : path_(std::move(path)) {
+  const std::string name = path_.string();
+  const MappedFile file = map_file(path_);
+  const std::string_view bytes(file.data.get(), file.size);
+  const Sections sections = split(name, bytes);
+  try {
+    Json table = Json::parse(sections.header);
+    if (table.contains("__metadata__")) table["__metadata__"].get_to(metadata_);
+    table.erase("__metadata__");
+    require_format(name, metadata_, format);
+    require_checksum(name, bytes, sections);
+    for (const auto& [key, entry] : table.items())
+      tensors_[key] = map_tensor(name, file, sections.data_start, entry);
+  } catch (const Json::exception&) {
+    fail("{}: is damaged (its header cannot be read); copy it again", name);
+  }
+}
+
+const std::string& TensorFile::metadata(std::string_view key) const {
+  const auto found = metadata_.find(key);
+  require(found != metadata_.end(), "{}: its metadata has no {}", path_.string(), key);
+  return found->second;
+}
+
+const Tensor& TensorFile::tensor(const std::string& name, const Shape& shape) const {
+  const auto found = tensors_.find(name);
+  require(found != tensors_.end() && found->second.shape() == shape, "{}: has no tensor {} of shape {}",
+          path_.string(), name, shape);
+  return found->second;
+}
+
+}  // namespace asr

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "asr/train/config.h"
+
+namespace asr {
+
+/// A line of metrics.jsonl. Losses are means per utterance.
+struct EpochMetrics {
+  Index epoch = 0;  ///< From 1.
+  Index step = 0;
+  double train_loss = 0;
+  double dev_loss = 0;
+  double dev_wer = 0;
+  double seconds = 0;  ///< Of training alone.
+};
+
+struct StepReport {
+  Index epoch = 0;
+  Index batch = 0;  ///< Done, of this epoch's `batches`.
+  Index batches = 0;
+  double loss = 0;  ///< This epoch's mean so far.
+  double audio_seconds_per_second = 0;
+  double data_wait = 0;  ///< As a share of the time.
+  double seconds_left = 0;
+};
+
+/// How a run talks to whoever started it.
+class TrainingObserver {
+ public:
+  virtual ~TrainingObserver() = default;
+
+  virtual void note(std::string_view message) = 0;
+  /// Everything has been checked, and steps begin.
+  virtual void started() = 0;
+  virtual void stepped(const StepReport& report) = 0;
+  virtual void validated(const EpochMetrics& metrics, bool best) = 0;
+  /// Asked at each step; true makes the run save its state and return.
+  virtual bool interrupted() = 0;
+};
+
+/// Checks the data, then trains in `directory`, resuming the run there if there is one.
+/// Returns the best model's metrics, or nothing if the run was interrupted.
+std::optional<EpochMetrics> train(Context& ctx, TrainingConfig config, const std::filesystem::path& directory,
+                                  TrainingObserver& observer);
+
+}  // namespace asr

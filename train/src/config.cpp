@@ -1,0 +1,132 @@
+#include "asr/train/config.h"
+
+#include <algorithm>
+
+#include "asr/data/text_file.h"
+#include "asr/models/architecture.h"
+#include "asr/models/settings.h"
+
+namespace asr {
+namespace {
+
+constexpr double most = 1e15;
+
+// Calls `visit(key, path)` for each setting that can name a file.
+template <class Config, class Visit>
+void path_fields(Config& config, const Visit& visit) {
+  visit("train", config.train);
+  visit("dev", config.dev);
+  visit("test", config.test);
+  visit("arch", config.arch);
+  visit("init", config.init);
+  visit("alphabet", config.alphabet);
+}
+
+std::string relative_to(const std::filesystem::path& folder, std::string_view key, const std::string& value) {
+  const bool preset = key == "arch" && std::ranges::count(Architecture::presets(), value) > 0;
+  return value.empty() || preset ? value : (folder / value).string();
+}
+
+template <class Settings, class Config>
+void running_fields(Settings& settings, Config& config) {
+  settings.field("epochs", config.epochs, {0, most});
+  settings.field("max_steps", config.max_steps, {0, most});
+  settings.field("patience", config.patience, {0, most});
+  settings.field("max_skipped_steps", config.max_skipped_steps, {1, most});
+  settings.field("checkpoint_seconds", config.checkpoint_seconds, {0, most});
+  settings.field("feature_cache_mib", config.feature_cache_mib, {0, 1e9});
+}
+
+template <class Settings, class Config>
+void recipe_fields(Settings& settings, Config& config) {
+  settings.field("seed", config.seed, {0, most});
+  settings.field("batch_size", config.batch_size, {0, 1e6});
+  settings.field("batch_seconds", config.batch_seconds, {0, 1e6});
+  settings.field("max_seconds", config.max_seconds, {0.1, 1e5});
+  settings.field("lr", config.schedule.peak, {0, most});
+  settings.field("warmup", config.schedule.warmup, {0, 0.99});
+  settings.choice("decay", config.schedule.decay, {"cosine", "linear", "none"});
+}
+
+template <class Settings, class Options>
+void optimizer_fields(Settings& settings, Options& options) {
+  settings.choice("type", options.kind, {"adamw", "sgd"});
+  settings.field("weight_decay", options.weight_decay, {0, 1});
+  settings.field("clip", options.clip, {0, most});
+  if (options.kind == OptimizerOptions::Kind::sgd) {
+    settings.field("momentum", options.momentum, {0, 0.9999});
+  } else {
+    settings.field("beta1", options.beta1, {0, 0.9999});
+    settings.field("beta2", options.beta2, {0, 0.99999});
+    settings.field("epsilon", options.epsilon, {1e-20, 1});
+  }
+}
+
+template <class Settings, class Options>
+void augment_fields(Settings& settings, Options& options) {
+  settings.field("speeds", options.speeds, {0.5, 2});
+  settings.field("frequency_masks", options.frequency_masks, {0, 100});
+  settings.field("frequency_mask_bands", options.frequency_mask_bands, {0, 512});
+  settings.field("time_masks", options.time_masks, {0, 100});
+  settings.field("time_mask_frames", options.time_mask_frames, {0, 10000});
+  settings.field("time_mask_share", options.time_mask_share, {0, 1});
+}
+
+double default_rate(const TrainingConfig& config) {
+  const double from_scratch = config.optimizer.kind == OptimizerOptions::Kind::sgd ? 2e-2 : 2e-3;
+  return config.init.empty() ? from_scratch : from_scratch / 4;
+}
+
+}  // namespace
+
+TrainingConfig TrainingConfig::read(const std::filesystem::path& path) {
+  TrainingConfig config;
+  SettingsReader root(read_text_file(path), path.string());
+  path_fields(config, [&](std::string_view key, std::string& value) {
+    root.field(key, value);
+    value = relative_to(path.parent_path(), key, value);
+  });
+  running_fields(root, config);
+  recipe_fields(root, config);
+  SettingsReader optimizer_table = root.table("optimizer");
+  SettingsReader augment_table = root.table("augment");
+  root.finish();
+  optimizer_fields(optimizer_table, config.optimizer);
+  optimizer_table.finish();
+  augment_fields(augment_table, config.augment);
+  augment_table.finish();
+
+  if (!config.arch.empty() && !config.init.empty()) root.reject("init", "give arch or init, not both");
+  if (config.batch_size > 0 && config.batch_seconds > 0) {
+    root.reject("batch_seconds", "give batch_size or batch_seconds, not both");
+  }
+  return config;
+}
+
+void TrainingConfig::resolve() {
+  if (arch.empty() && init.empty()) arch = "ds2-small";
+  if (epochs == 0 && max_steps == 0) epochs = 30;
+  if (batch_size == 0 && batch_seconds == 0) batch_seconds = 40;
+  if (schedule.peak == 0) schedule.peak = default_rate(*this);
+}
+
+std::string TrainingConfig::to_toml() const {
+  SettingsWriter writer;
+  path_fields(*this, [&](std::string_view key, const std::string& value) {
+    writer.field(key, relative_to(std::filesystem::current_path(), key, value));
+  });
+  running_fields(writer, *this);
+  return writer.text() + recipe();
+}
+
+std::string TrainingConfig::recipe() const {
+  SettingsWriter writer;
+  recipe_fields(writer, *this);
+  writer.heading("[optimizer]");
+  optimizer_fields(writer, optimizer);
+  writer.heading("[augment]");
+  augment_fields(writer, augment);
+  return writer.text();
+}
+
+}  // namespace asr

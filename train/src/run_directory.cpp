@@ -1,0 +1,104 @@
+#include "run_directory.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "asr/core/check.h"
+
+namespace asr {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EpochMetrics, epoch, step, train_loss, dev_loss, dev_wer, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, epoch, batch, step, skipped_in_a_row, loss_sum, utterances,
+                                   seconds, history)
+
+namespace {
+
+using Json = nlohmann::json;
+
+File lock(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  require(!error, "{}: cannot make this folder: {}", folder.string(), error.message());
+  File file(folder / ".lock", O_RDWR | O_CREAT);
+  // The system frees the lock when the process ends, however it ends. A file system with no locks is let
+  // through.
+  const bool held = flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  require(!held, "{}: another run is using this folder; wait for it, or choose another --out",
+          folder.string());
+  return file;
+}
+
+std::vector<Parameter> state_of(const Model& model, const Optimizer& optimizer) {
+  std::vector<Parameter> tensors = optimizer.moments();
+  tensors.insert(tensors.begin(), model.parameters().begin(), model.parameters().end());
+  return tensors;
+}
+
+// The first TOML line that differs, if it is one.
+std::string first_difference(const std::string& then, const std::string& now) {
+  std::istringstream then_lines(then);
+  std::istringstream now_lines(now);
+  for (std::string a, b; std::getline(then_lines, a) && std::getline(now_lines, b);) {
+    if (a != b && a.find(" = ") != std::string::npos) return fmt::format(" (it had {}; now {})", a, b);
+  }
+  return {};
+}
+
+}  // namespace
+
+RunDirectory::RunDirectory(std::filesystem::path path) : path_(std::move(path)), lock_(lock(path_)) {}
+
+std::optional<Progress> RunDirectory::restore(Context& ctx, const Metadata& identity, const Model& model,
+                                              Optimizer& optimizer) const {
+  if (!std::filesystem::exists(checkpoint())) {
+    // A run's first file is its checkpoint, so these are not ours to overwrite.
+    for (const char* name : {"best.safetensors", "last.safetensors", "metrics.jsonl"}) {
+      require(!std::filesystem::exists(path_ / name),
+              "{}: holds {} but no checkpoint to resume from; choose another --out", path_.string(), name);
+    }
+    return std::nullopt;
+  }
+  const TensorFile file(checkpoint(), checkpoint_format);
+  const auto progress = Json::parse(file.metadata("progress")).get<Progress>();
+  if (progress.step == 0) return std::nullopt;
+
+  for (const auto& [key, value] : identity) {
+    if (file.metadata(key) == value) continue;
+    std::string what = key;
+    std::ranges::replace(what, '_', ' ');
+    fail("{}: the run here differs in its {}{}. Repeat its command to resume it, or choose another --out",
+         path_.string(), what, first_difference(file.metadata(key), value));
+  }
+  for (const auto& [name, value] : state_of(model, optimizer))
+    value.copy_from(ctx, file.tensor(name, value.shape()));
+  optimizer.set_steps(std::stoll(file.metadata("optimizer_steps")));
+  return progress;
+}
+
+void RunDirectory::save_checkpoint(Context& ctx, const Metadata& identity, const Model& model,
+                                   const Optimizer& optimizer, const Progress& progress) const {
+  Metadata metadata = identity;
+  metadata["progress"] = Json(progress).dump();
+  metadata["optimizer_steps"] = std::to_string(optimizer.steps());
+  write_tensor_file(ctx, checkpoint(), checkpoint_format, std::move(metadata), state_of(model, optimizer));
+}
+
+void RunDirectory::save_config(const TrainingConfig& config) const {
+  replace_file(path_ / "config.toml", config.to_toml());
+}
+
+void RunDirectory::save_metrics(const std::vector<EpochMetrics>& history) const {
+  std::string lines;
+  for (std::size_t i = 0; i < history.size(); ++i) {
+    if (i + 1 == history.size() || history[i + 1].epoch != history[i].epoch)
+      lines += Json(history[i]).dump() + "\n";
+  }
+  replace_file(path_ / "metrics.jsonl", lines);
+}
+
+}  // namespace asr

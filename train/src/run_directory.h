@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "asr/core/file.h"
+#include "asr/models/model.h"
+#include "asr/train/trainer.h"
+
+namespace asr {
+
+/// Where a run stands. With the weights and moments it is all of its state: data order, augmentation and
+/// dropout are functions of the seed and this position.
+struct Progress {
+  Index epoch = 0;  ///< Finished ones.
+  Index batch = 0;  ///< Done in the current one.
+  Index step = 0;   ///< Batches done in all, skipped ones too.
+  Index skipped_in_a_row = 0;
+
+  double loss_sum = 0;  ///< Over the current epoch's utterances.
+  Index utterances = 0;
+  double seconds = 0;
+
+  /// Every validation. An epoch that was cut by max_steps and then continued has two.
+  std::vector<EpochMetrics> history;
+};
+
+/// The files of one run, locked against any other for this object's life.
+class RunDirectory {
+ public:
+  static constexpr FileFormat checkpoint_format{"asr-checkpoint", 1};
+
+  /// Creates the folder if need be.
+  explicit RunDirectory(std::filesystem::path path);
+
+  std::filesystem::path best_model() const { return path_ / "best.safetensors"; }
+  std::filesystem::path last_model() const { return path_ / "last.safetensors"; }
+  std::filesystem::path checkpoint() const { return path_ / "checkpoint.safetensors"; }
+
+  /// Loads the checkpoint, if a run has made a step here. Throws if that run had another identity.
+  std::optional<Progress> restore(Context& ctx, const Metadata& identity, const Model& model,
+                                  Optimizer& optimizer) const;
+  void save_checkpoint(Context& ctx, const Metadata& identity, const Model& model, const Optimizer& optimizer,
+                       const Progress& progress) const;
+  void save_config(const TrainingConfig& config) const;
+  void save_metrics(const std::vector<EpochMetrics>& history) const;
+
+ private:
+  std::filesystem::path path_;
+  File lock_;
+};
+
+}  // namespace asr
