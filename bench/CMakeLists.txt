@@ -1,0 +1,6 @@
+find_package(benchmark REQUIRED)
+find_package(CLI11 REQUIRED)
+
+add_executable(asr-bench main.cpp workloads.cpp)
+target_link_libraries(asr-bench PRIVATE asr_cases benchmark::benchmark CLI11::CLI11)
+asr_compile_options(asr-bench)

@@ -1,0 +1,92 @@
+"""Times asr and PyTorch side by side, in alternating rounds, and prints a Markdown table.
+
+Needs the packages in bench/requirements.txt, and scripts/build.
+"""
+
+import argparse
+import ctypes
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pytorch_peer
+import torch
+
+BIN = Path(__file__).resolve().parent.parent / "build" / "bin"
+SECONDS_A_ROUND = 1.0
+
+
+def keep_freed_memory() -> None:
+    """Spares PyTorch the page faults of glibc's defaults, as our pool spares us."""
+    trim_threshold, mmap_max = -1, -4
+    ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+    ctypes.CDLL(None).mallopt(mmap_max, 0)
+
+
+def run(*command: object) -> str:
+    done = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise SystemExit(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def our_kernel(name: str, options: list[str]) -> float:
+    report = run(BIN / "asr-bench", name, *options, "--benchmark_format=json", f"--benchmark_min_time={SECONDS_A_ROUND}")
+    return float(json.loads(report)["benchmarks"][0]["real_time"]) / 1000
+
+
+def our_epoch(corpus: Path, options: list[str]) -> float:
+    """The mean of epochs 2 to 4 of a real run, with its reading, features and augmentation."""
+    data = ["--train", corpus / "train.csv", "--dev", corpus / "dev.csv"]
+    with tempfile.TemporaryDirectory() as out:
+        run(BIN / "asr", "train", *data, "--arch", "ds2-small", "--epochs", 4, "--batch-size", 16, "--out", out, *options)
+        epochs = [json.loads(line) for line in Path(out, "metrics.jsonl").read_text().splitlines()]
+    return sum(float(epoch["seconds"]) for epoch in epochs[1:]) / len(epochs[1:])
+
+
+def print_row(name: str, ours: Callable[[], float], peer: pytorch_peer.Step, rounds: int) -> None:
+    times = [(ours(), pytorch_peer.mean_seconds(peer, SECONDS_A_ROUND)) for _ in range(rounds)]
+    our_best, peer_best = (min(column) for column in zip(*times, strict=True))
+    ratios = [theirs / own for own, theirs in times]
+    print(
+        f"| `{name}` | {1000 * our_best:,.1f} | {1000 * peer_best:,.1f} | {peer_best / our_best:.1f}x "
+        f"| {min(ratios):.1f} to {max(ratios):.1f} |",
+        flush=True,
+    )
+
+
+def main() -> None:
+    known = [*pytorch_peer.kernels(bf16=False), "epoch"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", help=f"of {', '.join(known)}; default: all")
+    parser.add_argument("--corpus", type=Path, help="a folder with train.csv and dev.csv, for the epoch")
+    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    chosen = args.workloads or (known if args.corpus else known[:-1])
+    if unknown := set(chosen) - set(known):
+        parser.error(f"no workload is named {min(unknown)}")
+    if "epoch" in chosen and not args.corpus:
+        parser.error("the epoch needs --corpus")
+
+    keep_freed_memory()
+    torch.set_num_threads(args.threads)
+    bf16 = args.precision == "bf16"
+    options = ["--threads", str(args.threads), "--precision", args.precision]
+    print(f"{args.precision}, {args.threads} threads, PyTorch {torch.__version__}, best of {args.rounds} rounds\n")
+    print("| Workload | asr, ms | PyTorch, ms | Ratio | Ratio by round |\n|---|---|---|---|---|")
+    for name in chosen:
+        if name == "epoch":
+            peer = pytorch_peer.epoch(args.corpus / "train.csv", bf16)
+            print_row(name, partial(our_epoch, args.corpus, options), peer, args.rounds)
+        else:
+            print_row(name, partial(our_kernel, name, options), pytorch_peer.kernels(bf16)[name](), args.rounds)
+
+
+if __name__ == "__main__":
+    main()

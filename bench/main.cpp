@@ -1,0 +1,125 @@
+// Times each kernel's forward and backward pass, once its results match the reference.
+
+#include <benchmark/benchmark.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <utility>
+
+#include "asr/core/tape.h"
+#include "asr/kernels/launch.h"
+#include "workloads.h"
+
+namespace asr::bench {
+namespace {
+
+// Gradient buffers are made afresh, as they are for activations in training.
+void forward_and_backward(Context& ctx, const cases::Case& timed, std::vector<Tensor> inputs,
+                          std::vector<Tensor>& upstream) {
+  Tape tape(ctx);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (timed.inputs[i].differentiable) inputs[i].track();
+  }
+  const std::vector<Tensor> outputs = timed.run(ctx, inputs);
+  for (std::size_t i = 0; i < outputs.size() && outputs[i].gradient(); ++i) {
+    const Shape& shape = outputs[i].shape();
+    if (i == upstream.size())
+      upstream.push_back(Tensor::from_host(ctx, shape, cases::random_input("dy", shape).values));
+    outputs[i].gradient().tensor(ctx).copy_from(ctx, upstream[i]);
+  }
+  tape.backward();
+}
+
+class Runner {
+ public:
+  explicit Runner(Context& ctx) : ctx_(ctx) {}
+
+  // Google Benchmark calls this several times in a row for a workload; the first makes and checks its case.
+  void measure(benchmark::State& state, const Workload& workload) {
+    if (std::exchange(current_, workload.name) != workload.name) {
+      case_ = workload.make();
+      fault_ = cases::check(ctx_, case_, 1);
+    }
+    if (!fault_.empty()) {
+      failed_ = true;
+      state.SkipWithError(fault_.c_str());
+      return;
+    }
+    const std::vector<Tensor> inputs = upload_inputs(ctx_, case_);
+    std::vector<Tensor> upstream;
+    forward_and_backward(ctx_, case_, inputs, upstream);
+    while (state.KeepRunning()) forward_and_backward(ctx_, case_, inputs, upstream);
+
+    const bool products = case_.flops > 0;
+    state.counters[products ? "GFLOP" : "GB"] = {(products ? case_.flops : case_.bytes) / 1e9,
+                                                 benchmark::Counter::kIsIterationInvariantRate};
+  }
+
+  bool failed() const { return failed_; }
+
+ private:
+  Context& ctx_;
+  std::string current_;
+  cases::Case case_;
+  std::string fault_;
+  bool failed_ = false;
+};
+
+int run(int argc, char** argv) {
+  const std::vector<Workload> all = workloads();
+  std::vector<std::string> known(all.size());
+  std::ranges::transform(all, known.begin(), &Workload::name);
+
+  CLI::App app("Checks and times each kernel, forward and backward.", "asr-bench");
+  app.footer(
+      "Google Benchmark's --benchmark_* options work too.\n\nExample:\n  asr-bench ctc-chars lstm-small");
+  std::vector<std::string> chosen = known;
+  ContextOptions options;
+  std::string precision = "auto";
+  const std::map<std::string, Precision> precisions{
+      {"auto", Precision::automatic}, {"f32", Precision::f32}, {"bf16", Precision::bf16}};
+  app.add_option("workloads", chosen, "Default: all")->check(CLI::IsMember(known));
+  app.add_option("--threads", options.threads, "Default: every core")->check(CLI::Range(1, 1024));
+  app.add_option("--precision", precision, "Of matrix products")->check(CLI::IsMember(precisions));
+  app.allow_extras();
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  std::vector<std::string> extras = app.remaining();
+  std::vector<char*> passed{argv[0]};
+  for (std::string& extra : extras) passed.push_back(extra.data());
+  int count = static_cast<int>(passed.size());
+  benchmark::Initialize(&count, passed.data());
+  if (benchmark::ReportUnrecognizedArguments(count, passed.data())) return 2;
+
+  options.precision = precisions.at(precision);
+  Context ctx(Device::cpu(), options);
+  Runner runner(ctx);
+  benchmark::AddCustomContext("device", kernels::describe(ctx));
+  for (const Workload& workload : all) {
+    if (std::ranges::count(chosen, workload.name) == 0) continue;
+    benchmark::RegisterBenchmark(workload.name.c_str(),
+                                 [&](benchmark::State& state) { runner.measure(state, workload); })
+        ->UseRealTime()
+        ->Unit(benchmark::kMillisecond);
+  }
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+  return runner.failed() ? 1 : 0;
+}
+
+}  // namespace
+}  // namespace asr::bench
+
+int main(int argc, char** argv) {
+  try {
+    return asr::bench::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "asr-bench: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,52 @@
+#include "workloads.h"
+
+#include "cases/catalog.h"
+
+namespace asr::bench {
+namespace {
+
+using cases::Frames;
+
+cases::Case ctc(int batch, int time, Index labels, Index classes) {
+  return cases::ctc({Frames(batch, time), cases::random_labels(batch, labels, classes), classes});
+}
+
+}  // namespace
+
+std::vector<Workload> workloads() {
+  // Where a workload has no published shape, it has one from the presets: 16 utterances of 4 s.
+  const Frames frames(16, 100);
+  constexpr Index width = 512;
+  constexpr Index parameters = 4'650'000;
+  return {
+      {"ctc-chars", [] { return ctc(64, 150, 40, 28); }},
+      {"ctc-long", [] { return ctc(16, 800, 200, 29); }},
+      {"ctc-wide", [] { return ctc(64, 150, 20, 5000); }},
+      {"lstm-small",
+       [=] { return cases::lstm({frames, 512, {.hidden = 256, .bidirectional = true}, false, true}); }},
+      {"lstm-deepspeech", [] { return cases::lstm({Frames(8, 100), 2048, {.hidden = 2048}, false, true}); }},
+      {"lstm-projected",
+       [=] { return cases::lstm({frames, 320, {.hidden = 1024, .projection = 320}, false, true}); }},
+      {"logmel", [] { return cases::log_mel(Index{60} * 16000); }},
+      {"linear", [=] { return cases::linear(frames, width, 2048); }},
+      {"conv1d", [] { return cases::convolution({Frames(16, 200), 1, 256, 256, {Window::centred(5, 2)}}); }},
+      {"conv2d",
+       [] {
+         return cases::convolution(
+             {Frames(4, 100), 40, 32, 32, {Window::centred(11), Window::centred(21, 2)}});
+       }},
+      {"layer-norm", [=] { return cases::layer_norm(frames, width); }},
+      {"log-softmax", [=] { return cases::log_softmax(frames, width); }},
+      {"relu", [=] { return cases::relu(frames, width); }},
+      {"clipped-relu", [=] { return cases::clipped_relu(frames, width); }},
+      {"tanh", [=] { return cases::tanh(frames, width); }},
+      {"sigmoid", [=] { return cases::sigmoid(frames, width); }},
+      {"add", [=] { return cases::add(frames, width); }},
+      {"dropout", [=] { return cases::dropout(frames, width); }},
+      {"norm", [] { return cases::norm(parameters); }},
+      {"adamw", [] { return cases::adamw(parameters); }},
+      {"sgd", [] { return cases::sgd(parameters); }},
+  };
+}
+
+}  // namespace asr::bench

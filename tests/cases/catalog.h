@@ -1,0 +1,61 @@
+#pragma once
+
+// A case for each kernel, at any size.
+
+#include <optional>
+
+#include "asr/layers/convolution.h"
+#include "asr/layers/lstm.h"
+#include "asr/losses/ctc.h"
+#include "cases/case.h"
+
+namespace asr::cases {
+
+Case relu(const Frames& lengths, Index width);
+Case clipped_relu(const Frames& lengths, Index width);
+Case tanh(const Frames& lengths, Index width);
+Case sigmoid(const Frames& lengths, Index width);
+Case add(const Frames& lengths, Index width);
+Case dropout(const Frames& lengths, Index width);
+Case layer_norm(const Frames& lengths, Index width);
+Case log_softmax(const Frames& lengths, Index width);
+
+Case linear(const Frames& lengths, Index inputs, Index outputs);
+
+struct ConvolutionSize {
+  Frames lengths;
+  Index bands = 1;
+  Index channels;
+  Index outputs;
+  ConvolutionOptions options;
+};
+Case convolution(const ConvolutionSize& size);
+
+struct LstmSize {
+  Frames lengths;
+  Index inputs;
+  LstmOptions options;
+  bool carried = false;
+  bool check_last_only = false;  ///< For sizes at which the reference is slow.
+};
+Case lstm(const LstmSize& size);
+
+struct CtcSize {
+  Frames lengths;
+  std::vector<Labels> labels;
+  Index classes;
+  float spread = 2;  ///< Logits are within +- this.
+  std::optional<Index> blank;
+};
+/// `count` labels for each utterance, below `classes - 1`.
+std::vector<Labels> random_labels(Index batch, Index count, Index classes);
+Case ctc(const CtcSize& size);
+
+Case norm(Index count);
+Case adamw(Index count);
+Case sgd(Index count);
+
+/// The default front end, on 16 kHz noise.
+Case log_mel(Index samples);
+
+}  // namespace asr::cases

@@ -1,0 +1,138 @@
+// Kernels that take each frame on its own.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <span>
+
+#include "asr/core/random.h"
+#include "asr/layers/normalization.h"
+#include "asr/layers/pointwise.h"
+#include "cases/catalog.h"
+
+namespace asr::cases {
+namespace {
+
+struct FrameView {
+  Index utterance;
+  Index time;
+  Index start;
+  std::span<const double> x;
+  std::span<double> y;
+};
+
+// `op(ctx, x, inputs)` against `frame(view, inputs)`, making `passes` over arrays of x's size.
+template <class Op, class Frame>
+Case frame_wise(std::vector<Input> inputs, const Frames& lengths, int passes, Op op, Frame frame) {
+  const Shape shape = inputs[0].shape;
+  return {.inputs = std::move(inputs),
+          .run =
+              [=](Context& ctx, const std::vector<Tensor>& in) {
+                return std::vector{op(ctx, Sequence{in[0], Lengths(ctx, lengths)}, in).values};
+              },
+          .reference =
+              [=](const std::vector<Doubles>& in) {
+                Doubles y(in[0].size());
+                for (Index b = 0; b < shape[0]; ++b) {
+                  for (Index t = 0; t < lengths[b]; ++t) {
+                    const Index start = ((b * shape[1]) + t) * shape[2];
+                    frame(FrameView{b, t, start, std::span(in[0]).subspan(start, shape[2]),
+                                    std::span(y).subspan(start, shape[2])},
+                          in);
+                  }
+                }
+                return std::vector<Doubles>{y};
+              },
+          .bytes = 4.0 * passes * static_cast<double>(shape.elements())};
+}
+
+Case activation(const Frames& lengths, Index width, Sequence (*op)(Context&, const Sequence&),
+                double (*function)(double), float spread) {
+  return frame_wise(
+      {random_sequence("x", lengths, width, spread)}, lengths, 5,
+      [=](Context& ctx, const Sequence& x, const auto&) { return op(ctx, x); },
+      [=](const FrameView& frame, const auto&) {
+        std::ranges::transform(frame.x, frame.y.begin(), function);
+      });
+}
+
+}  // namespace
+
+Case relu(const Frames& lengths, Index width) {
+  return activation(lengths, width, asr::relu, [](double x) { return std::max(x, 0.0); }, 3);
+}
+
+Case clipped_relu(const Frames& lengths, Index width) {
+  return activation(lengths, width, asr::clipped_relu, [](double x) { return std::clamp(x, 0.0, 20.0); }, 40);
+}
+
+Case tanh(const Frames& lengths, Index width) {
+  return activation(lengths, width, asr::tanh, [](double x) { return std::tanh(x); }, 5);
+}
+
+Case sigmoid(const Frames& lengths, Index width) {
+  return activation(lengths, width, asr::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }, 10);
+}
+
+Case add(const Frames& lengths, Index width) {
+  return frame_wise(
+      {random_sequence("a", lengths, width), random_sequence("b", lengths, width)}, lengths, 6,
+      [](Context& ctx, const Sequence& a, const auto& in) { return asr::add(ctx, a, {in[1], a.lengths}); },
+      [=](const FrameView& frame, const auto& in) {
+        for (Index i = 0; i < width; ++i) frame.y[i] = frame.x[i] + in[1][frame.start + i];
+      });
+}
+
+Case dropout(const Frames& lengths, Index width) {
+  static constexpr float rate = 0.25F;
+  return frame_wise(
+      {random_sequence("x", lengths, width)}, lengths, 4,
+      [](Context& ctx, const Sequence& x, const auto&) {
+        ctx.random() = {.seed = 7, .step = 3};
+        return asr::dropout(ctx, x, rate, "layer");
+      },
+      // The mask is part of the contract: every device must drop the same elements.
+      [=](const FrameView& frame, const auto&) {
+        const std::uint64_t layer = Random(7).fork(3).fork("layer").key();
+        const std::uint64_t key = Random(layer).fork(frame.utterance).fork(frame.time).key();
+        for (Index i = 0; i < width; ++i) {
+          auto hash = static_cast<std::uint32_t>(key + i);
+          hash = ((hash ^ (hash >> 16U)) * 0x7FEB352DU) ^ static_cast<std::uint32_t>(key >> 32U);
+          hash = (hash ^ (hash >> 15U)) * 0x846CA68BU;
+          frame.y[i] = std::ldexp(hash, -32) < rate ? 0 : frame.x[i] / (1 - double{rate});
+        }
+      });
+}
+
+Case layer_norm(const Frames& lengths, Index width) {
+  Input x = random_sequence("x", lengths, width);
+  for (float& value : x.values) value += 10;  // where a one-pass variance loses digits
+  return frame_wise(
+      {x, random_input("scale", {width}), random_input("shift", {width})}, lengths, 5,
+      [](Context& ctx, const Sequence& values, const auto& in) {
+        return asr::layer_norm(ctx, values, in[1], in[2]);
+      },
+      [=](const FrameView& frame, const auto& in) {
+        const auto count = static_cast<double>(width);
+        const double mean = std::accumulate(frame.x.begin(), frame.x.end(), 0.0) / count;
+        double variance = 0;
+        for (const double value : frame.x) variance += (value - mean) * (value - mean) / count;
+        for (Index i = 0; i < width; ++i) {
+          frame.y[i] = ((frame.x[i] - mean) / std::sqrt(variance + 1e-5) * in[1][i]) + in[2][i];
+        }
+      });
+}
+
+Case log_softmax(const Frames& lengths, Index width) {
+  return frame_wise(
+      {random_sequence("x", lengths, width, 6)}, lengths, 5,
+      [](Context& ctx, const Sequence& x, const auto&) { return asr::log_softmax(ctx, x); },
+      [=](const FrameView& frame, const auto&) {
+        double sum = 0;
+        for (const double value : frame.x) sum += std::exp(value);
+        std::ranges::transform(frame.x, frame.y.begin(),
+                               [shift = std::log(sum)](double x) { return x - shift; });
+      });
+}
+
+}  // namespace asr::cases
