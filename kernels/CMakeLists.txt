@@ -2,8 +2,8 @@ asr_library(kernels
   SOURCES src/parallel.cpp
           src/cpu/convolution.cpp src/cpu/ctc.cpp src/cpu/layer_norm.cpp src/cpu/log_mel.cpp
           src/cpu/log_softmax.cpp src/cpu/lstm_backward.cpp src/cpu/lstm_cell.cpp src/cpu/lstm_forward.cpp
-          src/cpu/lstm_layout.cpp src/cpu/onednn.cpp src/cpu/optimizer.cpp src/cpu/pointwise.cpp
-          src/cpu/product.cpp src/cpu/rows.cpp src/cpu/team.cpp
+          src/cpu/lstm_layout.cpp src/cpu/onednn.cpp src/cpu/operands.cpp src/cpu/optimizer.cpp
+          src/cpu/pointwise.cpp src/cpu/product.cpp src/cpu/rows.cpp src/cpu/team.cpp
   USES core
   LINKS asr::onednn hwy::hwy OpenMP::OpenMP_CXX)
 

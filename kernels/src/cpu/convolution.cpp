@@ -14,7 +14,7 @@ namespace asr::kernels {
 namespace {
 
 using cpu::Operand;
-using cpu::PackedWeights;
+using cpu::Packed;
 using cpu::Team;
 
 // Numbers the real output positions (utterance, frame, band), and finds one group's values at each.
@@ -93,7 +93,7 @@ class Patches {
 
 // Patches overlap, so threads take whole utterances.
 void add_input_gradient(Team& team, const ConvolutionBackward& args, const Patches& patches, Index group) {
-  const PackedWeights weights =
+  const Packed weights =
       pack_backward(team, args.weight + patches.weight_offset(group), patches.outputs(), patches.size());
   team.split(args.shape.output.batch, 1, [&](Team& member, Index begin, Index end) {
     const Operand dy(member, cpu::tile_rows, patches.outputs());
@@ -119,7 +119,7 @@ void add_filter_gradient(Team& team, const ConvolutionBackward& args, const Patc
       patches.stage(args.x, first + begin, end - begin, group, x, begin);
       for (Index i = begin; i < end; ++i) dy.store(i, args.dy + patches.output_offset(first + i, group));
     });
-    add_weight_gradient(team, dy, x, args.dweight + patches.weight_offset(group));
+    add_weight_gradients(team, dy, {{x, args.dweight + patches.weight_offset(group)}});
   }
 }
 
@@ -149,7 +149,7 @@ void run(Team& team, const ConvolutionForward& args) {
   const Index outputs = patches.outputs();
   const std::vector<float> no_bias(outputs);
   for (Index group = 0; group < args.shape.groups; ++group) {
-    const PackedWeights weights =
+    const Packed weights =
         pack_forward(team, args.weight + patches.weight_offset(group), outputs, patches.size());
     const float* bias = args.bias != nullptr ? args.bias + (group * outputs) : no_bias.data();
     for_each_tile(team, patches.count(), [&](Team& member, Index first, Index count) {

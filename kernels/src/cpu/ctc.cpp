@@ -7,7 +7,6 @@
 
 #include "asr/kernels/ctc.h"
 
-#include <atomic>
 #include <cmath>
 #include <numbers>
 #include <vector>
@@ -183,12 +182,8 @@ float utterance_loss(const Team& team, const CtcForward& args, Index utterance) 
 }
 
 void ctc_forward(Team& team, const CtcForward& args) {
-  const Index batch = args.problem.frames.batch;
-  std::atomic<Index> next = 0;  // lattices differ in size, and share nothing
-  team.split(batch, 1, [&](Team& member, Index, Index) HWY_ATTR {
-    for (Index utterance = next++; utterance < batch; utterance = next++) {
-      args.losses[utterance] = utterance_loss(member, args, utterance);
-    }
+  team.share(args.problem.frames.batch, [&](Team& member, Index utterance) HWY_ATTR {
+    args.losses[utterance] = utterance_loss(member, args, utterance);
   });
 }
 

@@ -12,7 +12,7 @@ namespace {
 using cpu::Lane;
 using cpu::LstmHistory;
 using cpu::Operand;
-using cpu::PackedWeights;
+using cpu::Packed;
 using cpu::Team;
 
 class BackwardPass {
@@ -58,31 +58,28 @@ class BackwardPass {
     });
   }
 
-  void add_weight_gradients(Team& team, Index d) const {
+  void add_parameter_gradients(Team& team, Index d) const {
     const LstmWeights<float>& to = args_.dweights;
     const Direction& direction = directions_[d];
     const LstmHistory::Direction& kept = history_.directions[d];
-    if (to.input != nullptr)
-      add_weight_gradient(team, direction.dsums, history_.x, to.input + (d * gates_ * inputs_));
-    if (to.recurrent != nullptr) {
-      add_weight_gradient(team, direction.dsums, kept.previous_outputs,
-                          to.recurrent + (d * gates_ * outputs_));
-    }
-    if (to.projection != nullptr) {
-      add_weight_gradient(team, direction.doutputs, kept.unprojected,
-                          to.projection + (d * outputs_ * hidden_));
-    }
-    if (to.bias != nullptr) {
-      add_partial_sums(direction.by_rank.data(), direction.by_rank.dim(0), 2 * gates_, gates_,
-                       to.bias + (d * gates_));
-    }
+    const auto own = [&](float* both, Index elements) {
+      return both == nullptr ? nullptr : both + (d * elements);
+    };
+    add_weight_gradients(team, direction.dsums,
+                         {{history_.x, own(to.input, gates_ * inputs_)},
+                          {kept.previous_outputs, own(to.recurrent, gates_ * outputs_)}});
+    if (projects_)
+      add_weight_gradients(team, direction.doutputs,
+                           {{kept.unprojected, own(to.projection, outputs_ * hidden_)}});
+    add_partial_sums(direction.by_rank.data(), direction.by_rank.dim(0), 2 * gates_, gates_,
+                     own(to.bias, gates_));
   }
 
  private:
   struct Direction {
-    PackedWeights input;
-    PackedWeights recurrent;
-    PackedWeights projection;
+    Packed input;
+    Packed recurrent;
+    Packed projection;
     Operand dsums;     // by packed row
     Operand doutputs;  // only with a projection
     Tensor doutput;    // the running state's gradient, by slot
@@ -158,7 +155,7 @@ void run(Team& team, const LstmBackward& args) {
   const BackwardPass pass(team, args);
   for_each_lane(team, args.shape, [&](Team& member, const Lane& lane) { pass.recur(member, lane); });
   if (args.dx != nullptr) pass.add_input_gradient(team);
-  for (Index d = 0; d < args.shape.directions; ++d) pass.add_weight_gradients(team, d);
+  for (Index d = 0; d < args.shape.directions; ++d) pass.add_parameter_gradients(team, d);
 }
 
 }  // namespace asr::kernels

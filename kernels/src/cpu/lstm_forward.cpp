@@ -11,7 +11,7 @@ namespace {
 using cpu::Lane;
 using cpu::LstmHistory;
 using cpu::Operand;
-using cpu::PackedWeights;
+using cpu::Packed;
 using cpu::Team;
 
 class ForwardPass {
@@ -29,6 +29,7 @@ class ForwardPass {
       direction.output = frames_.gather_state(team, args.initial.hidden, d, outputs_);
       direction.cell = frames_.gather_state(team, args.initial.cell, d, hidden_);
       direction.unprojected = projects_ ? team.scratch({batch, hidden_}) : direction.output;
+      direction.recurrent_sums = team.scratch({batch, gates_});
     }
     team.split(args.shape.directions, 1, [&](Team& member, Index begin, Index end) {
       for (Index d = begin; d < end; ++d) pack(member, d);
@@ -59,12 +60,13 @@ class ForwardPass {
 
  private:
   struct Direction {
-    PackedWeights input;
-    PackedWeights recurrent;
-    PackedWeights projection;
+    Packed input;
+    Packed recurrent;
+    Packed projection;
     Tensor output;  // the running state, by slot
     Tensor cell;
     Tensor unprojected;  // `output` itself when there is no projection
+    Tensor recurrent_sums;
   };
 
   void pack(Team& team, Index d) {
@@ -88,13 +90,15 @@ class ForwardPass {
     float* const outputs = direction.output.data() + (lane.begin * outputs_);
     float* const cells = direction.cell.data() + (lane.begin * hidden_);
     float* const unprojected = direction.unprojected.data() + (lane.begin * hidden_);
+    float* const recurrent = direction.recurrent_sums.data() + (lane.begin * gates_);
     const float* const bias = args_.weights.bias + (lane.direction * gates_);
 
     for (Index i = 0; i < count; ++i) kept.previous_outputs.store(first + i, outputs + (i * outputs_));
-    multiply_add(team, kept.previous_outputs, first, count, direction.recurrent, gates);
+    // Not added to `gates` in place: they are cold, and the product would wait for them in strides.
+    multiply(team, kept.previous_outputs, first, count, direction.recurrent, recurrent);
     team.split(count, cpu::rows_per_thread(gates_), [&](Team&, Index begin, Index end) {
       for (Index i = begin; i < end; ++i) {
-        run(CellForward{hidden_, bias, gates + (i * gates_), cells + (i * hidden_),
+        run(CellForward{hidden_, bias, recurrent + (i * gates_), gates + (i * gates_), cells + (i * hidden_),
                         previous_cells + (i * hidden_), unprojected + (i * hidden_)});
         if (projects_) kept.unprojected.store(first + i, unprojected + (i * hidden_));
       }

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <compare>
-#include <cstddef>
-#include <cstdint>
 #include <memory>
 
 #include "asr/core/dtype.h"
@@ -10,32 +8,28 @@
 
 namespace asr::kernels::cpu {
 
-enum class Bf16Support : std::uint8_t { none, emulated, native };
-Bf16Support bf16_support();
+bool has_bf16_products();
 
-/// The only door to oneDNN, for one thread. Each distinct problem costs a generated primitive (about 0.3 ms),
-/// kept for good, so callers keep their shapes few. All matrices are dense and row-major.
+/// A right operand [depth, columns] as oneDNN's fastest code reads it: [panels, word_rows, panel_width]
+/// 32-bit words, padded with zeros. A word is one f32, or the bf16 values of two neighbouring depths.
+struct PanelLayout {
+  PanelLayout(DType operand, Index depth, Index columns);
+
+  Index panel_width;
+  Index panels;
+  Index word_rows;
+};
+
+/// The only door to oneDNN, for one thread. Each distinct product costs a generated primitive (about 0.3 ms),
+/// kept for good, so callers keep their shapes few.
 class OneDnn {
  public:
-  /// f32 weights to be packed as the right operand [depth, columns].
-  struct Packing {
-    Index depth;
-    Index columns;
-    bool transposed;  // stored as [columns, depth]
-    int threads;
-    auto operator<=>(const Packing&) const = default;
-  };
-
-  enum class Form : std::uint8_t {
-    assign,          // c = a [rows, depth] * packed b
-    add,             // c += the same
-    add_transposed,  // c += a [depth, rows]^T * plain b
-  };
+  /// c [rows, columns] = a [rows, depth] * b, or c += that. a and c are dense; b is in panels.
   struct Product {
-    Form form;
     Index rows;
     Index depth;
     Index columns;
+    bool accumulate;
     int threads;
     auto operator<=>(const Product&) const = default;
   };
@@ -46,8 +40,6 @@ class OneDnn {
   OneDnn& operator=(OneDnn&&) noexcept;
   ~OneDnn();
 
-  std::size_t packed_bytes(const Packing& packing);
-  void pack(const Packing& packing, const float* weights, void* packed);
   void multiply(const Product& product, const void* a, const void* b, float* c);
 
  private:

@@ -1,86 +1,81 @@
 #include "cpu/product.h"
 
 #include <algorithm>
-#include <cstring>
+#include <vector>
 
 #include "asr/core/units.h"
 #include "cpu/onednn.h"
-#include "cpu/rows.h"
 
 namespace asr::kernels::cpu {
 namespace {
 
 constexpr Index row_step = 16;
 
-PackedWeights pack(Team& team, const float* weights, Index depth, Index columns, bool transposed) {
-  const OneDnn::Packing packing{depth, columns, transposed, team.size()};
-  const auto words = static_cast<Index>(divide_up(team.onednn().packed_bytes(packing), sizeof(float)));
-  PackedWeights packed{team.scratch({words}), depth, columns};
-  team.onednn().pack(packing, weights, packed.data.raw());
-  return packed;
-}
-
-// Whole tiles, then a multiple of `row_step`, then the rest: at most 23 shapes for one weight matrix.
-void multiply_in_pieces(Team& team, OneDnn::Form form, const Operand& a, Index first, Index count,
-                        const PackedWeights& b, float* c) {
+// Whole tiles, then a multiple of `row_step`, then the rest: at most 23 shapes for one right operand.
+void multiply_in_pieces(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c,
+                        bool accumulate) {
   for (Index done = 0; done < count;) {
     const Index left = count - done;
     const Index rows = left < row_step ? left : std::min(tile_rows, left / row_step * row_step);
-    team.onednn().multiply({form, rows, b.depth, b.columns, team.size()}, a.row(first + done), b.data.raw(),
-                           c + (done * b.columns));
+    team.onednn().multiply({rows, b.depth, b.columns, accumulate, team.size()}, a.row(first + done),
+                           b.words.raw(), c + (done * b.columns));
     done += rows;
   }
 }
 
 }  // namespace
 
-Operand::Operand(const Team& team, Index rows, Index columns)
-    : data_(team.scratch({round_up<Index>(rows, 32), columns}, team.product_type())),
-      columns_(columns),
-      row_bytes_(columns * static_cast<Index>(size_of(team.product_type()))) {
-  std::memset(row(rows), 0, (padded_rows() - rows) * row_bytes_);
+void multiply(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c) {
+  multiply_in_pieces(team, a, first, count, b, c, false);
 }
 
-void Operand::store(Index index, const float* values) const {
-  if (data_.dtype() == DType::bf16) {
-    round_row(values, columns_, static_cast<BFloat16*>(row(index)));
-  } else {
-    std::memcpy(row(index), values, row_bytes_);
+void multiply_add(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c) {
+  multiply_in_pieces(team, a, first, count, b, c, true);
+}
+
+// oneDNN can transpose and pack for itself, but then runs a quarter slower, and on one thread.
+void add_weight_gradients(Team& team, const Operand& dy, std::initializer_list<WeightGradient> products) {
+  constexpr Index deepest = 512;
+  const Index chunks = divide_up(dy.padded_rows(), deepest);
+  const auto depth_of = [&](Index chunk) { return std::min(deepest, dy.padded_rows() - (chunk * deepest)); };
+  std::vector<Packed> packed;  // by chunk, then product
+  std::vector<float*> targets;
+  for (Index chunk = 0; chunk < chunks; ++chunk) {
+    for (const WeightGradient& product : products) {
+      if (product.dweights == nullptr) continue;
+      packed.push_back(pack_rows(team, product.x, chunk * deepest, depth_of(chunk)));
+      if (chunk == 0) targets.push_back(product.dweights);
+    }
   }
-}
+  if (targets.empty()) return;
 
-PackedWeights pack_forward(Team& team, const float* weights, Index outputs, Index inputs) {
-  return pack(team, weights, inputs, outputs, true);
-}
-
-PackedWeights pack_backward(Team& team, const float* weights, Index outputs, Index inputs) {
-  return pack(team, weights, outputs, inputs, false);
-}
-
-void multiply(Team& team, const Operand& a, Index first, Index count, const PackedWeights& b, float* c) {
-  multiply_in_pieces(team, OneDnn::Form::assign, a, first, count, b, c);
-}
-
-void multiply_add(Team& team, const Operand& a, Index first, Index count, const PackedWeights& b, float* c) {
-  multiply_in_pieces(team, OneDnn::Form::add, a, first, count, b, c);
-}
-
-void add_weight_gradient(Team& team, const Operand& dy, const Operand& x, float* dweights) {
-  constexpr Index deepest = 256;
-  for (Index first = 0; first < x.padded_rows(); first += deepest) {
-    const Index depth = std::min(deepest, x.padded_rows() - first);
-    team.onednn().multiply({OneDnn::Form::add_transposed, dy.columns(), depth, x.columns(), team.size()},
-                           dy.row(first), x.row(first), dweights);
-  }
+  for_each_tile(team, dy.columns(), [&](Team& member, Index output, Index outputs) {
+    auto x = packed.begin();
+    for (Index chunk = 0; chunk < chunks; ++chunk) {
+      const Operand transposed = transpose(member, dy, {chunk * deepest, depth_of(chunk), output, outputs});
+      for (float* dweights : targets) {
+        multiply_add(member, transposed, 0, outputs, *x, dweights + (output * x->columns));
+        ++x;
+      }
+    }
+  });
 }
 
 void for_each_tile(Team& team, Index rows, FunctionRef<void(Team&, Index, Index)> body) {
-  team.split(divide_up(rows, row_step), 2, [&](Team& member, Index begin, Index end) {
-    const Index last = std::min(rows, end * row_step);
-    for (Index first = begin * row_step; first < last; first += tile_rows) {
-      body(member, first, std::min(tile_rows, last - first));
-    }
-  });
+  const bool shared_out = team.size() > 1 && rows >= row_step * team.size();
+  // Tiles shrink towards the end, so that the members finish together.
+  std::vector<Index> starts{0};
+  while (starts.back() < rows) {
+    const Index left = rows - starts.back();
+    const Index wanted = shared_out ? round_up(divide_up(left, Index{2} * team.size()), 2 * row_step) : left;
+    starts.push_back(starts.back() + std::min({wanted, left, tile_rows}));
+  }
+  const auto tile = [&](Team& member, Index i) { body(member, starts[i], starts[i + 1] - starts[i]); };
+  if (shared_out) {
+    team.share(std::ssize(starts) - 1, tile);
+  } else {
+    for (Index i = 0; i + 1 < std::ssize(starts); ++i) tile(team, i);
+  }
 }
 
 }  // namespace asr::kernels::cpu

@@ -1,6 +1,6 @@
 #pragma once
 
-// Vectorised steps on one row, for kernels whose own code is only bookkeeping.
+// Vectorised steps on rows, for kernels whose own code is only bookkeeping.
 
 #include "asr/core/dtype.h"
 #include "asr/core/shape.h"
@@ -9,6 +9,18 @@ namespace asr::kernels {
 
 /// As BFloat16::from.
 void round_row(const float* values, Index width, BFloat16* rounded);
+/// Each of `width` words gets `even`'s value, then `odd`'s.
+void pair_rows(const BFloat16* even, const BFloat16* odd, Index width, float* words);
+void round_and_pair_rows(const float* even, const float* odd, Index width, float* words);
+
+template <class Word>
+struct Strided {
+  Word* data;
+  Index stride;
+};
+/// From [rows, columns] to [columns, rows]; the bits are moved unchanged.
+void transpose_words(Strided<const float> from, Index rows, Index columns, Strided<float> to);
+
 /// sum = a + b, where sum may be a or b.
 void add_rows(const float* a, const float* b, Index width, float* sum);
 

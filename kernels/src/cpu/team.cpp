@@ -7,6 +7,7 @@
 #endif
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -39,12 +40,9 @@ class FlushDenormals {
 };
 
 DType choose_product_type(Precision precision) {
-  if (precision == Precision::automatic)
-    return bf16_support() == Bf16Support::native ? DType::bf16 : DType::f32;
-  if (precision == Precision::f32) return DType::f32;
-  require(bf16_support() != Bf16Support::none,
+  require(precision != Precision::bf16 || has_bf16_products(),
           "this processor has no bf16 products: use the precision f32 or auto");
-  return DType::bf16;
+  return precision != Precision::f32 && has_bf16_products() ? DType::bf16 : DType::f32;
 }
 
 BackEnd& back_end_of(Context& ctx) {
@@ -90,6 +88,13 @@ void Team::split(Index count, Index grain, FunctionRef<void(Team&, Index, Index)
   for (const std::exception_ptr& failure : failures) {
     if (failure) std::rethrow_exception(failure);
   }
+}
+
+void Team::share(Index count, FunctionRef<void(Team&, Index)> body) {
+  std::atomic<Index> next = 0;
+  split(count, 1, [&](Team& member, Index, Index) {
+    for (Index task = next++; task < count; task = next++) body(member, task);
+  });
 }
 
 void for_each_frame(Team& team, const Frames& frames, Index width, float* output,

@@ -28,6 +28,8 @@ class Team {
   /// Shares [0, count) out in equal ranges of at least `grain`, a member each. A lone range gets the whole
   /// team. Ranges depend only on the arguments and the team's size, which fixes the order of every reduction.
   void split(Index count, Index grain, FunctionRef<void(Team& member, Index begin, Index end)> body);
+  /// Hands tasks [0, count) to members as they come free, so no result may depend on a member's rank.
+  void share(Index count, FunctionRef<void(Team& member, Index task)> body);
 
  private:
   Context& ctx_;

@@ -1,0 +1,127 @@
+#include "cpu/operands.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "asr/core/units.h"
+#include "cpu/onednn.h"
+#include "cpu/rows.h"
+
+namespace asr::kernels::cpu {
+namespace {
+
+// Words are only moved, so they are handled as floats whatever they hold.
+float* words_of(std::byte* row) { return reinterpret_cast<float*>(row); }
+BFloat16* halves_of(std::byte* row) { return reinterpret_cast<BFloat16*>(row); }
+
+Packed allocate(const Team& team, const PanelLayout& layout, Index depth, Index columns) {
+  return {team.scratch({layout.panels, layout.word_rows, layout.panel_width}), depth, columns};
+}
+
+// `word_row(index, spare)` gives a row of `columns` words, which it may build in `spare`.
+template <class WordRow>
+Packed pack_by_rows(Team& team, Index depth, Index columns, const WordRow& word_row) {
+  const PanelLayout layout(team.product_type(), depth, columns);
+  Packed packed = allocate(team, layout, depth, columns);
+  float* const words = packed.words.data();
+  const Index real_rows = team.product_type() == DType::bf16 ? divide_up<Index>(depth, 2) : depth;
+  team.split(layout.word_rows, rows_per_thread(columns), [&](Team&, Index begin, Index end) {
+    std::vector<float> spare(columns);
+    for (Index index = begin; index < end; ++index) {
+      const float* row = index < real_rows ? word_row(index, spare.data()) : nullptr;
+      for (Index panel = 0; panel < layout.panels; ++panel) {
+        float* to = words + (((panel * layout.word_rows) + index) * layout.panel_width);
+        const Index first = panel * layout.panel_width;
+        const Index count = row == nullptr ? 0 : std::min(layout.panel_width, columns - first);
+        if (count > 0) std::copy_n(row + first, count, to);
+        std::fill(to + count, to + layout.panel_width, 0.0F);
+      }
+    }
+  });
+  return packed;
+}
+
+}  // namespace
+
+Operand::Operand(const Team& team, Index rows, Index columns)
+    : data_(team.scratch({round_up<Index>(rows, 32), columns}, team.product_type())),
+      columns_(columns),
+      row_bytes_(columns * static_cast<Index>(size_of(team.product_type()))) {
+  std::memset(row(rows), 0, (padded_rows() - rows) * row_bytes_);
+}
+
+void Operand::store(Index index, const float* values) const {
+  if (data_.dtype() == DType::bf16) {
+    round_row(values, columns_, halves_of(row(index)));
+  } else {
+    std::memcpy(row(index), values, row_bytes_);
+  }
+}
+
+Packed pack_forward(Team& team, const float* weights, Index outputs, Index inputs) {
+  const PanelLayout layout(team.product_type(), inputs, outputs);
+  Packed packed = allocate(team, layout, inputs, outputs);
+  const bool halves = team.product_type() == DType::bf16;
+  const Index words = halves ? divide_up<Index>(inputs, 2) : inputs;
+  team.split(layout.panels, 1, [&](Team& member, Index begin, Index end) {
+    const Tensor rounded = halves ? member.zeros({layout.panel_width, words}) : Tensor();
+    float* const strip = rounded.data();
+    for (Index panel = begin; panel < end; ++panel) {
+      const float* from = weights + (panel * layout.panel_width * inputs);
+      const Index count = std::min(layout.panel_width, outputs - (panel * layout.panel_width));
+      for (Index row = 0; halves && row < count; ++row) {
+        round_row(from + (row * inputs), inputs, reinterpret_cast<BFloat16*>(strip + (row * words)));
+      }
+      float* to = packed.words.data() + (panel * layout.word_rows * layout.panel_width);
+      const Index filled = count == layout.panel_width ? words : 0;
+      std::fill(to + (filled * layout.panel_width), to + (layout.word_rows * layout.panel_width), 0.0F);
+      transpose_words({halves ? strip : from, words}, count, words, {to, layout.panel_width});
+    }
+  });
+  return packed;
+}
+
+Packed pack_backward(Team& team, const float* weights, Index outputs, Index inputs) {
+  const bool halves = team.product_type() == DType::bf16;
+  const std::vector<float> zeros(inputs);
+  return pack_by_rows(team, outputs, inputs, [&](Index index, float* spare) -> const float* {
+    if (!halves) return weights + (index * inputs);
+    const float* even = weights + (2 * index * inputs);
+    round_and_pair_rows(even, (2 * index) + 1 < outputs ? even + inputs : zeros.data(), inputs, spare);
+    return spare;
+  });
+}
+
+Packed pack_rows(Team& team, const Operand& matrix, Index first, Index count) {
+  const bool halves = team.product_type() == DType::bf16;
+  return pack_by_rows(team, count, matrix.columns(), [&](Index index, float* spare) {
+    if (!halves) return words_of(matrix.row(first + index));
+    const BFloat16* even = halves_of(matrix.row(first + (2 * index)));
+    pair_rows(even, even + matrix.columns(), matrix.columns(), spare);
+    return spare;
+  });
+}
+
+Operand transpose(const Team& team, const Operand& matrix, const Block& block) {
+  Operand result(team, block.columns, block.rows);
+  if (team.product_type() == DType::f32) {
+    transpose_words({words_of(matrix.row(block.first_row)) + block.first_column, matrix.columns()},
+                    block.rows, block.columns, {words_of(result.row(0)), block.rows});
+    return result;
+  }
+  // Two rows' values in a word are two neighbours in a row of the result.
+  constexpr Index strip_rows = 16;
+  std::vector<float> strip(strip_rows * block.columns);
+  for (Index word = 0; word < block.rows / 2; word += strip_rows) {
+    for (Index i = 0; i < strip_rows; ++i) {
+      const BFloat16* even = halves_of(matrix.row(block.first_row + (2 * (word + i)))) + block.first_column;
+      pair_rows(even, even + matrix.columns(), block.columns, &strip[i * block.columns]);
+    }
+    transpose_words({strip.data(), block.columns}, strip_rows, block.columns,
+                    {words_of(result.row(0)) + word, block.rows / 2});
+  }
+  return result;
+}
+
+}  // namespace asr::kernels::cpu
