@@ -12,7 +12,7 @@
 
 #include "asr/core/shape.h"
 
-namespace CLI {  // NOLINT(readability-identifier-naming)
+namespace CLI {
 class App;
 }
 

@@ -71,7 +71,7 @@ void ProgressDisplay::started() {
 
 void ProgressDisplay::stepped(const StepReport& report) {
   latest_ = report;
-  if (since_shown_.seconds() < (terminal_ ? 0.1 : 30)) return;
+  if (terminal_ ? bar_shown_ && since_shown_.seconds() < 0.1 : since_shown_.seconds() < 30) return;
   since_shown_.lap();
   const std::string before = fmt::format("epoch {} ", report.epoch);
   const std::string after =

@@ -29,8 +29,6 @@ struct Progress {
 /// The files of one run, locked against any other for this object's life.
 class RunDirectory {
  public:
-  static constexpr FileFormat checkpoint_format{"asr-checkpoint", 1};
-
   /// Creates the folder if need be.
   explicit RunDirectory(std::filesystem::path path);
 

@@ -113,7 +113,8 @@ void log_mel(const LogMel& args) {
       Index bin = filter.first_bin;
       for (const float weight : filter.weights) energy = mul_add(spectra.power(bin++), weight, energy);
       std::array<float, lanes> logs{};
-      Whole{0}.store(logs.data(), hn::Log(Floats(), energy.v));
+      // Highway's Log would make an ordinary number of an overflow or a NaN.
+      Whole{0}.store(logs.data(), select(hn::IsFinite(energy.v), hn::Log(Floats(), energy.v), energy));
       for (Index frame = 0; frame < count; ++frame)
         args.features[((first + frame) * bands) + band] = logs[frame];
     }

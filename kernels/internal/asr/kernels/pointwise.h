@@ -28,13 +28,20 @@ struct ActivationBackward {
   float* dx;
 };
 
-/// y = a + b, where y may be a or b.
-struct Add {
+struct AddForward {
   Frames frames;
   Index width;
   const float* a;
   const float* b;
   float* y;
+};
+
+struct AddBackward {
+  Frames frames;
+  Index width;
+  const float* dy;
+  float* da;
+  float* db;
 };
 
 /// y = x * mask / (1 - rate). The mask is a function of the key, the utterance and the position in it, so the
@@ -52,7 +59,8 @@ struct Dropout {
 
 void run(cpu::Team& team, const ActivationForward& args);
 void run(cpu::Team& team, const ActivationBackward& args);
-void run(cpu::Team& team, const Add& args);
+void run(cpu::Team& team, const AddForward& args);
+void run(cpu::Team& team, const AddBackward& args);
 void run(cpu::Team& team, const Dropout& args);
 
 }  // namespace asr::kernels

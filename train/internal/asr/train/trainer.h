@@ -4,9 +4,12 @@
 #include <optional>
 #include <string_view>
 
+#include "asr/models/tensor_file.h"
 #include "asr/train/config.h"
 
 namespace asr {
+
+constexpr FileFormat checkpoint_format{"asr-checkpoint", 1};
 
 /// A line of metrics.jsonl. Losses are means per utterance.
 struct EpochMetrics {

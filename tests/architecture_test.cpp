@@ -1,0 +1,73 @@
+#include "asr/models/architecture.h"
+
+#include "asr/models/network.h"
+#include "support/catch.h"
+
+namespace asr::test {
+namespace {
+
+Index count_parameters(const Architecture& architecture, Index classes) {
+  Context ctx;
+  Parameters parameters(ctx, 0,
+                        [&](const std::string&, const Shape& shape) { return Tensor::empty(ctx, shape); });
+  const Network network(parameters, architecture, classes);
+  return parameters.elements();
+}
+
+constexpr Index lstm_with_norm(Index inputs, Index hidden) {
+  return (8 * hidden * (inputs + hidden + 1)) + (4 * hidden);
+}
+
+}  // namespace
+
+TEST_CASE("The presets have the sizes that their descriptions give", "[architecture]") {
+  const Architecture small = Architecture::find("ds2-small");
+  const Index convolutions = (Index{256} * ((5 * 80) + 3)) + (Index{256} * ((5 * 256) + 3));
+  CHECK(count_parameters(small, 28) ==
+        convolutions + lstm_with_norm(256, 256) + (2 * lstm_with_norm(512, 256)) + (Index{28} * 513));
+  CHECK(small.output_frames(101) == 26);
+
+  const Architecture full = Architecture::find("ds2");
+  const Index front = (Index{32} * ((11 * 41) + 1 + 80)) + (Index{32} * ((11 * 21 * 32) + 1 + 40));
+  CHECK(count_parameters(full, 29) ==
+        front + lstm_with_norm(640, 800) + (4 * lstm_with_norm(1600, 800)) + (Index{29} * 1601));
+  CHECK(full.time_stride() == 2);
+}
+
+TEST_CASE("A written architecture reads back the same", "[architecture]") {
+  const std::string written = Architecture::parse(R"(
+    features = {sample_rate = 8000, bands = 20, hop_ms = 12.5, normalization = "none"}
+    layer = [{type = "conv2d", channels = 4, band_stride = 3, causal = true, kernel = 2},
+             {type = "lstm", hidden = 9, projection = 2, activation = "tanh", repeat = 2}])",
+                                                  "text")
+                                  .to_toml();
+  CHECK(written == Mentions{"hop_ms = 12.5", "normalization = \"none\"", "band_stride = 3", "causal = true",
+                            "projection = 2"});
+  const Architecture again = Architecture::parse(written, "text");
+  CHECK(again.layers.size() == 3);
+  CHECK(again.to_toml() == written);
+}
+
+TEST_CASE("A faulty architecture names the line and the cure", "[architecture]") {
+  const auto error = [](const std::string& text) {
+    return error_of([&] { Architecture::parse(text, "net.toml"); });
+  };
+  const std::string lstm = "[[layer]]\ntype = \"lstm\"\nhidden = 8\n";
+  CHECK(error(lstm) == "no error");
+  CHECK(error("") == Mentions{"net.toml:1", "[[layer]]"});
+  CHECK(error("[[layer]]\ntype = lstm") == Mentions{"net.toml:2", "TOML"});
+  CHECK(error("[[layer]]\ntype = \"gru\"") == Mentions{"net.toml:2", "gru", "conv1d, conv2d, lstm, linear"});
+  CHECK(error(lstm + "[[layer]]\ntype = \"linear\"") == Mentions{"net.toml:4", "outputs is missing"});
+  CHECK(error(lstm + "dropuot = 0.1") == Mentions{"net.toml:4", "dropuot", "dropout"});
+  CHECK(error(lstm + "dropout = 20") == Mentions{"net.toml:4", "0 to 0.99"});
+  CHECK(error(lstm + "projection = 2.5") == Mentions{"net.toml:4", "whole number"});
+  CHECK(error(lstm + "projection = 8") == Mentions{"net.toml:4", "less than hidden"});
+  CHECK(error(lstm + "norm = 1") == Mentions{"net.toml:4", "true or false"});
+  CHECK(error(lstm + "residual = true") == Mentions{"net.toml:4", "80", "8"});
+  CHECK(error("[[layer]]\ntype = \"conv1d\"\nchannels = 9\ngroups = 3") ==
+        Mentions{"net.toml:4", "80 input"});
+  CHECK(error(lstm + "[features]\nbands = 300") == Mentions{"net.toml:4", "fewer"});
+  CHECK(error_of([] { Architecture::find("ds3"); }) == Mentions{"ds3", "ds2-small, ds2"});
+}
+
+}  // namespace asr::test

@@ -1,0 +1,64 @@
+#include "asr/decoder/error_rate.h"
+#include "asr/decoder/greedy.h"
+#include "support/catch.h"
+
+namespace asr::test {
+namespace {
+
+// A character a frame, "_" for the blank. The best class has probability 1/2, or 1/3 if written in capitals.
+Transcript decode(std::string_view path) {
+  const std::vector<std::string> symbols{" ", "a", "é"};
+  std::vector<float> logits;
+  for (const char frame : path) {
+    const std::size_t first = logits.size();
+    logits.resize(first + 4);
+    logits[first + (std::string_view(" ae_.AE").find(frame) % 4)] =
+        std::log(frame == 'A' || frame == 'E' ? 1.5F : 3.0F);
+  }
+  return ctc_greedy(logits, symbols, 0.5);
+}
+
+std::vector<Index> edits(std::string_view reference, std::string_view hypothesis) {
+  ErrorRates rates;
+  rates.add(reference, hypothesis);
+  return {rates.words.substitutions, rates.words.deletions, rates.words.insertions};
+}
+
+}  // namespace
+
+TEST_CASE("Greedy search merges repeats, then drops blanks", "[decoder]") {
+  CHECK(decode("aa_aee").text == "aaé");
+  CHECK(decode(" _ a _ e  ").text == "a é");
+  CHECK(decode("__ _").words.empty());
+  CHECK(decode("").text.empty());
+  CHECK(error_of([] { ctc_greedy(std::vector{std::nanf("")}, {}, 1); }) == Mentions{"NaN"});
+}
+
+TEST_CASE("Words have the times of their frames, and the mean of their peaks", "[decoder]") {
+  const std::vector<Word> words = decode("_Aa_E_ _e").words;
+  REQUIRE(words.size() == 2);
+  CHECK(words[0].text == "aé");
+  CHECK(std::vector{words[0].start, words[0].end, words[1].start, words[1].end} ==
+        std::vector{0.5, 2.5, 4.0, 4.5});
+  CHECK(std::abs(words[0].confidence - std::sqrt(1.0 / 6)) < 1e-6);
+}
+
+TEST_CASE("Edits are counted by kind", "[decoder]") {
+  CHECK(edits("a b c", "a b c") == std::vector<Index>{0, 0, 0});
+  CHECK(edits("k i t t e n", "s i t t i n g") == std::vector<Index>{2, 0, 1});
+  CHECK(edits("s a t u r d a y", "s u n d a y") == std::vector<Index>{1, 2, 0});
+  CHECK(edits("a b", "b c") == std::vector<Index>{0, 1, 1});
+  CHECK(edits("a b", "") == std::vector<Index>{0, 2, 0});
+  CHECK(edits("", "a") == std::vector<Index>{0, 0, 1});
+}
+
+TEST_CASE("Rates are over the corpus, and characters are code points", "[decoder]") {
+  ErrorRates rates;
+  rates.add("да нет да", "да нет да");
+  rates.add("ß", "s");
+  CHECK(rates.utterances == 2);
+  CHECK(rates.words.rate() == 0.25);
+  CHECK(rates.characters.rate() == 0.1);
+}
+
+}  // namespace asr::test

@@ -1,0 +1,203 @@
+// The asr program, as its users meet it.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "asr/core/random.h"
+#include "asr/core/stopwatch.h"
+#include "support/catch.h"
+#include "support/process.h"
+#include "support/tones.h"
+
+namespace asr::test {
+namespace {
+
+using Json = nlohmann::json;
+
+Arguments with_model(const std::string& subcommand) {
+  return {subcommand, "--model", stored_file("model-v1.safetensors")};
+}
+
+std::vector<Json> json_lines(const std::string& text) {
+  std::vector<Json> objects;
+  for (std::size_t at = 0; at < text.size(); at = text.find('\n', at) + 1) {
+    objects.push_back(Json::parse(text.substr(at, text.find('\n', at) - at)));
+  }
+  return objects;
+}
+
+void require_same_run(const std::string& run, const std::string& unbroken) {
+  for (const char* name : {"/best.safetensors", "/last.safetensors"})
+    REQUIRE((read_file(run + name) == read_file(unbroken + name)));
+  const auto metrics = [](const std::string& folder) {
+    std::vector<Json> epochs = json_lines(read_file(folder + "/metrics.jsonl"));
+    for (Json& epoch : epochs) epoch.erase("seconds");
+    return Json(epochs).dump();
+  };
+  REQUIRE(metrics(run) == metrics(unbroken));
+}
+
+}  // namespace
+
+TEST_CASE("Train, then eval and info", "[program]") {
+  const Scratch folder;
+  const std::string run = folder / "run";
+  const Outcome trained =
+      run_asr({"train", "--config", write_tone_project(folder), "--test", folder / "dev.csv", "--out", run,
+               "--pool", "preallocate", "--memory-limit", "64M"});
+  CHECK(trained.status == 0);
+  CHECK(trained.err ==
+        Mentions{"device: cpu", "epoch 20  loss ", "audio s/s", "wait", "left", "64.0 MiB reserved"});
+  CHECK(trained.err.find_first_of("\r\x1B") == std::string::npos);
+  CHECK(trained.out == Mentions{"best.safetensors", "test: WER 0.00%"});
+  const std::vector<Json> epochs = json_lines(read_file(run + "/metrics.jsonl"));
+  REQUIRE(epochs.size() == 20);
+  CHECK(epochs[1].dump() ==
+        Mentions{"\"epoch\":2", "\"step\":20", "train_loss", "dev_loss", "dev_wer", "seconds"});
+
+  folder.write("clip.wav", wav_bytes(speak("ab c ba")));
+  const std::string manifest =
+      folder.write("test.csv", "wav_filename,transcript\nclip.wav,\"AB, ß ba c!\"\n");
+  const Outcome scored = run_asr({"eval", "--model", run, "--manifest", manifest, "--json"});
+  CHECK(scored.status == 0);
+  const Json expected{{"wer", 0.5},         {"cer", 3.0 / 9}, {"utterances", 1}, {"words", 4},
+                      {"substitutions", 1}, {"deletions", 1}, {"insertions", 0}, {"skipped", 0}};
+  CHECK(Json::parse(scored.out).dump() == expected.dump());
+  const Outcome partly = run_asr(
+      {"eval", "--model", run, "--manifest", folder.write("test.csv", read_file(manifest) + "lost.wav,a\n")});
+  CHECK(partly.status == 1);
+  CHECK(partly.err == Mentions{"test.csv:3", "lost.wav"});
+  CHECK(partly.out == Mentions{"WER 50.00%", "1 skipped"});
+
+  CHECK(run_asr({"info", run}).out == Mentions{"16000 Hz", "\" abc\"", "layers.1.recurrent", "[2, 32, 8]"});
+  CHECK(run_asr({"info", run, "--json"}).out == Mentions{"\"frame_seconds\":0.02", "\"blank\":4"});
+  CHECK(run_asr({"info", run, "--arch"}).out == Mentions{"[[layer]]", "hidden = 8"});
+}
+
+TEST_CASE("Decode files, folders, pipes and manifests", "[program]") {
+  const Scratch folder;
+  const std::string one = folder.write("clips/one.WAV", wav_bytes(speak("ab c")));
+  const std::string odd = folder.write("clips/sub/\"two\"\t\xFF.wav", wav_bytes(speak("cb a")));
+  folder.write("clips/notes.txt", "not audio");
+  const Arguments decode = with_model("decode");
+  CHECK(run_asr(decode + Arguments{one}).out == "ab c\n");
+  CHECK(run_asr(decode + Arguments{"-"}, wav_bytes(speak("ba c"))).out == "ba c\n");
+  CHECK(run_asr(decode + Arguments{folder / "clips"}).out ==
+        one + "\tab c\n" + (folder / "clips/sub/\"two\"\\x09\xFF.wav\tcb a\n"));
+  CHECK(run_asr(decode + Arguments{"--manifest", folder.write("list.csv", "wav_filename\nclips/one.WAV\n")})
+            .out == one + "\tab c\n");
+
+  const Outcome mixed = run_asr(decode + Arguments{"--format", "json", one, folder / "clips/notes.txt", odd});
+  CHECK(mixed.status == 1);
+  CHECK(mixed.err == Mentions{"notes.txt", "ffmpeg"});
+  const std::vector<Json> results = json_lines(mixed.out);
+  REQUIRE(results.size() == 2);
+  CHECK(results[0]["audio"].get<std::string>() == one);
+  CHECK(results[0]["duration"].get<double>() == 0.72);
+  CHECK(results[0]["words"][1].dump() == Mentions{"\"word\":\"c\"", "start", "end", "confidence"});
+  CHECK(results[1]["text"].get<std::string>() == "cb a");
+}
+
+TEST_CASE("Wrong usage exits with 2, and a failure with 1, each with one message", "[program]") {
+  const Scratch folder;
+  const Arguments train{"train", "--config", write_tone_project(folder), "--out", folder / "run"};
+  const auto expect = [](int status, const Arguments& arguments, const Mentions& message) {
+    const Outcome outcome = run_asr(arguments);
+    CHECK(outcome.status == status);
+    CHECK(outcome.out.empty());
+    const std::string error = outcome.err.substr(std::min(outcome.err.size(), outcome.err.find("asr: ")));
+    CHECK(error == message);
+    CHECK(std::ranges::count(error, '\n') == 1);
+  };
+  expect(2, {}, {"subcommand"});
+  expect(2, {"trian"}, {"trian"});
+  expect(2, {"train", "--otu", "x"}, {"--otu", "asr train --help"});
+  expect(2, {"train", "--out", "x"}, {"--train"});
+  expect(2, train + Arguments{"--epochs", "0"}, {"--epochs", "\"0\""});
+  expect(2, train + Arguments{"--lr", "nan"}, {"--lr", "above 0"});
+  expect(2, train + Arguments{"--memory-limit", "lots"}, {"--memory-limit", "512M"});
+  expect(2, train + Arguments{"--precision", "f16"}, {"--precision", "bf16"});
+  expect(2, train + Arguments{"--device", "gpu"}, {"--device", "cuda"});
+  expect(2, train + Arguments{"--batch-size", "2", "--batch-seconds", "9"}, {"not both"});
+  expect(2, with_model("decode"), {"audio files"});
+  expect(1, train + Arguments{"--device", "cuda"}, {"no CUDA back end"});
+  expect(1, train + Arguments{"--dev", folder / "absent.csv"}, {"absent.csv", "No such file"});
+  expect(1, {"train", "--out", "x", "--config", folder.write("bad.toml", "\nepoch = 3")},
+         {"bad.toml:2", "epochs"});
+  expect(1, {"info", folder / "train"}, {"best.safetensors"});
+  for (const char* subcommand : {"train", "decode", "eval", "info"}) {
+    const Outcome help = run_asr({subcommand, "--help"});
+    CHECK(help.status == 0);
+    CHECK(help.out == Mentions{"Example:"});
+  }
+}
+
+TEST_CASE("A run killed at any moment ends with the weights of an unbroken one", "[program]") {
+  const Scratch folder;
+  const std::string config = write_tone_project(folder);
+  folder.write("tones.toml",
+               "checkpoint_seconds = 0\n" + read_file(config));  // many kills then land in a write
+  const Arguments train{"train", "--config", config, "--epochs", "6", "--threads", "2", "--out"};
+  const Stopwatch clock;
+  REQUIRE(run_asr(train + Arguments{folder / "unbroken"}).status == 0);
+  const double seconds = clock.seconds();
+
+  Random random(1);
+  int kills = 0;
+  for (int run = 0; kills < 25; ++run) {
+    REQUIRE(run < 100);
+    const std::string out = folder / std::to_string(run);
+    // The longest wait grows, so that even a slow start is outlived in the end.
+    for (double longest = seconds / 5;; longest *= 1.1, ++kills) {
+      Program program(train + Arguments{out});
+      usleep(static_cast<useconds_t>(1e6 * longest * random.uniform(0, 1)));
+      program.signal(SIGKILL);
+      const Outcome outcome = program.wait();
+      INFO(outcome.err);
+      if (outcome.status == 0) break;
+      REQUIRE(outcome.status == -SIGKILL);
+    }
+    require_same_run(out, folder / "unbroken");
+  }
+}
+
+TEST_CASE("Ctrl-C and SIGTERM save a checkpoint, and a folder takes one run at a time", "[program]") {
+  const Scratch folder;
+  const Arguments train{"train", "--config",    write_tone_project(folder), "--epochs", "99999",
+                        "--out", folder / "run"};
+  for (const int signal : {SIGINT, SIGTERM}) {
+    Program program(train);
+    REQUIRE(program.wait_for_message("dev WER"));
+    CHECK(run_asr(train).err == Mentions{"another run"});
+    program.signal(signal);
+    const Outcome outcome = program.wait();
+    CHECK(outcome.status == 1);
+    CHECK(outcome.err ==
+          Mentions{signal == SIGINT ? "epoch 1 " : "resuming in epoch", "interrupted", "same command"});
+  }
+}
+
+TEST_CASE("On a terminal, progress is a bar that is redrawn", "[program]") {
+  const Scratch folder;
+  const File terminal("/dev/ptmx", O_RDWR | O_NOCTTY);
+  REQUIRE(unlockpt(terminal.descriptor()) == 0);
+  setenv("TERM", "xterm", 1);
+  std::optional<File> screen(std::in_place, ptsname(terminal.descriptor()), O_RDWR | O_NOCTTY);
+  Program program({"train", "--config", write_tone_project(folder), "--epochs", "2", "--out", folder / "run"},
+                  "", screen->descriptor());
+  screen.reset();
+  std::string shown;
+  std::array<char, 4096> buffer{};
+  for (ssize_t count = 0; count >= 0; count = read(terminal.descriptor(), buffer.data(), buffer.size())) {
+    shown.append(buffer.data(), count);
+  }
+  CHECK(program.wait().status == 0);
+  CHECK(shown == Mentions{"\repoch 1 [#", "] 1/10  loss ", " audio s/s  wait ", " left\x1B[K"});
+}
+
+}  // namespace asr::test

@@ -1,0 +1,109 @@
+// Against the stored results of data/make_pytorch.py.
+
+#include <nlohmann/json.hpp>
+
+#include "asr/core/file.h"
+#include "asr/core/tape.h"
+#include "asr/data/front_end.h"
+#include "asr/layers/convolution.h"
+#include "asr/layers/lstm.h"
+#include "asr/losses/ctc.h"
+#include "asr/train/optimizer.h"
+#include "support/catch.h"
+#include "support/files.h"
+#include "support/machine.h"
+
+namespace asr::test {
+namespace {
+
+using Json = nlohmann::json;
+using Tensors = std::vector<Tensor>;
+
+Json record(const std::string& name) { return Json::parse(read_file(stored_file("pytorch.json"))).at(name); }
+
+std::vector<float> values_of(const Json& stored) { return stored.at("values").get<std::vector<float>>(); }
+
+Tensor tensor_of(Context& ctx, const Json& stored) {
+  return Tensor::from_host(ctx, Shape(stored.at("shape").get<std::vector<Index>>()), values_of(stored));
+}
+
+void compare(const Json& stored,
+             const std::function<Tensors(Context&, const Sequence&, const Tensors&)>& op) {
+  for_each_instruction_set([&] {
+    Context ctx(Device::cpu(), strict());
+    Tape tape(ctx);
+    Tensors inputs;
+    for (const Json& input : stored.at("inputs")) inputs.emplace_back(tensor_of(ctx, input)).track();
+    const Lengths lengths(ctx, stored.at("lengths").get<std::vector<std::int32_t>>());
+    const Tensors outputs = op(ctx, {inputs[0], lengths}, inputs);
+    REQUIRE(outputs.size() == stored.at("outputs").size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      CHECK(largest_difference(outputs[i].to_host(ctx), values_of(stored["outputs"][i])) < 1e-5);
+      outputs[i].gradient().tensor(ctx).copy_from(ctx, tensor_of(ctx, stored["upstream"][i]));
+    }
+    tape.backward();
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      CAPTURE(i);
+      CHECK(largest_difference(inputs[i].gradient().tensor(ctx).to_host(ctx),
+                               values_of(stored["gradients"][i])) < 1e-5);
+    }
+  });
+}
+
+}  // namespace
+
+TEST_CASE("The LSTM matches PyTorch", "[pytorch][products]") {
+  compare(record("lstm"), [](Context& ctx, const Sequence& x, const Tensors& in) {
+    const LstmResult result = lstm(ctx, x, {in[1], in[2], in[3], in[4]}, {in[5], in[6]});
+    return Tensors{result.output.values, result.last.hidden, result.last.cell};
+  });
+}
+
+TEST_CASE("Convolutions match PyTorch", "[pytorch][products]") {
+  compare(record("conv1d"), [](Context& ctx, const Sequence& x, const Tensors& in) {
+    return Tensors{convolution(ctx, x, in[1], in[2], {.time = Window::centred(5, 2), .groups = 2}).values};
+  });
+  compare(record("conv2d"), [](Context& ctx, const Sequence& x, const Tensors& in) {
+    return Tensors{convolution(ctx, x, in[1], in[2], {Window::causal(3), {2, 2, 1, 1}}).values};
+  });
+}
+
+TEST_CASE("CTC matches PyTorch", "[pytorch]") {
+  const auto labels = record("ctc").at("labels").get<std::vector<Labels>>();
+  compare(record("ctc"),
+          [&](Context& ctx, const Sequence& x, const Tensors&) { return Tensors{ctc_loss(ctx, x, labels)}; });
+}
+
+TEST_CASE("Log-mel features match torchaudio", "[pytorch]") {
+  const Json stored = record("log_mel");
+  const FrontEnd front_end({.normalization = Normalization::none});
+  for_each_instruction_set([&] {
+    CHECK(largest_difference(front_end(values_of(stored["audio"])), values_of(stored["features"])) < 3e-4);
+  });
+}
+
+TEST_CASE("The optimisers match PyTorch, clipping included", "[pytorch]") {
+  for (const OptimizerOptions::Kind kind : {OptimizerOptions::Kind::adamw, OptimizerOptions::Kind::sgd}) {
+    const Json stored = record(kind == OptimizerOptions::Kind::adamw ? "adamw" : "sgd");
+    Context ctx(Device::cpu(), strict());
+    Parameters parameters(
+        ctx, 0, [&](const std::string&, const Shape&) { return tensor_of(ctx, stored["initial"]); });
+    const Parameter& weights = parameters.add("weights", {19}, {});
+    Optimizer optimizer(ctx, parameters, {.kind = kind, .weight_decay = 0.05, .clip = 2});
+    for (const Json& gradient : stored["gradients"]) {
+      weights.value.gradient().tensor(ctx).copy_from(ctx, tensor_of(ctx, gradient));
+      REQUIRE(optimizer.step(0.1));
+    }
+    CHECK(largest_difference(weights.value.to_host(ctx), values_of(stored["final"])) < 2e-6);
+
+    // A gradient that is not finite changes nothing.
+    weights.value.gradient().tensor(ctx).copy_from(
+        ctx, Tensor::from_host(ctx, {19}, std::vector(19, std::nanf(""))));
+    CHECK_FALSE(optimizer.step(0.1));
+    CHECK(optimizer.steps() == 5);
+    CHECK(largest_difference(weights.value.to_host(ctx), values_of(stored["final"])) < 2e-6);
+    CHECK(weights.value.gradient().tensor(ctx).to_host(ctx) == std::vector<float>(19));
+  }
+}
+
+}  // namespace asr::test

@@ -1,0 +1,89 @@
+// Tests on real recordings and files, read from the folder `shared` beside the checkout.
+
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "asr/data/audio.h"
+#include "asr/data/corpus.h"
+#include "support/catch.h"
+#include "support/files.h"
+#include "support/process.h"
+
+namespace asr::test {
+namespace {
+
+std::string shared(const std::string& name) {
+  const std::string folder = ASR_SOURCE_DIR "/../shared/";
+  if (!std::filesystem::exists(folder)) {
+    std::cerr << "skipped: these tests need " << folder << '\n';
+    std::_Exit(77);
+  }
+  return folder + name;
+}
+
+std::vector<std::pair<std::string, Index>> usable_rows(const std::string& name) {
+  Manifest corpus = read_manifest(shared("inputs/manifests/" + name));
+  normalize_transcripts(corpus, {}, 2);
+  check_audio(corpus, 16000, 60, 2);
+  std::vector<std::pair<std::string, Index>> rows;
+  rows.reserve(corpus.utterances.size());
+  for (const Utterance& utterance : corpus.utterances) rows.emplace_back(utterance.text, utterance.samples);
+  return rows;
+}
+
+}  // namespace
+
+TEST_CASE("CSV files as people save them give the reference's rows", "[shared]") {
+  const auto reference = usable_rows("same/reference.csv");
+  REQUIRE(reference.size() == 6);
+  for (const auto& entry : std::filesystem::directory_iterator(shared("inputs/manifests/same"))) {
+    if (entry.path().extension() != ".csv" && entry.path().extension() != ".txt") continue;
+    CAPTURE(entry.path().filename().string());
+    CHECK(usable_rows("same/" + entry.path().filename().string()) == reference);
+  }
+  for (const std::string name : {"missing_file", "empty_transcript", "no_break_space", "duplicate_header",
+                                 "short_row", "unreadable_clip", "ten_minute_clip"}) {
+    CAPTURE(name);
+    CHECK(usable_rows("bad/" + name + ".csv") == reference);
+  }
+}
+
+TEST_CASE("Recordings in common formats give the reference's samples", "[shared]") {
+  const std::vector<float> reference = read_audio(shared("inputs/audio/same/reference.wav"), 16000);
+  for (const std::string name :
+       {"rate_44100.wav", "rate_48000.wav", "stereo.wav", "pcm_s24.wav", "float32.wav", "extensible.wav",
+        "plain.flac", "streamed.flac", "vorbis.ogg", "plain.opus", "cbr_id3.mp3", "mp3_named.wav",
+        "sphere.sph", "rf64.wav", "streamed_size_ffffffff.wav", "list_and_odd_chunks.wav"}) {
+    CAPTURE(name);
+    CHECK(largest_difference(read_audio(shared("inputs/audio/same/" + name), 16000), reference) < 0.04);
+  }
+  for (const std::string name : {"truncated_data.wav", "truncated.flac", "truncated.ogg"}) {
+    CHECK(error_of([&] { read_audio(shared("inputs/audio/bad/" + name), 16000); }) ==
+          Mentions{name, "cut short"});
+  }
+}
+
+TEST_CASE("A small network learns AN4, and decodes its speech alike alone and in a batch", "[shared]") {
+  const Scratch folder;
+  const std::string network = folder.write("net.toml", R"(features.bands = 40
+    layer = [{type = "conv1d", channels = 96, kernel = 5, stride = 2, norm = true, activation = "relu", repeat = 2},
+             {type = "lstm", hidden = 64, bidirectional = true, norm = true}])");
+  const std::string dev = shared("an4/dev.csv");
+  const Outcome trained =
+      run_asr({"train", "--train", shared("an4/train.csv"), "--dev", dev, "--arch", network, "--epochs", "8",
+               "--batch-seconds", "20", "--lr", "5e-3", "--out", folder / "run"});
+  REQUIRE(trained.err == Mentions{"869 utterances, 38.7 min; 0 skipped", "epoch 16 "});
+  const Outcome scored = run_asr({"eval", "--model", folder / "run", "--manifest", dev, "--json"});
+  CHECK(nlohmann::json::parse(scored.out)["cer"].get<double>() < 0.4);
+
+  const Arguments decode{"decode", "--model", folder / "run"};
+  const std::string together = run_asr(decode + Arguments{"--manifest", dev}).out;
+  const std::vector<Utterance> utterances = read_manifest(dev).utterances;
+  for (const Utterance& utterance : std::span(utterances).first(10)) {
+    CHECK(together == Mentions{utterance.audio + "\t" + run_asr(decode + Arguments{utterance.audio}).out});
+  }
+}
+
+}  // namespace asr::test

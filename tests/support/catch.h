@@ -1,0 +1,58 @@
+#pragma once
+
+// Catch2 version 2 or 3, and helpers that read the same under both.
+
+#if __has_include(<catch2/catch_test_macros.hpp>)
+#include <catch2/catch_test_macros.hpp>
+#else
+#include <catch2/catch.hpp>
+#endif
+
+#include <cmath>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "asr/core/error.h"
+
+namespace asr::test {
+
+/// The message of the Error that `action` throws, or "no error".
+template <class Action>
+std::string error_of(const Action& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+/// `CHECK(text == Mentions{"a", "b"})` shows the text when it fails.
+struct Mentions {
+  Mentions(std::initializer_list<std::string> wanted) : parts(wanted) {}
+  std::vector<std::string> parts;
+
+  friend bool operator==(const std::string& text, const Mentions& mentions) {
+    bool all = true;
+    for (const std::string& part : mentions.parts) all = all && text.find(part) != std::string::npos;
+    return all;
+  }
+  friend std::ostream& operator<<(std::ostream& out, const Mentions& mentions) {
+    for (const std::string& part : mentions.parts) out << "<" << part << ">";
+    return out;
+  }
+};
+
+/// NaN if either has one or their sizes differ, so that any comparison with it fails.
+template <class A, class B>
+double largest_difference(const A& a, const B& b) {
+  double largest = a.size() == b.size() ? 0 : std::nan("");
+  for (std::size_t i = 0; i < a.size() && !std::isnan(largest); ++i) {
+    const double difference = std::abs(static_cast<double>(a[i]) - static_cast<double>(b[i]));
+    if (!(difference <= largest)) largest = difference;
+  }
+  return largest;
+}
+
+}  // namespace asr::test

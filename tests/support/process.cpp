@@ -1,0 +1,72 @@
+#include "support/process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <stdexcept>
+#include <utility>
+
+namespace asr::test {
+namespace {
+
+// Opened anew, so that the position that the program writes at stays where it is.
+std::string contents_of(const File& file) {
+  return read_file("/proc/self/fd/" + std::to_string(file.descriptor()));
+}
+
+}  // namespace
+
+Program::Program(const Arguments& arguments, const std::string& input, int errors_to) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0 ||
+      write(ends[1], input.data(), input.size()) != std::ssize(input)) {
+    throw std::runtime_error("the input does not fit a pipe");
+  }
+  close(ends[1]);
+
+  Arguments words = Arguments{ASR_PROGRAM} + arguments;
+  std::vector<char*> argv;
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, out_.descriptor(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors_to >= 0 ? errors_to : err_.descriptor(), STDERR_FILENO);
+  const int failure = posix_spawn(&id_, argv[0], &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[0]);
+  if (failure != 0) throw std::runtime_error("cannot start " ASR_PROGRAM);
+}
+
+Program::~Program() {
+  if (id_ == 0) return;
+  signal(SIGKILL);
+  waitpid(id_, nullptr, 0);
+}
+
+void Program::signal(int number) const {
+  if (id_ > 0) kill(id_, number);
+}
+
+bool Program::wait_for_message(const std::string& text) const {
+  while (true) {
+    siginfo_t ended{};
+    waitid(P_PID, id_, &ended, WEXITED | WNOHANG | WNOWAIT);
+    if (contents_of(err_).find(text) != std::string::npos) return true;
+    if (ended.si_pid != 0) return false;
+    usleep(500);
+  }
+}
+
+Outcome Program::wait() {
+  int status = 0;
+  waitpid(std::exchange(id_, 0), &status, 0);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), contents_of(out_), contents_of(err_)};
+}
+
+}  // namespace asr::test

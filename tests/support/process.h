@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "asr/core/file.h"
+
+namespace asr::test {
+
+using Arguments = std::vector<std::string>;
+
+inline Arguments operator+(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+struct Outcome {
+  int status;  ///< Minus the signal's number, if one ended it.
+  std::string out;
+  std::string err;
+};
+
+/// The asr program, started and left running.
+class Program {
+ public:
+  /// `input` comes through a pipe, and must fit its buffer. `errors_to` replaces the capture of standard
+  /// error.
+  explicit Program(const Arguments& arguments, const std::string& input = {}, int errors_to = -1);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  void signal(int number) const;
+  /// False if the program ends first.
+  bool wait_for_message(const std::string& text) const;
+  Outcome wait();
+
+ private:
+  File out_ = File::in_memory("");
+  File err_ = File::in_memory("");
+  pid_t id_ = 0;
+};
+
+inline Outcome run_asr(const Arguments& arguments, const std::string& input = {}) {
+  return Program(arguments, input).wait();
+}
+
+}  // namespace asr::test
