@@ -3,6 +3,7 @@
 #include <cctype>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "asr/core/check.h"
 #include "commands.h"
@@ -34,8 +35,14 @@ bool looks_like_audio(const fs::path& path) {
 
 std::vector<std::string> files_in(const std::string& folder) {
   std::vector<std::string> files;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-    if (!entry.is_directory() && looks_like_audio(entry.path())) files.push_back(entry.path().string());
+  std::set<fs::path> visited{fs::canonical(folder)};  // links can form a circle
+  fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
+  for (; entry != fs::recursive_directory_iterator(); ++entry) {
+    if (entry->is_directory()) {
+      if (!visited.insert(fs::canonical(*entry)).second) entry.disable_recursion_pending();
+    } else if (looks_like_audio(*entry)) {
+      files.push_back(entry->path().string());
+    }
   }
   require(!files.empty(), "{}: there are no audio files in this folder", folder);
   std::ranges::sort(files);

@@ -87,7 +87,7 @@ void ProgressDisplay::stepped(const StepReport& report) {
 void ProgressDisplay::validated(const EpochMetrics& metrics, bool best) {
   note(fmt::format("epoch {}  loss {:.2f}  dev loss {:.2f}  dev WER {:.1f}%{}  {}", metrics.epoch,
                    metrics.train_loss, metrics.dev_loss, 100 * metrics.dev_wer, best ? " (best)" : "",
-                   pace_of(latest_)));
+                   latest_.batches > 0 ? pace_of(latest_) : ""));
   since_shown_.lap();
 }
 

@@ -65,7 +65,7 @@ int run(const Arguments& args) {
     return train(*ctx, config, args.out, display);
   }();
   if (!best) {
-    print_error(fmt::format("interrupted; the checkpoint is in {}, and the same command resumes", args.out));
+    print_error(fmt::format("interrupted; the same command resumes from the checkpoint in {}", args.out));
     return 1;
   }
   const PoolStats pool = ctx->pool_stats();

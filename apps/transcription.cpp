@@ -37,6 +37,25 @@ Window read_window(std::span<const Utterance> inputs, int sample_rate, int threa
   return window;
 }
 
+// A recording too long for the memory becomes a fault of its own.
+std::vector<Transcript> transcribe(const Recognizer& recognizer, std::span<const Utterance> inputs,
+                                   Window& window) {
+  try {
+    return recognizer.transcribe_batch(window.recordings);
+  } catch (const OutOfMemory&) {
+    std::vector<Transcript> transcripts(window.recordings.size());
+    for (std::size_t i = 0; i < transcripts.size(); ++i) {
+      try {
+        transcripts[i] = recognizer.transcribe(window.recordings[i]);
+      } catch (const OutOfMemory& error) {
+        window.faults[i] =
+            fmt::format("{}: {}; split the recording, or allow more memory", inputs[i].audio, error.what());
+      }
+    }
+    return transcripts;
+  }
+}
+
 }  // namespace
 
 Index transcribe_files(const Recognizer& recognizer, int threads, const Manifest& inputs,
@@ -44,8 +63,8 @@ Index transcribe_files(const Recognizer& recognizer, int threads, const Manifest
   for (const SkippedRow& row : inputs.skipped) print_error(inputs.describe(row));
   Index failures = std::ssize(inputs.skipped);
   for (std::span<const Utterance> rest = inputs.utterances; !rest.empty();) {
-    const Window window = read_window(rest, recognizer.sample_rate(), threads);
-    const std::vector<Transcript> transcripts = recognizer.transcribe_batch(window.recordings);
+    Window window = read_window(rest, recognizer.sample_rate(), threads);
+    const std::vector<Transcript> transcripts = transcribe(recognizer, rest, window);
     for (std::size_t i = 0; i < transcripts.size(); ++i) {
       if (window.faults[i].empty()) {
         sink(rest[i], static_cast<double>(window.recordings[i].size()) / recognizer.sample_rate(),

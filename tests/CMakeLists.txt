@@ -5,7 +5,8 @@ add_executable(asr-tests
   architecture_test.cpp audio_test.cpp batching_test.cpp core_test.cpp ctc_test.cpp decoder_test.cpp
   kernels_test.cpp layers_test.cpp manifest_test.cpp model_test.cpp pool_test.cpp program_test.cpp
   pytorch_test.cpp shared_test.cpp text_test.cpp trainer_test.cpp)
-target_link_libraries(asr-tests PRIVATE asr_cases asr::train Catch2::Catch2 hwy::hwy ${ASR_JSON})
+target_link_libraries(asr-tests PRIVATE asr_cases asr::train Catch2::Catch2 hwy::hwy
+  PkgConfig::asr_sndfile ${ASR_JSON})
 target_compile_definitions(asr-tests PRIVATE
   ASR_PROGRAM="$<TARGET_FILE:asr>" ASR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 asr_compile_options(asr-tests)

@@ -1,5 +1,7 @@
 #include "asr/data/audio.h"
 
+#include <sndfile.h>
+
 #include <numbers>
 
 #include "asr/data/front_end.h"
@@ -63,6 +65,28 @@ TEST_CASE("Bad audio is an error that names the file and the fault", "[audio]") 
 
   std::string streamed = good;  // a writer to a pipe cannot go back for the size
   CHECK(error(streamed.replace(40, 4, "\xFF\xFF\xFF\xFF")) == "no error");
+}
+
+TEST_CASE("A recording cut short is noticed in each container", "[audio]") {
+  const Scratch folder;
+  const std::string path = folder / "clip";
+  const std::vector<float> samples = sine(1000, 16000, 0.1);
+  for (const int container : {SF_FORMAT_WAV, SF_FORMAT_AIFF, SF_FORMAT_AU, SF_FORMAT_NIST, SF_FORMAT_W64,
+                              SF_FORMAT_RF64, SF_FORMAT_FLAC}) {
+    CAPTURE(container);
+    SF_INFO info{.samplerate = 16000, .channels = 1, .format = container | SF_FORMAT_PCM_16};
+    SNDFILE* sound = sf_open(path.c_str(), SFM_WRITE, &info);
+    sf_write_float(sound, samples.data(), std::ssize(samples));
+    sf_close(sound);
+    CHECK(largest_difference(read_audio(path, 16000), samples) < 1e-4);
+    std::filesystem::resize_file(path, std::filesystem::file_size(path) * 3 / 4);
+    CHECK(error_of([&] { read_audio(path, 16000); }) == Mentions{path, "cut short"});
+  }
+}
+
+TEST_CASE("Silence stays silent at another rate", "[audio]") {
+  const Scratch folder;
+  CHECK(is_silent(read_audio(folder.write("clip.wav", wav_bytes(std::vector(800, 0.1F), 8000)), 16000)));
 }
 
 TEST_CASE("Normalised features ignore level and offset, and are standard in each band", "[audio]") {

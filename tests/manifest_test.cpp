@@ -61,6 +61,9 @@ TEST_CASE("A fault that puts other rows in doubt is an error", "[manifest]") {
   CHECK(error("wav_filename,txet\na.wav,one\n") == Mentions{"list.csv:1", "transcript", "txet"});
   CHECK(error(header + "a.wav,\"one\nb.wav,two\n") == Mentions{"list.csv:2", "quote"});
   CHECK(error(header + "a.wav,\"one\nb.wav,two\"\n") == Mentions{"list.csv:2", "quote"});
+  CHECK(error("transcript,wav_filename\n\"one,a.wav\ntwo\",b.wav\n") == Mentions{"list.csv:2", "quote"});
+  CHECK(error("wav_filename,transcript,notes\na.wav,one, two,\n") ==
+        Mentions{"list.csv:2", "quote a transcript"});
   CHECK(error(header + "a.wav,one\nb.wav,caf\xE9\n") == Mentions{"list.csv:3", "UTF-8"});
   CHECK(read_manifest(folder.write("paths.csv", "wav_filename\na.wav\n"), Transcripts::optional)
             .utterances.size() == 1);

@@ -84,6 +84,9 @@ TEST_CASE("Decode files, folders, pipes and manifests", "[program]") {
   const std::string one = folder.write("clips/one.WAV", wav_bytes(speak("ab c")));
   const std::string odd = folder.write("clips/sub/\"two\"\t\xFF.wav", wav_bytes(speak("cb a")));
   folder.write("clips/notes.txt", "not audio");
+  std::filesystem::rename(folder / "clips/sub", folder / "elsewhere");
+  std::filesystem::create_directory_symlink("../elsewhere", folder / "clips/sub");
+  std::filesystem::create_directory_symlink("../clips", folder / "elsewhere/circle");
   const Arguments decode = with_model("decode");
   CHECK(run_asr(decode + Arguments{one}).out == "ab c\n");
   CHECK(run_asr(decode + Arguments{"-"}, wav_bytes(speak("ba c"))).out == "ba c\n");
@@ -101,6 +104,18 @@ TEST_CASE("Decode files, folders, pipes and manifests", "[program]") {
   CHECK(results[0]["duration"].get<double>() == 0.72);
   CHECK(results[0]["words"][1].dump() == Mentions{"\"word\":\"c\"", "start", "end", "confidence"});
   CHECK(results[1]["text"].get<std::string>() == "cb a");
+}
+
+TEST_CASE("Short of memory, decoding splits its batches and names what cannot fit", "[program]") {
+  const Scratch folder;
+  const std::string lengthy = folder.write("lengthy.wav", wav_bytes(speak(std::string(400, 'a'))));
+  const Arguments clips(60, folder.write("clip.wav", wav_bytes(speak("ab c"))));
+  const Outcome outcome =
+      run_asr(with_model("decode") + Arguments{"--memory-limit", "500K", lengthy} + clips);
+  CHECK(outcome.status == 1);
+  CHECK(outcome.err == Mentions{"lengthy.wav: out of memory", "split"});
+  CHECK(std::ranges::count(outcome.out, '\n') == 60);
+  CHECK(run_asr(with_model("decode") + Arguments{"--memory-limit", "500K"} + clips).out == outcome.out);
 }
 
 TEST_CASE("Wrong usage exits with 2, and a failure with 1, each with one message", "[program]") {

@@ -72,7 +72,7 @@ TEST_CASE("A small network learns AN4, and decodes its speech alike alone and in
              {type = "lstm", hidden = 64, bidirectional = true, norm = true}])");
   const std::string dev = shared("an4/dev.csv");
   const Outcome trained =
-      run_asr({"train", "--train", shared("an4/train.csv"), "--dev", dev, "--arch", network, "--epochs", "8",
+      run_asr({"train", "--train", shared("an4/train.csv"), "--dev", dev, "--arch", network, "--epochs", "16",
                "--batch-seconds", "20", "--lr", "5e-3", "--out", folder / "run"});
   REQUIRE(trained.err == Mentions{"869 utterances, 38.7 min; 0 skipped", "epoch 16 "});
   const Outcome scored = run_asr({"eval", "--model", folder / "run", "--manifest", dev, "--json"});

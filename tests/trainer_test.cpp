@@ -16,7 +16,7 @@ class Project final : public TrainingObserver {
   Scratch folder;
   TrainingConfig config = TrainingConfig::read(write_tone_project(folder));
   ContextOptions options{.threads = 2};
-  Index steps_until_interrupt = -1;
+  Index batches_until_interrupt = -1;
 
   std::string notes;
   std::vector<EpochMetrics> epochs;
@@ -43,7 +43,7 @@ class Project final : public TrainingObserver {
   void started() override {}
   void stepped(const StepReport& /*report*/) override { slabs.push_back(ctx_->pool_stats().slabs_allocated); }
   void validated(const EpochMetrics& metrics, bool /*best*/) override { epochs.push_back(metrics); }
-  bool interrupted() override { return steps_until_interrupt-- == 0; }
+  bool interrupted() override { return batches_until_interrupt-- == 0; }
 
  private:
   Context* ctx_ = nullptr;
@@ -93,8 +93,8 @@ TEST_CASE("A run stopped and resumed at any step equals an unbroken one", "[trai
   project.run("unbroken");
   const EpochMetrics last = project.epochs.back();
 
-  for (const Index steps : {0, 3, 7, 9}) {  // an epoch has 10
-    project.steps_until_interrupt = steps;
+  for (const Index steps : {0, 3, 7, 11}) {  // an epoch has 10, then 2 of validation
+    project.batches_until_interrupt = steps;
     CHECK_FALSE(project.run().has_value());
   }
   project.config.max_steps = 24;
@@ -174,7 +174,7 @@ TEST_CASE("A diverging run stops with its last good checkpoint intact", "[traine
   project.config.schedule.peak = 1e12;
   project.config.checkpoint_seconds = 0;
   project.config.max_skipped_steps = 3;
-  CHECK(project.error() == Mentions{"3 steps in a row", "checkpoint.safetensors", "--lr"});
+  CHECK(project.error() == Mentions{"3 steps in a row", "last.safetensors", "--lr"});
   CHECK(project.notes == Mentions{"skipping step 2: ", ".wav: loss "});
   const StoredModel last(project.folder / "run/last.safetensors");
   CHECK(largest_difference(std::span(last.file.tensor("output.bias", {5}).data(), 5), std::vector<float>(5)) <
@@ -226,7 +226,7 @@ TEST_CASE("Writes the stored files of the current format versions", "[.][write-s
     const std::string to = stored_file(kind + "-v" + std::to_string(format.version) + ".safetensors");
     std::filesystem::copy(project.folder / from, to, std::filesystem::copy_options::skip_existing);
   };
-  project.steps_until_interrupt = 95;
+  project.batches_until_interrupt = 95 + (9 * 2);
   project.run();
   store("run/checkpoint.safetensors", "checkpoint", checkpoint_format);
   REQUIRE(project.best_wer() == 0);

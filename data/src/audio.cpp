@@ -6,9 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdlib>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <numeric>
@@ -16,6 +15,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/file.h"
+#include "truncation.h"
 
 namespace asr {
 namespace {
@@ -26,7 +26,7 @@ class SoundFile {
     require(!std::filesystem::is_directory(path), "{}: is a folder, not a recording", name_);
     // Most of libsndfile's decoders need to seek.
     if (lseek(file_.descriptor(), 0, SEEK_CUR) < 0) copy_.emplace(File::in_memory(file_.read_all()));
-    const int descriptor = copy_ ? copy_->descriptor() : file_.descriptor();
+    const int descriptor = source();
     require(lseek(descriptor, 0, SEEK_END) > 0, "{}: the file is empty (0 bytes); record or fetch it again",
             name_);
     lseek(descriptor, 0, SEEK_SET);
@@ -57,7 +57,7 @@ class SoundFile {
       require(static_cast<double>(mono.size()) <= max_seconds * sample_rate(),
               "{}: too long: over the limit of {} s; split it, or raise max_seconds", name_, max_seconds);
     }
-    require(!cut_short(std::ssize(mono)),
+    require(!is_cut_short(sound_.get(), info_, source(), std::ssize(mono)),
             "{}: the recording is cut short after {:.2f} s; copy or fetch it again", name_,
             static_cast<double>(mono.size()) / sample_rate());
     require(!mono.empty(), "{}: has no audio samples", name_);
@@ -65,28 +65,7 @@ class SoundFile {
   }
 
  private:
-  bool cut_short(Index frames_read) const {
-    if (sf_error(sound_.get()) != SF_ERR_NO_ERROR) return true;
-    const int container = info_.format & SF_FORMAT_TYPEMASK;
-    if (container == SF_FORMAT_MPEG) return false;                        // its length may be a guess
-    if (info_.frames == SF_COUNT_MAX) return container == SF_FORMAT_OGG;  // no last page
-    return frames_read < info_.frames || header_promises_more();
-  }
-
-  // libsndfile shortens a WAV to what is there, and mentions it only in its log. Writers to pipes leave a
-  // placeholder of 2 GiB or so in the header, which promises nothing.
-  bool header_promises_more() const {
-    std::array<char, 4096> log{};
-    sf_command(sound_.get(), SFC_GET_LOG_INFO, log.data(), log.size() - 1);
-    const std::string_view text(log.data());
-    for (std::size_t at = text.find("\ndata : "); at != std::string_view::npos;
-         at = text.find("\ndata : ", at + 1)) {
-      const std::string_view line = text.substr(at + 1, text.find('\n', at + 1) - at - 1);
-      if (line.find("should be") == std::string_view::npos) continue;
-      if (std::strtoll(&log[at + std::size("data : ")], nullptr, 10) < 0x7FFF0000) return true;
-    }
-    return false;
-  }
+  int source() const { return copy_ ? copy_->descriptor() : file_.descriptor(); }
 
   std::string name_;
   File file_;
@@ -105,7 +84,13 @@ std::vector<float> read_audio(const std::filesystem::path& path, int sample_rate
   if (sound.sample_rate() == sample_rate) return samples;
   require(sound.sample_rate() >= 1000, "{}: its header gives a sample rate of {} Hz, too low for speech",
           path.string(), sound.sample_rate());
-  return resample(samples, sound.sample_rate(), sample_rate);
+  std::vector<float> resampled = resample(samples, sound.sample_rate(), sample_rate);
+  if (is_silent(samples)) std::ranges::fill(resampled, samples[0]);  // or its two ends would ring
+  return resampled;
+}
+
+bool is_silent(std::span<const float> samples) {
+  return std::ranges::adjacent_find(samples, std::not_equal_to()) == samples.end();
 }
 
 std::vector<float> resample(std::span<const float> samples, double from_rate, double to_rate) {

@@ -1,7 +1,6 @@
 #include "asr/data/corpus.h"
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "asr/core/check.h"
@@ -44,8 +43,7 @@ void normalize_transcripts(Manifest& corpus, const TextRules& rules, int threads
 void check_audio(Manifest& corpus, int sample_rate, double max_seconds, int threads) {
   keep_if_valid(corpus, threads, [&](Utterance& utterance) {
     const std::vector<float> samples = read_audio(utterance.audio, sample_rate, max_seconds);
-    require(std::ranges::adjacent_find(samples, std::not_equal_to()) != samples.end(),
-            "{}: the recording is silent", utterance.audio);
+    require(!is_silent(samples), "{}: the recording is silent", utterance.audio);
     utterance.samples = std::ssize(samples);
   });
 }

@@ -124,7 +124,7 @@ std::vector<float> FrontEnd::operator()(std::span<const float> samples) const {
                       .fft_size = tables_->fft_size,
                       .window = tables_->window,
                       .filters = tables_->filters,
-                      .floor = 1e-6F,
+                      .floor = static_cast<float>(options_.floor),
                       .samples = normalize ? levelled.data() : samples.data(),
                       .features = features.data()});
   if (normalize) standardize_bands(features, count, options_.bands);

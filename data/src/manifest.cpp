@@ -88,12 +88,15 @@ class RowReader {
     if (fields[audio_].empty()) return "the row names no audio file";
     if (!text_) return {};
 
-    // Spreadsheets pad rows and headers alike with empty fields, which do not count.
-    for (std::size_t i = *text_ + 1; i < fields.size(); ++i) {
-      if (fields[i].empty() || (i < columns && !header_.names[i].empty())) continue;
+    // Spreadsheets pad rows and headers alike with empty fields, which do not count. But if a column follows
+    // the transcript, a longer row means that the transcript's end has moved into it.
+    const auto named = [&](std::size_t i) { return i < columns && !header_.names[i].empty(); };
+    bool stray = fields.size() > columns && named(*text_ + 1) && !fields[*text_ + 1].empty();
+    for (std::size_t i = *text_ + 1; i < fields.size(); ++i)
+      stray = stray || (!fields[i].empty() && !named(i));
+    if (stray)
       return fmt::format("the row has more fields than the header; quote a transcript that holds '{}'",
                          header_.separator);
-    }
     return {};
   }
 
@@ -106,7 +109,8 @@ class RowReader {
   bool swallowed_rows(const std::vector<std::string>& fields) const {
     const std::string extension = std::filesystem::path(fields[audio_]).extension().string();
     return !extension.empty() && std::ranges::any_of(fields, [&](const std::string& field) {
-      return field.find(extension + header_.separator, field.find('\n')) != std::string::npos;
+      return field.find(extension + header_.separator, field.find('\n')) != std::string::npos ||
+             field.find(extension + '\n') != std::string::npos;
     });
   }
 

@@ -58,13 +58,15 @@ Sequence add(Context& ctx, const Sequence& a, const Sequence& b) {
   require_tensor(ctx, "add", "the second input", b.values, a.values.shape());
   require(a.lengths == b.lengths, "add: the inputs have different lengths");
   Sequence y{Tensor::empty(ctx, a.values.shape()), a.lengths};
-  launch(ctx, kernels::AddForward{frames_of(a), a.width(), a.values.data(), b.values.data(), y.values.data()});
+  launch(ctx,
+         kernels::AddForward{frames_of(a), a.width(), a.values.data(), b.values.data(), y.values.data()});
 
   if (Tape* tape = Tape::recording(ctx, {a.values, b.values})) {
     const Gradient dy = y.values.track();
     tape->record({dy}, [&ctx, dy, lengths = a.lengths, da = a.values.gradient(), db = b.values.gradient()] {
       const Sequence upstream{dy.tensor(ctx), lengths};
-launch(ctx, kernels::AddBackward{frames_of(upstream), upstream.width(), upstream.values.data(), da.data(ctx), db.data(ctx)});
+      launch(ctx, kernels::AddBackward{frames_of(upstream), upstream.width(), upstream.values.data(),
+                                       da.data(ctx), db.data(ctx)});
     });
   }
   return y;

@@ -33,6 +33,7 @@ void feature_fields(Settings& settings, Options& options) {
   settings.field("window_ms", options.window_ms, {1, 200});
   settings.field("hop_ms", options.hop_ms, {1, 200});
   settings.field("low_hz", options.low_hz, {0, 96000});
+  settings.field("floor", options.floor, {1e-30, 1e3});
   settings.choice("normalization", options.normalization, {"utterance", "none"});
 }
 

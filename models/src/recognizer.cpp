@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include "asr/core/check.h"
+#include "asr/data/audio.h"
 #include "asr/data/batch_plan.h"
 #include "asr/kernels/parallel.h"
 #include "asr/models/model.h"
@@ -15,33 +15,45 @@ namespace {
 // Enough to fill the products; more would only take memory.
 constexpr Index batch_seconds = 120;
 
-std::vector<Transcript> transcribe_all(Context& ctx, const Model& model,
-                                       std::span<const std::span<const float>> recordings) {
+using Recordings = std::span<const std::span<const float>>;
+
+void transcribe_together(Context& ctx, const Model& model, Recordings recordings,
+                         std::span<const Example> batch, std::span<Transcript> transcripts) {
+  std::vector<std::vector<float>> features(batch.size());
+  kernels::parallel_for(ctx.threads(), std::ssize(batch), [&](Index row) {
+    features[row] = model.front_end()(recordings[batch[row].utterance]);
+  });
+  std::vector<Transcript> decoded = model.decode(ctx, model.logits(ctx, features));
+  for (std::size_t row = 0; row < batch.size(); ++row) {
+    // The last output frame can overhang the audio.
+    const double duration = static_cast<double>(batch[row].samples) / model.front_end().options().sample_rate;
+    for (Word& word : decoded[row].words) word.end = std::min(word.end, duration);
+    transcripts[batch[row].utterance] = std::move(decoded[row]);
+  }
+}
+
+std::vector<Transcript> transcribe_all(Context& ctx, const Model& model, Recordings recordings) {
   require(ctx.tape() == nullptr, "cannot transcribe while a tape is recording: dropout would be on");
-  const int sample_rate = model.front_end().options().sample_rate;
   std::vector<Example> audible;
   for (Index i = 0; i < std::ssize(recordings); ++i) {
-    const std::span<const float> samples = recordings[i];
-    require(std::ranges::all_of(samples, [](float sample) { return std::isfinite(sample); }),
+    require(std::ranges::all_of(recordings[i], [](float sample) { return std::isfinite(sample); }),
             "recording {} has samples that are NaN or infinite", i);
     // Normalisation would turn digital silence into features that the model never met.
-    const bool silent = std::ranges::adjacent_find(samples, std::not_equal_to()) == samples.end();
-    if (!silent) audible.push_back({i, 1, std::ssize(samples)});
+    if (!is_silent(recordings[i])) audible.push_back({i, 1, std::ssize(recordings[i])});
   }
 
   std::vector<Transcript> transcripts(recordings.size());
-  for (const std::vector<Example>& batch :
-       bucket_by_length(audible, {.samples = batch_seconds * sample_rate})) {
-    std::vector<std::vector<float>> features(batch.size());
-    kernels::parallel_for(ctx.threads(), std::ssize(batch), [&](Index row) {
-      features[row] = model.front_end()(recordings[batch[row].utterance]);
-    });
-    std::vector<Transcript> decoded = model.decode(ctx, model.logits(ctx, features));
-    for (std::size_t row = 0; row < batch.size(); ++row) {
-      // The last output frame can overhang the audio.
-      const double duration = static_cast<double>(batch[row].samples) / sample_rate;
-      for (Word& word : decoded[row].words) word.end = std::min(word.end, duration);
-      transcripts[batch[row].utterance] = std::move(decoded[row]);
+  BatchPlan waiting =
+      bucket_by_length(audible, {.samples = batch_seconds * model.front_end().options().sample_rate});
+  while (!waiting.empty()) {
+    const std::vector<Example> batch = std::move(waiting.back());
+    waiting.pop_back();
+    try {
+      transcribe_together(ctx, model, recordings, batch, transcripts);
+    } catch (const OutOfMemory&) {
+      if (batch.size() == 1) throw;
+      const auto middle = batch.begin() + (std::ssize(batch) / 2);
+      waiting.insert(waiting.end(), {{batch.begin(), middle}, {middle, batch.end()}});
     }
   }
   return transcripts;

@@ -138,7 +138,8 @@ Preparation prepare(Context& ctx, const TrainingConfig& config, TrainingObserver
 
   prepared.identity = description.to_metadata();
   prepared.identity["settings"] = config.recipe();
-  prepared.identity["initial_model"] = start ? start->file.metadata("checksum") : "";
+  // By name, since the run that it came from may since have found a better model.
+  prepared.identity["initial_model"] = start ? std::filesystem::canonical(start->file.path()).string() : "";
   prepared.identity["training_data"] = fingerprint(prepared.train.corpus);
   prepared.identity["dev_data"] = fingerprint(prepared.dev.corpus);
   return prepared;

@@ -43,6 +43,8 @@ std::vector<Labels> labels_of(const Dataset& dataset, Examples batch) {
   return labels;
 }
 
+Index padded_samples(Examples batch) { return std::ssize(batch) * batch.back().samples; }
+
 double share(double part, Index whole) { return part / static_cast<double>(std::max<Index>(whole, 1)); }
 
 class Trainer {
@@ -88,7 +90,7 @@ class Trainer {
     }
     if (saved)
       observer_.note(fmt::format("resuming in epoch {}, at step {}", progress_.epoch + 1, progress_.step));
-    rehearse_largest_batch();
+    rehearse_largest_batches();
     observer_.started();
     if (!saved) directory_.save_checkpoint(ctx_, prepared_.identity, model_, optimizer_, progress_);
     directory_.save_config(config_);
@@ -107,30 +109,38 @@ class Trainer {
   }
 
   // A shortage of memory then shows at once, and the pool has its slabs before the first step.
-  void rehearse_largest_batch() {
-    const double slowest = std::ranges::min(config_.augment.speeds);
-    const std::vector<Example> batch = std::ranges::max(
-        plan(prepared_.train, {&slowest, 1}, seed_), {},
-        [](const std::vector<Example>& examples) { return std::ssize(examples) * examples.back().samples; });
-    Loader::Batch features;
-    for (const Example& example : batch) features.push_back(train_features_.features(example));
-    forward_and_backward(batch, features);
+  void rehearse_largest_batches() {
+    const auto largest = [&](const Dataset& dataset, double speed) {
+      return std::ranges::max(plan(dataset, {&speed, 1}, seed_), {}, padded_samples);
+    };
+    const auto load = [&](FeatureStore& store, const std::vector<Example>& batch) {
+      return Loader(store, {&batch, 1}, Augmentation::none(), seed_, 1).next();
+    };
+    const std::vector<Example> train = largest(prepared_.train, std::ranges::min(config_.augment.speeds));
+    within_memory(train, [&] { forward_and_backward(train, load(train_features_, train)); });
     optimizer_.discard_gradients();
+    const std::vector<Example> dev = largest(prepared_.dev, 1);
+    within_memory(dev, [&] { model_.logits(ctx_, load(dev_features_, dev)); });
   }
 
-  std::vector<float> forward_and_backward(Examples batch, const Loader::Batch& features) {
-    ctx_.random() = {seed_.fork("dropout").key(), progress_.step, {}};
-    for (const Example& example : batch) ctx_.random().utterances.push_back(example.utterance);
+  template <class Work>
+  auto within_memory(Examples batch, const Work& work) const -> decltype(work()) {
     try {
-      Tape tape(ctx_);
-      const Tensor losses = ctc_loss(ctx_, model_.logits(ctx_, features), labels_of(prepared_.train, batch));
-      tape.backward(losses);
-      return losses.to_host(ctx_);
+      return work();
     } catch (const OutOfMemory& error) {
       throw OutOfMemory(fmt::format(
           "{}, in a batch of {} utterances of up to {}; use smaller batches or more memory", error.what(),
           batch.size(), format_duration(static_cast<double>(batch.back().samples) / sample_rate_)));
     }
+  }
+
+  std::vector<float> forward_and_backward(Examples batch, const Loader::Batch& features) {
+    ctx_.random() = {seed_.fork("dropout").key(), progress_.step, {}};
+    for (const Example& example : batch) ctx_.random().utterances.push_back(example.utterance);
+    Tape tape(ctx_);
+    const Tensor losses = ctc_loss(ctx_, model_.logits(ctx_, features), labels_of(prepared_.train, batch));
+    tape.backward(losses);
+    return losses.to_host(ctx_);
   }
 
   // To the epoch's end or the last step, then validates. False if interrupted.
@@ -159,8 +169,7 @@ class Trainer {
         pace.audio_seconds += static_cast<double>(example.samples) / sample_rate_;
       report(count, pace);
     }
-    end_epoch(count);
-    return true;
+    return end_epoch(count);
   }
 
   // The share of the schedule that is done, `ahead` steps from now.
@@ -173,7 +182,8 @@ class Trainer {
 
   // False if interrupted. Weights are saved only once they have given sound losses, before their next update.
   bool step(Examples batch, const Loader::Batch& features, double rate) {
-    const std::vector<float> losses = forward_and_backward(batch, features);
+    const std::vector<float> losses =
+        within_memory(batch, [&] { return forward_and_backward(batch, features); });
     std::vector<std::string> faults;
     for (std::size_t row = 0; row < batch.size(); ++row) {
       if (is_sound(losses[row], model_.output_frames(batch[row].samples))) continue;
@@ -215,8 +225,10 @@ class Trainer {
   }
 
   [[noreturn]] void diverged(std::string_view sign) const {
-    fail("training has diverged: {}. The last good checkpoint, {}, is intact. Train again with a lower --lr",
-         sign, directory_.checkpoint().string());
+    fail(
+        "training has diverged: {}. The last good checkpoint is intact. Start again with a lower --lr and "
+        "another --out; add --init {} to keep what was learnt",
+        sign, directory_.last_model().string());
   }
 
   void report(Index batches, const Pace& pace) {
@@ -235,7 +247,8 @@ class Trainer {
          .seconds_left = share(running_.seconds(), steps_run_) * static_cast<double>(steps_left)});
   }
 
-  void validate(EpochMetrics& metrics) {
+  // False if interrupted.
+  bool validate(EpochMetrics& metrics) {
     const Dataset& dev = prepared_.dev;
     const Augmentation none = Augmentation::none();
     const BatchPlan batches = plan(dev, none.speeds, Random(0));
@@ -246,6 +259,7 @@ class Trainer {
       const Sequence logits = model_.logits(ctx_, loader.next());
       for (const float loss : ctc_loss(ctx_, logits, labels_of(dev, batch)).to_host(ctx_)) loss_sum += loss;
       if (!std::isfinite(loss_sum)) diverged(fmt::format("the dev loss is {}", loss_sum));
+      if (observer_.interrupted()) return false;
       const std::vector<Transcript> transcripts = model_.decode(ctx_, logits);
       for (std::size_t row = 0; row < batch.size(); ++row) {
         errors.add(dev.corpus.utterances[batch[row].utterance].text, transcripts[row].text);
@@ -253,15 +267,20 @@ class Trainer {
     }
     metrics.dev_loss = share(loss_sum, errors.utterances);
     metrics.dev_wer = errors.words.rate();
+    return true;
   }
 
-  void end_epoch(Index batches) {
+  // False if interrupted.
+  bool end_epoch(Index batches) {
     if (progress_.utterances == 0 && progress_.batch > 0) diverged("every step of the epoch was skipped");
     EpochMetrics metrics{.epoch = progress_.epoch + 1,
                          .step = progress_.step,
                          .train_loss = share(progress_.loss_sum, progress_.utterances),
                          .seconds = progress_.seconds};
-    validate(metrics);
+    if (!validate(metrics)) {
+      save();
+      return false;
+    }
     progress_.history.push_back(metrics);
     if (progress_.batch == batches) {
       progress_ = {.epoch = progress_.epoch + 1,
@@ -274,6 +293,7 @@ class Trainer {
     directory_.save_metrics(progress_.history);
     save();
     observer_.validated(metrics, best);
+    return true;
   }
 
   // The checkpoint goes last: a run killed before it repeats this work, and writes the same files again.

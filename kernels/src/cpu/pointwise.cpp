@@ -81,7 +81,9 @@ ASR_CPU_KERNEL(Dropout, dropout)
 void run(cpu::Team& team, const AddForward& args) {
   for_each_frame(team, args.frames, args.width, args.y, [&](cpu::Team&, const cpu::Frame& frame) {
     const Index start = frame.row * args.width;
-    add_rows(args.a + start, args.b + start, args.width, args.y + start); }); }
+    add_rows(args.a + start, args.b + start, args.width, args.y + start);
+  });
+}
 
 void run(cpu::Team& team, const AddBackward& args) {
   for_each_frame(team, args.frames, args.width, nullptr, [&](cpu::Team&, const cpu::Frame& frame) {

@@ -12,6 +12,9 @@ namespace asr {
 std::vector<float> read_audio(const std::filesystem::path& path, int sample_rate,
                               double max_seconds = std::numeric_limits<double>::infinity());
 
+/// Digital silence: no two samples differ.
+bool is_silent(std::span<const float> samples);
+
 /// Band-limited; gives round(size * to_rate / from_rate) samples.
 std::vector<float> resample(std::span<const float> samples, double from_rate, double to_rate);
 

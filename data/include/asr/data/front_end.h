@@ -20,12 +20,13 @@ struct FrontEndOptions {
   int bands = 80;
   double window_ms = 25;
   double hop_ms = 10;
-  double low_hz = 20;  ///< The bands span from here to half the sample rate.
+  double low_hz = 20;   ///< The bands span from here to half the sample rate.
+  double floor = 1e-6;  ///< Added to each energy. A full-scale tone has about 1e4.
   Normalization normalization = Normalization::utterance;
 };
 
 /// Log-mel features: Hann windows, a power spectrum of the next power of two, triangles on the HTK mel scale,
-/// and log(energy + 1e-6). Only whole windows make frames. Immutable, so threads may share one.
+/// and log(energy + floor). Only whole windows make frames. Immutable, so threads may share one.
 class FrontEnd {
  public:
   explicit FrontEnd(const FrontEndOptions& options = {});

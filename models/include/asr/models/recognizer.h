@@ -24,7 +24,7 @@ class Recognizer {
   int sample_rate() const;
 
   Transcript transcribe(std::span<const float> samples) const;
-  /// Faster than one at a time, with the same results.
+  /// Faster than one at a time, with the same results. A batch that does not fit the memory is split.
   std::vector<Transcript> transcribe_batch(std::span<const std::vector<float>> recordings) const;
 
   /// Text as the model's training transcripts were normalised, to compare with what it writes.

@@ -41,7 +41,7 @@ class TrainingObserver {
   virtual void started() = 0;
   virtual void stepped(const StepReport& report) = 0;
   virtual void validated(const EpochMetrics& metrics, bool best) = 0;
-  /// Asked at each step; true makes the run save its state and return.
+  /// Asked after each batch, of training or validation; true makes the run save its state and return.
   virtual bool interrupted() = 0;
 };
 
