@@ -35,7 +35,13 @@ def run(*command: object) -> str:
 
 
 def our_kernel(name: str, options: list[str]) -> float:
-    report = run(BIN / "asr-bench", name, *options, "--benchmark_format=json", f"--benchmark_min_time={SECONDS_A_ROUND}")
+    report = run(
+        BIN / "asr-bench",
+        name,
+        *options,
+        "--benchmark_format=json",
+        f"--benchmark_min_time={SECONDS_A_ROUND}",
+    )
     return float(json.loads(report)["benchmarks"][0]["real_time"]) / 1000
 
 
@@ -43,7 +49,20 @@ def our_epoch(corpus: Path, options: list[str]) -> float:
     """The mean of epochs 2 to 4 of a real run, with its reading, features and augmentation."""
     data = ["--train", corpus / "train.csv", "--dev", corpus / "dev.csv"]
     with tempfile.TemporaryDirectory() as out:
-        run(BIN / "asr", "train", *data, "--arch", "ds2-small", "--epochs", 4, "--batch-size", 16, "--out", out, *options)
+        run(
+            BIN / "asr",
+            "train",
+            *data,
+            "--arch",
+            "ds2-small",
+            "--epochs",
+            4,
+            "--batch-size",
+            16,
+            "--out",
+            out,
+            *options,
+        )
         epochs = [json.loads(line) for line in Path(out, "metrics.jsonl").read_text().splitlines()]
     return sum(float(epoch["seconds"]) for epoch in epochs[1:]) / len(epochs[1:])
 
@@ -78,14 +97,16 @@ def main() -> None:
     torch.set_num_threads(args.threads)
     bf16 = args.precision == "bf16"
     options = ["--threads", str(args.threads), "--precision", args.precision]
-    print(f"{args.precision}, {args.threads} threads, PyTorch {torch.__version__}, best of {args.rounds} rounds\n")
+    print(f"{args.precision}, {args.threads} threads, PyTorch {torch.__version__}, best of {args.rounds}\n")
     print("| Workload | asr, ms | PyTorch, ms | Ratio | Ratio by round |\n|---|---|---|---|---|")
     for name in chosen:
         if name == "epoch":
             peer = pytorch_peer.epoch(args.corpus / "train.csv", bf16)
             print_row(name, partial(our_epoch, args.corpus, options), peer, args.rounds)
         else:
-            print_row(name, partial(our_kernel, name, options), pytorch_peer.kernels(bf16)[name](), args.rounds)
+            print_row(
+                name, partial(our_kernel, name, options), pytorch_peer.kernels(bf16)[name](), args.rounds
+            )
 
 
 if __name__ == "__main__":

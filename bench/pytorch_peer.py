@@ -26,7 +26,9 @@ def ctc(batch: int, frames: int, labels: int, classes: int) -> Step:
     lengths = torch.full((batch,), frames), torch.full((batch,), labels)
 
     def step() -> object:
-        loss = functional.ctc_loss(logits.log_softmax(2), targets, *lengths, blank=classes - 1, reduction="sum")
+        loss = functional.ctc_loss(
+            logits.log_softmax(2), targets, *lengths, blank=classes - 1, reduction="sum"
+        )
         return torch.autograd.grad(loss, logits)
 
     return step
@@ -35,7 +37,9 @@ def ctc(batch: int, frames: int, labels: int, classes: int) -> Step:
 def lstm(batch: int, inputs: int, hidden: int, *, bidirectional: bool, bf16: bool) -> Step:
     layer = nn.LSTM(inputs, hidden, bidirectional=bidirectional)
     x = torch.randn(100, batch, inputs, requires_grad=True)
-    dy = torch.randn(100, batch, hidden * (1 + bidirectional), dtype=torch.bfloat16 if bf16 else torch.float32)
+    dy = torch.randn(
+        100, batch, hidden * (1 + bidirectional), dtype=torch.bfloat16 if bf16 else torch.float32
+    )
 
     def step() -> object:
         with autocast(bf16):
@@ -148,7 +152,7 @@ def epoch(manifest: Path, bf16: bool) -> Step:
             log_probabilities = logits.float().log_softmax(2)
             loss = functional.ctc_loss(log_probabilities, labels, frames, counts, classes - 1, "sum", True)
             optimizer.zero_grad()
-            (loss / len(frames)).backward()
+            torch.autograd.backward(loss / len(frames))
             nn.utils.clip_grad_norm_(model.parameters(), 5, foreach=True)
             optimizer.step()
         return None

@@ -13,7 +13,10 @@ Record = dict[str, object]
 
 
 def stored(tensor: Tensor) -> Record:
-    return {"shape": list(tensor.shape), "values": [float(f"{value:.7g}") for value in tensor.flatten().tolist()]}
+    return {
+        "shape": list(tensor.shape),
+        "values": [float(f"{value:.7g}") for value in tensor.flatten().tolist()],
+    }
 
 
 def draw(*shape: int) -> Tensor:
@@ -34,7 +37,9 @@ def lstm() -> Record:
     x, bias, hidden, cell = draw(3, 5, 2), draw(2, 16), draw(2, 3, 3), draw(2, 3, 4)
     weights = {"weight_ih": draw(2, 16, 2), "weight_hh": draw(2, 16, 3), "weight_hr": draw(2, 3, 4)}
     named = weights | {"bias_ih": bias, "bias_hh": torch.zeros(2, 16)}
-    parameters = {f"{name}_l0{side}": both[d] for name, both in named.items() for d, side in enumerate(["", "_reverse"])}
+    parameters = {
+        f"{name}_l0{side}": both[d] for name, both in named.items() for d, side in enumerate(["", "_reverse"])
+    }
     packed = nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
     layer = nn.LSTM(2, 4, bidirectional=True, proj_size=3)
     y, last = torch.func.functional_call(layer, parameters, (packed, (hidden, cell)))
@@ -63,7 +68,9 @@ def ctc() -> Record:
     logits = (4 * draw(3, 8, 5)).detach().requires_grad_()
     targets = torch.tensor([label for row in labels for label in row])
     counts = torch.tensor([len(row) for row in labels])
-    losses = functional.ctc_loss(logits.log_softmax(2).transpose(0, 1), targets, torch.tensor(lengths), counts, 4, "none")
+    losses = functional.ctc_loss(
+        logits.log_softmax(2).transpose(0, 1), targets, torch.tensor(lengths), counts, 4, "none"
+    )
     return differentiate(lengths, [logits], [losses]) | {"labels": labels}
 
 
@@ -95,7 +102,9 @@ def main() -> None:
     results: Record = {"torch": torch.__version__}
     results |= {make.__name__: make() for make in (lstm, conv1d, conv2d, ctc, log_mel)}
     results |= {name: optimizer(name) for name in ("adamw", "sgd")}
-    lines = ",\n".join(f"{json.dumps(name)}:{json.dumps(each, separators=(',', ':'))}" for name, each in results.items())
+    lines = ",\n".join(
+        f"{json.dumps(name)}:{json.dumps(each, separators=(',', ':'))}" for name, each in results.items()
+    )
     Path(__file__).with_name("pytorch.json").write_text(f"{{\n{lines}\n}}\n")
 
 
