@@ -26,7 +26,8 @@ using Type = LayerSpec::Type;
 template <class Settings, class Options>
 void feature_fields(Settings& settings, Options& options) {
   // The only kind so far. It is stored so that model files say what they mean.
-  enum class Kind : std::uint8_t { log_mel } kind = Kind::log_mel;
+  enum class Kind : std::uint8_t { log_mel };
+  Kind kind = Kind::log_mel;  // NOLINT(misc-const-correctness): a reader sets it
   settings.choice("type", kind, {"log-mel"});
   settings.field("sample_rate", options.sample_rate, {4000, 192000});
   settings.field("bands", options.bands, {1, 512});

@@ -76,7 +76,7 @@ void SettingsReader::field(std::string_view key, std::vector<double>& values, Ra
   if (node == nullptr) return;
   const toml::array* array = node->as_array();
   const auto valid = [&](const toml::node& item) { return within(item.value<double>(), range); };
-  if (array == nullptr || array->empty() || !std::all_of(array->begin(), array->end(), valid)) {
+  if (array == nullptr || array->empty() || !std::ranges::all_of(*array, valid)) {
     reject(key, fmt::format("{} must be a list of numbers from {} to {}", key, range.low, range.high));
   }
   values.clear();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "asr/core/random.h"
 #include "asr/core/tape.h"
@@ -83,7 +84,7 @@ class Check {
     const Doubles original = inputs_[input];
     double claimed = 0;
     for (std::size_t i = 0; i < original.size(); ++i) {
-      const double direction = std::sqrt(3.0) * random_.uniform(-1, 1);
+      const double direction = std::numbers::sqrt3 * random_.uniform(-1, 1);
       inputs_[input][i] += step * direction;
       claimed += gradients_[input][i] * direction;
     }

@@ -94,9 +94,11 @@ class Spectra {
     }
   }
 
+  using AlignedFloats = hwy::AlignedFreeUniquePtr<float[]>;  // NOLINT(modernize-avoid-c-arrays)
+
   Index half_;
-  hwy::AlignedFreeUniquePtr<float[]> signal_;  // [half, 2, lanes]
-  hwy::AlignedFreeUniquePtr<float[]> power_;   // [half + 1, lanes]
+  AlignedFloats signal_;  // [half, 2, lanes]
+  AlignedFloats power_;   // [half + 1, lanes]
   std::vector<Index> reversed_;
   std::vector<std::complex<float>> twiddles_;
 };

@@ -13,6 +13,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <numbers>
 
 #include "asr/core/shape.h"
 

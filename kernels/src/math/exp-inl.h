@@ -1,4 +1,4 @@
-// The exponential, and numbers too small for a float. See README.md.
+// The exponential, and numbers too small for a float. Needs <numbers>; see README.md.
 
 /// mantissa * 2^exponent. It has a float's relative precision at any magnitude, where a logarithm's absolute
 /// error grows with its size; and adding two needs no exp or log. The exponent is whole, and exact to 2^24.
@@ -13,7 +13,7 @@ constexpr float wide_zero_exponent = -1e25F;
 /// e^x for x <= 88; the mantissa is within [0.7, 1.42].
 ASR_MATH Wide wide_exp(Real x) {
   x = max(x, wide_zero_exponent);
-  const Real n = nearest(x * 1.44269504F);
+  const Real n = nearest(x * std::numbers::log2e_v<float>);
   // ln 2 in two parts, so that the first product is exact. The clamp only acts where x has no digits left.
   const Real r = min(max(mul_add(n, 2.12194440e-4F, mul_add(n, -0.693359375F, x)), -0.5F), 0.5F);
   Real series = mul_add(r, 1.0F / 5040, 1.0F / 720);

@@ -13,7 +13,7 @@ class FunctionRef<Result(Args...)> {
  public:
   template <class Callable>
   FunctionRef(const Callable& callable)
-      : callable_(&callable), call_([](const void* target, Args... args) -> Result {
+      : callable_(static_cast<const void*>(&callable)), call_([](const void* target, Args... args) -> Result {
           return (*static_cast<const Callable*>(target))(std::forward<Args>(args)...);
         }) {}
 
