@@ -3,6 +3,9 @@ project(asr VERSION 0.1.0 DESCRIPTION "Trains and runs speech recognisers" LANGU
 
 option(ASR_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ASR_BUILD_BENCH "Build asr-bench" ${PROJECT_IS_TOP_LEVEL})
+option(ASR_CUDA "Build the CUDA back end, if the toolkit and cuDNN are found" ON)
+option(ASR_SIMULATED_GPU "Run the CUDA back end on the tests' simulated GPU; such a build installs nothing" OFF)
+option(ASR_ONEDNN "Multiply on the CPU with oneDNN, not Eigen" ON)
 option(ASR_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(ASR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -17,6 +20,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(GNUInstallDirs)
+include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
@@ -24,8 +28,10 @@ foreach(folder core kernels layers losses decoder data models train apps)
   add_subdirectory(${folder})
 endforeach()
 
-if(ASR_BUILD_TESTS OR ASR_BUILD_BENCH)
-  add_subdirectory(tests/cases)
+add_subdirectory(tests/cases)
+if(ASR_SIMULATED_GPU)
+  set(ASR_BUILD_BENCH OFF)  # its timings would mean nothing
+  add_subdirectory(tests/simulated_gpu)
 endif()
 if(ASR_BUILD_BENCH)
   add_subdirectory(bench)
@@ -35,4 +41,6 @@ if(ASR_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 
-include(cmake/Package.cmake)
+if(NOT ASR_SIMULATED_GPU)
+  include(cmake/Package.cmake)
+endif()

@@ -1,9 +1,11 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(asr
-  command_line.cpp compute.cpp console.cpp decode.cpp eval.cpp info.cpp main.cpp progress.cpp train.cpp
-  transcription.cpp)
+  command_line.cpp compute.cpp console.cpp decode.cpp doctor.cpp eval.cpp info.cpp main.cpp progress.cpp
+  train.cpp transcription.cpp)
 target_compile_definitions(asr PRIVATE ASR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(asr PRIVATE asr::train CLI11::CLI11 fmt::fmt ${ASR_JSON})
+target_link_libraries(asr PRIVATE asr::train asr_cases CLI11::CLI11 fmt::fmt ${ASR_JSON})
 asr_compile_options(asr)
-install(TARGETS asr)
+if(NOT ASR_SIMULATED_GPU)
+  install(TARGETS asr)
+endif()

@@ -87,18 +87,24 @@ void Options::positive(const std::string& name, std::optional<double>& value, do
              });
 }
 
-void Options::bytes(const std::string& name, std::size_t& value, const std::string& help) {
-  add_parsed(*command_, name, "SIZE", help, "a size such as 512M or 1.5G", [&value](std::string_view text) {
-    double number = take_number(text);
-    std::string unit = CLI::detail::to_lower(CLI::detail::trim_copy(std::string(text)));
-    if (const std::size_t power = std::string_view("kmgt").find(unit[0]); power != std::string_view::npos) {
-      number *= std::pow(1024, power + 1);
-      unit.erase(0, unit.substr(1) == "ib" ? 2 : 1);
-    }
-    if (!(number >= 1 && number < 0x1p60) || !(unit.empty() || unit == "b")) return false;
-    value = static_cast<std::size_t>(number);
-    return true;
-  });
+void Options::amount(const std::string& name, std::size_t& bytes, double& fraction, const std::string& help) {
+  add_parsed(*command_, name, "SIZE", help, "a size such as 512M or 1.5G, or a share such as 80%",
+             [&bytes, &fraction](std::string_view text) {
+               double number = take_number(text);
+               std::string unit = CLI::detail::to_lower(CLI::detail::trim_copy(std::string(text)));
+               if (unit == "%") {
+                 fraction = number / 100;
+                 return number > 0 && number <= 100;
+               }
+               if (const std::size_t power = std::string_view("kmgt").find(unit[0]);
+                   power != std::string_view::npos) {
+                 number *= std::pow(1024, power + 1);
+                 unit.erase(0, unit.substr(1) == "ib" ? 2 : 1);
+               }
+               if (!(number >= 1 && number < 0x1p60) || !(unit.empty() || unit == "b")) return false;
+               bytes = static_cast<std::size_t>(number);
+               return true;
+             });
 }
 
 int dispatch(std::span<const Subcommand> subcommands, int argc, char** argv) {

@@ -42,7 +42,8 @@ class Options {
   void count(const std::string& name, std::optional<Index>& value, Index least, Index most,
              const std::string& help);
   void positive(const std::string& name, std::optional<double>& value, double most, const std::string& help);
-  void bytes(const std::string& name, std::size_t& value, const std::string& help);
+  /// A size sets `bytes`, and a percentage `fraction`.
+  void amount(const std::string& name, std::size_t& bytes, double& fraction, const std::string& help);
 
  private:
   CLI::App* command_;

@@ -8,5 +8,6 @@ Action define_train(Options& options);
 Action define_decode(Options& options);
 Action define_eval(Options& options);
 Action define_info(Options& options);
+Action define_doctor(Options& options);
 
 }  // namespace asr::app

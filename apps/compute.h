@@ -20,6 +20,7 @@ class ComputeOptions {
   std::string precision_ = "auto";
   std::string pool_ = "grow";
   std::size_t memory_limit_ = 0;
+  double memory_fraction_ = 0;
 };
 
 }  // namespace asr::app

@@ -15,6 +15,8 @@ int main(int argc, char** argv) {
         Subcommand{"eval", "Measure a model's word and character error rates.",
                    "asr eval --model runs/first --manifest test.csv", define_eval},
         Subcommand{"info", "Describe a model.", "asr info runs/first", define_info},
+        Subcommand{"doctor", "Check the processor, the GPUs and their libraries.", "asr doctor --self-test",
+                   define_doctor},
     };
     return dispatch(subcommands, argc, argv);
   } catch (const std::bad_alloc&) {

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "asr/core/tape.h"
-#include "asr/kernels/launch.h"
+#include "asr/kernels/back_end.h"
 #include "workloads.h"
 
 namespace asr::bench {
@@ -50,7 +50,11 @@ class Runner {
     const std::vector<Tensor> inputs = upload_inputs(ctx_, case_);
     std::vector<Tensor> upstream;
     forward_and_backward(ctx_, case_, inputs, upstream);
-    while (state.KeepRunning()) forward_and_backward(ctx_, case_, inputs, upstream);
+    ctx_.synchronize();
+    while (state.KeepRunningBatch(passes_)) {
+      for (int pass = 0; pass < passes_; ++pass) forward_and_backward(ctx_, case_, inputs, upstream);
+      ctx_.synchronize();
+    }
 
     const bool products = case_.flops > 0;
     state.counters[products ? "GFLOP" : "GB"] = {(products ? case_.flops : case_.bytes) / 1e9,
@@ -61,6 +65,8 @@ class Runner {
 
  private:
   Context& ctx_;
+  // Between waits for the device. In training, too, the host queues a GPU's work ahead of it.
+  int passes_ = ctx_.device() == Device::cpu() ? 1 : 10;
   std::string current_;
   cases::Case case_;
   std::string fault_;
@@ -76,11 +82,17 @@ int run(int argc, char** argv) {
   app.footer(
       "Google Benchmark's --benchmark_* options work too.\n\nExample:\n  asr-bench ctc-chars lstm-small");
   std::vector<std::string> chosen = known;
+  std::string device = "cpu";
   ContextOptions options;
   std::string precision = "auto";
-  const std::map<std::string, Precision> precisions{
-      {"auto", Precision::automatic}, {"f32", Precision::f32}, {"bf16", Precision::bf16}};
+  const std::map<std::string, Precision> precisions{{"auto", Precision::automatic},
+                                                    {"f32", Precision::f32},
+                                                    {"tf32", Precision::tf32},
+                                                    {"bf16", Precision::bf16}};
   app.add_option("workloads", chosen, "Default: all")->check(CLI::IsMember(known));
+  app.add_option("--device", device, "cpu, the default, or cuda[:N]")->check([](const std::string& name) {
+    return parse_device(name) ? "" : "it is cpu or cuda[:N]";
+  });
   app.add_option("--threads", options.threads, "Default: every core")->check(CLI::Range(1, 1024));
   app.add_option("--precision", precision, "Of matrix products")->check(CLI::IsMember(precisions));
   app.allow_extras();
@@ -97,7 +109,7 @@ int run(int argc, char** argv) {
   if (benchmark::ReportUnrecognizedArguments(count, passed.data())) return 2;
 
   options.precision = precisions.at(precision);
-  Context ctx(Device::cpu(), options);
+  Context ctx(parse_device(device).value_or(Device::cpu()), options);
   Runner runner(ctx);
   benchmark::AddCustomContext("device", kernels::describe(ctx));
   for (const Workload& workload : all) {

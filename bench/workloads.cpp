@@ -43,6 +43,7 @@ std::vector<Workload> workloads() {
       {"sigmoid", [=] { return cases::sigmoid(frames, width); }},
       {"add", [=] { return cases::add(frames, width); }},
       {"dropout", [=] { return cases::dropout(frames, width); }},
+      {"fused-pointwise", [=] { return cases::tanh_dropout_add(frames, width); }},
       {"norm", [] { return cases::norm(parameters); }},
       {"adamw", [] { return cases::adamw(parameters); }},
       {"sgd", [] { return cases::sgd(parameters); }},

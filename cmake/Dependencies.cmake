@@ -9,9 +9,12 @@ pkg_check_modules(asr_sndfile REQUIRED IMPORTED_TARGET sndfile)
 pkg_check_modules(asr_soxr REQUIRED IMPORTED_TARGET soxr)
 pkg_check_modules(asr_utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(asr_xxhash REQUIRED IMPORTED_TARGET libxxhash)
+if(ASR_WITH_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+endif()
 
 # oneDNN's own CMake package demands OpenCL's development files, which nothing here uses.
-if(NOT TARGET asr::onednn)
+if(ASR_ONEDNN AND NOT TARGET asr::onednn)
   find_path(ASR_ONEDNN_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
   find_library(ASR_ONEDNN_LIBRARY dnnl REQUIRED)
   add_library(asr::onednn UNKNOWN IMPORTED)

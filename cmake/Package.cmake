@@ -10,5 +10,6 @@ install(TARGETS asr_all EXPORT asrTargets)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/asr)
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/asrConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT asrTargets NAMESPACE asr:: DESTINATION ${package_dir})
-install(FILES cmake/asrConfig.cmake cmake/Dependencies.cmake ${PROJECT_BINARY_DIR}/asrConfigVersion.cmake
+configure_file(cmake/asrConfig.cmake.in asrConfig.cmake @ONLY)
+install(FILES cmake/Dependencies.cmake ${PROJECT_BINARY_DIR}/asrConfig.cmake ${PROJECT_BINARY_DIR}/asrConfigVersion.cmake
   DESTINATION ${package_dir})

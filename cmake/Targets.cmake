@@ -1,16 +1,17 @@
 # Warnings and sanitizers, for everything that this project compiles.
 function(asr_compile_options target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wnon-virtual-dtor
+  set(warnings -Wall -Wextra -Wshadow -Wnon-virtual-dtor
     # Argument structs are filled by designated initialisers that leave optional fields out.
     -Wno-missing-field-initializers
     $<$<BOOL:${ASR_WARNINGS_AS_ERRORS}>:-Werror>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # g++ 12 sees overlapping copies in any assignment of a literal to a std::string.
-    target_compile_options(${target} PRIVATE -Wno-restrict)
+    list(APPEND warnings -Wno-restrict)
   endif()
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
   if(ASR_SANITIZE)
     target_compile_options(${target} PRIVATE
-      -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+      "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address;-fsanitize=undefined;-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     target_link_options(${target} PUBLIC -fsanitize=address,undefined)
   endif()
@@ -37,6 +38,9 @@ function(asr_library name)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE fmt::fmt ${arg_LINKS})
   asr_compile_options(${target})
 
+  if(ASR_SIMULATED_GPU)
+    return()
+  endif()
   install(TARGETS ${target} EXPORT asrTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   if(EXISTS ${here}/include)
     install(DIRECTORY include/ TYPE INCLUDE)

@@ -2,3 +2,12 @@ asr_library(core
   SOURCES src/context.cpp src/device.cpp src/file.cpp src/host_memory.cpp src/pool.cpp src/sequence.cpp
           src/shape.cpp src/tape.cpp src/tensor.cpp src/units.cpp
   LINKS Threads::Threads)
+
+target_compile_definitions(asr_core PUBLIC $<BUILD_INTERFACE:ASR_CUDA=$<IF:$<BOOL:${ASR_WITH_CUDA}>,true,false>>)
+if(ASR_WITH_CUDA)
+  target_sources(asr_core PRIVATE src/cuda/gpu_memory.cpp src/cuda/runtime.cpp src/cuda/uploader.cpp)
+  target_compile_definitions(asr_core PRIVATE ASR_POISON_FREE_BLOCKS=$<IF:$<BOOL:${ASR_SIMULATED_GPU}>,true,false>)
+  target_link_libraries(asr_core PRIVATE ${ASR_CUDA_RUNTIME})
+else()
+  target_sources(asr_core PRIVATE src/no_cuda.cpp)
+endif()

@@ -1,14 +1,32 @@
 asr_library(kernels
-  SOURCES src/parallel.cpp
+  SOURCES src/back_end.cpp src/diagnosis.cpp src/parallel.cpp
           src/cpu/convolution.cpp src/cpu/ctc.cpp src/cpu/layer_norm.cpp src/cpu/log_mel.cpp
           src/cpu/log_softmax.cpp src/cpu/lstm_backward.cpp src/cpu/lstm_cell.cpp src/cpu/lstm_forward.cpp
-          src/cpu/lstm_layout.cpp src/cpu/onednn.cpp src/cpu/operands.cpp src/cpu/optimizer.cpp
-          src/cpu/pointwise.cpp src/cpu/product.cpp src/cpu/rows.cpp src/cpu/team.cpp
+          src/cpu/lstm_layout.cpp src/cpu/operands.cpp src/cpu/optimizer.cpp src/cpu/pointwise.cpp
+          src/cpu/product.cpp src/cpu/rows.cpp src/cpu/team.cpp
   USES core
-  LINKS asr::onednn hwy::hwy OpenMP::OpenMP_CXX)
+  LINKS hwy::hwy OpenMP::OpenMP_CXX)
+
+if(ASR_ONEDNN)
+  target_sources(asr_kernels PRIVATE src/cpu/multiplier_onednn.cpp)
+  target_link_libraries(asr_kernels PRIVATE asr::onednn)
+else()
+  find_package(Eigen3 REQUIRED NO_MODULE)
+  target_sources(asr_kernels PRIVATE src/cpu/multiplier_eigen.cpp)
+  target_link_libraries(asr_kernels PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
+endif()
+
+if(ASR_WITH_CUDA)
+  target_sources(asr_kernels PRIVATE
+    src/cuda/convolution.cpp src/cuda/convolution_plan.cpp src/cuda/diagnosis.cpp src/cuda/gpu.cpp
+    src/cuda/libraries.cpp src/cuda/linear.cpp src/cuda/lstm.cpp src/cuda/lstm_plan.cpp src/cuda/shared_library.cpp)
+  target_link_libraries(asr_kernels PRIVATE ${CMAKE_DL_LIBS})
+  asr_cuda_sources(asr_kernels
+    src/cuda/ctc.cu src/cuda/normalization.cu src/cuda/optimizer.cu src/cuda/pointwise.cu src/cuda/staging.cu)
+endif()
 
 # Sizeless vectors cannot be members of a struct, and SSSE3 is not worth its compile time.
 target_compile_definitions(asr_kernels PUBLIC
   "$<BUILD_INTERFACE:HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)>")
 # No fused multiply-add unless the source asks for one: a vector's tail must round as its body does.
-target_compile_options(asr_kernels PRIVATE -ffp-contract=off)
+target_compile_options(asr_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)

@@ -1,37 +1,45 @@
 find_package(Catch2 REQUIRED)
 
-add_executable(asr-tests
-  support/main.cpp support/files.cpp support/machine.cpp support/process.cpp support/tones.cpp
-  architecture_test.cpp audio_test.cpp batching_test.cpp core_test.cpp ctc_test.cpp decoder_test.cpp
-  kernels_test.cpp layers_test.cpp manifest_test.cpp model_test.cpp pool_test.cpp program_test.cpp
-  pytorch_test.cpp shared_test.cpp text_test.cpp trainer_test.cpp)
-target_link_libraries(asr-tests PRIVATE asr_cases asr::train Catch2::Catch2 hwy::hwy
-  PkgConfig::asr_sndfile ${ASR_JSON})
-target_compile_definitions(asr-tests PRIVATE
+# Compiled once, and run on each device.
+add_library(asr_common_tests OBJECT
+  support/main.cpp support/files.cpp support/process.cpp support/tones.cpp
+  ctc_test.cpp layers_test.cpp pytorch_test.cpp trainer_test.cpp)
+set(common_areas ctc layers pytorch trainer)
+target_link_libraries(asr_common_tests PUBLIC asr_cases asr::train Catch2::Catch2 ${ASR_JSON})
+target_compile_definitions(asr_common_tests PUBLIC
   ASR_PROGRAM="$<TARGET_FILE:asr>" ASR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(asr_common_tests PUBLIC -O0)  # the work is in the libraries, and this halves the build
+asr_compile_options(asr_common_tests)
+
+add_executable(asr-tests
+  support/machine.cpp architecture_test.cpp audio_test.cpp batching_test.cpp core_test.cpp decoder_test.cpp
+  doctor_test.cpp kernels_test.cpp manifest_test.cpp model_test.cpp pool_test.cpp program_test.cpp
+  shared_test.cpp text_test.cpp)
+target_link_libraries(asr-tests PRIVATE asr_common_tests hwy::hwy PkgConfig::asr_sndfile)
 asr_compile_options(asr-tests)
-target_compile_options(asr-tests PRIVATE -O0)  # the work is in the libraries, and this halves the build
 add_dependencies(asr-tests asr)
 
-foreach(area architecture audio batching core ctc decoder kernels layers manifest model pool program pytorch
-        shared text trainer)
+foreach(area ${common_areas} architecture audio batching core decoder doctor kernels manifest model pool program
+        shared text)
   add_test(NAME ${area} COMMAND asr-tests "[${area}]")
 endforeach()
 set_tests_properties(shared PROPERTIES SKIP_RETURN_CODE 77)
 
 # The tests step through Highway's instruction sets themselves; oneDNN's is fixed when a process starts.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(ASR_ONEDNN AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   foreach(isa SSE41 AVX2 AVX512_CORE)
     add_test(NAME products-${isa} COMMAND asr-tests "[products]")
     set_tests_properties(products-${isa} PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})
   endforeach()
 endif()
 
-if(NOT ASR_SANITIZE)
+if(ASR_SIMULATED_GPU)
+  add_subdirectory(gpu)
+elseif(NOT ASR_SANITIZE)
   add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
 endif()
 add_test(NAME prepare-an4 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/prepare_an4_test.sh)
 if(ASR_BUILD_BENCH)
-  add_test(NAME bench COMMAND asr-bench ctc-chars layer-norm --benchmark_min_time=0.01)
+  add_test(NAME bench COMMAND asr-bench --device cpu ctc-chars layer-norm --benchmark_min_time=0.01)
   set_tests_properties(bench PROPERTIES PASS_REGULAR_EXPRESSION "ctc-chars.* ms .*GB=.*layer-norm.* ms .*GB=")
 endif()

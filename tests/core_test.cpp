@@ -34,7 +34,7 @@ TEST_CASE("A misused tensor says how", "[core]") {
   CHECK(error_of([&] { Tensor::from_host(ctx, {2}, Floats(3)); }) == Mentions{"8 bytes", "12"});
   CHECK(error_of([] { return Shape{1, -2}; }) == Mentions{"[1, -2]"});
   CHECK(error_of([] { return Shape{Index{1} << 40, Index{1} << 40}; }) == Mentions{"no tensor"});
-  CHECK(error_of([] { return Context(Device::cuda(1)); }) == Mentions{"cuda:1", "no CUDA back end"});
+  CHECK(error_of([] { return Context(Device::cuda(1)); }) == Mentions{"cannot use cuda:1: "});
 }
 
 TEST_CASE("bf16 rounds to nearest, ties to even", "[core]") {

@@ -57,7 +57,7 @@ Result enumerate_paths(const std::vector<float>& logits, const Labels& labels) {
 }
 
 Result compute(const std::vector<float>& logits, const Labels& labels) {
-  Context ctx(Device::cpu(), strict());
+  Context ctx(tested_device(), strict());
   Sequence x = Sequence::from_host(ctx, std::vector<std::vector<float>>{logits}, classes);
   const float without_tape = ctc_loss(ctx, x, std::vector<Labels>{labels}).to_host(ctx)[0];
   Tape tape(ctx);
@@ -72,7 +72,7 @@ Result compute(const std::vector<float>& logits, const Labels& labels) {
 
 void compare(const std::vector<float>& logits, const Labels& labels) {
   const Result expected = enumerate_paths(logits, labels);
-  for_each_instruction_set([&] {
+  for_each_variant([&] {
     const Result actual = compute(logits, labels);
     CAPTURE(labels, logits, actual.loss, expected.loss);
     CHECK(
@@ -105,7 +105,7 @@ TEST_CASE("CTC takes masked classes, and certainty costs nothing", "[ctc]") {
 }
 
 TEST_CASE("A logit that is NaN or +inf gives a NaN loss and no gradient", "[ctc]") {
-  for_each_instruction_set([] {
+  for_each_variant([] {
     for (const float poison : {std::nanf(""), infinity}) {
       for (std::size_t at = 0; at < 6; ++at) {
         std::vector<float> logits(6, 1);
@@ -119,7 +119,7 @@ TEST_CASE("A logit that is NaN or +inf gives a NaN loss and no gradient", "[ctc]
 }
 
 TEST_CASE("CTC refuses labels that are not classes", "[ctc]") {
-  Context ctx;
+  Context ctx(tested_device());
   const Sequence logits{Tensor::zeros(ctx, {1, 4, 3}), Lengths(ctx, {4})};
   const auto error = [&](const std::vector<Labels>& labels) {
     return error_of([&] { ctc_loss(ctx, logits, labels); });

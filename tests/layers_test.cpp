@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "asr/core/tape.h"
-#include "asr/kernels/launch.h"
+#include "asr/kernels/back_end.h"
 #include "asr/layers/convolution.h"
 #include "asr/layers/linear.h"
 #include "asr/layers/lstm.h"
@@ -24,7 +24,7 @@ Sequence batch_of(Context& ctx, const std::vector<Floats>& utterances, Index wid
 Floats mask_of(const RandomState& random, std::string_view layer, const std::vector<Index>& frames,
                Index row = 0) {
   constexpr Index width = 100;
-  Context ctx;
+  Context ctx(tested_device());
   const Tape tape(ctx);
   ctx.random() = random;
   std::vector<Floats> ones(frames.size());
@@ -56,12 +56,12 @@ TEST_CASE("Dropout masks are independent across positions, steps, layers, seeds 
 
 TEST_CASE("An utterance has the same dropout mask in any batch, and none without a tape", "[layers]") {
   CHECK(mask_of({1, 1, {7}}, "a", {5}) == mask_of({1, 1, {3, 7}}, "a", {9, 5}, 1));
-  Context ctx;
+  Context ctx(tested_device());
   CHECK(dropout(ctx, batch_of(ctx, {Floats(50, 1)}, 10), 0.9F, "a").values.to_host(ctx) == Floats(50, 1));
 }
 
 TEST_CASE("An LSTM that carries its state equals one run over the whole", "[layers]") {
-  Context ctx(Device::cpu(), strict());
+  Context ctx(tested_device(), strict());
   Parameters parameters(ctx);
   const Lstm layer(parameters, "lstm", 3, {.hidden = 6, .projection = 4});
   const Floats x = cases::random_input("x", {10, 3}).values;
@@ -74,8 +74,8 @@ TEST_CASE("An LSTM that carries its state equals one run over the whole", "[laye
 
 TEST_CASE("Activations saturate, and pass a NaN on", "[layers]") {
   constexpr float infinity = std::numeric_limits<float>::infinity();
-  for_each_instruction_set([] {
-    Context ctx(Device::cpu(), strict());
+  for_each_variant([] {
+    Context ctx(tested_device(), strict());
     const Sequence extremes = batch_of(ctx, {{-infinity, -1e30F, -200, 200, 1e30F, infinity}}, 6);
     CHECK(largest_difference(tanh(ctx, extremes).values.to_host(ctx), Floats{-1, -1, -1, 1, 1, 1}) == 0);
     CHECK(largest_difference(sigmoid(ctx, extremes).values.to_host(ctx), Floats{0, 0, 0, 1, 1, 1}) < 1e-37);
@@ -87,8 +87,8 @@ TEST_CASE("Activations saturate, and pass a NaN on", "[layers]") {
 }
 
 TEST_CASE("bf16 products round their operands to nearest, ties to even", "[layers]") {
-  for_each_instruction_set([] {
-    Context ctx(Device::cpu(), strict(Precision::automatic));
+  for_each_variant([] {
+    Context ctx(tested_device(), strict(Precision::automatic));
     const Floats x{1 + 0x1p-8F, 1 + 0x3p-8F, 1 + 0x1.01p-8F, -1 - 0x0.FFp-8F};
     const Floats rounded{1, 1 + 0x1p-6F, 1 + 0x1p-7F, -1};
     Floats pick_first(32);
@@ -96,13 +96,13 @@ TEST_CASE("bf16 products round their operands to nearest, ties to even", "[layer
     const Tensor weight = Tensor::from_host(ctx, {1, 32}, pick_first);
     for (std::size_t i = 0; i < x.size(); ++i) {
       const float y = linear(ctx, batch_of(ctx, {Floats(32, x[i])}, 32), weight).values.to_host(ctx)[0];
-      CHECK(y == (kernels::product_type(ctx) == DType::bf16 ? rounded[i] : x[i]));
+      CHECK(y == (kernels::start_back_end(ctx).precision == Precision::bf16 ? rounded[i] : x[i]));
     }
   });
 }
 
 TEST_CASE("Ops take batches with no frames, and inputs that want no gradient", "[layers]") {
-  Context ctx(Device::cpu(), strict());
+  Context ctx(tested_device(), strict());
   Parameters parameters(ctx);
   const Convolution first(parameters, "first", 3, 4, {Window::centred(3, 2)});
   const Lstm second(parameters, "second", 4, {.hidden = 2, .bidirectional = true});
@@ -118,7 +118,7 @@ TEST_CASE("Ops take batches with no frames, and inputs that want no gradient", "
 }
 
 TEST_CASE("A wrong shape is an error that names the op and the shapes", "[layers]") {
-  Context ctx;
+  Context ctx(tested_device());
   const auto zeros = [&](const Shape& shape) { return Tensor::zeros(ctx, shape); };
   const Sequence x{zeros({2, 5, 6}), Lengths(ctx, {5, 3})};
   CHECK(error_of([&] { linear(ctx, x, zeros({4, 7})); }) == Mentions{"linear", "[4, 6]", "[4, 7]"});
@@ -134,7 +134,7 @@ TEST_CASE("A wrong shape is an error that names the op and the shapes", "[layers
 }
 
 TEST_CASE("Parameters depend on their names, and keep their values when flattened", "[layers]") {
-  Context ctx;
+  Context ctx(tested_device());
   Parameters one(ctx, 5);
   Parameters two(ctx, 5);
   const Parameter& other = one.add("other", {3}, {0, 1});

@@ -1,7 +1,7 @@
 #include "asr/models/model.h"
 
 #include "asr/core/file.h"
-#include "asr/kernels/launch.h"
+#include "asr/kernels/back_end.h"
 #include "asr/models/recognizer.h"
 #include "cases/case.h"
 #include "support/catch.h"
@@ -43,7 +43,8 @@ TEST_CASE("An utterance scores the same alone and in a batch", "[model][products
       std::vector<float> batched = together.values.slice(row, row + 1).to_host(ctx);
       batched.resize(together.lengths.host()[row] * together.width());
       // In bf16 a last-bit difference would grow at the next rounding, so there must be none.
-      CHECK(largest_difference(alone, batched) <= (kernels::product_type(ctx) == DType::bf16 ? 0 : 2e-5));
+      CHECK(largest_difference(alone, batched) <=
+            (kernels::start_back_end(ctx).precision == Precision::bf16 ? 0 : 2e-5));
     }
   }
 }

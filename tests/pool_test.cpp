@@ -13,7 +13,9 @@ constexpr std::size_t kib = 1024;
 constexpr std::size_t mib = kib * kib;
 
 std::shared_ptr<Pool> make_pool(PoolPolicy policy, std::size_t limit = 0) {
-  return std::make_shared<Pool>(host_memory(), policy, limit);
+  auto pool = std::make_shared<Pool>(host_memory(), policy, PoolLimit{limit});
+  pool->settle();
+  return pool;
 }
 
 }  // namespace

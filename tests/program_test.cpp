@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "asr/core/gpus.h"
 #include "asr/core/random.h"
 #include "asr/core/stopwatch.h"
 #include "support/catch.h"
@@ -51,8 +52,8 @@ TEST_CASE("Train, then eval and info", "[program]") {
       run_asr({"train", "--config", write_tone_project(folder), "--test", folder / "dev.csv", "--out", run,
                "--pool", "preallocate", "--memory-limit", "64M"});
   CHECK(trained.status == 0);
-  CHECK(trained.err ==
-        Mentions{"device: cpu", "epoch 20  loss ", "audio s/s", "wait", "left", "64.0 MiB reserved"});
+  CHECK(trained.err == Mentions{"device: cpu", survey_gpus().fault, "epoch 20  loss ", "audio s/s", "wait",
+                                "left", "64.0 MiB reserved"});
   CHECK(trained.err.find_first_of("\r\x1B") == std::string::npos);
   CHECK(trained.out == Mentions{"best.safetensors", "test: WER 0.00%"});
   const std::vector<Json> epochs = json_lines(read_file(run + "/metrics.jsonl"));
@@ -136,16 +137,18 @@ TEST_CASE("Wrong usage exits with 2, and a failure with 1, each with one message
   expect(2, train + Arguments{"--epochs", "0"}, {"--epochs", "\"0\""});
   expect(2, train + Arguments{"--lr", "nan"}, {"--lr", "above 0"});
   expect(2, train + Arguments{"--memory-limit", "lots"}, {"--memory-limit", "512M"});
+  expect(2, train + Arguments{"--memory-limit", "101%"}, {"--memory-limit", "80%"});
+  expect(2, train + Arguments{"--device", "cuda:x"}, {"--device", "cuda:x"});
   expect(2, train + Arguments{"--precision", "f16"}, {"--precision", "bf16"});
   expect(2, train + Arguments{"--device", "gpu"}, {"--device", "cuda"});
   expect(2, train + Arguments{"--batch-size", "2", "--batch-seconds", "9"}, {"not both"});
   expect(2, with_model("decode"), {"audio files"});
-  expect(1, train + Arguments{"--device", "cuda"}, {"no CUDA back end"});
+  expect(1, train + Arguments{"--device", "cuda"}, {"cannot use cuda:0: " + survey_gpus().fault});
   expect(1, train + Arguments{"--dev", folder / "absent.csv"}, {"absent.csv", "No such file"});
   expect(1, {"train", "--out", "x", "--config", folder.write("bad.toml", "\nepoch = 3")},
          {"bad.toml:2", "epochs"});
   expect(1, {"info", folder / "train"}, {"best.safetensors"});
-  for (const char* subcommand : {"train", "decode", "eval", "info"}) {
+  for (const char* subcommand : {"train", "decode", "eval", "info", "doctor"}) {
     const Outcome help = run_asr({subcommand, "--help"});
     CHECK(help.status == 0);
     CHECK(help.out == Mentions{"Example:"});

@@ -29,8 +29,8 @@ Tensor tensor_of(Context& ctx, const Json& stored) {
 
 void compare(const Json& stored,
              const std::function<Tensors(Context&, const Sequence&, const Tensors&)>& op) {
-  for_each_instruction_set([&] {
-    Context ctx(Device::cpu(), strict());
+  for_each_variant([&] {
+    Context ctx(tested_device(), strict());
     Tape tape(ctx);
     Tensors inputs;
     for (const Json& input : stored.at("inputs")) inputs.emplace_back(tensor_of(ctx, input)).track();
@@ -77,7 +77,7 @@ TEST_CASE("CTC matches PyTorch", "[pytorch]") {
 TEST_CASE("Log-mel features match torchaudio", "[pytorch]") {
   const Json stored = record("log_mel");
   const FrontEnd front_end({.normalization = Normalization::none});
-  for_each_instruction_set([&] {
+  for_each_variant([&] {
     CHECK(largest_difference(front_end(values_of(stored["audio"])), values_of(stored["features"])) < 3e-4);
   });
 }
@@ -85,7 +85,7 @@ TEST_CASE("Log-mel features match torchaudio", "[pytorch]") {
 TEST_CASE("The optimisers match PyTorch, clipping included", "[pytorch]") {
   for (const OptimizerOptions::Kind kind : {OptimizerOptions::Kind::adamw, OptimizerOptions::Kind::sgd}) {
     const Json stored = record(kind == OptimizerOptions::Kind::adamw ? "adamw" : "sgd");
-    Context ctx(Device::cpu(), strict());
+    Context ctx(tested_device(), strict());
     Parameters parameters(
         ctx, 0, [&](const std::string&, const Shape&) { return tensor_of(ctx, stored["initial"]); });
     const Parameter& weights = parameters.add("weights", {19}, {});

@@ -1,8 +1,6 @@
 // Tests on real recordings and files, read from the folder `shared` beside the checkout.
 
 #include <algorithm>
-#include <cstdlib>
-#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "asr/data/audio.h"
@@ -13,15 +11,6 @@
 
 namespace asr::test {
 namespace {
-
-std::string shared(const std::string& name) {
-  const std::string folder = ASR_SOURCE_DIR "/../shared/";
-  if (!std::filesystem::exists(folder)) {
-    std::cerr << "skipped: these tests need " << folder << '\n';
-    std::_Exit(77);
-  }
-  return folder + name;
-}
 
 std::vector<std::pair<std::string, Index>> usable_rows(const std::string& name) {
   Manifest corpus = read_manifest(shared("inputs/manifests/" + name));

@@ -5,51 +5,9 @@
 #include "asr/core/file.h"
 #include "asr/models/model.h"
 #include "support/catch.h"
-#include "support/tones.h"
+#include "support/project.h"
 
 namespace asr::test {
-namespace {
-
-// A project on the toy corpus, which records what its runs report.
-class Project final : public TrainingObserver {
- public:
-  Scratch folder;
-  TrainingConfig config = TrainingConfig::read(write_tone_project(folder));
-  ContextOptions options{.threads = 2};
-  Index batches_until_interrupt = -1;
-
-  std::string notes;
-  std::vector<EpochMetrics> epochs;
-  std::vector<std::size_t> slabs;  // after each step
-
-  std::optional<EpochMetrics> run(const std::string& name = "run") {
-    Context ctx(Device::cpu(), options);
-    ctx_ = &ctx;
-    notes.clear();
-    epochs.clear();
-    return train(ctx, config, folder / name, *this);
-  }
-  double best_wer(const std::string& name = "run") {
-    return run(name).value_or(EpochMetrics{.dev_wer = 9}).dev_wer;
-  }
-  std::string error(const std::string& name = "run") {
-    return error_of([&] { run(name); });
-  }
-  std::string weights(const std::string& name) const {
-    return StoredModel(folder / (name + "/last.safetensors")).file.metadata("checksum");
-  }
-
-  void note(std::string_view message) override { notes.append(message).append("\n"); }
-  void started() override {}
-  void stepped(const StepReport& /*report*/) override { slabs.push_back(ctx_->pool_stats().slabs_allocated); }
-  void validated(const EpochMetrics& metrics, bool /*best*/) override { epochs.push_back(metrics); }
-  bool interrupted() override { return batches_until_interrupt-- == 0; }
-
- private:
-  Context* ctx_ = nullptr;
-};
-
-}  // namespace
 
 TEST_CASE("The schedule warms up, then decays to zero", "[trainer]") {
   Schedule schedule{.peak = 2, .warmup = 0.2};
@@ -76,7 +34,7 @@ TEST_CASE("Training learns with either optimiser, and its resolved settings repe
   CHECK(project.best_wer("sgd") == 0);
 }
 
-TEST_CASE("Steps take no new slab from the pool", "[trainer]") {
+TEST_CASE("Steps take no new slab from the pool", "[trainer][slow-when-simulated]") {
   Project project;
   project.config.arch = "ds2-small";
   project.config.schedule.peak = 1e-3;
@@ -85,6 +43,22 @@ TEST_CASE("Steps take no new slab from the pool", "[trainer]") {
   project.run();
   CHECK(project.slabs.front() > 1);
   CHECK(project.slabs.back() == project.slabs.front());
+}
+
+TEST_CASE("A batch that does not fit runs in parts, with the same gradient", "[trainer]") {
+  Project project;
+  project.options.precision = Precision::f32;
+  project.config.batch_size = 24;
+  project.config.epochs = 3;
+  project.run("whole");
+  const std::vector<double> whole = project.mean_losses;
+  CHECK(project.notes.find("memory is short") == std::string::npos);
+
+  project.options.memory_limit = 600'000;
+  project.run("parts");
+  CHECK(project.notes == Mentions{"memory is short: training batches now run in parts"});
+  CHECK(largest_difference(project.mean_losses, whole) < 1e-3);
+  CHECK(whole.back() < 0.8 * whole.front());
 }
 
 TEST_CASE("A run stopped and resumed at any step equals an unbroken one", "[trainer]") {
@@ -211,8 +185,9 @@ TEST_CASE("Faults are found before the first step", "[trainer]") {
         Mentions{"train.csv:50", "needs 399 frames", "dev.csv:10", "U+00DF", "48 utterances", "1 skipped"});
 
   project.slabs.clear();
-  project.options.memory_limit = 200'000;
-  CHECK(project.error() == Mentions{"out of memory", "limit", "smaller batches"});
+  project.options.memory_limit = 100'000;
+  CHECK(project.error() ==
+        Mentions{"train.csv:", ".wav: this clip of ", "even alone", "in use", "limit", "free of"});
   project.config.alphabet = project.folder.write("letters.txt", "a\nb\nc\n");
   CHECK(project.error() == Mentions{"letters.txt", "no space"});
   project.config.test = project.folder / "absent.csv";

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "asr/core/check.h"
+#include "asr/core/gpus.h"
 #include "asr/core/pool.h"
 
 namespace asr {
@@ -35,15 +36,21 @@ Context::Context(Device device, const ContextOptions& options)
     : device_(device),
       threads_(options.threads == 0 ? usable_cores() : options.threads),
       precision_(options.precision) {
-  require(device.kind == Device::Kind::cpu, "cannot use {}: this build has no CUDA back end; use the CPU",
-          to_string(device));
   require(threads_ > 0, "a context cannot have {} threads", threads_);
-  const bool unsized = options.pool == PoolPolicy::preallocate && options.memory_limit == 0;
-  pool_ = std::make_shared<Pool>(host_memory(), options.pool,
-                                 unsized ? default_preallocation : options.memory_limit);
+  require(options.memory_fraction >= 0 && options.memory_fraction <= 1,
+          "the memory fraction must be from 0 to 1, not {}", options.memory_fraction);
+  const bool on_host = device.kind == Device::Kind::cpu;
+  PoolLimit limit{options.memory_limit, options.memory_fraction};
+  if (options.pool == PoolPolicy::preallocate && limit.bytes == 0 && limit.fraction == 0) {
+    limit = on_host ? PoolLimit{.bytes = default_preallocation} : PoolLimit{.fraction = 1};
+  }
+  pool_ = std::make_shared<Pool>(on_host ? host_memory() : gpu_memory(device.index), options.pool, limit);
+  if (on_host) pool_->settle();  // a GPU's back end does it, once its libraries have their memory
 }
 
 Context::~Context() = default;
+
+void Context::synchronize() { pool_->memory().synchronize(); }
 
 PoolStats Context::pool_stats() const { return pool_->stats(); }
 

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <string>
 
 #include "asr/core/memory.h"
 
@@ -10,6 +12,18 @@ namespace {
 
 class HostMemory final : public Memory {
  public:
+  // Counts the page cache as free, since the kernel gives it up.
+  MemoryFigures figures() override {
+    MemoryFigures figures;
+    std::ifstream report("/proc/meminfo");
+    std::string key;
+    for (std::size_t kib = 0; report >> key >> kib; report.ignore(64, '\n')) {
+      if (key == "MemTotal:") figures.total = kib << 10U;
+      if (key == "MemAvailable:") figures.free = kib << 10U;
+    }
+    return figures;
+  }
+
   void* allocate(std::size_t bytes) override {
     constexpr std::size_t huge_page = std::size_t{2} << 20U;
     const bool huge = bytes >= huge_page;

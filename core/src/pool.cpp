@@ -12,21 +12,36 @@ namespace {
 constexpr std::size_t smallest_slab = std::size_t{32} << 20U;
 constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
 
+std::size_t whole_granules(std::size_t bytes) { return bytes / Memory::alignment * Memory::alignment; }
+
 }  // namespace
 
-Pool::Pool(std::unique_ptr<Memory> memory, PoolPolicy policy, std::size_t limit)
+Pool::Pool(std::unique_ptr<Memory> memory, PoolPolicy policy, PoolLimit limit)
     : memory_(std::move(memory)),
       policy_(policy),
-      limit_(limit == 0 ? no_limit : limit / Memory::alignment * Memory::alignment) {
-  if (policy != PoolPolicy::preallocate) return;
-  if (limit_ == 0 || !add_slab(limit_)) {
-    throw OutOfMemory(fmt::format("cannot preallocate {}: choose another memory limit", format_bytes(limit)));
-  }
-  memory_->commit(blocks_.begin()->first, limit_);
-}
+      fraction_(limit.fraction),
+      limit_(limit.bytes == 0 ? no_limit : whole_granules(limit.bytes)) {}
 
 // Blocks own the pool, so by now every slab is idle.
 Pool::~Pool() { release_idle_slabs(); }
+
+void Pool::settle() {
+  const std::scoped_lock lock(mutex_);
+  if (settled_) return;
+  release_idle_slabs();
+  if (fraction_ > 0) {
+    const auto usable = static_cast<double>(reserved_ + memory_->figures().usable());
+    limit_ = std::clamp(whole_granules(static_cast<std::size_t>(fraction_ * usable)), reserved_, limit_);
+  }
+  if (const std::size_t rest = limit_ - reserved_; policy_ == PoolPolicy::preallocate && rest > 0) {
+    if (!add_slab(rest)) {
+      throw OutOfMemory(fmt::format("cannot preallocate {}: {}; lower the memory limit", format_bytes(limit_),
+                                    describe_device()));
+    }
+    memory_->commit(free_.rbegin()->second, rest);
+  }
+  settled_ = true;
+}
 
 std::shared_ptr<void> Pool::allocate(std::size_t bytes) {
   // Unpooled blocks keep their exact size, so that a sanitizer's red zone starts at their last byte.
@@ -67,6 +82,7 @@ std::byte* Pool::take(std::size_t bytes) {
 void Pool::give_back(std::byte* address) {
   const std::scoped_lock lock(mutex_);
   const auto block = blocks_.find(address);
+  memory_->retire(address, block->second.bytes);
   block->second.free = true;
   stats_.live_bytes -= block->second.bytes;
   free_.emplace(block->second.bytes, address);
@@ -88,8 +104,8 @@ void Pool::absorb_next(Blocks::iterator block) {
 }
 
 void Pool::grow(std::size_t bytes) {
-  if (policy_ == PoolPolicy::preallocate) out_of_memory(bytes);
-  if (policy_ == PoolPolicy::grow) {
+  if (settled_ && policy_ == PoolPolicy::preallocate) out_of_memory(bytes);
+  if (settled_ && policy_ == PoolPolicy::grow) {
     // Geometric growth leaves slack, so that batches of new shapes soon stop needing slabs.
     const std::size_t generous = round_up(std::max({bytes, smallest_slab, reserved_ / 2}), Memory::alignment);
     if (add_slab(std::max(bytes, std::min(generous, limit_ - reserved_)))) return;
@@ -122,11 +138,18 @@ void Pool::release_idle_slabs() {
   });
 }
 
+std::string Pool::describe_device() const {
+  const MemoryFigures device = memory_->figures();
+  return fmt::format(
+      "the device has {} free of {}{}", format_bytes(device.free), format_bytes(device.total),
+      device.headroom > 0 ? ", and keeps " + format_bytes(device.headroom) + " for its libraries" : "");
+}
+
 void Pool::out_of_memory(std::size_t bytes) const {
-  throw OutOfMemory(
-      fmt::format("out of memory: {} more is needed, with {} in use and {} cached ({})", format_bytes(bytes),
-                  format_bytes(stats_.live_bytes), format_bytes(reserved_ - stats_.live_bytes),
-                  limit_ == no_limit ? "the device is full" : "the limit is " + format_bytes(limit_)));
+  throw OutOfMemory(fmt::format(
+      "out of memory: {} more is needed, with {} in use and {} cached ({}{})", format_bytes(bytes),
+      format_bytes(stats_.live_bytes), format_bytes(reserved_ - stats_.live_bytes),
+      limit_ == no_limit ? "" : "the limit is " + format_bytes(limit_) + "; ", describe_device()));
 }
 
 }  // namespace asr

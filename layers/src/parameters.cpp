@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "asr/core/check.h"
 #include "asr/core/memory.h"
@@ -35,6 +36,9 @@ const Parameter& Parameters::add(std::string name, const Shape& shape, Initializ
     std::vector<float> values(shape.elements());
     for (float& element : values) element = initializer.centre + (initializer.spread * random.uniform(-1, 1));
     value.upload(ctx_, values.data(), value.bytes());
+  } else if (value.device() != ctx_.device()) {
+    const Tensor stored = std::exchange(value, Tensor::empty(ctx_, value.shape()));
+    value.copy_from(ctx_, stored);
   }
   require_tensor(ctx_, "parameters", name, value, shape);
   return parameters_.emplace_back(Parameter{std::move(name), std::move(value)});

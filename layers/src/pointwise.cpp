@@ -5,28 +5,12 @@
 #include "asr/core/check.h"
 #include "asr/core/random.h"
 #include "asr/core/tape.h"
-#include "asr/kernels/pointwise.h"
+#include "asr/layers/fused_pointwise.h"
 
 namespace asr {
 namespace {
 
-using kernels::frames_of;
-
-Sequence activate(Context& ctx, std::string_view op, kernels::Activation function, const Sequence& x) {
-  require_sequence(ctx, op, x);
-  Sequence y{Tensor::empty(ctx, x.values.shape()), x.lengths};
-  launch(ctx,
-         kernels::ActivationForward{function, frames_of(x), x.width(), x.values.data(), y.values.data()});
-
-  if (Tape* tape = Tape::recording(ctx, {x.values})) {
-    const Gradient dy = y.values.track();
-    tape->record({dy}, [=, &ctx] {
-      launch(ctx, kernels::ActivationBackward{function, frames_of(x), x.width(), x.values.data(),
-                                              dy.data(ctx), x.values.gradient().data(ctx)});
-    });
-  }
-  return y;
-}
+using kernels::Activation;
 
 Tensor utterance_indices(Context& ctx, Index batch) {
   std::vector<std::int64_t> indices = ctx.random().utterances;
@@ -39,59 +23,64 @@ Tensor utterance_indices(Context& ctx, Index batch) {
   return Tensor::from_host(ctx, {batch}, indices);
 }
 
+void require_fit(const Context& ctx, std::string_view op, const Sequence& x, const PointwiseSteps& steps) {
+  require_sequence(ctx, op, x);
+  require(steps.dropout >= 0 && steps.dropout < 1, "{}: the rate must be at least 0 and below 1, not {}", op,
+          steps.dropout);
+  if (steps.residual == nullptr) return;
+  require_tensor(ctx, op, "the second input", steps.residual->values, x.values.shape());
+  require(steps.residual->lengths == x.lengths, "{}: the inputs have different lengths", op);
+}
+
 }  // namespace
 
-Sequence relu(Context& ctx, const Sequence& x) { return activate(ctx, "relu", kernels::Activation::relu, x); }
+Sequence fused_pointwise(Context& ctx, std::string_view op, const Sequence& x, const PointwiseSteps& steps) {
+  require_fit(ctx, op, x, steps);
+  const float rate = ctx.tape() != nullptr ? steps.dropout : 0;
+  const Tensor residual = steps.residual != nullptr ? steps.residual->values : Tensor();
+  const bool activates = steps.activation != Activation::none;
+  if (!activates && rate == 0 && !residual.defined()) return x;
 
-Sequence clipped_relu(Context& ctx, const Sequence& x) {
-  return activate(ctx, "clipped_relu", kernels::Activation::clipped_relu, x);
-}
+  const auto describe = [lengths = x.lengths, shape = x.values.shape(), function = steps.activation, rate,
+                         key = Random(ctx.random().seed).fork(ctx.random().step).fork(steps.layer).key(),
+                         utterances = rate > 0 ? utterance_indices(ctx, x.batch()) : Tensor()] {
+    return kernels::Pointwise{kernels::frames_of(lengths, shape[1]),
+                              shape[2],
+                              function,
+                              {rate, key, utterances.data<std::int64_t>()}};
+  };
+  Sequence y{Tensor::empty(ctx, x.values.shape()), x.lengths};
+  launch(ctx, kernels::PointwiseForward{describe(), x.values.data(), residual.data(), y.values.data()});
 
-Sequence tanh(Context& ctx, const Sequence& x) { return activate(ctx, "tanh", kernels::Activation::tanh, x); }
-
-Sequence sigmoid(Context& ctx, const Sequence& x) {
-  return activate(ctx, "sigmoid", kernels::Activation::sigmoid, x);
-}
-
-Sequence add(Context& ctx, const Sequence& a, const Sequence& b) {
-  require_sequence(ctx, "add", a);
-  require_tensor(ctx, "add", "the second input", b.values, a.values.shape());
-  require(a.lengths == b.lengths, "add: the inputs have different lengths");
-  Sequence y{Tensor::empty(ctx, a.values.shape()), a.lengths};
-  launch(ctx,
-         kernels::AddForward{frames_of(a), a.width(), a.values.data(), b.values.data(), y.values.data()});
-
-  if (Tape* tape = Tape::recording(ctx, {a.values, b.values})) {
+  if (Tape* tape = Tape::recording(ctx, {x.values, residual})) {
     const Gradient dy = y.values.track();
-    tape->record({dy}, [&ctx, dy, lengths = a.lengths, da = a.values.gradient(), db = b.values.gradient()] {
-      const Sequence upstream{dy.tensor(ctx), lengths};
-      launch(ctx, kernels::AddBackward{frames_of(upstream), upstream.width(), upstream.values.data(),
-                                       da.data(ctx), db.data(ctx)});
+    tape->record({dy}, [&ctx, describe, dy, input = activates ? x.values : Tensor(), dx = x.values.gradient(),
+                        dresidual = residual.gradient()] {
+      launch(ctx, kernels::PointwiseBackward{describe(), input.data(), dy.data(ctx), dx.data(ctx),
+                                             dresidual.data(ctx)});
     });
   }
   return y;
 }
 
+Sequence relu(Context& ctx, const Sequence& x) { return fused_pointwise(ctx, "relu", x, {Activation::relu}); }
+
+Sequence clipped_relu(Context& ctx, const Sequence& x) {
+  return fused_pointwise(ctx, "clipped_relu", x, {Activation::clipped_relu});
+}
+
+Sequence tanh(Context& ctx, const Sequence& x) { return fused_pointwise(ctx, "tanh", x, {Activation::tanh}); }
+
+Sequence sigmoid(Context& ctx, const Sequence& x) {
+  return fused_pointwise(ctx, "sigmoid", x, {Activation::sigmoid});
+}
+
+Sequence add(Context& ctx, const Sequence& a, const Sequence& b) {
+  return fused_pointwise(ctx, "add", a, {.residual = &b});
+}
+
 Sequence dropout(Context& ctx, const Sequence& x, float rate, std::string_view layer) {
-  require_sequence(ctx, "dropout", x);
-  require(rate >= 0 && rate < 1, "dropout: the rate must be at least 0 and below 1, not {}", rate);
-  if (ctx.tape() == nullptr || rate == 0) return x;
-
-  const std::uint64_t key = Random(ctx.random().seed).fork(ctx.random().step).fork(layer).key();
-  const auto mask = [&ctx, rate, key, lengths = x.lengths, utterances = utterance_indices(ctx, x.batch())](
-                        const Tensor& from, const Tensor& to, bool accumulate) {
-    launch(ctx, kernels::Dropout{frames_of(lengths, from.dim(1)), from.dim(2), rate, key,
-                                 utterances.data<std::int64_t>(), from.data(), to.data(), accumulate});
-  };
-  Sequence y{Tensor::empty(ctx, x.values.shape()), x.lengths};
-  mask(x.values, y.values, false);
-
-  if (Tape* tape = Tape::recording(ctx, {x.values})) {
-    const Gradient dy = y.values.track();
-    tape->record({dy},
-                 [&ctx, mask, dy, dx = x.values.gradient()] { mask(dy.tensor(ctx), dx.tensor(ctx), true); });
-  }
-  return y;
+  return fused_pointwise(ctx, "dropout", x, {.dropout = rate, .layer = layer});
 }
 
 }  // namespace asr

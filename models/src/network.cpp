@@ -2,10 +2,10 @@
 
 #include <optional>
 
+#include "asr/layers/fused_pointwise.h"
 #include "asr/layers/linear.h"
 #include "asr/layers/lstm.h"
 #include "asr/layers/normalization.h"
-#include "asr/layers/pointwise.h"
 
 namespace asr {
 namespace {
@@ -20,17 +20,6 @@ Op make_op(Parameters& parameters, const std::string& name, const LayerSpec& spe
   return [lstm](Context& ctx, const Sequence& x) { return lstm(ctx, x).output; };
 }
 
-Sequence activate(Context& ctx, LayerSpec::Activation activation, const Sequence& x) {
-  switch (activation) {
-    case LayerSpec::Activation::none: break;
-    case LayerSpec::Activation::relu: return relu(ctx, x);
-    case LayerSpec::Activation::clipped_relu: return clipped_relu(ctx, x);
-    case LayerSpec::Activation::tanh: return tanh(ctx, x);
-    case LayerSpec::Activation::sigmoid: return sigmoid(ctx, x);
-  }
-  return x;
-}
-
 class Layer {
  public:
   Layer(Parameters& parameters, std::string name, const LayerSpec& spec, FrameShape input)
@@ -41,8 +30,9 @@ class Layer {
   Sequence operator()(Context& ctx, const Sequence& x) const {
     Sequence y = op_(ctx, x);
     if (norm_) y = (*norm_)(ctx, y);
-    y = dropout(ctx, activate(ctx, spec_.activation, y), static_cast<float>(spec_.dropout), name_);
-    return spec_.residual ? add(ctx, x, y) : y;
+    return fused_pointwise(
+        ctx, name_, y,
+        {spec_.activation, static_cast<float>(spec_.dropout), name_, spec_.residual ? &x : nullptr});
   }
 
  private:

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "asr/core/random.h"
 #include "asr/core/tape.h"
-#include "asr/kernels/launch.h"
+#include "asr/kernels/back_end.h"
 
 namespace asr::cases {
 namespace {
@@ -41,10 +42,15 @@ std::string compare(const std::vector<float>& actual, const Doubles& expected, d
   return {};
 }
 
+double tolerance_of(Context& ctx, const Case& of) {
+  const Precision precision = of.flops > 0 ? kernels::start_back_end(ctx).precision : Precision::f32;
+  if (precision == Precision::tf32) return 4e-3;
+  return precision == Precision::bf16 ? 3e-2 : 5e-5;
+}
+
 class Check {
  public:
-  Check(Context& ctx, const Case& of)
-      : case_(of), tolerance_(of.flops > 0 && kernels::product_type(ctx) == DType::bf16 ? 3e-2 : 5e-5) {
+  Check(Context& ctx, const Case& of) : case_(of), tolerance_(tolerance_of(ctx, of)) {
     for (const Input& input : of.inputs) inputs_.emplace_back(input.values.begin(), input.values.end());
     expected_ = of.reference(inputs_);
   }
@@ -103,6 +109,17 @@ class Check {
                        norm, claimed, slope);
   }
 
+  // After `run`, on a copy made before it.
+  std::string compare_gradients(const Check& other) const {
+    for (std::size_t i = 0; i < gradients_.size(); ++i) {
+      const Doubles theirs(other.gradients_[i].begin(), other.gradients_[i].end());
+      const std::string fault = compare(gradients_[i], theirs, 4 * tolerance_);
+      if (!fault.empty())
+        return fmt::format("the gradient of {} differs between devices: {}", case_.inputs[i].name, fault);
+    }
+    return {};
+  }
+
  private:
   const Case& case_;
   double tolerance_;
@@ -139,9 +156,12 @@ std::vector<Tensor> upload_inputs(Context& ctx, const Case& of) {
   return tensors;
 }
 
-std::string check(Context& ctx, const Case& of, int probes) {
+std::string check(Context& ctx, const Case& of, int probes, Context* peer) {
   Check state(ctx, of);
+  std::optional<Check> on_peer = peer != nullptr ? std::optional(state) : std::nullopt;
   std::string fault = state.run(ctx);
+  if (fault.empty() && on_peer) fault = on_peer->run(*peer);
+  if (fault.empty() && on_peer) fault = state.compare_gradients(*on_peer);
   for (std::size_t input = 0; input < of.inputs.size(); ++input) {
     for (int probe = 0; fault.empty() && of.inputs[input].differentiable && probe < probes; ++probe) {
       fault = state.probe(input);

@@ -43,7 +43,8 @@ Input random_sequence(const std::string& name, const Frames& lengths, Index widt
 std::vector<Tensor> upload_inputs(Context& ctx, const Case& of);
 
 /// Compares the outputs with the reference, and each input's gradient with the reference's finite differences
-/// along `probes` random directions. Returns what disagrees, or nothing.
-std::string check(Context& ctx, const Case& of, int probes);
+/// along `probes` random directions; then each element of the gradients with those of `peer`, if there is
+/// one. Returns what disagrees, or nothing.
+std::string check(Context& ctx, const Case& of, int probes, Context* peer = nullptr);
 
 }  // namespace asr::cases

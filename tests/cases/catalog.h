@@ -17,6 +17,7 @@ Case tanh(const Frames& lengths, Index width);
 Case sigmoid(const Frames& lengths, Index width);
 Case add(const Frames& lengths, Index width);
 Case dropout(const Frames& lengths, Index width);
+Case tanh_dropout_add(const Frames& lengths, Index width);
 Case layer_norm(const Frames& lengths, Index width);
 Case log_softmax(const Frames& lengths, Index width);
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "asr/core/random.h"
+#include "asr/layers/fused_pointwise.h"
 #include "asr/layers/normalization.h"
 #include "asr/layers/pointwise.h"
 #include "cases/catalog.h"
@@ -56,6 +57,18 @@ Case activation(const Frames& lengths, Index width, Sequence (*op)(Context&, con
       });
 }
 
+constexpr float dropout_rate = 0.25F;
+
+// The mask is part of the contract: every device must drop the same elements.
+double dropout_factor(const FrameView& frame, Index column) {
+  constexpr Random layer(Random(7).fork(3).fork("layer").key());
+  const std::uint64_t key = layer.fork(frame.utterance).fork(frame.time).key();
+  auto hash = static_cast<std::uint32_t>(key + column);
+  hash = ((hash ^ (hash >> 16U)) * 0x7FEB352DU) ^ static_cast<std::uint32_t>(key >> 32U);
+  hash = (hash ^ (hash >> 15U)) * 0x846CA68BU;
+  return std::ldexp(hash, -32) < dropout_rate ? 0 : 1 / (1 - double{dropout_rate});
+}
+
 }  // namespace
 
 Case relu(const Frames& lengths, Index width) {
@@ -84,23 +97,29 @@ Case add(const Frames& lengths, Index width) {
 }
 
 Case dropout(const Frames& lengths, Index width) {
-  static constexpr float rate = 0.25F;
   return frame_wise(
       {random_sequence("x", lengths, width)}, lengths, 4,
       [](Context& ctx, const Sequence& x, const auto&) {
         ctx.random() = {.seed = 7, .step = 3};
-        return asr::dropout(ctx, x, rate, "layer");
+        return asr::dropout(ctx, x, dropout_rate, "layer");
       },
-      // The mask is part of the contract: every device must drop the same elements.
       [=](const FrameView& frame, const auto&) {
-        const std::uint64_t layer = Random(7).fork(3).fork("layer").key();
-        const std::uint64_t key = Random(layer).fork(frame.utterance).fork(frame.time).key();
-        for (Index i = 0; i < width; ++i) {
-          auto hash = static_cast<std::uint32_t>(key + i);
-          hash = ((hash ^ (hash >> 16U)) * 0x7FEB352DU) ^ static_cast<std::uint32_t>(key >> 32U);
-          hash = (hash ^ (hash >> 15U)) * 0x846CA68BU;
-          frame.y[i] = std::ldexp(hash, -32) < rate ? 0 : frame.x[i] / (1 - double{rate});
-        }
+        for (Index i = 0; i < width; ++i) frame.y[i] = frame.x[i] * dropout_factor(frame, i);
+      });
+}
+
+Case tanh_dropout_add(const Frames& lengths, Index width) {
+  return frame_wise(
+      {random_sequence("x", lengths, width, 3), random_sequence("residual", lengths, width)}, lengths, 7,
+      [](Context& ctx, const Sequence& x, const auto& in) {
+        ctx.random() = {.seed = 7, .step = 3};
+        const Sequence residual{in[1], x.lengths};
+        return fused_pointwise(ctx, "layer", x,
+                               {kernels::Activation::tanh, dropout_rate, "layer", &residual});
+      },
+      [=](const FrameView& frame, const auto& in) {
+        for (Index i = 0; i < width; ++i)
+          frame.y[i] = in[1][frame.start + i] + (std::tanh(frame.x[i]) * dropout_factor(frame, i));
       });
 }
 

@@ -70,8 +70,10 @@ Case log_mel(Index samples) {
   return {
       .inputs = {audio},
       .run =
-          [=](Context&, const std::vector<Tensor>&) {
+          [=](Context& ctx, const std::vector<Tensor>&) {
             const auto features = std::make_shared<std::vector<float>>(front_end(audio.values));
+            if (ctx.device() != Device::cpu())
+              return std::vector{Tensor::from_host(ctx, {std::ssize(*features)}, *features)};
             return std::vector{Tensor::borrow({features, features->data()}, {std::ssize(*features)},
                                               DType::f32, Device::cpu())};
           },

@@ -1,5 +1,7 @@
 #include "support/files.h"
 
+#include <iostream>
+
 #include <cstdlib>
 #include <fstream>
 #include <stdexcept>
@@ -38,5 +40,14 @@ std::string wav_bytes(std::span<const float> interleaved, int sample_rate, int c
 }
 
 std::string stored_file(std::string_view name) { return ASR_SOURCE_DIR "/tests/data/" + std::string(name); }
+
+std::string shared(const std::string& name) {
+  const std::string folder = ASR_SOURCE_DIR "/../shared/";
+  if (!std::filesystem::exists(folder)) {
+    std::cerr << "skipped: these tests need " << folder << '\n';
+    std::_Exit(77);
+  }
+  return folder + name;
+}
 
 }  // namespace asr::test

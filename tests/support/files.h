@@ -29,4 +29,7 @@ std::string wav_bytes(std::span<const float> interleaved, int sample_rate = 1600
 /// A file under tests/data.
 std::string stored_file(std::string_view name);
 
+/// A file in the folder `shared` beside the checkout. Without that, the process ends as skipped.
+std::string shared(const std::string& name);
+
 }  // namespace asr::test

@@ -17,7 +17,9 @@ class HeldTarget {
 
 }  // namespace
 
-void for_each_instruction_set(const std::function<void()>& body) {
+Device tested_device() { return Device::cpu(); }
+
+void for_each_variant(const std::function<void()>& body) {
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
   REQUIRE(!targets.empty());
   for (const std::int64_t target : targets) {

@@ -1,5 +1,8 @@
 #pragma once
 
+// The device under test. machine.cpp makes it the CPU, and gpu/machine.cpp the simulated GPU, so that the
+// same tests run on both.
+
 #include <functional>
 
 #include "asr/core/context.h"
@@ -11,7 +14,9 @@ inline ContextOptions strict(Precision precision = Precision::f32, int threads =
   return {.pool = PoolPolicy::unpooled, .threads = threads, .precision = precision};
 }
 
-/// Runs `body` with the kernels held to each of this processor's instruction sets in turn.
-void for_each_instruction_set(const std::function<void()>& body);
+Device tested_device();
+
+/// Runs `body` on each of the processor's instruction sets, or with the GPU's threads in each order.
+void for_each_variant(const std::function<void()>& body);
 
 }  // namespace asr::test

@@ -5,4 +5,12 @@
 #include <catch2/catch.hpp>
 #endif
 
-int main(int argc, char** argv) { return Catch::Session().run(argc, argv) == 0 ? 0 : 1; }
+#include <cstdlib>
+
+#include "support/machine.h"
+
+int main(int argc, char** argv) {
+  // So that `--device auto` means the device under test on any machine.
+  setenv("CUDA_VISIBLE_DEVICES", asr::test::tested_device() == asr::Device::cpu() ? "-1" : "0", 1);
+  return Catch::Session().run(argc, argv) == 0 ? 0 : 1;
+}

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <stdexcept>
 #include <utility>
 
@@ -20,7 +21,8 @@ std::string contents_of(const File& file) {
 
 }  // namespace
 
-Program::Program(const Arguments& arguments, const std::string& input, int errors_to) {
+Program::Program(const Arguments& arguments, const std::string& input, int errors_to,
+                 const std::string& executable) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0 ||
       write(ends[1], input.data(), input.size()) != std::ssize(input)) {
@@ -28,7 +30,7 @@ Program::Program(const Arguments& arguments, const std::string& input, int error
   }
   close(ends[1]);
 
-  Arguments words = Arguments{ASR_PROGRAM} + arguments;
+  Arguments words = Arguments{executable} + arguments;
   std::vector<char*> argv;
   for (std::string& word : words) argv.push_back(word.data());
   argv.push_back(nullptr);
@@ -40,7 +42,7 @@ Program::Program(const Arguments& arguments, const std::string& input, int error
   const int failure = posix_spawn(&id_, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[0]);
-  if (failure != 0) throw std::runtime_error("cannot start " ASR_PROGRAM);
+  if (failure != 0) throw std::runtime_error("cannot start " + executable);
 }
 
 Program::~Program() {
@@ -67,6 +69,19 @@ Outcome Program::wait() {
   int status = 0;
   waitpid(std::exchange(id_, 0), &status, 0);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), contents_of(out_), contents_of(err_)};
+}
+
+Variable::Variable(std::string name, const std::string& value) : name_(std::move(name)) {
+  if (const char* earlier = std::getenv(name_.c_str())) earlier_ = earlier;
+  setenv(name_.c_str(), value.c_str(), 1);
+}
+
+Variable::~Variable() {
+  if (earlier_) {
+    setenv(name_.c_str(), earlier_->c_str(), 1);
+  } else {
+    unsetenv(name_.c_str());
+  }
 }
 
 }  // namespace asr::test

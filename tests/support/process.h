@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,8 @@ class Program {
  public:
   /// `input` comes through a pipe, and must fit its buffer. `errors_to` replaces the capture of standard
   /// error.
-  explicit Program(const Arguments& arguments, const std::string& input = {}, int errors_to = -1);
+  explicit Program(const Arguments& arguments, const std::string& input = {}, int errors_to = -1,
+                   const std::string& executable = ASR_PROGRAM);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program();
@@ -41,6 +43,19 @@ class Program {
   File out_ = File::in_memory("");
   File err_ = File::in_memory("");
   pid_t id_ = 0;
+};
+
+/// Sets an environment variable, here and for the programs started, until the end of the scope.
+class Variable {
+ public:
+  Variable(std::string name, const std::string& value);
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable();
+
+ private:
+  std::string name_;
+  std::optional<std::string> earlier_;
 };
 
 inline Outcome run_asr(const Arguments& arguments, const std::string& input = {}) {

@@ -15,11 +15,17 @@ Optimizer::Optimizer(Context& ctx, Parameters& parameters, const OptimizerOption
   }
 }
 
-bool Optimizer::step(double rate) {
+Tensor Optimizer::gradient_norm() const {
   const Tensor& gradients = parameters_->flat_gradients();
-  const Tensor measured = Tensor::empty(*ctx_, {1});
-  launch(*ctx_, kernels::Norm{gradients.elements(), gradients.data(), measured.data()});
-  const double norm = measured.to_host(*ctx_)[0];
+  Tensor norm = Tensor::empty(*ctx_, {1});
+  launch(*ctx_, kernels::Norm{gradients.elements(), gradients.data(), norm.data()});
+  return norm;
+}
+
+bool Optimizer::step(double rate) { return step(rate, gradient_norm().to_host(*ctx_)[0]); }
+
+bool Optimizer::step(double rate, double norm) {
+  const Tensor& gradients = parameters_->flat_gradients();
   if (!std::isfinite(norm)) {
     discard_gradients();
     return false;

@@ -11,6 +11,7 @@
 #include "asr/data/corpus.h"
 #include "asr/data/loader.h"
 #include "asr/decoder/error_rate.h"
+#include "batch_splitter.h"
 #include "preparation.h"
 #include "run_directory.h"
 
@@ -43,6 +44,11 @@ std::vector<Labels> labels_of(const Dataset& dataset, Examples batch) {
   return labels;
 }
 
+std::string name_of(const Dataset& dataset, const Example& example, std::string_view fault) {
+  const Utterance& utterance = dataset.corpus.utterances[example.utterance];
+  return dataset.corpus.describe({utterance.line, fmt::format("{}: {}", utterance.audio, fault)});
+}
+
 Index padded_samples(Examples batch) { return std::ssize(batch) * batch.back().samples; }
 
 double share(double part, Index whole) { return part / static_cast<double>(std::max<Index>(whole, 1)); }
@@ -69,6 +75,16 @@ class Trainer {
     double seconds = 0;
     double waiting = 0;
     double audio_seconds = 0;
+  };
+
+  struct Gradients {
+    std::vector<float> losses;
+    double norm;
+  };
+
+  struct Scores {
+    double loss_sum = 0;
+    std::vector<Transcript> transcripts;
   };
 
   bool out_of_steps() const { return config_.max_steps > 0 && progress_.step >= config_.max_steps; }
@@ -117,30 +133,59 @@ class Trainer {
       return Loader(store, {&batch, 1}, Augmentation::none(), seed_, 1).next();
     };
     const std::vector<Example> train = largest(prepared_.train, std::ranges::min(config_.augment.speeds));
-    within_memory(train, [&] { forward_and_backward(train, load(train_features_, train)); });
+    forward_and_backward(train, load(train_features_, train));
     optimizer_.discard_gradients();
     const std::vector<Example> dev = largest(prepared_.dev, 1);
-    within_memory(dev, [&] { model_.logits(ctx_, load(dev_features_, dev)); });
+    score(dev, load(dev_features_, dev));
   }
 
-  template <class Work>
-  auto within_memory(Examples batch, const Work& work) const -> decltype(work()) {
-    try {
-      return work();
-    } catch (const OutOfMemory& error) {
-      throw OutOfMemory(fmt::format(
-          "{}, in a batch of {} utterances of up to {}; use smaller batches or more memory", error.what(),
-          batch.size(), format_duration(static_cast<double>(batch.back().samples) / sample_rate_)));
-    }
+  BatchSplitter splitter_for(const Dataset& dataset, std::string_view role) {
+    const auto duration = [this](Index samples) {
+      return format_duration(static_cast<double>(samples) / sample_rate_);
+    };
+    return {[=, &dataset](const Example& example) {
+              return name_of(dataset, example, "this clip of " + duration(example.samples));
+            },
+            [=, this](Index samples) {
+              observer_.note(fmt::format("memory is short: {} batches now run in parts of up to {} of audio",
+                                         role, duration(samples)));
+            }};
   }
 
-  std::vector<float> forward_and_backward(Examples batch, const Loader::Batch& features) {
-    ctx_.random() = {seed_.fork("dropout").key(), progress_.step, {}};
-    for (const Example& example : batch) ctx_.random().utterances.push_back(example.utterance);
-    Tape tape(ctx_);
-    const Tensor losses = ctc_loss(ctx_, model_.logits(ctx_, features), labels_of(prepared_.train, batch));
-    tape.backward(losses);
-    return losses.to_host(ctx_);
+  // Of the batch's mean loss, however it is split. The one download is the step's only wait for the device.
+  Gradients forward_and_backward(Examples batch, std::span<const std::vector<float>> features) {
+    const Index rows = std::ssize(batch);
+    const Tensor results = Tensor::empty(ctx_, {rows + 1});
+    const auto run_part = [&](Index begin, Index end) {
+      const Examples part = batch.subspan(begin, end - begin);
+      ctx_.random() = {seed_.fork("dropout").key(), progress_.step, {}};
+      for (const Example& example : part) ctx_.random().utterances.push_back(example.utterance);
+      Tape tape(ctx_);
+      const Tensor losses = ctc_loss(ctx_, model_.logits(ctx_, features.subspan(begin, end - begin)),
+                                     labels_of(prepared_.train, part));
+      const std::vector<float> weights(part.size(), 1.0F / static_cast<float>(rows));
+      losses.gradient().tensor(ctx_).upload(ctx_, weights.data(), losses.bytes());
+      tape.backward();
+      results.slice(begin, end).copy_from(ctx_, losses);
+    };
+    train_splitter_.run(batch, run_part, [&] { optimizer_.discard_gradients(); });
+    results.slice(rows, rows + 1).copy_from(ctx_, optimizer_.gradient_norm());
+    const std::vector<float> values = results.to_host(ctx_);
+    return {{values.begin(), values.end() - 1}, values.back()};
+  }
+
+  // A dev batch. A part whose loss is not finite gets no transcripts.
+  Scores score(Examples batch, std::span<const std::vector<float>> features) {
+    Scores scores;
+    const auto run_part = [&](Index begin, Index end) {
+      const Sequence logits = model_.logits(ctx_, features.subspan(begin, end - begin));
+      const std::vector<Labels> labels = labels_of(prepared_.dev, batch.subspan(begin, end - begin));
+      for (const float loss : ctc_loss(ctx_, logits, labels).to_host(ctx_)) scores.loss_sum += loss;
+      if (std::isfinite(scores.loss_sum))
+        std::ranges::move(model_.decode(ctx_, logits), std::back_inserter(scores.transcripts));
+    };
+    dev_splitter_.run(batch, run_part, [&] { scores = {}; });
+    return scores;
   }
 
   // To the epoch's end or the last step, then validates. False if interrupted.
@@ -182,21 +227,20 @@ class Trainer {
 
   // False if interrupted. Weights are saved only once they have given sound losses, before their next update.
   bool step(Examples batch, const Loader::Batch& features, double rate) {
-    const std::vector<float> losses =
-        within_memory(batch, [&] { return forward_and_backward(batch, features); });
+    const auto [losses, norm] = forward_and_backward(batch, features);
     std::vector<std::string> faults;
     for (std::size_t row = 0; row < batch.size(); ++row) {
       if (is_sound(losses[row], model_.output_frames(batch[row].samples))) continue;
-      faults.push_back(name_of(batch[row], fmt::format("loss {}", losses[row])));
+      faults.push_back(name_of(prepared_.train, batch[row], fmt::format("loss {}", losses[row])));
     }
 
     const bool interrupted = observer_.interrupted();
     if (faults.empty() && (interrupted || since_checkpoint_.seconds() >= config_.checkpoint_seconds)) save();
     if (interrupted) return false;
 
-    if (faults.empty() && !optimizer_.step(rate)) {
+    if (faults.empty() && !optimizer_.step(rate, norm)) {
       for (const Example& example : batch)
-        faults.push_back(name_of(example, "in a batch whose gradient is not finite"));
+        faults.push_back(name_of(prepared_.train, example, "in a batch whose gradient is not finite"));
     }
     ++progress_.batch;
     ++progress_.step;
@@ -208,11 +252,6 @@ class Trainer {
       skip(faults);
     }
     return true;
-  }
-
-  std::string name_of(const Example& example, std::string_view fault) const {
-    const Utterance& utterance = prepared_.train.corpus.utterances[example.utterance];
-    return prepared_.train.corpus.describe({utterance.line, fmt::format("{}: {}", utterance.audio, fault)});
   }
 
   void skip(const std::vector<std::string>& faults) {
@@ -256,13 +295,12 @@ class Trainer {
     double loss_sum = 0;
     ErrorRates errors;
     for (const Examples batch : batches) {
-      const Sequence logits = model_.logits(ctx_, loader.next());
-      for (const float loss : ctc_loss(ctx_, logits, labels_of(dev, batch)).to_host(ctx_)) loss_sum += loss;
+      const Scores scores = score(batch, loader.next());
+      loss_sum += scores.loss_sum;
       if (!std::isfinite(loss_sum)) diverged(fmt::format("the dev loss is {}", loss_sum));
       if (observer_.interrupted()) return false;
-      const std::vector<Transcript> transcripts = model_.decode(ctx_, logits);
       for (std::size_t row = 0; row < batch.size(); ++row) {
-        errors.add(dev.corpus.utterances[batch[row].utterance].text, transcripts[row].text);
+        errors.add(dev.corpus.utterances[batch[row].utterance].text, scores.transcripts[row].text);
       }
     }
     metrics.dev_loss = share(loss_sum, errors.utterances);
@@ -325,7 +363,11 @@ class Trainer {
   FeatureStore dev_features_ = feature_store(prepared_.dev);
   Random seed_{static_cast<std::uint64_t>(config_.seed)};
   double sample_rate_ = model_.front_end().options().sample_rate;
-  int loader_depth_ = std::max(2, ctx_.threads() / 2);
+  // A GPU leaves the cores to the loader.
+  int loader_depth_ =
+      std::max(2, ctx_.device() == Device::cpu() ? ctx_.threads() / 2 : std::min(ctx_.threads() - 1, 32));
+  BatchSplitter train_splitter_ = splitter_for(prepared_.train, "training");
+  BatchSplitter dev_splitter_ = splitter_for(prepared_.dev, "dev");
 
   Progress progress_;
   Index steps_run_ = 0;

@@ -169,16 +169,11 @@ class Lattice {
 };
 
 float utterance_loss(const Team& team, const CtcForward& args, Index utterance) {
-  // Beyond this the exponents are no longer exact; zero is far beyond it.
-  constexpr double largest_loss = 1e7;
   Lattice lattice(team, args, utterance);
   const double loss = 0 - lattice.sweep_forward(args.normalizers);
-  if (loss > largest_loss) return std::numeric_limits<float>::infinity();
-  if (args.posteriors == nullptr || std::isnan(loss)) return static_cast<float>(loss);
-
-  const double tolerance = 1e-4 + (1e-6 * args.problem.frames.lengths[utterance]);
-  const bool agree = std::abs(loss + lattice.sweep_backward(args.posteriors)) <= tolerance;
-  return agree ? static_cast<float>(loss) : std::numeric_limits<float>::quiet_NaN();
+  const bool sweep_back = args.posteriors != nullptr && !std::isnan(loss);
+  return ctc_verdict(loss, sweep_back ? -lattice.sweep_backward(args.posteriors) : loss,
+                     args.problem.frames.lengths[utterance]);
 }
 
 void ctc_forward(Team& team, const CtcForward& args) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "asr/core/units.h"
-#include "cpu/onednn.h"
+#include "cpu/multiplier.h"
 #include "cpu/rows.h"
 
 namespace asr::kernels::cpu {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "asr/core/units.h"
-#include "cpu/onednn.h"
+#include "cpu/multiplier.h"
 
 namespace asr::kernels::cpu {
 namespace {
@@ -17,8 +17,8 @@ void multiply_in_pieces(Team& team, const Operand& a, Index first, Index count, 
   for (Index done = 0; done < count;) {
     const Index left = count - done;
     const Index rows = left < row_step ? left : std::min(tile_rows, left / row_step * row_step);
-    team.onednn().multiply({rows, b.depth, b.columns, accumulate, team.size()}, a.row(first + done),
-                           b.words.raw(), c + (done * b.columns));
+    team.multiplier().multiply({rows, b.depth, b.columns, accumulate, team.size()}, a.row(first + done),
+                               b.words.raw(), c + (done * b.columns));
     done += rows;
   }
 }

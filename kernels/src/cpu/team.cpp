@@ -13,14 +13,15 @@
 
 #include "asr/core/check.h"
 #include "asr/core/context_access.h"
-#include "cpu/onednn.h"
+#include "back_ends.h"
+#include "cpu/multiplier.h"
 
 namespace asr::kernels::cpu {
 
 /// What the CPU keeps in a context.
 struct BackEnd {
   DType product_type;
-  std::vector<OneDnn> members;  // one a thread, so that none takes a lock
+  std::vector<Multiplier> members;  // one a thread, so that none takes a lock
 };
 
 namespace {
@@ -41,8 +42,9 @@ class FlushDenormals {
 
 DType choose_product_type(Precision precision) {
   require(precision != Precision::bf16 || has_bf16_products(),
-          "this processor has no bf16 products: use the precision f32 or auto");
-  return precision != Precision::f32 && has_bf16_products() ? DType::bf16 : DType::f32;
+          "{} has no bf16 products on this processor: use the precision f32 or auto", product_library());
+  const bool wanted = precision == Precision::bf16 || precision == Precision::automatic;
+  return wanted && has_bf16_products() ? DType::bf16 : DType::f32;
 }
 
 BackEnd& back_end_of(Context& ctx) {
@@ -65,7 +67,7 @@ void with_team(Context& ctx, FunctionRef<void(Team&)> body) {
 
 DType Team::product_type() const { return back_end_.product_type; }
 
-OneDnn& Team::onednn() const { return back_end_.members[rank_]; }
+Multiplier& Team::multiplier() const { return back_end_.members[rank_]; }
 
 void Team::split(Index count, Index grain, FunctionRef<void(Team&, Index, Index)> body) {
   const int parts = static_cast<int>(std::min<Index>(size_, count / grain));
@@ -118,17 +120,12 @@ void zero_padding(const Frames& frames, Index width, float* output) {
   }
 }
 
-}  // namespace asr::kernels::cpu
-
-namespace asr::kernels {
-
-DType product_type(Context& ctx) { return cpu::back_end_of(ctx).product_type; }
-
-std::string describe(Context& ctx) {
+BackEndInfo start(Context& ctx) {
   const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;
   const std::string_view best = hwy::TargetName(targets & -targets);
-  return fmt::format("cpu, {} thread{}, {}, {} products", ctx.threads(), ctx.threads() == 1 ? "" : "s",
-                     best.starts_with("AVX3") ? "AVX-512" : best, to_string(product_type(ctx)));
+  return {fmt::format("{} thread{}, {}", ctx.threads(), ctx.threads() == 1 ? "" : "s",
+                      best.starts_with("AVX3") ? "AVX-512" : best),
+          back_end_of(ctx).product_type == DType::bf16 ? Precision::bf16 : Precision::f32};
 }
 
-}  // namespace asr::kernels
+}  // namespace asr::kernels::cpu

@@ -6,7 +6,7 @@
 
 namespace asr::kernels::cpu {
 
-class OneDnn;
+class Multiplier;
 struct BackEnd;
 
 /// The threads that a piece of work may use: all of a context's, or one member of that team.
@@ -19,7 +19,7 @@ class Team {
   /// Below the whole team's size, and unique among the parts of a split; it indexes per-part buffers.
   int rank() const { return rank_; }
   DType product_type() const;
-  OneDnn& onednn() const;
+  Multiplier& multiplier() const;
   Tensor scratch(const Shape& shape, DType type = DType::f32) const {
     return Tensor::empty(ctx_, shape, type);
   }

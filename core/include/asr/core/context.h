@@ -14,7 +14,7 @@ class Tape;
 
 enum class PoolPolicy : std::uint8_t {
   grow,         ///< Adds slabs on demand.
-  preallocate,  ///< Reserves the limit (2 GiB if there is none) at once, and never more.
+  preallocate,  ///< Reserves the limit at once, and never more. The default is 2 GiB, or all of a GPU.
   unpooled,     ///< One allocation a tensor, so that sanitizers see overruns.
 };
 
@@ -25,14 +25,16 @@ struct PoolStats {
   std::size_t slabs_allocated = 0;
 };
 
-/// The operand type of matrix products. Everything else is f32.
-enum class Precision : std::uint8_t { automatic, f32, bf16 };
+/// Of the operands of matrix products; everything else is f32. TF32 is f32 with 10 bits of mantissa. A device
+/// without it uses f32, as does a GPU without bf16.
+enum class Precision : std::uint8_t { automatic, f32, bf16, tf32 };
 
 struct ContextOptions {
   PoolPolicy pool = PoolPolicy::grow;
   std::size_t memory_limit = 0;  ///< Bytes that the pool may reserve; 0 for no limit.
   int threads = 0;               ///< 0 for every core that the process may use.
   Precision precision = Precision::automatic;
+  double memory_fraction = 0;  ///< A limit as a share of the device's free memory, less a GPU's headroom.
 };
 
 /// What random ops are keyed by. They keep no state, so equal keys give equal results in any batch.
@@ -45,6 +47,7 @@ struct RandomState {
 /// One device's resources, for one thread at a time. Tensors may outlive it.
 class Context {
  public:
+  /// Throws, naming the cause, if the device cannot be used.
   explicit Context(Device device = Device::cpu(), const ContextOptions& options = {});
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -54,6 +57,8 @@ class Context {
   int threads() const { return threads_; }
   Precision requested_precision() const { return precision_; }
   PoolStats pool_stats() const;
+  /// Waits until the device has done its queued work. Downloads wait by themselves.
+  void synchronize();
   RandomState& random() { return random_; }
 
   /// The tape that is recording, or null.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace asr {
 
@@ -20,5 +22,7 @@ struct Device {
 
 /// "cpu" or "cuda:0".
 std::string to_string(Device device);
+/// The same names, and "cuda" for the first GPU; nothing for any other text.
+std::optional<Device> parse_device(std::string_view name);
 
 }  // namespace asr

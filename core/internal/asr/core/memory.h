@@ -5,6 +5,15 @@
 
 namespace asr {
 
+/// In bytes. Other processes change `free` at any time.
+struct MemoryFigures {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  std::size_t headroom = 0;  ///< What the pool leaves free for others.
+
+  std::size_t usable() const { return free > headroom ? free - headroom : 0; }
+};
+
 /// One device's raw memory. Copies and fills are ordered with the kernels on the context's stream.
 class Memory {
  public:
@@ -13,16 +22,21 @@ class Memory {
 
   virtual ~Memory() = default;
 
+  virtual MemoryFigures figures() = 0;
   /// Null when the device has no room.
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* data) = 0;
   /// Makes an allocation resident now, so that a shortage shows before any work is done.
   virtual void commit(void* data, std::size_t bytes) = 0;
+  /// A part of an allocation has returned to the pool.
+  virtual void retire(void* /*data*/, std::size_t /*bytes*/) {}
 
   virtual void upload(void* device, const void* host, std::size_t bytes) = 0;
   virtual void download(void* host, const void* device, std::size_t bytes) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void zero(void* data, std::size_t bytes) = 0;
+  /// Waits for all queued work. Of the other calls, only `download` and `release` do.
+  virtual void synchronize() {}
 };
 
 std::unique_ptr<Memory> host_memory();

@@ -44,5 +44,7 @@ struct ConvolutionBackward {
 
 void run(cpu::Team& team, const ConvolutionForward& args);
 void run(cpu::Team& team, const ConvolutionBackward& args);
+void run(cuda::Gpu& gpu, const ConvolutionForward& args);
+void run(cuda::Gpu& gpu, const ConvolutionBackward& args);
 
 }  // namespace asr::kernels

@@ -36,5 +36,7 @@ struct CtcBackward {
 
 void run(cpu::Team& team, const CtcForward& args);
 void run(cpu::Team& team, const CtcBackward& args);
+void run(cuda::Gpu& gpu, const CtcForward& args);
+void run(cuda::Gpu& gpu, const CtcBackward& args);
 
 }  // namespace asr::kernels

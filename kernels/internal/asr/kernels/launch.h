@@ -9,6 +9,7 @@
 
 #include "asr/core/context.h"
 #include "asr/core/function_ref.h"
+#include "asr/core/gpus.h"
 #include "asr/core/sequence.h"
 
 namespace asr::kernels {
@@ -18,8 +19,21 @@ class Team;
 void with_team(Context& ctx, FunctionRef<void(Team&)> body);
 }  // namespace cpu
 
+namespace cuda {
+class Gpu;
+/// Loads the libraries on first use, and makes the context's GPU the thread's current one.
+Gpu& gpu_of(Context& ctx);
+}  // namespace cuda
+
+/// On a GPU this only queues the work.
 template <class Args>
 void launch(Context& ctx, const Args& args) {
+  if constexpr (built_with_cuda) {
+    if (ctx.device().kind == Device::Kind::cuda) {
+      run(cuda::gpu_of(ctx), args);
+      return;
+    }
+  }
   cpu::with_team(ctx, [&](cpu::Team& team) { run(team, args); });
 }
 
@@ -36,10 +50,5 @@ inline Frames frames_of(const Lengths& lengths, Index time) {
 }
 
 inline Frames frames_of(const Sequence& sequence) { return frames_of(sequence.lengths, sequence.time()); }
-
-/// The operand type of this context's matrix products. Throws if the device lacks the one asked for.
-DType product_type(Context& ctx);
-/// "cpu, 2 threads, AVX-512, bf16 products".
-std::string describe(Context& ctx);
 
 }  // namespace asr::kernels

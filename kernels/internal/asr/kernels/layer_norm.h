@@ -30,5 +30,7 @@ struct LayerNormBackward {
 
 void run(cpu::Team& team, const LayerNormForward& args);
 void run(cpu::Team& team, const LayerNormBackward& args);
+void run(cuda::Gpu& gpu, const LayerNormForward& args);
+void run(cuda::Gpu& gpu, const LayerNormBackward& args);
 
 }  // namespace asr::kernels

@@ -31,5 +31,7 @@ struct LinearBackward {
 
 void run(cpu::Team& team, const LinearForward& args);
 void run(cpu::Team& team, const LinearBackward& args);
+void run(cuda::Gpu& gpu, const LinearForward& args);
+void run(cuda::Gpu& gpu, const LinearBackward& args);
 
 }  // namespace asr::kernels

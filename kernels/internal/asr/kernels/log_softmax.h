@@ -21,5 +21,7 @@ struct LogSoftmaxBackward {
 
 void run(cpu::Team& team, const LogSoftmaxForward& args);
 void run(cpu::Team& team, const LogSoftmaxBackward& args);
+void run(cuda::Gpu& gpu, const LogSoftmaxForward& args);
+void run(cuda::Gpu& gpu, const LogSoftmaxBackward& args);
 
 }  // namespace asr::kernels

@@ -64,5 +64,7 @@ struct LstmBackward {
 
 void run(cpu::Team& team, const LstmForward& args);
 void run(cpu::Team& team, const LstmBackward& args);
+void run(cuda::Gpu& gpu, const LstmForward& args);
+void run(cuda::Gpu& gpu, const LstmBackward& args);
 
 }  // namespace asr::kernels

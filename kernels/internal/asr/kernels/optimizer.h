@@ -43,5 +43,8 @@ struct SgdUpdate {
 void run(cpu::Team& team, const Norm& args);
 void run(cpu::Team& team, const AdamWUpdate& args);
 void run(cpu::Team& team, const SgdUpdate& args);
+void run(cuda::Gpu& gpu, const Norm& args);
+void run(cuda::Gpu& gpu, const AdamWUpdate& args);
+void run(cuda::Gpu& gpu, const SgdUpdate& args);
 
 }  // namespace asr::kernels

@@ -7,60 +7,41 @@
 namespace asr::kernels {
 
 /// Each has a functor in math/activations-inl.h.
-enum class Activation : std::uint8_t { relu, clipped_relu, tanh, sigmoid };
+enum class Activation : std::uint8_t { none, relu, clipped_relu, tanh, sigmoid };
 
-// Every array here is [batch, time, width].
+/// A function of the key, the utterance and the position in it, so the backward pass makes it again.
+struct DropoutMask {
+  float rate = 0;  // 0 for no dropout
+  std::uint64_t key = 0;
+  const std::int64_t* utterances = nullptr;  // [batch]
+};
 
-struct ActivationForward {
-  Activation function;
+/// y = residual + function(x) * mask / (1 - rate), in one pass. Every array is [batch, time, width].
+struct Pointwise {
   Frames frames;
   Index width;
+  Activation function;
+  DropoutMask mask;
+};
+
+struct PointwiseForward {
+  Pointwise op;
   const float* x;
+  const float* residual;  // or null
   float* y;
 };
 
-struct ActivationBackward {
-  Activation function;
-  Frames frames;
-  Index width;
-  const float* x;
+struct PointwiseBackward {
+  Pointwise op;
+  const float* x;  // null with no activation
   const float* dy;
   float* dx;
+  float* dresidual;
 };
 
-struct AddForward {
-  Frames frames;
-  Index width;
-  const float* a;
-  const float* b;
-  float* y;
-};
-
-struct AddBackward {
-  Frames frames;
-  Index width;
-  const float* dy;
-  float* da;
-  float* db;
-};
-
-/// y = x * mask / (1 - rate). The mask is a function of the key, the utterance and the position in it, so the
-/// backward pass is this kernel again, with `accumulate`.
-struct Dropout {
-  Frames frames;
-  Index width;
-  float rate;
-  std::uint64_t key;
-  const std::int64_t* utterances;  // [batch]
-  const float* x;
-  float* y;
-  bool accumulate = false;
-};
-
-void run(cpu::Team& team, const ActivationForward& args);
-void run(cpu::Team& team, const ActivationBackward& args);
-void run(cpu::Team& team, const AddForward& args);
-void run(cpu::Team& team, const AddBackward& args);
-void run(cpu::Team& team, const Dropout& args);
+void run(cpu::Team& team, const PointwiseForward& args);
+void run(cpu::Team& team, const PointwiseBackward& args);
+void run(cuda::Gpu& gpu, const PointwiseForward& args);
+void run(cuda::Gpu& gpu, const PointwiseBackward& args);
 
 }  // namespace asr::kernels

@@ -26,7 +26,8 @@ struct Initializer {
 /// Owns a network's parameters. Modules point into it, so it must outlive them.
 class Parameters {
  public:
-  /// Gives a parameter's stored value, or an undefined tensor to have it initialised.
+  /// Gives a parameter's stored value, on the host or the device; or an undefined tensor to have it
+  /// initialised.
   using Source = std::function<Tensor(const std::string& name, const Shape& shape)>;
 
   /// Initial values depend on the seed and the parameter's name alone.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "asr/data/front_end.h"
+#include "asr/kernels/pointwise.h"
 #include "asr/layers/convolution.h"
 
 namespace asr {
@@ -13,7 +14,7 @@ namespace asr {
 /// An op, then layer norm, an activation, dropout and the addition of the op's input, each if asked for.
 struct LayerSpec {
   enum class Type : std::uint8_t { conv1d, conv2d, lstm, linear };
-  enum class Activation : std::uint8_t { none, relu, clipped_relu, tanh, sigmoid };
+  using Activation = kernels::Activation;
 
   Type type = Type::linear;
   Index size = 0;  ///< Channels, hidden units or outputs.

@@ -30,6 +30,10 @@ class Optimizer {
   /// Updates the parameters and zeroes their gradients. Gradients that are not finite change nothing, and
   /// give false.
   bool step(double rate);
+  /// The same in two halves, for a caller that downloads the norm, [1], with its losses and so waits only
+  /// once.
+  Tensor gradient_norm() const;
+  bool step(double rate, double norm);
   void discard_gradients();
 
   /// What a checkpoint needs: the count of updates, and views of the moments, named as in "mean/output.bias".

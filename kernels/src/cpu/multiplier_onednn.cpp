@@ -1,5 +1,4 @@
-#include "cpu/onednn.h"
-
+#include <fmt/core.h>
 #include <omp.h>
 
 #include <array>
@@ -7,6 +6,7 @@
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "asr/core/units.h"
+#include "cpu/multiplier.h"
 
 namespace asr::kernels::cpu {
 namespace {
@@ -44,7 +44,7 @@ struct Call {
   std::size_t scratch_bytes;
 };
 
-Call make_call(const dnnl::engine& engine, DType operand, const OneDnn::Product& product) {
+Call make_call(const dnnl::engine& engine, DType operand, const Multiplier::Product& product) {
   const Type type = operand == DType::bf16 ? Type::bf16 : Type::f32;
   const Tag panels = operand == DType::bf16 ? Tag::BA16a64b2a : Tag::BA16a64b;
   const Desc a({product.rows, product.depth}, type, Tag::ab);
@@ -71,6 +71,11 @@ Call make_call(const dnnl::engine& engine, DType operand, const OneDnn::Product&
 
 }  // namespace
 
+std::string product_library() {
+  const dnnl::version_t& version = *dnnl::version();
+  return fmt::format("oneDNN {}.{}.{}", version.major, version.minor, version.patch);
+}
+
 bool has_bf16_products() { return has_isa(dnnl::cpu_isa::avx512_core_bf16); }
 
 PanelLayout::PanelLayout(DType operand, Index depth, Index columns)
@@ -78,7 +83,7 @@ PanelLayout::PanelLayout(DType operand, Index depth, Index columns)
       panels(divide_up(columns, panel_width)),
       word_rows(round_up<Index>(divide_up<Index>(depth, operand == DType::bf16 ? 2 : 1), 16)) {}
 
-struct OneDnn::Cache {
+struct Multiplier::Cache {
   DType operand;
   dnnl::engine engine{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream{engine};
@@ -87,12 +92,12 @@ struct OneDnn::Cache {
   std::map<Product, Call> calls;
 };
 
-OneDnn::OneDnn(DType operand) : cache_(std::make_unique<Cache>(Cache{operand})) {}
-OneDnn::OneDnn(OneDnn&&) noexcept = default;
-OneDnn& OneDnn::operator=(OneDnn&&) noexcept = default;
-OneDnn::~OneDnn() = default;
+Multiplier::Multiplier(DType operand) : cache_(std::make_unique<Cache>(Cache{operand})) {}
+Multiplier::Multiplier(Multiplier&&) noexcept = default;
+Multiplier& Multiplier::operator=(Multiplier&&) noexcept = default;
+Multiplier::~Multiplier() = default;
 
-void OneDnn::multiply(const Product& product, const void* a, const void* b, float* c) {
+void Multiplier::multiply(const Product& product, const void* a, const void* b, float* c) {
   const ThreadCount threads(product.threads);
   Cache& cache = *cache_;
   auto found = cache.calls.find(product);

@@ -2,12 +2,15 @@
 
 #include <compare>
 #include <memory>
+#include <string>
 
 #include "asr/core/dtype.h"
 #include "asr/core/shape.h"
 
 namespace asr::kernels::cpu {
 
+/// "oneDNN 2.6.3".
+std::string product_library();
 bool has_bf16_products();
 
 /// A right operand [depth, columns] as oneDNN's fastest code reads it: [panels, word_rows, panel_width]
@@ -20,9 +23,9 @@ struct PanelLayout {
   Index word_rows;
 };
 
-/// The only door to oneDNN, for one thread. Each distinct product costs a generated primitive (about 0.3 ms),
-/// kept for good, so callers keep their shapes few.
-class OneDnn {
+/// The only door to oneDNN, or to Eigen in its place, for one thread. In oneDNN each distinct product costs a
+/// generated primitive (about 0.3 ms), kept for good, so callers keep their shapes few.
+class Multiplier {
  public:
   /// c [rows, columns] = a [rows, depth] * b, or c += that. a and c are dense; b is in panels.
   struct Product {
@@ -35,10 +38,10 @@ class OneDnn {
   };
 
   /// `operand` is the type of a and b; c is f32.
-  explicit OneDnn(DType operand);
-  OneDnn(OneDnn&&) noexcept;
-  OneDnn& operator=(OneDnn&&) noexcept;
-  ~OneDnn();
+  explicit Multiplier(DType operand);
+  Multiplier(Multiplier&&) noexcept;
+  Multiplier& operator=(Multiplier&&) noexcept;
+  ~Multiplier();
 
   void multiply(const Product& product, const void* a, const void* b, float* c);
 

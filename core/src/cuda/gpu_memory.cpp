@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "asr/core/check.h"
+#include "asr/core/context_access.h"
+#include "asr/core/gpus.h"
+#include "asr/core/pool.h"
+#include "cuda/uploader.h"
+
+namespace asr {
+namespace {
+
+// So that a read of a freed or unwritten block gives NaN.
+constexpr bool poison_free_blocks = ASR_POISON_FREE_BLOCKS;
+
+// The current device belongs to the thread, which may serve several contexts; so each call selects its own.
+class GpuMemory final : public Memory {
+ public:
+  explicit GpuMemory(int index) : index_(index) {}
+  GpuMemory(const GpuMemory&) = delete;
+  GpuMemory& operator=(const GpuMemory&) = delete;
+  ~GpuMemory() override { finish_quietly(); }
+
+  cudaStream_t stream() const { return stream_.get(); }
+
+  // Libraries load kernels and take memory outside the pool as late as their first use of each.
+  MemoryFigures figures() override {
+    select();
+    MemoryFigures figures;
+    require_cuda(cudaMemGetInfo(&figures.free, &figures.total), "read the GPU's free memory");
+    figures.headroom = std::min(std::size_t{1} << 30U, figures.total / 8);
+    return figures;
+  }
+
+  void* allocate(std::size_t bytes) override {
+    if (bytes > figures().usable()) return nullptr;
+    void* data = nullptr;
+    const cudaError_t status = cudaMalloc(&data, bytes);
+    if (status != cudaErrorMemoryAllocation) {
+      require_cuda(status, "reserve memory on the GPU");
+      return data;
+    }
+    cudaGetLastError();
+    return nullptr;
+  }
+
+  void release(void* data) override {
+    finish_quietly();
+    cudaFree(data);
+  }
+
+  void commit(void* /*data*/, std::size_t /*bytes*/) override {}
+
+  void retire(void* data, std::size_t bytes) override {
+    if (poison_free_blocks && cudaSetDevice(index_) == cudaSuccess)
+      cudaMemsetAsync(data, 0xFF, bytes, stream());
+  }
+
+  void upload(void* device, const void* host, std::size_t bytes) override {
+    select();
+    uploader_.upload(static_cast<std::byte*>(device), static_cast<const std::byte*>(host), bytes);
+  }
+
+  void download(void* host, const void* device, std::size_t bytes) override {
+    transfer(host, device, bytes, cudaMemcpyDeviceToHost);
+    synchronize();
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    if (to != from) transfer(to, from, bytes, cudaMemcpyDeviceToDevice);
+  }
+
+  void zero(void* data, std::size_t bytes) override {
+    select();
+    if (bytes > 0) require_cuda(cudaMemsetAsync(data, 0, bytes, stream()), "clear memory on the GPU");
+  }
+
+  void synchronize() override { require_cuda(cudaStreamSynchronize(stream()), "finish the GPU's work"); }
+
+ private:
+  void select() const { require_cuda(cudaSetDevice(index_), "select the GPU"); }
+
+  void transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) const {
+    select();
+    if (bytes > 0) require_cuda(cudaMemcpyAsync(to, from, bytes, kind, stream()), "copy the GPU's memory");
+  }
+
+  // A fault stays with the device, so the next call that can throw reports it.
+  void finish_quietly() const {
+    cudaSetDevice(index_);
+    cudaStreamSynchronize(stream());
+  }
+
+  int index_;
+  cuda::Stream stream_ = cuda::make_stream();
+  cuda::Uploader uploader_{stream_.get()};
+};
+
+}  // namespace
+
+std::unique_ptr<Memory> gpu_memory(int index) {
+  const GpuSurvey survey = survey_gpus();
+  require(survey.count > 0, "cannot use cuda:{}: {}", index, survey.fault);
+  require(index >= 0 && index < survey.count,
+          "cannot use cuda:{}: the last visible GPU is cuda:{}; asr doctor lists them", index,
+          survey.count - 1);
+  require_cuda(cudaSetDevice(index), fmt::format("open cuda:{}", index));
+  return std::make_unique<GpuMemory>(index);
+}
+
+cudaStream_t stream_of(Context& ctx) {
+  return dynamic_cast<GpuMemory&>(ContextAccess::pool(ctx).memory()).stream();
+}
+
+}  // namespace asr

@@ -1,0 +1,72 @@
+#pragma once
+
+// Sums over all real frames, for the gradients of biases and scales. Two passes keep the order fixed, where
+// atomic adds would not.
+
+#include <algorithm>
+
+#include "cuda/frames.cuh"
+
+namespace asr::kernels::cuda {
+
+constexpr unsigned rows_in_flight = block_size / warp_size;
+
+// Block (x, y) sums a warp's width of columns over the y-th share of the rows. partial: [K, gridDim.y,
+// width].
+template <int N, int K, class Terms>
+__global__ void __launch_bounds__(block_size)
+    partial_sums_kernel(DeviceFrames frames, Index width, Terms terms, float* partial) {
+  const Index column = ((Index{blockIdx.x} * warp_size) + threadIdx.x) * N;
+  std::array<Pack<N>, K> sums{};
+  for (Index row = (Index{blockIdx.y} * rows_in_flight) + threadIdx.y;
+       column < width && row < frames.batch * frames.time; row += Index{gridDim.y} * rows_in_flight) {
+    if (frames.time_of(row) >= frames.length(frames.utterance_of(row))) continue;
+    const std::array<Pack<N>, K> found = terms(row, Place<N>{(row * width) + column});
+    for (int k = 0; k < K; ++k) sums[k] = sums[k] + found[k];
+  }
+
+  auto* shared = shared_memory<Pack<N>>() + threadIdx.x;  // [K, rows_in_flight, warp_size]
+  for (int k = 0; k < K; ++k) shared[((k * rows_in_flight) + threadIdx.y) * warp_size] = sums[k];
+  __syncthreads();
+  const unsigned k = threadIdx.y;
+  if (k >= K || column >= width) return;
+  Pack<N> total{};
+  for (unsigned y = 0; y < rows_in_flight; ++y)
+    total = total + shared[((k * rows_in_flight) + y) * warp_size];
+  Place<N>{(((Index{k} * gridDim.y) + blockIdx.y) * width) + column}.store(partial, total);
+}
+
+// totals[k] [period] += partial [K, rows, period], summed over its rows.
+template <int K>
+__global__ void __launch_bounds__(block_size)
+    total_sums_kernel(const float* partial, Index rows, Index period, std::array<float*, K> totals) {
+  const Index column = (Index{blockIdx.x} * block_size) + threadIdx.x;
+  for (int k = 0; k < K; ++k) {
+    if (column >= period || totals[k] == nullptr) continue;
+    float total = 0;
+    for (Index row = k * rows; row < (k + 1) * rows; ++row) total += partial[(row * period) + column];
+    totals[k][column] += total;
+  }
+}
+
+/// totals[k][c % period] += `terms(row, at)[k]`, over the columns c of all real frames. Null totals are
+/// skipped.
+template <int K, class Terms>
+void add_column_sums(const Gpu& gpu, const Frames& frames, Index width, Index period, const Access& access,
+                     const Terms& terms, std::array<float*, K> totals) {
+  if (std::ranges::count(totals, nullptr) == K || frames.batch * frames.time == 0) return;
+  const unsigned shares = std::min(64U, blocks_for(frames.batch * frames.time, Index{4} * rows_in_flight));
+  const Tensor partial = gpu.scratch({K, shares, width});
+  with_lanes(width, access, [&](auto lanes) {
+    constexpr int n = decltype(lanes)::value;
+    const Launch launch{{blocks_for(width, Index{warp_size} * n), shares},
+                        {warp_size, rows_in_flight},
+                        sizeof(Pack<n>) * K * block_size};
+    launch_kernel(gpu, partial_sums_kernel<n, K, Terms>, launch, DeviceFrames(frames), width, terms,
+                  partial.data());
+  });
+  launch_kernel(gpu, total_sums_kernel<K>, {blocks_for(period, block_size)}, partial.data(),
+                shares * width / period, period, totals);
+}
+
+}  // namespace asr::kernels::cuda

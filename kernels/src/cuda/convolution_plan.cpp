@@ -1,0 +1,201 @@
+#include "cuda/convolution_plan.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <vector>
+
+#include "asr/core/check.h"
+#include "cuda/libraries.h"
+
+namespace asr::kernels::cuda {
+namespace {
+
+using Pass = ConvolutionPass;
+
+struct Algorithm {
+  int number;
+  cudnnMathType_t math;
+  bool repeatable;
+  std::size_t workspace = 0;  // bytes
+};
+
+// One geometry's descriptors, and cuDNN's three families of calls behind one face.
+class Plan {
+ public:
+  Plan(const Gpu& gpu, const ConvolutionGeometry& geometry)
+      : handle_(gpu.cudnn_handle()), precision_(gpu.precision()) {
+    const auto& [batch, inputs, outputs, groups, time, band] = geometry;
+    const cudnnDataType_t type = precision_ == Precision::bf16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
+    const auto require_set = [](cudnnStatus_t status) { require_cudnn(status, "describe a convolution"); };
+    const auto set_array = [&](cudnnTensorDescriptor_t array, const Shape& shape) {
+      extent(shape.elements());
+      require_set(api_.cudnnSetTensor4dDescriptor(array, CUDNN_TENSOR_NHWC, type, extent(shape[0]),
+                                                  extent(shape[1]), extent(shape[2]), extent(shape[3])));
+    };
+    set_array(x_, {batch, inputs, time.inputs(), band.inputs()});
+    set_array(y_, {batch, outputs, time.outputs, band.outputs});
+    require_set(api_.cudnnSetFilter4dDescriptor(weight_, type, CUDNN_TENSOR_NHWC, extent(outputs),
+                                                extent(inputs / groups), extent(time.kernel),
+                                                extent(band.kernel)));
+    require_set(api_.cudnnSetConvolution2dDescriptor(convolution_, 0, 0, extent(time.stride),
+                                                     extent(band.stride), 1, 1, CUDNN_CROSS_CORRELATION,
+                                                     CUDNN_DATA_FLOAT));
+    require_set(api_.cudnnSetConvolutionGroupCount(convolution_, extent(groups)));
+  }
+
+  // Best first. The caller drops those that fail.
+  std::vector<Algorithm>& algorithms(Pass pass) {
+    std::vector<Algorithm>& known = algorithms_.at(static_cast<std::size_t>(pass));
+    if (known.empty()) known = find_algorithms(pass);
+    return known;
+  }
+
+  cudnnStatus_t run(Pass pass, const Algorithm& algorithm, const ConvolutionArrays& arrays,
+                    void* workspace) const {
+    set_math(algorithm.math);
+    const float one = 1;
+    const float zero = 0;
+    if (pass == Pass::output) {
+      return api_.cudnnConvolutionForward(handle_, &one, x_, arrays.x, weight_, arrays.weight, convolution_,
+                                          static_cast<cudnnConvolutionFwdAlgo_t>(algorithm.number), workspace,
+                                          algorithm.workspace, &zero, y_, arrays.y);
+    }
+    if (pass == Pass::input_gradient) {
+      return api_.cudnnConvolutionBackwardData(handle_, &one, weight_, arrays.weight, y_, arrays.y,
+                                               convolution_,
+                                               static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm.number),
+                                               workspace, algorithm.workspace, &zero, x_, arrays.x);
+    }
+    return api_.cudnnConvolutionBackwardFilter(handle_, &one, x_, arrays.x, y_, arrays.y, convolution_,
+                                               static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm.number),
+                                               workspace, algorithm.workspace, &zero, weight_, arrays.weight);
+  }
+
+ private:
+  // Any other math type lets cuDNN round f32 to TF32.
+  cudnnMathType_t allowed(cudnnMathType_t math) const {
+    if (precision_ == Precision::f32) return CUDNN_FMA_MATH;
+    return math == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION ? CUDNN_TENSOR_OP_MATH : math;
+  }
+
+  void set_math(cudnnMathType_t math) const {
+    require_cudnn(api_.cudnnSetConvolutionMathType(convolution_, math), "describe a convolution");
+  }
+
+  template <class Result, class... Parameters>
+  std::vector<Algorithm> rank(cudnnStatus_t (*heuristic)(cudnnHandle_t, Parameters...), const auto& first,
+                              const auto& second, const auto& third) const {
+    std::array<Result, 16> results{};
+    int count = 0;
+    std::vector<Algorithm> ranked;
+    if (heuristic(handle_, first, second, convolution_, third, std::ssize(results), &count, results.data()) !=
+        CUDNN_STATUS_SUCCESS)
+      return ranked;
+    for (const Result& result : std::span(results).first(count)) {
+      if (result.status != CUDNN_STATUS_SUCCESS) continue;
+      ranked.push_back({result.algo, allowed(result.mathType), result.determinism == CUDNN_DETERMINISTIC});
+    }
+    return ranked;
+  }
+
+  std::vector<Algorithm> rank(Pass pass) const {
+    set_math(allowed(CUDNN_TENSOR_OP_MATH));
+    if (pass == Pass::output)
+      return rank<cudnnConvolutionFwdAlgoPerf_t>(api_.cudnnGetConvolutionForwardAlgorithm_v7, x_, weight_,
+                                                 y_);
+    if (pass == Pass::input_gradient)
+      return rank<cudnnConvolutionBwdDataAlgoPerf_t>(api_.cudnnGetConvolutionBackwardDataAlgorithm_v7,
+                                                     weight_, y_, x_);
+    return rank<cudnnConvolutionBwdFilterAlgoPerf_t>(api_.cudnnGetConvolutionBackwardFilterAlgorithm_v7, x_,
+                                                     y_, weight_);
+  }
+
+  cudnnStatus_t size_workspace(Pass pass, Algorithm& algorithm) const {
+    set_math(algorithm.math);
+    if (pass == Pass::output) {
+      return api_.cudnnGetConvolutionForwardWorkspaceSize(
+          handle_, x_, weight_, convolution_, y_, static_cast<cudnnConvolutionFwdAlgo_t>(algorithm.number),
+          &algorithm.workspace);
+    }
+    if (pass == Pass::input_gradient) {
+      return api_.cudnnGetConvolutionBackwardDataWorkspaceSize(
+          handle_, weight_, y_, convolution_, x_,
+          static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm.number), &algorithm.workspace);
+    }
+    return api_.cudnnGetConvolutionBackwardFilterWorkspaceSize(
+        handle_, x_, y_, convolution_, weight_,
+        static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm.number), &algorithm.workspace);
+  }
+
+  // By heuristics, not by timing: a speech batch has a new length at almost every step.
+  std::vector<Algorithm> find_algorithms(Pass pass) const {
+    std::vector<Algorithm> ranked = rank(pass);
+    // In each family 1 is repeatable, and 0 needs next to no workspace.
+    ranked.push_back({1, allowed(CUDNN_DEFAULT_MATH), true});
+    ranked.push_back({0, allowed(CUDNN_DEFAULT_MATH), pass == Pass::output});
+    std::vector<Algorithm> usable;
+    for (Algorithm& algorithm : ranked) {
+      const auto same = [&](const Algorithm& other) {
+        return other.number == algorithm.number && other.math == algorithm.math;
+      };
+      if (std::ranges::none_of(usable, same) && size_workspace(pass, algorithm) == CUDNN_STATUS_SUCCESS)
+        usable.push_back(algorithm);
+    }
+    std::ranges::stable_partition(usable, &Algorithm::repeatable);
+    return usable;
+  }
+
+  const Cudnn& api_ = cudnn();
+  cudnnHandle_t handle_;
+  Precision precision_;
+  TensorDescriptor x_;
+  TensorDescriptor y_;
+  FilterDescriptor weight_;
+  ConvolutionDescriptor convolution_;
+  std::array<std::vector<Algorithm>, 3> algorithms_;
+};
+
+struct Plans {
+  static constexpr std::size_t most = 8192;
+
+  std::map<ConvolutionGeometry, Plan> by_geometry;
+  // Workspaces from this size up are tried last. It falls to each size that the pool refuses, so that a full
+  // device is not asked again at every step.
+  std::size_t doubtful_workspace = std::size_t{1} << 30U;
+};
+
+}  // namespace
+
+void convolve(Gpu& gpu, const ConvolutionGeometry& geometry, Pass pass, const ConvolutionArrays& arrays) {
+  auto& plans = gpu.cache<Plans>();
+  if (plans.by_geometry.size() >= Plans::most) plans.by_geometry.clear();
+  Plan& plan = plans.by_geometry.try_emplace(geometry, gpu, geometry).first->second;
+  std::vector<Algorithm>& algorithms = plan.algorithms(pass);
+  std::ranges::stable_partition(
+      algorithms, [&](const Algorithm& each) { return each.workspace < plans.doubtful_workspace; });
+
+  std::exception_ptr shortage;
+  std::string failure = "it offers no algorithm";
+  for (auto algorithm = algorithms.begin(); algorithm != algorithms.end();) {
+    try {
+      const cudnnStatus_t status =
+          plan.run(pass, *algorithm, arrays, gpu.workspace(algorithm->workspace).raw());
+      if (status == CUDNN_STATUS_SUCCESS) return;
+      failure = describe(status);
+      cudaGetLastError();  // or the next launch would get the blame
+      algorithm = algorithms.erase(algorithm);
+    } catch (const OutOfMemory&) {
+      shortage = std::current_exception();
+      plans.doubtful_workspace = std::min(plans.doubtful_workspace, algorithm->workspace);
+      ++algorithm;
+    }
+  }
+  if (shortage) std::rethrow_exception(shortage);
+  fail(
+      "cuDNN could not run a convolution of {} to {} channels with a {} x {} kernel: {}; try --precision "
+      "f32, and run asr doctor --self-test",
+      geometry.input_channels, geometry.output_channels, geometry.time.kernel, geometry.band.kernel, failure);
+}
+
+}  // namespace asr::kernels::cuda

@@ -1,0 +1,291 @@
+// CTC in probabilities with a separate exponent (`Wide`).
+//
+// Only the recursion is serial in time, so only it runs as a block for each utterance and direction, with one
+// barrier a frame. The softmax before it and the posteriors after it take all frames at once. Slot s of a
+// sweep holds the s-th label that it meets and the blank before that; the last slot has only a blank.
+
+#include "asr/kernels/ctc.h"
+
+#include <algorithm>
+#include <numbers>
+
+#include "cuda/softmax.cuh"
+
+namespace asr::kernels {
+namespace cuda {
+namespace {
+
+constexpr unsigned widest_sweep = 512;  // threads; each takes several slots of a longer transcript
+
+struct Transcripts {
+  explicit Transcripts(const CtcProblem& problem)
+      : counts(problem.label_frames.lengths),
+        labels(problem.labels),
+        longest(problem.label_frames.time),
+        blank(problem.blank) {}
+
+  __device__ const std::int32_t* of(Index utterance) const { return labels + (utterance * longest); }
+
+  const std::int32_t* counts;
+  const std::int32_t* labels;
+  Index longest;
+  Index blank;
+};
+
+struct Emit {
+  Transcripts transcripts;
+  const float* logits;
+  Normalizer* normalizers;
+  float* emissions;  // [batch, time, 1 + longest]: the log-probability of the blank, then of each label
+
+  __device__ void operator()(const auto& frame) const {
+    const Normalizer log_probability = normalizer_of(frame, logits);
+    if (frame.leads()) normalizers[frame.row] = log_probability;
+    for (Index i = threadIdx.x; i <= transcripts.counts[frame.utterance]; i += blockDim.x) {
+      const Index symbol = i == 0 ? transcripts.blank : transcripts.of(frame.utterance)[i - 1];
+      emissions[(frame.row * (1 + transcripts.longest)) + i] =
+          log_probability(logits[(frame.row * frame.width) + symbol]);
+    }
+  }
+};
+
+struct Lattices {
+  DeviceFrames frames;
+  Transcripts transcripts;
+  const float* emissions;
+  Wide* masses;       // [2, batch, time, longest]: alpha, and beta before its frame's emission; or null
+  Wide* likelihoods;  // [2, batch]
+  Wide* states;       // [2, batch, 3, slots] if they are too large for shared memory, else null
+
+  __host__ __device__ Index slots() const { return transcripts.longest + 1; }
+};
+
+// One block's pass over one utterance. The backward sweep is the forward one with both axes reversed.
+class Sweep {
+ public:
+  __device__ explicit Sweep(const Lattices& all)
+      : all_(all), frames_(all.frames.lengths[blockIdx.x]), count_(all.transcripts.counts[blockIdx.x]) {}
+
+  // The likelihood; its mantissa is NaN if a frame has no softmax.
+  __device__ Wide run() const {
+    const Index slots = all_.slots();
+    Wide* blanks = all_.states != nullptr ? all_.states + (index() * 3 * slots) : shared_memory<Wide>();
+    Wide* before = blanks + slots;  // labels, one place up, so that slot 0 finds a zero behind it
+    Wide* after = before + slots;
+    for (int slot = first_slot(); slot <= count_; slot += stride()) {
+      blanks[slot] = {1, slot == 0 ? 0 : wide_zero_exponent};
+      before[slot] = after[slot] = {1, wide_zero_exponent};
+    }
+    __syncthreads();
+
+    bool sound = true;
+    Emission ahead = emission(0, first_slot());
+    for (int step = 0; step < frames_; ++step) {
+      // Read a frame early, so that the recursion never waits for global memory.
+      const Emission first = ahead;
+      ahead = emission(step + 1, first_slot());
+      sound = sound && !std::isnan(first.blank);
+      for (int slot = first_slot(); slot <= count_; slot += stride()) {
+        advance(step, slot, slot == first_slot() ? first : emission(step, slot), blanks, before, after);
+      }
+      Wide* const spent = before;
+      before = after;
+      after = spent;
+      __syncthreads();
+    }
+    return sound ? blanks[count_] + before[count_] : Wide{NAN, 0};
+  }
+
+  __device__ Index index() const { return (blockIdx.y * all_.frames.batch) + blockIdx.x; }
+
+ private:
+  struct Emission {
+    float blank;
+    float label;
+  };
+
+  __device__ static bool backward() { return blockIdx.y == 1; }
+  __device__ static int first_slot() { return static_cast<int>(threadIdx.x); }
+  __device__ static int stride() { return static_cast<int>(blockDim.x); }
+  __device__ Index time_of(int step) const { return backward() ? frames_ - 1 - step : step; }
+  __device__ Index label_of(int slot) const { return backward() ? count_ - 1 - slot : slot; }
+
+  __device__ Emission emission(int step, int slot) const {
+    if (step >= frames_) return {};
+    const float* row = all_.emissions + (((blockIdx.x * all_.frames.time) + time_of(step)) * all_.slots());
+    return {row[0], slot < count_ ? row[1 + label_of(slot)] : 0};
+  }
+
+  __device__ void advance(int step, int slot, Emission emitted, Wide* blanks, const Wide* before,
+                          Wide* after) const {
+    const bool has_label = slot < count_;
+    const std::int32_t* labels = all_.transcripts.of(blockIdx.x);
+    const bool repeats = has_label && slot > 0 && labels[label_of(slot)] == labels[label_of(slot - 1)];
+    const CtcPair arriving =
+        ctc_arrivals({blanks[slot], before[has_label ? slot + 1 : 0]}, before[slot], repeats ? 1 : 0);
+    blanks[slot] = arriving.blank * wide_exp(emitted.blank);
+    if (!has_label) return;
+    const Wide label = arriving.label * wide_exp(emitted.label);
+    after[slot + 1] = label;
+    if (all_.masses == nullptr) return;
+    const Index row = (index() * all_.frames.time) + time_of(step);
+    all_.masses[(row * all_.transcripts.longest) + label_of(slot)] = backward() ? arriving.label : label;
+  }
+
+  const Lattices& all_;
+  int frames_;
+  int count_;
+};
+
+__global__ void __launch_bounds__(widest_sweep) sweep_kernel(Lattices all) {
+  const Sweep sweep(all);
+  const Wide likelihood = sweep.run();
+  if (threadIdx.x == 0) all.likelihoods[sweep.index()] = likelihood;
+}
+
+struct Judge {
+  Lattices all;
+  float* losses;
+
+  __device__ double loss_of(Index sweep) const {
+    const Wide likelihood = all.likelihoods[sweep];
+    return 0 - (log(double{likelihood.mantissa}) + (std::numbers::ln2 * likelihood.exponent));
+  }
+
+  __device__ void operator()(Place<1> at) const {
+    const Index utterance = at.offset;
+    const double loss = loss_of(utterance);
+    const double again = all.masses != nullptr ? loss_of(all.frames.batch + utterance) : loss;
+    losses[utterance] = ctc_verdict(loss, again, all.frames.lengths[utterance]);
+  }
+};
+
+// posterior = alpha * beta / likelihood.
+struct Posteriors {
+  Lattices all;
+  float* posteriors;
+
+  __device__ void operator()(const auto& frame) const {
+    const Wide likelihood = all.likelihoods[frame.utterance];
+    const Wide* alphas = all.masses + (frame.row * frame.width);
+    const Wide* betas = alphas + (all.frames.batch * all.frames.time * frame.width);
+    for (Index i = threadIdx.x; i < all.transcripts.counts[frame.utterance]; i += blockDim.x) {
+      posteriors[(frame.row * frame.width) + i] =
+          narrow({alphas[i].mantissa * betas[i].mantissa / likelihood.mantissa,
+                  alphas[i].exponent + betas[i].exponent - likelihood.exponent});
+    }
+  }
+};
+
+// Chains the labels of one class, so that one thread sums them in a fixed order.
+struct Link {
+  std::int32_t next;  // or 0
+  std::int32_t is_first;
+};
+
+struct Chain {
+  Transcripts transcripts;
+  Link* links;  // [batch, longest]
+
+  __device__ void operator()(Place<1> at) const {
+    const Index utterance = at.offset / transcripts.longest;
+    const auto own = static_cast<std::int32_t>(at.offset % transcripts.longest);
+    const std::int32_t count = transcripts.counts[utterance];
+    if (own >= count) return;
+    const std::int32_t* labels = transcripts.of(utterance);
+    std::int32_t earlier = own - 1;
+    std::int32_t later = own + 1;
+    while (earlier >= 0 && labels[earlier] != labels[own]) --earlier;
+    while (later < count && labels[later] != labels[own]) ++later;
+    links[at.offset] = {later < count ? later : 0, earlier < 0 ? 1 : 0};
+  }
+};
+
+struct AddLogitGradients {
+  Transcripts transcripts;
+  const Link* links;
+  const float* logits;
+  const float* losses;
+  const Normalizer* normalizers;
+  const float* posteriors;
+  const float* dlosses;
+  float* dlogits;
+
+  __device__ void operator()(const auto& frame) const {
+    if (!std::isfinite(losses[frame.utterance])) return;
+    const float dloss = dlosses[frame.utterance];
+    const Normalizer log_probability = normalizers[frame.row];
+    const auto share = [=](float logit) { return dloss * expf(log_probability(logit)); };
+    frame.for_each([&](auto at) { at.add(dlogits, each(share, at.load(logits))); });
+    sync_along_x();
+
+    float* row = dlogits + (frame.row * frame.width);
+    const Link* chains = links + (frame.utterance * transcripts.longest);
+    const float* of_labels = posteriors + (frame.row * transcripts.longest);
+    float of_all = 0;
+    for (Index first = threadIdx.x; first < transcripts.counts[frame.utterance]; first += blockDim.x) {
+      if (chains[first].is_first == 0) continue;
+      float of_class = of_labels[first];
+      for (Index i = chains[first].next; i != 0; i = chains[i].next) of_class += of_labels[i];
+      row[transcripts.of(frame.utterance)[first]] -= dloss * of_class;
+      of_all += of_class;
+    }
+    of_all = reduce_along_x(of_all, Sum());
+    if (frame.leads()) row[transcripts.blank] -= dloss * (1 - of_all);
+  }
+};
+
+template <class Op>
+void for_each_index(const Gpu& gpu, Index count, const Op& op) {
+  launch_kernel(gpu, element_kernel<1, Op>, {blocks_for(count, block_size)}, count, op);
+}
+
+Wide* wides(const Tensor& pairs) { return static_cast<Wide*>(pairs.raw()); }
+
+void ctc_forward(const Gpu& gpu, const CtcForward& args) {
+  const CtcProblem& problem = args.problem;
+  const Frames& frames = problem.frames;
+  const Transcripts transcripts(problem);
+  const Index slots = transcripts.longest + 1;
+  const bool training = args.posteriors != nullptr;
+  const std::size_t state_bytes = 3 * slots * sizeof(Wide);
+  const bool fits = state_bytes <= shared_memory_limit;
+
+  const Tensor emissions = gpu.scratch({frames.batch, frames.time, slots});
+  const Tensor masses =
+      training ? gpu.scratch({2, frames.batch, frames.time, transcripts.longest, 2}) : Tensor();
+  const Tensor likelihoods = gpu.scratch({2, frames.batch, 2});
+  const Tensor states = fits ? Tensor() : gpu.scratch({2, frames.batch, 3, slots, 2});
+  const Lattices all{frames, transcripts, emissions.data(), wides(masses), wides(likelihoods), wides(states)};
+
+  for_each_frame(
+      gpu, frames, problem.classes, nullptr, {{problem.logits}},
+      Emit{transcripts, problem.logits, reinterpret_cast<Normalizer*>(args.normalizers), emissions.data()});
+  const unsigned threads = std::min(widest_sweep, blocks_for(slots, warp_size) * warp_size);
+  launch_kernel(gpu, sweep_kernel,
+                {{blocks_for(frames.batch, 1), training ? 2U : 1U}, threads, fits ? state_bytes : 0}, all);
+  for_each_index(gpu, frames.batch, Judge{all, args.losses});
+  if (training)
+    for_each_frame(gpu, frames, transcripts.longest, nullptr, {}, Posteriors{all, args.posteriors});
+}
+
+void ctc_backward(const Gpu& gpu, const CtcBackward& args) {
+  const CtcProblem& problem = args.problem;
+  const Transcripts transcripts(problem);
+  const Tensor storage = gpu.scratch({problem.frames.batch, transcripts.longest, 2}, DType::i32);
+  auto* links = static_cast<Link*>(storage.raw());
+  for_each_index(gpu, problem.frames.batch * transcripts.longest, Chain{transcripts, links});
+  for_each_frame(gpu, problem.frames, problem.classes, nullptr, {{problem.logits, args.dlogits}},
+                 AddLogitGradients{transcripts, links, problem.logits, args.losses,
+                                   reinterpret_cast<const Normalizer*>(args.normalizers), args.posteriors,
+                                   args.dlosses, args.dlogits});
+}
+
+}  // namespace
+}  // namespace cuda
+
+void run(cuda::Gpu& gpu, const CtcForward& args) { cuda::ctc_forward(gpu, args); }
+
+void run(cuda::Gpu& gpu, const CtcBackward& args) { cuda::ctc_backward(gpu, args); }
+
+}  // namespace asr::kernels

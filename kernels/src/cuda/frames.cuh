@@ -1,0 +1,108 @@
+#pragma once
+
+// The schedule of kernels that work frame by frame: a warp for each frame, or a block for a wide one.
+
+#include "cuda/pack.cuh"
+
+namespace asr::kernels::cuda {
+
+/// `Frames` for device code. Null lengths make every frame real.
+struct DeviceFrames {
+  DeviceFrames(const Frames& frames) : batch(frames.batch), time(frames.time), lengths(frames.lengths) {
+    extent(batch * time);
+  }
+
+  __device__ Index length(Index utterance) const { return lengths == nullptr ? time : lengths[utterance]; }
+
+  // Rows number under 2^31, and a GPU divides 32-bit numbers several times faster.
+  __device__ Index utterance_of(Index row) const {
+    return static_cast<unsigned>(row) / static_cast<unsigned>(time);
+  }
+  __device__ Index time_of(Index row) const {
+    return static_cast<unsigned>(row) % static_cast<unsigned>(time);
+  }
+
+  Index batch;
+  Index time;
+  const std::int32_t* lengths;
+};
+
+/// A place in [batch, time, width] arrays, and the same column of a [width] one.
+template <int N>
+struct FramePlace : Place<N> {
+  Place<N> column;
+};
+
+/// One frame, as seen by each of the threads that share it. All of them must reach each reduction.
+template <int N>
+struct Frame {
+  Index utterance;
+  Index time;
+  Index row;  // utterance * frames.time + time
+  Index width;
+
+  __device__ static bool leads() { return threadIdx.x == 0; }
+
+  /// Calls `body(at)` for this thread's share of the frame.
+  template <class Body>
+  __device__ void for_each(Body body) const {
+    for (Index column = Index{threadIdx.x} * N; column < width; column += Index{blockDim.x} * N) {
+      body(FramePlace<N>{{(row * width) + column}, {column}});
+    }
+  }
+
+  /// Of the packs `term(at)` across the frame.
+  template <class Combine, class Term>
+  __device__ float reduce(float start, Combine combine, Term term) const {
+    for_each([&](auto at) { start = fold(start, term(at), combine); });
+    return reduce_along_x(start, combine);
+  }
+
+  template <class Term>
+  __device__ float sum(Term term) const {
+    return reduce(0, Sum(), term);
+  }
+};
+
+template <int N, class Op>
+__global__ void __launch_bounds__(block_size)
+    frame_kernel(DeviceFrames frames, Index width, float* output, Op op) {
+  const Index row = (Index{blockIdx.x} * blockDim.y) + threadIdx.y;
+  const Frame<N> frame{frames.utterance_of(row), frames.time_of(row), row, width};
+  if (frame.utterance >= frames.batch) return;
+  if (frame.time < frames.length(frame.utterance)) {
+    op(frame);
+  } else if (output != nullptr) {
+    frame.for_each([=](auto at) { at.store(output, {}); });
+  }
+}
+
+/// Calls `op(frame)` for each real frame, and zeroes the padding of `output` unless that is null.
+template <class Op>
+void for_each_frame(const Gpu& gpu, const Frames& frames, Index width, float* output, const Access& access,
+                    const Op& op) {
+  constexpr Index widest_for_a_warp = 1024;
+  const dim3 block = width > widest_for_a_warp ? dim3(block_size) : dim3(warp_size, block_size / warp_size);
+  const Launch launch{blocks_for(frames.batch * frames.time, block.y), block, reduction_bytes};
+  with_lanes(width, access, [&](auto lanes) {
+    launch_kernel(gpu, frame_kernel<decltype(lanes)::value, Op>, launch, DeviceFrames(frames), width, output,
+                  op);
+  });
+}
+
+template <int N, class Op>
+__global__ void __launch_bounds__(block_size) element_kernel(Index count, Op op) {
+  const Index offset = ((Index{blockIdx.x} * block_size) + threadIdx.x) * N;
+  if (offset < count) op(Place<N>{offset});
+}
+
+/// Calls `op(at)` across flat arrays.
+template <class Op>
+void for_each_element(const Gpu& gpu, Index count, const Access& access, const Op& op) {
+  with_lanes(count, access, [&](auto lanes) {
+    constexpr int n = decltype(lanes)::value;
+    launch_kernel(gpu, element_kernel<n, Op>, {blocks_for(count, Index{block_size} * n)}, count, op);
+  });
+}
+
+}  // namespace asr::kernels::cuda

@@ -1,0 +1,78 @@
+#include "cuda/gpu.h"
+
+#include <limits>
+
+#include "asr/core/check.h"
+#include "asr/core/context_access.h"
+#include "asr/core/pool.h"
+#include "asr/core/units.h"
+#include "back_ends.h"
+#include "cuda/libraries.h"
+
+namespace asr::kernels::cuda {
+namespace {
+
+cudaDeviceProp properties_of(const Context& ctx) {
+  cudaDeviceProp properties{};
+  require_cuda(cudaGetDeviceProperties(&properties, ctx.device().index), "read the GPU's properties");
+  return properties;
+}
+
+Precision choose_precision(const Context& ctx) {
+  constexpr int ampere = 8;
+  if (properties_of(ctx).major < ampere) return Precision::f32;
+  return ctx.requested_precision() == Precision::automatic ? Precision::bf16 : ctx.requested_precision();
+}
+
+// The libraries' own statuses say "not initialized" or "internal error" when the card is full.
+std::string starting(Context& ctx) {
+  const MemoryFigures memory = ContextAccess::pool(ctx).memory().figures();
+  return fmt::format("start on {}, which has {} free of {}{}", to_string(ctx.device()),
+                     format_bytes(memory.free), format_bytes(memory.total),
+                     memory.usable() == 0 ? " (nvidia-smi shows what holds the rest)" : "");
+}
+
+}  // namespace
+
+Gpu::Gpu(Context& ctx) : ctx_(ctx), stream_(stream_of(ctx)), precision_(choose_precision(ctx)) {
+  require_cuda(probe_kernels(), "use " + to_string(ctx.device()));
+
+  cublasHandle_t products = nullptr;
+  require_cublas(cublas().cublasCreate_v2(&products), starting(ctx));
+  cublas_ = {products, cublas().cublasDestroy_v2};
+  require_cublas(cublas().cublasSetStream_v2(products, stream_), "take the stream");
+
+  cudnnHandle_t networks = nullptr;
+  require_cudnn(cudnn().cudnnCreate(&networks), starting(ctx));
+  cudnn_ = {networks, cudnn().cudnnDestroy};
+  require_cudnn(cudnn().cudnnSetStream(networks, stream_), "take the stream");
+
+  ContextAccess::pool(ctx).settle();
+}
+
+Tensor Gpu::workspace(std::size_t bytes) const {
+  return bytes == 0 ? Tensor() : scratch({static_cast<Index>(divide_up(bytes, sizeof(float)))});
+}
+
+Gpu& gpu_of(Context& ctx) {
+  require_cuda(cudaSetDevice(ctx.device().index), "select the GPU");
+  std::shared_ptr<void>& slot = ContextAccess::back_end(ctx);
+  if (!slot) slot = std::make_shared<Gpu>(ctx);
+  return *static_cast<Gpu*>(slot.get());
+}
+
+BackEndInfo start(Context& ctx) {
+  const Precision precision = gpu_of(ctx).precision();
+  const cudaDeviceProp properties = properties_of(ctx);
+  return {fmt::format("{}, {}", std::string_view(properties.name), format_bytes(properties.totalGlobalMem)),
+          precision};
+}
+
+int extent(Index count) {
+  if (count > std::numeric_limits<int>::max()) {
+    throw OutOfMemory(fmt::format("{} elements are more than NVIDIA's libraries can address", count));
+  }
+  return static_cast<int>(count);
+}
+
+}  // namespace asr::kernels::cuda

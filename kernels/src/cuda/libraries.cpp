@@ -1,0 +1,68 @@
+#include "cuda/libraries.h"
+
+#include <array>
+
+#include "asr/core/check.h"
+#include "asr/core/gpus.h"
+
+namespace asr::kernels::cuda {
+namespace {
+
+constexpr int cuda_major = CUDART_VERSION / 1000;
+
+Cudnn load_cudnn() {
+  cublas();  // cuDNN asks the loader for it by name, and so gets the copy that we found
+  const std::string package = fmt::format("nvidia-cudnn-cu{}", cuda_major);
+  Cudnn table{{fmt::format("libcudnn.so.{}", CUDNN_MAJOR), package}};
+  const std::string& path = table.library.path();
+  const auto built_for = static_cast<int>(table.cudnnGetCudartVersion());
+  require(built_for / 1000 == cuda_major,
+          "{}: this cuDNN is for CUDA {}, but asr uses CUDA {}; put one for CUDA {} first in "
+          "LD_LIBRARY_PATH, such "
+          "as pip's {}",
+          path, format_cuda_version(built_for), format_cuda_version(CUDART_VERSION), cuda_major, package);
+  // That file only dispatches. These load the parts that do the work, which would otherwise fail at first
+  // use.
+  for (const auto check :
+       {table.cudnnOpsVersionCheck, table.cudnnCnnVersionCheck, table.cudnnAdvVersionCheck}) {
+    const cudnnStatus_t status = check();
+    require(status == CUDNN_STATUS_SUCCESS,
+            "{}: its other libcudnn_*.so files are missing or of another version ({}); reinstall cuDNN, and "
+            "keep one "
+            "copy of it in LD_LIBRARY_PATH",
+            path, table.cudnnGetErrorString(status));
+  }
+  return table;
+}
+
+}  // namespace
+
+const Cublas& cublas() {
+  static const Cublas table{{fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR),
+                             cuda_major >= 13 ? "nvidia-cublas" : "nvidia-cublas-cu12"}};
+  return table;
+}
+
+const Cudnn& cudnn() {
+  static const Cudnn table = load_cudnn();
+  return table;
+}
+
+void require_cublas(cublasStatus_t status, std::string_view action) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  fail("cuBLAS could not {}: {}; run asr doctor --self-test", action, cublas().cublasGetStatusString(status));
+}
+
+std::string describe(cudnnStatus_t status) {
+  std::array<char, 512> detail{};
+  cudnn().cudnnGetLastErrorString(detail.data(), detail.size());
+  return fmt::format("{}{}{}", cudnn().cudnnGetErrorString(status), detail[0] != 0 ? ", " : "",
+                     detail.data());
+}
+
+void require_cudnn(cudnnStatus_t status, std::string_view action) {
+  if (status == CUDNN_STATUS_SUCCESS) return;
+  fail("cuDNN could not {}: {}; run asr doctor --self-test", action, describe(status));
+}
+
+}  // namespace asr::kernels::cuda

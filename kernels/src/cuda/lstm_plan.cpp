@@ -1,0 +1,101 @@
+#include "cuda/lstm_plan.h"
+
+#include <array>
+
+#include "asr/core/units.h"
+
+namespace asr::kernels::cuda {
+namespace {
+
+void require_described(cudnnStatus_t status) { require_cudnn(status, "describe an LSTM"); }
+
+// An older cuDNN runs the layer in TF32.
+DType choose_type(const Gpu& gpu) {
+  constexpr std::size_t first_with_bf16 = 91300;
+  return cudnn().cudnnGetVersion() >= first_with_bf16 ? gpu.operand_type() : DType::f32;
+}
+
+}  // namespace
+
+const LstmPlan& LstmPlan::of(Gpu& gpu, const LstmShape& shape) {
+  auto& plans = gpu.cache<std::map<std::array<Index, 4>, LstmPlan>>();
+  return plans.try_emplace({shape.inputs, shape.hidden, shape.projection, shape.directions}, gpu, shape)
+      .first->second;
+}
+
+LstmPlan::LstmPlan(const Gpu& gpu, const LstmShape& shape) : type_(choose_type(gpu)) {
+  const Cudnn& api = cudnn();
+  cudnnMathType_t math = type_ == DType::bf16 ? CUDNN_TENSOR_OP_MATH : CUDNN_DEFAULT_MATH;
+  if (gpu.precision() == Precision::f32) math = CUDNN_FMA_MATH;  // the default allows TF32
+  require_described(api.cudnnSetDropoutDescriptor(no_dropout_, gpu.cudnn_handle(), 0, nullptr, 0, 0));
+  // The persistent algorithms need equal lengths. "No projection" is a projection to the hidden size.
+  require_described(api.cudnnSetRNNDescriptor_v8(
+      descriptor_, CUDNN_RNN_ALGO_STANDARD, CUDNN_LSTM, CUDNN_RNN_DOUBLE_BIAS,
+      shape.directions == 2 ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT, data_type(),
+      CUDNN_DATA_FLOAT, math, extent(shape.inputs), extent(shape.hidden), extent(shape.outputs()), 1,
+      no_dropout_, CUDNN_RNN_PADDED_IO_ENABLED));
+  require_described(api.cudnnGetRNNWeightSpaceSize(gpu.cudnn_handle(), descriptor_, &weight_bytes_));
+  find_pieces(gpu, shape);
+}
+
+// cuDNN numbers the input matrices 0 to 3 and the recurrent ones 4 to 7, in our gate order; 8 is the
+// projection.
+void LstmPlan::find_pieces(const Gpu& gpu, const LstmShape& shape) {
+  using Weights = LstmWeights<float>;
+  const Tensor space = empty_weight_space(gpu);
+  const TensorDescriptor matrix_shape;
+  const TensorDescriptor bias_shape;
+  const auto add = [&](float* Weights::* array, Index index, Index count, const void* address) {
+    const auto bytes = static_cast<const std::byte*>(address) - static_cast<const std::byte*>(space.raw());
+    pieces_.push_back({array, index * count, bytes / static_cast<Index>(size_of(type_)), count});
+  };
+  for (int direction = 0; direction < shape.directions; ++direction) {
+    for (int id = 0; id < (shape.projection > 0 ? 9 : 8); ++id) {
+      void* matrix = nullptr;
+      void* bias = nullptr;
+      require_described(cudnn().cudnnGetRNNWeightParams(gpu.cudnn_handle(), descriptor_, direction,
+                                                        weight_bytes_, space.raw(), id, matrix_shape, &matrix,
+                                                        bias_shape, &bias));
+      const Index gate = (4 * direction) + (id % 4);
+      if (id < 4) {
+        add(&Weights::input, gate, shape.hidden * shape.inputs, matrix);
+        add(&Weights::bias, gate, shape.hidden, bias);
+      } else if (id < 8) {
+        add(&Weights::recurrent, gate, shape.hidden * shape.outputs(), matrix);
+        add(nullptr, gate, shape.hidden, bias);
+      } else {
+        add(&Weights::projection, direction, shape.projection * shape.hidden, matrix);
+      }
+    }
+  }
+}
+
+std::vector<Segment> LstmPlan::segments(const LstmWeights<float>& weights) const {
+  std::vector<Segment> segments;
+  for (const Piece& piece : pieces_) {
+    float* array = piece.array != nullptr ? weights.*piece.array : nullptr;
+    segments.push_back(
+        {array != nullptr ? array + piece.canonical_offset : nullptr, piece.space_offset, piece.count});
+  }
+  return segments;
+}
+
+Tensor LstmPlan::empty_weight_space(const Gpu& gpu) const {
+  return gpu.scratch({static_cast<Index>(divide_up(weight_bytes_, size_of(type_)))}, type_);
+}
+
+Tensor LstmPlan::to_weight_space(const Gpu& gpu, const LstmWeights<const float>& weights) const {
+  Tensor space = empty_weight_space(gpu);
+  gather_segments(gpu,
+                  segments({const_cast<float*>(weights.input), const_cast<float*>(weights.recurrent),
+                            const_cast<float*>(weights.bias), const_cast<float*>(weights.projection)}),
+                  space);
+  return space;
+}
+
+void LstmPlan::add_from_weight_space(const Gpu& gpu, const Tensor& space,
+                                     const LstmWeights<float>& gradients) const {
+  add_from_segments(gpu, segments(gradients), space);
+}
+
+}  // namespace asr::kernels::cuda

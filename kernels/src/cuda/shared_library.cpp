@@ -1,0 +1,93 @@
+#include "cuda/shared_library.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
+
+#include "asr/core/check.h"
+
+namespace asr::kernels::cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder, std::string_view prefix = {}) {
+  std::vector<fs::path> entries;
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
+    if (entry.path().filename().string().starts_with(prefix)) entries.push_back(entry.path());
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+// The active environments, then whatever has its bin folder on PATH. A relative one could be anybody's.
+std::vector<fs::path> prefixes() {
+  std::vector<fs::path> found{variable("CUDA_HOME"), variable("VIRTUAL_ENV"), variable("CONDA_PREFIX")};
+  std::istringstream path(variable("PATH"));
+  for (std::string folder; std::getline(path, folder, ':');)
+    found.push_back((fs::path(folder) / "").parent_path().parent_path());
+  if (const fs::path home = variable("HOME"); !home.empty()) found.push_back(home / ".local");
+  found.emplace_back("/usr/local/cuda");
+  std::erase_if(found, [](const fs::path& prefix) { return !prefix.is_absolute(); });
+  return found;
+}
+
+void* open_library(const std::string& file_name, const std::string& pip_package) {
+  if (void* handle = dlopen(file_name.c_str(), RTLD_LAZY)) return handle;
+  std::string reason = dlerror();
+  for (const fs::path folder : library_folders()) {
+    std::error_code unreadable;
+    if (!fs::exists(folder / file_name, unreadable)) continue;
+    if (void* handle = dlopen((folder / file_name).c_str(), RTLD_LAZY)) return handle;
+    reason = dlerror();
+  }
+  fail("{}; add the folder of {} to LD_LIBRARY_PATH, or run pip install {}", reason, file_name, pip_package);
+}
+
+std::string path_of(void* handle) {
+  const link_map* loaded = nullptr;
+  return handle != nullptr && dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0
+             ? loaded->l_name
+             : "";
+}
+
+}  // namespace
+
+std::vector<std::string> library_folders() {
+  std::vector<std::string> folders;
+  for (const fs::path& prefix : prefixes()) {
+    folders.insert(folders.end(), {prefix / "lib64", prefix / "lib"});
+    for (const fs::path& python : entries_of(prefix / "lib", "python3")) {
+      for (const char* packages : {"site-packages", "dist-packages"}) {
+        for (const fs::path& package : entries_of(python / packages / "nvidia"))
+          folders.push_back(package / "lib");
+      }
+    }
+  }
+  return folders;
+}
+
+SharedLibrary::SharedLibrary(const std::string& file_name, const std::string& pip_package)
+    : handle_(open_library(file_name, pip_package)), path_(path_of(handle_)) {}
+
+std::string SharedLibrary::loaded_path(const std::string& file_name) {
+  return path_of(dlopen(file_name.c_str(), RTLD_LAZY | RTLD_NOLOAD));
+}
+
+void* SharedLibrary::symbol(const char* name) const {
+  void* address = dlsym(handle_, name);
+  require(address != nullptr, "{}: has no {}; install a newer version of it", path_, name);
+  return address;
+}
+
+}  // namespace asr::kernels::cuda

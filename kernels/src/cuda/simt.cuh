@@ -1,0 +1,82 @@
+#pragma once
+
+// Launches, shared memory and reductions. Kernels keep to what is here, because the tests' simulated GPU runs
+// them as host C++: no CUB, inline PTX, atomics, partial warp masks or static shared arrays.
+
+#include <cuda_runtime.h>
+
+#include <cmath>
+
+#include "asr/core/units.h"
+#include "cuda/gpu.h"
+
+namespace asr::kernels::cuda {
+
+constexpr unsigned warp_size = 32;
+constexpr unsigned block_size = 256;
+/// What a block may have without asking.
+constexpr std::size_t shared_memory_limit = std::size_t{48} << 10U;
+
+struct Launch {
+  dim3 grid;
+  dim3 block = block_size;
+  std::size_t shared_bytes = 0;
+};
+
+inline unsigned blocks_for(Index count, Index per_block) { return extent(divide_up(count, per_block)); }
+
+/// Does nothing for an empty grid. Arguments hold no host pointers.
+template <class... Parameters, class... Arguments>
+void launch_kernel(const Gpu& gpu, void (*kernel)(Parameters...), const Launch& launch,
+                   Arguments... arguments) {
+  if (launch.grid.x == 0 || launch.grid.y == 0) return;
+  const cudaLaunchConfig_t config{launch.grid, launch.block, launch.shared_bytes, gpu.stream(), nullptr, 0};
+  require_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
+}
+
+extern __shared__ float4 block_memory[];  // NOLINT(modernize-avoid-c-arrays)
+
+/// The launch's `shared_bytes`.
+template <class T>
+__device__ T* shared_memory() {
+  return reinterpret_cast<T*>(block_memory);
+}
+
+struct Sum {
+  __device__ float operator()(float a, float b) const { return a + b; }
+};
+
+struct Max {
+  __device__ float operator()(float a, float b) const { return fmaxf(a, b); }
+};
+
+constexpr std::size_t reduction_bytes = block_size / warp_size * sizeof(float);
+
+/// Combines the threads that share threadIdx.y, in a fixed order, and gives each the result. They are one
+/// warp, or else a whole block with `reduction_bytes` of shared memory.
+template <class Combine>
+__device__ float reduce_along_x(float value, Combine combine) {
+  for (unsigned distance = warp_size / 2; distance > 0; distance /= 2) {
+    value = combine(value, __shfl_xor_sync(~0U, value, static_cast<int>(distance)));
+  }
+  if (blockDim.x == warp_size) return value;
+
+  auto* of_warps = shared_memory<float>();
+  if (threadIdx.x % warp_size == 0) of_warps[threadIdx.x / warp_size] = value;
+  __syncthreads();
+  value = of_warps[0];
+  for (unsigned warp = 1; warp < block_size / warp_size; ++warp) value = combine(value, of_warps[warp]);
+  __syncthreads();  // before the next reduction writes
+  return value;
+}
+
+/// Lets those same threads see each other's writes.
+__device__ inline void sync_along_x() {
+  if (blockDim.x == warp_size) {
+    __syncwarp();
+  } else {
+    __syncthreads();
+  }
+}
+
+}  // namespace asr::kernels::cuda

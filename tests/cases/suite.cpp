@@ -1,0 +1,106 @@
+#include "cases/suite.h"
+
+#include <fmt/core.h>
+
+#include "asr/core/error.h"
+#include "cases/catalog.h"
+
+namespace asr::cases {
+namespace {
+
+// Out of order, with an empty utterance.
+Frames ragged() { return {5, 0, 9, 1, 9}; }
+
+// Around the widths of vectors and of warps, then enough for several threads, then for a GPU's whole block.
+std::vector<Case> frame_wise(Case (*make)(const Frames&, Index)) {
+  return {make(ragged(), 5),      make(ragged(), 16), make(ragged(), 37),
+          make({40, 3, 25}, 300), make({2, 3}, 1028), make({3, 1}, 1031)};
+}
+
+std::vector<Case> flat(Case (*make)(Index)) { return {make(1), make(37), make(4100), make(70'001)}; }
+
+std::vector<Case> linears() {
+  return {linear(ragged(), 1, 1), linear(ragged(), 37, 29), linear({3}, 132, 200),
+          linear({300, 17, 290}, 21, 70)};  // several tiles and chunks
+}
+
+std::vector<Case> convolutions_1d() {
+  std::vector<Case> all{convolution({ragged(), 1, 6, 9, {.time = Window::centred(3), .groups = 3}}),
+                        convolution({ragged(), 1, 5, 5, {.time = Window::causal(4), .groups = 5}}),
+                        convolution({{17, 24}, 1, 8, 16, {Window{3, 3, 0, 0}}})};
+  for (const Window& window : {Window::centred(5, 2), Window::centred(4), Window::causal(3, 3),
+                               Window{3, 1, 0, 0}, Window{1, 2, 0, 0}, Window{2, 1, 3, 4}}) {
+    all.push_back(convolution({ragged(), 1, 7, 18, {window}}));
+  }
+  return all;
+}
+
+std::vector<Case> convolutions_2d() {
+  return {convolution({ragged(), 11, 1, 4, {Window::centred(3, 2), Window::centred(5, 2)}}),
+          convolution({ragged(), 6, 4, 6, {Window::causal(2), {3, 1, 4, 0}, 2}}),
+          convolution({{26, 3}, 8, 4, 8, {Window{3, 3, 0, 0}, Window{3, 3, 0, 0}}}),  // the last frames and
+                                                                                      // bands are unused
+          convolution({{40, 33}, 9, 3, 5, {Window::centred(3), Window::centred(2)}})};
+}
+
+std::vector<Case> lstms() {
+  std::vector<Case> all{
+      lstm({{6}, 1, {1}, true}), lstm({{4, 7}, 8, {16, true, 8}, true}),
+      lstm({{9, 60, 2, 60, 33, 1, 60, 7, 50, 41, 60, 59, 3, 60, 60, 8, 44}, 3, {4, true}, true})};
+  for (const bool bidirectional : {false, true}) {
+    for (const Index projection : {0, 5})
+      all.push_back(lstm({ragged(), 7, {19, bidirectional, projection}, projection > 0}));
+  }
+  return all;
+}
+
+std::vector<Case> ctcs() {
+  std::vector<Case> all{ctc({ragged(), {{1, 1}, {}, {0, 1, 2, 2, 0}, {2}, {}}, 4}),
+                        ctc({.lengths = {6, 4}, .labels = {{1, 2, 2}, {36}}, .classes = 37, .blank = 0}),
+                        ctc({{7, 5}, random_labels(2, 3, 1100), 1100}),
+                        ctc({{200, 90}, random_labels(2, 40, 29), 29, 150})};  // logits 300 apart
+  for (const Index labels : {13, 14, 15, 16, 17, 31, 32})
+    all.push_back(ctc({{50, 64}, random_labels(2, labels, 5), 5}));
+  return all;
+}
+
+}  // namespace
+
+std::vector<Group> suite() {
+  return {{"relu", frame_wise(relu)},
+          {"clipped-relu", frame_wise(clipped_relu)},
+          {"tanh", frame_wise(tanh)},
+          {"sigmoid", frame_wise(sigmoid)},
+          {"add", frame_wise(add)},
+          {"dropout", frame_wise(dropout)},
+          {"fused-pointwise", frame_wise(tanh_dropout_add)},
+          {"layer-norm", frame_wise(layer_norm)},
+          {"log-softmax", frame_wise(log_softmax)},
+          {"linear", linears()},
+          {"conv1d", convolutions_1d()},
+          {"conv2d", convolutions_2d()},
+          {"lstm", lstms()},
+          {"ctc", ctcs()},
+          // More labels than a block has threads; then more than fit its shared memory.
+          {"ctc-long",
+           {ctc({{700}, random_labels(1, 600, 29), 29}), ctc({{2250}, random_labels(1, 2100, 29), 29})}},
+          {"norm", flat(norm)},
+          {"adamw", flat(adamw)},
+          {"sgd", flat(sgd)}};
+}
+
+std::string check_group(Context& ctx, Context& peer, const Group& group) {
+  for (std::size_t i = 0; i < group.cases.size(); ++i) {
+    std::string fault;
+    try {
+      fault = check(ctx, group.cases[i], 1, &peer);
+    } catch (const Error& error) {
+      fault = error.what();
+    }
+    if (!fault.empty())
+      return fmt::format("case {}, on {}: {}", i + 1, to_string(group.cases[i].inputs[0].shape), fault);
+  }
+  return {};
+}
+
+}  // namespace asr::cases

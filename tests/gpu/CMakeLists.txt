@@ -1,0 +1,11 @@
+add_executable(asr-gpu-tests
+  machine.cpp failures_test.cpp kernels_test.cpp memory_test.cpp planted_faults_test.cpp training_test.cpp)
+target_link_libraries(asr-gpu-tests PRIVATE asr_common_tests asr_simulated_gpu)
+target_compile_definitions(asr-gpu-tests PRIVATE ASR_PLANTED_FAULTS="$<TARGET_FILE:asr-planted-faults>")
+asr_compile_options(asr-gpu-tests)
+add_dependencies(asr-gpu-tests asr asr-planted-faults)
+
+foreach(area ${common_areas} failures kernels memory planted-faults shared training)
+  add_test(NAME gpu-${area} COMMAND asr-gpu-tests "[${area}]~[slow-when-simulated]")
+endforeach()
+set_tests_properties(gpu-shared PROPERTIES SKIP_RETURN_CODE 77)

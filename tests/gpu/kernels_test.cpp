@@ -1,0 +1,57 @@
+#include "asr/kernels/back_end.h"
+#include "cases/catalog.h"
+#include "cases/suite.h"
+#include "gpu/card.h"
+#include "support/catch.h"
+#include "support/machine.h"
+
+namespace asr::test {
+namespace {
+
+void verify(const cases::Group& group, const ContextOptions& options) {
+  Context gpu(Device::cuda(), options);
+  Context cpu(Device::cpu(), strict());
+  CAPTURE(group.kernel, kernels::describe(gpu));
+  CHECK(cases::check_group(gpu, cpu, group) == std::string());
+}
+
+}  // namespace
+
+TEST_CASE("Every kernel matches its reference and the CPU, with threads in either order", "[kernels]") {
+  for (const cases::Group& group : cases::suite()) for_each_variant([&] { verify(group, strict()); });
+}
+
+TEST_CASE("Products match in TF32 and bf16, with blocks that the pool reuses", "[kernels]") {
+  for (const cases::Group& group : cases::suite()) {
+    if (group.cases[0].flops == 0) continue;
+    for (const Precision precision : {Precision::tf32, Precision::bf16})
+      verify(group, {.precision = precision});
+  }
+}
+
+TEST_CASE("A card without bf16 computes in f32, and says so", "[kernels]") {
+  const FittedCard card({.capability = 75});
+  Context ctx(Device::cuda(), strict(Precision::bf16));
+  CHECK(kernels::describe(ctx) == Mentions{"f32 products since it has no bf16"});
+  verify({"lstm", {cases::lstm({{3, 2}, 4, {6, true}})}}, strict(Precision::automatic));
+}
+
+TEST_CASE("An LSTM runs on a cuDNN from before its bf16", "[kernels]") {
+  const FittedCard card({.cudnn_version = 91000});
+  verify({"lstm", {cases::lstm({{3, 2}, 4, {6, true}})}}, strict(Precision::bf16));
+}
+
+TEST_CASE("A convolution takes the best repeatable algorithm, then the next when one fails", "[kernels]") {
+  const cases::Group group{"conv1d", {cases::convolution({{9, 4}, 1, 3, 4, {Window::centred(3)}})}};
+  for (const auto& [failing, expected] : {std::pair{0b0000, 2}, {0b0100, 1}, {0b1110, 0}}) {
+    const FittedCard card({.failing_algorithms = failing});
+    verify(group, strict());
+    CHECK(sim::counters().last_algorithm == expected);
+  }
+  const FittedCard card({.failing_algorithms = 0b1111});
+  Context ctx(Device::cuda());
+  CHECK(cases::check_group(ctx, ctx, group) ==
+        Mentions{"convolution of 3 to 4 channels", "EXECUTION_FAILED", "asr doctor"});
+}
+
+}  // namespace asr::test

@@ -1,0 +1,85 @@
+#include <numeric>
+
+#include "asr/kernels/back_end.h"
+#include "gpu/card.h"
+#include "simulated_gpu/memory.h"
+#include "support/project.h"
+
+namespace asr::test {
+
+using sim::mib;
+
+TEST_CASE("Uploads cross on a second stream, in order, without making the host wait", "[memory]") {
+  Context ctx(Device::cuda());
+  std::vector<std::int32_t> numbers(5 * mib / 4);
+  const Tensor tensor = Tensor::empty(ctx, {std::ssize(numbers)}, DType::i32);
+  const Tensor copies = Tensor::empty(ctx, {9, std::ssize(numbers)}, DType::i32);
+  const sim::Counters before = sim::counters();
+  for (Index turn = 0; turn < 9; ++turn) {  // 45 MiB, so that the first buffer is used again
+    std::iota(numbers.begin(), numbers.end(), turn * std::ssize(numbers));
+    tensor.upload(ctx, numbers.data(), tensor.bytes());
+    copies.slice(turn, turn + 1).copy_from(ctx, tensor);
+    CHECK(sim::counters().host_waits - before.host_waits == (turn < 6 ? 0 : 1));
+  }
+  std::vector<std::int32_t> expected(copies.elements());
+  std::iota(expected.begin(), expected.end(), 0);
+  CHECK((copies.to_host<std::int32_t>(ctx) == expected));
+  CHECK(sim::counters().second_stream_bytes - before.second_stream_bytes == 45 * mib);
+}
+
+TEST_CASE("A growing pool takes what it needs, and a context returns everything", "[memory]") {
+  const std::size_t free = sim::free_memory();
+  {
+    Context ctx(Device::cuda());
+    kernels::start_back_end(ctx);
+    const Tensor tensor = Tensor::zeros(ctx, {1000});
+    CHECK(free - sim::free_memory() < 100 * mib);
+  }
+  CHECK(sim::free_memory() == free);
+}
+
+TEST_CASE("Preallocation takes a size or a share, after the libraries, and leaves headroom", "[memory]") {
+  const FittedCard card({.memory_mib = 6144, .taken_mib = 1000});
+  const auto reserved_mib = [](ContextOptions options) {
+    options.pool = PoolPolicy::preallocate;
+    Context ctx(Device::cuda(), options);
+    kernels::start_back_end(ctx);
+    CHECK(sim::free_memory() >= 768 * mib);
+    return ctx.pool_stats().cached_bytes / mib;
+  };
+  constexpr std::size_t usable = 6144 - 1000 - 768 - 32 - 16;  // less headroom, upload buffers and handles
+  CHECK(reserved_mib({}) == usable);
+  CHECK(reserved_mib({.memory_fraction = 0.5}) == usable / 2);
+  CHECK(reserved_mib({.memory_limit = 300 * mib}) == 300);
+  CHECK(error_of([&] { reserved_mib({.memory_limit = 5000 * mib}); }) ==
+        Mentions{"cannot preallocate 4.9 GiB", "5.0 GiB free of 6.0 GiB", "keeps 768.0 MiB", "lower"});
+}
+
+TEST_CASE("On a full card the pool frees its cache, then fails with the figures", "[memory]") {
+  const FittedCard card({.memory_mib = 1024});
+  Context ctx(Device::cuda());
+  kernels::start_back_end(ctx);
+  const auto take = [&](Index mebibytes) { return Tensor::empty(ctx, {mebibytes, mib / 4}); };
+  take(500);
+  const Tensor large = take(700);
+  CHECK(error_of([&] { take(200); }) ==
+        Mentions{"200.0 MiB more", "700.0 MiB in use", "276.0 MiB free of 1.0 GiB"});
+  CHECK(Tensor::zeros(ctx, {2}).to_host(ctx) == std::vector<float>(2));
+}
+
+TEST_CASE("A step waits for the device once, and allocates nothing", "[memory]") {
+  Project project;
+  project.config.epochs = 2;
+  std::vector<sim::Counters> counts;
+  project.after_step = [&] { counts.push_back(sim::counters()); };
+  project.run();
+  REQUIRE(counts.size() == 20);
+  CHECK(counts.back().allocations == counts.front().allocations);
+  for (std::size_t step = 1; step < counts.size(); ++step) {
+    CAPTURE(step);
+    if (step == 10) continue;  // validation and a checkpoint came between
+    CHECK(counts[step].host_waits - counts[step - 1].host_waits == 1);
+  }
+}
+
+}  // namespace asr::test

@@ -1,0 +1,66 @@
+// The simulated GPU is worth only as much as the faults that it catches.
+
+#include "cases/catalog.h"
+#include "gpu/card.h"
+#include "support/catch.h"
+#include "support/machine.h"
+#include "support/process.h"
+
+namespace asr::test {
+namespace {
+
+Outcome trial(const std::string& name, const std::string& state) {
+  return Program({name, state}, "", -1, ASR_PLANTED_FAULTS).wait();
+}
+
+}  // namespace
+
+TEST_CASE("Each planted fault is caught, in code that passes without it", "[planted-faults]") {
+#ifdef __SANITIZE_ADDRESS__
+  const std::string near_overrun = "use-after-poison";  // the sanitizer gets there first
+#else
+  const std::string near_overrun = "overrun";
+#endif
+  const std::vector<std::pair<std::string, std::string>> faults{
+      {"overrun", near_overrun},
+      {"overrun-to-next-page", "overrun"},
+      {"shared-overrun", near_overrun},
+      {"missing-barrier", "a wrong result"},
+      {"divergent-barrier", "divergent barrier"},
+      {"illegal-grid", "illegal grid"},
+      {"missing-stream-wait", "a wrong result"},
+      {"host-pointer", "a host pointer was given to a kernel"},
+      {"host-access", "the host touched device memory"},
+      {"freed-block", "a wrong result"},
+      {"backward-out-of-order", "ran before cudnnRNNBackwardData_v8"}};
+  for (const auto& [name, message] : faults) {
+    CAPTURE(name);
+    const Outcome sound = trial(name, "sound");
+    CHECK(sound.err == std::string());
+    CHECK(sound.status == 0);
+    const Outcome faulty = trial(name, "faulty");
+    CHECK(faulty.err == Mentions{message});
+    CHECK(faulty.status != 0);
+  }
+}
+
+TEST_CASE("A missing barrier that one order of threads hides, the other shows", "[planted-faults]") {
+  CHECK(trial("lucky-barrier", "faulty").status == 0);
+  const Variable card("ASR_SIMULATED_GPU", "reverse=1");
+  CHECK(trial("lucky-barrier", "sound").status == 0);
+  CHECK(trial("lucky-barrier", "faulty").err == Mentions{"a wrong result"});
+}
+
+TEST_CASE("Swapped LSTM gates fail the kernel's case, and the self-test", "[planted-faults]") {
+  for (const long swapped : {0, 1}) {
+    const FittedCard card({.swap_gates = swapped});
+    Context ctx(Device::cuda(), strict(Precision::bf16));
+    CHECK(check(ctx, cases::lstm({{4, 2}, 3, {5}}), 1).starts_with("output 0") == (swapped == 1));
+  }
+  const Variable card("ASR_SIMULATED_GPU", "swap_gates=1");
+  const Outcome outcome = run_asr({"doctor", "--self-test", "--device", "cuda"});
+  CHECK(outcome.status == 1);
+  CHECK(outcome.out == Mentions{"FAULT lstm", "\n      conv1d", "\n      sgd"});
+}
+
+}  // namespace asr::test

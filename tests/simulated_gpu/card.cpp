@@ -1,0 +1,52 @@
+#include "simulated_gpu/card.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <sstream>
+
+namespace asr::sim {
+namespace {
+
+Card card_from_environment() {
+  const std::map<std::string, long Card::*> settings{{"count", &Card::count},
+                                                     {"memory_mib", &Card::memory_mib},
+                                                     {"taken_mib", &Card::taken_mib},
+                                                     {"capability", &Card::capability},
+                                                     {"driver", &Card::driver},
+                                                     {"cudnn_version", &Card::cudnn_version},
+                                                     {"cudnn_cuda_version", &Card::cudnn_cuda_version},
+                                                     {"cudnn_parts_differ", &Card::cudnn_parts_differ},
+                                                     {"failing_algorithms", &Card::failing_algorithms},
+                                                     {"greedy_workspace_mib", &Card::greedy_workspace_mib},
+                                                     {"reverse", &Card::reverse},
+                                                     {"swap_gates", &Card::swap_gates}};
+  const char* text = std::getenv("ASR_SIMULATED_GPU");
+  std::istringstream words(text != nullptr ? text : "");
+  Card described;
+  for (std::string key; std::getline(words >> std::ws, key, '=');) {
+    const auto setting = settings.find(key);
+    if (setting == settings.end() || !(words >> described.*setting->second))
+      fault("ASR_SIMULATED_GPU: cannot read " + key);
+  }
+  return described;
+}
+
+}  // namespace
+
+Card& card() {
+  static Card current = card_from_environment();
+  return current;
+}
+
+Counters& counters() {
+  static Counters current;
+  return current;
+}
+
+void fault(const std::string& what) {
+  std::fprintf(stderr, "simulated GPU: %s\n", what.c_str());
+  std::_Exit(fault_status);
+}
+
+}  // namespace asr::sim

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cudnn.h>
+
+#include "simulated_gpu/arrays.h"
+#include "simulated_gpu/stand_ins.h"
+
+struct cudnnContext : asr::sim::Handle {  // NOLINT(readability-identifier-naming): cuDNN's name
+  /// The real one loads kernels into device memory at their first use. False if there is no room.
+  bool load_kernels();
+
+  bool loaded = false;
+};
+
+namespace asr::sim {
+
+/// For the status of one of the real library's getters.
+void demand_read(cudnnStatus_t status);
+/// Only FMA math keeps f32 operands from being rounded to TF32.
+Format format_of(cudnnDataType_t type, cudnnMathType_t math);
+
+}  // namespace asr::sim

@@ -1,0 +1,69 @@
+#pragma once
+
+// One LSTM layer by cuDNN's equations, on its flat weight space, in doubles.
+
+#include "simulated_gpu/arrays.h"
+
+namespace asr::sim {
+
+struct LstmLayer {
+  std::size_t inputs;
+  std::size_t hidden;
+  std::size_t outputs;  // less than `hidden` with a projection
+  std::size_t directions;
+  Format format;
+
+  bool projects() const { return outputs < hidden; }
+
+  // By cuDNN's linear layer ids. All the matrices come first, then all the biases.
+  std::size_t rows(std::size_t id) const { return id < 8 ? hidden : outputs; }
+  std::size_t columns(std::size_t id) const;
+  std::size_t matrix(std::size_t direction, std::size_t id) const;
+  std::size_t bias(std::size_t direction, std::size_t id) const {
+    return matrix(directions, 0) + (((8 * direction) + id) * hidden);
+  }
+  std::size_t weights() const { return bias(directions, 0); }
+};
+
+/// Batch-major and padded. Either values or their gradients.
+struct LstmSignals {
+  Doubles sequence;  // [batch, time, inputs or directions * outputs]
+  Doubles hidden;    // [directions, batch, outputs]
+  Doubles cell;      // [directions, batch, hidden]
+};
+
+class LstmRun {
+ public:
+  LstmRun(const LstmLayer& layer, std::size_t time, std::vector<int> lengths);
+
+  /// The outputs' padding is `fill`.
+  LstmSignals forward(const Doubles& weights, const LstmSignals& in, double fill);
+  /// The inputs' gradient has NaN in its padding, about which cuDNN promises nothing.
+  LstmSignals backward_data(const Doubles& weights, const LstmSignals& dout);
+  /// After `backward_data`.
+  Doubles backward_weights() const;
+
+ private:
+  struct Step {
+    std::size_t frame;  // row * time + t
+    Doubles x;
+    Doubles previous_hidden;
+    Doubles previous_cell;
+    Doubles gates;  // [4, hidden]: input, forget, candidate, output
+    Doubles cell;
+    Doubles unprojected;
+    Doubles dsums;  // of the gates
+    Doubles doutput;
+  };
+
+  Doubles advance(const Doubles& weights, std::size_t direction, Step& step) const;
+  void retreat(const Doubles& weights, std::size_t direction, Step& step, Doubles& dhidden, Doubles& dcell,
+               double* dx) const;
+
+  LstmLayer layer_;
+  std::size_t time_;
+  std::vector<int> lengths_;
+  std::vector<std::vector<Step>> steps_;  // by direction, then row
+};
+
+}  // namespace asr::sim

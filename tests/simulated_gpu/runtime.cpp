@@ -1,0 +1,201 @@
+// The CUDA runtime's calls, linked in place of cudart.
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <set>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+#include "simulated_gpu/card.h"
+#include "simulated_gpu/memory.h"
+#include "simulated_gpu/streams.h"
+
+struct CUevent_st {  // NOLINT(readability-identifier-naming): the runtime's name
+  asr::sim::Mark mark;
+};
+
+namespace asr::sim {
+namespace {
+
+thread_local cudaError_t last_error = cudaSuccess;
+
+cudaError_t failing(cudaError_t error) { return last_error = error; }
+
+// The list ends at its first entry that names no new card.
+int visible_cards() {
+  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (list == nullptr) return static_cast<int>(card().count);
+  std::istringstream entries(list);
+  std::set<long> seen;
+  for (long index = 0; entries >> index && index >= 0 && index < card().count && seen.insert(index).second;)
+    entries.ignore();
+  return static_cast<int>(seen.size());
+}
+
+cudaError_t find_device(int index) {
+  if (card().driver / 1000 < CUDART_VERSION / 1000) return failing(cudaErrorInsufficientDriver);
+  if (visible_cards() == 0) return failing(cudaErrorNoDevice);
+  return index >= 0 && index < visible_cards() ? cudaSuccess : failing(cudaErrorInvalidDevice);
+}
+
+std::map<const char*, std::size_t, std::greater<>>& pinned_blocks() {
+  static std::map<const char*, std::size_t, std::greater<>> blocks;
+  return blocks;
+}
+
+bool is_pinned(const void* host) {
+  const auto* address = static_cast<const char*>(host);
+  const auto block = pinned_blocks().lower_bound(address);
+  return block != pinned_blocks().end() && address < block->first + block->second;
+}
+
+void demand_place(const void* data, std::size_t bytes, bool device, const char* what) {
+  if (device) {
+    demand_on_device(data, bytes, what);
+  } else {
+    demand(!on_device(data), "a copy's host side is in device memory");
+  }
+}
+
+}  // namespace
+}  // namespace asr::sim
+
+using namespace asr::sim;
+
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+
+cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
+
+const char* cudaGetErrorString(cudaError_t /*error*/) { return "a simulated error"; }
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = static_cast<int>(card().driver);
+  return cudaSuccess;
+}
+
+// A failure leaves the count unwritten.
+cudaError_t cudaGetDeviceCount(int* count) {
+  const cudaError_t status = find_device(0);
+  if (status == cudaSuccess) *count = visible_cards();
+  return status;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  const cudaError_t status = find_device(device);
+  if (status == cudaSuccess) current_device() = device;
+  return status;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+  *properties = {.name = "simulated GPU"};
+  properties->totalGlobalMem = total_memory();
+  properties->major = static_cast<int>(card().capability / 10);
+  properties->minor = static_cast<int>(card().capability % 10);
+  return find_device(device);
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* /*kernel*/) {
+  return card().capability >= 75 ? cudaSuccess : failing(cudaErrorNoKernelImageForDevice);
+}
+
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  *free = free_memory();
+  *total = total_memory();
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void** data, std::size_t bytes) {
+  ++counters().allocations;
+  *data = allocate(bytes);
+  return *data != nullptr ? cudaSuccess : failing(cudaErrorMemoryAllocation);
+}
+
+// The real one may wait for the device, but does not promise to.
+cudaError_t cudaFree(void* data) {
+  if (data != nullptr) release(data);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocHost(void** data, std::size_t bytes) {
+  *data = std::malloc(bytes);
+  pinned_blocks()[static_cast<char*>(*data)] = bytes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void* data) {
+  demand(pinned_blocks().erase(static_cast<char*>(data)) == 1, "cudaFreeHost of memory that is not pinned");
+  std::free(data);
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  demand(flags == cudaStreamNonBlocking, "a blocking stream would wait for every user of the default one");
+  *stream = new CUstream_st;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  wait_on_host(end_of(stream));
+  delete stream;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  wait_on_host(end_of(stream));
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  enqueue(stream, [mark = event->mark] { run_until(mark); });
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  *event = new CUevent_st;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete event;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  event->mark = end_of(stream);
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  wait_on_host(event->mark);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemsetAsync(void* data, int value, std::size_t bytes, cudaStream_t stream) {
+  demand_on_device(data, bytes, "a memset's target");
+  enqueue(stream, [=] { std::memset(data, value, bytes); });
+  return cudaSuccess;
+}
+
+// Host memory is read or written only when the copy runs. An upload from pageable memory may block the host.
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+  demand_place(to, bytes, kind != cudaMemcpyDeviceToHost, "a copy's target");
+  demand_place(from, bytes, kind != cudaMemcpyHostToDevice, "a copy's source");
+  demand(kind != cudaMemcpyHostToDevice || is_pinned(from), "an upload from pageable memory");
+  const auto* source = static_cast<const char*>(from);
+  const auto* target = static_cast<const char*>(to);
+  demand(source + bytes <= target || target + bytes <= source, "a copy's two sides overlap");
+  if (kind == cudaMemcpyDeviceToDevice) end_of(stream).queue->computes = true;
+  enqueue(stream, [=, queue = end_of(stream).queue.get()] {
+    std::memcpy(to, from, bytes);
+    if (!queue->computes) counters().second_stream_bytes += static_cast<long>(bytes);
+  });
+  return cudaSuccess;
+}
+
+// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,41 @@
+#include "simulated_gpu/stand_ins.h"
+
+#include "simulated_gpu/card.h"
+#include "simulated_gpu/memory.h"
+
+namespace asr::sim {
+
+Handle::~Handle() {
+  for (void* block : memory_) release(block);
+}
+
+bool Handle::take_memory(std::size_t bytes) {
+  void* block = allocate(bytes);
+  if (block != nullptr) memory_.push_back(block);
+  return block != nullptr;
+}
+
+void Handle::launch(std::function<void()> work) const {
+  demand(device_ == current_device(), "a library's handle was used on another device than its own");
+  enqueue_launch(stream_, std::move(work));
+}
+
+}  // namespace asr::sim
+
+// The linker's --wrap sends the product's calls of dlsym here.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" void* __real_dlsym(void* library, const char* name);
+
+extern "C" void* __wrap_dlsym(void* library, const char* name) {
+  using namespace asr::sim;
+  static const StandIns stand_ins = [] {
+    StandIns all;
+    for (const auto some : {cublas_stand_ins, cudnn_stand_ins, convolution_stand_ins, rnn_stand_ins})
+      all.merge(some());
+    return all;
+  }();
+  void* real = __real_dlsym(library, name);
+  const auto found = stand_ins.find(name);
+  return real != nullptr && found != stand_ins.end() ? found->second : real;
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -1,0 +1,45 @@
+#pragma once
+
+// The product looks up cuBLAS's and cuDNN's functions in the real libraries. Those that need a device are
+// answered with stand-ins; descriptors stay real, and the stand-ins read them back through cuDNN's getters.
+
+#include <cuda_runtime_api.h>
+
+#include <map>
+#include <string>
+
+#include "simulated_gpu/streams.h"
+
+namespace asr::sim {
+
+using StandIns = std::map<std::string, void*>;
+
+/// The cast holds the stand-in to the real header's signature.
+#define ASR_STAND_IN(name, function) \
+  {#name, reinterpret_cast<void*>(static_cast<decltype(&::name)>(function))}
+
+StandIns cublas_stand_ins();
+StandIns cudnn_stand_ins();
+StandIns convolution_stand_ins();
+StandIns rnn_stand_ins();
+
+/// What either library keeps in a handle.
+class Handle {
+ public:
+  Handle() = default;
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle();
+
+  /// Takes device memory outside anybody's pool. False if there is no room.
+  bool take_memory(std::size_t bytes);
+  void set_stream(cudaStream_t stream) { stream_ = stream; }
+  void launch(std::function<void()> work) const;
+
+ private:
+  int device_ = current_device();
+  cudaStream_t stream_ = nullptr;
+  std::vector<void*> memory_;
+};
+
+}  // namespace asr::sim

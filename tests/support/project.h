@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+
+#include "asr/models/model.h"
+#include "asr/train/trainer.h"
+#include "support/catch.h"
+#include "support/machine.h"
+#include "support/tones.h"
+
+namespace asr::test {
+
+/// A project on the toy corpus, which records what its runs report.
+class Project final : public TrainingObserver {
+ public:
+  Scratch folder;
+  TrainingConfig config = TrainingConfig::read(write_tone_project(folder));
+  Device device = tested_device();
+  ContextOptions options{.threads = 2};
+  Index batches_until_interrupt = -1;
+  std::function<void()> after_step = [] {};
+
+  std::string notes;
+  std::vector<EpochMetrics> epochs;
+  // After each step.
+  std::vector<double> mean_losses;
+  std::vector<std::size_t> slabs;
+
+  std::optional<EpochMetrics> run(const std::string& name = "run") {
+    Context ctx(device, options);
+    ctx_ = &ctx;
+    notes.clear();
+    epochs.clear();
+    mean_losses.clear();
+    return train(ctx, config, folder / name, *this);
+  }
+  double best_wer(const std::string& name = "run") {
+    return run(name).value_or(EpochMetrics{.dev_wer = 9}).dev_wer;
+  }
+  std::string error(const std::string& name = "run") {
+    return error_of([&] { run(name); });
+  }
+  std::string weights(const std::string& name) const {
+    return StoredModel(folder / (name + "/last.safetensors")).file.metadata("checksum");
+  }
+
+  void note(std::string_view message) override { notes.append(message).append("\n"); }
+  void started() override {}
+  void stepped(const StepReport& report) override {
+    mean_losses.push_back(report.loss);
+    slabs.push_back(ctx_->pool_stats().slabs_allocated);
+    after_step();
+  }
+  void validated(const EpochMetrics& metrics, bool /*best*/) override { epochs.push_back(metrics); }
+  bool interrupted() override { return batches_until_interrupt-- == 0; }
+
+ private:
+  Context* ctx_ = nullptr;
+};
+
+}  // namespace asr::test
