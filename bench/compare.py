@@ -16,7 +16,6 @@ from pathlib import Path
 import pytorch_peer
 import torch
 
-BIN = Path(__file__).resolve().parent.parent / "build" / "bin"
 SECONDS_A_ROUND = 1.0
 
 
@@ -34,9 +33,9 @@ def run(*command: object) -> str:
     return done.stdout
 
 
-def our_kernel(name: str, options: list[str]) -> float:
+def our_kernel(programs: Path, name: str, options: list[str]) -> float:
     report = run(
-        BIN / "asr-bench",
+        programs / "asr-bench",
         name,
         *options,
         "--benchmark_format=json",
@@ -45,12 +44,12 @@ def our_kernel(name: str, options: list[str]) -> float:
     return float(json.loads(report)["benchmarks"][0]["real_time"]) / 1000
 
 
-def our_epoch(corpus: Path, options: list[str]) -> float:
+def our_epoch(programs: Path, corpus: Path, options: list[str]) -> float:
     """The mean of epochs 2 to 4 of a real run, with its reading, features and augmentation."""
     data = ["--train", corpus / "train.csv", "--dev", corpus / "dev.csv"]
     with tempfile.TemporaryDirectory() as out:
         run(
-            BIN / "asr",
+            programs / "asr",
             "train",
             *data,
             "--arch",
@@ -67,8 +66,8 @@ def our_epoch(corpus: Path, options: list[str]) -> float:
     return sum(float(epoch["seconds"]) for epoch in epochs[1:]) / len(epochs[1:])
 
 
-def print_row(name: str, ours: Callable[[], float], peer: pytorch_peer.Step, rounds: int) -> None:
-    times = [(ours(), pytorch_peer.mean_seconds(peer, SECONDS_A_ROUND)) for _ in range(rounds)]
+def print_row(name: str, ours: Callable[[], float], peer: Callable[[], float], rounds: int) -> None:
+    times = [(ours(), peer()) for _ in range(rounds)]
     our_best, peer_best = (min(column) for column in zip(*times, strict=True))
     ratios = [theirs / own for own, theirs in times]
     print(
@@ -79,11 +78,13 @@ def print_row(name: str, ours: Callable[[], float], peer: pytorch_peer.Step, rou
 
 
 def main() -> None:
-    known = [*pytorch_peer.kernels(bf16=False), "epoch"]
+    known = [*pytorch_peer.KERNELS, "epoch"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(known)}; default: all")
     parser.add_argument("--corpus", type=Path, help="a folder with train.csv and dev.csv, for the epoch")
-    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
+    parser.add_argument("--bin", type=Path, default=Path(__file__).resolve().parent.parent / "build" / "bin")
+    parser.add_argument("--device", default="cpu", help="cpu or cuda[:N]")
+    parser.add_argument("--precision", choices=["f32", "tf32", "bf16"], default="f32")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
@@ -95,18 +96,22 @@ def main() -> None:
 
     keep_freed_memory()
     torch.set_num_threads(args.threads)
-    bf16 = args.precision == "bf16"
-    options = ["--threads", str(args.threads), "--precision", args.precision]
-    print(f"{args.precision}, {args.threads} threads, PyTorch {torch.__version__}, best of {args.rounds}\n")
+    device = pytorch_peer.Device(args.device, args.precision)
+    options = ["--device", args.device, "--threads", str(args.threads), "--precision", args.precision]
+    print(f"{' '.join(options)}, PyTorch {torch.__version__}, best of {args.rounds}\n")
     print("| Workload | asr, ms | PyTorch, ms | Ratio | Ratio by round |\n|---|---|---|---|---|")
     for name in chosen:
-        if name == "epoch":
-            peer = pytorch_peer.epoch(args.corpus / "train.csv", bf16)
-            print_row(name, partial(our_epoch, args.corpus, options), peer, args.rounds)
-        else:
-            print_row(
-                name, partial(our_kernel, name, options), pytorch_peer.kernels(bf16)[name](), args.rounds
-            )
+        try:
+            if name == "epoch":
+                ours = partial(our_epoch, args.bin, args.corpus, options)
+                peer = pytorch_peer.epoch(device, args.corpus / "train.csv")
+            else:
+                ours = partial(our_kernel, args.bin, name, options)
+                peer = pytorch_peer.KERNELS[name](device)
+        except ModuleNotFoundError as error:
+            print(f"| `{name}` | | needs {error.name} | | |", flush=True)
+            continue
+        print_row(name, ours, partial(device.mean_seconds, peer, SECONDS_A_ROUND), args.rounds)
 
 
 if __name__ == "__main__":

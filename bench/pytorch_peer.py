@@ -1,14 +1,17 @@
-"""PyTorch's side of each workload, in the fastest form that we know."""
+"""PyTorch's side of each workload, in the fastest form that we know.
+
+The audio packages are imported where they are used, because a GPU machine often has torch alone.
+"""
 
 import csv
 import random
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
-import soundfile
 import torch
-import torchaudio
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -16,33 +19,64 @@ Step = Callable[[], object]
 RATE = 16000
 
 
-def autocast(bf16: bool) -> torch.autocast:
-    return torch.autocast("cpu", torch.bfloat16, enabled=bf16)
+class Device:
+    """Where the workloads run, and at what precision."""
+
+    def __init__(self, name: str, precision: str) -> None:
+        self.torch = torch.device(name)
+        self.is_gpu = self.torch.type == "cuda"
+        self.products = torch.bfloat16 if precision == "bf16" else torch.float32
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision != "f32"
+        torch.backends.cudnn.benchmark = True
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.torch.type, torch.bfloat16, enabled=self.products == torch.bfloat16)
+
+    def mean_seconds(self, step: Step, at_least: float) -> float:
+        """As asr-bench times ours: the mean of warm runs, waiting for a GPU after every ten."""
+
+        def run(count: int) -> int:
+            for _ in range(count):
+                step()
+            if self.is_gpu:
+                torch.cuda.synchronize(self.torch)
+            return count
+
+        run(1)
+        start = time.perf_counter()
+        runs = 0
+        while runs == 0 or time.perf_counter() - start < at_least:
+            runs += run(10 if self.is_gpu else 1)
+        return (time.perf_counter() - start) / runs
 
 
-def ctc(batch: int, frames: int, labels: int, classes: int) -> Step:
-    logits = torch.empty(frames, batch, classes).uniform_(-2, 2).requires_grad_()
-    targets = torch.randint(classes - 1, (batch, labels))
+def ctc(device: Device, batch: int, frames: int, labels: int, classes: int) -> Step:
+    logits = torch.empty(frames, batch, classes, device=device.torch).uniform_(-2, 2).requires_grad_()
+    targets = torch.randint(1, classes, (batch, labels))
     lengths = torch.full((batch,), frames), torch.full((batch,), labels)
 
-    def step() -> object:
-        loss = functional.ctc_loss(
-            logits.log_softmax(2), targets, *lengths, blank=classes - 1, reduction="sum"
-        )
+    def step(*arguments: Tensor) -> object:
+        targets, frames, counts = arguments
+        loss = functional.ctc_loss(logits.log_softmax(2), targets, frames, counts, reduction="sum")
         return torch.autograd.grad(loss, logits)
 
-    return step
+    native = partial(step, targets.to(device.torch), *lengths)
+    if not device.is_gpu:
+        return native
+    # PyTorch hands the loss to cuDNN when the labels are flat 32-bit numbers on the host.
+    through_cudnn = partial(step, targets.flatten().int(), *(each.int() for each in lengths))
+    return min(native, through_cudnn, key=lambda form: device.mean_seconds(form, 0.1))
 
 
-def lstm(batch: int, inputs: int, hidden: int, *, bidirectional: bool, bf16: bool) -> Step:
-    layer = nn.LSTM(inputs, hidden, bidirectional=bidirectional)
-    x = torch.randn(100, batch, inputs, requires_grad=True)
-    dy = torch.randn(
-        100, batch, hidden * (1 + bidirectional), dtype=torch.bfloat16 if bf16 else torch.float32
-    )
+def lstm(device: Device, batch: int, inputs: int, hidden: int, *, bidirectional: bool) -> Step:
+    # On a GPU, autocast would turn an LSTM to half precision, so the layer itself is made bf16.
+    stored = device.products if device.is_gpu else torch.float32
+    layer = nn.LSTM(inputs, hidden, bidirectional=bidirectional).to(device.torch, stored)
+    x = torch.randn(100, batch, inputs, device=device.torch, dtype=stored, requires_grad=True)
+    dy = torch.randn(100, batch, hidden * (1 + bidirectional), device=device.torch, dtype=device.products)
 
     def step() -> object:
-        with autocast(bf16):
+        with nullcontext() if device.is_gpu else device.autocast():
             y, _ = layer(x)
         return torch.autograd.grad(y, [x, *layer.parameters()], dy)
 
@@ -50,6 +84,8 @@ def lstm(batch: int, inputs: int, hidden: int, *, bidirectional: bool, bf16: boo
 
 
 def mel_spectrogram() -> nn.Module:
+    import torchaudio
+
     module: nn.Module = torchaudio.transforms.MelSpectrogram(
         RATE, n_fft=512, win_length=400, hop_length=160, f_min=20, n_mels=80, center=False
     )
@@ -62,27 +98,15 @@ def logmel() -> Step:
     return lambda: mel(audio).add_(1e-6).log_()
 
 
-def kernels(bf16: bool) -> dict[str, Callable[[], Step]]:
-    """Under the names and shapes of asr-bench."""
-    return {
-        "ctc-chars": lambda: ctc(64, 150, 40, 28),
-        "ctc-long": lambda: ctc(16, 800, 200, 29),
-        "ctc-wide": lambda: ctc(64, 150, 20, 5000),
-        "lstm-small": lambda: lstm(16, 512, 256, bidirectional=True, bf16=bf16),
-        "lstm-deepspeech": lambda: lstm(8, 2048, 2048, bidirectional=False, bf16=bf16),
-        "logmel": logmel,
-    }
-
-
-def mean_seconds(step: Step, at_least: float) -> float:
-    """As Google Benchmark times ours: the mean of warm runs."""
-    step()
-    start = time.perf_counter()
-    runs = 0
-    while runs == 0 or time.perf_counter() - start < at_least:
-        step()
-        runs += 1
-    return (time.perf_counter() - start) / runs
+# Under the names and shapes of asr-bench. Features are computed on the host, whatever the device.
+KERNELS: dict[str, Callable[[Device], Step]] = {
+    "ctc-chars": lambda device: ctc(device, 64, 150, 40, 28),
+    "ctc-long": lambda device: ctc(device, 16, 800, 200, 29),
+    "ctc-wide": lambda device: ctc(device, 64, 150, 20, 5000),
+    "lstm-small": lambda device: lstm(device, 16, 512, 256, bidirectional=True),
+    "lstm-deepspeech": lambda device: lstm(device, 8, 2048, 2048, bidirectional=False),
+    "logmel": lambda _: logmel(),
+}
 
 
 class Ds2Small(nn.Module):
@@ -109,6 +133,9 @@ class Ds2Small(nn.Module):
 
 def prepared_batches(manifest: Path) -> tuple[list[tuple[Tensor, ...]], int]:
     """Padded features, labels and both lengths, 16 similar lengths a batch; and the number of classes."""
+    import soundfile
+    import torchaudio
+
     with manifest.open(newline="", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     alphabet = sorted({character for row in rows for character in row["transcript"]})
@@ -138,16 +165,17 @@ def prepared_batches(manifest: Path) -> tuple[list[tuple[Tensor, ...]], int]:
     return batches, len(alphabet) + 1
 
 
-def epoch(manifest: Path, bf16: bool) -> Step:
+def epoch(device: Device, manifest: Path) -> Step:
     """Features are ready beforehand and unmasked, and shapes repeat, so every cache of PyTorch's is warm."""
     batches, classes = prepared_batches(manifest)
-    model = Ds2Small(classes)
+    batches = [(x.to(device.torch), y.to(device.torch), *lengths) for x, y, *lengths in batches]
+    model = Ds2Small(classes).to(device.torch)
     optimizer = torch.optim.AdamW(model.parameters(), 5e-4, weight_decay=0.01, fused=True)
 
     def step() -> object:
         random.shuffle(batches)
         for features, labels, frames, counts in batches:
-            with autocast(bf16):
+            with device.autocast():
                 logits = model(features)
             log_probabilities = logits.float().log_softmax(2)
             loss = functional.ctc_loss(log_probabilities, labels, frames, counts, classes - 1, "sum", True)
