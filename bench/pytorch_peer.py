@@ -6,8 +6,9 @@ The audio packages are imported where they are used, because a GPU machine often
 import csv
 import random
 import time
+import wave
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -28,6 +29,8 @@ class Device:
         self.products = torch.bfloat16 if precision == "bf16" else torch.float32
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision != "f32"
         torch.backends.cudnn.benchmark = True
+        # Or a bf16 LSTM repacks its weights at each call.
+        torch.backends.cudnn.CUDNN_TENSOR_DTYPES.add(torch.bfloat16)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.torch.type, torch.bfloat16, enabled=self.products == torch.bfloat16)
@@ -131,9 +134,20 @@ class Ds2Small(nn.Module):
         return logits
 
 
+def read_audio(path: Path) -> tuple[Tensor, int]:
+    """Mono samples and their rate. 16-bit WAV files need no package."""
+    with suppress(wave.Error), wave.open(str(path)) as file:
+        if (file.getnchannels(), file.getsampwidth()) == (1, 2):
+            data = bytearray(file.readframes(file.getnframes()))
+            return torch.frombuffer(data, dtype=torch.int16) / 32768, file.getframerate()
+    import soundfile
+
+    audio, rate = soundfile.read(path, dtype="float32")
+    return torch.from_numpy(audio), rate
+
+
 def prepared_batches(manifest: Path) -> tuple[list[tuple[Tensor, ...]], int]:
     """Padded features, labels and both lengths, 16 similar lengths a batch; and the number of classes."""
-    import soundfile
     import torchaudio
 
     with manifest.open(newline="", encoding="utf-8") as file:
@@ -144,8 +158,7 @@ def prepared_batches(manifest: Path) -> tuple[list[tuple[Tensor, ...]], int]:
     draw = random.Random(1)
     examples = []
     for row in rows:
-        audio, rate = soundfile.read(manifest.parent / row["wav_filename"], dtype="float32")
-        samples = torchaudio.functional.resample(torch.from_numpy(audio), rate, RATE)
+        samples = torchaudio.functional.resample(*read_audio(manifest.parent / row["wav_filename"]), RATE)
         bands = (mel(draw.choice(speeds)(samples)[0]) + 1e-6).log().T
         labels = torch.tensor([alphabet.index(character) for character in row["transcript"]])
         examples.append(((bands - bands.mean(0)) / (bands.std(0) + 1e-5), labels))

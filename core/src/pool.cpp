@@ -30,7 +30,8 @@ void Pool::settle() {
   if (settled_) return;
   release_idle_slabs();
   if (fraction_ > 0) {
-    const auto usable = static_cast<double>(reserved_ + memory_->figures().usable());
+    const auto usable =
+        static_cast<double>(reserved_ + memory_->figures().usable()) * 0.99;  // it is an estimate
     limit_ = std::clamp(whole_granules(static_cast<std::size_t>(fraction_ * usable)), reserved_, limit_);
   }
   if (const std::size_t rest = limit_ - reserved_; policy_ == PoolPolicy::preallocate && rest > 0) {

@@ -27,7 +27,8 @@ std::vector<Case> linears() {
 std::vector<Case> convolutions_1d() {
   std::vector<Case> all{convolution({ragged(), 1, 6, 9, {.time = Window::centred(3), .groups = 3}}),
                         convolution({ragged(), 1, 5, 5, {.time = Window::causal(4), .groups = 5}}),
-                        convolution({{17, 24}, 1, 8, 16, {Window{3, 3, 0, 0}}})};
+                        convolution({{17, 24}, 1, 8, 16, {Window{3, 3, 0, 0}}}),
+                        convolution({{20, 13}, 1, 80, 64, {Window::centred(5, 2)}})};  // tensor cores' sizes
   for (const Window& window : {Window::centred(5, 2), Window::centred(4), Window::causal(3, 3),
                                Window{3, 1, 0, 0}, Window{1, 2, 0, 0}, Window{2, 1, 3, 4}}) {
     all.push_back(convolution({ragged(), 1, 7, 18, {window}}));
@@ -36,16 +37,19 @@ std::vector<Case> convolutions_1d() {
 }
 
 std::vector<Case> convolutions_2d() {
-  return {convolution({ragged(), 11, 1, 4, {Window::centred(3, 2), Window::centred(5, 2)}}),
-          convolution({ragged(), 6, 4, 6, {Window::causal(2), {3, 1, 4, 0}, 2}}),
-          convolution({{26, 3}, 8, 4, 8, {Window{3, 3, 0, 0}, Window{3, 3, 0, 0}}}),  // the last frames and
-                                                                                      // bands are unused
-          convolution({{40, 33}, 9, 3, 5, {Window::centred(3), Window::centred(2)}})};
+  return {
+      convolution({{9, 4}, 80, 1, 32, {Window::centred(11, 2), Window::centred(41, 2)}}),  // as ds2 starts
+      convolution({ragged(), 11, 1, 4, {Window::centred(3, 2), Window::centred(5, 2)}}),
+      convolution({ragged(), 6, 4, 6, {Window::causal(2), {3, 1, 4, 0}, 2}}),
+      convolution({{26, 3}, 8, 4, 8, {Window{3, 3, 0, 0}, Window{3, 3, 0, 0}}}),  // the last frames and
+                                                                                  // bands are unused
+      convolution({{40, 33}, 9, 3, 5, {Window::centred(3), Window::centred(2)}})};
 }
 
 std::vector<Case> lstms() {
   std::vector<Case> all{
       lstm({{6}, 1, {1}, true}), lstm({{4, 7}, 8, {16, true, 8}, true}),
+      lstm({{3, 1, 3, 2, 3, 3, 2, 3}, 64, {64, true}}),
       lstm({{9, 60, 2, 60, 33, 1, 60, 7, 50, 41, 60, 59, 3, 60, 60, 8, 44}, 3, {4, true}, true})};
   for (const bool bidirectional : {false, true}) {
     for (const Index projection : {0, 5})

@@ -96,6 +96,16 @@ TEST_CASE("Mismatched libraries are found before the first step, with the file a
   Workstation("capability=61").expect_refusal({"no code for the GPU", "7.5"});
 }
 
+TEST_CASE("A cuDNN without its other files is named, where it would abort", "[failures]") {
+  const std::string report = run_asr({"doctor"}).out;
+  const std::size_t path = report.find('/', report.find("cuDNN"));
+  const Scratch folder;
+  std::filesystem::copy_file(report.substr(path, report.find('\n', path) - path), folder / "libcudnn.so.9");
+  const Variable search_path("LD_LIBRARY_PATH", folder / "");
+  Workstation("").expect_refusal(
+      {folder / "libcudnn.so.9: libcudnn_graph.so.9 is not beside it", "pip install"});
+}
+
 TEST_CASE("The doctor lists each library's file and each GPU, and fails only on a fault", "[failures]") {
   const Variable visible("CUDA_VISIBLE_DEVICES", "0,1");
   for (const bool sound : {true, false}) {

@@ -33,7 +33,7 @@ TEST_CASE("A growing pool takes what it needs, and a context returns everything"
     Context ctx(Device::cuda());
     kernels::start_back_end(ctx);
     const Tensor tensor = Tensor::zeros(ctx, {1000});
-    CHECK(free - sim::free_memory() < 100 * mib);
+    CHECK(free - sim::free_memory() < 128 * mib);
   }
   CHECK(sim::free_memory() == free);
 }
@@ -47,12 +47,13 @@ TEST_CASE("Preallocation takes a size or a share, after the libraries, and leave
     CHECK(sim::free_memory() >= 768 * mib);
     return ctx.pool_stats().cached_bytes / mib;
   };
-  constexpr std::size_t usable = 6144 - 1000 - 768 - 32 - 16;  // less headroom, upload buffers and handles
+  constexpr std::size_t usable =
+      (6144 - 1000 - 768 - 32 - 48) * 99 / 100;  // less headroom, upload buffers and libraries
   CHECK(reserved_mib({}) == usable);
   CHECK(reserved_mib({.memory_fraction = 0.5}) == usable / 2);
   CHECK(reserved_mib({.memory_limit = 300 * mib}) == 300);
   CHECK(error_of([&] { reserved_mib({.memory_limit = 5000 * mib}); }) ==
-        Mentions{"cannot preallocate 4.9 GiB", "5.0 GiB free of 6.0 GiB", "keeps 768.0 MiB", "lower"});
+        Mentions{"cannot preallocate 4.9 GiB", "4.9 GiB free of 6.0 GiB", "keeps 768.0 MiB", "lower"});
 }
 
 TEST_CASE("On a full card the pool frees its cache, then fails with the figures", "[memory]") {
@@ -63,7 +64,7 @@ TEST_CASE("On a full card the pool frees its cache, then fails with the figures"
   take(500);
   const Tensor large = take(700);
   CHECK(error_of([&] { take(200); }) ==
-        Mentions{"200.0 MiB more", "700.0 MiB in use", "276.0 MiB free of 1.0 GiB"});
+        Mentions{"200.0 MiB more", "700.0 MiB in use", "244.0 MiB free of 1.0 GiB"});
   CHECK(Tensor::zeros(ctx, {2}).to_host(ctx) == std::vector<float>(2));
 }
 

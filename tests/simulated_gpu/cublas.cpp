@@ -30,6 +30,12 @@ cublasStatus_t set_stream(cublasHandle_t handle, cudaStream_t stream) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t set_workspace(cublasHandle_t /*handle*/, void* workspace, std::size_t bytes) {
+  demand_on_device(workspace, bytes, "cuBLAS's workspace");
+  demand(reinterpret_cast<std::uintptr_t>(workspace) % 256 == 0, "cuBLAS's workspace is misaligned");
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 // Column-major, `rows` by `columns` after any transposition.
 class Matrix {
  public:
@@ -96,6 +102,7 @@ StandIns cublas_stand_ins() {
   return {ASR_STAND_IN(cublasCreate_v2, create),
           ASR_STAND_IN(cublasDestroy_v2, destroy),
           ASR_STAND_IN(cublasSetStream_v2, set_stream),
+          ASR_STAND_IN(cublasSetWorkspace_v2, set_workspace),
           {"cublasGemmEx", reinterpret_cast<void*>(gemm)}};
 }
 

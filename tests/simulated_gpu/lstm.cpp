@@ -37,23 +37,23 @@ Doubles LstmRun::advance(const Doubles& weights, std::size_t direction, Step& st
     const double* biases = &weights[layer_.bias(direction, gate)];
     for (std::size_t unit = 0; unit < units; ++unit) {
       const double sum =
-          dot(of_input + (unit * layer_.inputs), step.x.data(), layer_.inputs) + biases[unit] +
-          dot(of_state + (unit * layer_.outputs), step.previous_hidden.data(), layer_.outputs) +
+          stored(dot(of_input + (unit * layer_.inputs), step.x.data(), layer_.inputs)) + biases[unit] +
+          stored(dot(of_state + (unit * layer_.outputs), step.previous_hidden.data(), layer_.outputs)) +
           biases[(4 * units) + unit];
-      step.gates.push_back(gate == 2 ? std::tanh(sum) : (1 + std::tanh(sum / 2)) / 2);
+      step.gates.push_back(stored(gate == 2 ? std::tanh(sum) : (1 + std::tanh(sum / 2)) / 2));
     }
   }
-  const Format stored = layer_.format == Format::bf16 ? Format::bf16 : Format::f32;
+
   for (std::size_t unit = 0; unit < units; ++unit) {
     const auto gate = [&](std::size_t which) { return step.gates[(which * units) + unit]; };
-    step.cell.push_back(rounded((gate(1) * step.previous_cell[unit]) + (gate(0) * gate(2)), stored));
-    step.unprojected.push_back(rounded(gate(3) * std::tanh(step.cell[unit]), stored));
+    step.cell.push_back(stored((gate(1) * step.previous_cell[unit]) + (gate(0) * gate(2))));
+    step.unprojected.push_back(stored(gate(3) * std::tanh(step.cell[unit])));
   }
   if (!layer_.projects()) return step.unprojected;
   const double* projection = &weights[layer_.matrix(direction, projection_id)];
   Doubles output(layer_.outputs);
   for (std::size_t k = 0; k < output.size(); ++k)
-    output[k] = rounded(dot(projection + (k * units), step.unprojected.data(), units), stored);
+    output[k] = stored(dot(projection + (k * units), step.unprojected.data(), units));
   return output;
 }
 
@@ -100,8 +100,9 @@ void LstmRun::retreat(const Doubles& weights, std::size_t direction, Step& step,
     step.dsums[units + unit] = dc * step.previous_cell[unit] * (f - (f * f));
     step.dsums[(2 * units) + unit] = dc * i * (1 - (g * g));
     step.dsums[(3 * units) + unit] = dunprojected[unit] * std::tanh(step.cell[unit]) * (o - (o * o));
-    dcell[unit] = dc * f;
+    dcell[unit] = stored(dc * f);
   }
+  for (double& dsum : step.dsums) dsum = stored(dsum);
   std::ranges::fill(dhidden, 0);
   const double* of_input = &weights[layer_.matrix(direction, 0)];
   const double* of_state = &weights[layer_.matrix(direction, 4)];
@@ -109,6 +110,7 @@ void LstmRun::retreat(const Doubles& weights, std::size_t direction, Step& step,
     add_scaled(step.dsums[row], of_input + (row * layer_.inputs), layer_.inputs, dx);
     add_scaled(step.dsums[row], of_state + (row * layer_.outputs), layer_.outputs, dhidden.data());
   }
+  for (double& each : dhidden) each = stored(each);
 }
 
 LstmSignals LstmRun::backward_data(const Doubles& weights, const LstmSignals& dout) {

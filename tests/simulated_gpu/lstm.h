@@ -56,6 +56,10 @@ class LstmRun {
     Doubles doutput;
   };
 
+  // cuDNN keeps every array between its kernels in the layer's type: products, gates, the cell and gradients.
+  double stored(double value) const {
+    return layer_.format == Format::bf16 ? rounded(value, Format::bf16) : value;
+  }
   Doubles advance(const Doubles& weights, std::size_t direction, Step& step) const;
   void retreat(const Doubles& weights, std::size_t direction, Step& step, Doubles& dhidden, Doubles& dcell,
                double* dx) const;

@@ -36,16 +36,18 @@ __global__ void __launch_bounds__(block_size)
   Place<N>{(((Index{k} * gridDim.y) + blockIdx.y) * width) + column}.store(partial, total);
 }
 
-// totals[k] [period] += partial [K, rows, period], summed over its rows.
+// totals[k] [period] += partial [K, rows, period], summed over its rows. A warp takes a column.
 template <int K>
 __global__ void __launch_bounds__(block_size)
     total_sums_kernel(const float* partial, Index rows, Index period, std::array<float*, K> totals) {
-  const Index column = (Index{blockIdx.x} * block_size) + threadIdx.x;
+  const Index column = (Index{blockIdx.x} * blockDim.y) + threadIdx.y;
   for (int k = 0; k < K; ++k) {
     if (column >= period || totals[k] == nullptr) continue;
     float total = 0;
-    for (Index row = k * rows; row < (k + 1) * rows; ++row) total += partial[(row * period) + column];
-    totals[k][column] += total;
+    for (Index row = (k * rows) + threadIdx.x; row < (k + 1) * rows; row += warp_size)
+      total += partial[(row * period) + column];
+    total = reduce_along_x(total, Sum());
+    if (threadIdx.x == 0) totals[k][column] += total;
   }
 }
 
@@ -65,8 +67,8 @@ void add_column_sums(const Gpu& gpu, const Frames& frames, Index width, Index pe
     launch_kernel(gpu, partial_sums_kernel<n, K, Terms>, launch, DeviceFrames(frames), width, terms,
                   partial.data());
   });
-  launch_kernel(gpu, total_sums_kernel<K>, {blocks_for(period, block_size)}, partial.data(),
-                shares * width / period, period, totals);
+  launch_kernel(gpu, total_sums_kernel<K>, {blocks_for(period, rows_in_flight), {warp_size, rows_in_flight}},
+                partial.data(), shares * width / period, period, totals);
 }
 
 }  // namespace asr::kernels::cuda

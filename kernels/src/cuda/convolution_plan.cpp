@@ -17,7 +17,9 @@ struct Algorithm {
   int number;
   cudnnMathType_t math;
   bool repeatable;
-  std::size_t workspace = 0;  // bytes
+  std::size_t workspace = 0;  // bytes; an estimate until it is `sized`
+  bool sized = false;
+  bool failed = false;
 };
 
 // One geometry's descriptors, and cuDNN's three families of calls behind one face.
@@ -44,11 +46,28 @@ class Plan {
     require_set(api_.cudnnSetConvolutionGroupCount(convolution_, extent(groups)));
   }
 
-  // Best first. The caller drops those that fail.
+  // Best first.
   std::vector<Algorithm>& algorithms(Pass pass) {
     std::vector<Algorithm>& known = algorithms_.at(static_cast<std::size_t>(pass));
     if (known.empty()) known = find_algorithms(pass);
     return known;
+  }
+
+  cudnnStatus_t size_workspace(Pass pass, Algorithm& algorithm) const {
+    set_math(algorithm.math);
+    if (pass == Pass::output) {
+      return api_.cudnnGetConvolutionForwardWorkspaceSize(
+          handle_, x_, weight_, convolution_, y_, static_cast<cudnnConvolutionFwdAlgo_t>(algorithm.number),
+          &algorithm.workspace);
+    }
+    if (pass == Pass::input_gradient) {
+      return api_.cudnnGetConvolutionBackwardDataWorkspaceSize(
+          handle_, weight_, y_, convolution_, x_,
+          static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm.number), &algorithm.workspace);
+    }
+    return api_.cudnnGetConvolutionBackwardFilterWorkspaceSize(
+        handle_, x_, y_, convolution_, weight_,
+        static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm.number), &algorithm.workspace);
   }
 
   cudnnStatus_t run(Pass pass, const Algorithm& algorithm, const ConvolutionArrays& arrays,
@@ -94,7 +113,8 @@ class Plan {
       return ranked;
     for (const Result& result : std::span(results).first(count)) {
       if (result.status != CUDNN_STATUS_SUCCESS) continue;
-      ranked.push_back({result.algo, allowed(result.mathType), result.determinism == CUDNN_DETERMINISTIC});
+      ranked.push_back(
+          {result.algo, allowed(result.mathType), result.determinism == CUDNN_DETERMINISTIC, result.memory});
     }
     return ranked;
   }
@@ -111,39 +131,15 @@ class Plan {
                                                      y_, weight_);
   }
 
-  cudnnStatus_t size_workspace(Pass pass, Algorithm& algorithm) const {
-    set_math(algorithm.math);
-    if (pass == Pass::output) {
-      return api_.cudnnGetConvolutionForwardWorkspaceSize(
-          handle_, x_, weight_, convolution_, y_, static_cast<cudnnConvolutionFwdAlgo_t>(algorithm.number),
-          &algorithm.workspace);
-    }
-    if (pass == Pass::input_gradient) {
-      return api_.cudnnGetConvolutionBackwardDataWorkspaceSize(
-          handle_, weight_, y_, convolution_, x_,
-          static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm.number), &algorithm.workspace);
-    }
-    return api_.cudnnGetConvolutionBackwardFilterWorkspaceSize(
-        handle_, x_, y_, convolution_, weight_,
-        static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm.number), &algorithm.workspace);
-  }
-
   // By heuristics, not by timing: a speech batch has a new length at almost every step.
   std::vector<Algorithm> find_algorithms(Pass pass) const {
     std::vector<Algorithm> ranked = rank(pass);
-    // In each family 1 is repeatable, and 0 needs next to no workspace.
+    // Last resorts, which also show why if the heuristics failed. 1 is repeatable, and 0 needs next to no
+    // workspace.
     ranked.push_back({1, allowed(CUDNN_DEFAULT_MATH), true});
     ranked.push_back({0, allowed(CUDNN_DEFAULT_MATH), pass == Pass::output});
-    std::vector<Algorithm> usable;
-    for (Algorithm& algorithm : ranked) {
-      const auto same = [&](const Algorithm& other) {
-        return other.number == algorithm.number && other.math == algorithm.math;
-      };
-      if (std::ranges::none_of(usable, same) && size_workspace(pass, algorithm) == CUDNN_STATUS_SUCCESS)
-        usable.push_back(algorithm);
-    }
-    std::ranges::stable_partition(usable, &Algorithm::repeatable);
-    return usable;
+    std::ranges::stable_partition(ranked, &Algorithm::repeatable);
+    return ranked;
   }
 
   const Cudnn& api_ = cudnn();
@@ -172,25 +168,29 @@ void convolve(Gpu& gpu, const ConvolutionGeometry& geometry, Pass pass, const Co
   if (plans.by_geometry.size() >= Plans::most) plans.by_geometry.clear();
   Plan& plan = plans.by_geometry.try_emplace(geometry, gpu, geometry).first->second;
   std::vector<Algorithm>& algorithms = plan.algorithms(pass);
-  std::ranges::stable_partition(
-      algorithms, [&](const Algorithm& each) { return each.workspace < plans.doubtful_workspace; });
+  const auto promising = [&](const Algorithm& each) {
+    return !each.failed && each.workspace < plans.doubtful_workspace;
+  };
+  std::ranges::stable_partition(algorithms, promising);
 
   std::exception_ptr shortage;
-  std::string failure = "it offers no algorithm";
-  for (auto algorithm = algorithms.begin(); algorithm != algorithms.end();) {
+  std::string failure;
+  for (Algorithm& algorithm : algorithms) {
     try {
-      const cudnnStatus_t status =
-          plan.run(pass, *algorithm, arrays, gpu.workspace(algorithm->workspace).raw());
-      if (status == CUDNN_STATUS_SUCCESS) return;
-      failure = describe(status);
+      cudnnStatus_t status = algorithm.sized ? CUDNN_STATUS_SUCCESS : plan.size_workspace(pass, algorithm);
+      algorithm.sized = status == CUDNN_STATUS_SUCCESS;
+      if (algorithm.sized)
+        status = plan.run(pass, algorithm, arrays, gpu.workspace(algorithm.workspace).raw());
+      algorithm.failed = status != CUDNN_STATUS_SUCCESS;
+      if (!algorithm.failed) return;
+      if (failure.empty()) failure = describe(status);
       cudaGetLastError();  // or the next launch would get the blame
-      algorithm = algorithms.erase(algorithm);
     } catch (const OutOfMemory&) {
       shortage = std::current_exception();
-      plans.doubtful_workspace = std::min(plans.doubtful_workspace, algorithm->workspace);
-      ++algorithm;
+      plans.doubtful_workspace = std::min(plans.doubtful_workspace, algorithm.workspace);
     }
   }
+  gpu.context().synchronize();  // an earlier kernel's fault fails every later call, and is reported here
   if (shortage) std::rethrow_exception(shortage);
   fail(
       "cuDNN could not run a convolution of {} to {} channels with a {} x {} kernel: {}; try --precision "

@@ -47,6 +47,14 @@ Gpu::Gpu(Context& ctx) : ctx_(ctx), stream_(stream_of(ctx)), precision_(choose_p
   cudnn_ = {networks, cudnn().cudnnDestroy};
   require_cudnn(cudnn().cudnnSetStream(networks, stream_), "take the stream");
 
+  // The sizes that NVIDIA advises. It comes after the stream, whose setter discards it.
+  constexpr int hopper = 9;
+  const std::size_t bytes = std::size_t{properties_of(ctx).major >= hopper ? 32U : 4U} << 20U;
+  void* workspace = nullptr;
+  require_cuda(cudaMalloc(&workspace, bytes), starting(ctx));
+  cublas_workspace_ = {workspace, cudaFree};
+  require_cublas(cublas().cublasSetWorkspace_v2(products, workspace, bytes), "take its workspace");
+
   ContextAccess::pool(ctx).settle();
 }
 

@@ -46,6 +46,7 @@ class Gpu {
   Context& ctx_;
   cudaStream_t stream_;
   Precision precision_;
+  std::shared_ptr<void> cublas_workspace_;
   std::shared_ptr<cublasContext> cublas_;
   std::shared_ptr<cudnnContext> cudnn_;
   std::map<std::type_index, std::shared_ptr<void>> caches_;

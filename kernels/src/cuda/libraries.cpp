@@ -1,6 +1,7 @@
 #include "cuda/libraries.h"
 
 #include <array>
+#include <filesystem>
 
 #include "asr/core/check.h"
 #include "asr/core/gpus.h"
@@ -11,18 +12,24 @@ namespace {
 constexpr int cuda_major = CUDART_VERSION / 1000;
 
 Cudnn load_cudnn() {
-  cublas();  // cuDNN asks the loader for it by name, and so gets the copy that we found
+  cublas();  // cuDNN asks the loader for cuBLASLt by name, and so gets the copy that this brings
   const std::string package = fmt::format("nvidia-cudnn-cu{}", cuda_major);
   Cudnn table{{fmt::format("libcudnn.so.{}", CUDNN_MAJOR), package}};
   const std::string& path = table.library.path();
+  // That file only dispatches to these. Without the first it aborts; without the last ones it fails much
+  // later.
+  for (const char* part :
+       {"graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"}) {
+    const std::string name = fmt::format("libcudnn_{}.so.{}", part, CUDNN_MAJOR);
+    require(std::filesystem::exists(std::filesystem::path(path).replace_filename(name)),
+            "{}: {} is not beside it; reinstall cuDNN, or run pip install {}", path, name, package);
+  }
   const auto built_for = static_cast<int>(table.cudnnGetCudartVersion());
   require(built_for / 1000 == cuda_major,
           "{}: this cuDNN is for CUDA {}, but asr uses CUDA {}; put one for CUDA {} first in "
           "LD_LIBRARY_PATH, such "
           "as pip's {}",
           path, format_cuda_version(built_for), format_cuda_version(CUDART_VERSION), cuda_major, package);
-  // That file only dispatches. These load the parts that do the work, which would otherwise fail at first
-  // use.
   for (const auto check :
        {table.cudnnOpsVersionCheck, table.cudnnCnnVersionCheck, table.cudnnAdvVersionCheck}) {
     const cudnnStatus_t status = check();

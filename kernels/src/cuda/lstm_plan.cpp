@@ -25,8 +25,8 @@ const LstmPlan& LstmPlan::of(Gpu& gpu, const LstmShape& shape) {
 
 LstmPlan::LstmPlan(const Gpu& gpu, const LstmShape& shape) : type_(choose_type(gpu)) {
   const Cudnn& api = cudnn();
-  cudnnMathType_t math = type_ == DType::bf16 ? CUDNN_TENSOR_OP_MATH : CUDNN_DEFAULT_MATH;
-  if (gpu.precision() == Precision::f32) math = CUDNN_FMA_MATH;  // the default allows TF32
+  // The default uses tensor cores, and so would round f32 to TF32.
+  const cudnnMathType_t math = gpu.precision() == Precision::f32 ? CUDNN_FMA_MATH : CUDNN_DEFAULT_MATH;
   require_described(api.cudnnSetDropoutDescriptor(no_dropout_, gpu.cudnn_handle(), 0, nullptr, 0, 0));
   // The persistent algorithms need equal lengths. "No projection" is a projection to the hidden size.
   require_described(api.cudnnSetRNNDescriptor_v8(

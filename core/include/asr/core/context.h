@@ -25,8 +25,8 @@ struct PoolStats {
   std::size_t slabs_allocated = 0;
 };
 
-/// Of the operands of matrix products; everything else is f32. TF32 is f32 with 10 bits of mantissa. A device
-/// without it uses f32, as does a GPU without bf16.
+/// Of the operands of matrix products, and on a GPU of the insides of convolutions and LSTMs; all else is
+/// f32. TF32 is f32 with 10 bits of mantissa. A device without it uses f32, as does a GPU without bf16.
 enum class Precision : std::uint8_t { automatic, f32, bf16, tf32 };
 
 struct ContextOptions {
