@@ -22,6 +22,20 @@ TEST_CASE("The schedule warms up, then decays to zero", "[trainer]") {
   CHECK(largest_difference(rates(), std::vector<double>{1, 2, 2, 2}) < 1e-12);
 }
 
+TEST_CASE("The default weight decay weakens as the corpus grows", "[trainer]") {
+  const auto decay = [](TrainingConfig config, double hours) {
+    config.resolve();
+    config.resolve_weight_decay(std::llround(hours * 1000), hours * 3600);
+    return config.optimizer.weight_decay;
+  };
+  CHECK(decay({}, 0.1) == 0.3);
+  CHECK(decay({}, 2) == 0.09);  // 180 steps an epoch at 2e-3
+  CHECK(decay({.batch_size = 6}, 2) == 0.05);
+  CHECK(decay({}, 1000) == 0.01);
+  CHECK(decay({.init = "model"}, 0.1) == 0.01);
+  CHECK(decay({.optimizer = {.weight_decay = 0}}, 0.1) == 0);
+}
+
 TEST_CASE("Training learns with either optimiser, and its resolved settings repeat it", "[trainer]") {
   Project project;
   CHECK(project.best_wer() == 0);

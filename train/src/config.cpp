@@ -1,6 +1,7 @@
 #include "asr/train/config.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "asr/data/text_file.h"
 #include "asr/models/architecture.h"
@@ -108,6 +109,19 @@ void TrainingConfig::resolve() {
   if (epochs == 0 && max_steps == 0) epochs = 30;
   if (batch_size == 0 && batch_seconds == 0) batch_seconds = 40;
   if (schedule.peak == 0) schedule.peak = default_rate(*this);
+}
+
+// AdamW forgets an update over 1 / (rate * decay) steps, which is best kept to a fixed number of epochs.
+void TrainingConfig::resolve_weight_decay(Index utterances, double seconds) {
+  constexpr double epochs_remembered = 30;
+  constexpr double weakest = 0.01;
+  constexpr double strongest = 0.3;
+  if (optimizer.weight_decay >= 0) return;
+  const double steps = batch_size > 0 ? static_cast<double>(utterances) / static_cast<double>(batch_size)
+                                      : seconds / batch_seconds;
+  const double hundredths = std::round(100 / (schedule.peak * steps * epochs_remembered));
+  const bool new_adamw_model = init.empty() && optimizer.kind == OptimizerOptions::Kind::adamw;
+  optimizer.weight_decay = new_adamw_model ? std::clamp(hundredths / 100, weakest, strongest) : weakest;
 }
 
 std::string TrainingConfig::to_toml() const {

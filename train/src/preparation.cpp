@@ -100,7 +100,8 @@ std::string fingerprint(const Manifest& corpus) {
 
 }  // namespace
 
-Preparation prepare(Context& ctx, const TrainingConfig& config, TrainingObserver& observer) {
+Preparation prepare(Context& ctx, TrainingConfig& config, TrainingObserver& observer) {
+  config.resolve();
   // Every small file is read before any audio, so that a slip in one shows at once.
   const std::optional<StoredModel> start =
       config.init.empty() ? std::nullopt : std::optional(StoredModel(config.init));
@@ -136,6 +137,8 @@ Preparation prepare(Context& ctx, const TrainingConfig& config, TrainingObserver
       encode_utf8({symbols.data(), std::min<std::size_t>(symbols.size(), 100)}),
       symbols.size() > 100 ? "..." : ""));
 
+  config.resolve_weight_decay(std::ssize(prepared.train.labels),
+                              static_cast<double>(total_samples(prepared.train.corpus)) / sample_rate);
   prepared.identity = description.to_metadata();
   prepared.identity["settings"] = config.recipe();
   // By name, since the run that it came from may since have found a better model.

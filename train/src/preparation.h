@@ -26,6 +26,7 @@ struct Preparation {
   Metadata identity;
 };
 
-Preparation prepare(Context& ctx, const TrainingConfig& config, TrainingObserver& observer);
+/// Resolves the settings too.
+Preparation prepare(Context& ctx, TrainingConfig& config, TrainingObserver& observer);
 
 }  // namespace asr

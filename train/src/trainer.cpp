@@ -379,7 +379,6 @@ class Trainer {
 
 std::optional<EpochMetrics> train(Context& ctx, TrainingConfig config, const std::filesystem::path& directory,
                                   TrainingObserver& observer) {
-  config.resolve();
   const RunDirectory run(directory);
   Preparation prepared = prepare(ctx, config, observer);
   return Trainer(ctx, config, run, prepared, observer).run();

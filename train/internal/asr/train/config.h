@@ -31,7 +31,8 @@ struct TrainingConfig {
   Index batch_size = 0;
   double batch_seconds = 0;
   double max_seconds = 60;
-  OptimizerOptions optimizer;
+  OptimizerOptions optimizer{
+      .weight_decay = -1, .beta1 = 0.8, .beta2 = 0.98};  ///< A decay below 0 is not given.
   Schedule schedule;
   Augmentation augment;
 
@@ -39,6 +40,8 @@ struct TrainingConfig {
   static TrainingConfig read(const std::filesystem::path& path);
   /// Fills in the defaults that depend on other settings.
   void resolve();
+  /// And the one that depends on the training corpus.
+  void resolve_weight_decay(Index utterances, double seconds);
 
   /// A file that `read` takes, with absolute paths.
   std::string to_toml() const;
