@@ -54,7 +54,7 @@ void Options::list(const std::string& name, const std::string& placeholder, std:
 void Options::choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
                      const std::string& help) {
   const std::string all = fmt::format("{}", fmt::join(choices, "|"));
-  add_parsed(*command_, name, all, fmt::format("{} (default: {})", help, value), all,
+  add_parsed(*command_, name, all, value.empty() ? help : fmt::format("{} (default: {})", help, value), all,
              [=, &value](std::string_view text) {
                value = text;
                return std::ranges::count(choices, value) > 0;

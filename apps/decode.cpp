@@ -21,6 +21,7 @@ struct Arguments {
   std::vector<std::string> inputs;
   std::string manifest;
   std::string format = "text";
+  SearchArguments search;
   ComputeOptions compute;
 };
 
@@ -78,7 +79,7 @@ int decode(const Arguments& args) {
   if (args.inputs.empty() == args.manifest.empty())
     throw UsageError("give audio files, folders or -, or else --manifest");
   const std::unique_ptr<Context> ctx = args.compute.open();
-  const Recognizer recognizer(*ctx, args.model);
+  const Recognizer recognizer(*ctx, args.model, args.search.options());
   const Manifest inputs = list_inputs(args);
   // A folder or a manifest is printed the same way however many files it has.
   const bool alone = args.inputs.size() == 1 && inputs.utterances[0].audio == args.inputs[0];
@@ -100,6 +101,7 @@ Action define_decode(Options& options) {
   options.required("--model", "MODEL", args->model, "A model file or a run directory");
   options.text("--manifest", "CSV", args->manifest, "Transcribe this manifest's recordings");
   options.choice("--format", args->format, {"text", "json"}, "json has word times and confidences");
+  args->search.define(options);
   args->compute.define(options);
   return [args] { return decode(*args); };
 }

@@ -12,12 +12,14 @@ struct Arguments {
   std::string model;
   std::string manifest;
   bool json = false;
+  SearchArguments search;
   ComputeOptions compute;
 };
 
 int eval(const Arguments& args) {
   const std::unique_ptr<Context> ctx = args.compute.open();
-  const Evaluation result = evaluate(Recognizer(*ctx, args.model), ctx->threads(), args.manifest);
+  const Evaluation result =
+      evaluate(Recognizer(*ctx, args.model, args.search.options()), ctx->threads(), args.manifest);
   const Edits& words = result.errors.words;
   if (args.json) {
     print_json({{"wer", words.rate()},
@@ -41,6 +43,7 @@ Action define_eval(Options& options) {
   options.required("--model", "MODEL", args->model, "A model file or a run directory");
   options.required("--manifest", "CSV", args->manifest, "Recordings with their transcripts");
   options.flag("--json", args->json, "Print one JSON object, with rates as fractions");
+  args->search.define(options);
   args->compute.define(options);
   return [args] { return eval(*args); };
 }

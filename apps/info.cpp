@@ -1,4 +1,4 @@
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
@@ -17,7 +17,7 @@ struct Arguments {
 
 void print_text(const StoredModel& stored, const Model& model) {
   const FrontEndOptions& features = stored.description.architecture.features;
-  const Alphabet& alphabet = stored.description.alphabet;
+  const Vocabulary& vocabulary = stored.description.vocabulary;
   const auto row = [](std::string_view name, std::string_view value) {
     print_result(fmt::format("{:<12}{}", name, printable(value)));
   };
@@ -26,8 +26,10 @@ void print_text(const StoredModel& stored, const Model& model) {
                             stored.file.metadata("checksum")));
   row("input", fmt::format("{} Hz; {} log-mel bands, {} ms windows every {} ms", features.sample_rate,
                            features.bands, features.window_ms, features.hop_ms));
-  row("output", fmt::format("CTC, a frame every {:g} ms", 1000 * model.output_frame_seconds()));
-  row("alphabet", fmt::format("\"{}\" ({} symbols)", fmt::join(alphabet.spellings(), ""), alphabet.blank()));
+  row("output", fmt::format("{}, a frame every {:g} ms", model.transducer() != nullptr ? "transducer" : "CTC",
+                            1000 * model.output_frame_seconds()));
+  row("alphabet",
+      fmt::format("\"{}\" ({} {})", vocabulary.listing(), vocabulary.blank(), vocabulary.unit_name()));
   row("text", stored.file.metadata("text_normalization"));
   row("parameters", std::to_string(model.parameters().elements()));
   for (const auto& [name, value] : model.parameters())
@@ -45,10 +47,11 @@ int info(const Arguments& args) {
                 {"format_version", std::stoi(stored.file.metadata("format_version"))},
                 {"checksum", stored.file.metadata("checksum")},
                 {"parameters", model.parameters().elements()},
+                {"family", model.transducer() != nullptr ? "transducer" : "ctc"},
                 {"sample_rate", model.front_end().options().sample_rate},
                 {"frame_seconds", model.output_frame_seconds()},
-                {"alphabet", stored.description.alphabet.spellings()},
-                {"blank", stored.description.alphabet.blank()},
+                {"alphabet", stored.description.vocabulary.spellings()},
+                {"blank", stored.description.vocabulary.blank()},
                 {"architecture", architecture}});
   } else if (args.architecture) {
     print_result(architecture);

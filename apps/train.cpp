@@ -19,6 +19,9 @@ struct Arguments {
   std::string arch;
   std::string init;
   std::string alphabet;
+  std::string piece_model;
+  std::optional<Index> pieces;
+  std::string loss;
   std::optional<Index> epochs;
   std::optional<Index> max_steps;
   std::optional<Index> batch_size;
@@ -38,7 +41,16 @@ TrainingConfig config_of(const Arguments& args) {
   if (!args.train.empty()) config.train = args.train;
   if (!args.dev.empty()) config.dev = args.dev;
   if (!args.test.empty()) config.test = args.test;
-  if (!args.alphabet.empty()) config.alphabet = args.alphabet;
+  if (!args.alphabet.empty() || args.pieces || !args.piece_model.empty()) {
+    config.alphabet = args.alphabet;
+    config.pieces = args.pieces.value_or(0);
+    config.piece_model = args.piece_model;
+  }
+  if (config.vocabulary_sources() > 1)
+    throw UsageError("give only one of --alphabet, --pieces and --piece-model");
+  if (!args.loss.empty())
+    config.transducer.loss =
+        args.loss == "pruned" ? TransducerTraining::Loss::pruned : TransducerTraining::Loss::exact;
   if (!args.arch.empty() || !args.init.empty()) {
     config.arch = args.arch;
     config.init = args.init;
@@ -88,10 +100,16 @@ Action define_train(Options& options) {
   options.text("--dev", "CSV", args->dev, "Others, to choose the best model by");
   options.text("--test", "CSV", args->test, "Others again, to score the best model on at the end");
   options.required("--out", "DIR", args->out, "The run directory");
-  options.text("--arch", "PRESET|TOML", args->arch, "ds2-small (the default), ds2, or an architecture file");
+  options.text("--arch", "PRESET|TOML", args->arch,
+               "ds2-small (the default), ds2, rnnt-small, rnnt-large, or an architecture file");
   options.text("--init", "MODEL", args->init, "Fine-tune this model");
   options.text("--config", "TOML", args->config, "Any of these settings and more; options override it");
   options.text("--alphabet", "FILE", args->alphabet, "One character a line (default: those in --train)");
+  options.count("--pieces", args->pieces, 1, 100'000,
+                "Write up to this many word pieces, found in --train, instead of characters");
+  options.text("--piece-model", "FILE", args->piece_model, "Or those of this SentencePiece model");
+  options.choice("--loss", args->loss, {"exact", "pruned"},
+                 "Of a transducer; pruned is faster with many word pieces (default: exact)");
   options.count("--epochs", args->epochs, 1, most, "Passes over the data (default: 30)");
   options.count("--max-steps", args->max_steps, 1, 1000 * most,
                 "Stop here; without --epochs, also the schedule's length");

@@ -8,8 +8,21 @@
 #include "asr/data/manifest.h"
 #include "asr/decoder/error_rate.h"
 #include "asr/models/recognizer.h"
+#include "command_line.h"
 
 namespace asr::app {
+
+/// The options of every subcommand that searches.
+class SearchArguments {
+ public:
+  void define(Options& options) {
+    options.count("--beam", beam_, 1, 1000, "Hypotheses that the search keeps (default: 1, greedy)");
+  }
+  SearchOptions options() const { return {static_cast<int>(beam_.value_or(1))}; }
+
+ private:
+  std::optional<Index> beam_;
+};
 
 using TranscriptSink =
     FunctionRef<void(const Utterance& input, double duration, const Transcript& transcript)>;

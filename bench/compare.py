@@ -6,6 +6,7 @@ Needs the packages in bench/requirements.txt, and scripts/build.
 import argparse
 import ctypes
 import json
+import multiprocessing
 import os
 import subprocess
 import tempfile
@@ -33,7 +34,7 @@ def run(*command: object) -> str:
     return done.stdout
 
 
-def our_kernel(programs: Path, name: str, options: list[str]) -> float:
+def our_figure(programs: Path, name: str, options: list[str], key: str) -> float:
     report = run(
         programs / "asr-bench",
         name,
@@ -41,7 +42,11 @@ def our_kernel(programs: Path, name: str, options: list[str]) -> float:
         "--benchmark_format=json",
         f"--benchmark_min_time={SECONDS_A_ROUND}",
     )
-    return float(json.loads(report)["benchmarks"][0]["real_time"]) / 1000
+    return float(json.loads(report)["benchmarks"][0][key])
+
+
+def our_kernel(programs: Path, name: str, options: list[str]) -> float:
+    return our_figure(programs, name, options, "real_time") / 1000
 
 
 def our_epoch(programs: Path, corpus: Path, options: list[str]) -> float:
@@ -112,6 +117,12 @@ def main() -> None:
             print(f"| `{name}` | | needs {error.name} | | |", flush=True)
             continue
         print_row(name, ours, partial(device.mean_seconds, peer, SECONDS_A_ROUND), args.rounds)
+        if name == "rnnt-joint":
+            del peer
+            with multiprocessing.get_context("spawn").Pool(1) as fresh:
+                theirs = fresh.apply(pytorch_peer.working_megabytes, (name, args.device, args.precision))
+            own = our_figure(args.bin, name, options, "peak_MB")
+            print(f"| `{name}`, in MB | {own:,.0f} | {theirs:,.0f} | {theirs / own:.1f}x | |", flush=True)
 
 
 if __name__ == "__main__":

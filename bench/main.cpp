@@ -8,6 +8,7 @@
 #include <map>
 #include <utility>
 
+#include "asr/core/file.h"
 #include "asr/core/tape.h"
 #include "asr/kernels/back_end.h"
 #include "workloads.h"
@@ -32,6 +33,13 @@ void forward_and_backward(Context& ctx, const cases::Case& timed, std::vector<Te
   tape.backward();
 }
 
+// So far: all of the process's memory for the CPU, and the pool's for a GPU.
+double peak_bytes(const Context& ctx) {
+  if (ctx.device() != Device::cpu()) return static_cast<double>(ctx.pool_stats().peak_bytes);
+  const std::string status = read_file("/proc/self/status");
+  return 1024 * std::stod(status.substr(status.find(':', status.find("VmHWM")) + 1));
+}
+
 class Runner {
  public:
   explicit Runner(Context& ctx) : ctx_(ctx) {}
@@ -40,7 +48,7 @@ class Runner {
   void measure(benchmark::State& state, const Workload& workload) {
     if (std::exchange(current_, workload.name) != workload.name) {
       case_ = workload.make();
-      fault_ = cases::check(ctx_, case_, 1);
+      fault_ = cases::check(ctx_, workload.make_checked ? workload.make_checked() : case_, 1);
     }
     if (!fault_.empty()) {
       failed_ = true;
@@ -59,6 +67,7 @@ class Runner {
     const bool products = case_.flops > 0;
     state.counters[products ? "GFLOP" : "GB"] = {(products ? case_.flops : case_.bytes) / 1e9,
                                                  benchmark::Counter::kIsIterationInvariantRate};
+    state.counters["peak_MB"] = peak_bytes(ctx_) / 1e6;
   }
 
   bool failed() const { return failed_; }

@@ -86,6 +86,41 @@ def lstm(device: Device, batch: int, inputs: int, hidden: int, *, bidirectional:
     return step
 
 
+def transducer_loss(
+    device: Device, batch: int, frames: int, labels: int, classes: int
+) -> Callable[[Tensor], Tensor]:
+    import torchaudio
+
+    targets = torch.randint(classes - 1, (batch, labels), dtype=torch.int32, device=device.torch)
+    lengths = [
+        torch.full((batch,), each, dtype=torch.int32, device=device.torch) for each in (frames, labels)
+    ]
+    return lambda logits: torchaudio.functional.rnnt_loss(logits, targets, *lengths, reduction="sum")
+
+
+def rnnt_chars(device: Device) -> Step:
+    logits = torch.empty(16, 150, 41, 28, device=device.torch).uniform_(-2, 2).requires_grad_()
+    loss = transducer_loss(device, 16, 150, 40, 28)
+    return lambda: torch.autograd.grad(loss(logits), logits)
+
+
+def rnnt_joint(device: Device) -> Step:
+    """The whole joint runs in the products' type; torchaudio's loss takes no bf16."""
+    encoded, predicted = (
+        torch.empty(shape, device=device.torch).uniform_(-1, 1).requires_grad_()
+        for shape in ((8, 300, 1, 512), (8, 1, 81, 512))
+    )
+    output = nn.Linear(512, 500).to(device.torch)
+    loss = transducer_loss(device, 8, 300, 80, 500)
+
+    def step() -> object:
+        with device.autocast():
+            logits = output((encoded.to(device.products) + predicted.to(device.products)).tanh_()).float()
+        return torch.autograd.grad(loss(logits), [encoded, predicted, *output.parameters()])
+
+    return step
+
+
 def mel_spectrogram() -> nn.Module:
     import torchaudio
 
@@ -108,8 +143,26 @@ KERNELS: dict[str, Callable[[Device], Step]] = {
     "ctc-wide": lambda device: ctc(device, 64, 150, 20, 5000),
     "lstm-small": lambda device: lstm(device, 16, 512, 256, bidirectional=True),
     "lstm-deepspeech": lambda device: lstm(device, 8, 2048, 2048, bidirectional=False),
+    "rnnt-chars": rnnt_chars,
+    "rnnt-joint": rnnt_joint,
+    "rnnt-pruned": rnnt_joint,  # PyTorch has only the exact loss
     "logmel": lambda _: logmel(),
 }
+
+
+def working_megabytes(name: str, device_name: str, precision: str) -> float:
+    """What one run adds to the peak memory of a fresh process."""
+    device = Device(device_name, precision)
+    step = KERNELS[name](device)
+
+    def peak() -> float:
+        if device.is_gpu:
+            return float(torch.cuda.max_memory_allocated(device.torch)) / 1e6
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+    before = peak()
+    step()
+    return peak() - before
 
 
 class Ds2Small(nn.Module):

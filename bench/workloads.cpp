@@ -7,8 +7,12 @@ namespace {
 
 using cases::Frames;
 
+cases::CtcSize lattices(int batch, int time, Index labels, Index classes) {
+  return {Frames(batch, time), cases::random_labels(batch, labels, classes), classes};
+}
+
 cases::Case ctc(int batch, int time, Index labels, Index classes) {
-  return cases::ctc({Frames(batch, time), cases::random_labels(batch, labels, classes), classes});
+  return cases::ctc(lattices(batch, time, labels, classes));
 }
 
 }  // namespace
@@ -27,6 +31,12 @@ std::vector<Workload> workloads() {
       {"lstm-deepspeech", [] { return cases::lstm({Frames(8, 100), 2048, {.hidden = 2048}, false, true}); }},
       {"lstm-projected",
        [=] { return cases::lstm({frames, 320, {.hidden = 1024, .projection = 320}, false, true}); }},
+      {"rnnt-chars", [] { return cases::plain_transducer(lattices(16, 150, 40, 28)); }},
+      {"rnnt-joint", [] { return cases::joint_transducer(lattices(8, 300, 80, 500), {width}); },
+       [] { return cases::joint_transducer(lattices(2, 30, 4, 500), {width}); }},
+      {"rnnt-pruned",
+       [] { return cases::pruned_transducer_step(lattices(8, 300, 80, 500), {.width = width, .band = 5}); },
+       [] { return cases::pruned_transducer_step(lattices(2, 30, 4, 500), {.width = width, .band = 5}); }},
       {"logmel", [] { return cases::log_mel(Index{60} * 16000); }},
       {"linear", [=] { return cases::linear(frames, width, 2048); }},
       {"conv1d", [] { return cases::convolution({Frames(16, 200), 1, 256, 256, {Window::centred(5, 2)}}); }},
@@ -37,6 +47,8 @@ std::vector<Workload> workloads() {
        }},
       {"layer-norm", [=] { return cases::layer_norm(frames, width); }},
       {"log-softmax", [=] { return cases::log_softmax(frames, width); }},
+      {"embed", [=] { return cases::embed(frames, width); }},
+      {"stack-frames", [=] { return cases::stack_frames(frames, width); }},
       {"relu", [=] { return cases::relu(frames, width); }},
       {"clipped-relu", [=] { return cases::clipped_relu(frames, width); }},
       {"tanh", [=] { return cases::tanh(frames, width); }},

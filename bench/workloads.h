@@ -11,6 +11,8 @@ namespace asr::bench {
 struct Workload {
   std::string name;
   std::function<cases::Case()> make;
+  /// A smaller case to check instead, where the reference would take minutes.
+  std::function<cases::Case()> make_checked;
 };
 
 std::vector<Workload> workloads();

@@ -1,1 +1,1 @@
-asr_library(decoder SOURCES src/error_rate.cpp src/greedy.cpp USES kernels)
+asr_library(decoder SOURCES src/ctc_search.cpp src/error_rate.cpp src/path.cpp src/transducer_search.cpp USES kernels)

@@ -1,9 +1,10 @@
 asr_library(kernels
   SOURCES src/back_end.cpp src/diagnosis.cpp src/parallel.cpp
-          src/cpu/convolution.cpp src/cpu/ctc.cpp src/cpu/layer_norm.cpp src/cpu/log_mel.cpp
+          src/cpu/convolution.cpp src/cpu/ctc.cpp src/cpu/gather.cpp src/cpu/joint.cpp src/cpu/layer_norm.cpp
+          src/cpu/log_mel.cpp
           src/cpu/log_softmax.cpp src/cpu/lstm_backward.cpp src/cpu/lstm_cell.cpp src/cpu/lstm_forward.cpp
           src/cpu/lstm_layout.cpp src/cpu/operands.cpp src/cpu/optimizer.cpp src/cpu/pointwise.cpp
-          src/cpu/product.cpp src/cpu/rows.cpp src/cpu/team.cpp
+          src/cpu/product.cpp src/cpu/pruning.cpp src/cpu/rows.cpp src/cpu/team.cpp src/cpu/transducer.cpp
   USES core
   LINKS hwy::hwy OpenMP::OpenMP_CXX)
 
@@ -19,10 +20,12 @@ endif()
 if(ASR_WITH_CUDA)
   target_sources(asr_kernels PRIVATE
     src/cuda/convolution.cpp src/cuda/convolution_plan.cpp src/cuda/diagnosis.cpp src/cuda/gpu.cpp
-    src/cuda/libraries.cpp src/cuda/linear.cpp src/cuda/lstm.cpp src/cuda/lstm_plan.cpp src/cuda/shared_library.cpp)
+    src/cuda/libraries.cpp src/cuda/linear.cpp src/cuda/lstm.cpp src/cuda/lstm_plan.cpp src/cuda/product.cpp
+    src/cuda/shared_library.cpp)
   target_link_libraries(asr_kernels PRIVATE ${CMAKE_DL_LIBS})
   asr_cuda_sources(asr_kernels
-    src/cuda/ctc.cu src/cuda/normalization.cu src/cuda/optimizer.cu src/cuda/pointwise.cu src/cuda/staging.cu)
+    src/cuda/ctc.cu src/cuda/gather.cu src/cuda/joint.cu src/cuda/normalization.cu src/cuda/optimizer.cu
+    src/cuda/pointwise.cu src/cuda/pruning.cu src/cuda/staging.cu src/cuda/transducer.cu)
 endif()
 
 # Sizeless vectors cannot be members of a struct, and SSSE3 is not worth its compile time.

@@ -1,1 +1,1 @@
-asr_library(losses SOURCES src/ctc.cpp USES kernels)
+asr_library(losses SOURCES src/ctc.cpp src/packed_lattices.cpp src/padded_labels.cpp src/transducer.cpp USES kernels)

@@ -1,6 +1,6 @@
 # The presets are ordinary architecture files, compiled in.
 set(ASR_PRESETS "")
-foreach(name ds2-small ds2)
+foreach(name ds2-small ds2 rnnt-small rnnt-large)
   file(READ presets/${name}.toml text)
   string(APPEND ASR_PRESETS "Preset{\"${name}\", R\"toml(${text})toml\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS presets/${name}.toml)
@@ -9,7 +9,7 @@ file(CONFIGURE OUTPUT presets.inc CONTENT "@ASR_PRESETS@" @ONLY)
 
 asr_library(models
   SOURCES src/architecture.cpp src/model.cpp src/network.cpp src/recognizer.cpp src/settings.cpp
-          src/tensor_file.cpp
+          src/tensor_file.cpp src/transducer.cpp
   USES layers decoder data
   LINKS tomlplusplus::tomlplusplus PkgConfig::asr_xxhash ${ASR_JSON})
 target_include_directories(asr_models PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -3,8 +3,8 @@ find_package(Catch2 REQUIRED)
 # Compiled once, and run on each device.
 add_library(asr_common_tests OBJECT
   support/main.cpp support/files.cpp support/process.cpp support/tones.cpp
-  ctc_test.cpp layers_test.cpp pytorch_test.cpp trainer_test.cpp)
-set(common_areas ctc layers pytorch trainer)
+  ctc_test.cpp families_test.cpp layers_test.cpp pytorch_test.cpp trainer_test.cpp transducer_test.cpp)
+set(common_areas ctc families layers pytorch trainer transducer)
 target_link_libraries(asr_common_tests PUBLIC asr_cases asr::train Catch2::Catch2 ${ASR_JSON})
 target_compile_definitions(asr_common_tests PUBLIC
   ASR_PROGRAM="$<TARGET_FILE:asr>" ASR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -14,14 +14,15 @@ asr_compile_options(asr_common_tests)
 add_executable(asr-tests
   support/machine.cpp architecture_test.cpp audio_test.cpp batching_test.cpp core_test.cpp decoder_test.cpp
   doctor_test.cpp kernels_test.cpp manifest_test.cpp model_test.cpp pool_test.cpp program_test.cpp
-  shared_test.cpp text_test.cpp)
+  search_test.cpp shared_test.cpp text_test.cpp)
 target_link_libraries(asr-tests PRIVATE asr_common_tests hwy::hwy PkgConfig::asr_sndfile)
 asr_compile_options(asr-tests)
 add_dependencies(asr-tests asr)
 
 foreach(area ${common_areas} architecture audio batching core decoder doctor kernels manifest model pool program
-        shared text)
+        search shared text)
   add_test(NAME ${area} COMMAND asr-tests "[${area}]")
+  set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
 set_tests_properties(shared PROPERTIES SKIP_RETURN_CODE 77)
 

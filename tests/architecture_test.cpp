@@ -1,6 +1,8 @@
 #include "asr/models/architecture.h"
 
-#include "asr/models/network.h"
+#include <numeric>
+
+#include "asr/models/model.h"
 #include "support/catch.h"
 
 namespace asr::test {
@@ -8,10 +10,10 @@ namespace {
 
 Index count_parameters(const Architecture& architecture, Index classes) {
   Context ctx;
-  Parameters parameters(ctx, 0,
-                        [&](const std::string&, const Shape& shape) { return Tensor::empty(ctx, shape); });
-  const Network network(parameters, architecture, classes);
-  return parameters.elements();
+  std::u32string symbols(classes - 1, U'a');
+  std::iota(symbols.begin(), symbols.end(), U'a');
+  const auto unwritten = [&](const std::string&, const Shape& shape) { return Tensor::empty(ctx, shape); };
+  return Model(ctx, {architecture, {}, Alphabet(symbols)}, 0, unwritten).parameters().elements();
 }
 
 constexpr Index lstm_with_norm(Index inputs, Index hidden) {
@@ -68,6 +70,30 @@ TEST_CASE("A faulty architecture names the line and the cure", "[architecture]")
         Mentions{"net.toml:4", "80 input"});
   CHECK(error(lstm + "[features]\nbands = 300") == Mentions{"net.toml:4", "fewer"});
   CHECK(error_of([] { Architecture::find("ds3"); }) == Mentions{"ds3", "ds2-small, ds2"});
+}
+
+TEST_CASE("rnnt-large is the size of the network that it follows", "[architecture]") {
+  const Architecture large = Architecture::find("rnnt-large");
+  CHECK(count_parameters(large, 4088) == 121'627'768);
+  CHECK(large.output_frames(101) == 51);
+  CHECK(Architecture::parse(large.to_toml(), "again").to_toml() == large.to_toml());
+}
+
+TEST_CASE("A predictor that a search could not run is refused", "[architecture]") {
+  const auto error = [](const std::string& transducer) {
+    return error_of([&] {
+      Architecture::parse("layer = [{type = 'linear', outputs = 3}]\n[transducer]\n" + transducer, "a.toml");
+    });
+  };
+  CHECK(error("") == "no error");
+  CHECK(error("predictor = [{type = 'lstm', hidden = 2, bidirectional = true}]") ==
+        Mentions{"a.toml:3", "later labels"});
+  CHECK(error("predictor = [{type = 'conv1d', channels = 2, kernel = 2}]") == Mentions{"causal = true"});
+  CHECK(error("predictor = [{type = 'conv1d', channels = 2, stride = 2}]") ==
+        Mentions{"a row for each label"});
+  CHECK(error("predictor = [{type = 'lstm', hidden = 2}, {type = 'conv1d', channels = 2, kernel = 2, causal "
+              "= true}]") == Mentions{"recurrent or stateless"});
+  CHECK(error("embedding = 5\njoint = 'add'") == Mentions{"a.toml:4", "encoder's 3", "predictor's 5"});
 }
 
 }  // namespace asr::test

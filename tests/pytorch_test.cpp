@@ -6,8 +6,11 @@
 #include "asr/core/tape.h"
 #include "asr/data/front_end.h"
 #include "asr/layers/convolution.h"
+#include "asr/layers/linear.h"
 #include "asr/layers/lstm.h"
+#include "asr/layers/pointwise.h"
 #include "asr/losses/ctc.h"
+#include "asr/losses/transducer.h"
 #include "asr/train/optimizer.h"
 #include "support/catch.h"
 #include "support/files.h"
@@ -72,6 +75,20 @@ TEST_CASE("CTC matches PyTorch", "[pytorch]") {
   const auto labels = record("ctc").at("labels").get<std::vector<Labels>>();
   compare(record("ctc"),
           [&](Context& ctx, const Sequence& x, const Tensors&) { return Tensors{ctc_loss(ctx, x, labels)}; });
+}
+
+TEST_CASE("The exact transducer losses match torchaudio", "[pytorch][products]") {
+  const auto labels = record("transducer").at("labels").get<std::vector<Labels>>();
+  std::vector<std::int32_t> positions(labels.size());
+  std::ranges::transform(labels, positions.begin(), [](const Labels& row) { return row.size() + 1; });
+  compare(record("transducer"), [&](Context& ctx, const Sequence& x, const Tensors& in) {
+    return Tensors{fused_transducer_loss(ctx, {x, {in[1], Lengths(ctx, positions)}, in[2], in[3]}, labels)};
+  });
+  compare(record("transducer"), [&](Context& ctx, const Sequence& x, const Tensors& in) {
+    const Sequence logits =
+        linear(ctx, tanh(ctx, joint_sum(ctx, x, {in[1], Lengths(ctx, positions)})), in[2], in[3]);
+    return Tensors{transducer_loss(ctx, logits.values, x.lengths, labels)};
+  });
 }
 
 TEST_CASE("Log-mel features match torchaudio", "[pytorch]") {

@@ -100,7 +100,10 @@ Lstm::Lstm(Parameters& parameters, const std::string& name, Index inputs, const 
   const Initializer initializer = Initializer::for_fan_in(options.hidden);
   input_ = &parameters.add(name + ".input", {directions, gates, inputs}, initializer);
   recurrent_ = &parameters.add(name + ".recurrent", {directions, gates, outputs}, initializer);
-  bias_ = &parameters.add(name + ".bias", {directions, gates}, initializer);
+  const auto of_forget_gate = [&](Index element) {
+    return element % gates / options.hidden == 1 ? options.forget_bias : 0;
+  };
+  bias_ = &parameters.add(name + ".bias", {directions, gates}, {0, initializer.spread, of_forget_gate});
   if (options.projection > 0) {
     projection_ = &parameters.add(name + ".projection", {directions, outputs, options.hidden}, initializer);
   }

@@ -45,12 +45,13 @@ Sequence log_softmax(Context& ctx, const Sequence& x) {
   return y;
 }
 
-LayerNorm::LayerNorm(Parameters& parameters, const std::string& name, Index width)
+LayerNorm::LayerNorm(Parameters& parameters, const std::string& name, Index width, float epsilon)
     : scale_(&parameters.add(name + ".scale", {width}, {.centre = 1})),
-      shift_(&parameters.add(name + ".shift", {width}, {})) {}
+      shift_(&parameters.add(name + ".shift", {width}, {})),
+      epsilon_(epsilon) {}
 
 Sequence LayerNorm::operator()(Context& ctx, const Sequence& x) const {
-  return layer_norm(ctx, x, scale_->value, shift_->value);
+  return layer_norm(ctx, x, scale_->value, shift_->value, epsilon_);
 }
 
 }  // namespace asr

@@ -23,7 +23,7 @@ Initializer Initializer::for_fan_in(Index inputs) { return {0, 1 / std::sqrt(sta
 Parameters::Parameters(Context& ctx, std::uint64_t seed, Source source)
     : ctx_(ctx), seed_(seed), source_(std::move(source)) {}
 
-const Parameter& Parameters::add(std::string name, const Shape& shape, Initializer initializer) {
+const Parameter& Parameters::add(std::string name, const Shape& shape, const Initializer& initializer) {
   require(!values_.defined(), "parameter {} comes too late: make every module before the optimiser", name);
   require(std::ranges::find(parameters_, name, &Parameter::name) == end(), "two parameters are named {}",
           name);
@@ -35,6 +35,7 @@ const Parameter& Parameters::add(std::string name, const Shape& shape, Initializ
     Random random = Random(seed_).fork("parameters").fork(name);
     std::vector<float> values(shape.elements());
     for (float& element : values) element = initializer.centre + (initializer.spread * random.uniform(-1, 1));
+    for (Index i = 0; initializer.shift && i < std::ssize(values); ++i) values[i] += initializer.shift(i);
     value.upload(ctx_, values.data(), value.bytes());
   } else if (value.device() != ctx_.device()) {
     const Tensor stored = std::exchange(value, Tensor::empty(ctx_, value.shape()));

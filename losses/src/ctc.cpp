@@ -1,49 +1,21 @@
 #include "asr/losses/ctc.h"
 
-#include <algorithm>
-
 #include "asr/core/check.h"
 #include "asr/core/tape.h"
 #include "asr/kernels/ctc.h"
+#include "padded_labels.h"
 
 namespace asr {
-namespace {
-
-struct PaddedLabels {
-  Tensor values;  // i32 [batch, longest]
-  Lengths lengths;
-};
-
-PaddedLabels pad(Context& ctx, std::span<const Labels> labels, Index classes, Index blank) {
-  std::vector<std::int32_t> counts;
-  for (const Labels& row : labels) counts.push_back(static_cast<std::int32_t>(row.size()));
-  Lengths lengths(ctx, std::move(counts));
-  const Shape shape{lengths.batch(), lengths.longest()};
-  Labels padded(shape.elements());
-  for (Index row = 0; row < shape[0]; ++row) {
-    for (const std::int32_t label : labels[row]) {
-      require(label >= 0 && label < classes && label != blank,
-              "ctc_loss: utterance {} has the label {}, but there are {} classes and the blank is {}", row,
-              label, classes, blank);
-    }
-    std::ranges::copy(labels[row], padded.begin() + (row * shape[1]));
-  }
-  return {Tensor::from_host(ctx, shape, padded), std::move(lengths)};
-}
-
-}  // namespace
 
 Tensor ctc_loss(Context& ctx, const Sequence& logits, std::span<const Labels> labels,
                 std::optional<Index> blank) {
   require_sequence(ctx, "ctc_loss", logits);
   const Index classes = logits.width();
-  const Index blank_class = blank.value_or(classes - 1);
-  require(blank_class >= 0 && blank_class < classes, "ctc_loss: the blank, {}, is not one of the {} classes",
-          blank_class, classes);
+  const Index blank_class = checked_blank("ctc_loss", labels, classes, blank);
   require(std::ssize(labels) == logits.batch(), "ctc_loss: {} transcripts for logits of shape {}",
           labels.size(), logits.values.shape());
 
-  const PaddedLabels padded = pad(ctx, labels, classes, blank_class);
+  const PaddedLabels padded(ctx, labels);
   const auto problem = [=] {
     return kernels::CtcProblem{.frames = kernels::frames_of(logits),
                                .classes = classes,

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -23,6 +24,8 @@ constexpr std::array preset_files{
 
 using Type = LayerSpec::Type;
 
+constexpr double widest = 65536;
+
 template <class Settings, class Options>
 void feature_fields(Settings& settings, Options& options) {
   // The only kind so far. It is stored so that model files say what they mean.
@@ -40,14 +43,18 @@ void feature_fields(Settings& settings, Options& options) {
 
 std::string_view size_key(Type type) {
   if (type == Type::lstm) return "hidden";
+  if (type == Type::stack) return "stride";
   return type == Type::linear ? "outputs" : "channels";
 }
 
 template <class Settings, class Layer>
 void layer_fields(Settings& settings, Layer& layer) {
-  constexpr double widest = 65536;
-  settings.choice("type", layer.type, {"conv1d", "conv2d", "lstm", "linear"});
-  settings.field(size_key(layer.type), layer.size, {1, widest});
+  settings.choice("type", layer.type, {"conv1d", "conv2d", "lstm", "linear", "stack"});
+  if (layer.type == Type::stack) {
+    settings.field("stride", layer.stride, {1, 64});
+  } else {
+    settings.field(size_key(layer.type), layer.size, {1, widest});
+  }
   if (layer.type == Type::conv1d || layer.type == Type::conv2d) {
     settings.field("kernel", layer.kernel, {1, 1024});
     settings.field("stride", layer.stride, {1, 64});
@@ -61,11 +68,22 @@ void layer_fields(Settings& settings, Layer& layer) {
   if (layer.type == Type::lstm) {
     settings.field("bidirectional", layer.bidirectional);
     settings.field("projection", layer.projection, {0, widest});
+    settings.field("forget_bias", layer.forget_bias, {-10, 10});
   }
   settings.field("norm", layer.norm);
+  settings.field("norm_epsilon", layer.norm_epsilon, {1e-12, 1});
   settings.choice("activation", layer.activation, {"none", "relu", "clipped_relu", "tanh", "sigmoid"});
   settings.field("dropout", layer.dropout, {0, 0.99});
   settings.field("residual", layer.residual);
+}
+
+template <class Settings, class Spec>
+void transducer_fields(Settings& settings, Spec& spec) {
+  settings.field("embedding", spec.embedding, {1, widest});
+  settings.field("embedding_dropout", spec.embedding_dropout, {0, 0.99});
+  settings.choice("joint", spec.joint, {"concatenate", "add"});
+  settings.field("joint_width", spec.joint_width, {1, widest});
+  settings.choice("activation", spec.activation, {"tanh", "relu"});
 }
 
 void require_fit(const SettingsReader& table, const LayerSpec& layer, FrameShape input) {
@@ -73,7 +91,8 @@ void require_fit(const SettingsReader& table, const LayerSpec& layer, FrameShape
     table.reject("groups", fmt::format("groups must divide the {} input and {} output channels",
                                        input.inputs_of(layer), layer.size));
   }
-  if (layer.projection >= layer.size) table.reject("projection", "projection must be less than hidden");
+  if (layer.type == Type::lstm && layer.projection >= layer.size)
+    table.reject("projection", "projection must be less than hidden");
   if (layer.residual && (input.after(layer).width() != input.width() || layer.stride != 1)) {
     table.reject("residual",
                  fmt::format("a residual layer needs a stride of 1 and its input's width, {}, not {}",
@@ -81,7 +100,67 @@ void require_fit(const SettingsReader& table, const LayerSpec& layer, FrameShape
   }
 }
 
+// Calls `admit(table, layer)` for each layer, `repeat` unrolled, and returns the shape after the last.
+template <class Admit>
+FrameShape read_layers(std::vector<SettingsReader>& tables, FrameShape shape, const Admit& admit) {
+  for (SettingsReader& table : tables) {
+    LayerSpec layer;
+    int repeat = 1;
+    table.require_key("type");
+    layer_fields(table, layer);
+    table.field("repeat", repeat, {1, 256});
+    table.finish();
+    table.require_key(size_key(layer.type));
+    for (; repeat > 0; --repeat) {
+      require_fit(table, layer, shape);
+      shape = shape.after(layer);
+      admit(table, layer);
+    }
+  }
+  return shape;
+}
+
+// A search runs the predictor one label at a time, so it must see neither the future nor fewer rows.
+void require_stepwise(const SettingsReader& table, const LayerSpec& layer, const TransducerSpec& spec) {
+  if (layer.bidirectional)
+    table.reject("bidirectional", "a predictor cannot see later labels; remove this line");
+  if (layer.type == Type::conv2d || layer.type == Type::stack)
+    table.reject("type", "a predictor has lstm, conv1d and linear layers");
+  if (layer.stride != 1) table.reject("stride", "a predictor needs a row for each label; remove this line");
+  if (layer.kernel > 1 && !layer.causal)
+    table.reject("kernel", "a predictor cannot see later labels; add causal = true");
+  if (spec.context() > 1 && std::ranges::count(spec.predictor, Type::lstm, &LayerSpec::type) > 0) {
+    table.reject("type", "a predictor is recurrent or stateless; keep either its LSTMs or its convolutions");
+  }
+}
+
+TransducerSpec read_transducer(SettingsReader& table, Index encoder_width) {
+  TransducerSpec spec;
+  transducer_fields(table, spec);
+  std::vector<SettingsReader> layers = table.tables("predictor");
+  table.finish();
+  const FrameShape predicted =
+      read_layers(layers, {1, spec.embedding}, [&](const SettingsReader& own, const LayerSpec& layer) {
+        spec.predictor.push_back(layer);
+        require_stepwise(own, layer, spec);
+      });
+  if (spec.joint == TransducerSpec::Joint::add && predicted.width() != encoder_width) {
+    table.reject(
+        "joint",
+        fmt::format(
+            "cannot add the encoder's {} outputs to the predictor's {}; make them equal, or concatenate",
+            encoder_width, predicted.width()));
+  }
+  return spec;
+}
+
 }  // namespace
+
+Index TransducerSpec::context() const {
+  Index labels = 1;
+  for (const LayerSpec& layer : predictor) labels += layer.kernel - 1;
+  return labels;
+}
 
 ConvolutionOptions LayerSpec::convolution() const {
   return {causal ? Window::causal(kernel, stride) : Window::centred(kernel, stride),
@@ -89,6 +168,7 @@ ConvolutionOptions LayerSpec::convolution() const {
 }
 
 FrameShape FrameShape::after(const LayerSpec& layer) const {
+  if (layer.type == Type::stack) return {1, width() * layer.stride};
   if (layer.type == Type::conv2d) return {layer.convolution().band.output_length(bands), layer.size};
   return {1, (layer.bidirectional ? 2 : 1) * (layer.projection > 0 ? layer.projection : layer.size)};
 }
@@ -98,6 +178,7 @@ Architecture Architecture::parse(std::string_view toml, const std::string& origi
   SettingsReader root(toml, origin);
   SettingsReader features = root.table("features");
   std::vector<SettingsReader> tables = root.tables("layer");
+  SettingsReader transducer = root.table("transducer");
   root.finish();
   if (tables.empty()) root.reject("layer", "there are no layers; add a [[layer]] section");
 
@@ -110,25 +191,15 @@ Architecture Architecture::parse(std::string_view toml, const std::string& origi
     root.reject("features", error.what());
   }
 
-  FrameShape shape = architecture.input();
-  for (SettingsReader& table : tables) {
-    LayerSpec layer;
-    int repeat = 1;
-    table.require_key("type");
-    layer_fields(table, layer);
-    table.field("repeat", repeat, {1, 256});
-    table.finish();
-    table.require_key(size_key(layer.type));
-    for (; repeat > 0; --repeat) {
-      require_fit(table, layer, shape);
-      shape = shape.after(layer);
-      architecture.layers.push_back(layer);
-      if (architecture.time_stride() > longest_stride) {
-        table.reject("stride",
-                     fmt::format("the strides multiply to over {}; use smaller ones", longest_stride));
-      }
-    }
-  }
+  const FrameShape encoded =
+      read_layers(tables, architecture.input(), [&](const SettingsReader& table, const LayerSpec& layer) {
+        architecture.layers.push_back(layer);
+        if (architecture.time_stride() > longest_stride) {
+          table.reject("stride",
+                       fmt::format("the strides multiply to over {}; use smaller ones", longest_stride));
+        }
+      });
+  if (root.has("transducer")) architecture.transducer = read_transducer(transducer, encoded.width());
   return architecture;
 }
 
@@ -155,6 +226,14 @@ std::string Architecture::to_toml() const {
   for (const LayerSpec& layer : layers) {
     writer.heading("[[layer]]");
     layer_fields(writer, layer);
+  }
+  if (transducer) {
+    writer.heading("[transducer]");
+    transducer_fields(writer, *transducer);
+    for (const LayerSpec& layer : transducer->predictor) {
+      writer.heading("[[transducer.predictor]]");
+      layer_fields(writer, layer);
+    }
   }
   return writer.text();
 }

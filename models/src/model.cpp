@@ -5,7 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/check.h"
-#include "asr/decoder/greedy.h"
+#include "asr/decoder/ctc_search.h"
+#include "asr/kernels/parallel.h"
 
 namespace asr {
 namespace {
@@ -30,14 +31,30 @@ TextRules parse_text_rules(const Json& stored) {
           stored.at("punctuation").get<std::string>()};
 }
 
-Alphabet parse_vocabulary(const Json& stored) {
+std::string to_hexadecimal(std::string_view bytes) {
+  std::string digits;
+  for (const char byte : bytes) digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return digits;
+}
+
+std::string from_hexadecimal(const std::string& digits) {
+  std::string bytes;
+  for (std::size_t i = 0; i < digits.size(); i += 2)
+    bytes += static_cast<char>(std::stoi(digits.substr(i, 2), nullptr, 16));
+  return bytes;
+}
+
+Vocabulary parse_vocabulary(const Json& stored) {
+  require(stored.at("blank") == stored.at("symbols").size(), "the blank is not the last class");
+  if (stored.contains("sentencepiece"))
+    return WordPieces(from_hexadecimal(stored["sentencepiece"]), "vocabulary");
   std::u32string symbols;
   for (const Json& spelling : stored.at("symbols")) {
     const std::u32string symbol = decode_utf8(spelling.get<std::string>());
     require(symbol.size() == 1, "a symbol is not one character");
     symbols += symbol;
   }
-  require(stored.at("blank") == symbols.size(), "the blank is not the last class");
+
   return Alphabet(symbols);
 }
 
@@ -58,10 +75,12 @@ ModelDescription description_of(const TensorFile& file) {
 Metadata ModelDescription::to_metadata() const {
   const Json rules{{"case", case_names.at(static_cast<std::size_t>(text_rules.letter_case))},
                    {"punctuation", text_rules.punctuation}};
-  const Json vocabulary{{"symbols", alphabet.spellings()}, {"blank", alphabet.blank()}};
+  Json units{{"symbols", vocabulary.spellings()}, {"blank", vocabulary.blank()}};
+  if (const WordPieces* pieces = vocabulary.pieces())
+    units["sentencepiece"] = to_hexadecimal(pieces->model());
   return {{"architecture", architecture.to_toml()},
           {"text_normalization", rules.dump()},
-          {"vocabulary", vocabulary.dump()}};
+          {"vocabulary", units.dump()}};
 }
 
 StoredModel::StoredModel(const std::filesystem::path& path)
@@ -71,7 +90,14 @@ Model::Model(Context& ctx, ModelDescription description, std::uint64_t seed, Par
     : description_(std::move(description)),
       front_end_(description_.architecture.features),
       parameters_(ctx, seed, std::move(source)),
-      network_(parameters_, description_.architecture, description_.alphabet.classes()) {}
+      encoder_(parameters_, "layers", description_.architecture.layers, description_.architecture.input()) {
+  const Index classes = description_.vocabulary.classes();
+  if (const std::optional<TransducerSpec>& spec = description_.architecture.transducer) {
+    transducer_.emplace(parameters_, *spec, encoder_width(), classes);
+  } else {
+    ctc_output_.emplace(parameters_, "output", encoder_width(), classes);
+  }
+}
 
 Model::Model(Context& ctx, const StoredModel& stored)
     : Model(ctx, stored.description, 0, [file = stored.file](const std::string& name, const Shape& shape) {
@@ -86,25 +112,42 @@ double Model::output_frame_seconds() const {
   return front_end_.frame_seconds() * static_cast<double>(description_.architecture.time_stride());
 }
 
-Sequence Model::logits(Context& ctx, std::span<const std::vector<float>> features) const {
-  return network_.forward(ctx, Sequence::from_host(ctx, features, front_end_.options().bands));
+Sequence Model::encode(Context& ctx, std::span<const std::vector<float>> features) const {
+  return encoder_.forward(ctx, Sequence::from_host(ctx, features, front_end_.options().bands));
 }
 
-std::vector<Transcript> Model::decode(Context& ctx, const Sequence& logits) const {
-  const std::vector<float> scores = logits.values.to_host(ctx);
-  const std::vector<std::string> symbols = description_.alphabet.spellings();
+Sequence Model::ctc_logits(Context& ctx, const Sequence& encoded) const {
+  if (!ctc_output_) fail("a transducer has no CTC logits");
+  return (*ctc_output_)(ctx, encoded);
+}
+
+std::vector<Path> Model::search_paths(Context& ctx, const Sequence& encoded,
+                                      const SearchOptions& search) const {
+  const std::span<const std::int32_t> frames = encoded.lengths.host();
+  if (transducer_) return search_transducer(*transducer_->scorer(ctx, encoded), frames, search);
+  const std::vector<float> logits = ctc_logits(ctx, encoded).values.to_host(ctx);
+  const Index classes = description_.vocabulary.classes();
+  std::vector<Path> paths(frames.size());
+  kernels::parallel_for(ctx.threads(), encoded.batch(), [&](Index row) {
+    paths[row] = search_ctc(std::span(logits).subspan(row * encoded.time() * classes, frames[row] * classes),
+                            classes, search);
+  });
+  return paths;
+}
+
+std::vector<Transcript> Model::decode(Context& ctx, const Sequence& encoded,
+                                      const SearchOptions& search) const {
   std::vector<Transcript> transcripts;
-  for (Index row = 0; row < logits.batch(); ++row) {
-    const auto own = std::span(scores).subspan(row * logits.time() * logits.width(),
-                                               logits.lengths.host()[row] * logits.width());
-    transcripts.push_back(ctc_greedy(own, symbols, output_frame_seconds()));
+  for (const Path& path : search_paths(ctx, encoded, search)) {
+    transcripts.push_back(spell(path, description_.vocabulary.spellings(), output_frame_seconds()));
   }
   return transcripts;
 }
 
 void Model::save(Context& ctx, const std::filesystem::path& path) const {
-  write_tensor_file(ctx, path, StoredModel::format, description_.to_metadata(),
-                    std::vector(parameters_.begin(), parameters_.end()));
+  std::vector<Parameter> own(parameters_.begin(), parameters_.end());
+  std::erase_if(own, [](const Parameter& parameter) { return parameter.name.starts_with(training_prefix); });
+  write_tensor_file(ctx, path, StoredModel::format, description_.to_metadata(), own);
 }
 
 }  // namespace asr

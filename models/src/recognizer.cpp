@@ -17,13 +17,13 @@ constexpr Index batch_seconds = 120;
 
 using Recordings = std::span<const std::span<const float>>;
 
-void transcribe_together(Context& ctx, const Model& model, Recordings recordings,
+void transcribe_together(Context& ctx, const Model& model, const SearchOptions& search, Recordings recordings,
                          std::span<const Example> batch, std::span<Transcript> transcripts) {
   std::vector<std::vector<float>> features(batch.size());
   kernels::parallel_for(ctx.threads(), std::ssize(batch), [&](Index row) {
     features[row] = model.front_end()(recordings[batch[row].utterance]);
   });
-  std::vector<Transcript> decoded = model.decode(ctx, model.logits(ctx, features));
+  std::vector<Transcript> decoded = model.decode(ctx, model.encode(ctx, features), search);
   for (std::size_t row = 0; row < batch.size(); ++row) {
     // The last output frame can overhang the audio.
     const double duration = static_cast<double>(batch[row].samples) / model.front_end().options().sample_rate;
@@ -32,7 +32,8 @@ void transcribe_together(Context& ctx, const Model& model, Recordings recordings
   }
 }
 
-std::vector<Transcript> transcribe_all(Context& ctx, const Model& model, Recordings recordings) {
+std::vector<Transcript> transcribe_all(Context& ctx, const Model& model, const SearchOptions& search,
+                                       Recordings recordings) {
   require(ctx.tape() == nullptr, "cannot transcribe while a tape is recording: dropout would be on");
   std::vector<Example> audible;
   for (Index i = 0; i < std::ssize(recordings); ++i) {
@@ -49,7 +50,7 @@ std::vector<Transcript> transcribe_all(Context& ctx, const Model& model, Recordi
     const std::vector<Example> batch = std::move(waiting.back());
     waiting.pop_back();
     try {
-      transcribe_together(ctx, model, recordings, batch, transcripts);
+      transcribe_together(ctx, model, search, recordings, batch, transcripts);
     } catch (const OutOfMemory&) {
       if (batch.size() == 1) throw;
       const auto middle = batch.begin() + (std::ssize(batch) / 2);
@@ -61,17 +62,19 @@ std::vector<Transcript> transcribe_all(Context& ctx, const Model& model, Recordi
 
 }  // namespace
 
-Recognizer::Recognizer(Context& ctx, const std::filesystem::path& model)
-    : ctx_(&ctx), model_(std::make_shared<const Model>(ctx, StoredModel(model))) {}
+Recognizer::Recognizer(Context& ctx, const std::filesystem::path& model, const SearchOptions& search)
+    : ctx_(&ctx), model_(std::make_shared<const Model>(ctx, StoredModel(model))), search_(search) {
+  require(search.beam >= 1, "a beam cannot keep {} hypotheses", search.beam);
+}
 
 int Recognizer::sample_rate() const { return model_->front_end().options().sample_rate; }
 
 Transcript Recognizer::transcribe(std::span<const float> samples) const {
-  return transcribe_all(*ctx_, *model_, std::span(&samples, 1))[0];
+  return transcribe_all(*ctx_, *model_, search_, std::span(&samples, 1))[0];
 }
 
 std::vector<Transcript> Recognizer::transcribe_batch(std::span<const std::vector<float>> recordings) const {
-  return transcribe_all(*ctx_, *model_,
+  return transcribe_all(*ctx_, *model_, search_,
                         std::vector<std::span<const float>>(recordings.begin(), recordings.end()));
 }
 

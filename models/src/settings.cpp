@@ -104,6 +104,10 @@ void SettingsReader::require_key(std::string_view key) const {
     reject(key, fmt::format("{} is missing", key));
 }
 
+bool SettingsReader::has(std::string_view key) const {
+  return table_->entries != nullptr && table_->entries->contains(key);
+}
+
 SettingsReader SettingsReader::table(std::string_view key) {
   const toml::node* node = table_->take(key, known_);
   if (node != nullptr && !node->is_table()) reject(key, fmt::format("write {0} as a section: [{0}]", key));

@@ -7,6 +7,7 @@
 #include "asr/layers/convolution.h"
 #include "asr/layers/lstm.h"
 #include "asr/losses/ctc.h"
+#include "asr/losses/transducer.h"
 #include "cases/case.h"
 
 namespace asr::cases {
@@ -20,6 +21,8 @@ Case dropout(const Frames& lengths, Index width);
 Case tanh_dropout_add(const Frames& lengths, Index width);
 Case layer_norm(const Frames& lengths, Index width);
 Case log_softmax(const Frames& lengths, Index width);
+Case embed(const Frames& lengths, Index width);
+Case stack_frames(const Frames& lengths, Index width);
 
 Case linear(const Frames& lengths, Index inputs, Index outputs);
 
@@ -51,6 +54,22 @@ struct CtcSize {
 /// `count` labels for each utterance, below `classes - 1`.
 std::vector<Labels> random_labels(Index batch, Index count, Index classes);
 Case ctc(const CtcSize& size);
+
+using TransducerSize = CtcSize;
+struct JointSize {
+  Index width;
+  Joint::Activation activation = Joint::Activation::tanh;
+  Index band = 0;  ///< 0 for the exact loss.
+};
+Case plain_transducer(const TransducerSize& size);
+Case cheap_transducer(const TransducerSize& size);
+/// Its width is `size.classes`.
+Case joint_sum(const TransducerSize& size);
+/// A band runs straight from the first node to the last.
+Case joint_transducer(const TransducerSize& size, const JointSize& joint);
+/// All that pruned training runs: the cheap joint's layers and loss, and the pruned loss in the band that it
+/// picks. The reference is right only for a band that covers the lattice.
+Case pruned_transducer_step(const TransducerSize& size, const JointSize& joint);
 
 Case norm(Index count);
 Case adamw(Index count);

@@ -3,15 +3,10 @@
 
 #include "asr/core/random.h"
 #include "cases/catalog.h"
+#include "cases/log_space.h"
 
 namespace asr::cases {
 namespace {
-
-constexpr double impossible = -std::numeric_limits<double>::infinity();
-
-double log_add(double a, double b) {
-  return a == impossible ? b : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
-}
 
 // The textbook recursion, in logarithms over 2U + 1 interleaved states.
 double loss_of(const double* logits, Index frames, Index classes, const Labels& labels, Index blank) {

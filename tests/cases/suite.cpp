@@ -68,6 +68,24 @@ std::vector<Case> ctcs() {
   return all;
 }
 
+std::vector<Case> lattices(const std::function<Case(const TransducerSize&)>& make) {
+  // With one frame, no frames, no labels, and more labels than frames.
+  return {make({ragged(), {{1, 1}, {}, {0, 1, 2, 2, 0}, {2, 0, 1}, {}}, 4}),
+          make({.lengths = {6, 4}, .labels = {{1, 2, 2}, {36, 5, 5, 1, 9, 9, 9}}, .classes = 37, .blank = 0}),
+          make({{3, 2}, random_labels(2, 2, 1100), 1100}),
+          make({{15, 16, 17, 40}, random_labels(4, 16, 5), 5}),
+          make({{70, 33}, random_labels(2, 33, 8), 8}),  // more nodes than a chunk
+          // More labels than a block has threads; then more than fit its shared memory.
+          make({{2}, random_labels(1, 1100, 5), 5}), make({{1}, random_labels(1, 2100, 3), 3})};
+}
+
+std::vector<Case> joints(Index band) {
+  return lattices([=](const TransducerSize& size) {
+    return joint_transducer(size, size.classes % 2 == 0 ? JointSize{16, Joint::Activation::tanh, band}
+                                                        : JointSize{7, Joint::Activation::relu, band});
+  });
+}
+
 }  // namespace
 
 std::vector<Group> suite() {
@@ -80,6 +98,8 @@ std::vector<Group> suite() {
           {"fused-pointwise", frame_wise(tanh_dropout_add)},
           {"layer-norm", frame_wise(layer_norm)},
           {"log-softmax", frame_wise(log_softmax)},
+          {"embed", frame_wise(embed)},
+          {"stack-frames", frame_wise(stack_frames)},
           {"linear", linears()},
           {"conv1d", convolutions_1d()},
           {"conv2d", convolutions_2d()},
@@ -88,6 +108,11 @@ std::vector<Group> suite() {
           // More labels than a block has threads; then more than fit its shared memory.
           {"ctc-long",
            {ctc({{700}, random_labels(1, 600, 29), 29}), ctc({{2250}, random_labels(1, 2100, 29), 29})}},
+          {"rnnt-plain", lattices(plain_transducer)},
+          {"rnnt-joint-sum", lattices(joint_sum)},
+          {"rnnt-fused", joints(0)},
+          {"rnnt-cheap", lattices(cheap_transducer)},
+          {"rnnt-pruned", joints(3)},
           {"norm", flat(norm)},
           {"adamw", flat(adamw)},
           {"sgd", flat(sgd)}};

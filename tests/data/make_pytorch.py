@@ -74,6 +74,19 @@ def ctc() -> Record:
     return differentiate(lengths, [logits], [losses]) | {"labels": labels}
 
 
+def transducer() -> Record:
+    """With one frame, no labels, and more labels than frames."""
+    lengths, labels = [5, 1, 3, 2], [[0, 2, 2], [1], [], [2, 0, 1, 1]]
+    encoded, predicted, weight, bias = draw(4, 5, 3), draw(4, 5, 3), draw(4, 3), draw(4)
+    logits = functional.linear((encoded[:, :, None] + predicted[:, None]).tanh(), weight, bias)
+    targets = torch.tensor([row + [0] * (4 - len(row)) for row in labels])
+    counts = torch.tensor([len(row) for row in labels])
+    losses = torchaudio.functional.rnnt_loss(
+        logits, targets.int(), torch.tensor(lengths).int(), counts.int(), reduction="none"
+    )
+    return differentiate(lengths, [encoded, predicted, weight, bias], [losses]) | {"labels": labels}
+
+
 def log_mel() -> Record:
     audio = draw(800).detach() * torch.linspace(0, 1, 800).round(decimals=1)
     mel = torchaudio.transforms.MelSpectrogram(16000, 512, 400, 160, f_min=20, n_mels=80, center=False)
@@ -102,6 +115,7 @@ def main() -> None:
     results: Record = {"torch": torch.__version__}
     results |= {make.__name__: make() for make in (lstm, conv1d, conv2d, ctc, log_mel)}
     results |= {name: optimizer(name) for name in ("adamw", "sgd")}
+    results["transducer"] = transducer()
     lines = ",\n".join(
         f"{json.dumps(name)}:{json.dumps(each, separators=(',', ':'))}" for name, each in results.items()
     )

@@ -7,5 +7,6 @@ add_dependencies(asr-gpu-tests asr asr-planted-faults)
 
 foreach(area ${common_areas} failures kernels memory planted-faults shared training)
   add_test(NAME gpu-${area} COMMAND asr-gpu-tests "[${area}]~[slow-when-simulated]")
+  set_tests_properties(gpu-${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
 set_tests_properties(gpu-shared PROPERTIES SKIP_RETURN_CODE 77)

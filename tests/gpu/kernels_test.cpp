@@ -12,7 +12,9 @@ void verify(const cases::Group& group, const ContextOptions& options) {
   Context gpu(Device::cuda(), options);
   Context cpu(Device::cpu(), strict());
   CAPTURE(group.kernel, kernels::describe(gpu));
-  CHECK(cases::check_group(gpu, cpu, group) == std::string());
+  const std::string fault = cases::check_group(gpu, cpu, group);
+  INFO(fault);
+  CHECK(fault.empty());
 }
 
 }  // namespace
@@ -23,10 +25,17 @@ TEST_CASE("Every kernel matches its reference and the CPU, with threads in eithe
 
 TEST_CASE("Products match in TF32 and bf16, with blocks that the pool reuses", "[kernels]") {
   for (const cases::Group& group : cases::suite()) {
-    if (group.cases[0].flops == 0) continue;
+    if (group.cases[0].flops == 0 && group.kernel != "rnnt-cheap") continue;  // that one must stay in f32
     for (const Precision precision : {Precision::tf32, Precision::bf16})
       verify(group, {.precision = precision});
   }
+}
+
+TEST_CASE("A joint network is right when its tiles cut through frames and utterances", "[kernels]") {
+  const FittedCard card({.memory_mib = 128});  // a tile has 64 nodes
+  const cases::TransducerSize size{{11, 0, 20, 3}, {{1, 2, 3, 4, 4, 5}, {}, {7, 8, 9, 1}, {2}}, 8180};
+  for (const Index band : {0, 3})
+    verify({"rnnt", {cases::joint_transducer(size, {.width = 4, .band = band})}}, strict());
 }
 
 TEST_CASE("A card without bf16 computes in f32, and says so", "[kernels]") {

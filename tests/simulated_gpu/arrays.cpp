@@ -79,15 +79,16 @@ void Workspace::scribble() const {
 }
 
 // Their callers have checked the ranges, and the tests spend most of their time here.
-[[gnu::no_sanitize("address", "undefined")]] double dot(const double* a, const double* b, std::size_t count) {
+__attribute__((no_sanitize("address", "undefined"))) double dot(const double* a, const double* b,
+                                                                std::size_t count) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum)
   for (std::size_t i = 0; i < count; ++i) sum += a[i] * b[i];
   return sum;
 }
 
-[[gnu::no_sanitize("address", "undefined")]] void add_scaled(double factor, const double* from,
-                                                             std::size_t count, double* to) {
+__attribute__((no_sanitize("address", "undefined"))) void add_scaled(double factor, const double* from,
+                                                                     std::size_t count, double* to) {
 #pragma omp simd
   for (std::size_t i = 0; i < count; ++i) to[i] += factor * from[i];
 }

@@ -98,7 +98,7 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperati
 }  // namespace
 
 StandIns cublas_stand_ins() {
-  static_assert(sizeof(static_cast<decltype(&gemm)>(::cublasGemmEx)) > 0);  // C++ has a second overload
+  static_assert(requires { static_cast<decltype(&gemm)>(::cublasGemmEx); });  // C++ has a second overload
   return {ASR_STAND_IN(cublasCreate_v2, create),
           ASR_STAND_IN(cublasDestroy_v2, destroy),
           ASR_STAND_IN(cublasSetStream_v2, set_stream),

@@ -24,6 +24,9 @@ inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(va
 inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
 
 inline void __syncthreads(int line = __builtin_LINE()) { asr::sim::block_barrier(line); }
+inline int __syncthreads_and(int vote, int line = __builtin_LINE()) {
+  return asr::sim::block_barrier(line, vote != 0) ? 1 : 0;
+}
 inline void __syncwarp(unsigned members = ~0U, int line = __builtin_LINE()) {
   asr::sim::exchange_in_warp(members, 0, 0, line);
 }
@@ -49,7 +52,8 @@ void check_argument_of(Argument argument) {
 
 template <class... Parameters, class... Arguments>
 cudaError_t launch(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...), Arguments... arguments) {
-  static_assert((sizeof(Parameters) + ... + 0) <= 4096 && (std::is_trivially_copyable_v<Parameters> && ...));
+  static_assert(sizeof(std::tuple<Parameters...>) <= 4096 &&
+                (std::is_trivially_copyable_v<Parameters> && ...));
   (check_argument_of<Parameters>(arguments), ...);
   launch_grid(*config, [=] { kernel(arguments...); });
   return cudaSuccess;

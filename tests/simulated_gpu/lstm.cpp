@@ -120,7 +120,8 @@ LstmSignals LstmRun::backward_data(const Doubles& weights, const LstmSignals& do
     const std::size_t direction = state / batch;
     Doubles dhidden = row_of(dout.hidden, state, layer_.outputs);
     Doubles dcell = row_of(dout.cell, state, layer_.hidden);
-    for (auto step = steps_[state].rbegin(); step != steps_[state].rend(); ++step) {
+    for (auto left = steps_[state].size(); left > 0; --left) {
+      Step* step = &steps_[state][left - 1];
       double* dx = &din.sequence[step->frame * layer_.inputs];
       if (direction == 0) std::fill_n(dx, layer_.inputs, 0);
       add_scaled(1, &dout.sequence[((step->frame * layer_.directions) + direction) * layer_.outputs],

@@ -6,7 +6,7 @@
 namespace asr::sim {
 
 int& current_device() {
-  thread_local int device = 0;
+  static thread_local int device = 0;
   return device;
 }
 

@@ -34,8 +34,8 @@ constexpr std::size_t shared_margin = 1024;
 
 namespace asr::kernels::cuda {
 // The kernels' one `extern __shared__` array.
-thread_local float4 block_memory[(sim::shared_limit + sim::shared_margin) /
-                                 sizeof(float4)];  // NOLINT(modernize-avoid-c-arrays)
+// NOLINTNEXTLINE(modernize-avoid-c-arrays, misc-use-internal-linkage)
+thread_local float4 block_memory[(sim::shared_limit + sim::shared_margin) / sizeof(float4)];
 }  // namespace asr::kernels::cuda
 
 namespace asr::sim {
@@ -101,6 +101,7 @@ class Worker {
   float offered = 0;
   int lane_mask = 0;
   float received = 0;
+  bool vote = true;
 
  private:
   [[noreturn]] void serve(context::fiber&& scheduler) {
@@ -163,6 +164,8 @@ void run_block(const std::function<void()>& kernel, Workers threads) {
       run_warp(threads.subspan(in_order(turn, warps) * warp_size, warp_size));
     demand(wait_alike(threads),
            "divergent barrier: the warps of a block wait at different places, or some have left");
+    const bool unanimous = std::ranges::all_of(threads, &Worker::vote);
+    for (Worker* thread : threads) thread->vote = unanimous;
   }
 }
 
@@ -213,7 +216,12 @@ void check_argument(std::span<const std::byte> argument) {
   }
 }
 
-void block_barrier(int line) { Worker::running->pause(Wait::block, line); }
+bool block_barrier(int line, bool vote) {
+  Worker& self = *Worker::running;
+  self.vote = vote;
+  self.pause(Wait::block, line);
+  return self.vote;
+}
 
 float exchange_in_warp(unsigned members, float value, int lane_mask, int line) {
   demand(members == ~0U && lane_mask >= 0 && lane_mask < 32, "only whole warps are simulated");

@@ -23,8 +23,8 @@ void launch_grid(const cudaLaunchConfig_t& config, std::function<void()> thread)
 /// Faults if any word of a kernel's argument is an address in host memory.
 void check_argument(std::span<const std::byte> argument);
 
-/// `line` tells one barrier from another.
-void block_barrier(int line);
+/// `line` tells one barrier from another. Returns whether every thread voted yes.
+bool block_barrier(int line, bool vote = true);
 /// Meets the whole warp, and returns the value of the lane whose number differs by `lane_mask`.
 float exchange_in_warp(unsigned members, float value, int lane_mask, int line);
 

@@ -21,6 +21,7 @@ void path_fields(Config& config, const Visit& visit) {
   visit("arch", config.arch);
   visit("init", config.init);
   visit("alphabet", config.alphabet);
+  visit("piece_model", config.piece_model);
 }
 
 std::string relative_to(const std::filesystem::path& folder, std::string_view key, const std::string& value) {
@@ -41,6 +42,7 @@ void running_fields(Settings& settings, Config& config) {
 template <class Settings, class Config>
 void recipe_fields(Settings& settings, Config& config) {
   settings.field("seed", config.seed, {0, most});
+  settings.field("pieces", config.pieces, {0, 1e5});
   settings.field("batch_size", config.batch_size, {0, 1e6});
   settings.field("batch_seconds", config.batch_seconds, {0, 1e6});
   settings.field("max_seconds", config.max_seconds, {0.1, 1e5});
@@ -73,6 +75,14 @@ void augment_fields(Settings& settings, Options& options) {
   settings.field("time_mask_share", options.time_mask_share, {0, 1});
 }
 
+template <class Settings, class Options>
+void transducer_fields(Settings& settings, Options& options) {
+  settings.choice("loss", options.loss, {"exact", "pruned"});
+  settings.field("band", options.band, {2, 1000});
+  settings.field("fast_emit", options.fast_emit, {0, 10});
+  settings.field("ctc_weight", options.ctc_weight, {0, 100});
+}
+
 double default_rate(const TrainingConfig& config) {
   const double from_scratch = config.optimizer.kind == OptimizerOptions::Kind::sgd ? 2e-2 : 2e-3;
   return config.init.empty() ? from_scratch : from_scratch / 4;
@@ -81,23 +91,33 @@ double default_rate(const TrainingConfig& config) {
 }  // namespace
 
 TrainingConfig TrainingConfig::read(const std::filesystem::path& path) {
+  return parse(read_text_file(path), path);
+}
+
+TrainingConfig TrainingConfig::parse(std::string_view toml, const std::filesystem::path& origin) {
   TrainingConfig config;
-  SettingsReader root(read_text_file(path), path.string());
+  SettingsReader root(toml, origin.string());
   path_fields(config, [&](std::string_view key, std::string& value) {
     root.field(key, value);
-    value = relative_to(path.parent_path(), key, value);
+    value = relative_to(origin.parent_path(), key, value);
   });
   running_fields(root, config);
   recipe_fields(root, config);
   SettingsReader optimizer_table = root.table("optimizer");
   SettingsReader augment_table = root.table("augment");
+  SettingsReader transducer_table = root.table("transducer");
   root.finish();
   optimizer_fields(optimizer_table, config.optimizer);
   optimizer_table.finish();
   augment_fields(augment_table, config.augment);
   augment_table.finish();
+  transducer_fields(transducer_table, config.transducer);
+  transducer_table.finish();
 
   if (!config.arch.empty() && !config.init.empty()) root.reject("init", "give arch or init, not both");
+  if (config.vocabulary_sources() > 1)
+    root.reject(config.pieces > 0 ? "pieces" : "piece_model",
+                "give only one of alphabet, pieces and piece_model");
   if (config.batch_size > 0 && config.batch_seconds > 0) {
     root.reject("batch_seconds", "give batch_size or batch_seconds, not both");
   }
@@ -140,6 +160,8 @@ std::string TrainingConfig::recipe() const {
   optimizer_fields(writer, optimizer);
   writer.heading("[augment]");
   augment_fields(writer, augment);
+  writer.heading("[transducer]");
+  transducer_fields(writer, transducer);
   return writer.text();
 }
 

@@ -1,12 +1,16 @@
 #include "preparation.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include "asr/core/check.h"
+#include "asr/core/file.h"
 #include "asr/core/units.h"
 #include "asr/data/audio.h"
 #include "asr/data/corpus.h"
+#include "asr/losses/ctc.h"
+#include "objective.h"
 
 namespace asr {
 namespace {
@@ -14,9 +18,11 @@ namespace {
 ModelDescription describe_model(const TrainingConfig& config, const std::optional<StoredModel>& start) {
   ModelDescription description =
       start ? start->description : ModelDescription{Architecture::find(config.arch)};
-  if (!config.alphabet.empty()) {
-    description.alphabet = Alphabet::read(config.alphabet);
-    description.text_rules = TextRules::for_symbols(description.alphabet.symbols());
+  if (!config.alphabet.empty()) description.vocabulary = Alphabet::read(config.alphabet);
+  if (!config.piece_model.empty())
+    description.vocabulary = WordPieces(read_file(config.piece_model), config.piece_model);
+  if (!config.alphabet.empty() || !config.piece_model.empty()) {
+    description.text_rules = TextRules::for_symbols(description.vocabulary.characters());
   }
   return description;
 }
@@ -31,19 +37,37 @@ void require_space(const TrainingConfig& config, const Alphabet& alphabet, const
        corpus.path.string(), spaced->line);
 }
 
-// Gives each symbol that the stored model knows, and the blank, its trained row of the output layer.
-void copy_output_rows(Context& ctx, const StoredModel& from, const Model& to) {
-  const Alphabet& known = from.description.alphabet;
-  const Alphabet& alphabet = to.description().alphabet;
+// What the settings and the initial model leave open comes from the transcripts.
+Vocabulary complete_vocabulary(const TrainingConfig& config, const Vocabulary& so_far,
+                               const Manifest& corpus) {
+  if (config.pieces > 0) {
+    std::vector<std::string_view> transcripts(corpus.utterances.size());
+    std::ranges::transform(corpus.utterances, transcripts.begin(), &Utterance::text);
+    return WordPieces::train(transcripts, config.pieces);
+  }
+  const Alphabet* alphabet = so_far.alphabet();
+  return alphabet != nullptr && config.alphabet.empty() ? Vocabulary(extend_alphabet(*alphabet, corpus))
+                                                        : so_far;
+}
+
+// Gives each symbol that the stored model knows, and the blank, its trained rows.
+void copy_class_rows(Context& ctx, const StoredModel& from, const Model& to) {
+  const Vocabulary& known = from.description.vocabulary;
+  const Vocabulary& vocabulary = to.description().vocabulary;
+  std::map<std::string, Index> known_rows;
+  for (Index row = 0; row < known.blank(); ++row) known_rows.emplace(known.spellings()[row], row);
   for (const auto& [name, value] : to.parameters()) {
-    if (!name.starts_with(Network::output_name)) continue;
+    if (!Model::is_by_class(name)) continue;
     std::vector<Index> extents(value.shape().begin(), value.shape().end());
     extents[0] = known.classes();
     const Tensor& stored = from.file.tensor(name, Shape(extents));
-    for (Index row = 0; row < alphabet.classes(); ++row) {
-      const Index source =
-          row == alphabet.blank() ? known.blank() : known.find(alphabet.symbols()[row]).value_or(-1);
-      if (source >= 0) value.slice(row, row + 1).copy_from(ctx, stored.slice(source, source + 1));
+    const auto copy = [&, &target = value](Index source, Index row) {
+      target.slice(row, row + 1).copy_from(ctx, stored.slice(source, source + 1));
+    };
+    copy(known.blank(), vocabulary.blank());
+    for (Index row = 0; row < vocabulary.blank(); ++row) {
+      if (const auto found = known_rows.find(vocabulary.spellings()[row]); found != known_rows.end())
+        copy(found->second, row);
     }
   }
 }
@@ -53,26 +77,31 @@ std::unique_ptr<Model> make_model(Context& ctx, const ModelDescription& descript
   if (!start) return std::make_unique<Model>(ctx, description, seed);
   auto model = std::make_unique<Model>(
       ctx, description, seed, [file = start->file](const std::string& name, const Shape& shape) {
-        return name.starts_with(Network::output_name) ? Tensor() : file.tensor(name, shape);
+        return Model::is_by_class(name) || name.starts_with(Model::training_prefix)
+                   ? Tensor()
+                   : file.tensor(name, shape);
       });
-  copy_output_rows(ctx, *start, *model);
+  copy_class_rows(ctx, *start, *model);
   return model;
 }
 
 Dataset label(Manifest corpus, const Model& model, int threads) {
-  const Alphabet& alphabet = model.description().alphabet;
+  const Vocabulary& vocabulary = model.description().vocabulary;
   keep_if_valid(corpus, threads, [&](const Utterance& utterance) {
-    const Index needed = ctc_frames_needed(alphabet.encode(utterance.text));
+    const Labels labels = vocabulary.encode(utterance.text);
+    const Index needed = Objective::frames_needed(model, labels);
     const Index frames = model.output_frames(utterance.samples);
     require(needed <= frames,
-            "{}: the audio is too short or the transcript too long: it needs {} frames, and the network "
-            "makes {}; "
-            "check the row, or use an architecture with smaller strides",
-            utterance.audio, needed, frames);
+            "{}: its {} {} are too many for the frame rate: the transcript needs {} frames, and the network "
+            "makes {}, one every {:g} ms. "
+            "Check the row, or use smaller strides or {}",
+            utterance.audio, labels.size(), vocabulary.unit_name(), needed, frames,
+            1000 * model.output_frame_seconds(),
+            vocabulary.pieces() != nullptr ? "more --pieces" : "--pieces");
   });
   Dataset dataset{std::move(corpus)};
   for (const Utterance& utterance : dataset.corpus.utterances)
-    dataset.labels.push_back(alphabet.encode(utterance.text));
+    dataset.labels.push_back(vocabulary.encode(utterance.text));
   return dataset;
 }
 
@@ -86,6 +115,31 @@ void report(std::string_view role, const Manifest& corpus, int sample_rate, Trai
                             format_duration(static_cast<double>(total_samples(corpus)) / sample_rate),
                             corpus.skipped.size(),
                             corpus.skipped.size() > most_listed ? ", the first listed above" : ""));
+}
+
+void note_missed_ctc(const TrainingConfig& config, const Preparation& prepared, TrainingObserver& observer) {
+  const Model& model = *prepared.model;
+  Index count = 0;
+  for (std::size_t i = 0; i < prepared.train.labels.size(); ++i) {
+    if (ctc_frames_needed(prepared.train.labels[i]) >
+        model.output_frames(prepared.train.corpus.utterances[i].samples))
+      ++count;
+  }
+  if (count == 0 || config.transducer.ctc_weight == 0) return;
+  observer.note(
+      fmt::format("{} utterances train without the auxiliary CTC loss: their {} are too many for a frame "
+                  "every {:g} ms. Smaller strides or more --pieces would fit",
+                  count, model.description().vocabulary.unit_name(), 1000 * model.output_frame_seconds()));
+}
+
+std::string summary_of(const Model& model, const std::string& origin) {
+  constexpr std::size_t most_shown = 100;
+  const Vocabulary& vocabulary = model.description().vocabulary;
+  const std::u32string units = decode_utf8(vocabulary.listing());
+  return fmt::format("model: {}, {:.2f} million parameters, {} {}: \"{}{}\"", origin,
+                     static_cast<double>(model.parameters().elements()) / 1e6, vocabulary.blank(),
+                     vocabulary.unit_name(), encode_utf8(units.substr(0, most_shown)),
+                     units.size() > most_shown ? "..." : "");
 }
 
 // Of transcripts and lengths, not of paths, so that a corpus may move between a stop and a resume.
@@ -112,12 +166,12 @@ Preparation prepare(Context& ctx, TrainingConfig& config, TrainingObserver& obse
       config.test.empty() ? std::nullopt : std::optional(read_manifest(config.test));
   for (Manifest* corpus : {&train, &dev})
     normalize_transcripts(*corpus, description.text_rules, ctx.threads());
-  if (!config.alphabet.empty()) require_space(config, description.alphabet, train);
+  if (!config.alphabet.empty()) require_space(config, *description.vocabulary.alphabet(), train);
 
   const int sample_rate = description.architecture.features.sample_rate;
   for (Manifest* corpus : {&train, &dev})
     check_audio(*corpus, sample_rate, config.max_seconds, ctx.threads());
-  if (config.alphabet.empty()) description.alphabet = extend_alphabet(description.alphabet, train);
+  description.vocabulary = complete_vocabulary(config, description.vocabulary, train);
 
   Preparation prepared{make_model(ctx, description, config.seed, start)};
   prepared.train = label(std::move(train), *prepared.model, ctx.threads());
@@ -130,13 +184,9 @@ Preparation prepare(Context& ctx, TrainingConfig& config, TrainingObserver& obse
     });
     report("test", *test, sample_rate, observer);
   }
-  const std::span<const char32_t> symbols = description.alphabet.symbols();
-  observer.note(fmt::format(
-      "model: {}, {:.2f} million parameters, {} symbols: \"{}{}\"", start ? config.init : config.arch,
-      static_cast<double>(prepared.model->parameters().elements()) / 1e6, symbols.size(),
-      encode_utf8({symbols.data(), std::min<std::size_t>(symbols.size(), 100)}),
-      symbols.size() > 100 ? "..." : ""));
+  observer.note(summary_of(*prepared.model, start ? config.init : config.arch));
 
+  note_missed_ctc(config, prepared, observer);
   config.resolve_weight_decay(std::ssize(prepared.train.labels),
                               static_cast<double>(total_samples(prepared.train.corpus)) / sample_rate);
   prepared.identity = description.to_metadata();

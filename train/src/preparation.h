@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "asr/data/manifest.h"
-#include "asr/losses/ctc.h"
+#include "asr/losses/labels.h"
 #include "asr/models/model.h"
 #include "asr/train/trainer.h"
 

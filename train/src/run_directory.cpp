@@ -39,6 +39,13 @@ std::vector<Parameter> state_of(const Model& model, const Optimizer& optimizer) 
   return tensors;
 }
 
+// As this release would write it, with the keys that an earlier one lacked at their defaults.
+std::string stored_identity(const TensorFile& file, const std::string& key) {
+  const std::string& text = file.metadata(key);
+  if (key == "architecture") return Architecture::parse(text, file.path().string()).to_toml();
+  return key == "settings" ? TrainingConfig::parse(text, file.path()).recipe() : text;
+}
+
 // The first TOML line that differs, if it is one.
 std::string first_difference(const std::string& then, const std::string& now) {
   std::istringstream then_lines(then);
@@ -64,15 +71,16 @@ std::optional<Progress> RunDirectory::restore(Context& ctx, const Metadata& iden
     return std::nullopt;
   }
   const TensorFile file(checkpoint(), checkpoint_format);
-  const auto progress = Json::parse(file.metadata("progress")).get<Progress>();
+  auto progress = Json::parse(file.metadata("progress")).get<Progress>();
   if (progress.step == 0) return std::nullopt;
 
   for (const auto& [key, value] : identity) {
-    if (file.metadata(key) == value) continue;
+    const std::string stored = stored_identity(file, key);
+    if (stored == value) continue;
     std::string what = key;
     std::ranges::replace(what, '_', ' ');
     fail("{}: the run here differs in its {}{}. Repeat its command to resume it, or choose another --out",
-         path_.string(), what, first_difference(file.metadata(key), value));
+         path_.string(), what, first_difference(stored, value));
   }
   for (const auto& [name, value] : state_of(model, optimizer))
     value.copy_from(ctx, file.tensor(name, value.shape()));

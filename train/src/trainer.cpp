@@ -12,6 +12,7 @@
 #include "asr/data/loader.h"
 #include "asr/decoder/error_rate.h"
 #include "batch_splitter.h"
+#include "objective.h"
 #include "preparation.h"
 #include "run_directory.h"
 
@@ -31,11 +32,6 @@ Index epochs_without_gain(const std::vector<EpochMetrics>& history) {
   if (history.empty()) return 0;
   return history.back().epoch - std::max(std::ranges::min(history, {}, &EpochMetrics::dev_wer).epoch,
                                          std::ranges::min(history, {}, &EpochMetrics::dev_loss).epoch);
-}
-
-// A likelihood cannot exceed 1, but rounding adds a little with each frame.
-bool is_sound(float loss, Index frames) {
-  return std::isfinite(loss) && loss > -1e-4 - (1e-6 * static_cast<double>(frames));
 }
 
 std::vector<Labels> labels_of(const Dataset& dataset, Examples batch) {
@@ -78,7 +74,7 @@ class Trainer {
   };
 
   struct Gradients {
-    std::vector<float> losses;
+    std::vector<float> losses;  // the model's own, or any other of the utterance's that is unsound
     double norm;
   };
 
@@ -117,7 +113,7 @@ class Trainer {
 
   BatchPlan plan(const Dataset& dataset, std::span<const double> speeds, Random random) const {
     const auto fit = [&](Index utterance, Index samples) {
-      return ctc_frames_needed(dataset.labels[utterance]) <= model_.output_frames(samples);
+      return Objective::frames_needed(model_, dataset.labels[utterance]) <= model_.output_frames(samples);
     };
     const auto samples = static_cast<Index>(std::ceil(config_.batch_seconds * sample_rate_));
     return bucket_by_length(draw_examples(dataset.corpus, speeds, random, fit),
@@ -133,7 +129,7 @@ class Trainer {
       return Loader(store, {&batch, 1}, Augmentation::none(), seed_, 1).next();
     };
     const std::vector<Example> train = largest(prepared_.train, std::ranges::min(config_.augment.speeds));
-    forward_and_backward(train, load(train_features_, train));
+    forward_and_backward(train, load(train_features_, train), 1);
     optimizer_.discard_gradients();
     const std::vector<Example> dev = largest(prepared_.dev, 1);
     score(dev, load(dev_features_, dev));
@@ -153,36 +149,55 @@ class Trainer {
   }
 
   // Of the batch's mean loss, however it is split. The one download is the step's only wait for the device.
-  Gradients forward_and_backward(Examples batch, std::span<const std::vector<float>> features) {
+  Gradients forward_and_backward(Examples batch, std::span<const std::vector<float>> features,
+                                 double warmth) {
     const Index rows = std::ssize(batch);
-    const Tensor results = Tensor::empty(ctx_, {rows + 1});
+    const Tensor results = Tensor::zeros(ctx_, {(Objective::most_terms * rows) + 1});
+    std::vector<bool> may_have_no_path(Objective::most_terms);
     const auto run_part = [&](Index begin, Index end) {
       const Examples part = batch.subspan(begin, end - begin);
       ctx_.random() = {seed_.fork("dropout").key(), progress_.step, {}};
       for (const Example& example : part) ctx_.random().utterances.push_back(example.utterance);
       Tape tape(ctx_);
-      const Tensor losses = ctc_loss(ctx_, model_.logits(ctx_, features.subspan(begin, end - begin)),
-                                     labels_of(prepared_.train, part));
-      const std::vector<float> weights(part.size(), 1.0F / static_cast<float>(rows));
-      losses.gradient().tensor(ctx_).upload(ctx_, weights.data(), losses.bytes());
+      Index index = 0;
+      for (const Objective::Term& term :
+           objective_.terms(ctx_, model_.encode(ctx_, features.subspan(begin, end - begin)),
+                            labels_of(prepared_.train, part), warmth)) {
+        const std::vector<float> weights(part.size(), term.weight / static_cast<float>(rows));
+        term.losses.gradient().tensor(ctx_).upload(ctx_, weights.data(), term.losses.bytes());
+        results.slice((index * rows) + begin, (index * rows) + end).copy_from(ctx_, term.losses);
+        may_have_no_path[index++] = term.may_have_no_path;
+      }
       tape.backward();
-      results.slice(begin, end).copy_from(ctx_, losses);
     };
     train_splitter_.run(batch, run_part, [&] { optimizer_.discard_gradients(); });
-    results.slice(rows, rows + 1).copy_from(ctx_, optimizer_.gradient_norm());
-    const std::vector<float> values = results.to_host(ctx_);
-    return {{values.begin(), values.end() - 1}, values.back()};
+    results.slice(results.elements() - 1, results.elements()).copy_from(ctx_, optimizer_.gradient_norm());
+
+    std::vector<float> values = results.to_host(ctx_);
+    for (Index i = rows; i < Objective::most_terms * rows; ++i) {
+      const bool excused = may_have_no_path[i / rows] && values[i] == std::numeric_limits<float>::infinity();
+      if (!excused && !is_sound(values[i], batch[i % rows])) values[i % rows] = values[i];
+    }
+    return {{values.begin(), values.begin() + rows}, values.back()};
+  }
+
+  // A likelihood cannot exceed 1, but rounding adds a little with each frame and label.
+  bool is_sound(float loss, const Example& example) const {
+    const Index steps =
+        model_.output_frames(example.samples) + std::ssize(prepared_.train.labels[example.utterance]);
+    return std::isfinite(loss) && loss > -1e-4 - (1e-6 * static_cast<double>(steps));
   }
 
   // A dev batch. A part whose loss is not finite gets no transcripts.
   Scores score(Examples batch, std::span<const std::vector<float>> features) {
     Scores scores;
     const auto run_part = [&](Index begin, Index end) {
-      const Sequence logits = model_.logits(ctx_, features.subspan(begin, end - begin));
+      const Sequence encoded = model_.encode(ctx_, features.subspan(begin, end - begin));
       const std::vector<Labels> labels = labels_of(prepared_.dev, batch.subspan(begin, end - begin));
-      for (const float loss : ctc_loss(ctx_, logits, labels).to_host(ctx_)) scores.loss_sum += loss;
+      for (const float loss : objective_.exact_losses(ctx_, encoded, labels).to_host(ctx_))
+        scores.loss_sum += loss;
       if (std::isfinite(scores.loss_sum))
-        std::ranges::move(model_.decode(ctx_, logits), std::back_inserter(scores.transcripts));
+        std::ranges::move(model_.decode(ctx_, encoded), std::back_inserter(scores.transcripts));
     };
     dev_splitter_.run(batch, run_part, [&] { scores = {}; });
     return scores;
@@ -205,7 +220,7 @@ class Trainer {
       const Stopwatch waiting;
       const Loader::Batch features = loader.next();
       pace.waiting += waiting.seconds();
-      if (!step(batch, features, config_.schedule.rate_at(position(count, 0.5)))) return false;
+      if (!step(batch, features, position(count, 0.5))) return false;
 
       const double seconds = clock.lap();
       progress_.seconds += seconds;
@@ -226,11 +241,11 @@ class Trainer {
   }
 
   // False if interrupted. Weights are saved only once they have given sound losses, before their next update.
-  bool step(Examples batch, const Loader::Batch& features, double rate) {
-    const auto [losses, norm] = forward_and_backward(batch, features);
+  bool step(Examples batch, const Loader::Batch& features, double done) {
+    const auto [losses, norm] = forward_and_backward(batch, features, config_.schedule.warmth_at(done));
     std::vector<std::string> faults;
     for (std::size_t row = 0; row < batch.size(); ++row) {
-      if (is_sound(losses[row], model_.output_frames(batch[row].samples))) continue;
+      if (is_sound(losses[row], batch[row])) continue;
       faults.push_back(name_of(prepared_.train, batch[row], fmt::format("loss {}", losses[row])));
     }
 
@@ -238,7 +253,7 @@ class Trainer {
     if (faults.empty() && (interrupted || since_checkpoint_.seconds() >= config_.checkpoint_seconds)) save();
     if (interrupted) return false;
 
-    if (faults.empty() && !optimizer_.step(rate, norm)) {
+    if (faults.empty() && !optimizer_.step(config_.schedule.rate_at(done), norm)) {
       for (const Example& example : batch)
         faults.push_back(name_of(prepared_.train, example, "in a batch whose gradient is not finite"));
     }
@@ -358,6 +373,7 @@ class Trainer {
   TrainingObserver& observer_;
 
   Model& model_ = *prepared_.model;
+  Objective objective_{model_, config_.transducer};
   Optimizer optimizer_{ctx_, model_.parameters(), config_.optimizer};
   FeatureStore train_features_ = feature_store(prepared_.train);
   FeatureStore dev_features_ = feature_store(prepared_.dev);

@@ -25,28 +25,15 @@ namespace asr::kernels::HWY_NAMESPACE {
 namespace {
 
 #include "cpu/softmax-inl.h"
+#include "cpu/wide_row-inl.h"
 #include "math/ctc_cell-inl.h"
+#include "math/likelihood-inl.h"
 
 using cpu::Frame;
 using cpu::Team;
 
-// A row of Wide numbers, as two arrays.
-struct WideRow {
-  float* mantissas;
-  float* exponents;
-
-  HWY_INLINE Wide load(Index slot) const {
-    return {Whole{slot}.load(mantissas), Whole{slot}.load(exponents)};
-  }
-  HWY_INLINE Wide broadcast(Index slot) const { return {mantissas[slot], exponents[slot]}; }
-  HWY_INLINE void store(Index slot, Wide x) const {
-    Whole{slot}.store(mantissas, x.mantissa);
-    Whole{slot}.store(exponents, x.exponent);
-  }
-};
-
-HWY_INLINE double log_of(Wide x) {
-  return std::log(double{hn::GetLane(x.mantissa.v)}) + (std::numbers::ln2 * hn::GetLane(x.exponent.v));
+HWY_INLINE double loss_of(Wide x) {
+  return negative_log(hn::GetLane(x.mantissa.v), hn::GetLane(x.exponent.v));
 }
 
 // One utterance's lattice.
@@ -72,7 +59,7 @@ class Lattice {
     }
   }
 
-  // The log-likelihood, or NaN if a frame has no softmax.
+  // The loss, or NaN if a frame has no softmax.
   double sweep_forward(float* normalizers) {
     start(1);
     for (Index t = 0; t < frames_; ++t) {
@@ -90,10 +77,10 @@ class Lattice {
       advance<-1>(t, [kept = alpha(t)](Index slot, Wide, Wide label) HWY_ATTR { kept.store(slot, label); });
     }
     likelihood_ = blanks().broadcast(labels_ + 1) + label_states(frames_).broadcast(labels_);
-    return log_of(likelihood_);
+    return loss_of(likelihood_);
   }
 
-  // The log-likelihood again, found independently.
+  // The loss again, found independently.
   double sweep_backward(float* posteriors) {
     start(labels_);
     const Wide inverse{1.0F / likelihood_.mantissa, 0.0F - likelihood_.exponent};
@@ -108,7 +95,7 @@ class Lattice {
                  });
       std::copy_n(&shares[1], labels_, posteriors + ((first_row_ + t) * problem_.label_frames.time));
     }
-    return log_of(blanks().broadcast(0) + label_states(frames_).broadcast(1));
+    return loss_of(blanks().broadcast(0) + label_states(frames_).broadcast(1));
   }
 
  private:
@@ -170,10 +157,10 @@ class Lattice {
 
 float utterance_loss(const Team& team, const CtcForward& args, Index utterance) {
   Lattice lattice(team, args, utterance);
-  const double loss = 0 - lattice.sweep_forward(args.normalizers);
+  const double loss = lattice.sweep_forward(args.normalizers);
   const bool sweep_back = args.posteriors != nullptr && !std::isnan(loss);
-  return ctc_verdict(loss, sweep_back ? -lattice.sweep_backward(args.posteriors) : loss,
-                     args.problem.frames.lengths[utterance]);
+  return verdict(loss, sweep_back ? lattice.sweep_backward(args.posteriors) : loss,
+                 args.problem.frames.lengths[utterance]);
 }
 
 void ctc_forward(Team& team, const CtcForward& args) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "asr/core/units.h"
+#include "asr/core/weight_cache.h"
 #include "cpu/multiplier.h"
 #include "cpu/rows.h"
 
@@ -42,24 +43,7 @@ Packed pack_by_rows(Team& team, Index depth, Index columns, const WordRow& word_
   return packed;
 }
 
-}  // namespace
-
-Operand::Operand(const Team& team, Index rows, Index columns)
-    : data_(team.scratch({round_up<Index>(rows, 32), columns}, team.product_type())),
-      columns_(columns),
-      row_bytes_(columns * static_cast<Index>(size_of(team.product_type()))) {
-  std::memset(row(rows), 0, (padded_rows() - rows) * row_bytes_);
-}
-
-void Operand::store(Index index, const float* values) const {
-  if (data_.dtype() == DType::bf16) {
-    round_row(values, columns_, halves_of(row(index)));
-  } else {
-    std::memcpy(row(index), values, row_bytes_);
-  }
-}
-
-Packed pack_forward(Team& team, const float* weights, Index outputs, Index inputs) {
+Packed pack_by_panels(Team& team, const float* weights, Index outputs, Index inputs) {
   const PanelLayout layout(team.product_type(), inputs, outputs);
   Packed packed = allocate(team, layout, inputs, outputs);
   const bool halves = team.product_type() == DType::bf16;
@@ -80,6 +64,28 @@ Packed pack_forward(Team& team, const float* weights, Index outputs, Index input
     }
   });
   return packed;
+}
+
+}  // namespace
+
+Operand::Operand(const Team& team, Index rows, Index columns)
+    : data_(team.scratch({round_up<Index>(rows, 32), columns}, team.product_type())),
+      columns_(columns),
+      row_bytes_(columns * static_cast<Index>(size_of(team.product_type()))) {
+  std::memset(row(rows), 0, (padded_rows() - rows) * row_bytes_);
+}
+
+void Operand::store(Index index, const float* values) const {
+  if (data_.dtype() == DType::bf16) {
+    round_row(values, columns_, halves_of(row(index)));
+  } else {
+    std::memcpy(row(index), values, row_bytes_);
+  }
+}
+
+Packed pack_forward(Team& team, const float* weights, Index outputs, Index inputs) {
+  const auto pack = [&] { return pack_by_panels(team, weights, outputs, inputs).words; };
+  return {WeightCache::find(team.context(), weights, outputs * inputs, pack), inputs, outputs};
 }
 
 Packed pack_backward(Team& team, const float* weights, Index outputs, Index inputs) {

@@ -8,11 +8,15 @@ struct Normalizer {
   HWY_INLINE Real log_probability(Real logit) const { return (logit - largest) - log_sum; }
 };
 
-HWY_INLINE Normalizer normalizer_of(const float* logits, Index width) {
+HWY_INLINE float largest_of(const float* logits, Index width) {
   const Real lowest = std::numeric_limits<float>::lowest();
   Real peaks = lowest;
   for_each_vector(width, [&](auto at) HWY_ATTR { peaks = max(peaks, at.or_else(at.load(logits), lowest)); });
-  const float largest = max_of_lanes(peaks);
+  return max_of_lanes(peaks);
+}
+
+HWY_INLINE Normalizer normalizer_of(const float* logits, Index width) {
+  const float largest = largest_of(logits, width);
   return {largest,
           std::log(sum_over(width, [&](auto at) HWY_ATTR { return exp(at.load(logits) - largest); }))};
 }

@@ -15,6 +15,7 @@ class Team {
   Team(Context& ctx, BackEnd& back_end, int size, int rank)
       : ctx_(ctx), back_end_(back_end), size_(size), rank_(rank) {}
 
+  Context& context() const { return ctx_; }
   int size() const { return size_; }
   /// Below the whole team's size, and unique among the parts of a split; it indexes per-part buffers.
   int rank() const { return rank_; }

@@ -11,6 +11,10 @@ namespace asr::kernels::cuda {
 
 constexpr unsigned rows_in_flight = block_size / warp_size;
 
+__device__ inline unsigned shared_row(unsigned k, unsigned y) {
+  return ((k * rows_in_flight) + y) * warp_size;
+}
+
 // Block (x, y) sums a warp's width of columns over the y-th share of the rows. partial: [K, gridDim.y,
 // width].
 template <int N, int K, class Terms>
@@ -26,13 +30,12 @@ __global__ void __launch_bounds__(block_size)
   }
 
   auto* shared = shared_memory<Pack<N>>() + threadIdx.x;  // [K, rows_in_flight, warp_size]
-  for (int k = 0; k < K; ++k) shared[((k * rows_in_flight) + threadIdx.y) * warp_size] = sums[k];
+  for (int k = 0; k < K; ++k) shared[shared_row(k, threadIdx.y)] = sums[k];
   __syncthreads();
   const unsigned k = threadIdx.y;
   if (k >= K || column >= width) return;
   Pack<N> total{};
-  for (unsigned y = 0; y < rows_in_flight; ++y)
-    total = total + shared[((k * rows_in_flight) + y) * warp_size];
+  for (unsigned y = 0; y < rows_in_flight; ++y) total = total + shared[shared_row(k, y)];
   Place<N>{(((Index{k} * gridDim.y) + blockIdx.y) * width) + column}.store(partial, total);
 }
 
@@ -70,5 +73,16 @@ void add_column_sums(const Gpu& gpu, const Frames& frames, Index width, Index pe
   launch_kernel(gpu, total_sums_kernel<K>, {blocks_for(period, rows_in_flight), {warp_size, rows_in_flight}},
                 partial.data(), shares * width / period, period, totals);
 }
+
+/// The terms of a bias's gradient.
+template <class T>
+struct OwnTerms {
+  const T* dy;
+
+  template <int N>
+  __device__ std::array<Pack<N>, 1> operator()(Index /*row*/, Place<N> at) const {
+    return {at.load(dy)};
+  }
+};
 
 }  // namespace asr::kernels::cuda

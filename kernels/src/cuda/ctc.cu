@@ -6,16 +6,12 @@
 
 #include "asr/kernels/ctc.h"
 
-#include <algorithm>
-#include <numbers>
-
 #include "cuda/softmax.cuh"
+#include "cuda/sweeps.cuh"
 
 namespace asr::kernels {
 namespace cuda {
 namespace {
-
-constexpr unsigned widest_sweep = 512;  // threads; each takes several slots of a longer transcript
 
 struct Transcripts {
   explicit Transcripts(const CtcProblem& problem)
@@ -39,7 +35,7 @@ struct Emit {
   float* emissions;  // [batch, time, 1 + longest]: the log-probability of the blank, then of each label
 
   __device__ void operator()(const auto& frame) const {
-    const Normalizer log_probability = normalizer_of(frame, logits);
+    const Normalizer log_probability = normalizer_of(frame, [&](auto at) { return at.load(logits); });
     if (frame.leads()) normalizers[frame.row] = log_probability;
     for (Index i = threadIdx.x; i <= transcripts.counts[frame.utterance]; i += blockDim.x) {
       const Index symbol = i == 0 ? transcripts.blank : transcripts.of(frame.utterance)[i - 1];
@@ -49,29 +45,26 @@ struct Emit {
   }
 };
 
-struct Lattices {
+struct Sweeps {
   DeviceFrames frames;
   Transcripts transcripts;
   const float* emissions;
   Wide* masses;       // [2, batch, time, longest]: alpha, and beta before its frame's emission; or null
   Wide* likelihoods;  // [2, batch]
-  Wide* states;       // [2, batch, 3, slots] if they are too large for shared memory, else null
-
-  __host__ __device__ Index slots() const { return transcripts.longest + 1; }
+  SweepStates states;
 };
 
 // One block's pass over one utterance. The backward sweep is the forward one with both axes reversed.
 class Sweep {
  public:
-  __device__ explicit Sweep(const Lattices& all)
+  __device__ explicit Sweep(const Sweeps& all)
       : all_(all), frames_(all.frames.lengths[blockIdx.x]), count_(all.transcripts.counts[blockIdx.x]) {}
 
   // The likelihood; its mantissa is NaN if a frame has no softmax.
   __device__ Wide run() const {
-    const Index slots = all_.slots();
-    Wide* blanks = all_.states != nullptr ? all_.states + (index() * 3 * slots) : shared_memory<Wide>();
-    Wide* before = blanks + slots;  // labels, one place up, so that slot 0 finds a zero behind it
-    Wide* after = before + slots;
+    Wide* blanks = all_.states.row(0);
+    Wide* before = all_.states.row(1);  // labels, one place up, so that slot 0 finds a zero behind it
+    Wide* after = all_.states.row(2);
     for (int slot = first_slot(); slot <= count_; slot += stride()) {
       blanks[slot] = {1, slot == 0 ? 0 : wide_zero_exponent};
       before[slot] = after[slot] = {1, wide_zero_exponent};
@@ -96,8 +89,6 @@ class Sweep {
     return sound ? blanks[count_] + before[count_] : Wide{NAN, 0};
   }
 
-  __device__ Index index() const { return (blockIdx.y * all_.frames.batch) + blockIdx.x; }
-
  private:
   struct Emission {
     float blank;
@@ -112,7 +103,8 @@ class Sweep {
 
   __device__ Emission emission(int step, int slot) const {
     if (step >= frames_) return {};
-    const float* row = all_.emissions + (((blockIdx.x * all_.frames.time) + time_of(step)) * all_.slots());
+    const float* row =
+        all_.emissions + (((blockIdx.x * all_.frames.time) + time_of(step)) * all_.states.slots);
     return {row[0], slot < count_ ? row[1 + label_of(slot)] : 0};
   }
 
@@ -128,41 +120,40 @@ class Sweep {
     const Wide label = arriving.label * wide_exp(emitted.label);
     after[slot + 1] = label;
     if (all_.masses == nullptr) return;
-    const Index row = (index() * all_.frames.time) + time_of(step);
+    const Index row = (sweep_index() * all_.frames.time) + time_of(step);
     all_.masses[(row * all_.transcripts.longest) + label_of(slot)] = backward() ? arriving.label : label;
   }
 
-  const Lattices& all_;
+  const Sweeps& all_;
   int frames_;
   int count_;
 };
 
-__global__ void __launch_bounds__(widest_sweep) sweep_kernel(Lattices all) {
+__global__ void __launch_bounds__(widest_sweep) sweep_kernel(Sweeps all) {
   const Sweep sweep(all);
   const Wide likelihood = sweep.run();
-  if (threadIdx.x == 0) all.likelihoods[sweep.index()] = likelihood;
+  if (threadIdx.x == 0) all.likelihoods[sweep_index()] = likelihood;
 }
 
 struct Judge {
-  Lattices all;
+  Sweeps all;
   float* losses;
 
   __device__ double loss_of(Index sweep) const {
     const Wide likelihood = all.likelihoods[sweep];
-    return 0 - (log(double{likelihood.mantissa}) + (std::numbers::ln2 * likelihood.exponent));
+    return negative_log(likelihood.mantissa, likelihood.exponent);
   }
 
   __device__ void operator()(Place<1> at) const {
     const Index utterance = at.offset;
     const double loss = loss_of(utterance);
     const double again = all.masses != nullptr ? loss_of(all.frames.batch + utterance) : loss;
-    losses[utterance] = ctc_verdict(loss, again, all.frames.lengths[utterance]);
+    losses[utterance] = verdict(loss, again, all.frames.lengths[utterance]);
   }
 };
 
-// posterior = alpha * beta / likelihood.
 struct Posteriors {
-  Lattices all;
+  Sweeps all;
   float* posteriors;
 
   __device__ void operator()(const auto& frame) const {
@@ -170,9 +161,7 @@ struct Posteriors {
     const Wide* alphas = all.masses + (frame.row * frame.width);
     const Wide* betas = alphas + (all.frames.batch * all.frames.time * frame.width);
     for (Index i = threadIdx.x; i < all.transcripts.counts[frame.utterance]; i += blockDim.x) {
-      posteriors[(frame.row * frame.width) + i] =
-          narrow({alphas[i].mantissa * betas[i].mantissa / likelihood.mantissa,
-                  alphas[i].exponent + betas[i].exponent - likelihood.exponent});
+      posteriors[(frame.row * frame.width) + i] = posterior(alphas[i], betas[i], likelihood);
     }
   }
 };
@@ -235,35 +224,24 @@ struct AddLogitGradients {
   }
 };
 
-template <class Op>
-void for_each_index(const Gpu& gpu, Index count, const Op& op) {
-  launch_kernel(gpu, element_kernel<1, Op>, {blocks_for(count, block_size)}, count, op);
-}
-
-Wide* wides(const Tensor& pairs) { return static_cast<Wide*>(pairs.raw()); }
-
 void ctc_forward(const Gpu& gpu, const CtcForward& args) {
   const CtcProblem& problem = args.problem;
   const Frames& frames = problem.frames;
   const Transcripts transcripts(problem);
   const Index slots = transcripts.longest + 1;
   const bool training = args.posteriors != nullptr;
-  const std::size_t state_bytes = 3 * slots * sizeof(Wide);
-  const bool fits = state_bytes <= shared_memory_limit;
+  const SweepPlan plan(gpu, frames.batch, slots, training);
 
   const Tensor emissions = gpu.scratch({frames.batch, frames.time, slots});
   const Tensor masses =
       training ? gpu.scratch({2, frames.batch, frames.time, transcripts.longest, 2}) : Tensor();
   const Tensor likelihoods = gpu.scratch({2, frames.batch, 2});
-  const Tensor states = fits ? Tensor() : gpu.scratch({2, frames.batch, 3, slots, 2});
-  const Lattices all{frames, transcripts, emissions.data(), wides(masses), wides(likelihoods), wides(states)};
+  const Sweeps all{frames, transcripts, emissions.data(), wides(masses), wides(likelihoods), plan.states()};
 
   for_each_frame(
       gpu, frames, problem.classes, nullptr, {{problem.logits}},
       Emit{transcripts, problem.logits, reinterpret_cast<Normalizer*>(args.normalizers), emissions.data()});
-  const unsigned threads = std::min(widest_sweep, blocks_for(slots, warp_size) * warp_size);
-  launch_kernel(gpu, sweep_kernel,
-                {{blocks_for(frames.batch, 1), training ? 2U : 1U}, threads, fits ? state_bytes : 0}, all);
+  launch_kernel(gpu, sweep_kernel, plan.launch(), all);
   for_each_index(gpu, frames.batch, Judge{all, args.losses});
   if (training)
     for_each_frame(gpu, frames, transcripts.longest, nullptr, {}, Posteriors{all, args.posteriors});

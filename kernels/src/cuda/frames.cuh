@@ -64,8 +64,9 @@ struct Frame {
   }
 };
 
+// Three blocks at once allow 80 registers. Left to itself, ptxas spills to fit more blocks.
 template <int N, class Op>
-__global__ void __launch_bounds__(block_size)
+__global__ void __launch_bounds__(block_size, 3)
     frame_kernel(DeviceFrames frames, Index width, float* output, Op op) {
   const Index row = (Index{blockIdx.x} * blockDim.y) + threadIdx.y;
   const Frame<N> frame{frames.utterance_of(row), frames.time_of(row), row, width};
@@ -103,6 +104,12 @@ void for_each_element(const Gpu& gpu, Index count, const Access& access, const O
     constexpr int n = decltype(lanes)::value;
     launch_kernel(gpu, element_kernel<n, Op>, {blocks_for(count, Index{block_size} * n)}, count, op);
   });
+}
+
+/// Calls `op(at)` with each index below `count`, one a thread.
+template <class Op>
+void for_each_index(const Gpu& gpu, Index count, const Op& op) {
+  launch_kernel(gpu, element_kernel<1, Op>, {blocks_for(count, block_size)}, count, op);
 }
 
 }  // namespace asr::kernels::cuda

@@ -34,7 +34,11 @@ std::string starting(Context& ctx) {
 
 }  // namespace
 
-Gpu::Gpu(Context& ctx) : ctx_(ctx), stream_(stream_of(ctx)), precision_(choose_precision(ctx)) {
+Gpu::Gpu(Context& ctx)
+    : ctx_(ctx),
+      stream_(stream_of(ctx)),
+      total_memory_(properties_of(ctx).totalGlobalMem),
+      precision_(choose_precision(ctx)) {
   require_cuda(probe_kernels(), "use " + to_string(ctx.device()));
 
   cublasHandle_t products = nullptr;

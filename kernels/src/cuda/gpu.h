@@ -24,6 +24,8 @@ class Gpu {
   cublasContext* cublas_handle() const { return cublas_.get(); }
   cudnnContext* cudnn_handle() const { return cudnn_.get(); }
 
+  std::size_t total_memory() const { return total_memory_; }
+
   /// Never automatic.
   Precision precision() const { return precision_; }
   DType operand_type() const { return precision_ == Precision::bf16 ? DType::bf16 : DType::f32; }
@@ -45,6 +47,7 @@ class Gpu {
  private:
   Context& ctx_;
   cudaStream_t stream_;
+  std::size_t total_memory_;
   Precision precision_;
   std::shared_ptr<void> cublas_workspace_;
   std::shared_ptr<cublasContext> cublas_;

@@ -28,7 +28,7 @@ struct Cublas {
   using Gemm = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
                               const void*, const void*, cudaDataType, int, const void*, cudaDataType, int,
                               const void*, void*, cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
-  static_assert(sizeof(static_cast<Gemm*>(::cublasGemmEx)) > 0);
+  static_assert(requires { static_cast<Gemm*>(::cublasGemmEx); });
   Gemm* const gemm = library.function<Gemm>("cublasGemmEx");
 };
 

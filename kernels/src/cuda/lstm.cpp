@@ -9,6 +9,7 @@
 #include <array>
 
 #include "asr/core/check.h"
+#include "asr/core/weight_cache.h"
 #include "cuda/lstm_plan.h"
 
 namespace asr::kernels {
@@ -82,7 +83,9 @@ class Pass {
     require_cudnn(api_.cudnnGetRNNTempSpaceSizes(gpu.cudnn_handle(), plan_.descriptor(), mode_, x_layout_,
                                                  &workspace_bytes_, &reserve_bytes_),
                   "size an LSTM's workspace");
-    weights_ = plan_.to_weight_space(gpu, args.weights);
+    weights_ = WeightCache::find(gpu.context(), args.weights.input,
+                                 static_cast<Index>(plan_.weight_bytes() / size_of(plan_.type())),
+                                 [&] { return plan_.to_weight_space(gpu, args.weights); });
     x_ = stage(gpu, inputs_of(args.shape), args.x, plan_.type());
     y_ = gpu.scratch(outputs_of(args.shape).staged_shape(), plan_.type());
     initial_hidden_ = hidden_.stage(args.initial.hidden);

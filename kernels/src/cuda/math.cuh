@@ -43,6 +43,7 @@ ASR_MATH Real exponent_of(Real x) { return to_real(__float_as_uint(x) >> 23U) - 
 // These need the exponential.
 #include "math/activations-inl.h"
 #include "math/ctc_cell-inl.h"
+#include "math/likelihood-inl.h"
 #include "math/pointwise-inl.h"
 #include "math/updates-inl.h"
 

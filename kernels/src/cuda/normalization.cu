@@ -83,7 +83,7 @@ struct LogSoftmax {
   float* y;
 
   __device__ void operator()(const auto& frame) const {
-    const Normalizer log_probability = normalizer_of(frame, x);
+    const Normalizer log_probability = normalizer_of(frame, [&](auto at) { return at.load(x); });
     frame.for_each([&](auto at) { at.store(y, each(log_probability, at.load(x))); });
   }
 };

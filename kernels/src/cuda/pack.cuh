@@ -60,7 +60,7 @@ struct Place {
 /// What a kernel reaches in packs. It gets four lanes if all of this allows, and otherwise one.
 struct Access {
   std::initializer_list<const void*> arrays;
-  std::initializer_list<Index> strides = {};  // and offsets, in elements
+  std::initializer_list<Index> strides;  // and offsets, in elements
 };
 
 /// Calls `body` with the number of lanes as a constant.

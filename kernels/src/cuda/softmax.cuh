@@ -15,11 +15,12 @@ struct Normalizer {
   __device__ float operator()(float logit) const { return (logit - largest) - log_sum; }
 };
 
-template <int N>
-__device__ Normalizer normalizer_of(const Frame<N>& frame, const float* logits) {
-  const float largest = frame.reduce(-FLT_MAX, Max(), [=](auto at) { return at.load(logits); });
+/// Of the packs `logits(at)`.
+template <int N, class Logits>
+__device__ Normalizer normalizer_of(const Frame<N>& frame, Logits logits) {
+  const float largest = frame.reduce(-FLT_MAX, Max(), logits);
   const auto shifted_exp = [=](float logit) { return expf(logit - largest); };
-  return {largest, logf(frame.sum([=](auto at) { return each(shifted_exp, at.load(logits)); }))};
+  return {largest, logf(frame.sum([=](auto at) { return each(shifted_exp, logits(at)); }))};
 }
 
 }  // namespace asr::kernels::cuda

@@ -1,20 +1,11 @@
 #include "cuda/staging.h"
 
-#include <cuda_bf16.h>
-
+#include "asr/core/weight_cache.h"
 #include "cuda/column_sums.cuh"
+#include "cuda/elements.cuh"
 
 namespace asr::kernels::cuda {
 namespace {
-
-template <class Body>
-void with_elements(const Tensor& tensor, const Body& body) {
-  if (tensor.dtype() == DType::bf16) {
-    body(static_cast<__nv_bfloat16*>(tensor.raw()));
-  } else {
-    body(tensor.data());
-  }
-}
 
 // Runs over the staged frames.
 template <class T>
@@ -80,15 +71,6 @@ void write_back(const Gpu& gpu, const Placement& where, const Tensor& staged, Bi
   });
 }
 
-struct OwnTerms {
-  const float* dy;
-
-  template <int N>
-  __device__ std::array<Pack<N>, 1> operator()(Index /*row*/, Place<N> at) const {
-    return {at.load(dy)};
-  }
-};
-
 // For each of two directions: four gates' two matrices and two biases, and the projection.
 using SegmentTable = std::array<Segment, 34>;
 
@@ -144,9 +126,11 @@ Tensor stage(const Gpu& gpu, const Placement& placement, const float* values, DT
 Tensor stage_weights(const Gpu& gpu, Index count, const float* weights) {
   if (gpu.operand_type() == DType::f32 && reinterpret_cast<std::uintptr_t>(weights) % 16 == 0)
     return borrow(gpu, weights, count);
-  Tensor staged = gpu.scratch({count}, gpu.operand_type());
-  gather_segments(gpu, {{const_cast<float*>(weights), 0, count}}, staged);
-  return staged;
+  return WeightCache::find(gpu.context(), weights, count, [&] {
+    Tensor staged = gpu.scratch({count}, gpu.operand_type());
+    gather_segments(gpu, {{const_cast<float*>(weights), 0, count}}, staged);
+    return staged;
+  });
 }
 
 void unstage(const Gpu& gpu, const Placement& placement, const Tensor& staged, float* values, Bias bias) {
@@ -159,7 +143,7 @@ void add_staged(const Gpu& gpu, const Placement& placement, const Tensor& staged
 
 void add_bias_gradient(const Gpu& gpu, const Frames& frames, Index width, const float* dy, Index period,
                        float* dbias) {
-  add_column_sums<1>(gpu, frames, width, period, {{dy}}, OwnTerms{dy}, {dbias});
+  add_column_sums<1>(gpu, frames, width, period, {{dy}}, OwnTerms<float>{dy}, {dbias});
 }
 
 void gather_segments(const Gpu& gpu, const std::vector<Segment>& segments, const Tensor& flat) {

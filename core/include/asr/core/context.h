@@ -11,6 +11,7 @@ namespace asr {
 
 class Pool;
 class Tape;
+class WeightCache;
 
 enum class PoolPolicy : std::uint8_t {
   grow,         ///< Adds slabs on demand.
@@ -75,6 +76,7 @@ class Context {
   std::shared_ptr<void> back_end_;
   RandomState random_;
   Tape* tape_ = nullptr;
+  WeightCache* weight_cache_ = nullptr;
 };
 
 }  // namespace asr

@@ -11,6 +11,7 @@ struct ContextAccess {
   static Pool& pool(Context& ctx) { return *ctx.pool_; }
   /// Where `kernels` keeps its library handles and caches.
   static std::shared_ptr<void>& back_end(Context& ctx) { return ctx.back_end_; }
+  static WeightCache*& weight_cache(Context& ctx) { return ctx.weight_cache_; }
 };
 
 }  // namespace asr

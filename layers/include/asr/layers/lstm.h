@@ -33,7 +33,8 @@ LstmResult lstm(Context& ctx, const Sequence& x, const LstmWeights& weights, con
 struct LstmOptions {
   Index hidden = 0;
   bool bidirectional = false;
-  Index projection = 0;  ///< 0 for none
+  Index projection = 0;   ///< 0 for none
+  float forget_bias = 0;  ///< Added to the forget gates' initial biases.
 };
 
 class Lstm {

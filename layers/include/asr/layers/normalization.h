@@ -16,13 +16,14 @@ Sequence log_softmax(Context& ctx, const Sequence& x);
 
 class LayerNorm {
  public:
-  LayerNorm(Parameters& parameters, const std::string& name, Index width);
+  LayerNorm(Parameters& parameters, const std::string& name, Index width, float epsilon = 1e-5F);
 
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
  private:
   const Parameter* scale_;
   const Parameter* shift_;
+  float epsilon_;
 };
 
 }  // namespace asr

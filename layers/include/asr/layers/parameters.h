@@ -18,6 +18,7 @@ struct Parameter {
 struct Initializer {
   float centre = 0;
   float spread = 0;
+  std::function<float(Index element)> shift;  ///< Moves the centre, if given.
 
   /// +- 1 / sqrt(inputs).
   static Initializer for_fan_in(Index inputs);
@@ -36,7 +37,7 @@ class Parameters {
   Parameters& operator=(const Parameters&) = delete;
   ~Parameters() = default;
 
-  const Parameter& add(std::string name, const Shape& shape, Initializer initializer);
+  const Parameter& add(std::string name, const Shape& shape, const Initializer& initializer);
 
   auto begin() const { return parameters_.begin(); }
   auto end() const { return parameters_.end(); }

@@ -1,16 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "asr/core/sequence.h"
+#include "asr/losses/labels.h"
 
 namespace asr {
-
-/// One transcript's class indices.
-using Labels = std::vector<std::int32_t>;
 
 /// Each utterance's negative log-likelihood, [batch], from raw logits. The blank is the last class by
 /// default.

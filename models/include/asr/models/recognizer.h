@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "asr/core/context.h"
+#include "asr/decoder/search_options.h"
 #include "asr/decoder/transcript.h"
 
 namespace asr {
@@ -18,7 +19,7 @@ class Model;
 class Recognizer {
  public:
   /// `model` is a model file, or a run directory for its best model.
-  Recognizer(Context& ctx, const std::filesystem::path& model);
+  Recognizer(Context& ctx, const std::filesystem::path& model, const SearchOptions& search = {});
 
   /// Of the mono samples that `transcribe` takes.
   int sample_rate() const;
@@ -33,6 +34,7 @@ class Recognizer {
  private:
   Context* ctx_;
   std::shared_ptr<const Model> model_;
+  SearchOptions search_;
 };
 
 }  // namespace asr

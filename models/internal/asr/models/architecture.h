@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,7 +14,7 @@ namespace asr {
 
 /// An op, then layer norm, an activation, dropout and the addition of the op's input, each if asked for.
 struct LayerSpec {
-  enum class Type : std::uint8_t { conv1d, conv2d, lstm, linear };
+  enum class Type : std::uint8_t { conv1d, conv2d, lstm, linear, stack };
   using Activation = kernels::Activation;
 
   Type type = Type::linear;
@@ -28,8 +29,10 @@ struct LayerSpec {
 
   bool bidirectional = false;
   Index projection = 0;
+  double forget_bias = 0;
 
   bool norm = false;
+  double norm_epsilon = 1e-5;
   Activation activation = Activation::none;
   double dropout = 0;
   bool residual = false;
@@ -50,10 +53,28 @@ struct FrameShape {
   FrameShape after(const LayerSpec& layer) const;
 };
 
-/// A front end and the layers before the output layer. docs/architectures.md describes the TOML form.
+/// What follows the encoder in a transducer.
+struct TransducerSpec {
+  enum class Joint : std::uint8_t { concatenate, add };
+  enum class Activation : std::uint8_t { tanh, relu };
+
+  Index embedding = 256;
+  double embedding_dropout = 0;
+  std::vector<LayerSpec> predictor;  ///< Forward LSTMs or causal convolutions, not both; and linear layers.
+  Joint joint = Joint::concatenate;
+  Index joint_width = 256;
+  Activation activation = Activation::tanh;
+
+  /// The labels that the predictor's convolutions see; 1 if it has none.
+  Index context() const;
+};
+
+/// A front end and an encoder, which ends in CTC's output layer or in a transducer.
+/// docs/architectures.md describes the TOML form.
 struct Architecture {
   FrontEndOptions features;
   std::vector<LayerSpec> layers;
+  std::optional<TransducerSpec> transducer;
 
   static Architecture parse(std::string_view toml, const std::string& origin);
   /// A preset's name, or a file's path.

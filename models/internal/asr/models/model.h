@@ -1,14 +1,16 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
+#include <optional>
 #include <vector>
 
-#include "asr/data/alphabet.h"
 #include "asr/data/text.h"
+#include "asr/data/vocabulary.h"
 #include "asr/decoder/transcript.h"
+#include "asr/layers/linear.h"
 #include "asr/models/network.h"
 #include "asr/models/tensor_file.h"
+#include "asr/models/transducer.h"
 
 namespace asr {
 
@@ -16,7 +18,7 @@ namespace asr {
 struct ModelDescription {
   Architecture architecture;
   TextRules text_rules;
-  Alphabet alphabet;
+  Vocabulary vocabulary;
 
   Metadata to_metadata() const;
 };
@@ -34,6 +36,13 @@ struct StoredModel {
 
 class Model {
  public:
+  /// Starts the names of parameters that only training needs. A model file leaves them out.
+  static constexpr std::string_view training_prefix = "training.";
+  /// Whether a parameter has a row for each class.
+  static bool is_by_class(std::string_view name) {
+    return name.starts_with("output.") || name == Transducer::embedding_name;
+  }
+
   /// Parameters that `source` does not give are drawn from the seed.
   Model(Context& ctx, ModelDescription description, std::uint64_t seed, Parameters::Source source = {});
   /// Uses the stored weights in place.
@@ -47,17 +56,29 @@ class Model {
   Index output_frames(Index samples) const;
   double output_frame_seconds() const;
 
+  Index encoder_width() const { return encoder_.output_width(); }
+  /// Null in a CTC model.
+  const Transducer* transducer() const { return transducer_ ? &*transducer_ : nullptr; }
+
   /// From each utterance's features, [frames, bands].
-  Sequence logits(Context& ctx, std::span<const std::vector<float>> features) const;
-  std::vector<Transcript> decode(Context& ctx, const Sequence& logits) const;
+  Sequence encode(Context& ctx, std::span<const std::vector<float>> features) const;
+  /// Raw. Throws for a transducer.
+  Sequence ctc_logits(Context& ctx, const Sequence& encoded) const;
+  std::vector<Transcript> decode(Context& ctx, const Sequence& encoded,
+                                 const SearchOptions& search = {}) const;
 
   void save(Context& ctx, const std::filesystem::path& path) const;
 
  private:
+  std::vector<Path> search_paths(Context& ctx, const Sequence& encoded, const SearchOptions& search) const;
+
   ModelDescription description_;
   FrontEnd front_end_;
   Parameters parameters_;
-  Network network_;
+  Network encoder_;
+  // One of the two.
+  std::optional<Linear> ctc_output_;
+  std::optional<Transducer> transducer_;
 };
 
 }  // namespace asr

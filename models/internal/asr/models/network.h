@@ -1,29 +1,32 @@
 #pragma once
 
-#include <functional>
-#include <string_view>
+#include <memory>
+#include <span>
+#include <string>
 #include <vector>
 
-#include "asr/layers/parameters.h"
+#include "asr/layers/lstm.h"
 #include "asr/models/architecture.h"
 
 namespace asr {
 
-/// An architecture's layers, and a linear layer to the classes.
+/// A stack of layers, whose parameters are named "NAME.0.", "NAME.1." and so on.
 class Network {
  public:
-  /// The parameters "output.weight" and "output.bias" have a row for each class.
-  static constexpr std::string_view output_name = "output";
+  Network(Parameters& parameters, const std::string& name, std::span<const LayerSpec> specs,
+          FrameShape input);
 
-  Network(Parameters& parameters, const Architecture& architecture, Index classes);
+  Index output_width() const { return output_width_; }
 
-  /// Raw logits.
-  Sequence forward(Context& ctx, const Sequence& features) const;
+  /// `carried`, if it is not empty, has a state for each layer: an LSTM starts from it, and leaves its last
+  /// there.
+  Sequence forward(Context& ctx, const Sequence& input, std::span<LstmState> carried = {}) const;
 
  private:
-  using Op = std::function<Sequence(Context&, const Sequence&)>;
+  class Layer;
 
-  std::vector<Op> layers_;
+  std::vector<std::shared_ptr<const Layer>> layers_;
+  Index output_width_;
 };
 
 }  // namespace asr

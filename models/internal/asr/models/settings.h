@@ -39,6 +39,7 @@ class SettingsReader {
     value = static_cast<Enum>(choose(key, static_cast<int>(value), names));
   }
 
+  bool has(std::string_view key) const;
   void require_key(std::string_view key) const;
   /// An empty table if it is absent.
   SettingsReader table(std::string_view key);

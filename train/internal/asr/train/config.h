@@ -9,6 +9,15 @@
 
 namespace asr {
 
+struct TransducerTraining {
+  enum class Loss : std::uint8_t { exact, pruned };
+
+  Loss loss = Loss::exact;
+  Index band = 5;
+  double fast_emit = 0;
+  double ctc_weight = 0.3;
+};
+
 /// The settings of a run, as docs/training.md describes them. Where 0 is the default, it means "not given".
 struct TrainingConfig {
   std::string train;
@@ -17,6 +26,7 @@ struct TrainingConfig {
   std::string arch;
   std::string init;
   std::string alphabet;
+  std::string piece_model;
 
   // These may change when a run resumes.
   Index epochs = 0;
@@ -28,6 +38,7 @@ struct TrainingConfig {
 
   // These may not.
   Index seed = 1;
+  Index pieces = 0;
   Index batch_size = 0;
   double batch_seconds = 0;
   double max_seconds = 60;
@@ -35,9 +46,16 @@ struct TrainingConfig {
       .weight_decay = -1, .beta1 = 0.8, .beta2 = 0.98};  ///< A decay below 0 is not given.
   Schedule schedule;
   Augmentation augment;
+  TransducerTraining transducer;
 
   /// Paths in the file are relative to it.
   static TrainingConfig read(const std::filesystem::path& path);
+  static TrainingConfig parse(std::string_view toml, const std::filesystem::path& origin);
+  /// How many of `alphabet`, `pieces` and `piece_model` are given; more than one is a fault.
+  int vocabulary_sources() const {
+    return static_cast<int>(!alphabet.empty()) + static_cast<int>(pieces > 0) +
+           static_cast<int>(!piece_model.empty());
+  }
   /// Fills in the defaults that depend on other settings.
   void resolve();
   /// And the one that depends on the training corpus.

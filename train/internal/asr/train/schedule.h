@@ -14,6 +14,8 @@ struct Schedule {
 
   /// `progress` runs from 0 to 1.
   double rate_at(double progress) const;
+  /// From 0 to 1 over the warm-up.
+  double warmth_at(double progress) const { return progress < warmup ? progress / warmup : 1; }
 };
 
 }  // namespace asr

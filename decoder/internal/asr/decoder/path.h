@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "asr/core/shape.h"
+#include "asr/decoder/transcript.h"
+
+namespace asr {
+
+/// A symbol written during frames [first, end).
+struct Emission {
+  std::int32_t symbol;
+  Index first;
+  Index end;
+  double log_probability;  ///< At its peak.
+};
+
+/// What a search finds for one utterance.
+using Path = std::vector<Emission>;
+
+/// Words end at each space in the symbols' spellings.
+Transcript spell(const Path& path, std::span<const std::string> spellings, double frame_seconds);
+
+}  // namespace asr

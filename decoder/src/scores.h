@@ -1,0 +1,54 @@
+#pragma once
+
+// One frame's logits, the blank last.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "asr/core/check.h"
+
+namespace asr {
+
+constexpr double impossible = -std::numeric_limits<double>::infinity();
+/// A beam search drops what is this far behind its best, in nats.
+constexpr double beam_margin = 12;
+
+inline double log_add(double a, double b) {
+  return a == impossible ? b : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+}
+
+inline void require_numbers(std::span<const float> logits) {
+  require(std::ranges::none_of(logits, [](float logit) { return std::isnan(logit); }),
+          "the model's scores are NaN: its weights are damaged, or its training diverged");
+}
+
+inline std::int32_t best_class(std::span<const float> logits) {
+  return static_cast<std::int32_t>(std::ranges::max_element(logits) - logits.begin());
+}
+
+/// A class's log-probability is its logit less this.
+inline double log_normalizer(std::span<const float> logits) {
+  const float largest = std::ranges::max(logits);
+  double sum = 0;
+  for (const float logit : logits) sum += std::exp(logit - largest);
+  return largest + std::log(sum);
+}
+
+/// The labels whose logits exceed `least`, or the best `count` of them.
+inline std::vector<std::int32_t> likely_labels(std::span<const float> logits, double least, Index count) {
+  std::vector<std::int32_t> labels;
+  for (std::int32_t label = 0; label + 1 < std::ssize(logits); ++label) {
+    if (logits[label] > least) labels.push_back(label);
+  }
+  if (std::ssize(labels) > count) {
+    std::ranges::nth_element(labels, labels.begin() + count, std::greater(),
+                             [&](std::int32_t label) { return logits[label]; });
+    labels.resize(count);
+  }
+  return labels;
+}
+
+}  // namespace asr

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "asr/kernels/launch.h"
+
+namespace asr::kernels {
+
+/// y[i] = x[sources[i]], or zeros where that is -1.
+struct GatherForward {
+  Index rows;
+  Index width;
+  const std::int32_t* sources;  // [rows]
+  const float* x;               // [any, width]
+  float* y;                     // [rows, width]
+};
+
+/// dx[targets[i]] += dy[readers[j]], for j from bounds[i] to bounds[i + 1] in order. Targets are distinct.
+struct GatherBackward {
+  Index count;
+  Index width;
+  const std::int32_t* targets;  // [count]
+  const std::int32_t* bounds;   // [count + 1]
+  const std::int32_t* readers;
+  const float* dy;
+  float* dx;
+};
+
+void run(cpu::Team& team, const GatherForward& args);
+void run(cpu::Team& team, const GatherBackward& args);
+void run(cuda::Gpu& gpu, const GatherForward& args);
+void run(cuda::Gpu& gpu, const GatherBackward& args);
+
+}  // namespace asr::kernels

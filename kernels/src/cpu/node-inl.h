@@ -1,0 +1,26 @@
+// Between a transducer node's logits and its arcs. Included inside a kernel's per-target namespace, after
+// softmax-inl.h.
+
+HWY_INLINE Arcs score_node(const Lattices& lattices, Node node, const float* logits, Index classes,
+                           float* saved_normalizer) {
+  const auto [largest, log_sum] = normalizer_of(logits, classes);
+  saved_normalizer[0] = largest;
+  saved_normalizer[1] = log_sum;
+  const Index label = lattices.label_of(node);
+  return {(logits[lattices.blank] - largest) - log_sum,
+          label >= 0 ? (logits[label] - largest) - log_sum : wide_zero_exponent};
+}
+
+/// dlogits becomes, or gains, the node's gradient; it may be `logits`.
+template <bool accumulate>
+HWY_INLINE void differentiate_node(const Lattices& lattices, Node node, Arcs weights, const float* logits,
+                                   Index classes, const float* saved_normalizer, float* dlogits) {
+  const Normalizer normalizer{saved_normalizer[0], saved_normalizer[1]};
+  for_each_vector(classes, [=](auto at) HWY_ATTR {
+    const Real share =
+        narrow(wide_exp(normalizer.log_probability(at.load(logits)))) * (weights.blank + weights.label);
+    at.store(dlogits, accumulate ? at.load(dlogits) + share : share);
+  });
+  dlogits[lattices.blank] -= weights.blank;
+  if (const Index label = lattices.label_of(node); label >= 0) dlogits[label] -= weights.label;
+}

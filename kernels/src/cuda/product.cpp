@@ -1,0 +1,34 @@
+#include "cuda/product.h"
+
+#include "cuda/libraries.h"
+
+namespace asr::kernels::cuda {
+
+namespace {
+
+// cuBLAS is column-major, so it is asked for the transpose, b^T a^T.
+void gemm(const Gpu& gpu, cublasComputeType_t compute, const Matrix& a, const Matrix& b, float beta,
+          float* c) {
+  const auto operation = [](const Matrix& m) { return m.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
+  const auto stride = [](const Matrix& m) { return extent(m.transposed ? m.rows : m.columns); };
+  const cudaDataType type = a.type == DType::bf16 ? CUDA_R_16BF : CUDA_R_32F;
+  const float alpha = 1;
+  require_cublas(
+      cublas().gemm(gpu.cublas_handle(), operation(b), operation(a), extent(b.columns), extent(a.rows),
+                    extent(a.columns), &alpha, b.values, type, stride(b), a.values, type, stride(a), &beta, c,
+                    CUDA_R_32F, extent(b.columns), compute, CUBLAS_GEMM_DEFAULT),
+      "multiply matrices");
+}
+
+}  // namespace
+
+void multiply(const Gpu& gpu, const Matrix& a, const Matrix& b, float beta, float* c) {
+  gemm(gpu, gpu.precision() == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, a, b,
+       beta, c);
+}
+
+void multiply_unrounded(const Gpu& gpu, const Matrix& a, const Matrix& b, float* c) {
+  gemm(gpu, CUBLAS_COMPUTE_32F, a, b, 0, c);
+}
+
+}  // namespace asr::kernels::cuda

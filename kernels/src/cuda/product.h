@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cuda/gpu.h"
+
+namespace asr::kernels::cuda {
+
+/// Dense and row-major.
+struct Matrix {
+  const void* values;
+  Index rows;
+  Index columns;
+  DType type = DType::f32;
+  bool transposed = false;  // it is stored as [columns, rows]
+
+  Matrix transpose() const { return {values, columns, rows, type, !transposed}; }
+};
+
+inline Matrix matrix(const Tensor& values, Index rows, Index columns) {
+  return {values.raw(), rows, columns, values.dtype()};
+}
+
+/// c = a b + beta c, in f32. No extent is 0. Operands in f32 are rounded to TF32 only if that is the
+/// precision.
+void multiply(const Gpu& gpu, const Matrix& a, const Matrix& b, float beta, float* c);
+/// c = a b, with no such rounding.
+void multiply_unrounded(const Gpu& gpu, const Matrix& a, const Matrix& b, float* c);
+
+}  // namespace asr::kernels::cuda

@@ -1,0 +1,22 @@
+// What the lattice losses share. Needs exp-inl.h; see README.md.
+
+/// before * after / likelihood: the probability that a path passes between the two.
+ASR_MATH Real posterior(Wide before, Wide after, Wide likelihood) {
+  return narrow({before.mantissa * after.mantissa / likelihood.mantissa,
+                 before.exponent + after.exponent - likelihood.exponent});
+}
+
+ASR_MATH double negative_log(float mantissa, float exponent) {
+  return 0 - (std::log(double{mantissa}) + (std::numbers::ln2 * exponent));
+}
+
+/// An utterance's loss, from what two sweeps of `steps` found: +inf if it is beyond exact exponents, as that
+/// of zero is, and NaN if they disagree.
+ASR_MATH float verdict(double forward_loss, double backward_loss, Index steps) {
+  constexpr double largest_loss = 1e7;
+  if (forward_loss > largest_loss) return std::numeric_limits<float>::infinity();
+  const double tolerance = 1e-4 + (1e-6 * static_cast<double>(steps));
+  const double gap = forward_loss - backward_loss;
+  return gap <= tolerance && -gap <= tolerance ? static_cast<float>(forward_loss)
+                                               : std::numeric_limits<float>::quiet_NaN();
+}

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "asr/core/sequence.h"
+#include "asr/losses/labels.h"
+
+namespace asr {
+
+/// The last class by default. Throws, naming `op`, unless it and every label are distinct classes.
+Index checked_blank(std::string_view op, std::span<const Labels> labels, Index classes,
+                    std::optional<Index> blank);
+
+/// A batch's transcripts on the device.
+struct PaddedLabels {
+  PaddedLabels(Context& ctx, std::span<const Labels> labels);
+
+  Lengths lengths;
+  Tensor values;  // i32 [batch, longest]
+};
+
+}  // namespace asr
