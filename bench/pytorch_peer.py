@@ -89,13 +89,27 @@ def lstm(device: Device, batch: int, inputs: int, hidden: int, *, bidirectional:
 def transducer_loss(
     device: Device, batch: int, frames: int, labels: int, classes: int
 ) -> Callable[[Tensor], Tensor]:
-    import torchaudio
+    """On a CPU, torchaudio is several times faster when it is given only each node's two arcs."""
+    from torchaudio.functional import rnnt_loss
 
     targets = torch.randint(classes - 1, (batch, labels), dtype=torch.int32, device=device.torch)
     lengths = [
         torch.full((batch,), each, dtype=torch.int32, device=device.torch) for each in (frames, labels)
     ]
-    return lambda logits: torchaudio.functional.rnnt_loss(logits, targets, *lengths, reduction="sum")
+    arcs = torch.full((batch, 1, labels + 1, 2), classes - 1, device=device.torch)
+    arcs[:, 0, :-1, 0] = targets
+
+    def loss(logits: Tensor) -> Tensor:
+        if device.is_gpu:
+            total: Tensor = rnnt_loss(logits.float(), targets, *lengths, reduction="sum")
+            return total
+        scores = logits.log_softmax(3).gather(3, arcs.expand(-1, frames, -1, -1)).float()
+        total = rnnt_loss(
+            scores, torch.zeros_like(targets), *lengths, reduction="sum", fused_log_softmax=False
+        )
+        return total
+
+    return loss
 
 
 def rnnt_chars(device: Device) -> Step:
@@ -105,7 +119,7 @@ def rnnt_chars(device: Device) -> Step:
 
 
 def rnnt_joint(device: Device) -> Step:
-    """The whole joint runs in the products' type; torchaudio's loss takes no bf16."""
+    """The whole joint runs in the products' type, and its log-softmax too."""
     encoded, predicted = (
         torch.empty(shape, device=device.torch).uniform_(-1, 1).requires_grad_()
         for shape in ((8, 300, 1, 512), (8, 1, 81, 512))
@@ -115,7 +129,7 @@ def rnnt_joint(device: Device) -> Step:
 
     def step() -> object:
         with device.autocast():
-            logits = output((encoded.to(device.products) + predicted.to(device.products)).tanh_()).float()
+            logits = output((encoded.to(device.products) + predicted.to(device.products)).tanh_())
         return torch.autograd.grad(loss(logits), [encoded, predicted, *output.parameters()])
 
     return step

@@ -42,6 +42,7 @@ TEST_CASE("Alphabet files", "[text]") {
   CHECK(alphabet.encode("öb #") == std::vector<std::int32_t>{3, 1, 0, 2});
   CHECK(error_of([&] { alphabet.encode("bß"); }) == Mentions{"ß", "U+00DF"});
   CHECK(error_of([&] { read("a\nb\na\n"); }) == Mentions{"letters.txt:3", "twice"});
+  CHECK(read(" \na\n  \n").spellings() == std::vector<std::string>{" ", "a"});
   CHECK(error_of([&] { read("a\nch\n"); }) == Mentions{"letters.txt:2", "one on each line"});
   CHECK(error_of([&] { read("# nothing\n"); }) == Mentions{"letters.txt", "empty"});
 }

@@ -24,6 +24,7 @@ Alphabet Alphabet::read(const std::filesystem::path& path) {
     // Spaces beside a symbol are an editor's; spaces alone are the word separator.
     line.erase(line.find_last_not_of(" \t") + 1);
     line.erase(0, line.find_first_not_of(" \t"));
+    if (line.empty() && symbols.find(U' ') != std::u32string::npos) continue;
     if (line.empty()) line = " ";
     const std::u32string symbol = decode_utf8(to_nfc(line == "\\#" ? "#" : line));
     require(symbol.size() == 1, "{}:{}: \"{}\" is {} characters; put one on each line", path.string(), number,
