@@ -215,7 +215,7 @@ TEST_CASE("On a terminal, progress is a bar that is redrawn", "[program]") {
     shown.append(buffer.data(), count);
   }
   CHECK(program.wait().status == 0);
-  CHECK(shown == Mentions{"\repoch 1 [#", "] 1/10  loss ", " audio s/s  wait ", " left\x1B[K"});
+  CHECK(shown == Mentions{"epoch 1 [#", "] 1/10  loss ", " audio s/s  wait ", " left\x1B[K\r"});
 }
 
 }  // namespace asr::test
