@@ -1,6 +1,6 @@
 #pragma once
 
-// Pruned transducers (Kuang et al., 2022): a cheap joint scores the whole lattice, and its flows pick a band.
+// Pruned transducers, as k2 does them: a cheap joint scores the whole lattice, and its flows pick a band.
 
 #include "asr/kernels/lattices.h"
 #include "asr/kernels/launch.h"
