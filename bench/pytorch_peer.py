@@ -98,14 +98,13 @@ def transducer_loss(
     ]
     arcs = torch.full((batch, 1, labels + 1, 2), classes - 1, device=device.torch)
     arcs[:, 0, :-1, 0] = targets
+    given = targets if device.is_gpu else torch.zeros_like(targets)
 
     def loss(logits: Tensor) -> Tensor:
-        if device.is_gpu:
-            total: Tensor = rnnt_loss(logits.float(), targets, *lengths, reduction="sum")
-            return total
-        scores = logits.log_softmax(3).gather(3, arcs.expand(-1, frames, -1, -1)).float()
-        total = rnnt_loss(
-            scores, torch.zeros_like(targets), *lengths, reduction="sum", fused_log_softmax=False
+        if not device.is_gpu:
+            logits = logits.log_softmax(3).gather(3, arcs.expand(-1, frames, -1, -1))
+        total: Tensor = rnnt_loss(
+            logits.float(), given, *lengths, reduction="sum", fused_log_softmax=device.is_gpu
         )
         return total
 
