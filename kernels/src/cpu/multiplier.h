@@ -19,7 +19,7 @@ struct PanelLayout {
   PanelLayout(DType operand, Index depth, Index columns);
 
   Index panel_width;
-  Index panels;
+  Index panels = 1;
   Index word_rows;
 };
 

@@ -19,7 +19,7 @@ std::string product_library() {
 bool has_bf16_products() { return false; }
 
 PanelLayout::PanelLayout(DType /*operand*/, Index depth, Index columns)
-    : panel_width(columns), panels(1), word_rows(round_up<Index>(depth, 16)) {}
+    : panel_width(columns), word_rows(round_up<Index>(depth, 16)) {}
 
 struct Multiplier::Cache {};
 
