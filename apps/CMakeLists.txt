@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 add_executable(asr
   command_line.cpp compute.cpp console.cpp decode.cpp doctor.cpp eval.cpp info.cpp main.cpp progress.cpp
-  train.cpp transcription.cpp)
+  towers.cpp train.cpp transcription.cpp)
 target_compile_definitions(asr PRIVATE ASR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(asr PRIVATE asr::train asr_cases CLI11::CLI11 fmt::fmt ${ASR_JSON})
 asr_compile_options(asr)

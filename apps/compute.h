@@ -11,8 +11,12 @@ namespace asr::app {
 class ComputeOptions {
  public:
   void define(Options& options);
-  /// Says which device it uses, and why.
+  /// One device. Says which it uses, and why.
   std::unique_ptr<Context> open() const;
+
+  /// Those that --device names, where "cuda" is every visible GPU; none for "auto".
+  std::vector<Device> named_devices() const;
+  ContextOptions context_options() const;
 
  private:
   std::string device_ = "auto";
@@ -22,5 +26,7 @@ class ComputeOptions {
   std::size_t memory_limit_ = 0;
   double memory_fraction_ = 0;
 };
+
+std::vector<Device> visible_gpus(int at_least = 0);
 
 }  // namespace asr::app

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include "asr/core/error.h"
 #include "asr/kernels/diagnosis.h"
+#include "asr/train/job.h"
 #include "cases/suite.h"
 #include "commands.h"
 #include "compute.h"
@@ -20,6 +22,15 @@ bool report(const kernels::Finding& finding) {
   return !finding.fault;
 }
 
+kernels::Finding nccl_finding(Context& ctx) {
+  try {
+    rehearse_nccl(ctx);
+    return {"nccl", "a sum over one rank agrees"};
+  } catch (const Error& error) {
+    return {"nccl", error.what(), true};
+  }
+}
+
 // Each kernel's cases against their references, and against the CPU in f32.
 bool self_test(Context& ctx) {
   Context cpu(Device::cpu(), {.threads = 1, .precision = Precision::f32});
@@ -29,12 +40,15 @@ bool self_test(Context& ctx) {
     sound &= report({group.kernel, fault.empty() ? fmt::format("{} cases agree", group.cases.size()) : fault,
                      !fault.empty()});
   }
+  if (ctx.device() != Device::cpu() && nccl_fault().empty()) sound &= report(nccl_finding(ctx));
   return sound;
 }
 
 int doctor(const Arguments& args) {
   bool sound = true;
   for (const kernels::Finding& finding : kernels::diagnose(kernels::find_cards())) sound &= report(finding);
+  const std::string mpi = mpi_library();
+  report({"MPI", mpi.empty() ? "not in this build, whose towers stay on one machine" : mpi});
   if (args.self_test) sound &= self_test(*args.compute.open());
   return sound ? 0 : 1;
 }

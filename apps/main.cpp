@@ -1,4 +1,5 @@
 #include <array>
+#include <cstdlib>
 #include <new>
 
 #include "commands.h"
@@ -6,6 +7,10 @@
 
 int main(int argc, char** argv) {
   using namespace asr::app;
+  // cuDNN's LSTM repeats its results only with this, which cuBLAS reads when it starts.
+  setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:2", 0);
+  // NCCL then takes all its memory as it starts, before a pool can preallocate the card.
+  setenv("NCCL_RUNTIME_CONNECT", "0", 0);
   try {
     const std::array subcommands{
         Subcommand{"train", "Train or fine-tune a model; the same command again resumes.",

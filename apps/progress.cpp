@@ -23,7 +23,8 @@ void handle_stop_signals(void (*handler)(int)) {
   struct sigaction action{};
   action.sa_handler = handler;
   action.sa_flags = SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  // mpirun passes SIGUSR1 on to its ranks; after the other two, it kills them within a second.
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
 }
 
 bool can_redraw() {
@@ -52,12 +53,15 @@ std::string with_bar(const std::string& before, const std::string& after, const 
 
 }  // namespace
 
+void QuietObserver::started() { handle_stop_signals(request_stop); }
+
+bool QuietObserver::interrupted() { return stop_requested; }
+
+void QuietObserver::release_signals() { handle_stop_signals(SIG_DFL); }
+
 ProgressDisplay::ProgressDisplay() : terminal_(can_redraw()) {}
 
-ProgressDisplay::~ProgressDisplay() {
-  erase_bar();
-  handle_stop_signals(SIG_DFL);
-}
+ProgressDisplay::~ProgressDisplay() { erase_bar(); }
 
 void ProgressDisplay::note(std::string_view message) {
   erase_bar();
@@ -65,7 +69,7 @@ void ProgressDisplay::note(std::string_view message) {
 }
 
 void ProgressDisplay::started() {
-  handle_stop_signals(request_stop);
+  QuietObserver::started();
   since_shown_.lap();
 }
 
@@ -90,8 +94,6 @@ void ProgressDisplay::validated(const EpochMetrics& metrics, bool best) {
                    latest_.batches > 0 ? pace_of(latest_) : ""));
   since_shown_.lap();
 }
-
-bool ProgressDisplay::interrupted() { return stop_requested; }
 
 void ProgressDisplay::erase_bar() {
   if (std::exchange(bar_shown_, false)) std::cerr << "\r\x1B[K";

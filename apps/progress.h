@@ -5,9 +5,21 @@
 
 namespace asr::app {
 
-/// Shows a run on standard error: a bar on a terminal, and plain lines elsewhere. Once steps begin, SIGINT
-/// and SIGTERM ask the run to stop.
-class ProgressDisplay final : public TrainingObserver {
+/// For a tower that shows nothing. Once steps begin, SIGINT, SIGTERM and SIGUSR1 ask the run to stop.
+class QuietObserver : public TrainingObserver {
+ public:
+  void note(std::string_view /*message*/) override {}
+  void started() override;
+  void stepped(const StepReport& /*report*/) override {}
+  void validated(const EpochMetrics& /*metrics*/, bool /*best*/) override {}
+  bool interrupted() override;
+
+  /// Lets those signals end the process again.
+  static void release_signals();
+};
+
+/// Also shows the run on standard error: a bar on a terminal, and plain lines elsewhere.
+class ProgressDisplay final : public QuietObserver {
  public:
   ProgressDisplay();
   ProgressDisplay(const ProgressDisplay&) = delete;
@@ -18,7 +30,6 @@ class ProgressDisplay final : public TrainingObserver {
   void started() override;
   void stepped(const StepReport& report) override;
   void validated(const EpochMetrics& metrics, bool best) override;
-  bool interrupted() override;
 
  private:
   void erase_bar();

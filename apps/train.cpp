@@ -2,9 +2,10 @@
 
 #include "asr/core/units.h"
 #include "commands.h"
-#include "compute.h"
+
 #include "console.h"
 #include "progress.h"
+#include "towers.h"
 #include "transcription.h"
 
 namespace asr::app {
@@ -29,7 +30,8 @@ struct Arguments {
   std::optional<double> lr;
   std::optional<Index> seed;
   std::optional<Index> patience;
-  ComputeOptions compute;
+  std::optional<Index> micro_batches;
+  TowerOptions towers;
 };
 
 // The command line overrides the file. Either of two alternatives replaces both.
@@ -64,6 +66,7 @@ TrainingConfig config_of(const Arguments& args) {
   config.schedule.peak = args.lr.value_or(config.schedule.peak);
   config.seed = args.seed.value_or(config.seed);
   config.patience = args.patience.value_or(config.patience);
+  config.micro_batches = args.micro_batches.value_or(config.micro_batches);
   if (config.train.empty()) throw UsageError("--train is required");
   if (config.dev.empty()) throw UsageError("--dev is required");
   return config;
@@ -71,11 +74,18 @@ TrainingConfig config_of(const Arguments& args) {
 
 int run(const Arguments& args) {
   const TrainingConfig config = config_of(args);
-  const std::unique_ptr<Context> ctx = args.compute.open();
-  const std::optional<EpochMetrics> best = [&] {
-    ProgressDisplay display;
-    return train(*ctx, config, args.out, display);
-  }();
+  std::optional<EpochMetrics> best;
+  const std::unique_ptr<Context> ctx = args.towers.run([&](Context& own, Communicator& peers) {
+    if (peers.leads()) {
+      ProgressDisplay display;
+      best = train(own, peers, config, args.out, display);
+    } else {
+      QuietObserver quiet;
+      train(own, peers, config, args.out, quiet);
+    }
+  });
+  QuietObserver::release_signals();
+  if (!ctx) return 0;  // the leader's status is the job's, and a launcher kills it if another fails first
   if (!best) {
     print_error(fmt::format("interrupted; the same command resumes from the checkpoint in {}", args.out));
     return 1;
@@ -113,14 +123,17 @@ Action define_train(Options& options) {
   options.count("--epochs", args->epochs, 1, most, "Passes over the data (default: 30)");
   options.count("--max-steps", args->max_steps, 1, 1000 * most,
                 "Stop here; without --epochs, also the schedule's length");
-  options.count("--batch-size", args->batch_size, 1, 1'000'000, "Utterances in a batch");
+  options.count("--batch-size", args->batch_size, 1, 1'000'000,
+                "Utterances in a batch, for all towers together");
   options.positive("--batch-seconds", args->batch_seconds, 1e6, "Audio in a batch (default: 40)");
+  options.count("--micro-batches", args->micro_batches, 1, 1'000'000,
+                "Accumulate gradients: each tower runs its share of a batch in this many parts");
   options.positive("--lr", args->lr, 1e15, "Peak learning rate (default: 2e-3, or 5e-4 with --init)");
   options.count("--seed", args->seed, 0, 1'000'000 * most,
                 "Of the weights, the order and the augmentation (default: 1)");
   options.count("--patience", args->patience, 0, most,
                 "Stop after this many epochs with no gain on dev (default: never)");
-  args->compute.define(options);
+  args->towers.define(options);
   return [args] { return run(*args); };
 }
 

@@ -2,9 +2,15 @@ find_package(Catch2 REQUIRED)
 
 # Compiled once, and run on each device.
 add_library(asr_common_tests OBJECT
-  support/main.cpp support/files.cpp support/process.cpp support/tones.cpp
-  ctc_test.cpp families_test.cpp layers_test.cpp pytorch_test.cpp trainer_test.cpp transducer_test.cpp)
-set(common_areas ctc families layers pytorch trainer transducer)
+  support/main.cpp support/files.cpp support/process.cpp support/ranks.cpp support/tones.cpp
+  ctc_test.cpp families_test.cpp layers_test.cpp pytorch_test.cpp towers_test.cpp trainer_test.cpp
+  transducer_test.cpp)
+set(common_areas ctc families layers pytorch towers trainer transducer)
+if(ASR_WITH_MPI)
+  target_sources(asr_common_tests PRIVATE mpi_test.cpp)
+  target_compile_definitions(asr_common_tests PUBLIC ASR_MPIRUN="${MPIEXEC_EXECUTABLE}")
+  list(APPEND common_areas mpi)
+endif()
 target_link_libraries(asr_common_tests PUBLIC asr_cases asr::train Catch2::Catch2 ${ASR_JSON})
 target_compile_definitions(asr_common_tests PUBLIC
   ASR_PROGRAM="$<TARGET_FILE:asr>" ASR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -105,4 +105,25 @@ TEST_CASE("Batches are the same with any cache and depth, and the cache keeps on
   CHECK(error_of([&] { load(cramped, 3); }) == Mentions{"train.csv:", "No such file", "resume"});
 }
 
+TEST_CASE("Shares cover each batch once, sorted, with nearly equal audio", "[batching]") {
+  BatchPlan plan(2);
+  for (const Index samples : {10, 10, 10, 10, 20, 30, 40, 50})
+    plan[0].push_back({std::ssize(plan[0]), 1, samples});
+  plan[1] = {{8, 1, 70}};
+  std::vector<Index> taken;
+  for (int tower = 0; tower < 3; ++tower) {
+    const BatchPlan shares = shares_of(plan, tower, 3);
+    Index samples = 0;
+    for (const Example& example : shares[0]) {
+      samples += example.samples;
+      taken.push_back(example.utterance);
+    }
+    CHECK(samples == 60);
+    CHECK(std::ranges::is_sorted(shares[0], {}, &Example::samples));
+    CHECK(shares[1].size() == (tower == 0 ? 1 : 0));
+  }
+  std::ranges::sort(taken);
+  CHECK(taken == std::vector<Index>{0, 1, 2, 3, 4, 5, 6, 7});
+}
+
 }  // namespace asr::test

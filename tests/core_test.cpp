@@ -93,4 +93,26 @@ TEST_CASE("A failed write leaves the old file whole", "[core]") {
   CHECK(read_file(folder / "file") == "new");
 }
 
+TEST_CASE("The tape reports a gradient once the last step that adds to it has run", "[core]") {
+  Context ctx;
+  std::vector<Tensor> weights(3);
+  for (Tensor& weight : weights) {
+    weight = Tensor::zeros(ctx, {1});
+    weight.track();
+  }
+  Tape tape(ctx);
+  std::string order;
+  for (const int used : {0, 1, 0, 1}) {
+    Tape::recording(ctx, {weights[used]})->record({weights[used].gradient()}, [&order, used] {
+      order += std::to_string(used);
+    });
+    weights[used].gradient().tensor(ctx);
+  }
+  for (const int watched : {0, 1, 2})
+    tape.when_complete(std::array{weights[watched].gradient()},
+                       [&order, watched] { order += "abc"[watched]; });
+  tape.backward();
+  CHECK(order == "c101b0a");
+}
+
 }  // namespace asr::test

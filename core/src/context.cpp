@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "asr/core/check.h"
+#include "asr/core/cores.h"
 #include "asr/core/gpus.h"
 #include "asr/core/pool.h"
 
@@ -16,7 +17,8 @@ namespace {
 
 constexpr std::size_t default_preallocation = std::size_t{2} << 30U;
 
-// The affinity mask, cut to a container's CPU quota: threads beyond that spend it spinning at barriers.
+}  // namespace
+
 int usable_cores() {
   cpu_set_t mask;
   int cores = sched_getaffinity(0, sizeof mask, &mask) == 0
@@ -29,8 +31,6 @@ int usable_cores() {
   }
   return std::max(cores, 1);
 }
-
-}  // namespace
 
 Context::Context(Device device, const ContextOptions& options)
     : device_(device),

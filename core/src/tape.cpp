@@ -13,12 +13,29 @@ Tape::~Tape() { ctx_.tape_ = outer_; }
 
 Tape* Tape::recording(const Context& ctx,
                       std::initializer_list<std::reference_wrapper<const Tensor>> inputs) {
-  const auto tracked = [](const Tensor& input) { return static_cast<bool>(input.gradient()); };
-  return std::ranges::any_of(inputs, tracked) ? ctx.tape() : nullptr;
+  Tape* const tape = ctx.tape();
+  if (tape == nullptr) return nullptr;
+  bool tracked = false;
+  for (const Tensor& input : inputs) {
+    if (const Gradient gradient = input.gradient()) {
+      tape->first_uses_.emplace(gradient.slot_.get(), tape->nodes_.size());
+      tracked = true;
+    }
+  }
+  return tracked ? tape : nullptr;
 }
 
 void Tape::record(std::vector<Gradient> outputs, Step step) {
   nodes_.push_back({std::move(outputs), std::move(step)});
+}
+
+void Tape::when_complete(std::span<const Gradient> gradients, Step action) {
+  std::size_t first = nodes_.size();
+  for (const Gradient& gradient : gradients) {
+    if (const auto use = first_uses_.find(gradient.slot_.get()); use != first_uses_.end())
+      first = std::min(first, use->second);
+  }
+  actions_.emplace(first, std::move(action));
 }
 
 void Tape::backward(const Tensor& losses) {
@@ -33,7 +50,11 @@ void Tape::backward(const Tensor& losses) {
 void Tape::backward() {
   // Taken first, so that a step which throws leaves the tape empty, and one which calls ops is harmless.
   std::vector<Node> nodes = std::exchange(nodes_, {});
-  for (; !nodes.empty(); nodes.pop_back()) {
+  const auto actions = std::exchange(actions_, {});
+  first_uses_.clear();
+  for (auto action = actions.begin();; nodes.pop_back()) {
+    for (; action != actions.end() && action->first >= nodes.size(); ++action) action->second();
+    if (nodes.empty()) return;
     if (std::ranges::any_of(nodes.back().outputs, &Gradient::reached)) nodes.back().step();
   }
 }

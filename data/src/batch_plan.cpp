@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace asr {
 
@@ -30,6 +31,22 @@ BatchPlan bucket_by_length(std::vector<Example> examples, BatchLimit limit) {
     plan.back().push_back(example);
   }
   return plan;
+}
+
+// Longest first, each to the tower that has least.
+BatchPlan shares_of(std::span<const std::vector<Example>> batches, int tower, int towers) {
+  BatchPlan shares;
+  for (const std::vector<Example>& batch : batches) {
+    std::vector<Example>& share = shares.emplace_back();
+    std::vector<Index> loads(towers);
+    for (const Example& example : std::views::reverse(batch)) {
+      const auto lightest = std::ranges::min_element(loads);
+      *lightest += example.samples;
+      if (lightest - loads.begin() == tower) share.push_back(example);
+    }
+    std::ranges::reverse(share);
+  }
+  return shares;
 }
 
 }  // namespace asr

@@ -40,11 +40,15 @@ void normalize_transcripts(Manifest& corpus, const TextRules& rules, int threads
   });
 }
 
+Index measure_clip(const Utterance& utterance, int sample_rate, double max_seconds) {
+  const std::vector<float> samples = read_audio(utterance.audio, sample_rate, max_seconds);
+  require(!is_silent(samples), "{}: the recording is silent", utterance.audio);
+  return std::ssize(samples);
+}
+
 void check_audio(Manifest& corpus, int sample_rate, double max_seconds, int threads) {
   keep_if_valid(corpus, threads, [&](Utterance& utterance) {
-    const std::vector<float> samples = read_audio(utterance.audio, sample_rate, max_seconds);
-    require(!is_silent(samples), "{}: the recording is silent", utterance.audio);
-    utterance.samples = std::ssize(samples);
+    utterance.samples = measure_clip(utterance, sample_rate, max_seconds);
   });
 }
 

@@ -2,10 +2,20 @@
 
 #include "gpu/card.h"
 #include "support/catch.h"
+#include "support/process.h"
 
 namespace asr::test {
 
-Device tested_device() { return Device::cuda(); }
+Device tested_device(int rank) { return Device::cuda(rank); }
+
+std::shared_ptr<void> provide_devices() {
+  struct FourCards {
+    FittedCard here{{.count = 4}};
+    Variable in_programs{"ASR_SIMULATED_GPU", "count=4"};
+    Variable visible{"CUDA_VISIBLE_DEVICES", "0,1,2,3"};
+  };
+  return std::make_shared<FourCards>();
+}
 
 void for_each_variant(const std::function<void()>& body) {
   for (const long reverse : {0, 1}) {

@@ -1,8 +1,10 @@
 #include "simulated_gpu/card.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <numeric>
 #include <sstream>
 
 namespace asr::sim {
@@ -20,7 +22,11 @@ Card card_from_environment() {
                                                      {"failing_algorithms", &Card::failing_algorithms},
                                                      {"greedy_workspace_mib", &Card::greedy_workspace_mib},
                                                      {"reverse", &Card::reverse},
-                                                     {"swap_gates", &Card::swap_gates}};
+                                                     {"swap_gates", &Card::swap_gates},
+                                                     {"troubled_card", &Card::troubled_card},
+                                                     {"link_fails_at", &Card::link_fails_at},
+                                                     {"link_hangs_at", &Card::link_hangs_at},
+                                                     {"kernel_hangs_at", &Card::kernel_hangs_at}};
   const char* text = std::getenv("ASR_SIMULATED_GPU");
   std::istringstream words(text != nullptr ? text : "");
   Card described;
@@ -36,6 +42,24 @@ Card card_from_environment() {
 
 Card& card() {
   static Card current = card_from_environment();
+  return current;
+}
+
+// The list ends at its first entry that names no new card.
+std::vector<int> visible_cards() {
+  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
+  std::vector<int> cards(list == nullptr ? card().count : 0);
+  std::iota(cards.begin(), cards.end(), 0);
+  std::istringstream entries(list != nullptr ? list : "");
+  for (int index = 0;
+       entries >> index && index >= 0 && index < card().count && std::ranges::count(cards, index) == 0;
+       entries.ignore())
+    cards.push_back(index);
+  return cards;
+}
+
+int& current_card() {
+  static thread_local int current = visible_cards().empty() ? 0 : visible_cards().front();
   return current;
 }
 

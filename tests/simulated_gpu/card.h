@@ -1,10 +1,12 @@
 #pragma once
 
-// The simulated GPU: a strict test double for the CUDA runtime, cuBLAS and cuDNN. Whatever the real ones
-// document as wrong ends the process with a message. docs/gpu.md says what it can and cannot show.
+// The simulated GPU: a strict test double for the CUDA runtime, cuBLAS, cuDNN and NCCL. Whatever the real
+// ones document as wrong ends the process with a message. docs/gpu.md says what it can and cannot show.
 
 #include <cstddef>
+#include <mutex>
 #include <string>
+#include <vector>
 
 namespace asr::sim {
 
@@ -25,10 +27,26 @@ struct Card {
   long greedy_workspace_mib = 2;  ///< What the best convolution algorithm asks for.
   long reverse = 0;               ///< Blocks and threads run last to first.
   long swap_gates = 0;            ///< A planted fault: callers are told wrongly where two LSTM gates lie.
+
+  long troubled_card = 0;     ///< The one that has the troubles below, each of which is -1 for never.
+  long link_fails_at = -1;    ///< At its collective of this number, NCCL reports an error.
+  long link_hangs_at = -1;    ///< Or waits for ever.
+  long kernel_hangs_at = -1;  ///< Its launch of this number never ends.
 };
 
 /// Change it only while no context exists.
 Card& card();
+
+/// The cards that CUDA_VISIBLE_DEVICES leaves, in the order of their device numbers.
+std::vector<int> visible_cards();
+/// That of the calling thread's current device.
+int& current_card();
+
+/// Held around any use of the simulation's state, so one thread at a time runs queued work.
+class Exclusive {
+  static inline std::recursive_mutex mutex;
+  std::scoped_lock<std::recursive_mutex> lock_{mutex};
+};
 
 struct Counters {
   long allocations = 0;          ///< Calls of cudaMalloc.

@@ -30,6 +30,7 @@ struct Allocation {
   std::size_t pages_bytes;
   unsigned char* data;
   std::size_t bytes;
+  int card = current_card();
 
   template <class Visit>
   void for_each_margin(Visit visit) const {
@@ -40,10 +41,11 @@ struct Allocation {
 
 struct Device {
   std::map<const unsigned char*, Allocation> allocations;  // by the end of the second guard page
-  std::size_t used = 0;
-  bool running = false;
+  std::map<int, std::size_t> used;                         // by card
   struct sigaction earlier_handler{};
 };
+
+thread_local bool running = false;
 
 Device& device() {
   static Device state;
@@ -58,7 +60,7 @@ const Allocation* find(const void* address) {
 }
 
 void explain_segmentation_fault(int /*signal*/, siginfo_t* info, void* /*context*/) {
-  if (device().running) fault("overrun: queued work reached outside device memory, or into freed memory");
+  if (running) fault("overrun: queued work reached outside its card's memory, or into freed memory");
   if (find(info->si_addr) != nullptr) fault("the host touched device memory");
   sigaction(SIGSEGV, &device().earlier_handler, nullptr);
 }
@@ -95,10 +97,12 @@ void catch_segmentation_faults() {
 std::size_t total_memory() { return card().memory_mib * mib; }
 
 std::size_t free_memory() {
-  return total_memory() - std::min(total_memory(), device().used + (card().taken_mib * mib));
+  const Exclusive lock;
+  return total_memory() - std::min(total_memory(), device().used[current_card()] + (card().taken_mib * mib));
 }
 
 void* allocate(std::size_t bytes) {
+  const Exclusive lock;
   if (bytes > free_memory()) return nullptr;
   catch_segmentation_faults();
   const std::size_t pages_bytes = padded(bytes, page());
@@ -116,11 +120,12 @@ void* allocate(std::size_t bytes) {
     ASAN_POISON_MEMORY_REGION(margin, size);
   });
   device().allocations.emplace(pages + pages_bytes + page(), allocation);
-  device().used += bytes;
+  device().used[allocation.card] += bytes;
   return allocation.data;
 }
 
 void release(void* data) {
+  const Exclusive lock;
   const Allocation* found = find(data);
   demand(found != nullptr && found->data == data, "freeing what is not a device allocation");
   const Allocation allocation = *found;
@@ -128,35 +133,42 @@ void release(void* data) {
     ASAN_UNPOISON_MEMORY_REGION(margin, size);
   });
   munmap(allocation.pages - page(), allocation.pages_bytes + (2 * page()));
-  device().used -= allocation.bytes;
+  device().used[allocation.card] -= allocation.bytes;
   device().allocations.erase(allocation.pages + allocation.pages_bytes + page());
 }
 
-bool on_device(const void* address) { return find(address) != nullptr; }
+bool on_device(const void* address) {
+  const Exclusive lock;
+  return find(address) != nullptr;
+}
 
 void demand_on_device(const void* data, std::size_t bytes, const char* what) {
   if (bytes == 0) return;
+  const Exclusive lock;
   const Allocation* found = find(data);
   if (found == nullptr) fault(std::string(what) + " is not in device memory");
+  if (found->card != current_card()) fault(std::string(what) + " is in another card's memory");
   const auto* first = static_cast<const unsigned char*>(data);
   if (first < found->data || first + bytes > found->data + found->bytes)
     fault(std::string("overrun: ") + what + " leaves its allocation");
 }
 
-DeviceAccess::DeviceAccess() {
-  device().running = true;
-  for (const auto& [end, allocation] : device().allocations)
-    mprotect(allocation.pages, allocation.pages_bytes, PROT_READ | PROT_WRITE);
+DeviceAccess::DeviceAccess(int card) : card_(card) {
+  running = true;
+  for (const auto& [end, allocation] : device().allocations) {
+    if (allocation.card == card_) mprotect(allocation.pages, allocation.pages_bytes, PROT_READ | PROT_WRITE);
+  }
 }
 
 DeviceAccess::~DeviceAccess() {
   for (const auto& [end, allocation] : device().allocations) {
+    if (allocation.card != card_) continue;
     allocation.for_each_margin([](const unsigned char* margin, std::size_t size) {
       demand(untouched(margin, size), "overrun: queued work wrote just outside an allocation");
     });
     mprotect(allocation.pages, allocation.pages_bytes, PROT_NONE);
   }
-  device().running = false;
+  running = false;
 }
 
 }  // namespace asr::sim

@@ -1,6 +1,7 @@
 #pragma once
 
-// Device memory is finite, starts as NaN, lies between guard pages, and can be touched only by queued work.
+// Device memory is finite, starts as NaN, lies between guard pages, and can be touched only by its own
+// card's queued work. These functions are about the current card.
 
 #include <cstddef>
 
@@ -15,17 +16,21 @@ std::size_t free_memory();
 void* allocate(std::size_t bytes);
 void release(void* data);
 
+/// Of any card.
 bool on_device(const void* address);
 /// Faults unless the bytes lie in one allocation. `what` names them.
 void demand_on_device(const void* data, std::size_t bytes, const char* what);
 
-/// While one lives, device memory is accessible. At its end, the margins of every allocation are checked.
+/// While one lives, a card's memory is accessible. At its end, the margins of every allocation are checked.
 class DeviceAccess {
  public:
-  DeviceAccess();
+  explicit DeviceAccess(int card);
   DeviceAccess(const DeviceAccess&) = delete;
   DeviceAccess& operator=(const DeviceAccess&) = delete;
   ~DeviceAccess();
+
+ private:
+  int card_;
 };
 
 }  // namespace asr::sim

@@ -6,14 +6,13 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
-#include <set>
-#include <sstream>
+#include <thread>
 #include <utility>
 #include <vector>
 
 #include "simulated_gpu/card.h"
 #include "simulated_gpu/memory.h"
-#include "simulated_gpu/streams.h"
+#include "simulated_gpu/stand_ins.h"
 
 struct CUevent_st {  // NOLINT(readability-identifier-naming): the runtime's name
   asr::sim::Mark mark;
@@ -26,21 +25,10 @@ thread_local cudaError_t last_error = cudaSuccess;
 
 cudaError_t failing(cudaError_t error) { return last_error = error; }
 
-// The list ends at its first entry that names no new card.
-int visible_cards() {
-  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (list == nullptr) return static_cast<int>(card().count);
-  std::istringstream entries(list);
-  std::set<long> seen;
-  for (long index = 0; entries >> index && index >= 0 && index < card().count && seen.insert(index).second;)
-    entries.ignore();
-  return static_cast<int>(seen.size());
-}
-
 cudaError_t find_device(int index) {
   if (card().driver / 1000 < CUDART_VERSION / 1000) return failing(cudaErrorInsufficientDriver);
-  if (visible_cards() == 0) return failing(cudaErrorNoDevice);
-  return index >= 0 && index < visible_cards() ? cudaSuccess : failing(cudaErrorInvalidDevice);
+  if (visible_cards().empty()) return failing(cudaErrorNoDevice);
+  return index >= 0 && index < std::ssize(visible_cards()) ? cudaSuccess : failing(cudaErrorInvalidDevice);
 }
 
 std::map<const char*, std::size_t, std::greater<>>& pinned_blocks() {
@@ -49,6 +37,7 @@ std::map<const char*, std::size_t, std::greater<>>& pinned_blocks() {
 }
 
 bool is_pinned(const void* host) {
+  const Exclusive lock;
   const auto* address = static_cast<const char*>(host);
   const auto block = pinned_blocks().lower_bound(address);
   return block != pinned_blocks().end() && address < block->first + block->second;
@@ -81,13 +70,13 @@ cudaError_t cudaDriverGetVersion(int* version) {
 // A failure leaves the count unwritten.
 cudaError_t cudaGetDeviceCount(int* count) {
   const cudaError_t status = find_device(0);
-  if (status == cudaSuccess) *count = visible_cards();
+  if (status == cudaSuccess) *count = static_cast<int>(visible_cards().size());
   return status;
 }
 
 cudaError_t cudaSetDevice(int device) {
   const cudaError_t status = find_device(device);
-  if (status == cudaSuccess) current_device() = device;
+  if (status == cudaSuccess) current_card() = visible_cards()[device];
   return status;
 }
 
@@ -96,7 +85,9 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   properties->totalGlobalMem = total_memory();
   properties->major = static_cast<int>(card().capability / 10);
   properties->minor = static_cast<int>(card().capability % 10);
-  return find_device(device);
+  const cudaError_t status = find_device(device);
+  if (status == cudaSuccess) properties->uuid.bytes[0] = static_cast<char>(visible_cards()[device]);
+  return status;
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* /*kernel*/) {
@@ -110,6 +101,8 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
 }
 
 cudaError_t cudaMalloc(void** data, std::size_t bytes) {
+  const Exclusive lock;
+  demand_no_half_launched_collective();
   ++counters().allocations;
   *data = allocate(bytes);
   return *data != nullptr ? cudaSuccess : failing(cudaErrorMemoryAllocation);
@@ -117,17 +110,21 @@ cudaError_t cudaMalloc(void** data, std::size_t bytes) {
 
 // The real one may wait for the device, but does not promise to.
 cudaError_t cudaFree(void* data) {
+  demand_no_half_launched_collective();
+  wait_for_collectives();
   if (data != nullptr) release(data);
   return cudaSuccess;
 }
 
 cudaError_t cudaMallocHost(void** data, std::size_t bytes) {
+  const Exclusive lock;
   *data = std::malloc(bytes);
   pinned_blocks()[static_cast<char*>(*data)] = bytes;
   return cudaSuccess;
 }
 
 cudaError_t cudaFreeHost(void* data) {
+  const Exclusive lock;
   demand(pinned_blocks().erase(static_cast<char*>(data)) == 1, "cudaFreeHost of memory that is not pinned");
   std::free(data);
   return cudaSuccess;
@@ -140,7 +137,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  wait_on_host(end_of(stream));
+  poll_on_host(end_of(stream));  // the real one returns at once, and the work goes on
   delete stream;
   return cudaSuccess;
 }
@@ -150,8 +147,15 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return cudaSuccess;
 }
 
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  if (poll_on_host(end_of(stream)) == Attempt::done) return cudaSuccess;
+  std::this_thread::sleep_for(
+      std::chrono::microseconds(200));  // or the other threads would seldom get the lock
+  return cudaErrorNotReady;
+}
+
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
-  enqueue(stream, [mark = event->mark] { run_until(mark); });
+  enqueue_attempt(stream, [mark = event->mark] { return run_until(mark); });
   return cudaSuccess;
 }
 

@@ -16,7 +16,7 @@ bool Handle::take_memory(std::size_t bytes) {
 }
 
 void Handle::launch(std::function<void()> work) const {
-  demand(device_ == current_device(), "a library's handle was used on another device than its own");
+  demand(card_ == current_card(), "a library's handle was used on another device than its own");
   enqueue_launch(stream_, std::move(work));
 }
 
@@ -30,7 +30,8 @@ extern "C" void* __wrap_dlsym(void* library, const char* name) {
   using namespace asr::sim;
   static const StandIns stand_ins = [] {
     StandIns all;
-    for (const auto some : {cublas_stand_ins, cudnn_stand_ins, convolution_stand_ins, rnn_stand_ins})
+    for (const auto some :
+         {cublas_stand_ins, cudnn_stand_ins, convolution_stand_ins, rnn_stand_ins, nccl_stand_ins})
       all.merge(some());
     return all;
   }();

@@ -1,6 +1,6 @@
 #pragma once
 
-// The product looks up cuBLAS's and cuDNN's functions in the real libraries. Those that need a device are
+// The product looks up NVIDIA's functions in the real libraries. Those that need a device are
 // answered with stand-ins; descriptors stay real, and the stand-ins read them back through cuDNN's getters.
 
 #include <cuda_runtime_api.h>
@@ -22,8 +22,15 @@ StandIns cublas_stand_ins();
 StandIns cudnn_stand_ins();
 StandIns convolution_stand_ins();
 StandIns rnn_stand_ins();
+StandIns nccl_stand_ins();
 
-/// What either library keeps in a handle.
+/// For cudaMalloc and cudaFree, which may wait for another card's collective while holding a lock that its
+/// missing launch needs.
+void demand_no_half_launched_collective();
+/// For cudaFree: until the current card has none under way, which may be for ever.
+void wait_for_collectives();
+
+/// What a library keeps in a handle.
 class Handle {
  public:
   Handle() = default;
@@ -37,7 +44,7 @@ class Handle {
   void launch(std::function<void()> work) const;
 
  private:
-  int device_ = current_device();
+  int card_ = current_card();
   cudaStream_t stream_ = nullptr;
   std::vector<void*> memory_;
 };

@@ -9,12 +9,18 @@
 #include <functional>
 #include <memory>
 
+#include "simulated_gpu/card.h"
+
 namespace asr::sim {
 
+/// Work that is not done is tried again at the next wait.
+enum class Attempt : std::uint8_t { done, awaits_peers, hangs };
+
 struct Queue {
-  std::deque<std::function<void()>> waiting;
+  std::deque<std::function<Attempt()>> waiting;
   std::uint64_t done = 0;
   bool computes = false;
+  int card = current_card();
 };
 
 /// All the work that a stream held at one moment.
@@ -26,20 +32,20 @@ struct Mark {
 };
 
 /// Faults on the default stream, and on another device's.
+void enqueue_attempt(cudaStream_t stream, std::function<Attempt()> attempt);
+/// The same for work that cannot be held up.
 void enqueue(cudaStream_t stream, std::function<void()> work);
 /// The same for a kernel or a library's call.
 void enqueue_launch(cudaStream_t stream, std::function<void()> work);
 
 Mark end_of(cudaStream_t stream);
 /// For queued work that waits for another stream.
-void run_until(const Mark& mark);
+Attempt run_until(const Mark& mark);
+Attempt poll_on_host(const Mark& mark);
 void wait_on_host(const Mark& mark);
-
-int& current_device();
 
 }  // namespace asr::sim
 
 struct CUstream_st {  // NOLINT(readability-identifier-naming): the runtime's name
   std::shared_ptr<asr::sim::Queue> queue = std::make_shared<asr::sim::Queue>();
-  int device = asr::sim::current_device();
 };

@@ -17,7 +17,9 @@ class HeldTarget {
 
 }  // namespace
 
-Device tested_device() { return Device::cpu(); }
+Device tested_device(int /*rank*/) { return Device::cpu(); }
+
+std::shared_ptr<void> provide_devices() { return {}; }
 
 void for_each_variant(const std::function<void()>& body) {
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();

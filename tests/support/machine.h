@@ -4,6 +4,7 @@
 // same tests run on both.
 
 #include <functional>
+#include <memory>
 
 #include "asr/core/context.h"
 
@@ -14,7 +15,11 @@ inline ContextOptions strict(Precision precision = Precision::f32, int threads =
   return {.pool = PoolPolicy::unpooled, .threads = threads, .precision = precision};
 }
 
-Device tested_device();
+/// That of the tower of this rank.
+Device tested_device(int rank = 0);
+
+/// Until the result is dropped, there are devices for four towers, here and in the programs started.
+[[nodiscard]] std::shared_ptr<void> provide_devices();
 
 /// Runs `body` on each of the processor's instruction sets, or with the GPU's threads in each order.
 void for_each_variant(const std::function<void()>& body);

@@ -65,6 +65,8 @@ bool Program::wait_for_message(const std::string& text) const {
   }
 }
 
+std::string Program::errors() const { return contents_of(err_); }
+
 Outcome Program::wait() {
   int status = 0;
   waitpid(std::exchange(id_, 0), &status, 0);

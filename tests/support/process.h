@@ -37,6 +37,8 @@ class Program {
   void signal(int number) const;
   /// False if the program ends first.
   bool wait_for_message(const std::string& text) const;
+  /// So far.
+  std::string errors() const;
   Outcome wait();
 
  private:

@@ -28,11 +28,15 @@ class Project final : public TrainingObserver {
 
   std::optional<EpochMetrics> run(const std::string& name = "run") {
     Context ctx(device, options);
+    Alone alone;
+    return lead(ctx, alone, name);
+  }
+  std::optional<EpochMetrics> lead(Context& ctx, Communicator& peers, const std::string& name) {
     ctx_ = &ctx;
     notes.clear();
     epochs.clear();
     mean_losses.clear();
-    return train(ctx, config, folder / name, *this);
+    return train(ctx, peers, config, folder / name, *this);
   }
   double best_wer(const std::string& name = "run") {
     return run(name).value_or(EpochMetrics{.dev_wer = 9}).dev_wer;

@@ -1,35 +1,30 @@
 #include "batch_splitter.h"
 
 #include "asr/core/check.h"
+#include "asr/core/units.h"
 
 namespace asr {
 
 Index BatchSplitter::end_of_part(std::span<const Example> batch, Index begin) const {
+  const Index last = std::min(std::ssize(batch), begin + divide_up(std::ssize(batch), parts_));
   Index end = begin + 1;
-  while (end < std::ssize(batch) &&
-         (most_samples_ == 0 || (end + 1 - begin) * batch[end].samples <= most_samples_))
-    ++end;
+  while (end < last && (most_samples_ == 0 || (end + 1 - begin) * batch[end].samples <= most_samples_)) ++end;
   return end;
 }
 
-void BatchSplitter::run(std::span<const Example> batch, Part part, FunctionRef<void()> undo) {
-  for (Index begin = 0; begin < std::ssize(batch);) {
-    const Index end = end_of_part(batch, begin);
+Index BatchSplitter::attempt(std::span<const Example> batch, Part part) const {
+  for (Index begin = 0, end = 0; begin < std::ssize(batch); begin = end) {
+    end = end_of_part(batch, begin);
     try {
       part(begin, end);
-      begin = end;
     } catch (const OutOfMemory& error) {
-      if (end - begin == 1) {
-        throw OutOfMemory(fmt::format(
-            "{} does not fit even alone: {}. Split it, lower max_seconds to skip it, or allow more memory",
-            describe_(batch[begin]), error.what()));
-      }
-      most_samples_ = (end - begin + 1) / 2 * batch[end - 1].samples;
-      note_(most_samples_);
-      undo();
-      begin = 0;
+      if (end - begin > 1) return (end - begin + 1) / 2 * batch[end - 1].samples;
+      throw OutOfMemory(fmt::format(
+          "{} does not fit even alone: {}. Split it, lower max_seconds to skip it, or allow more memory",
+          describe_(batch[begin]), error.what()));
     }
   }
+  return 0;
 }
 
 }  // namespace asr

@@ -37,6 +37,7 @@ void running_fields(Settings& settings, Config& config) {
   settings.field("max_skipped_steps", config.max_skipped_steps, {1, most});
   settings.field("checkpoint_seconds", config.checkpoint_seconds, {0, most});
   settings.field("feature_cache_mib", config.feature_cache_mib, {0, 1e9});
+  settings.field("micro_batches", config.micro_batches, {1, 1e6});
 }
 
 template <class Settings, class Config>

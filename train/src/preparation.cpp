@@ -1,6 +1,7 @@
 #include "preparation.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 
@@ -11,6 +12,7 @@
 #include "asr/data/corpus.h"
 #include "asr/losses/ctc.h"
 #include "objective.h"
+#include "replicas.h"
 
 namespace asr {
 namespace {
@@ -38,12 +40,13 @@ void require_space(const TrainingConfig& config, const Alphabet& alphabet, const
 }
 
 // What the settings and the initial model leave open comes from the transcripts.
-Vocabulary complete_vocabulary(const TrainingConfig& config, const Vocabulary& so_far,
-                               const Manifest& corpus) {
+Vocabulary complete_vocabulary(const TrainingConfig& config, const Vocabulary& so_far, const Manifest& corpus,
+                               Communicator& peers) {
   if (config.pieces > 0) {
     std::vector<std::string_view> transcripts(corpus.utterances.size());
     std::ranges::transform(corpus.utterances, transcripts.begin(), &Utterance::text);
-    return WordPieces::train(transcripts, config.pieces);
+    const std::string found = peers.leads() ? WordPieces::train(transcripts, config.pieces).model() : "";
+    return WordPieces(peers.from_leader(found), "word pieces");
   }
   const Alphabet* alphabet = so_far.alphabet();
   return alphabet != nullptr && config.alphabet.empty() ? Vocabulary(extend_alphabet(*alphabet, corpus))
@@ -152,9 +155,38 @@ std::string fingerprint(const Manifest& corpus) {
   return checksum_of(parts);
 }
 
+void require_agreement(Communicator& peers, std::string_view what, std::span<const std::string_view> parts) {
+  const int rank = first_to_differ(peers, parts);
+  require(rank == 0, "rank {} differs from rank 0 in its {}; give every rank the same command and files",
+          rank, what);
+}
+
+// Towers on other machines read their own copies. Were those to differ, they would fall out of step.
+void require_same_start(Communicator& peers, const TrainingConfig& config,
+                        const ModelDescription& description, std::span<Manifest* const> corpora) {
+  const std::string settings =
+      fmt::format("{} {} {} {} {} {}", config.epochs, config.max_steps, config.patience,
+                  config.max_skipped_steps, corpora.size(), config.recipe());
+  require_agreement(peers, "settings", std::array<std::string_view, 1>{settings});
+  const Metadata metadata = description.to_metadata();
+  std::vector<std::string_view> parts;
+  for (const auto& [key, value] : metadata) parts.emplace_back(value);
+  require_agreement(peers, "architecture or vocabulary", parts);
+  for (const Manifest* corpus : corpora) {
+    parts.clear();
+    for (const Utterance& utterance : corpus->utterances) parts.insert(parts.end(), {utterance.text, "\n"});
+    require_agreement(peers, "copy of " + corpus->path.string(), parts);
+  }
+}
+
 }  // namespace
 
-Preparation prepare(Context& ctx, TrainingConfig& config, TrainingObserver& observer) {
+std::string Dataset::describe(const Example& example, std::string_view fault) const {
+  const Utterance& utterance = corpus.utterances[example.utterance];
+  return corpus.describe({utterance.line, fmt::format("{}: {}", utterance.audio, fault)});
+}
+
+Preparation prepare(Context& ctx, Communicator& peers, TrainingConfig& config, TrainingObserver& observer) {
   config.resolve();
   // Every small file is read before any audio, so that a slip in one shows at once.
   const std::optional<StoredModel> start =
@@ -168,10 +200,17 @@ Preparation prepare(Context& ctx, TrainingConfig& config, TrainingObserver& obse
     normalize_transcripts(*corpus, description.text_rules, ctx.threads());
   if (!config.alphabet.empty()) require_space(config, *description.vocabulary.alphabet(), train);
 
+  std::vector corpora{&train, &dev};
+  if (test) corpora.push_back(&*test);
+  require_same_start(peers, config, description, corpora);
+
   const int sample_rate = description.architecture.features.sample_rate;
-  for (Manifest* corpus : {&train, &dev})
-    check_audio(*corpus, sample_rate, config.max_seconds, ctx.threads());
-  description.vocabulary = complete_vocabulary(config, description.vocabulary, train);
+  for (Manifest* corpus : {&train, &dev}) {
+    measure_together(*corpus, peers, ctx.threads(), [&](const Utterance& utterance) {
+      return measure_clip(utterance, sample_rate, config.max_seconds);
+    });
+  }
+  description.vocabulary = complete_vocabulary(config, description.vocabulary, train, peers);
 
   Preparation prepared{make_model(ctx, description, config.seed, start)};
   prepared.train = label(std::move(train), *prepared.model, ctx.threads());
@@ -179,8 +218,8 @@ Preparation prepare(Context& ctx, TrainingConfig& config, TrainingObserver& obse
   report("train", prepared.train.corpus, sample_rate, observer);
   report("dev", prepared.dev.corpus, sample_rate, observer);
   if (test) {
-    keep_if_valid(*test, ctx.threads(), [&](Utterance& utterance) {
-      utterance.samples = std::ssize(read_audio(utterance.audio, sample_rate));
+    measure_together(*test, peers, ctx.threads(), [&](const Utterance& utterance) {
+      return std::ssize(read_audio(utterance.audio, sample_rate));
     });
     report("test", *test, sample_rate, observer);
   }

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "asr/data/manifest.h"
+#include "asr/data/batch_plan.h"
 #include "asr/losses/labels.h"
 #include "asr/models/model.h"
 #include "asr/train/trainer.h"
@@ -16,6 +16,9 @@ namespace asr {
 struct Dataset {
   Manifest corpus;
   std::vector<Labels> labels;
+
+  /// "train.csv:5: clip.wav: " and the fault.
+  std::string describe(const Example& example, std::string_view fault) const;
 };
 
 struct Preparation {
@@ -26,7 +29,7 @@ struct Preparation {
   Metadata identity;
 };
 
-/// Resolves the settings too.
-Preparation prepare(Context& ctx, TrainingConfig& config, TrainingObserver& observer);
+/// Resolves the settings too. Throws unless all towers have the same settings and data.
+Preparation prepare(Context& ctx, Communicator& peers, TrainingConfig& config, TrainingObserver& observer);
 
 }  // namespace asr

@@ -7,8 +7,10 @@
 #include <cerrno>
 #include <nlohmann/json.hpp>
 #include <sstream>
+#include <thread>
 
 #include "asr/core/check.h"
+#include "replicas.h"
 
 namespace asr {
 
@@ -25,18 +27,17 @@ File lock(const std::filesystem::path& folder) {
   std::filesystem::create_directories(folder, error);
   require(!error, "{}: cannot make this folder: {}", folder.string(), error.message());
   File file(folder / ".lock", O_RDWR | O_CREAT);
-  // The system frees the lock when the process ends, however it ends. A file system with no locks is let
-  // through.
-  const bool held = flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  // The system frees the lock when the process ends, however it ends; but mpirun can return before a rank
+  // that it has killed is gone. A file system with no locks is let through.
+  const auto is_held = [&] {
+    return flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  };
+  for (int tries = 0; tries < 100 && is_held(); ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  const bool held = is_held();
   require(!held, "{}: another run is using this folder; wait for it, or choose another --out",
           folder.string());
   return file;
-}
-
-std::vector<Parameter> state_of(const Model& model, const Optimizer& optimizer) {
-  std::vector<Parameter> tensors = optimizer.moments();
-  tensors.insert(tensors.begin(), model.parameters().begin(), model.parameters().end());
-  return tensors;
 }
 
 // As this release would write it, with the keys that an earlier one lacked at their defaults.
@@ -58,21 +59,39 @@ std::string first_difference(const std::string& then, const std::string& now) {
 
 }  // namespace
 
-RunDirectory::RunDirectory(std::filesystem::path path) : path_(std::move(path)), lock_(lock(path_)) {}
+std::vector<Parameter> state_of(const Model& model, const Optimizer& optimizer) {
+  std::vector<Parameter> tensors = optimizer.moments();
+  tensors.insert(tensors.begin(), model.parameters().begin(), model.parameters().end());
+  return tensors;
+}
+
+RunDirectory::RunDirectory(std::filesystem::path path, Communicator& peers)
+    : path_(std::move(path)), peers_(peers) {
+  if (peers.leads()) lock_.emplace(lock(path_));
+}
 
 std::optional<Progress> RunDirectory::restore(Context& ctx, const Metadata& identity, const Model& model,
                                               Optimizer& optimizer) const {
+  const std::string progress =
+      peers_.from_leader(peers_.leads() ? load(ctx, identity, model, optimizer) : "");
+  optimizer.set_steps(peers_.gather_values(optimizer.steps()).front());
+  copy_from_leader(ctx, peers_, state_of(model, optimizer));
+  return progress.empty() ? std::nullopt : std::optional(Json::parse(progress).get<Progress>());
+}
+
+std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Model& model,
+                               Optimizer& optimizer) const {
   if (!std::filesystem::exists(checkpoint())) {
     // A run's first file is its checkpoint, so these are not ours to overwrite.
     for (const char* name : {"best.safetensors", "last.safetensors", "metrics.jsonl"}) {
       require(!std::filesystem::exists(path_ / name),
               "{}: holds {} but no checkpoint to resume from; choose another --out", path_.string(), name);
     }
-    return std::nullopt;
+    return {};
   }
   const TensorFile file(checkpoint(), checkpoint_format);
-  auto progress = Json::parse(file.metadata("progress")).get<Progress>();
-  if (progress.step == 0) return std::nullopt;
+  const std::string& progress = file.metadata("progress");
+  if (Json::parse(progress).get<Progress>().step == 0) return {};
 
   for (const auto& [key, value] : identity) {
     const std::string stored = stored_identity(file, key);
@@ -90,17 +109,23 @@ std::optional<Progress> RunDirectory::restore(Context& ctx, const Metadata& iden
 
 void RunDirectory::save_checkpoint(Context& ctx, const Metadata& identity, const Model& model,
                                    const Optimizer& optimizer, const Progress& progress) const {
+  if (!peers_.leads()) return;
   Metadata metadata = identity;
   metadata["progress"] = Json(progress).dump();
   metadata["optimizer_steps"] = std::to_string(optimizer.steps());
   write_tensor_file(ctx, checkpoint(), checkpoint_format, std::move(metadata), state_of(model, optimizer));
 }
 
+void RunDirectory::save_model(Context& ctx, const Model& model, const std::filesystem::path& path) const {
+  if (peers_.leads()) model.save(ctx, path);
+}
+
 void RunDirectory::save_config(const TrainingConfig& config) const {
-  replace_file(path_ / "config.toml", config.to_toml());
+  if (peers_.leads()) replace_file(path_ / "config.toml", config.to_toml());
 }
 
 void RunDirectory::save_metrics(const std::vector<EpochMetrics>& history) const {
+  if (!peers_.leads()) return;
   std::string lines;
   for (std::size_t i = 0; i < history.size(); ++i) {
     if (i + 1 == history.size() || history[i + 1].epoch != history[i].epoch)

@@ -26,27 +26,37 @@ struct Progress {
   std::vector<EpochMetrics> history;
 };
 
-/// The files of one run, locked against any other for this object's life.
+/// The weights and the optimiser's moments.
+std::vector<Parameter> state_of(const Model& model, const Optimizer& optimizer);
+
+/// The files of one run, locked against any other for this object's life. Only the leading tower touches
+/// them, so the others need not see the folder, and their saves do nothing.
 class RunDirectory {
  public:
   /// Creates the folder if need be.
-  explicit RunDirectory(std::filesystem::path path);
+  RunDirectory(std::filesystem::path path, Communicator& peers);
 
   std::filesystem::path best_model() const { return path_ / "best.safetensors"; }
   std::filesystem::path last_model() const { return path_ / "last.safetensors"; }
   std::filesystem::path checkpoint() const { return path_ / "checkpoint.safetensors"; }
 
-  /// Loads the checkpoint, if a run has made a step here. Throws if that run had another identity.
+  /// Loads the checkpoint, if a run has made a step here. Throws if that run had another identity. Either
+  /// way, every tower then has the leader's state.
   std::optional<Progress> restore(Context& ctx, const Metadata& identity, const Model& model,
                                   Optimizer& optimizer) const;
   void save_checkpoint(Context& ctx, const Metadata& identity, const Model& model, const Optimizer& optimizer,
                        const Progress& progress) const;
+  void save_model(Context& ctx, const Model& model, const std::filesystem::path& path) const;
   void save_config(const TrainingConfig& config) const;
   void save_metrics(const std::vector<EpochMetrics>& history) const;
 
  private:
+  /// The progress as JSON, or nothing.
+  std::string load(Context& ctx, const Metadata& identity, const Model& model, Optimizer& optimizer) const;
+
   std::filesystem::path path_;
-  File lock_;
+  Communicator& peers_;
+  std::optional<File> lock_;
 };
 
 }  // namespace asr

@@ -2,18 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "asr/core/check.h"
 #include "asr/core/stopwatch.h"
-#include "asr/core/tape.h"
-#include "asr/core/units.h"
 #include "asr/data/corpus.h"
-#include "asr/data/loader.h"
-#include "asr/decoder/error_rate.h"
-#include "batch_splitter.h"
-#include "objective.h"
-#include "preparation.h"
+#include "passes.h"
+#include "replicas.h"
 #include "run_directory.h"
 
 namespace asr {
@@ -34,26 +28,21 @@ Index epochs_without_gain(const std::vector<EpochMetrics>& history) {
                                          std::ranges::min(history, {}, &EpochMetrics::dev_loss).epoch);
 }
 
-std::vector<Labels> labels_of(const Dataset& dataset, Examples batch) {
-  std::vector<Labels> labels;
-  for (const Example& example : batch) labels.push_back(dataset.labels[example.utterance]);
-  return labels;
-}
+Index padded_samples(Examples batch) { return batch.empty() ? 0 : std::ssize(batch) * batch.back().samples; }
 
-std::string name_of(const Dataset& dataset, const Example& example, std::string_view fault) {
-  const Utterance& utterance = dataset.corpus.utterances[example.utterance];
-  return dataset.corpus.describe({utterance.line, fmt::format("{}: {}", utterance.audio, fault)});
-}
+double ratio(double part, Index whole) { return part / static_cast<double>(std::max<Index>(whole, 1)); }
 
-Index padded_samples(Examples batch) { return std::ssize(batch) * batch.back().samples; }
-
-double share(double part, Index whole) { return part / static_cast<double>(std::max<Index>(whole, 1)); }
-
+// One tower's loop. All that it decides follows from what the towers have agreed, so they stay in step.
 class Trainer {
  public:
-  Trainer(Context& ctx, const TrainingConfig& config, const RunDirectory& directory, Preparation& prepared,
-          TrainingObserver& observer)
-      : ctx_(ctx), config_(config), directory_(directory), prepared_(prepared), observer_(observer) {}
+  Trainer(Context& ctx, Communicator& peers, const TrainingConfig& config, const RunDirectory& directory,
+          Preparation& prepared, TrainingObserver& observer)
+      : ctx_(ctx),
+        peers_(peers),
+        config_(config),
+        directory_(directory),
+        prepared_(prepared),
+        observer_(observer) {}
 
   std::optional<EpochMetrics> run() {
     begin();
@@ -71,16 +60,6 @@ class Trainer {
     double seconds = 0;
     double waiting = 0;
     double audio_seconds = 0;
-  };
-
-  struct Gradients {
-    std::vector<float> losses;  // the model's own, or any other of the utterance's that is unsound
-    double norm;
-  };
-
-  struct Scores {
-    double loss_sum = 0;
-    std::vector<Transcript> transcripts;
   };
 
   bool out_of_steps() const { return config_.max_steps > 0 && progress_.step >= config_.max_steps; }
@@ -120,87 +99,24 @@ class Trainer {
                             {config_.batch_size, samples});
   }
 
+  BatchPlan own_shares(std::span<const std::vector<Example>> batches) const {
+    return shares_of(batches, peers_.rank(), peers_.size());
+  }
+
   // A shortage of memory then shows at once, and the pool has its slabs before the first step.
   void rehearse_largest_batches() {
     const auto largest = [&](const Dataset& dataset, double speed) {
-      return std::ranges::max(plan(dataset, {&speed, 1}, seed_), {}, padded_samples);
+      return std::ranges::max(own_shares(plan(dataset, {&speed, 1}, seed_)), {}, padded_samples);
     };
-    const auto load = [&](FeatureStore& store, const std::vector<Example>& batch) {
-      return Loader(store, {&batch, 1}, Augmentation::none(), seed_, 1).next();
+    const auto load = [&](FeatureStore& store, const std::vector<Example>& share) {
+      return Passes::Share{share, Loader(store, {&share, 1}, Augmentation::none(), seed_, 1).next()};
     };
+    const auto never = [] { return false; };
     const std::vector<Example> train = largest(prepared_.train, std::ranges::min(config_.augment.speeds));
-    forward_and_backward(train, load(train_features_, train), 1);
+    passes_.train(load(train_features_, train), 1, {progress_.step, 1}, never);
     optimizer_.discard_gradients();
     const std::vector<Example> dev = largest(prepared_.dev, 1);
-    score(dev, load(dev_features_, dev));
-  }
-
-  BatchSplitter splitter_for(const Dataset& dataset, std::string_view role) {
-    const auto duration = [this](Index samples) {
-      return format_duration(static_cast<double>(samples) / sample_rate_);
-    };
-    return {[=, &dataset](const Example& example) {
-              return name_of(dataset, example, "this clip of " + duration(example.samples));
-            },
-            [=, this](Index samples) {
-              observer_.note(fmt::format("memory is short: {} batches now run in parts of up to {} of audio",
-                                         role, duration(samples)));
-            }};
-  }
-
-  // Of the batch's mean loss, however it is split. The one download is the step's only wait for the device.
-  Gradients forward_and_backward(Examples batch, std::span<const std::vector<float>> features,
-                                 double warmth) {
-    const Index rows = std::ssize(batch);
-    const Tensor results = Tensor::zeros(ctx_, {(Objective::most_terms * rows) + 1});
-    std::vector<bool> may_have_no_path(Objective::most_terms);
-    const auto run_part = [&](Index begin, Index end) {
-      const Examples part = batch.subspan(begin, end - begin);
-      ctx_.random() = {seed_.fork("dropout").key(), progress_.step, {}};
-      for (const Example& example : part) ctx_.random().utterances.push_back(example.utterance);
-      Tape tape(ctx_);
-      Index index = 0;
-      for (const Objective::Term& term :
-           objective_.terms(ctx_, model_.encode(ctx_, features.subspan(begin, end - begin)),
-                            labels_of(prepared_.train, part), warmth)) {
-        const std::vector<float> weights(part.size(), term.weight / static_cast<float>(rows));
-        term.losses.gradient().tensor(ctx_).upload(ctx_, weights.data(), term.losses.bytes());
-        results.slice((index * rows) + begin, (index * rows) + end).copy_from(ctx_, term.losses);
-        may_have_no_path[index++] = term.may_have_no_path;
-      }
-      tape.backward();
-    };
-    train_splitter_.run(batch, run_part, [&] { optimizer_.discard_gradients(); });
-    results.slice(results.elements() - 1, results.elements()).copy_from(ctx_, optimizer_.gradient_norm());
-
-    std::vector<float> values = results.to_host(ctx_);
-    for (Index i = rows; i < Objective::most_terms * rows; ++i) {
-      const bool excused = may_have_no_path[i / rows] && values[i] == std::numeric_limits<float>::infinity();
-      if (!excused && !is_sound(values[i], batch[i % rows])) values[i % rows] = values[i];
-    }
-    return {{values.begin(), values.begin() + rows}, values.back()};
-  }
-
-  // A likelihood cannot exceed 1, but rounding adds a little with each frame and label.
-  bool is_sound(float loss, const Example& example) const {
-    const Index steps =
-        model_.output_frames(example.samples) + std::ssize(prepared_.train.labels[example.utterance]);
-    return std::isfinite(loss) && loss > -1e-4 - (1e-6 * static_cast<double>(steps));
-  }
-
-  // A dev batch. A part whose loss is not finite gets no transcripts.
-  Scores score(Examples batch, std::span<const std::vector<float>> features) {
-    Scores scores;
-    const auto run_part = [&](Index begin, Index end) {
-      const Sequence encoded = model_.encode(ctx_, features.subspan(begin, end - begin));
-      const std::vector<Labels> labels = labels_of(prepared_.dev, batch.subspan(begin, end - begin));
-      for (const float loss : objective_.exact_losses(ctx_, encoded, labels).to_host(ctx_))
-        scores.loss_sum += loss;
-      if (std::isfinite(scores.loss_sum))
-        std::ranges::move(model_.decode(ctx_, encoded), std::back_inserter(scores.transcripts));
-    };
-    dev_splitter_.run(batch, run_part, [&] { scores = {}; });
-    return scores;
+    passes_.validate(load(dev_features_, dev), never);
   }
 
   // To the epoch's end or the last step, then validates. False if interrupted.
@@ -211,16 +127,17 @@ class Trainer {
     if (progress_.epoch > 0)
       random.fork("order").shuffle(batches);  // short utterances first find alignments sooner
     const Index count = std::ssize(batches);
-    Loader loader(train_features_, std::span(batches).subspan(progress_.batch), config_.augment,
+    const BatchPlan shares = own_shares(batches);
+    Loader loader(train_features_, std::span(shares).subspan(progress_.batch), config_.augment,
                   random.fork("masks"), loader_depth_);
 
     Pace pace;
     while (progress_.batch < count && !out_of_steps()) {
       const Examples batch = batches[progress_.batch];
       const Stopwatch waiting;
-      const Loader::Batch features = loader.next();
+      const Passes::Share share{shares[progress_.batch], loader.next()};
       pace.waiting += waiting.seconds();
-      if (!step(batch, features, position(count, 0.5))) return false;
+      if (!step(batch, share, position(count, 0.5))) return false;
 
       const double seconds = clock.lap();
       progress_.seconds += seconds;
@@ -234,35 +151,32 @@ class Trainer {
 
   // The share of the schedule that is done, `ahead` steps from now.
   double position(Index batches, double ahead) const {
-    if (config_.epochs == 0) return share(static_cast<double>(progress_.step) + ahead, config_.max_steps);
+    if (config_.epochs == 0) return ratio(static_cast<double>(progress_.step) + ahead, config_.max_steps);
     const double epochs =
-        static_cast<double>(progress_.epoch) + share(static_cast<double>(progress_.batch) + ahead, batches);
-    return std::min(1.0, share(epochs, config_.epochs));
+        static_cast<double>(progress_.epoch) + ratio(static_cast<double>(progress_.batch) + ahead, batches);
+    return std::min(1.0, ratio(epochs, config_.epochs));
   }
 
   // False if interrupted. Weights are saved only once they have given sound losses, before their next update.
-  bool step(Examples batch, const Loader::Batch& features, double done) {
-    const auto [losses, norm] = forward_and_backward(batch, features, config_.schedule.warmth_at(done));
-    std::vector<std::string> faults;
-    for (std::size_t row = 0; row < batch.size(); ++row) {
-      if (is_sound(losses[row], batch[row])) continue;
-      faults.push_back(name_of(prepared_.train, batch[row], fmt::format("loss {}", losses[row])));
-    }
+  bool step(Examples batch, const Passes::Share& share, double done) {
+    Passes::Result result =
+        passes_.train(share, std::ssize(batch), {progress_.step, config_.schedule.warmth_at(done)},
+                      [this] { return observer_.interrupted(); });
+    std::vector<std::string>& faults = result.unsound;
+    if (faults.empty() && (result.interrupted || since_checkpoint_.seconds() >= config_.checkpoint_seconds))
+      save();
+    if (result.interrupted) return false;
 
-    const bool interrupted = observer_.interrupted();
-    if (faults.empty() && (interrupted || since_checkpoint_.seconds() >= config_.checkpoint_seconds)) save();
-    if (interrupted) return false;
-
-    if (faults.empty() && !optimizer_.step(config_.schedule.rate_at(done), norm)) {
+    if (faults.empty() && !optimizer_.step(config_.schedule.rate_at(done), result.gradient_norm)) {
       for (const Example& example : batch)
-        faults.push_back(name_of(prepared_.train, example, "in a batch whose gradient is not finite"));
+        faults.push_back(prepared_.train.describe(example, "in a batch whose gradient is not finite"));
     }
     ++progress_.batch;
     ++progress_.step;
     if (faults.empty()) {
       progress_.skipped_in_a_row = 0;
-      progress_.loss_sum += std::accumulate(losses.begin(), losses.end(), 0.0);
-      progress_.utterances += std::ssize(losses);
+      progress_.loss_sum += result.loss_sum;
+      progress_.utterances += std::ssize(batch);
     } else {
       skip(faults);
     }
@@ -295,32 +209,45 @@ class Trainer {
         {.epoch = progress_.epoch + 1,
          .batch = progress_.batch,
          .batches = batches,
-         .loss = share(progress_.loss_sum, progress_.utterances),
+         .loss = ratio(progress_.loss_sum, progress_.utterances),
          .audio_seconds_per_second = pace.audio_seconds / pace.seconds,
          .data_wait = pace.waiting / pace.seconds,
-         .seconds_left = share(running_.seconds(), steps_run_) * static_cast<double>(steps_left)});
+         .seconds_left = ratio(running_.seconds(), steps_run_) * static_cast<double>(steps_left)});
   }
 
   // False if interrupted.
   bool validate(EpochMetrics& metrics) {
-    const Dataset& dev = prepared_.dev;
     const Augmentation none = Augmentation::none();
-    const BatchPlan batches = plan(dev, none.speeds, Random(0));
-    Loader loader(dev_features_, batches, none, Random(0), loader_depth_);
+    const BatchPlan shares = own_shares(plan(prepared_.dev, none.speeds, Random(0)));
+    Loader loader(dev_features_, shares, none, Random(0), loader_depth_);
     double loss_sum = 0;
-    ErrorRates errors;
-    for (const Examples batch : batches) {
-      const Scores scores = score(batch, loader.next());
-      loss_sum += scores.loss_sum;
+    Edits words;
+    for (const Examples share : shares) {
+      const Passes::Result result =
+          passes_.validate({share, loader.next()}, [this] { return observer_.interrupted(); });
+      loss_sum += result.loss_sum;
+      words += result.words;
       if (!std::isfinite(loss_sum)) diverged(fmt::format("the dev loss is {}", loss_sum));
-      if (observer_.interrupted()) return false;
-      for (std::size_t row = 0; row < batch.size(); ++row) {
-        errors.add(dev.corpus.utterances[batch[row].utterance].text, scores.transcripts[row].text);
-      }
+      if (result.interrupted) return false;
     }
-    metrics.dev_loss = share(loss_sum, errors.utterances);
-    metrics.dev_wer = errors.words.rate();
+    metrics.dev_loss = ratio(loss_sum, std::ssize(prepared_.dev.labels));
+    metrics.dev_wer = words.rate();
     return true;
+  }
+
+  // Each tower updates its own weights, from the same sums.
+  void check_replicas() {
+    if (peers_.size() == 1) return;
+    const std::vector<float> weights = model_.parameters().flat_values().to_host(ctx_);
+    const std::string_view bytes(reinterpret_cast<const char*>(weights.data()),
+                                 std::span(weights).size_bytes());
+    const int rank = first_to_differ(peers_, {&bytes, 1});
+    if (rank == 0) return;
+    observer_.note(fmt::format(
+        "the weights of rank {} have drifted from rank 0's, and are replaced by them. Unlike processors can "
+        "cause that; among equal ones, suspect its memory or its link",
+        rank));
+    copy_from_leader(ctx_, peers_, state_of(model_, optimizer_));
   }
 
   // False if interrupted.
@@ -328,8 +255,9 @@ class Trainer {
     if (progress_.utterances == 0 && progress_.batch > 0) diverged("every step of the epoch was skipped");
     EpochMetrics metrics{.epoch = progress_.epoch + 1,
                          .step = progress_.step,
-                         .train_loss = share(progress_.loss_sum, progress_.utterances),
+                         .train_loss = ratio(progress_.loss_sum, progress_.utterances),
                          .seconds = progress_.seconds};
+    check_replicas();
     if (!validate(metrics)) {
       save();
       return false;
@@ -342,7 +270,7 @@ class Trainer {
                    .history = progress_.history};
     }
     const bool best = &best_of(progress_.history) == &progress_.history.back();
-    if (best) model_.save(ctx_, directory_.best_model());
+    if (best) directory_.save_model(ctx_, model_, directory_.best_model());
     directory_.save_metrics(progress_.history);
     save();
     observer_.validated(metrics, best);
@@ -351,7 +279,7 @@ class Trainer {
 
   // The checkpoint goes last: a run killed before it repeats this work, and writes the same files again.
   void save() {
-    model_.save(ctx_, directory_.last_model());
+    directory_.save_model(ctx_, model_, directory_.last_model());
     directory_.save_checkpoint(ctx_, prepared_.identity, model_, optimizer_, progress_);
     since_checkpoint_.lap();
   }
@@ -367,6 +295,7 @@ class Trainer {
   }
 
   Context& ctx_;
+  Communicator& peers_;
   const TrainingConfig& config_;
   const RunDirectory& directory_;
   Preparation& prepared_;
@@ -382,8 +311,7 @@ class Trainer {
   // A GPU leaves the cores to the loader.
   int loader_depth_ =
       std::max(2, ctx_.device() == Device::cpu() ? ctx_.threads() / 2 : std::min(ctx_.threads() - 1, 32));
-  BatchSplitter train_splitter_ = splitter_for(prepared_.train, "training");
-  BatchSplitter dev_splitter_ = splitter_for(prepared_.dev, "dev");
+  Passes passes_{ctx_, peers_, config_, prepared_, objective_, optimizer_, observer_};
 
   Progress progress_;
   Index steps_run_ = 0;
@@ -393,11 +321,11 @@ class Trainer {
 
 }  // namespace
 
-std::optional<EpochMetrics> train(Context& ctx, TrainingConfig config, const std::filesystem::path& directory,
-                                  TrainingObserver& observer) {
-  const RunDirectory run(directory);
-  Preparation prepared = prepare(ctx, config, observer);
-  return Trainer(ctx, config, run, prepared, observer).run();
+std::optional<EpochMetrics> train(Context& ctx, Communicator& peers, TrainingConfig config,
+                                  const std::filesystem::path& directory, TrainingObserver& observer) {
+  const RunDirectory run(directory, peers);
+  Preparation prepared = prepare(ctx, peers, config, observer);
+  return Trainer(ctx, peers, config, run, prepared, observer).run();
 }
 
 }  // namespace asr

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "cuda/resources.h"
+#include "asr/core/cuda_resources.h"
 
 namespace asr::cuda {
 

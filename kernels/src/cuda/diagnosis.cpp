@@ -42,7 +42,7 @@ std::string dotted(std::size_t version, const SharedLibrary& library) {
 }
 
 std::string nccl_version() {
-  const SharedLibrary nccl("libnccl.so.2", fmt::format("nvidia-nccl-cu{}", CUDART_VERSION / 1000));
+  const SharedLibrary nccl = open_nccl();
   int version = 0;
   nccl.function<int(int*)>("ncclGetVersion")(&version);
   return dotted(version, nccl);

@@ -8,10 +8,7 @@
 #include <memory>
 #include <string_view>
 
-#include "cuda/shared_library.h"
-
-// A member that is looked up when its table is made.
-#define ASR_IMPORT(name) decltype(::name)* const name = library.function<decltype(::name)>(#name)
+#include "asr/kernels/shared_library.h"
 
 namespace asr::kernels::cuda {
 
@@ -124,4 +121,3 @@ using RnnDataDescriptor = ASR_DESCRIPTOR(RNNData);
 }  // namespace asr::kernels::cuda
 
 #undef ASR_DESCRIPTOR
-#undef ASR_IMPORT

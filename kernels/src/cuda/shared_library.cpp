@@ -1,4 +1,4 @@
-#include "cuda/shared_library.h"
+#include "asr/kernels/shared_library.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "asr/core/check.h"
+#include "asr/core/cuda_runtime.h"
 
 namespace asr::kernels::cuda {
 namespace {
@@ -76,6 +77,8 @@ std::vector<std::string> library_folders() {
   }
   return folders;
 }
+
+SharedLibrary open_nccl() { return {"libnccl.so.2", fmt::format("nvidia-nccl-cu{}", CUDART_VERSION / 1000)}; }
 
 SharedLibrary::SharedLibrary(const std::string& file_name, const std::string& pip_package)
     : handle_(open_library(file_name, pip_package)), path_(path_of(handle_)) {}

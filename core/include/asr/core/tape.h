@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <initializer_list>
+#include <map>
+#include <span>
 #include <vector>
 
 #include "asr/core/tensor.h"
@@ -20,11 +22,16 @@ class Tape {
   Tape& operator=(const Tape&) = delete;
   ~Tape();
 
-  /// For an op: the tape to record on, or null if there is none or no input is tracked.
+  /// For an op: the tape to record on, or null if there is none or no input is tracked. `inputs` are all the
+  /// tensors whose gradients its step adds to.
   static Tape* recording(const Context& ctx,
                          std::initializer_list<std::reference_wrapper<const Tensor>> inputs);
   /// `step` is skipped if no gradient reaches any of `outputs`.
   void record(std::vector<Gradient> outputs, Step step);
+
+  /// Between the forward and the backward pass: has `action` called as soon as no step is left that can add
+  /// to any of `gradients`.
+  void when_complete(std::span<const Gradient> gradients, Step action);
 
   /// Back-propagates the mean of `losses`, freeing what each step saved as it goes. The tape is then empty.
   void backward(const Tensor& losses);
@@ -40,6 +47,8 @@ class Tape {
   Context& ctx_;
   Tape* outer_;
   std::vector<Node> nodes_;
+  std::map<const void*, std::size_t> first_uses_;  // of each gradient, as the number of earlier nodes
+  std::multimap<std::size_t, Step, std::greater<>> actions_;  // by how many nodes may be left
 };
 
 }  // namespace asr

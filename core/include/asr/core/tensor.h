@@ -26,6 +26,7 @@ class Gradient {
   float* data(Context& ctx) const;
 
  private:
+  friend class Tape;
   friend class Tensor;
   struct Slot;
 

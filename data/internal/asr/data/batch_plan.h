@@ -32,4 +32,8 @@ std::vector<Example> draw_examples(const Manifest& corpus, std::span<const doubl
 /// Batches of similar lengths, shortest first.
 BatchPlan bucket_by_length(std::vector<Example> examples, BatchLimit limit);
 
+/// One of `towers` shares of each batch, which have nearly equal audio and keep its order. With fewer
+/// utterances than towers, the last shares are empty.
+BatchPlan shares_of(std::span<const std::vector<Example>> batches, int tower, int towers);
+
 }  // namespace asr

@@ -16,7 +16,10 @@ void keep_if_valid(Manifest& corpus, int threads, FunctionRef<void(Utterance&)> 
 /// Normalises the transcripts, and skips those left empty.
 void normalize_transcripts(Manifest& corpus, const TextRules& rules, int threads);
 
-/// Decodes every clip to its end, so that no bad one is met later, and records its length.
+/// Decodes the clip to its end, so that a bad one is not met later, and gives its samples. Throws if it is
+/// unreadable, too long or silent.
+Index measure_clip(const Utterance& utterance, int sample_rate, double max_seconds);
+/// Measures every clip, and records its length.
 void check_audio(Manifest& corpus, int sample_rate, double max_seconds, int threads);
 
 /// `base`, then the corpus's other characters in code point order.

@@ -35,6 +35,7 @@ struct TrainingConfig {
   Index max_skipped_steps = 10;
   double checkpoint_seconds = 300;
   Index feature_cache_mib = 512;
+  Index micro_batches = 1;
 
   // These may not.
   Index seed = 1;

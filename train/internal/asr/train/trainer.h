@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "asr/models/tensor_file.h"
+#include "asr/train/communicator.h"
 #include "asr/train/config.h"
 
 namespace asr {
@@ -31,7 +32,7 @@ struct StepReport {
   double seconds_left = 0;
 };
 
-/// How a run talks to whoever started it.
+/// How a tower talks to whoever started it. Every tower is told the same, but for the timings.
 class TrainingObserver {
  public:
   virtual ~TrainingObserver() = default;
@@ -41,13 +42,14 @@ class TrainingObserver {
   virtual void started() = 0;
   virtual void stepped(const StepReport& report) = 0;
   virtual void validated(const EpochMetrics& metrics, bool best) = 0;
-  /// Asked after each batch, of training or validation; true makes the run save its state and return.
+  /// Asked after each batch, of training or validation; true on any tower makes the run save its state
+  /// and return.
   virtual bool interrupted() = 0;
 };
 
-/// Checks the data, then trains in `directory`, resuming the run there if there is one.
-/// Returns the best model's metrics, or nothing if the run was interrupted.
-std::optional<EpochMetrics> train(Context& ctx, TrainingConfig config, const std::filesystem::path& directory,
-                                  TrainingObserver& observer);
+/// Checks the data, then trains in `directory`, resuming the run there if there is one. Every tower of a job
+/// calls this. Returns the best model's metrics, or nothing if the run was interrupted.
+std::optional<EpochMetrics> train(Context& ctx, Communicator& peers, TrainingConfig config,
+                                  const std::filesystem::path& directory, TrainingObserver& observer);
 
 }  // namespace asr

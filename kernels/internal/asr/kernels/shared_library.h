@@ -1,7 +1,12 @@
 #pragma once
 
+// Only for code that is built with CUDA.
+
 #include <string>
 #include <vector>
+
+/// A member of a table of functions, which is looked up in the table's `library` when that is made.
+#define ASR_IMPORT(name) decltype(::name)* const name = library.function<decltype(::name)>(#name)
 
 namespace asr::kernels::cuda {
 
@@ -28,6 +33,8 @@ class SharedLibrary {
   void* handle_;
   std::string path_;
 };
+
+SharedLibrary open_nccl();
 
 /// The folders of CUDA toolkits, and of pip's nvidia packages in the Python environments in sight.
 std::vector<std::string> library_folders();

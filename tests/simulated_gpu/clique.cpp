@@ -1,0 +1,109 @@
+#include "simulated_gpu/clique.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <set>
+#include <vector>
+
+#include "simulated_gpu/card.h"
+
+namespace asr::sim {
+namespace {
+
+constexpr int most_ranks = 64;
+
+std::string describe(const Clique::Call& call) {
+  return call.kind == Clique::Call::Kind::finalize ? "ncclCommFinalize"
+                                                   : "ncclAllReduce of " + std::to_string(call.count);
+}
+
+}  // namespace
+
+// The file's start, which begins as zeros. A rank can be only one call ahead of another, so two slots
+// suffice.
+struct Clique::Board {
+  struct Seat {
+    std::atomic<int> size;  // as this rank believes it
+    int card;
+    std::atomic<std::uint64_t> offered;  // calls
+    std::array<Call, 2> calls;
+  };
+
+  std::array<Seat, most_ranks> seats;
+};
+
+std::string Clique::found() {
+  const int file = memfd_create("simulated NCCL", MFD_CLOEXEC);
+  demand(file >= 0 && ftruncate(file, sizeof(Board)) == 0, "cannot make a file for NCCL's ranks");
+  return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file);
+}
+
+Clique::Clique(const std::string& address, int rank, int size)
+    : rank_(rank),
+      size_(size),
+      file_(open(address.c_str(), O_RDWR | O_CLOEXEC)),
+      board_(
+          static_cast<Board*>(mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0))) {
+  demand(board_ != MAP_FAILED, "would hang: this rank's NCCL id did not come from ncclGetUniqueId");
+  demand(rank >= 0 && rank < size && size <= most_ranks, "a rank is outside its communicator");
+  Board::Seat& own = board_->seats[rank];
+  demand(own.size == 0, "would hang: two members of a communicator have the same rank");
+  own.card = current_card();
+  own.size = size;
+}
+
+Clique::~Clique() {
+  munmap(board_, sizeof(Board));
+  close(file_);
+}
+
+Clique::Meeting Clique::meeting() const {
+  std::set<int> cards;
+  for (const Board::Seat& seat : std::span(board_->seats).first(size_)) {
+    if (seat.size == 0) return Meeting::incomplete;
+    demand(seat.size == size_, "would hang: the ranks disagree on how many they are");
+    cards.insert(seat.card);
+  }
+  return std::ssize(cards) == size_ ? Meeting::complete : Meeting::shared_card;
+}
+
+// The file is sparse.
+std::int64_t Clique::slot_of(int rank) const {
+  return static_cast<std::int64_t>((1 + (2 * rank) + (finished_ % 2)) << 36U);
+}
+
+bool Clique::attempt(Call call, std::span<float> values) {
+  const auto bytes = static_cast<ssize_t>(values.size_bytes());
+  if (Board::Seat& own = board_->seats[rank_]; own.offered == finished_) {
+    demand(pwrite(file_, values.data(), bytes, slot_of(rank_)) == bytes, "cannot pass NCCL's data");
+    own.calls[finished_ % 2] = call;
+    ++own.offered;
+  }
+  for (int rank = 0; rank < size_; ++rank) {
+    const Board::Seat& seat = board_->seats[rank];
+    if (seat.offered == finished_) return false;
+    if (const Call& other = seat.calls[finished_ % 2]; other != call) {
+      fault("would hang or corrupt: call " + std::to_string(finished_) + " is " + describe(call) +
+            " on rank " + std::to_string(rank_) + ", but " + describe(other) + " on rank " +
+            std::to_string(rank));
+    }
+  }
+
+  // The order is the same on all ranks, but is not one that a caller could count on.
+  std::ranges::fill(values, 0.0F);
+  std::vector<float> part(values.size());
+  for (std::uint64_t turn = finished_; turn < finished_ + size_; ++turn) {
+    demand(pread(file_, part.data(), bytes, slot_of(static_cast<int>(turn % size_))) == bytes,
+           "cannot pass NCCL's data");
+    std::ranges::transform(values, part, values.begin(), std::plus());
+  }
+  ++finished_;
+  return true;
+}
+
+}  // namespace asr::sim
