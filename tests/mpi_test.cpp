@@ -50,12 +50,12 @@ TEST_CASE("Two ranks give one tower's losses, over shared memory or TCP", "[mpi]
   }
 }
 
-TEST_CASE("Four ranks on the CPU, which sum in a ring, give them too", "[mpi]") {
+TEST_CASE("On the CPU, three ranks and three threads end with the same bits", "[mpi]") {
   const OneBatchProject project;
-  const std::string errors = launch(std::vector(4, project.command("run", 20, "cpu"))).wait().err;
-  REQUIRE(errors == Mentions{"4 towers, joined by MPI", "epoch 20 "});
-  CHECK(count_of("drifted", errors) == 0);
-  CHECK(largest_difference(project.log_losses("run"), project.reference_log_losses()) < 1e-4);
+  REQUIRE(launch(std::vector(3, project.command("ranks", 5, "cpu"))).wait().status == 0);
+  REQUIRE(run_asr(project.command("threads", 5, "cpu") + Arguments{"--towers", "3"}).status == 0);
+  CHECK(read_file(project.folder / "ranks/last.safetensors") ==
+        read_file(project.folder / "threads/last.safetensors"));
 }
 
 TEST_CASE("A rank that is killed or stopped ends the job, is named, and loses no checkpoint", "[mpi]") {

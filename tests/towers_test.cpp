@@ -274,7 +274,7 @@ TEST_CASE("A tower that stalls is named within the timeout", "[towers]") {
   team.job = {.timeout_seconds = 3,
               .abandon = [&](std::string_view text) { cause.set_value(std::string(text)); }};
   team.before_sum = [&](Context&, int rank, const Tensor&) {
-    if (rank == 1 && team.last.steps == 12) abandoned.wait();
+    if (rank == 1 && team.last.steps >= 12) abandoned.wait();
   };
   const std::string error = error_of([&] { team.run(3); });
   REQUIRE(abandoned.wait_for(std::chrono::seconds(0)) == std::future_status::ready);

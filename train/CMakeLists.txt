@@ -7,7 +7,8 @@ asr_library(train
 
 # Only the program starts jobs, so users of the installed archive need no MPI.
 if(ASR_WITH_MPI)
-  target_sources(asr_train PRIVATE src/towers/mpi_communicator.cpp src/towers/mpi_inquest.cpp src/towers/mpi_job.cpp)
+  target_sources(asr_train PRIVATE
+    src/towers/mpi_communicator.cpp src/towers/mpi_inquest.cpp src/towers/mpi_job.cpp src/towers/mpi_sums.cpp)
   target_link_libraries(asr_train PRIVATE $<BUILD_INTERFACE:MPI::MPI_C>)
   target_compile_definitions(asr_train PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 else()

@@ -1,5 +1,8 @@
 #include "asr/data/loader.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "asr/core/check.h"
 #include "asr/data/audio.h"
 
@@ -31,8 +34,12 @@ std::vector<float> FeatureStore::compute(const Example& example) const {
 }
 
 Loader::Loader(FeatureStore& store, std::span<const std::vector<Example>> batches, Augmentation augmentation,
-               Random random, int depth)
-    : store_(store), waiting_(batches), augmentation_(std::move(augmentation)), random_(random) {
+               Random random, int depth, Priority priority)
+    : store_(store),
+      waiting_(batches),
+      augmentation_(std::move(augmentation)),
+      random_(random),
+      priority_(priority) {
   for (int i = 0; i < depth; ++i) start_next();
 }
 
@@ -47,6 +54,7 @@ Loader::Batch Loader::next() {
 void Loader::start_next() {
   if (waiting_.empty()) return;
   ahead_.push_back(std::async(std::launch::async, [this, examples = std::span(waiting_.front())] {
+    if (priority_ == Priority::low) setpriority(PRIO_PROCESS, gettid(), PRIO_MAX - 1);
     Batch batch;
     for (const Example& example : examples) {
       batch.push_back(store_.features(example));

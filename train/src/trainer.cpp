@@ -128,8 +128,11 @@ class Trainer {
       random.fork("order").shuffle(batches);  // short utterances first find alignments sooner
     const Index count = std::ssize(batches);
     const BatchPlan shares = own_shares(batches);
+    // CPU towers use every core, but each often waits for another.
+    const bool waits = peers_.size() > 1 && ctx_.device() == Device::cpu();
     Loader loader(train_features_, std::span(shares).subspan(progress_.batch), config_.augment,
-                  random.fork("masks"), loader_depth_);
+                  random.fork("masks"), loader_depth_,
+                  waits ? Loader::Priority::low : Loader::Priority::normal);
 
     Pace pace;
     while (progress_.batch < count && !out_of_steps()) {

@@ -28,7 +28,7 @@ Inquest::Inquest(std::vector<std::string> places, double timeout_seconds)
       statements_(places_.size()) {}
 
 void Inquest::wait_until(FunctionRef<bool()> done) {
-  constexpr double spin_seconds = 1;  // MPI moves data only while it is polled
+  const double spin_seconds = spins_ ? 1 : 0;
   Stopwatch clock;
   for (double waited = 0;; waited += awake_seconds(clock)) {
     stirred_ = true;
@@ -38,7 +38,7 @@ void Inquest::wait_until(FunctionRef<bool()> done) {
     if (waited < spin_seconds) {
       std::this_thread::yield();
     } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
+      std::this_thread::sleep_for(std::chrono::microseconds(waited < 1 ? 30 : 200));
     }
   }
 }

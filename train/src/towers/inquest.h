@@ -35,6 +35,10 @@ class Inquest {
   /// Polls `done`. Throws CutOff if the inquest opens first, and opens it after the timeout.
   void wait_until(FunctionRef<bool()> done);
 
+  /// For GPUs, whose steps are short. Otherwise a wait sleeps between polls, and leaves its core to the
+  /// loader.
+  void spin_while_waiting() { spins_ = true; }
+
   void open() { opened_ = true; }
   /// For one watcher to call often, since no tower may be left in a wait to notice the timeout.
   void open_if_all_are_still();
@@ -63,6 +67,7 @@ class Inquest {
   std::vector<std::string> places_;
   double timeout_seconds_;
   std::atomic<bool> opened_ = false;
+  std::atomic<bool> spins_ = false;
   std::atomic<bool> stirred_ = false;
   double still_seconds_ = 0;  // the watcher's own
   Stopwatch since_watched_;

@@ -7,15 +7,19 @@
 
 #include "asr/train/communicator.h"
 #include "towers/inquest.h"
+#include "towers/mpi_sums.h"
 
 namespace asr {
 
 /// Between processes, for tensors on the host. Every call of MPI is non-blocking, and made under `calls`.
-/// Sums go on in the background for as long as some other thread polls MPI.
 class MpiCommunicator final : public Communicator {
  public:
-  MpiCommunicator(std::mutex& calls, Inquest& inquest, int rank, int size)
-      : Communicator(rank, size), calls_(calls), inquest_(inquest) {}
+  /// `spare` is a copy of the world.
+  MpiCommunicator(std::mutex& calls, Inquest& inquest, MPI_Comm spare, int rank, int size)
+      : Communicator(rank, size), calls_(calls), inquest_(inquest), sums_(spare, rank, size) {}
+
+  /// For another thread to call often, so that sums go on while the tower computes.
+  void poll();
 
   std::string_view medium() const override { return "MPI"; }
   std::vector<std::string> gather(std::string_view own) override;
@@ -29,19 +33,17 @@ class MpiCommunicator final : public Communicator {
     std::array<char, 124> start;
   };
 
-  void post(std::vector<MPI_Request>& requests, FunctionRef<int(MPI_Request*)> call);
-  void finish(std::vector<MPI_Request>& requests);
+  void exchange(FunctionRef<int(MPI_Request*)> start);
 
   std::mutex& calls_;
   Inquest& inquest_;
+  MpiSums sums_;
+  std::exception_ptr failure_;  // of a poll
   // What MPI reads and writes. A request outlives a wait that throws, so none of this is on the stack.
   std::vector<Envelope> envelopes_;
   std::vector<int> lengths_;
   std::vector<int> offsets_;
   std::string gathered_;
-  std::vector<Tensor> summing_;
-  std::vector<std::vector<float>> copies_;
-  std::vector<MPI_Request> sums_;
 };
 
 }  // namespace asr

@@ -79,15 +79,19 @@ std::vector<std::string> find_places(int processes) {
   return places;
 }
 
-void run_seated(const JobOptions& options, const Seat& seat, OpenTowers open, TowerBody body) {
+void run_seated(const JobOptions& options, const Seat& seat, MPI_Comm spare, OpenTowers open,
+                TowerBody body) {
   std::mutex calls;
   Inquest inquest(seat.places, options.timeout_seconds);
   InquestRelay relay(calls, inquest, seat.process, seat.processes);
-  MpiCommunicator host(calls, inquest, seat.process, seat.processes);
+  MpiCommunicator host(calls, inquest, spare, seat.process, seat.processes);
   const std::future<void> tower = std::async(std::launch::async, [&] {
     run_tower([&]() -> Context& { return *open(seat).at(0); }, host, inquest, false, body);
   });
-  watch({&tower, 1}, inquest, [&] { relay.poll(); });
+  watch({&tower, 1}, inquest, [&] {
+    host.poll();
+    relay.poll();
+  });
   if (!inquest.opened()) return;
 
   const std::string verdict = inquest.verdict();
@@ -99,14 +103,16 @@ void run_seated(const JobOptions& options, const Seat& seat, OpenTowers open, To
 
 void run_launched(const JobOptions& options, int processes, OpenTowers open, TowerBody body) {
   Seat seat;
+  MPI_Comm spare = MPI_COMM_NULL;
   within_timeout(options, "start",
                  "see the launcher's log, or in an interactive Slurm shell, unset SLURM_STEP_NUM_TASKS", [&] {
                    start_mpi(processes);
                    seat = find_seat();
                    seat.places = find_places(processes);
                    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+                   MPI_Comm_dup(MPI_COMM_WORLD, &spare);
                  });
-  run_seated(options, seat, open, body);
+  run_seated(options, seat, spare, open, body);
   within_timeout(options, "end", "the run's files are complete", [] { MPI_Finalize(); });
 }
 

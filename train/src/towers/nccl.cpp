@@ -42,6 +42,7 @@ class NcclCommunicator final : public Communicator {
         shares_process_(shares_process) {}
 
   void open() override {
+    inquest_.spin_while_waiting();
     require_distinct_gpus();
     select();
     stream_ = cuda::make_stream();

@@ -40,9 +40,11 @@ class Loader {
  public:
   /// Each utterance's [frames, bands].
   using Batch = std::vector<std::vector<float>>;
+  /// A low one keeps the work for moments when the consumer is waiting anyway.
+  enum class Priority : std::uint8_t { normal, low };
 
   Loader(FeatureStore& store, std::span<const std::vector<Example>> batches, Augmentation augmentation,
-         Random random, int depth);
+         Random random, int depth, Priority priority = Priority::normal);
 
   /// Waits for the next batch, and rethrows any error in making it.
   Batch next();
@@ -54,6 +56,7 @@ class Loader {
   std::span<const std::vector<Example>> waiting_;
   Augmentation augmentation_;
   Random random_;
+  Priority priority_;
   std::deque<std::future<Batch>> ahead_;  // last, so that its threads end first
 };
 
