@@ -43,12 +43,18 @@ void Options::text(const std::string& name, const std::string& placeholder, std:
 void Options::required(const std::string& name, const std::string& placeholder, std::string& value,
                        const std::string& help) {
   text(name, placeholder, value, help);
-  command_->get_option(name)->required();
+  command_->get_option(name.substr(0, name.find(',')))->required();
 }
 
 void Options::list(const std::string& name, const std::string& placeholder, std::vector<std::string>& values,
                    const std::string& help) {
   command_->add_option(name, values, help)->type_name(placeholder);
+}
+
+void Options::repeated(const std::string& name, const std::string& placeholder,
+                       std::vector<std::string>& values, const std::string& help) {
+  list(name, placeholder, values, help);
+  command_->get_option(name)->allow_extra_args(false);
 }
 
 void Options::choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
@@ -87,6 +93,16 @@ void Options::positive(const std::string& name, std::optional<double>& value, do
              });
 }
 
+void Options::number(const std::string& name, std::optional<double>& value, double least, double most,
+                     const std::string& help) {
+  add_parsed(*command_, name, "X", help, fmt::format("a number from {:g} to {:g}", least, most),
+             [=, &value](std::string_view text) {
+               const double number = take_number(text);
+               value = number;
+               return text.empty() && number >= least && number <= most;
+             });
+}
+
 void Options::amount(const std::string& name, std::size_t& bytes, double& fraction, const std::string& help) {
   add_parsed(*command_, name, "SIZE", help, "a size such as 512M or 1.5G, or a share such as 80%",
              [&bytes, &fraction](std::string_view text) {
@@ -114,22 +130,32 @@ int dispatch(std::span<const Subcommand> subcommands, int argc, char** argv) {
   app.footer("Each subcommand's --help has an example.");
   std::map<const CLI::App*, Action> actions;
   for (const Subcommand& subcommand : subcommands) {
-    CLI::App* command = app.add_subcommand(subcommand.name, subcommand.summary);
+    const std::size_t space = subcommand.name.find(' ');
+    CLI::App* parent =
+        space == std::string::npos ? &app : app.get_subcommand(subcommand.name.substr(0, space));
+    CLI::App* command = parent->add_subcommand(subcommand.name.substr(space + 1), subcommand.summary);
     command->footer("Example:\n  " + subcommand.example);
     Options options(*command);
-    actions[command] = subcommand.define(options);
+    if (subcommand.define != nullptr) actions[command] = subcommand.define(options);
   }
 
+  // The innermost, and its full name.
+  const auto chosen = [&] {
+    std::pair<const CLI::App*, std::string> found(&app, "asr");
+    while (!found.first->get_subcommands().empty()) {
+      found.first = found.first->get_subcommands()[0];
+      found.second += " " + found.first->get_name();
+    }
+    return found;
+  };
   const auto wrong_usage = [&](std::string_view problem) {
-    const std::string chosen =
-        app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
-    print_error(fmt::format("{}; see asr {}--help", problem, chosen));
+    print_error(fmt::format("{}; see {} --help", problem, chosen().second));
     return 2;
   };
   try {
     app.parse(argc, argv);
-    if (app.get_subcommands().empty()) return wrong_usage("no subcommand was given");
-    return actions.at(app.get_subcommands()[0])();
+    const auto action = actions.find(chosen().first);
+    return action == actions.end() ? wrong_usage("no subcommand was given") : action->second();
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

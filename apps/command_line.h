@@ -36,12 +36,17 @@ class Options {
                 const std::string& help);
   void list(const std::string& name, const std::string& placeholder, std::vector<std::string>& values,
             const std::string& help);
+  /// One value each time that it is given.
+  void repeated(const std::string& name, const std::string& placeholder, std::vector<std::string>& values,
+                const std::string& help);
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
               const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);
   void count(const std::string& name, std::optional<Index>& value, Index least, Index most,
              const std::string& help);
   void positive(const std::string& name, std::optional<double>& value, double most, const std::string& help);
+  void number(const std::string& name, std::optional<double>& value, double least, double most,
+              const std::string& help);
   /// A size sets `bytes`, and a percentage `fraction`.
   void amount(const std::string& name, std::size_t& bytes, double& fraction, const std::string& help);
 
@@ -53,7 +58,7 @@ class Options {
 using Action = std::function<int()>;
 
 struct Subcommand {
-  std::string name;
+  std::string name;  ///< "lm build" is a member of the group "lm", which comes before it and has no `define`.
   std::string summary;
   std::string example;
   Action (*define)(Options& options);

@@ -20,15 +20,19 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
-void print_result(std::string_view line) {
-  std::cout << line << '\n' << std::flush;
+std::string json_text(const nlohmann::ordered_json& object) {
+  // File names need not be UTF-8.
+  return object.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
+}
+
+void print_text(std::string_view lines) {
+  std::cout << lines << std::flush;
   require(std::cout.good(), "cannot write to standard output; is the disk full?");
 }
 
-void print_json(const nlohmann::ordered_json& object) {
-  // File names need not be UTF-8.
-  print_result(object.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace));
-}
+void print_result(std::string_view line) { print_text(std::string(line) + '\n'); }
+
+void print_json(const nlohmann::ordered_json& object) { print_result(json_text(object)); }
 
 void print_note(std::string_view message) { std::cerr << printable(message) + '\n'; }
 

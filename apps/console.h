@@ -9,7 +9,10 @@ namespace asr::app {
 /// With control characters spelt out, so that a file name cannot break a line or drive a terminal.
 std::string printable(std::string_view text);
 
-/// A line of results, on standard output. Throws if it cannot be written.
+std::string json_text(const nlohmann::ordered_json& object);
+
+/// Results, on standard output. They throw if it cannot be written.
+void print_text(std::string_view lines);
 void print_result(std::string_view line);
 void print_json(const nlohmann::ordered_json& object);
 

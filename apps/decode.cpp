@@ -1,96 +1,112 @@
 #include <algorithm>
-#include <array>
-#include <cctype>
 #include <cmath>
-#include <nlohmann/json.hpp>
-#include <set>
+#include <numeric>
 
 #include "asr/core/check.h"
+#include "asr/data/npy.h"
 #include "commands.h"
 #include "compute.h"
 #include "console.h"
+#include "inputs.h"
+#include "output.h"
+#include "search.h"
 #include "transcription.h"
 
 namespace asr::app {
 namespace {
 
-namespace fs = std::filesystem;
-
 struct Arguments {
   std::string model;
   std::vector<std::string> inputs;
   std::string manifest;
-  std::string format = "text";
+  std::string save_logits;
+  std::vector<std::string> logits;
+  std::optional<double> frame_seconds;
+  OutputOptions output{"text"};
   SearchArguments search;
   ComputeOptions compute;
 };
 
-// Containers that cannot be read are included, so that they are reported and not passed over.
-bool looks_like_audio(const fs::path& path) {
-  constexpr std::array extensions{".aac", ".aif", ".aifc", ".aiff", ".au",  ".caf", ".flac", ".m4a",  ".mp3",
-                                  ".oga", ".ogg", ".opus", ".rf64", ".sph", ".w64", ".wav",  ".webm", ".wma"};
-  std::string extension = path.extension().string();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return !path.filename().string().starts_with('.') && std::ranges::count(extensions, extension) > 0;
+int decode_audio(const Arguments& args) {
+  if (args.model.empty()) throw UsageError("--model is required");
+  const std::unique_ptr<Context> ctx = args.compute.open();
+  const std::unique_ptr<Transcriber> transcriber = args.search.open(*ctx, args.model);
+  const Manifest inputs = args.manifest.empty() ? list_recordings(args.inputs)
+                                                : read_manifest(args.manifest, Transcripts::optional);
+  args.output.prepare(inputs);
+  if (!args.save_logits.empty()) prepare_folder(args.save_logits, inputs);
+  // A folder or a manifest is printed the same way however many files it has.
+  const bool alone = args.inputs.size() == 1 && inputs.utterances[0].audio == args.inputs[0];
+  const auto write = [&](const Utterance& input, const Transcriber::Result& result) {
+    args.output.write(input.audio, static_cast<double>(result.samples) / transcriber->sample_rate(),
+                      result.transcript, alone);
+    if (args.save_logits.empty()) return;
+    write_npy(std::filesystem::path(args.save_logits) / (stem_of(input.audio) + ".npy"), result.logits,
+              transcriber->model().description().vocabulary.classes());
+  };
+  const auto keep = args.save_logits.empty() ? Transcriber::Keep::words : Transcriber::Keep::logits_too;
+  return transcribe_files(*transcriber, ctx->threads(), inputs, write, keep) == 0 ? 0 : 1;
 }
 
-std::vector<std::string> files_in(const std::string& folder) {
-  std::vector<std::string> files;
-  std::set<fs::path> visited{fs::canonical(folder)};  // links can form a circle
-  fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
-  for (; entry != fs::recursive_directory_iterator(); ++entry) {
-    if (entry->is_directory()) {
-      if (!visited.insert(fs::canonical(*entry)).second) entry.disable_recursion_pending();
-    } else if (looks_like_audio(*entry)) {
-      files.push_back(entry->path().string());
-    }
+// Other programs often save a softmax, which as logits would be almost flat.
+HostMatrix read_logits(const std::string& path, Index classes) {
+  HostMatrix scores = read_npy(path);
+  require(
+      scores.columns == classes,
+      "{}: has {} classes, but the alphabet and the blank make {}; give the alphabet that it was made with",
+      path, scores.columns, classes);
+  bool probabilities = std::ranges::all_of(scores.values, [](float value) { return value >= 0; });
+  for (auto row = scores.values.begin(); row != scores.values.end(); row += classes)
+    probabilities = probabilities && std::abs(std::reduce(row, row + classes) - 1) < 0.01;
+  if (probabilities)
+    std::ranges::transform(scores.values, scores.values.begin(), [](float value) { return std::log(value); });
+  require(std::ranges::none_of(scores.values, [](float value) { return std::isnan(value); }),
+          "{}: has values that are NaN", path);
+  return scores;
+}
+
+int decode_logits(const Arguments& args) {
+  if (args.model.empty() && args.search.alphabet().empty())
+    throw UsageError("--logits needs --alphabet or --model");
+  ModelDescription description;
+  double frame_seconds = args.frame_seconds.value_or(0.02);
+  if (args.model.empty()) {
+    const Alphabet alphabet = Alphabet::read(args.search.alphabet());
+    description = {.text_rules = TextRules::for_symbols(alphabet.symbols()), .vocabulary = alphabet};
+  } else {
+    Context host;
+    const Model model(host, StoredModel(args.model));
+    description = model.description();
+    frame_seconds = args.frame_seconds.value_or(model.output_frame_seconds());
   }
-  require(!files.empty(), "{}: there are no audio files in this folder", folder);
-  std::ranges::sort(files);
-  return files;
-}
+  const Decoder decoder(description.vocabulary, description.text_rules, frame_seconds,
+                        args.search.options(false));
+  for (const std::string& note : decoder.notes()) print_note(note);
 
-Manifest list_inputs(const Arguments& args) {
-  if (!args.manifest.empty()) return read_manifest(args.manifest, Transcripts::optional);
   Manifest inputs;
-  for (const std::string& input : args.inputs) {
-    std::error_code reported_when_read;
-    for (const std::string& file :
-         fs::is_directory(input, reported_when_read) ? files_in(input) : std::vector{input}) {
-      inputs.utterances.push_back({.audio = file});
-    }
+  for (const std::string& path : args.logits) inputs.utterances.push_back({.audio = path});
+  args.output.prepare(inputs);
+  Faults faults(inputs);
+  for (const Utterance& input : inputs.utterances) {
+    HostMatrix scores;
+    if (!faults.attempt(input, [&] { scores = read_logits(input.audio, description.vocabulary.classes()); }))
+      continue;
+    const Index frames = std::ssize(scores.values) / scores.columns;
+    args.output.write(input.audio, frame_seconds * static_cast<double>(frames),
+                      decoder.transcript(decoder.search_ctc(scores.values)), args.logits.size() == 1);
   }
-  return inputs;
-}
-
-nlohmann::ordered_json to_json(const std::string& audio, double duration, const Transcript& transcript) {
-  const auto rounded = [](double value) { return std::round(value * 1e4) / 1e4; };
-  auto words = nlohmann::ordered_json::array();
-  for (const Word& word : transcript.words) {
-    words.push_back({{"word", word.text},
-                     {"start", rounded(word.start)},
-                     {"end", rounded(word.end)},
-                     {"confidence", rounded(word.confidence)}});
-  }
-  return {{"audio", audio}, {"text", transcript.text}, {"duration", rounded(duration)}, {"words", words}};
+  return faults.count() == 0 ? 0 : 1;
 }
 
 int decode(const Arguments& args) {
-  if (args.inputs.empty() == args.manifest.empty())
-    throw UsageError("give audio files, folders or -, or else --manifest");
-  const std::unique_ptr<Context> ctx = args.compute.open();
-  const Recognizer recognizer(*ctx, args.model, args.search.options());
-  const Manifest inputs = list_inputs(args);
-  // A folder or a manifest is printed the same way however many files it has.
-  const bool alone = args.inputs.size() == 1 && inputs.utterances[0].audio == args.inputs[0];
-  const auto print = [&](const Utterance& input, double duration, const Transcript& transcript) {
-    if (args.format == "json") {
-      print_json(to_json(input.audio, duration, transcript));
-    } else {
-      print_result((alone ? "" : printable(input.audio) + "\t") + printable(transcript.text));
-    }
-  };
-  return transcribe_files(recognizer, ctx->threads(), inputs, print) == 0 ? 0 : 1;
+  const std::array given{!args.inputs.empty(), !args.manifest.empty(), !args.logits.empty()};
+  if (std::ranges::count(given, true) != 1)
+    throw UsageError("give audio files, folders or -; or else --manifest or --logits");
+  if (args.search.lists_alternatives() && args.output.format() != "json")
+    throw UsageError("--n-best needs --format json");
+  if (args.logits.empty() ? args.frame_seconds.has_value() : !args.save_logits.empty())
+    throw UsageError("--frame-seconds goes only with --logits, and --save-logits only with audio");
+  return args.logits.empty() ? decode_audio(args) : decode_logits(args);
 }
 
 }  // namespace
@@ -98,10 +114,16 @@ int decode(const Arguments& args) {
 Action define_decode(Options& options) {
   const auto args = std::make_shared<Arguments>();
   options.list("audio", "PATH", args->inputs, "Audio files, folders, or - for standard input");
-  options.required("--model", "MODEL", args->model, "A model file or a run directory");
+  options.text("--model", "MODEL", args->model, "A model file or a run directory");
   options.text("--manifest", "CSV", args->manifest, "Transcribe this manifest's recordings");
-  options.choice("--format", args->format, {"text", "json"}, "json has word times and confidences");
+  args->output.define(options);
   args->search.define(options);
+  args->search.define_n_best(options);
+  options.text("--save-logits", "DIR", args->save_logits,
+               "Also write each recording's CTC scores here, as .npy");
+  options.list("--logits", "NPY", args->logits, "Decode saved scores, [frames, classes] with the blank last");
+  options.positive("--frame-seconds", args->frame_seconds, 10,
+                   "Between their frames (default: the model's, or 0.02)");
   args->compute.define(options);
   return [args] { return decode(*args); };
 }

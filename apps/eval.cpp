@@ -1,39 +1,92 @@
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
+#include "asr/core/file.h"
 #include "commands.h"
 #include "compute.h"
 #include "console.h"
-#include "transcription.h"
+#include "evaluation.h"
+#include "formats.h"
+#include "output.h"
+#include "search.h"
 
 namespace asr::app {
 namespace {
+
+using Json = nlohmann::ordered_json;
 
 struct Arguments {
   std::string model;
   std::string manifest;
   bool json = false;
+  std::optional<Index> worst;
+  std::string trn;
   SearchArguments search;
   ComputeOptions compute;
 };
 
+// sclite takes what comes before the first underscore for the speaker.
+void write_trn(const std::filesystem::path& folder, const Evaluation& evaluation) {
+  std::string references;
+  std::string hypotheses;
+  for (const Evaluation::Row& row : evaluation.rows) {
+    const std::string name = fmt::format("all_{}_{}", row.input.line, stem_of(row.input.audio));
+    references += to_trn(name, row.input.text);
+    hypotheses += to_trn(name, row.hypothesis);
+  }
+  replace_file(folder / "ref.trn", references);
+  replace_file(folder / "hyp.trn", hypotheses);
+}
+
+void print_as_json(const Evaluation& evaluation, std::optional<Index> worst) {
+  const Edits& words = evaluation.errors.words;
+  Json object{{"wer", words.rate()},
+              {"cer", evaluation.errors.characters.rate()},
+              {"utterances", evaluation.errors.utterances},
+              {"words", words.reference_length},
+              {"substitutions", words.substitutions},
+              {"deletions", words.deletions},
+              {"insertions", words.insertions},
+              {"skipped", evaluation.skipped}};
+  if (worst) {
+    object["worst"] = object["confusions"] = Json::array();
+    for (const auto& [input, hypothesis, edits] : evaluation.worst(*worst))
+      object["worst"].push_back({{"audio", input.audio},
+                                 {"errors", edits.total()},
+                                 {"reference", input.text},
+                                 {"hypothesis", hypothesis}});
+    for (const auto& [pair, count] : evaluation.commonest_confusions(*worst))
+      object["confusions"].push_back(
+          {{"reference", pair.first}, {"hypothesis", pair.second}, {"count", count}});
+  }
+  print_json(object);
+}
+
+void print_worst(const Evaluation& evaluation, Index count) {
+  print_result("\nThe worst utterances:");
+  for (const auto& [input, hypothesis, edits] : evaluation.worst(count)) {
+    print_result(fmt::format("{:>5}  {}\n       said: {}\n       got:  {}", edits.total(),
+                             printable(input.audio), printable(input.text), printable(hypothesis)));
+  }
+  print_result("\nThe commonest confusions:");
+  const auto shown = [](const std::string& word) { return word.empty() ? "(nothing)" : printable(word); };
+  for (const auto& [pair, times] : evaluation.commonest_confusions(count))
+    print_result(fmt::format("{:>5}  {} -> {}", times, shown(pair.first), shown(pair.second)));
+}
+
 int eval(const Arguments& args) {
   const std::unique_ptr<Context> ctx = args.compute.open();
-  const Evaluation result =
-      evaluate(Recognizer(*ctx, args.model, args.search.options()), ctx->threads(), args.manifest);
-  const Edits& words = result.errors.words;
+  if (!args.trn.empty()) make_folder(args.trn);
+  const Evaluation evaluation = evaluate(*args.search.open(*ctx, args.model), ctx->threads(), args.manifest);
   if (args.json) {
-    print_json({{"wer", words.rate()},
-                {"cer", result.errors.characters.rate()},
-                {"utterances", result.errors.utterances},
-                {"words", words.reference_length},
-                {"substitutions", words.substitutions},
-                {"deletions", words.deletions},
-                {"insertions", words.insertions},
-                {"skipped", result.skipped}});
+    print_as_json(evaluation, args.worst);
   } else {
-    print_result(result.summary());
+    print_result(evaluation.summary());
+    if (args.worst && evaluation.errors.words.total() > 0) print_worst(evaluation, *args.worst);
   }
-  return result.skipped == 0 ? 0 : 1;
+  if (!args.trn.empty()) write_trn(args.trn, evaluation);
+  return evaluation.skipped == 0 ? 0 : 1;
 }
 
 }  // namespace
@@ -43,6 +96,9 @@ Action define_eval(Options& options) {
   options.required("--model", "MODEL", args->model, "A model file or a run directory");
   options.required("--manifest", "CSV", args->manifest, "Recordings with their transcripts");
   options.flag("--json", args->json, "Print one JSON object, with rates as fractions");
+  options.count("--worst", args->worst, 1, 1'000'000,
+                "Also list so many of the worst utterances and commonest confusions");
+  options.text("--trn", "DIR", args->trn, "Write ref.trn and hyp.trn here, for sclite");
   args->search.define(options);
   args->compute.define(options);
   return [args] { return eval(*args); };

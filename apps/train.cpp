@@ -4,9 +4,9 @@
 #include "commands.h"
 
 #include "console.h"
+#include "evaluation.h"
 #include "progress.h"
 #include "towers.h"
-#include "transcription.h"
 
 namespace asr::app {
 namespace {
@@ -97,7 +97,8 @@ int run(const Arguments& args) {
   print_result(fmt::format("{}: epoch {}, dev WER {:.2f}%", printable(model.string()), best->epoch,
                            100 * best->dev_wer));
   if (!config.test.empty())
-    print_result("test: " + evaluate(Recognizer(*ctx, model), ctx->threads(), config.test).summary());
+    print_result("test: " +
+                 evaluate(Transcriber(*ctx, StoredModel(model)), ctx->threads(), config.test).summary());
   return 0;
 }
 

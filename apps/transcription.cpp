@@ -1,102 +1,116 @@
 #include "transcription.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "asr/core/check.h"
-#include "asr/data/audio.h"
+#include "asr/data/audio_stream.h"
 #include "asr/kernels/parallel.h"
 #include "console.h"
 
 namespace asr::app {
 namespace {
 
-// Consecutive inputs, read but not yet transcribed. An unreadable one has a fault and no samples.
-struct Window {
-  std::vector<std::vector<float>> recordings;
-  std::vector<std::string> faults;
+struct Recording {
+  std::vector<float> samples;
+  std::unique_ptr<AudioStream> rest;  // of one that is too long to hold
+  std::string fault;
 };
 
-// Long enough for the recogniser to find batches of similar lengths.
-Window read_window(std::span<const Utterance> inputs, int sample_rate, int threads) {
+Recording start_reading(const Utterance& input, int sample_rate) {
+  constexpr Index most_seconds = 60;
+  try {
+    Recording recording{{}, std::make_unique<AudioStream>(audio_file(input), sample_rate)};
+    while (recording.rest && std::ssize(recording.samples) < most_seconds * sample_rate) {
+      const std::span<const float> block = recording.rest->next();
+      recording.samples.insert(recording.samples.end(), block.begin(), block.end());
+      if (block.empty()) recording.rest.reset();
+    }
+    return recording;
+  } catch (const Error& error) {
+    return {.fault = error.what()};
+  }
+}
+
+// Consecutive inputs: enough for the recogniser to find batches of similar lengths.
+std::vector<Recording> read_window(std::span<const Utterance> inputs, int sample_rate, int threads) {
   constexpr Index seconds = 600;
-  Window window;
+  std::vector<Recording> window;
   for (Index done = 0, samples = 0; done < std::ssize(inputs) && samples < seconds * sample_rate;) {
-    const Index count = std::min<Index>(threads, std::ssize(inputs) - done);
-    window.recordings.resize(done + count);
-    window.faults.resize(done + count);
-    kernels::parallel_for(threads, count, [&](Index offset) {
-      const std::string& path = inputs[done + offset].audio;
-      try {
-        window.recordings[done + offset] = read_audio(path == "-" ? "/dev/stdin" : path, sample_rate);
-      } catch (const Error& error) {
-        window.faults[done + offset] = error.what();
-      }
+    window.resize(std::min(done + threads, std::ssize(inputs)));
+    kernels::parallel_for(threads, std::ssize(window) - done, [&](Index offset) {
+      window[done + offset] = start_reading(inputs[done + offset], sample_rate);
     });
-    for (; done < std::ssize(window.recordings); ++done) samples += std::ssize(window.recordings[done]);
+    for (; done < std::ssize(window); ++done) samples += std::ssize(window[done].samples);
   }
   return window;
 }
 
-// A recording too long for the memory becomes a fault of its own.
-std::vector<Transcript> transcribe(const Recognizer& recognizer, std::span<const Utterance> inputs,
-                                   Window& window) {
+// Of those that are held whole. Nothing if one of them does not fit the memory.
+std::vector<Transcriber::Result> transcribe_together(const Transcriber& transcriber,
+                                                     std::span<const Recording> window,
+                                                     Transcriber::Keep keep) {
+  std::vector<std::span<const float>> whole(window.size());
+  for (std::size_t i = 0; i < window.size(); ++i) {
+    if (!window[i].rest) whole[i] = window[i].samples;
+  }
   try {
-    return recognizer.transcribe_batch(window.recordings);
+    return transcriber.transcribe(Transcriber::Recordings(whole), keep);
   } catch (const OutOfMemory&) {
-    std::vector<Transcript> transcripts(window.recordings.size());
-    for (std::size_t i = 0; i < transcripts.size(); ++i) {
-      try {
-        transcripts[i] = recognizer.transcribe(window.recordings[i]);
-      } catch (const OutOfMemory& error) {
-        window.faults[i] =
-            fmt::format("{}: {}; split the recording, or allow more memory", inputs[i].audio, error.what());
-      }
-    }
-    return transcripts;
+    return {};
+  }
+}
+
+Transcriber::Result transcribe_alone(const Transcriber& transcriber, const Utterance& input,
+                                     const Recording& recording, Transcriber::Keep keep) {
+  std::span<const float> start = recording.samples;
+  const auto next = [&] {
+    return start.empty() && recording.rest ? recording.rest->next() : std::exchange(start, {});
+  };
+  try {
+    return transcriber.transcribe(next, keep);
+  } catch (const OutOfMemory& error) {
+    fail("{}: {}; split the recording, or allow more memory", input.audio, error.what());
   }
 }
 
 }  // namespace
 
-Index transcribe_files(const Recognizer& recognizer, int threads, const Manifest& inputs,
-                       TranscriptSink sink) {
-  for (const SkippedRow& row : inputs.skipped) print_error(inputs.describe(row));
-  Index failures = std::ssize(inputs.skipped);
+std::string audio_file(const Utterance& input) { return input.audio == "-" ? "/dev/stdin" : input.audio; }
+
+Index transcribe_files(const Transcriber& transcriber, int threads, const Manifest& inputs, ResultSink sink,
+                       Transcriber::Keep keep) {
+  Faults faults(inputs);
   for (std::span<const Utterance> rest = inputs.utterances; !rest.empty();) {
-    Window window = read_window(rest, recognizer.sample_rate(), threads);
-    const std::vector<Transcript> transcripts = transcribe(recognizer, rest, window);
-    for (std::size_t i = 0; i < transcripts.size(); ++i) {
-      if (window.faults[i].empty()) {
-        sink(rest[i], static_cast<double>(window.recordings[i].size()) / recognizer.sample_rate(),
-             transcripts[i]);
-      } else {
-        print_error(rest[i].line > 0 ? inputs.describe({rest[i].line, window.faults[i]}) : window.faults[i]);
-        ++failures;
-      }
+    const std::vector<Recording> window = read_window(rest, transcriber.sample_rate(), threads);
+    const std::vector<Transcriber::Result> results = transcribe_together(transcriber, window, keep);
+    for (std::size_t i = 0; i < window.size(); ++i) {
+      Transcriber::Result own;
+      const bool alone = window[i].rest || results.empty();
+      const auto finish = [&] {
+        if (!window[i].fault.empty()) throw Error(window[i].fault);
+        if (alone) own = transcribe_alone(transcriber, rest[i], window[i], keep);
+      };
+      if (faults.attempt(rest[i], finish)) sink(rest[i], alone ? own : results[i]);
     }
-    rest = rest.subspan(transcripts.size());
+    rest = rest.subspan(window.size());
   }
-  return failures;
+  return faults.count();
 }
 
-std::string Evaluation::summary() const {
-  const Edits& words = errors.words;
-  return fmt::format(
-      "WER {:.2f}% ({} substitutions, {} deletions, {} insertions in {} words), CER {:.2f}%, {} utterances{}",
-      100 * words.rate(), words.substitutions, words.deletions, words.insertions, words.reference_length,
-      100 * errors.characters.rate(), errors.utterances,
-      skipped > 0 ? fmt::format(", {} skipped", skipped) : "");
+Faults::Faults(const Manifest& inputs) : inputs_(inputs), count_(std::ssize(inputs.skipped)) {
+  for (const SkippedRow& row : inputs.skipped) print_error(inputs.describe(row));
 }
 
-Evaluation evaluate(const Recognizer& recognizer, int threads, const std::string& manifest) {
-  Evaluation result;
-  result.skipped = transcribe_files(recognizer, threads, read_manifest(manifest),
-                                    [&](const Utterance& input, double, const Transcript& transcript) {
-                                      result.errors.add(recognizer.normalize(input.text), transcript.text);
-                                    });
-  require(result.errors.words.reference_length > 0,
-          "{}: no row has both readable audio and a transcript to score", manifest);
-  return result;
+bool Faults::attempt(const Utterance& input, FunctionRef<void()> work) {
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    print_error(input.line > 0 ? inputs_.describe({input.line, error.what()}) : error.what());
+    ++count_;
+    return false;
+  }
 }
 
 }  // namespace asr::app

@@ -2,45 +2,33 @@
 
 // Runs a recogniser over files, for the subcommands that do.
 
-#include <span>
-
-#include "asr/core/function_ref.h"
 #include "asr/data/manifest.h"
-#include "asr/decoder/error_rate.h"
-#include "asr/models/recognizer.h"
-#include "command_line.h"
+#include "asr/models/transcriber.h"
 
 namespace asr::app {
 
-/// The options of every subcommand that searches.
-class SearchArguments {
- public:
-  void define(Options& options) {
-    options.count("--beam", beam_, 1, 1000, "Hypotheses that the search keeps (default: 1, greedy)");
-  }
-  SearchOptions options() const { return {static_cast<int>(beam_.value_or(1))}; }
-
- private:
-  std::optional<Index> beam_;
-};
-
-using TranscriptSink =
-    FunctionRef<void(const Utterance& input, double duration, const Transcript& transcript)>;
+using ResultSink = FunctionRef<void(const Utterance& input, const Transcriber::Result& result)>;
 
 /// Transcribes in order, holding only some minutes of audio at a time; the path "-" is standard input.
 /// Reports each skipped row and unreadable file, goes on, and returns how many there were.
-Index transcribe_files(const Recognizer& recognizer, int threads, const Manifest& inputs,
-                       TranscriptSink sink);
+Index transcribe_files(const Transcriber& transcriber, int threads, const Manifest& inputs, ResultSink sink,
+                       Transcriber::Keep keep = Transcriber::Keep::words);
 
-struct Evaluation {
-  ErrorRates errors;
-  Index skipped = 0;
+/// Reports and counts the inputs that cannot be done, starting with the manifest's skipped rows.
+class Faults {
+ public:
+  explicit Faults(const Manifest& inputs);
 
-  /// "WER 12.3% (...), CER 4.5%, ...".
-  std::string summary() const;
+  /// False if `work` throws an Error.
+  bool attempt(const Utterance& input, FunctionRef<void()> work);
+  Index count() const { return count_; }
+
+ private:
+  const Manifest& inputs_;
+  Index count_;
 };
 
-/// Scores every row that can be read, whatever its length or characters.
-Evaluation evaluate(const Recognizer& recognizer, int threads, const std::string& manifest);
+/// The file to open for an input.
+std::string audio_file(const Utterance& input);
 
 }  // namespace asr::app

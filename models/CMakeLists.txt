@@ -8,8 +8,9 @@ endforeach()
 file(CONFIGURE OUTPUT presets.inc CONTENT "@ASR_PRESETS@" @ONLY)
 
 asr_library(models
-  SOURCES src/architecture.cpp src/model.cpp src/network.cpp src/recognizer.cpp src/settings.cpp
-          src/tensor_file.cpp src/transducer.cpp
+  SOURCES src/architecture.cpp src/decoder.cpp src/encoding.cpp src/joiner.cpp src/model.cpp src/network.cpp
+          src/recognizer.cpp src/settings.cpp src/tensor_file.cpp src/transcriber.cpp src/transcriber_alignment.cpp
+          src/transducer.cpp
   USES layers decoder data
   LINKS tomlplusplus::tomlplusplus PkgConfig::asr_xxhash ${ASR_JSON})
 target_include_directories(asr_models PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

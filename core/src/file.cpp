@@ -70,11 +70,11 @@ void File::sync() {
 
 std::string read_file(const std::filesystem::path& path) { return File(path, O_RDONLY).read_all(); }
 
-void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
+void replace_file_with(const std::filesystem::path& path, FunctionRef<void(File&)> write) {
   const std::filesystem::path aside = path.string() + ".partial";
   try {
     File file(aside, O_WRONLY | O_CREAT | O_TRUNC);
-    for (const std::string_view part : parts) file.write(part);
+    write(file);
     file.sync();
     if (std::rename(aside.c_str(), path.c_str()) != 0) fail_from_errno(path, "replace");
   } catch (const Error&) {
@@ -84,8 +84,20 @@ void replace_file(const std::filesystem::path& path, std::span<const std::string
   File(std::filesystem::absolute(path).parent_path(), O_RDONLY | O_DIRECTORY).sync();
 }
 
+void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
+  replace_file_with(path, [&](File& file) {
+    for (const std::string_view part : parts) file.write(part);
+  });
+}
+
 void replace_file(const std::filesystem::path& path, std::string_view contents) {
   replace_file(path, std::span(&contents, 1));
+}
+
+void make_folder(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  require(!error, "{}: cannot make this folder: {}", path.string(), error.message());
 }
 
 MappedFile map_file(const std::filesystem::path& path) {

@@ -1,92 +1,22 @@
 #include "asr/data/audio.h"
 
-#include <fcntl.h>
-#include <sndfile.h>
 #include <soxr.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <memory>
-#include <mutex>
-#include <numeric>
-#include <optional>
 
 #include "asr/core/check.h"
-#include "asr/core/file.h"
-#include "truncation.h"
+#include "asr/data/audio_stream.h"
 
 namespace asr {
-namespace {
-
-class SoundFile {
- public:
-  explicit SoundFile(const std::filesystem::path& path) : name_(path.string()), file_(path, O_RDONLY) {
-    require(!std::filesystem::is_directory(path), "{}: is a folder, not a recording", name_);
-    // Most of libsndfile's decoders need to seek.
-    if (lseek(file_.descriptor(), 0, SEEK_CUR) < 0) copy_.emplace(File::in_memory(file_.read_all()));
-    const int descriptor = source();
-    require(lseek(descriptor, 0, SEEK_END) > 0, "{}: the file is empty (0 bytes); record or fetch it again",
-            name_);
-    lseek(descriptor, 0, SEEK_SET);
-
-    // libsndfile keeps the reason for a failed open in a global.
-    static std::mutex opening;
-    const std::scoped_lock lock(opening);
-    sound_.reset(
-        sf_open_fd(dup(descriptor), SFM_READ, &info_, SF_TRUE));  // it closes its copy, even on failure
-    require(sound_ != nullptr,
-            "{}: cannot be read as audio ({}) If it is a recording, convert it: ffmpeg -i INPUT OUTPUT.wav",
-            name_, sf_strerror(nullptr));
-  }
-
-  int sample_rate() const { return info_.samplerate; }
-
-  std::vector<float> read_mono(double max_seconds) {
-    constexpr Index block = 4096;
-    const Index channels = info_.channels;
-    std::vector<float> interleaved(block * channels);
-    std::vector<float> mono;
-    while (const Index count = sf_readf_float(sound_.get(), interleaved.data(), block)) {
-      for (Index i = 0; channels > 1 && i < count; ++i) {
-        const float* frame = &interleaved[i * channels];
-        interleaved[i] = std::accumulate(frame, frame + channels, 0.0F) / static_cast<float>(channels);
-      }
-      mono.insert(mono.end(), interleaved.begin(), interleaved.begin() + count);
-      require(static_cast<double>(mono.size()) <= max_seconds * sample_rate(),
-              "{}: too long: over the limit of {} s; split it, or raise max_seconds", name_, max_seconds);
-    }
-    require(!is_cut_short(sound_.get(), info_, source(), std::ssize(mono)),
-            "{}: the recording is cut short after {:.2f} s; copy or fetch it again", name_,
-            static_cast<double>(mono.size()) / sample_rate());
-    require(!mono.empty(), "{}: has no audio samples", name_);
-    return mono;
-  }
-
- private:
-  int source() const { return copy_ ? copy_->descriptor() : file_.descriptor(); }
-
-  std::string name_;
-  File file_;
-  std::optional<File> copy_;
-  SF_INFO info_{};
-  std::unique_ptr<SNDFILE, decltype(&sf_close)> sound_{nullptr, sf_close};
-};
-
-}  // namespace
 
 std::vector<float> read_audio(const std::filesystem::path& path, int sample_rate, double max_seconds) {
-  SoundFile sound(path);
-  std::vector<float> samples = sound.read_mono(max_seconds);
-  require(std::ranges::all_of(samples, [](float sample) { return std::isfinite(sample); }),
-          "{}: has samples that are NaN or infinite; export it again", path.string());
-  if (sound.sample_rate() == sample_rate) return samples;
-  require(sound.sample_rate() >= 1000, "{}: its header gives a sample rate of {} Hz, too low for speech",
-          path.string(), sound.sample_rate());
-  std::vector<float> resampled = resample(samples, sound.sample_rate(), sample_rate);
-  if (is_silent(samples)) std::ranges::fill(resampled, samples[0]);  // or its two ends would ring
-  return resampled;
+  AudioStream stream(path, sample_rate, max_seconds);
+  std::vector<float> samples;
+  for (std::span<const float> block = stream.next(); !block.empty(); block = stream.next())
+    samples.insert(samples.end(), block.begin(), block.end());
+  return samples;
 }
 
 bool is_silent(std::span<const float> samples) {

@@ -114,6 +114,12 @@ TextRules TextRules::for_symbols(std::span<const char32_t> symbols) {
   return rules;
 }
 
+std::string with_case(std::string_view text, TextRules::Case letter_case) {
+  std::u32string characters = decode_utf8(text);
+  for (char32_t& character : characters) character = in_case(character, letter_case);
+  return encode_utf8(characters);
+}
+
 std::string TextRules::normalize(std::string_view text) const {
   const std::u32string characters = decode_utf8(to_nfc(text));
   const std::u32string marks = decode_utf8(punctuation);

@@ -1,37 +1,20 @@
 #include "asr/decoder/error_rate.h"
 
 #include <algorithm>
-#include <utility>
-#include <vector>
+
+#include "asr/core/words.h"
 
 namespace asr {
 namespace {
 
 using Tokens = std::vector<std::string_view>;
 
-Tokens words_of(std::string_view text) {
-  Tokens words;
-  while (!text.empty()) {
-    const std::string_view word = text.substr(0, text.find(' '));
-    if (!word.empty()) words.push_back(word);
-    text.remove_prefix(std::min(text.size(), word.size() + 1));
-  }
-  return words;
-}
+enum class Move : std::uint8_t { both, deletion, insertion };
 
-Tokens characters_of(std::string_view text) {
-  Tokens characters;
-  while (!text.empty()) {
-    std::size_t length = 1;
-    while (length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) ++length;
-    characters.push_back(text.substr(0, length));
-    text.remove_prefix(length);
-  }
-  return characters;
-}
-
-// Levenshtein's table, a row at a time, of (edits, substitutions).
-Edits align(const Tokens& reference, const Tokens& hypothesis) {
+// Levenshtein's table, a row at a time, of (edits, substitutions). `record` is given the move into each inner
+// cell.
+template <class Record>
+Edits align(const Tokens& reference, const Tokens& hypothesis, const Record& record) {
   using Cost = std::pair<Index, Index>;
   std::vector<Cost> row(hypothesis.size() + 1);
   for (Index j = 0; j < std::ssize(row); ++j) row[j] = {j, 0};
@@ -40,9 +23,11 @@ Edits align(const Tokens& reference, const Tokens& hypothesis) {
     ++row[0].first;
     for (std::size_t j = 1; j < row.size(); ++j) {
       const Index differs = token == hypothesis[j - 1] ? 0 : 1;
-      const Cost best =
-          std::min({Cost{diagonal.first + differs, diagonal.second + differs},
-                    Cost{row[j].first + 1, row[j].second}, Cost{row[j - 1].first + 1, row[j - 1].second}});
+      const Cost both{diagonal.first + differs, diagonal.second + differs};
+      const Cost deletion{row[j].first + 1, row[j].second};
+      const Cost best = std::min({both, deletion, Cost{row[j - 1].first + 1, row[j - 1].second}});
+      const Move gap = best == deletion ? Move::deletion : Move::insertion;
+      record(best == both ? Move::both : gap);
       diagonal = std::exchange(row[j], best);
     }
   }
@@ -66,10 +51,30 @@ Edits& Edits::operator+=(const Edits& other) {
   return *this;
 }
 
-void ErrorRates::add(std::string_view reference, std::string_view hypothesis) {
+Edits ErrorRates::add(std::string_view reference, std::string_view hypothesis) {
+  const auto ignore = [](Move) {};
+  const Edits own = align(words_of(reference), words_of(hypothesis), ignore);
   ++utterances;
-  words += align(words_of(reference), words_of(hypothesis));
-  characters += align(characters_of(reference), characters_of(hypothesis));
+  words += own;
+  characters += align(characters_of(reference), characters_of(hypothesis), ignore);
+  return own;
+}
+
+std::vector<WordPair> word_errors(std::string_view reference, std::string_view hypothesis) {
+  const Tokens said = words_of(reference);
+  const Tokens got = words_of(hypothesis);
+  std::vector<Move> moves;
+  moves.reserve(said.size() * got.size());
+  align(said, got, [&](Move move) { moves.push_back(move); });
+  std::vector<WordPair> errors;
+  for (std::size_t i = said.size(), j = got.size(); i + j > 0;) {
+    const Move at_edge = i == 0 ? Move::insertion : Move::deletion;
+    const Move move = i == 0 || j == 0 ? at_edge : moves[((i - 1) * got.size()) + j - 1];
+    const WordPair pair(move == Move::insertion ? "" : said[--i], move == Move::deletion ? "" : got[--j]);
+    if (pair.first != pair.second) errors.push_back(pair);
+  }
+  std::ranges::reverse(errors);
+  return errors;
 }
 
 }  // namespace asr

@@ -9,20 +9,24 @@
 #include <vector>
 
 #include "asr/core/check.h"
+#include "asr/decoder/search_options.h"
 
 namespace asr {
 
 constexpr double impossible = -std::numeric_limits<double>::infinity();
-/// A beam search drops what is this far behind its best, in nats.
-constexpr double beam_margin = 12;
+
+/// More than the texts wanted, since several paths can spell one.
+inline int paths_wanted(const SearchOptions& options) { return options.n_best == 1 ? 1 : options.beam; }
 
 inline double log_add(double a, double b) {
   return a == impossible ? b : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
 }
 
 inline void require_numbers(std::span<const float> logits) {
-  require(std::ranges::none_of(logits, [](float logit) { return std::isnan(logit); }),
-          "the model's scores are NaN: its weights are damaged, or its training diverged");
+  const auto is_number = [](float logit) { return logit < std::numeric_limits<float>::infinity(); };
+  require(
+      std::ranges::all_of(logits, is_number) && (logits.empty() || std::isfinite(std::ranges::max(logits))),
+      "the model's scores are NaN or infinite: its weights are damaged, or its training diverged");
 }
 
 inline std::int32_t best_class(std::span<const float> logits) {

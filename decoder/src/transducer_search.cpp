@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "finishing.h"
 #include "prefix.h"
 #include "scores.h"
 
@@ -12,25 +13,30 @@ namespace {
 using State = TransducerScorer::State;
 using Step = TransducerScorer::Step;
 using Query = TransducerScorer::Query;
+using Results = std::vector<std::vector<ScoredPath>>;
 
 // Label looping: each utterance runs over its blanks to its next label, and then the predictor steps once for
 // all.
 class GreedySearch {
  public:
   GreedySearch(TransducerScorer& scorer, std::span<const std::int32_t> frames)
-      : scorer_(scorer), frames_(frames), cursors_(frames.size(), {scorer.start()}), paths_(frames.size()) {}
+      : scorer_(scorer),
+        frames_(frames),
+        cursors_(frames.size(), {scorer.start()}),
+        results_(frames.size(), {{}}) {}
 
-  std::vector<Path> run() {
+  Results run() {
     std::vector<Index> writers(frames_.size());
     std::iota(writers.begin(), writers.end(), 0);
     while (!(writers = find_labels(writers)).empty()) {
       std::vector<Step> steps;
       steps.reserve(writers.size());
-      for (const Index row : writers) steps.push_back({cursors_[row].state, paths_[row].back().symbol});
+      for (const Index row : writers)
+        steps.push_back({cursors_[row].state, results_[row][0].path.back().symbol});
       const std::vector<State> states = scorer_.extend(steps);
       for (std::size_t i = 0; i < writers.size(); ++i) cursors_[writers[i]].state = states[i];
     }
-    return paths_;
+    return results_;
   }
 
  private:
@@ -73,7 +79,8 @@ class GreedySearch {
       const std::span<const float> scores = logits.first(scorer_.classes());
       const std::int32_t best = best_class(scores);
       if (best == scorer_.classes() - 1 || cursor.written == most_labels_a_frame) continue;
-      paths_[row].push_back({best, cursor.frame, cursor.frame + 1, scores[best] - log_normalizer(scores)});
+      results_[row][0].path.push_back(
+          {best, cursor.frame, cursor.frame + 1, scores[best] - log_normalizer(scores)});
       ++cursor.written;
       return true;
     }
@@ -83,7 +90,7 @@ class GreedySearch {
   TransducerScorer& scorer_;
   std::span<const std::int32_t> frames_;
   std::vector<Cursor> cursors_;
-  std::vector<Path> paths_;
+  Results results_;  // their scores are left at 0
 };
 
 // One utterance's beam. In each round, every open hypothesis either closes its frame with a blank or writes a
@@ -95,16 +102,27 @@ class Beam {
     double score;
     Prefix prefix;
     State state;
+    WordScorer::State words;
     bool stale = false;  // the state has yet to see the prefix's last label
   };
 
-  Beam(Index frames, Index width, const State& start)
-      : frames_(frames), width_(width), open_{{0, {}, start}} {}
+  Beam(Index frames, const SearchOptions& options, const WordScorer& words, const State& start)
+      : frames_(frames),
+        width_(options.beam),
+        most_labels_(words.is_active() ? options.most_labels : std::min(options.most_labels, options.beam)),
+        margin_(options.margin),
+        words_(&words),
+        open_{{0, {}, start, words.start()}} {}
 
   bool done() const { return frame_ == frames_; }
   Index frame() const { return frame_; }
   std::vector<Hypothesis>& open() { return open_; }
-  Path best() const { return open_[0].prefix.path(); }
+  std::vector<ScoredPath> results(int count) const {
+    std::vector<std::pair<double, const Hypothesis*>> scored;
+    scored.reserve(open_.size());
+    for (const Hypothesis& each : open_) scored.emplace_back(each.score, &each);
+    return best_finished(scored, count, *words_, [](const Hypothesis& each) { return each.prefix.path(); });
+  }
 
   // `logits` has a row for each open hypothesis.
   void play_round(std::span<const float> logits, Index classes) {
@@ -115,17 +133,22 @@ class Beam {
       close(open_[i], row.back() - normalizers.back());
     }
     keep_best(closed_, std::ssize(closed_));
-    // Scores only fall, so what is below this could only add a little to one that is above it.
-    const double least = std::max(closed_[0].score - beam_margin,
+    // Words aside, scores only fall; so what is below this could only add a little to one that is above it.
+    const double least = std::max(closed_[0].score - margin_,
                                   std::ssize(closed_) >= width_ ? closed_[width_ - 1].score : impossible);
 
     std::vector<Hypothesis> longer;
     for (std::size_t i = 0; i < open_.size() && round_ < most_labels_a_frame; ++i) {
       const std::span<const float> row = logits.subspan(i * classes, classes);
-      for (const std::int32_t label : likely_labels(row, least - open_[i].score + normalizers[i], width_)) {
-        const double score = row[label] - normalizers[i];
-        longer.push_back({open_[i].score + score, open_[i].prefix.then({label, frame_, frame_ + 1, score}),
-                          open_[i].state, true});
+      const Hypothesis& from = open_[i];
+      const double weakest = least - from.score - words_->most_gain(from.words) + normalizers[i];
+      for (const std::int32_t label : likely_labels(row, weakest, most_labels_)) {
+        const double heard = row[label] - normalizers[i];
+        WordScorer::State words = from.words;
+        const double score = from.score + heard + words_->advance(words, label);
+        if (score > least)
+          longer.push_back(
+              {score, from.prefix.then({label, frame_, frame_ + 1, heard}), from.state, words, true});
       }
     }
     ++round_;
@@ -158,6 +181,9 @@ class Beam {
 
   Index frames_;
   Index width_;
+  Index most_labels_;
+  double margin_;
+  const WordScorer* words_;
   Index frame_ = 0;
   Index round_ = 0;
   std::vector<Hypothesis> open_;  // best first
@@ -180,10 +206,11 @@ void refresh_states(TransducerScorer& scorer, std::vector<Beam>& beams) {
 }
 
 // The utterances play their rounds together, each at its own frame.
-std::vector<Path> beam_search(TransducerScorer& scorer, std::span<const std::int32_t> frames, Index width) {
+Results beam_search(TransducerScorer& scorer, std::span<const std::int32_t> frames,
+                    const SearchOptions& options, const WordScorer& words) {
   const State start = scorer.start();
   std::vector<Beam> beams;
-  for (const std::int32_t count : frames) beams.emplace_back(count, width, start);
+  for (const std::int32_t count : frames) beams.emplace_back(count, options, words, start);
   while (!std::ranges::all_of(beams, &Beam::done)) {
     refresh_states(scorer, beams);
     std::vector<Query> queries;
@@ -202,16 +229,18 @@ std::vector<Path> beam_search(TransducerScorer& scorer, std::span<const std::int
       rest = rest.subspan(size);
     }
   }
-  std::vector<Path> paths(beams.size());
-  std::ranges::transform(beams, paths.begin(), &Beam::best);
-  return paths;
+  Results results(beams.size());
+  std::ranges::transform(beams, results.begin(),
+                         [&](const Beam& beam) { return beam.results(paths_wanted(options)); });
+  return results;
 }
 
 }  // namespace
 
-std::vector<Path> search_transducer(TransducerScorer& scorer, std::span<const std::int32_t> frames,
-                                    const SearchOptions& options) {
-  return options.beam <= 1 ? GreedySearch(scorer, frames).run() : beam_search(scorer, frames, options.beam);
+Results search_transducer(TransducerScorer& scorer, std::span<const std::int32_t> frames,
+                          const SearchOptions& options, const WordScorer& words) {
+  return options.beam <= 1 && !words.is_active() ? GreedySearch(scorer, frames).run()
+                                                 : beam_search(scorer, frames, options, words);
 }
 
 }  // namespace asr

@@ -5,8 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/check.h"
-#include "asr/decoder/ctc_search.h"
-#include "asr/kernels/parallel.h"
+#include "asr/decoder/greedy.h"
 
 namespace asr {
 namespace {
@@ -121,25 +120,27 @@ Sequence Model::ctc_logits(Context& ctx, const Sequence& encoded) const {
   return (*ctc_output_)(ctx, encoded);
 }
 
-std::vector<Path> Model::search_paths(Context& ctx, const Sequence& encoded,
-                                      const SearchOptions& search) const {
-  const std::span<const std::int32_t> frames = encoded.lengths.host();
-  if (transducer_) return search_transducer(*transducer_->scorer(ctx, encoded), frames, search);
-  const std::vector<float> logits = ctc_logits(ctx, encoded).values.to_host(ctx);
+std::vector<std::vector<float>> Model::ctc_logits_on_host(Context& ctx, const Sequence& encoded) const {
   const Index classes = description_.vocabulary.classes();
-  std::vector<Path> paths(frames.size());
-  kernels::parallel_for(ctx.threads(), encoded.batch(), [&](Index row) {
-    paths[row] = search_ctc(std::span(logits).subspan(row * encoded.time() * classes, frames[row] * classes),
-                            classes, search);
-  });
-  return paths;
+  const std::vector<float> padded = ctc_logits(ctx, encoded).values.to_host(ctx);
+  std::vector<std::vector<float>> rows(encoded.batch());
+  for (Index row = 0; row < encoded.batch(); ++row) {
+    const auto first = padded.begin() + (row * encoded.time() * classes);
+    rows[row].assign(first, first + (encoded.lengths.host()[row] * classes));
+  }
+  return rows;
 }
 
-std::vector<Transcript> Model::decode(Context& ctx, const Sequence& encoded,
-                                      const SearchOptions& search) const {
+std::vector<Transcript> Model::decode_greedily(Context& ctx, const Sequence& encoded) const {
+  const std::vector<std::string>& spellings = description_.vocabulary.spellings();
   std::vector<Transcript> transcripts;
-  for (const Path& path : search_paths(ctx, encoded, search)) {
-    transcripts.push_back(spell(path, description_.vocabulary.spellings(), output_frame_seconds()));
+  if (transducer_) {
+    for (const auto& results :
+         search_transducer(*transducer_->scorer(ctx, encoded), encoded.lengths.host(), {}))
+      transcripts.push_back(spell(results[0].path, spellings, output_frame_seconds()));
+  } else {
+    for (const std::vector<float>& logits : ctc_logits_on_host(ctx, encoded))
+      transcripts.push_back(ctc_greedy(logits, spellings, output_frame_seconds()));
   }
   return transcripts;
 }

@@ -111,7 +111,7 @@ Passes::Report Passes::attempt_validation(const Share& share) const {
          objective_.exact_losses(ctx_, encoded, labels_of(prepared_.dev, part)).to_host(ctx_))
       loss_sum += loss;
     if (!std::isfinite(loss_sum)) return;
-    const std::vector<Transcript> transcripts = model_.decode(ctx_, encoded);
+    const std::vector<Transcript> transcripts = model_.decode_greedily(ctx_, encoded);
     for (std::size_t row = 0; row < part.size(); ++row)
       errors.add(prepared_.dev.corpus.utterances[part[row].utterance].text, transcripts[row].text);
   };

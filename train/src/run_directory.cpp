@@ -23,9 +23,7 @@ namespace {
 using Json = nlohmann::json;
 
 File lock(const std::filesystem::path& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  require(!error, "{}: cannot make this folder: {}", folder.string(), error.message());
+  make_folder(folder);
   File file(folder / ".lock", O_RDWR | O_CREAT);
   // The system frees the lock when the process ends, however it ends; but mpirun can return before a rank
   // that it has killed is gone. A file system with no locks is let through.

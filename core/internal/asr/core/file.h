@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "asr/core/function_ref.h"
+
 namespace asr {
 
 /// An open file. Every failure is an Error that names it.
@@ -38,6 +40,10 @@ std::string read_file(const std::filesystem::path& path);
 /// Writes `parts` aside, syncs, then renames: after a crash `path` is the old file or the new one, whole.
 void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
 void replace_file(const std::filesystem::path& path, std::string_view contents);
+void replace_file_with(const std::filesystem::path& path, FunctionRef<void(File&)> write);
+
+/// With its parents, unless it is there.
+void make_folder(const std::filesystem::path& path);
 
 /// A file's bytes, mapped copy-on-write for as long as `data` has an owner.
 struct MappedFile {

@@ -29,4 +29,6 @@ struct TextRules {
   std::string normalize(std::string_view text) const;
 };
 
+std::string with_case(std::string_view text, TextRules::Case letter_case);
+
 }  // namespace asr

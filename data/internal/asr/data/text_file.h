@@ -5,8 +5,7 @@
 
 namespace asr {
 
-/// A UTF-8 or UTF-16 file as UTF-8, with no byte-order mark and "\n" for every kind of line end.
-/// Anything else is an error that names the line.
+/// All that `TextLines` reads, with "\n" for every kind of line end.
 std::string read_text_file(const std::filesystem::path& path);
 
 }  // namespace asr

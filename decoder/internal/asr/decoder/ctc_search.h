@@ -1,12 +1,36 @@
 #pragma once
 
+#include <memory>
+
 #include "asr/decoder/path.h"
 #include "asr/decoder/search_options.h"
+#include "asr/decoder/word_scorer.h"
 
 namespace asr {
 
-/// `logits` is one utterance's [frames, classes], the blank last. A beam makes it a prefix search, which sums
-/// the alignments of each hypothesis.
-Path search_ctc(std::span<const float> logits, Index classes, const SearchOptions& options);
+/// A prefix beam search, which sums the alignments of each hypothesis. It takes a frame at a time, in memory
+/// that grows only with the text.
+class CtcBeamSearch {
+ public:
+  /// Of the options, it uses the beam and the pruning. `words` must outlive it.
+  CtcBeamSearch(const SearchOptions& options, const WordScorer& words);
+  CtcBeamSearch(const CtcBeamSearch&) = delete;
+  CtcBeamSearch& operator=(const CtcBeamSearch&) = delete;
+  ~CtcBeamSearch();
+
+  /// One frame's, the blank last.
+  void advance(std::span<const float> logits);
+  /// The best `count` if the utterance ended here, and at least one. The search can go on.
+  std::vector<ScoredPath> results(int count) const;
+
+ private:
+  class Beam;
+  std::unique_ptr<Beam> beam_;
+};
+
+/// `logits` is one utterance's [frames, classes], the blank last. With a beam of 1 and nothing to score words
+/// by, it takes the best class of each frame.
+std::vector<ScoredPath> search_ctc(std::span<const float> logits, Index classes, const SearchOptions& options,
+                                   const WordScorer& words = {});
 
 }  // namespace asr

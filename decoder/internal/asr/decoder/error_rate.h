@@ -1,6 +1,9 @@
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "asr/core/shape.h"
 
@@ -26,8 +29,15 @@ struct ErrorRates {
   Edits words;
   Edits characters;
 
-  /// Both are normalised UTF-8.
-  void add(std::string_view reference, std::string_view hypothesis);
+  /// Both are normalised UTF-8. Returns this utterance's edits of words.
+  Edits add(std::string_view reference, std::string_view hypothesis);
 };
+
+/// A word of the reference, and what stands for it. One is empty for an insertion or a deletion.
+using WordPair = std::pair<std::string, std::string>;
+
+/// The edits that `ErrorRates` counts, in order. It takes a byte for each pair of a reference and a
+/// hypothesis word.
+std::vector<WordPair> word_errors(std::string_view reference, std::string_view hypothesis);
 
 }  // namespace asr

@@ -21,6 +21,11 @@ struct Emission {
 /// What a search finds for one utterance.
 using Path = std::vector<Emission>;
 
+struct ScoredPath {
+  Path path;
+  double score = 0;  ///< Its natural log-probability, plus what its words add.
+};
+
 /// Words end at each space in the symbols' spellings.
 Transcript spell(const Path& path, std::span<const std::string> spellings, double frame_seconds);
 

@@ -4,6 +4,7 @@
 
 #include "asr/decoder/path.h"
 #include "asr/decoder/search_options.h"
+#include "asr/decoder/word_scorer.h"
 
 namespace asr {
 
@@ -37,8 +38,11 @@ class TransducerScorer {
   virtual std::vector<float> logits(std::span<const Query> queries) = 0;
 };
 
-/// A path for each utterance, given its number of frames.
-std::vector<Path> search_transducer(TransducerScorer& scorer, std::span<const std::int32_t> frames,
-                                    const SearchOptions& options);
+/// For each utterance, given its number of frames, the best paths in order. With a beam of 1 and nothing to
+/// score words by, the search is greedy.
+std::vector<std::vector<ScoredPath>> search_transducer(TransducerScorer& scorer,
+                                                       std::span<const std::int32_t> frames,
+                                                       const SearchOptions& options,
+                                                       const WordScorer& words = {});
 
 }  // namespace asr

@@ -13,7 +13,7 @@
 
 namespace asr {
 
-class Model;
+class Transcriber;
 
 /// Turns speech into text with a trained model. It runs on its context, which must outlive it.
 class Recognizer {
@@ -24,17 +24,22 @@ class Recognizer {
   /// Of the mono samples that `transcribe` takes.
   int sample_rate() const;
 
+  /// What a user should be told about the language model, such as that its case was folded.
+  const std::vector<std::string>& notes() const;
+
+  /// A recording of over 30 seconds is cut at its pauses.
   Transcript transcribe(std::span<const float> samples) const;
   /// Faster than one at a time, with the same results. A batch that does not fit the memory is split.
   std::vector<Transcript> transcribe_batch(std::span<const std::vector<float>> recordings) const;
+
+  /// Times the words of a known transcript, which keep their case and punctuation.
+  Transcript align(std::span<const float> samples, std::string_view text) const;
 
   /// Text as the model's training transcripts were normalised, to compare with what it writes.
   std::string normalize(std::string_view text) const;
 
  private:
-  Context* ctx_;
-  std::shared_ptr<const Model> model_;
-  SearchOptions search_;
+  std::shared_ptr<const Transcriber> transcriber_;
 };
 
 }  // namespace asr

@@ -64,14 +64,13 @@ class Model {
   Sequence encode(Context& ctx, std::span<const std::vector<float>> features) const;
   /// Raw. Throws for a transducer.
   Sequence ctc_logits(Context& ctx, const Sequence& encoded) const;
-  std::vector<Transcript> decode(Context& ctx, const Sequence& encoded,
-                                 const SearchOptions& search = {}) const;
+  /// Each utterance's, [frames, classes].
+  std::vector<std::vector<float>> ctc_logits_on_host(Context& ctx, const Sequence& encoded) const;
+  std::vector<Transcript> decode_greedily(Context& ctx, const Sequence& encoded) const;
 
   void save(Context& ctx, const std::filesystem::path& path) const;
 
  private:
-  std::vector<Path> search_paths(Context& ctx, const Sequence& encoded, const SearchOptions& search) const;
-
   ModelDescription description_;
   FrontEnd front_end_;
   Parameters parameters_;

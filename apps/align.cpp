@@ -1,0 +1,70 @@
+#include "asr/core/check.h"
+#include "asr/data/audio_stream.h"
+#include "asr/data/text_file.h"
+#include "commands.h"
+#include "compute.h"
+#include "output.h"
+#include "transcription.h"
+
+namespace asr::app {
+namespace {
+
+struct Arguments {
+  std::string model;
+  std::string audio;
+  std::string text;
+  std::string transcript;
+  std::string manifest;
+  OutputOptions output{"json"};
+  ComputeOptions compute;
+};
+
+Manifest list_inputs(const Arguments& args) {
+  const bool has_words = !args.text.empty() || !args.transcript.empty();
+  if (!args.manifest.empty() && args.audio.empty() && !has_words) return read_manifest(args.manifest);
+  if (!args.manifest.empty() || args.audio.empty() || args.text.empty() == args.transcript.empty())
+    throw UsageError("give a recording with --text or --transcript, or else --manifest");
+  return {.utterances = {{args.audio, args.text.empty() ? read_text_file(args.transcript) : args.text}}};
+}
+
+Transcriber::Result align_input(const Transcriber& transcriber, const Utterance& input) {
+  const std::string file = audio_file(input);
+  AudioStream audio(file, transcriber.sample_rate());
+  try {
+    return transcriber.align([&] { return audio.next(); }, input.text);
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with(file)) throw;
+    fail("{}: {}", input.audio, error.what());
+  }
+}
+
+int align(const Arguments& args) {
+  const Manifest inputs = list_inputs(args);
+  args.output.prepare(inputs);
+  const std::unique_ptr<Context> ctx = args.compute.open();
+  const Transcriber transcriber(*ctx, StoredModel(args.model));
+  Faults faults(inputs);
+  for (const Utterance& input : inputs.utterances) {
+    Transcriber::Result result;
+    if (!faults.attempt(input, [&] { result = align_input(transcriber, input); })) continue;
+    args.output.write(input.audio, static_cast<double>(result.samples) / transcriber.sample_rate(),
+                      result.transcript, args.manifest.empty());
+  }
+  return faults.count() == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+Action define_align(Options& options) {
+  const auto args = std::make_shared<Arguments>();
+  options.text("audio", "PATH", args->audio, "A recording, or - for standard input");
+  options.required("--model", "MODEL", args->model, "A model file or a run directory");
+  options.text("--text", "WORDS", args->text, "What is said in it");
+  options.text("--transcript", "FILE", args->transcript, "The same, from a text file");
+  options.text("--manifest", "CSV", args->manifest, "Or align each of this manifest's rows");
+  args->output.define(options);
+  args->compute.define(options);
+  return [args] { return align(*args); };
+}
+
+}  // namespace asr::app

@@ -1,0 +1,54 @@
+#include "evaluation.h"
+
+#include <algorithm>
+#include <map>
+
+#include "asr/core/check.h"
+
+namespace asr::app {
+
+std::string Evaluation::summary() const {
+  const Edits& words = errors.words;
+  return fmt::format(
+      "WER {:.2f}% ({} substitutions, {} deletions, {} insertions in {} words), CER {:.2f}%, {} utterances{}",
+      100 * words.rate(), words.substitutions, words.deletions, words.insertions, words.reference_length,
+      100 * errors.characters.rate(), errors.utterances,
+      skipped > 0 ? fmt::format(", {} skipped", skipped) : "");
+}
+
+std::vector<Evaluation::Row> Evaluation::worst(Index count) const {
+  std::vector<Row> wrong;
+  std::ranges::copy_if(rows, std::back_inserter(wrong), [](const Row& row) { return row.words.total() > 0; });
+  std::ranges::stable_sort(wrong, std::greater(),
+                           [](const Row& row) { return std::pair(row.words.total(), row.words.rate()); });
+  wrong.resize(std::min(std::ssize(wrong), count));
+  return wrong;
+}
+
+std::vector<Evaluation::Confusion> Evaluation::commonest_confusions(Index count) const {
+  std::map<WordPair, Index> counts;
+  for (const Row& row : rows) {
+    for (const WordPair& pair : word_errors(row.input.text, row.hypothesis)) ++counts[pair];
+  }
+  std::vector<Confusion> confusions;
+  confusions.reserve(counts.size());
+  for (const auto& [pair, times] : counts) confusions.push_back({pair, times});
+  std::ranges::stable_sort(confusions, std::greater(), &Confusion::count);
+  confusions.resize(std::min(std::ssize(confusions), count));
+  return confusions;
+}
+
+Evaluation evaluate(const Transcriber& transcriber, int threads, const std::string& manifest) {
+  Evaluation evaluation;
+  const auto score = [&](const Utterance& input, const Transcriber::Result& result) {
+    Evaluation::Row& row = evaluation.rows.emplace_back(Evaluation::Row{input, result.transcript.text});
+    row.input.text = transcriber.model().description().text_rules.normalize(input.text);
+    row.words = evaluation.errors.add(row.input.text, row.hypothesis);
+  };
+  evaluation.skipped = transcribe_files(transcriber, threads, read_manifest(manifest), score);
+  require(evaluation.errors.words.reference_length > 0,
+          "{}: no row has both readable audio and a transcript to score", manifest);
+  return evaluation;
+}
+
+}  // namespace asr::app

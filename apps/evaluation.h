@@ -1,0 +1,34 @@
+#pragma once
+
+#include "asr/decoder/error_rate.h"
+#include "transcription.h"
+
+namespace asr::app {
+
+struct Evaluation {
+  struct Row {
+    Utterance input;  ///< With its text normalised.
+    std::string hypothesis;
+    Edits words;
+  };
+
+  struct Confusion {
+    WordPair words;
+    Index count;
+  };
+
+  std::vector<Row> rows;
+  ErrorRates errors;
+  Index skipped = 0;
+
+  /// "WER 12.3% (...), CER 4.5%, ...".
+  std::string summary() const;
+  /// By word errors, and among equals by their rate.
+  std::vector<Row> worst(Index count) const;
+  std::vector<Confusion> commonest_confusions(Index count) const;
+};
+
+/// Scores every row that can be read, whatever its length or characters.
+Evaluation evaluate(const Transcriber& transcriber, int threads, const std::string& manifest);
+
+}  // namespace asr::app

@@ -1,0 +1,138 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "asr/core/check.h"
+#include "asr/core/file.h"
+#include "asr/core/text_lines.h"
+#include "asr/core/units.h"
+#include "asr/core/words.h"
+#include "asr/data/manifest.h"
+#include "asr/decoder/arpa.h"
+#include "asr/decoder/kneser_ney.h"
+#include "asr/decoder/language_model.h"
+#include "commands.h"
+#include "console.h"
+#include "lm_text.h"
+
+namespace asr::app {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Arguments {
+  std::vector<std::string> inputs;
+  std::string out;
+  std::optional<Index> order;
+  std::string prune;
+  std::optional<Index> most_words;
+  bool characters = false;
+  TextOptions text;
+};
+
+std::vector<std::uint32_t> parse_pruning(std::string list) {
+  std::ranges::replace(list, ',', ' ');
+  std::vector<std::uint32_t> counts;
+  bool numbers = true;
+  for (const std::string_view word : words_of(list)) {
+    const auto [end, error] = std::from_chars(word.begin(), word.end(), counts.emplace_back());
+    numbers = numbers && end == word.end() && error == std::errc();
+  }
+  if (!numbers || counts.empty() || counts[0] != 0 || !std::ranges::is_sorted(counts))
+    throw UsageError(
+        "--prune takes a count for each order, starting with 0 and never falling, such as 0,0,1");
+  return counts;
+}
+
+// A pipe cannot be looked at twice, so it is taken for plain text.
+bool is_manifest(const std::string& input) {
+  return fs::is_regular_file(input) &&
+         TextLines(input).next().value_or("").find("wav_filename") != std::string_view::npos;
+}
+
+bool is_arpa(const std::string& input) { return fs::is_regular_file(input) && looks_like_arpa(input); }
+
+TrainingText read_sentences(const Arguments& args) {
+  const TextRules rules = args.text.target().rules;
+  TrainingText text;
+  std::vector<std::string_view> words;
+  const auto add = [&](std::string_view line) {
+    const std::string normalized = rules.normalize(without_marks(line));
+    split_words(normalized, words);
+    if (args.characters) std::erase(words = characters_of(normalized), " ");
+    text.add(words);
+  };
+  for (const std::string& input : args.inputs) {
+    require(!is_arpa(input),
+            "{}: is a language model, not text; give it alone, with no other option, to convert it", input);
+    if (is_manifest(input)) {
+      const Manifest manifest = read_manifest(input);
+      for (const SkippedRow& row : manifest.skipped) print_note("skipping " + manifest.describe(row));
+      for (const Utterance& utterance : manifest.utterances) add(utterance.text);
+      continue;
+    }
+    TextLines lines(input);
+    while (const std::optional<std::string_view> line = lines.next()) add(*line);
+  }
+  require(text.sentences() > 0, "{}: has no words to make a language model of",
+          fmt::format("{}", fmt::join(args.inputs, ", ")));
+  return text;
+}
+
+NgramTrie estimate(const Arguments& args) {
+  EstimationOptions options;
+  options.order = static_cast<int>(args.order.value_or(options.order));
+  options.most_words = args.most_words.value_or(0);
+  if (!args.prune.empty()) options.prune = parse_pruning(args.prune);
+  TrainingText text = read_sentences(args);
+  print_note(fmt::format("text: {} sentences, {} words", text.sentences(), text.words()));
+  std::vector<int> plain;
+  NgramTrie model = std::move(text).estimate(options, plain);
+  if (!plain.empty())
+    print_note(
+        fmt::format("the text is too small or too even to fit discounts for order {}; standard ones are used",
+                    fmt::join(plain, ", ")));
+  return model;
+}
+
+int build(const Arguments& args) {
+  if (args.inputs.empty()) throw UsageError("give text files, manifests, or - for standard input");
+  for (const std::string& input : args.inputs) {
+    std::error_code absent;
+    if (fs::equivalent(input, args.out, absent)) throw UsageError("--out would overwrite " + input);
+  }
+  make_folder(fs::absolute(args.out).parent_path());
+  const bool converting = args.inputs.size() == 1 && !args.order && args.prune.empty() && !args.most_words &&
+                          is_arpa(args.inputs[0]);
+  const NgramTrie model = converting ? read_arpa(args.inputs[0]) : estimate(args);
+  if (args.out.ends_with(".arpa") || args.out.ends_with(".arpa.gz")) {
+    write_arpa(model, args.out);
+  } else {
+    LanguageModel::write_compact(model, args.out);
+  }
+  std::vector<std::size_t> counts(model.levels.size());
+  std::ranges::transform(model.levels, counts.begin(), &NgramTrie::Level::size);
+  print_result(fmt::format("{}: {} n-grams by order, {}", printable(args.out), fmt::join(counts, " + "),
+                           format_bytes(fs::file_size(args.out))));
+  return 0;
+}
+
+}  // namespace
+
+Action define_lm_build(Options& options) {
+  const auto args = std::make_shared<Arguments>();
+  options.list("text", "FILE", args->inputs,
+               "Text with a sentence a line, manifests, or -; or one ARPA file to convert");
+  options.required("--out", "FILE", args->out, "ARPA if it ends in .arpa or .arpa.gz, and otherwise compact");
+  options.count("--order", args->order, 2, highest_order, "Words in the longest n-gram (default: 4)");
+  options.text("--prune", "COUNTS", args->prune,
+               "Drop n-grams seen so often or less, by order: 0,0,1 (default: none)");
+  options.count("--max-words", args->most_words, 1, 1'000'000'000,
+                "Keep only the commonest words (default: all)");
+  options.flag("--characters", args->characters, "Take each character as a word, for scripts with no spaces");
+  args->text.define(options);
+  return [args] { return build(*args); };
+}
+
+}  // namespace asr::app

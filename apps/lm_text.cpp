@@ -1,0 +1,34 @@
+#include "lm_text.h"
+
+#include "asr/decoder/ngram_model.h"
+#include "asr/models/model.h"
+
+namespace asr::app {
+
+void TextOptions::define(Options& options) {
+  options.text("--model", "MODEL", model_,
+               "Normalise text as this model does (default: lower case, no punctuation)");
+  options.text("--alphabet", "FILE", alphabet_, "Or as a model with this alphabet would");
+}
+
+TextOptions::Target TextOptions::target() const {
+  if (!model_.empty() && !alphabet_.empty()) throw UsageError("give --model or --alphabet, not both");
+  if (!model_.empty()) {
+    const ModelDescription description = StoredModel(model_).description;
+    return {description.text_rules, description.vocabulary};
+  }
+  if (alphabet_.empty()) return {};
+  const Alphabet alphabet = Alphabet::read(alphabet_);
+  return {TextRules::for_symbols(alphabet.symbols()), alphabet};
+}
+
+std::string without_marks(std::string_view line) {
+  std::string text(line);
+  for (const std::string_view mark : {start_mark, end_mark}) {
+    for (std::size_t at = 0; (at = text.find(mark, at)) != std::string::npos;)
+      text.replace(at, mark.size(), " ");
+  }
+  return text;
+}
+
+}  // namespace asr::app

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "asr/data/text.h"
+#include "asr/data/vocabulary.h"
+#include "command_line.h"
+
+namespace asr::app {
+
+/// The options that say whose text a language model is for.
+class TextOptions {
+ public:
+  struct Target {
+    TextRules rules;
+    std::optional<Vocabulary> vocabulary;
+  };
+
+  void define(Options& options);
+  Target target() const;
+
+ private:
+  std::string model_;
+  std::string alphabet_;
+};
+
+/// Without the sentence marks that some corpora have on each line.
+std::string without_marks(std::string_view line);
+
+}  // namespace asr::app

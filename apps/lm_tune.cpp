@@ -1,0 +1,99 @@
+#include <algorithm>
+
+#include "asr/core/check.h"
+#include "asr/data/audio.h"
+#include "asr/decoder/tuning.h"
+#include "commands.h"
+#include "compute.h"
+#include "console.h"
+#include "search.h"
+#include "transcription.h"
+
+namespace asr::app {
+namespace {
+
+struct Arguments {
+  std::string model;
+  std::string manifest;
+  SearchArguments search;
+  ComputeOptions compute;
+};
+
+// What the network makes of a manifest, to be searched again and again.
+class DevSet {
+ public:
+  DevSet(const Transcriber& transcriber, const Manifest& inputs) {
+    constexpr Index seconds_at_a_time = 600;
+    constexpr double longest_seconds = 120;
+    Faults faults(inputs);
+    std::vector<std::vector<float>> clips;
+    Index samples = 0;
+    for (const Utterance& input : inputs.utterances) {
+      if (faults.attempt(input, [&] {
+            clips.push_back(read_audio(input.audio, transcriber.sample_rate(), longest_seconds));
+          })) {
+        references_.push_back(transcriber.model().description().text_rules.normalize(input.text));
+        samples += std::ssize(clips.back());
+      }
+      if (samples < seconds_at_a_time * transcriber.sample_rate() && &input != &inputs.utterances.back())
+        continue;
+      parts_.push_back(transcriber.prepare(std::vector<std::span<const float>>(clips.begin(), clips.end())));
+      clips.clear();
+      samples = 0;
+    }
+    require(std::ranges::any_of(references_, [](const std::string& text) { return !text.empty(); }),
+            "{}: no row has both readable audio and a transcript to score", inputs.path.string());
+  }
+
+  ErrorRates errors(const Decoder& decoder) const {
+    ErrorRates rates;
+    for (const Transcriber::Rerun& part : parts_) {
+      for (const Transcript& transcript : part(decoder))
+        rates.add(references_[rates.utterances], transcript.text);
+    }
+    return rates;
+  }
+
+ private:
+  std::vector<std::string> references_;
+  std::vector<Transcriber::Rerun> parts_;
+};
+
+int tune(const Arguments& args) {
+  if (args.search.language_model().empty()) throw UsageError("--lm is required");
+  const std::unique_ptr<Context> ctx = args.compute.open();
+  const std::unique_ptr<Transcriber> transcriber = args.search.open(*ctx, args.model);
+  const DevSet dev(*transcriber, read_manifest(args.manifest));
+  const ModelDescription& description = transcriber->model().description();
+  const double greedy = dev.errors({description.vocabulary, description.text_rules, 0, {}}).words.rate();
+
+  Decoder decoder = transcriber->decoder();
+  double lowest = std::numeric_limits<double>::infinity();
+  const LmWeights best = tune_weights([&](const LmWeights& weights) {
+    decoder.set_weights(weights);
+    const ErrorRates errors = dev.errors(decoder);
+    if (errors.words.rate() < lowest)
+      print_note(fmt::format("weight {:g}, word bonus {:g}: WER {:.2f}%", weights.weight, weights.word_bonus,
+                             100 * errors.words.rate()));
+    lowest = std::min(lowest, errors.words.rate());
+    return errors;
+  });
+  print_result(fmt::format("weight {:g}, word bonus {:g}: WER {:.2f}%, from {:.2f}% greedy", best.weight,
+                           best.word_bonus, 100 * lowest, 100 * greedy));
+  print_note("stored in " + decoder.options().language_model->store_weights(best).string());
+  return 0;
+}
+
+}  // namespace
+
+Action define_lm_tune(Options& options) {
+  const auto args = std::make_shared<Arguments>();
+  options.required("--model", "MODEL", args->model, "A model file or a run directory");
+  options.required("--manifest,--dev", "CSV", args->manifest,
+                   "A dev set, whose text the language model has not seen");
+  args->search.define(options, SearchArguments::Weights::found);
+  args->compute.define(options);
+  return [args] { return tune(*args); };
+}
+
+}  // namespace asr::app

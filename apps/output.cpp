@@ -1,0 +1,58 @@
+#include "output.h"
+
+#include <map>
+
+#include "asr/core/check.h"
+#include "asr/core/file.h"
+#include "console.h"
+#include "formats.h"
+
+namespace asr::app {
+
+std::string stem_of(const std::string& audio) {
+  return audio == "-" ? "stdin" : std::filesystem::path(audio).stem().string();
+}
+
+void prepare_folder(const std::string& folder, const Manifest& inputs) {
+  std::map<std::string, std::string_view> owners;
+  for (const Utterance& input : inputs.utterances) {
+    const auto owner = owners.emplace(stem_of(input.audio), input.audio).first;
+    require(owner->second == input.audio,
+            "{} and {} would be written to one file in {}; rename one, or do them apart", owner->second,
+            input.audio, folder);
+  }
+  make_folder(folder);
+}
+
+void OutputOptions::define(Options& options) {
+  options.choice("--format", format_, {"text", "json", "srt", "vtt", "ctm"}, "All but text have word times");
+  options.text("--out", "DIR", folder_, "Write a file for each input here, instead of printing");
+}
+
+void OutputOptions::prepare(const Manifest& inputs) const {
+  if (!folder_.empty()) {
+    prepare_folder(folder_, inputs);
+  } else if ((format_ == "srt" || format_ == "vtt") && inputs.utterances.size() > 1) {
+    throw UsageError("subtitles are a file for each recording; give --out DIR");
+  }
+}
+
+void OutputOptions::write(const std::string& audio, double duration, const Transcript& transcript,
+                          bool alone) const {
+  std::string text;
+  if (format_ == "text")
+    text = (alone || !folder_.empty() ? "" : printable(audio) + "\t") + printable(transcript.text) + "\n";
+  if (format_ == "json") text = to_json_line(audio, duration, transcript);
+  if (format_ == "srt") text = to_srt(transcript);
+  if (format_ == "vtt") text = to_vtt(transcript);
+  if (format_ == "ctm") text = to_ctm(stem_of(audio), transcript);
+  if (folder_.empty()) {
+    print_text(text);
+  } else {
+    replace_file(
+        std::filesystem::path(folder_) / (stem_of(audio) + "." + (format_ == "text" ? "txt" : format_)),
+        text);
+  }
+}
+
+}  // namespace asr::app

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+
+#include "asr/data/manifest.h"
+#include "asr/decoder/transcript.h"
+#include "command_line.h"
+
+namespace asr::app {
+
+/// Where transcripts go, and in what format.
+class OutputOptions {
+ public:
+  explicit OutputOptions(std::string format) : format_(std::move(format)) {}
+
+  void define(Options& options);
+  const std::string& format() const { return format_; }
+
+  /// Before any work: throws if the inputs cannot be written so.
+  void prepare(const Manifest& inputs) const;
+  /// `alone` leaves the path out of a line of text.
+  void write(const std::string& audio, double duration, const Transcript& transcript, bool alone) const;
+
+ private:
+  std::string format_;
+  std::string folder_;
+};
+
+/// Makes the folder. Throws if two inputs would have the same file in it.
+void prepare_folder(const std::string& folder, const Manifest& inputs);
+/// The input's own stem, or "stdin".
+std::string stem_of(const std::string& audio);
+
+}  // namespace asr::app

@@ -1,0 +1,80 @@
+#include "search.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "console.h"
+
+namespace asr::app {
+namespace {
+
+// "word" or "word:7.5".
+HotWord parse_hot_word(const std::string& entry) {
+  const std::size_t colon = entry.rfind(':');
+  HotWord word{entry.substr(0, colon)};
+  if (colon == std::string::npos) return word;
+  const std::string_view number = std::string_view(entry).substr(colon + (entry[colon + 1] == '+' ? 2 : 1));
+  word.boost = std::nan("");
+  if (std::from_chars(number.begin(), number.end(), word.boost).ptr != number.end() ||
+      !(std::abs(word.boost) <= 100))
+    throw UsageError(
+        fmt::format("--hot-word takes WORD or WORD:BOOST, with a boost from -100 to 100; not \"{}\"", entry));
+  return word;
+}
+
+}  // namespace
+
+void SearchArguments::define(Options& options, Weights weights) {
+  options.text("--lm", "FILE", language_model_,
+               "A language model: from asr lm build, ARPA, KenLM, or a DeepSpeech scorer");
+  options.count("--beam", beam_, 1, 10'000,
+                "Hypotheses kept (default: 1, greedy; with --lm or --hot-word 100, or 16 for a transducer)");
+  if (weights == Weights::given) {
+    options.number("--lm-weight", weight_, 0, 100, "Of its log-probabilities (default: as tuned, or 0.5)");
+    options.number("--word-bonus", word_bonus_, -100, 100, "Added for each word (default: as tuned, or 1)");
+  }
+  options.choice("--vocabulary", vocabulary_, {"open", "closed"},
+                 "Closed writes only its words (default: open, but closed for a scorer)");
+  options.text("--alphabet", "FILE", alphabet_,
+               "The one that a scorer was packed with, or that saved logits follow");
+  options.repeated("--hot-word", "WORD[:BOOST]", hot_words_,
+                   "Favour this word (default boost: 10); may be repeated");
+  options.positive("--beam-margin", margin_, 1000,
+                   "Drop hypotheses this many nats behind the best (default: 15)");
+  options.count("--beam-labels", most_labels_, 1, 1'000'000, "Labels tried at a frame (default: 32)");
+  options.positive("--blank-skip", blank_skip_, 1,
+                   "Start no label where CTC's blank is likelier (default: 0.9999)");
+}
+
+void SearchArguments::define_n_best(Options& options) {
+  options.count("--n-best", n_best_, 1, 10000, "List so many texts with their scores, in --format json");
+}
+
+SearchOptions SearchArguments::options(bool for_transducer) const {
+  if (language_model_.empty() && (weight_ || word_bonus_ || !vocabulary_.empty()))
+    throw UsageError("--lm-weight, --word-bonus and --vocabulary need --lm");
+  SearchOptions search{.lm_weight = weight_, .word_bonus = word_bonus_, .scorer_alphabet = alphabet_};
+  for (const std::string& entry : hot_words_) search.hot_words.push_back(parse_hot_word(entry));
+  if (!language_model_.empty()) search.language_model = open_language_model(language_model_);
+  if (!vocabulary_.empty()) search.closed_vocabulary = vocabulary_ == "closed";
+  const Index wide = for_transducer ? 16 : 100;
+  search.beam =
+      static_cast<int>(beam_.value_or(search.language_model || !hot_words_.empty() || n_best_ ? wide : 1));
+  search.n_best = static_cast<int>(n_best_.value_or(1));
+  search.margin = margin_.value_or(search.margin);
+  search.most_labels = static_cast<int>(most_labels_.value_or(search.most_labels));
+  search.blank_skip = blank_skip_.value_or(search.blank_skip);
+  return search;
+}
+
+std::unique_ptr<Transcriber> SearchArguments::open(Context& ctx, const std::string& model) const {
+  const StoredModel stored(model);
+  auto transcriber = std::make_unique<Transcriber>(
+      ctx, stored, options(stored.description.architecture.transducer.has_value()));
+  for (const std::string& note : transcriber->decoder().notes()) print_note(note);
+  return transcriber;
+}
+
+}  // namespace asr::app

@@ -1,0 +1,117 @@
+#include "asr/core/text_lines.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <utf8proc.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "asr/core/check.h"
+#include "asr/core/file.h"
+
+namespace asr {
+namespace {
+
+gzFile open_unzipped(const std::filesystem::path& path) {
+  require(!std::filesystem::is_directory(path), "{}: is a folder, not a text file", path.string());
+  gzFile file = gzdopen(dup(path == "-" ? STDIN_FILENO : File(path, O_RDONLY).descriptor()), "rb");
+  require(file != nullptr, "{}: cannot read it", path.string());
+  return file;
+}
+
+bool is_utf8(std::string_view text) {
+  for (Index at = 0, length = 1; at < std::ssize(text); at += length) {
+    utf8proc_int32_t character = static_cast<unsigned char>(text[at]);
+    length = character < 0x80 ? 1
+                              : utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(&text[at]),
+                                                 std::ssize(text) - at, &character);
+    if (length < 0 || character == 0) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+TextLines::TextLines(const std::filesystem::path& path)
+    : name_(path == "-" ? "standard input" : path.string()), file_(open_unzipped(path), gzclose) {}
+
+std::string TextLines::where() const { return fmt::format("{}:{}", name_, number_); }
+
+// A lone surrogate or odd byte comes out as bytes that are not UTF-8, and is reported with its line.
+void TextLines::convert_utf16(bool at_end) {
+  const auto unit = [&](std::size_t at) -> utf8proc_int32_t {
+    if (at + 1 >= bytes_.size()) return 0xD800;
+    const int first = static_cast<unsigned char>(bytes_[at]);
+    const int second = static_cast<unsigned char>(bytes_[at + 1]);
+    return encoding_ == Encoding::utf16_big ? (first * 256) + second : (second * 256) + first;
+  };
+  std::size_t at = 0;
+  for (; at + (at_end ? 0 : 3) < bytes_.size(); at += 2) {
+    utf8proc_int32_t character = unit(at);
+    if (character / 0x400 == 0x36 && unit(at + 2) / 0x400 == 0x37) {
+      character = 0x10000 + (character % 0x400 * 0x400) + (unit(at + 2) % 0x400);
+      at += 2;
+    }
+    std::array<utf8proc_uint8_t, 4> encoded{};
+    text_.append(encoded.begin(), encoded.begin() + utf8proc_encode_char(character, encoded.data()));
+  }
+  bytes_.erase(0, at);
+}
+
+bool TextLines::read_more() {
+  constexpr unsigned block = 1U << 16U;
+  const std::size_t kept = bytes_.size();
+  bytes_.resize(kept + block);
+  const int count = gzread(file_.get(), &bytes_[kept], block);
+  int status = Z_OK;
+  const std::string_view cause = gzerror(file_.get(), &status);
+  if (status != Z_OK) {
+    fail("{}: cannot be read past line {} ({}); if it is cut short, copy or fetch it again", name_, number_,
+         cause.substr(cause.find(' ') + 1));  // zlib starts with the descriptor
+  }
+  bytes_.resize(kept + count);
+
+  if (encoding_ == Encoding::unknown) {
+    encoding_ = bytes_.starts_with("\xFF\xFE") ? Encoding::utf16_little : Encoding::utf8;
+    if (bytes_.starts_with("\xFE\xFF")) encoding_ = Encoding::utf16_big;
+  }
+  if (encoding_ == Encoding::utf8) {
+    text_ += bytes_;
+    bytes_.clear();
+  } else {
+    convert_utf16(count == 0);
+  }
+  return count > 0 || kept > 0;
+}
+
+std::optional<std::string_view> TextLines::next() {
+  constexpr std::string_view longest_end = "\r\r\n";  // of scripts on Windows
+  std::size_t end = start_;
+  for (bool more = true;; more = read_more()) {
+    // A NUL ends the search too, or a binary file might be read whole.
+    const auto ends_line = [](char byte) { return byte == '\n' || byte == '\r' || byte == '\0'; };
+    end = std::find_if(text_.begin() + static_cast<Index>(end), text_.end(), ends_line) - text_.begin();
+    if (!more || end + longest_end.size() <= text_.size()) break;
+    text_.erase(0, start_);
+    end -= std::exchange(start_, 0);
+  }
+  if (start_ == text_.size()) return std::nullopt;
+
+  ++number_;
+  std::string_view line = std::string_view(text_).substr(start_, end - start_);
+  const std::string_view rest = std::string_view(text_).substr(end);
+  if (!is_utf8(line) || rest.starts_with('\0'))
+    fail("{}: this is not UTF-8 text; save the file as UTF-8", where());
+  had_line_end_ = !rest.empty();
+  start_ = end + (had_line_end_ ? 1 : 0);
+  if (rest.starts_with("\r\n") || rest.starts_with(longest_end)) start_ = end + rest.find('\n') + 1;
+  // Files that were joined have a byte-order mark at each seam.
+  for (constexpr std::string_view mark = "\xEF\xBB\xBF"; line.starts_with(mark);)
+    line.remove_prefix(mark.size());
+  return line;
+}
+
+}  // namespace asr

@@ -1,0 +1,90 @@
+#include "asr/data/chunker.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "pauses.h"
+
+namespace asr {
+namespace {
+
+using Pause = Pauses::Pause;
+
+// In seconds; chosen on joined AN4 dev utterances.
+constexpr double sure_pause = 0.6;
+constexpr double least_pause = 0.25;  // if it leaves no piece shorter than the next
+constexpr double shortest_piece = 1;
+constexpr double kept_margin = 0.15;  // of a pause, beside the speech
+
+constexpr float safe_to_skip = 12;  // dB below speech
+
+Index length_of(const Pause& pause) { return pause.end - pause.begin; }
+
+// In order. The longest have first claim.
+std::vector<Pause> worth_cutting(std::vector<Pause> pauses, double sample_rate) {
+  const auto seconds = [=](Index samples) { return static_cast<double>(samples) / sample_rate; };
+  std::erase_if(pauses, [&](const Pause& pause) { return seconds(length_of(pause)) < least_pause; });
+  std::ranges::stable_sort(pauses, std::greater(), length_of);
+  std::vector<Pause> chosen;
+  for (const Pause& pause : pauses) {
+    const auto too_near = [&](const Pause& other) {
+      return seconds(std::max(other.begin - pause.end, pause.begin - other.end)) < shortest_piece;
+    };
+    if (seconds(length_of(pause)) >= sure_pause || (!too_near({}) && std::ranges::none_of(chosen, too_near)))
+      chosen.push_back(pause);
+  }
+  std::ranges::sort(chosen, {}, &Pause::begin);
+  return chosen;
+}
+
+}  // namespace
+
+Index Chunker::in_samples(double seconds) const { return std::llround(seconds * sample_rate_); }
+
+void Chunker::feed(std::span<const float> samples, std::vector<Chunk>& chunks) {
+  const std::size_t longest = in_samples(longest_seconds);
+  while (!samples.empty()) {
+    if (buffer_.size() == longest) cut(chunks, false);
+    const std::span<const float> part = samples.first(std::min(samples.size(), longest - buffer_.size()));
+    buffer_.insert(buffer_.end(), part.begin(), part.end());
+    samples = samples.subspan(part.size());
+  }
+}
+
+void Chunker::finish(std::vector<Chunk>& chunks) {
+  if (start_ > 0) cut(chunks, true);
+  if (!buffer_.empty()) chunks.push_back({start_, std::move(buffer_), overlaps_});
+}
+
+void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
+  const Pauses pauses = find_pauses(buffer_, sample_rate_);
+  speech_level_ = std::max(speech_level_, pauses.speech_level);
+  const Index size = std::ssize(buffer_);
+  const Index margin = in_samples(kept_margin);
+  const Index covered = overlaps_ ? in_samples(overlap_seconds) + granule_ : 0;  // by the chunk before
+
+  Index done = 0;
+  const auto emit = [&](Index end, Index next) {
+    if (end > done)
+      chunks.push_back({start_ + done, {buffer_.begin() + done, buffer_.begin() + end}, overlaps_});
+    done = next;
+    overlaps_ = next < end;
+  };
+  const auto on_grid = [&](Index sample) { return sample / granule_ * granule_; };
+  for (const Pause& pause : worth_cutting(pauses.all, sample_rate_)) {
+    if (pause.begin < covered) continue;
+    // At an edge of the buffer there is speech on one side only.
+    const bool opens = pause.begin == 0;
+    const bool closes = size - pause.end < margin;
+    if (length_of(pause) > 2 * margin && pause.loudest < speech_level_ - safe_to_skip) {
+      emit(opens ? 0 : on_grid(pause.begin + margin), closes && at_end ? size : on_grid(pause.end - margin));
+    } else if (const Index middle = on_grid((pause.begin + pause.end) / 2); !opens && !closes) {
+      emit(middle, middle);
+    }
+  }
+  if (!at_end && done == 0) emit(size, on_grid(std::max(size - in_samples(overlap_seconds), granule_)));
+  buffer_.erase(buffer_.begin(), buffer_.begin() + std::min(done, size));
+  start_ += done;
+}
+
+}  // namespace asr

@@ -1,0 +1,169 @@
+#include "asr/decoder/language_model.h"
+
+#include <algorithm>
+
+#include "asr/core/units.h"
+#include "asr/decoder/arpa.h"
+#include "asr/decoder/search_options.h"
+#include "lm/kenlm.h"
+#include "lm/scorer_package.h"
+#include "lm/tuned_weights.h"
+
+namespace asr {
+namespace {
+
+// Follows the n-grams of a compact file, at the next multiple of 16 bytes. The lexicon's nodes follow it.
+struct Appendix {
+  static constexpr std::array<char, 8> magic{'a', 's', 'r', '-', 'l', 'm'};
+
+  std::array<char, 8> mark = magic;
+  std::uint32_t version = LanguageModel::format_version;
+  std::uint32_t tuned = 0;
+  LmWeights weights{0, 0};
+  std::uint64_t nodes = 0;
+
+  static std::uint64_t offset(std::uint64_t ngram_bytes) { return round_up<std::uint64_t>(ngram_bytes, 16); }
+};
+
+void add_entry(std::vector<Lexicon::Entry>& entries, const NgramModel& model, std::string_view spelling) {
+  const WordId word = model.find(spelling);
+  if (word == unknown_word || spelling == start_mark || spelling == end_mark) return;
+  History none;
+  entries.push_back({std::string(spelling), word, model.score(none, word)});
+}
+
+template <class Spellings>
+Lexicon lexicon_of(const NgramModel& model, const Spellings& spellings) {
+  std::vector<Lexicon::Entry> entries;
+  for (const std::string_view spelling : spellings) add_entry(entries, model, spelling);
+  return Lexicon(std::move(entries));
+}
+
+kenlm::Binary open_kenlm(const MappedBytes& file, const kenlm::Header& header) {
+  return header.type == kenlm::Type::probing ? kenlm::open_probing(file, header)
+                                             : kenlm::open_trie(file, header);
+}
+
+// Only a regular file can be looked at twice.
+std::string start_of(const std::filesystem::path& path) {
+  if (!std::filesystem::is_regular_file(path)) return {};
+  return std::string(MappedBytes(path).rest(0).substr(0, 64));
+}
+
+}  // namespace
+
+LanguageModel::LanguageModel(const std::filesystem::path& path) : path_(path) {
+  const std::string start = start_of(path);
+  require(!start.starts_with("version https://git-lfs"),
+          "{}: is only a Git LFS pointer to the model; run git lfs pull", path.string());
+  if (start.starts_with(kenlm::magic)) {
+    open_binary();
+  } else {
+    require(
+        start.find('\0') == std::string::npos || start.starts_with("\x1F\x8B") || start[0] == '\xFF' ||
+            start[0] == '\xFE',
+        "{}: this is no ARPA file, KenLM binary or scorer; give one of those, or what asr lm build writes",
+        path.string());
+    auto model = std::make_unique<NgramTrie>(read_arpa(path));
+    spellings_.assign(model->words().begin(), model->words().end());
+    ngrams_ = std::move(model);
+  }
+  if (format_ == Format::compact) return;
+  if (const std::optional<LmWeights> tuned = read_tuned_weights(path)) weights_ = tuned;
+}
+
+void LanguageModel::open_binary() {
+  const MappedBytes file(path_);
+  const kenlm::Header header = kenlm::Header::read(file);
+  auto [model, end] = open_kenlm(file, header);
+  ngrams_ = std::move(model);
+  format_ = Format::kenlm;
+  file.require_sound(ngrams_->find(start_mark) != unknown_word && ngrams_->find(end_mark) != unknown_word,
+                     "vocabulary");
+
+  for (std::string_view rest = file.rest(end); header.has_words && spellings_.size() < header.counts[0];) {
+    spellings_.push_back(rest.substr(0, rest.find('\0')));
+    end += file.view(end, spellings_.back().size() + 1).size();
+    rest = file.rest(end);
+  }
+  if (file.rest(end).starts_with(ScorerPackage::magic)) {
+    format_ = Format::scorer;
+    package_ = std::make_shared<ScorerPackage>(file, end);
+    weights_ = {package_->weight(), package_->word_bonus()};
+  } else if (!header.has_words && end < file.size()) {
+    format_ = Format::compact;
+    const std::uint64_t offset = Appendix::offset(end);
+    const auto appendix = file.read<Appendix>(offset);
+    file.require_sound(appendix.mark == Appendix::magic, "last part");
+    require(appendix.version <= format_version, "{}: has format version {}; use a newer asr", file.name(),
+            appendix.version);
+    file.require_sound(appendix.nodes >> 32U == 0 && is_sound(appendix.weights), "last part");
+    const std::string_view nodes =
+        file.view(offset + sizeof appendix, appendix.nodes * sizeof(Lexicon::Node));
+    stored_lexicon_.emplace(std::span(reinterpret_cast<const Lexicon::Node*>(nodes.data()), appendix.nodes),
+                            file.owner());
+    file.require_sound(stored_lexicon_->is_sound(header.counts[0]), "lexicon");
+    if (appendix.tuned != 0) weights_ = appendix.weights;
+  }
+}
+
+void LanguageModel::write_compact(const NgramTrie& model, const std::filesystem::path& path) {
+  std::string bytes = kenlm::pack_trie(model);
+  const Lexicon lexicon = lexicon_of(model, model.words());
+  bytes.resize(Appendix::offset(bytes.size()));
+  append_bytes(bytes, Appendix{.nodes = lexicon.nodes().size()});
+  const std::string_view nodes(reinterpret_cast<const char*>(lexicon.nodes().data()),
+                               lexicon.nodes().size_bytes());
+  replace_file(path, std::array<std::string_view, 2>{bytes, nodes});
+}
+
+std::filesystem::path LanguageModel::store_weights(const LmWeights& weights) const {
+  if (format_ != Format::compact) return write_tuned_weights(path_, weights);
+  const MappedBytes file(path_);
+  const std::uint64_t offset = Appendix::offset(open_kenlm(file, kenlm::Header::read(file)).end);
+  auto appendix = file.read<Appendix>(offset);
+  appendix.tuned = 1;
+  appendix.weights = weights;
+  std::string changed;
+  append_bytes(changed, appendix);
+  replace_file(
+      std::filesystem::canonical(path_),
+      std::array<std::string_view, 3>{file.view(0, offset), changed, file.rest(offset + sizeof appendix)});
+  return path_;
+}
+
+// A wrong alphabet garbles nearly every word, and the model knows only the right spellings.
+std::optional<Lexicon> LanguageModel::spell_package(const Spellings& alphabet) const {
+  std::vector<Lexicon::Entry> entries;
+  std::size_t tried = 0;
+  const auto plausible = [&] { return 10 * entries.size() >= 9 * tried; };
+  package_->for_each_word([&](std::span<const std::uint32_t> labels) {
+    std::string spelling;
+    for (const std::uint32_t label : labels) {
+      if (package_->bytes_mode()) {
+        spelling += static_cast<char>(label + 1);
+      } else {
+        spelling += label < alphabet.size() ? alphabet[label] : "\n";
+      }
+    }
+    if (!package_->bytes_mode() && spelling.ends_with(' ')) spelling.pop_back();
+    add_entry(entries, *ngrams_, spelling);
+    return ++tried < 1000 || plausible();
+  });
+  return plausible() && !entries.empty() ? std::optional(Lexicon(std::move(entries))) : std::nullopt;
+}
+
+Lexicon LanguageModel::lexicon(std::span<const Spellings> alphabets) const {
+  if (stored_lexicon_) return *stored_lexicon_;
+  if (!package_) return lexicon_of(*ngrams_, spellings_);
+  for (const Spellings& alphabet : alphabets) {
+    if (const std::optional<Lexicon> spelt = spell_package(alphabet)) return *spelt;
+  }
+  fail("{}: this scorer was packed with another alphabet; give that file as --alphabet", path_.string());
+}
+
+std::shared_ptr<const LanguageModel> open_language_model(const std::filesystem::path& path) {
+  return std::make_shared<LanguageModel>(path);
+}
+
+}  // namespace asr

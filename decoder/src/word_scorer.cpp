@@ -1,0 +1,109 @@
+#include "asr/decoder/word_scorer.h"
+
+#include <algorithm>
+#include <numbers>
+
+#include "asr/core/words.h"
+#include "scores.h"
+
+namespace asr {
+namespace {
+
+float in_nats(float log10) { return log10 * std::numbers::ln10_v<float>; }
+
+}  // namespace
+
+WordScorer::WordScorer(Settings settings) : settings_(std::move(settings)) {
+  for (const std::string& spelling : settings_.spellings)
+    ends_word_.push_back(spelling.find(' ') != std::string::npos ? 1 : 0);
+  if (History none; settings_.ngrams != nullptr)
+    unknown_expected_ = std::max(in_nats(settings_.ngrams->score(none, unknown_word)), least_unknown);
+  std::vector<Lexicon::Entry> entries;
+  for (const auto& [text, boost] : settings_.hot_words) {
+    boosts_.push_back(boost);
+    most_boost_ = std::max(most_boost_, boost);
+    entries.push_back({text, static_cast<WordId>(boosts_.size()),
+                       static_cast<float>(boost / static_cast<double>(text.size()))});
+  }
+  hot_ = Lexicon(std::move(entries));
+}
+
+WordScorer::State WordScorer::start() const {
+  return {settings_.ngrams != nullptr ? settings_.ngrams->sentence_start() : History()};
+}
+
+double WordScorer::add_byte(State& state, char byte) const {
+  if (state.bytes < state.letters.size()) state.letters[state.bytes] = byte;
+  if (state.bytes < std::numeric_limits<std::uint8_t>::max()) ++state.bytes;
+  if (starts_character(byte) && state.characters < std::numeric_limits<std::uint16_t>::max())
+    ++state.characters;
+
+  const float hot_before = state.hot_advance;
+  state.hot_node = hot_.child(state.hot_node, byte);
+  const bool hot = state.hot_node != Lexicon::nowhere;
+  state.hot_advance = hot ? std::max(hot_[state.hot_node].best, 0.0F) * static_cast<float>(state.bytes) : 0;
+
+  const float before = state.expected;
+  if (const Lexicon& lexicon = settings_.lexicon; !lexicon.empty()) {
+    state.node = lexicon.child(state.node, byte);
+    if (state.node != Lexicon::nowhere) {
+      state.expected = in_nats(lexicon[state.node].best);
+    } else if (hot) {
+      state.expected = unknown_expected_;
+    } else if (settings_.closed) {
+      return impossible;
+    } else {
+      state.expected = unknown_expected_ + (unknown_character * static_cast<float>(state.characters));
+    }
+    state.expected = std::min(state.expected, before);
+  }
+  return (settings_.weights.weight * (state.expected - before)) + (state.hot_advance - hot_before);
+}
+
+WordId WordScorer::word_of(const State& state) const {
+  if (!settings_.lexicon.empty())
+    return state.node == Lexicon::nowhere ? unknown_word : settings_.lexicon[state.node].word;
+  return state.bytes > state.letters.size() ? unknown_word
+                                            : settings_.ngrams->find({state.letters.data(), state.bytes});
+}
+
+double WordScorer::end_word(State& state) const {
+  if (state.bytes == 0) return 0;
+  const WordId hot = state.hot_node == Lexicon::nowhere ? unknown_word : hot_[state.hot_node].word;
+  double gain = (hot != unknown_word ? boosts_[hot - 1] : 0) - state.hot_advance;
+  if (settings_.ngrams != nullptr) {
+    const WordId word = word_of(state);
+    const bool stray = word == unknown_word && hot == unknown_word;
+    if (stray && settings_.closed) return impossible;
+    float score = in_nats(settings_.ngrams->score(state.history, word));
+    if (word == unknown_word) score = std::max(score, least_unknown);
+    if (stray) score += unknown_character * static_cast<float>(state.characters);
+    gain += (settings_.weights.weight * (score - state.expected)) + settings_.weights.word_bonus;
+  }
+  state = {state.history};
+  return gain;
+}
+
+double WordScorer::advance(State& state, std::int32_t label) const {
+  if (!is_active()) return 0;
+  double gain = 0;
+  for (const char byte : settings_.spellings[label]) {
+    gain += byte == ' ' ? end_word(state) : add_byte(state, byte);
+    if (gain == impossible) break;
+  }
+  return gain;
+}
+
+double WordScorer::finish(State state) const {
+  const double gain = end_word(state);
+  if (settings_.ngrams == nullptr || !settings_.scores_end) return gain;
+  const NgramModel& ngrams = *settings_.ngrams;
+  return gain + (settings_.weights.weight * in_nats(ngrams.score(state.history, ngrams.find(end_mark))));
+}
+
+double WordScorer::most_gain(const State& state) const {
+  return most_boost_ + std::max(settings_.weights.word_bonus, 0.0) -
+         (settings_.weights.weight * state.expected);
+}
+
+}  // namespace asr

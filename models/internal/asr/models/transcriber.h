@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+
+#include "asr/core/function_ref.h"
+#include "asr/models/decoder.h"
+#include "asr/models/model.h"
+
+namespace asr {
+
+/// What `Recognizer` is made of: a model and a search, over recordings of any length. Its context must
+/// outlive it.
+class Transcriber {
+ public:
+  using Recordings = std::span<const std::span<const float>>;
+  /// Gives a recording's next samples, and none at its end.
+  using Source = FunctionRef<std::span<const float>()>;
+  /// Searches the same recordings at each call.
+  using Rerun = std::function<std::vector<Transcript>(const Decoder&)>;
+
+  enum class Keep : std::uint8_t { words, logits_too };
+
+  struct Result {
+    Transcript transcript;
+    Index samples = 0;
+    std::vector<float>
+        logits;  ///< [frames, classes], if kept. Those of audio that was passed over say "blank".
+  };
+
+  Transcriber(Context& ctx, const StoredModel& model, const SearchOptions& search = {});
+
+  const Model& model() const { return model_; }
+  const Decoder& decoder() const { return decoder_; }
+  int sample_rate() const { return model_.front_end().options().sample_rate; }
+
+  std::vector<Result> transcribe(Recordings recordings, Keep keep = Keep::words) const;
+  /// Holds only some minutes of it at a time.
+  Result transcribe(Source source, Keep keep = Keep::words) const;
+
+  /// Times the words of `text`, which keep their own case and punctuation.
+  Result align(Source source, std::string_view text) const;
+  /// Runs the encoder once, on each recording whole.
+  Rerun prepare(Recordings recordings) const;
+
+ private:
+  /// What was found in a clip.
+  struct Hearing {
+    std::vector<ScoredPath> results{1};
+    std::vector<float> logits;
+  };
+  class Joiner;
+
+  std::vector<Hearing> hear(Recordings clips, Keep keep) const;
+  Result align_labels(Source source, std::span<const std::int32_t> labels) const;
+
+  Context& ctx_;
+  Model model_;
+  Decoder decoder_;
+};
+
+}  // namespace asr

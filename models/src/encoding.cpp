@@ -1,0 +1,41 @@
+#include "encoding.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "asr/core/check.h"
+#include "asr/data/audio.h"
+#include "asr/kernels/parallel.h"
+
+namespace asr {
+
+void for_each_encoded(Context& ctx, const Model& model, std::span<const std::span<const float>> clips,
+                      FunctionRef<void(std::span<const Example>, const Sequence& encoded)> visit) {
+  constexpr Index batch_seconds = 120;  // enough to fill the products; more would only take memory
+  require(ctx.tape() == nullptr, "cannot transcribe while a tape is recording: dropout would be on");
+  std::vector<Example> audible;
+  for (Index i = 0; i < std::ssize(clips); ++i) {
+    // Normalisation would turn digital silence into features that the model never met.
+    if (!is_silent(clips[i])) audible.push_back({i, 1, std::ssize(clips[i])});
+  }
+
+  BatchPlan waiting =
+      bucket_by_length(audible, {.samples = batch_seconds * model.front_end().options().sample_rate});
+  while (!waiting.empty()) {
+    const std::vector<Example> batch = std::move(waiting.back());
+    waiting.pop_back();
+    try {
+      std::vector<std::vector<float>> features(batch.size());
+      kernels::parallel_for(ctx.threads(), std::ssize(batch), [&](Index row) {
+        features[row] = model.front_end()(clips[batch[row].utterance]);
+      });
+      visit(batch, model.encode(ctx, features));
+    } catch (const OutOfMemory&) {
+      if (batch.size() == 1) throw;
+      const auto middle = batch.begin() + (std::ssize(batch) / 2);
+      waiting.insert(waiting.end(), {{batch.begin(), middle}, {middle, batch.end()}});
+    }
+  }
+}
+
+}  // namespace asr

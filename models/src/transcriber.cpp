@@ -1,0 +1,139 @@
+#include "asr/models/transcriber.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "asr/core/check.h"
+#include "asr/kernels/parallel.h"
+#include "encoding.h"
+#include "joiner.h"
+
+namespace asr {
+namespace {
+
+// A batch's encoding, ready to be searched: CTC's logits on the host, or a transducer's frames on its device.
+class Searchable {
+ public:
+  Searchable(Context& ctx, const Model& model, const Sequence& encoded)
+      : ctx_(&ctx), transducer_(model.transducer()) {
+    if (transducer_ != nullptr) {
+      encoded_ = encoded;
+    } else {
+      logits_ = model.ctc_logits_on_host(ctx, encoded);
+    }
+  }
+
+  std::vector<std::vector<ScoredPath>> search(const Decoder& decoder) const {
+    if (encoded_)
+      return search_transducer(*transducer_->scorer(*ctx_, *encoded_), encoded_->lengths.host(),
+                               decoder.options(), decoder.words());
+    std::vector<std::vector<ScoredPath>> results(logits_.size());
+    kernels::parallel_for(ctx_->threads(), std::ssize(results),
+                          [&](Index row) { results[row] = decoder.search_ctc(logits_[row]); });
+    return results;
+  }
+
+  std::vector<float> take_logits(std::size_t row) { return std::move(logits_.at(row)); }
+
+ private:
+  Context* ctx_;
+  const Transducer* transducer_;
+  std::optional<Sequence> encoded_;
+  std::vector<std::vector<float>> logits_;
+};
+
+}  // namespace
+
+Transcriber::Transcriber(Context& ctx, const StoredModel& model, const SearchOptions& search)
+    : ctx_(ctx),
+      model_(ctx, model),
+      decoder_(model_.description().vocabulary, model_.description().text_rules,
+               model_.output_frame_seconds(), search) {}
+
+std::vector<Transcriber::Hearing> Transcriber::hear(Recordings clips, Keep keep) const {
+  require(keep == Keep::words || model_.transducer() == nullptr,
+          "a transducer has no logits to save: its scores depend on what it has written");
+  std::vector<Hearing> hearings(clips.size());
+  for_each_encoded(ctx_, model_, clips, [&](std::span<const Example> batch, const Sequence& encoded) {
+    Searchable scores(ctx_, model_, encoded);
+    std::vector<std::vector<ScoredPath>> results = scores.search(decoder_);
+    for (std::size_t row = 0; row < batch.size(); ++row)
+      hearings[batch[row].utterance] = {std::move(results[row]),
+                                        keep == Keep::words ? std::vector<float>() : scores.take_logits(row)};
+  });
+  return hearings;
+}
+
+std::vector<Transcriber::Result> Transcriber::transcribe(Recordings recordings, Keep keep) const {
+  const auto is_long = [&](std::size_t i) {
+    return static_cast<double>(recordings[i].size()) > Chunker::longest_seconds * sample_rate();
+  };
+  std::vector<std::span<const float>> clips(recordings.size());
+  for (std::size_t i = 0; i < recordings.size(); ++i) {
+    require(std::ranges::all_of(recordings[i], [](float sample) { return std::isfinite(sample); }),
+            "recording {} has samples that are NaN or infinite", i);
+    if (!is_long(i)) clips[i] = recordings[i];
+  }
+  std::vector<Hearing> hearings = hear(clips, keep);
+
+  std::vector<Result> results(recordings.size());
+  for (std::size_t i = 0; i < recordings.size(); ++i) {
+    if (std::span<const float> rest = recordings[i]; is_long(i)) {
+      const auto next_second = [&] {
+        const std::span<const float> block = rest.first(std::min<std::size_t>(rest.size(), sample_rate()));
+        rest = rest.subspan(block.size());
+        return block;
+      };
+      results[i] = transcribe(next_second, keep);
+    } else {
+      Joiner joiner(model_, decoder_, keep);
+      joiner.add(0, std::ssize(rest), false, std::move(hearings[i]));
+      results[i] = std::move(joiner).finish(std::ssize(rest));
+    }
+  }
+  return results;
+}
+
+Transcriber::Result Transcriber::transcribe(Source source, Keep keep) const {
+  constexpr Index seconds_at_a_time = 300;  // enough to find batches of similar lengths
+  Joiner joiner(model_, decoder_, keep);
+  Chunker chunker(sample_rate(), joiner.granule());
+  std::vector<Chunker::Chunk> chunks;
+  const auto hear_chunks = [&] {
+    std::vector<std::span<const float>> clips(chunks.size());
+    std::ranges::transform(chunks, clips.begin(), &Chunker::Chunk::samples);
+    std::vector<Hearing> hearings = hear(clips, keep);
+    for (std::size_t i = 0; i < chunks.size(); ++i)
+      joiner.add(chunks[i].start, std::ssize(clips[i]), chunks[i].overlaps, std::move(hearings[i]));
+    chunks.clear();
+  };
+
+  Index samples = 0;
+  for (std::span<const float> block = source(); !block.empty(); block = source()) {
+    samples += std::ssize(block);
+    chunker.feed(block, chunks);
+    if (!chunks.empty() && samples - chunks[0].start > seconds_at_a_time * sample_rate()) hear_chunks();
+  }
+  chunker.finish(chunks);
+  hear_chunks();
+  return std::move(joiner).finish(samples);
+}
+
+Transcriber::Rerun Transcriber::prepare(Recordings recordings) const {
+  std::vector<std::pair<std::vector<Example>, Searchable>> batches;
+  for_each_encoded(ctx_, model_, recordings, [&](std::span<const Example> batch, const Sequence& encoded) {
+    batches.emplace_back(std::vector(batch.begin(), batch.end()), Searchable(ctx_, model_, encoded));
+  });
+  return [batches = std::move(batches), count = recordings.size()](const Decoder& decoder) {
+    std::vector<Transcript> transcripts(count);
+    for (const auto& [batch, scores] : batches) {
+      const std::vector<std::vector<ScoredPath>> results = scores.search(decoder);
+      for (std::size_t row = 0; row < batch.size(); ++row)
+        transcripts[batch[row].utterance] = decoder.transcript(results[row]);
+    }
+    return transcripts;
+  };
+}
+
+}  // namespace asr

@@ -1,0 +1,220 @@
+// Language models, formats, alignment and long recordings, as users meet them.
+
+#include <nlohmann/json.hpp>
+
+#include "asr/core/random.h"
+#include "asr/core/words.h"
+#include "asr/data/audio.h"
+#include "asr/data/npy.h"
+#include "support/catch.h"
+#include "support/process.h"
+#include "support/tones.h"
+
+namespace asr::test {
+namespace {
+
+using Json = nlohmann::json;
+
+Arguments with_model(const std::string& subcommand, const std::string& file = "model-v1.safetensors") {
+  return {subcommand, "--model", stored_file(file)};
+}
+
+std::string random_words(Random& random, int count) {
+  std::string text;
+  for (; count > 0; --count) {
+    for (auto left = 1 + random.below(3); left > 0; --left) text += "abc"[random.below(3)];
+    if (count > 1) text += ' ';
+  }
+  return text;
+}
+
+// Logits for the alphabet " abc": each frame is sure of its character, and "?" leans a little to b over c.
+std::string write_logits(const Scratch& folder, std::string_view frames) {
+  std::vector<float> logits;
+  for (const char heard : frames) {
+    for (const char symbol : std::string_view(" abc_"))
+      logits.push_back(heard == symbol || (heard == '?' && symbol == 'b') ? 12 : 0);
+    if (heard == '?') logits[logits.size() - 2] = 11.5;
+  }
+  write_npy(folder / "scores.npy", logits, 5);
+  return folder / "scores.npy";
+}
+
+}  // namespace
+
+TEST_CASE("lm build normalises text and manifests alike, and lm score reports on them", "[decoding]") {
+  const Scratch folder;
+  const std::string plain = folder.write("plain.txt", "ab c\nc cab ab\n");
+  REQUIRE(run_asr({"lm", "build", plain, "--out", folder / "plain.arpa"}).out ==
+          Mentions{"6 + 7 + 5 + 3 n-grams"});
+  for (const std::string& input :
+       {folder.write("messy.txt", "\xEF\xBB\xBF<s> AB, c! </s>\r\n\r\nC\tcab \"ab\""),
+        folder.write("list.csv", "transcript,wav_filename\nAb c,x.wav\n\"c, cab ab\",y.wav\n")}) {
+    run_asr({"lm", "build", input, "--out", folder / "other.arpa"});
+    CHECK(read_file(folder / "other.arpa") == read_file(folder / "plain.arpa"));
+  }
+  CHECK(run_asr({"lm", "build", "-", "--out", folder / "piped.lm"}, read_file(plain)).err ==
+        Mentions{"2 sentences, 5 words", "too small"});
+  run_asr({"lm", "build", folder / "plain.arpa", "--out", folder / "converted.lm"});
+  CHECK(read_file(folder / "converted.lm") == read_file(folder / "piped.lm"));
+
+  const Outcome scored = run_asr({"lm", "score", "--lm", folder / "piped.lm"}, "ab c\nAB, c.\nzz\n");
+  const std::vector<std::string_view> fields = words_of(scored.out);
+  REQUIRE(fields.size() == 11);
+  CHECK(fields[0] == fields[4]);
+  CHECK(fields[9] == "1");
+  const double total = (2 * std::stod(std::string(fields[0]))) + std::stod(std::string(fields[8]));
+  CHECK(std::abs(std::stod(scored.err.substr(scored.err.find("perplexity") + 10)) -
+                 std::pow(10, -total / 8)) < 1e-3);
+
+  CHECK(run_asr({"lm", "build", plain, "--out", plain}).status == 2);
+  CHECK(run_asr({"lm", "build", plain, "--out", folder / "m", "--prune", "1,0"}).status == 2);
+  CHECK(run_asr({"lm"}).err == Mentions{"asr lm --help"});
+  CHECK(run_asr({"lm", "build", folder.write("bad.txt", "ab\n\xE9\n"), "--out", folder / "m"}).err ==
+        Mentions{"bad.txt:2", "UTF-8"});
+  CHECK(run_asr({"lm", "build", folder.write("none.txt", "...\n"), "--out", folder / "m"}).err ==
+        Mentions{"none.txt: has no words"});
+}
+
+TEST_CASE("A language model or a hot word settles what the network leaves open", "[decoding]") {
+  const Scratch folder;
+  const Arguments decode{"decode", "--alphabet", folder.write("abc.txt", " \na\nb\nc\n"), "--logits",
+                         write_logits(folder, "a? _ab_ba")};
+  run_asr({"lm", "build", folder.write("text.txt", "ac abba\nac ab\n"), "--out", folder / "m.lm"});
+  const Arguments with_lm = decode + Arguments{"--lm", folder / "m.lm"};
+  CHECK(run_asr(decode).out == "ab abba\n");
+  CHECK(run_asr(with_lm).out == "ac abba\n");
+  CHECK(run_asr(with_lm + Arguments{"--lm-weight", "0"}).out == "ab abba\n");
+  CHECK(run_asr(decode + Arguments{"--hot-word", "AC:1"}).out == "ac abba\n");
+  CHECK(run_asr(with_lm + Arguments{"--hot-word", "ac:-9", "--hot-word", "cc:1"}).out == "ab abba\n");
+  CHECK(run_asr(decode + Arguments{"--hot-word", "xyz"}).err == Mentions{"\"xyz\" cannot be spelt"});
+
+  const Json listed =
+      Json::parse(run_asr(decode + Arguments{"--n-best", "2", "--format", "json"}).out)["alternatives"];
+  REQUIRE(listed.size() == 2);
+  CHECK(listed[1]["text"].get<std::string>() == "ac abba");
+  CHECK(std::abs(listed[0]["score"].get<double>() - listed[1]["score"].get<double>() - 0.5) < 1e-3);
+
+  write_logits(folder, "ac ba");
+  CHECK(run_asr(with_lm).out == "ac ba\n");
+  CHECK(run_asr(with_lm + Arguments{"--vocabulary", "closed", "--beam-margin", "40"}).out != "ac ba\n");
+  CHECK(run_asr(with_lm + Arguments{"--vocabulary", "closed", "--hot-word", "ba:0"}).out == "ac ba\n");
+}
+
+TEST_CASE("lm tune stores what it finds, and eval and sclite agree on it", "[decoding]") {
+  const Scratch folder;
+  // The references differ from what is spoken, in ways that only the language model can know.
+  folder.write("0.wav", wav_bytes(speak("ab cab")));
+  folder.write("1.wav", wav_bytes(speak("ab ca b")));
+  folder.write("2 (b).wav", wav_bytes(speak("c ab c")));
+  const std::string dev =
+      folder.write("dev.csv", "wav_filename,transcript\n0.wav,ab cab\n1.wav,ab cab\n2 (b).wav,c @ ab c\n");
+  run_asr({"lm", "build", folder.write("text.txt", "ab cab\nc ab c\n"), "--out", folder / "m.lm"});
+  for (const char* model : {"model-v1.safetensors", "transducer-v1.safetensors"}) {
+    CAPTURE(model);
+    const Arguments eval = with_model("eval", model) + Arguments{"--manifest", dev};
+    const Outcome plain = run_asr(eval + Arguments{"--worst", "1", "--trn", folder / "trn"});
+    CHECK(plain.out == Mentions{"WER 37.50% (1 substitutions, 1 deletions, 1 insertions",
+                                "2  " + (folder / "1.wav"), "said: ab cab", "got:  ab ca b",
+                                "1  (nothing) -> ca"});
+    const Outcome sclite = Program({"sctk", "sclite", "-r", folder / "trn/ref.trn", "-h",
+                                    folder / "trn/hyp.trn", "-i", "rm", "-o", "rsum", "stdout"},
+                                   "", -1, "/usr/bin/env")
+                               .wait();
+    REQUIRE(sclite.out == Mentions{"| Sum"});
+    const std::vector<std::string_view> row =
+        words_of(std::string_view(sclite.out).substr(sclite.out.find("| Sum")));
+    CHECK(std::vector(row.begin() + 3, row.begin() + 11) ==
+          std::vector<std::string_view>{"3", "8", "|", "6", "1", "1", "1", "3"});
+
+    const Outcome tuned = run_asr(Arguments{"lm"} + with_model("tune", model) +
+                                  Arguments{"--manifest", dev, "--lm", folder / "m.lm"});
+    CHECK(tuned.out == Mentions{"WER 12.50%, from 37.50% greedy"});
+    const Outcome aided = run_asr(eval + Arguments{"--lm", folder / "m.lm"});
+    CHECK(aided.err == Mentions{tuned.out.substr(0, tuned.out.find(':'))});
+    CHECK(aided.out == Mentions{"WER 12.50%"});
+  }
+}
+
+TEST_CASE("Subtitles and CTM have the words' times, and text in them stays text", "[decoding]") {
+  const Scratch folder;
+  const Arguments decode{"decode", "--alphabet", folder.write("marks.txt", " \n<\n&\n>\n"), "--frame-seconds",
+                         "0.25",   "--logits",   write_logits(folder, "_ac b____ c"),       "--format"};
+  CHECK(run_asr(decode + Arguments{"vtt"}).out ==
+        "WEBVTT\n\n00:00:00.250 --> 00:00:01.250\n&lt;&gt; &amp;\n\n00:00:02.500 --> 00:00:02.750\n&gt;\n\n");
+  CHECK(
+      run_asr(decode + Arguments{"srt"}).out ==
+      "1\n00:00:00,250 --> 00:00:01,250\n<\u2060\u2060> &\n\n2\n00:00:02,500 --> 00:00:02,750\n\u2060>\n\n");
+  CHECK(run_asr(decode + Arguments{"ctm"}).out ==
+        "scores 1 0.250 0.500 <> 1.0000\nscores 1 1.000 0.250 & 1.0000\nscores 1 2.500 0.250 > 1.0000\n");
+
+  const Arguments clips{folder.write("a b.wav", wav_bytes(speak("ab c"))),
+                        folder.write("b.wav", wav_bytes(speak("ba")))};
+  const Arguments subtitles = with_model("decode") + clips + Arguments{"--format", "srt"};
+  CHECK(run_asr(subtitles).status == 2);
+  CHECK(run_asr(subtitles + Arguments{"--out", folder / "out"}).status == 0);
+  CHECK(read_file(folder / "out/a b.srt") == Mentions{"\nab c\n"});
+  CHECK(run_asr(subtitles + Arguments{"--out", folder / "out", folder.write("other/b.wav", "")}).err ==
+        Mentions{"other/b.wav", "one file"});
+}
+
+TEST_CASE("align times the user's own words, with either family", "[decoding]") {
+  const Scratch folder;
+  const std::string clip = folder.write("clip.wav", wav_bytes(speak("cab ba c a")));
+  for (const char* model : {"model-v1.safetensors", "transducer-v1.safetensors"}) {
+    CAPTURE(model);
+    const Json result = Json::parse(
+        run_asr(with_model("align", model) +
+                Arguments{clip, "--transcript", folder.write("clip.txt", "- Cab,\r\nba-c - A!\r\n")})
+            .out);
+    CHECK(result["text"].get<std::string>() == "- Cab, ba-c - A!");
+    std::vector<double> starts;
+    for (const Json& word : result["words"]) starts.push_back(word["start"].get<double>() / tone_seconds);
+    CHECK(largest_difference(starts, std::vector{1, 5, 10}) < 1.5);
+    CHECK(result["words"][1]["confidence"].get<double>() > 0.3);
+  }
+  const std::string rows =
+      "wav_filename,transcript\nclip.wav,cab 7\nclip.wav," + std::string(99, 'a') + "\nclip.wav,cab ba c a\n";
+  const Outcome mixed = run_asr(with_model("align") +
+                                Arguments{"--manifest", folder.write("list.csv", rows), "--format", "ctm"});
+  CHECK(mixed.err == Mentions{"list.csv:2", "'7'", "list.csv:3", "needs 197 frames"});
+  CHECK(std::ranges::count(mixed.out, '\n') == 4);
+  CHECK(mixed.status == 1);
+}
+
+TEST_CASE("A long recording loses and doubles no word, with pauses or without", "[decoding]") {
+  const Scratch folder;
+  Random random(1);
+  const std::string unbroken = random_words(random, 300);
+  std::string phrases;
+  std::vector<float> with_pauses;
+  double last_start = 0;
+  for (int phrase = 0; phrase < 40; ++phrase) {
+    const std::string words = "cab " + random_words(random, 2);  // with every tone, as normalisation needs
+    phrases += (phrase == 0 ? "" : " ") + words;
+    for (auto left = random.below(60'000) + 8000; left > 0; --left)
+      with_pauses.push_back(phrase % 10 == 0 ? 0 : random.uniform(-0.01F, 0.01F));
+    last_start = (static_cast<double>(with_pauses.size()) / 16000) + tone_seconds;
+    std::ranges::copy(speak(words), std::back_inserter(with_pauses));
+  }
+  const std::string paused =
+      folder.write("paused.wav", wav_bytes(resample(with_pauses, 16000, 22050), 22050));
+  CHECK(run_asr(with_model("decode") + Arguments{folder.write("unbroken.wav", wav_bytes(speak(unbroken)))})
+            .out == unbroken + "\n");
+
+  for (const Arguments& command : {with_model("decode") + Arguments{"--save-logits", folder / "logits"},
+                                   with_model("decode", "transducer-v1.safetensors"),
+                                   with_model("align") + Arguments{"--text", phrases}}) {
+    CAPTURE(command[0], command[2]);
+    const Json result = Json::parse(run_asr(command + Arguments{paused, "--format", "json"}).out);
+    REQUIRE(result["text"].get<std::string>() == phrases);
+    CHECK(std::abs(result["words"][117]["start"].get<double>() - last_start) < 0.25);
+  }
+  const Json saved = Json::parse(
+      run_asr(with_model("decode") + Arguments{"--format", "json", "--logits", folder / "logits/paused.npy"})
+          .out);
+  CHECK(saved["text"].get<std::string>() == phrases);
+  CHECK(std::abs(saved["words"][117]["start"].get<double>() - last_start) < 0.25);
+}
+
+}  // namespace asr::test

@@ -1,0 +1,148 @@
+// Language models and searches, against what KenLM and DeepSpeech made of the same files.
+
+#include <algorithm>
+#include <cctype>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "asr/core/random.h"
+#include "asr/decoder/language_model.h"
+#include "support/catch.h"
+#include "support/files.h"
+#include "support/language.h"
+#include "support/process.h"
+
+namespace asr::test {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string fixture(const std::string& name) { return shared("deepspeech/fixtures/" + name); }
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
+  return parts;
+}
+
+std::string in_lower_case(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+// Its parts are between semicolons, and each has alternatives between bars. The reason must stand outside the
+// file's name.
+bool names_all(std::string message, const std::string& file, const std::string& parts) {
+  const bool names_file = message.find(file) != std::string::npos;
+  for (std::size_t at = 0; (at = message.find(file)) != std::string::npos;) message.erase(at, file.size());
+  return std::ranges::all_of(split(parts, ';'), [&](const std::string& part) {
+    const auto found = [&](const std::string& word) {
+      return in_lower_case(message).find(in_lower_case(word)) != std::string::npos;
+    };
+    return part == "-" || (part == file ? names_file : std::ranges::any_of(split(part, '|'), found));
+  });
+}
+
+}  // namespace
+
+TEST_CASE("Every kind of model gives KenLM's scores", "[shared]") {
+  const Json expected = Json::parse(read_file(fixture("expected/lm_scores.json")));
+  REQUIRE(expected.size() == 10);
+  for (const auto& [file, sentences] : expected.items()) {
+    const LanguageModel model(fixture(file));
+    for (const auto& [sentence, scores] : sentences.items()) {
+      INFO(file + ": " + sentence);
+      CHECK(largest_difference(word_scores(model.ngrams(), sentence), scores.get<std::vector<double>>()) <
+            1e-5);
+    }
+  }
+}
+
+TEST_CASE("Best texts are those of DeepSpeech's decoder", "[shared]") {
+  int compared = 0;
+  for (const Json& each : Json::parse(read_file(fixture("expected/beam_search.json")))) {
+    if (each["beam_width"] != 100 || each["cutoff_prob"] != 1 || each.contains("hot_words")) continue;
+    Arguments decode{"decode", "--alphabet", fixture("alphabet.txt"), "--beam",
+                     "100",    "--logits",   fixture(each["probs"])};
+    if (each.contains("scorer")) decode = decode + Arguments{"--lm", fixture(each["scorer"])};
+    if (each.contains("alpha"))
+      decode = decode + Arguments{"--lm-weight", each["alpha"].dump(), "--word-bonus", each["beta"].dump()};
+    CHECK(run_asr(decode).out == each["results"][0]["text"].get<std::string>() + "\n");
+    ++compared;
+  }
+  CHECK(compared == 7);
+}
+
+TEST_CASE("Every kind of model guides a search, and a scorer finds its alphabet", "[shared]") {
+  const Arguments decode{
+      "decode", "--alphabet", fixture("alphabet.txt"), "--logits", fixture("expected/client_probs.npy"),
+      "--lm"};
+  for (const char* name :
+       {"lm.arpa", "probing.binary", "trie.binary", "trie_q7_b5_a3.binary", "trie_q8_a255_v.binary"})
+    CHECK(run_asr(decode + Arguments{fixture(std::string("lm/") + name)}).out == "one three seven\n");
+  const Outcome toy = run_asr(
+      {"lm", "score", "--model", stored_file("model-v1.safetensors"), "--lm", fixture("lm/lm.scorer")},
+      "a\n");
+  CHECK(toy.err == Mentions{"closed vocabulary; weight 0.75, word bonus 1.85", "only 3 of its "});
+  const LanguageModel::Spellings wrong{"a", " ", "b"};
+  CHECK(error_of([&] { LanguageModel(fixture("lm/lm.scorer")).lexicon({&wrong, 1}); }) ==
+        Mentions{"lm.scorer", "another alphabet"});
+}
+
+TEST_CASE("Language models as people have them are read, or refused by name", "[shared]") {
+  const std::string alphabet = shared("inputs/manifests/alphabet.txt");
+  std::string sentences;
+  std::vector<double> expected;
+  for (const std::string& line : split(read_file(shared("inputs/lm/scores.tsv")), '\n')) {
+    if (line.starts_with("sentence")) continue;
+    sentences += split(line, '\t')[0] + "\n";
+    expected.push_back(std::stod(split(line, '\t')[1]));
+  }
+  int cases = 0;
+  for (const std::string& line : split(read_file(shared("inputs/expected.tsv")), '\n')) {
+    if (!line.starts_with("lm/")) continue;
+    const std::vector<std::string> row = split(line, '\t');
+    const Outcome outcome =
+        run_asr({"lm", "score", "--alphabet", alphabet, "--lm", shared("inputs/" + row[0])}, sentences);
+    INFO(line + "\n" + outcome.err);
+    CHECK(names_all(outcome.err, row[0].substr(3), row[2]));
+    CHECK(outcome.status == (row[1] == "same" ? 0 : 1));
+    std::vector<double> scores;
+    for (const std::string& result : split(outcome.out, '\n')) scores.push_back(std::stod(result));
+    if (row[1] == "same") CHECK(largest_difference(scores, expected) < 1e-3);
+    ++cases;
+  }
+  CHECK(cases == 16);
+}
+
+TEST_CASE("A binary model that is cut or damaged is refused or read within its bounds", "[shared]") {
+  const Scratch folder;
+  const LanguageModel::Spellings alphabet =
+      split(" ,a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,s,t,u,v,w,x,y,z,'", ',');
+  const auto error_with = [&](const std::string& bytes) {
+    return error_of([&] {
+      const LanguageModel model(folder.write("damaged", bytes));
+      model.lexicon({&alphabet, 1}).for_each_word([&](std::string_view word) {
+        word_scores(model.ngrams(), "p i t t " + std::string(word));
+      });
+    });
+  };
+  Random random(1);
+  for (const std::string& path : {fixture("lm/probing.binary"), fixture("lm/trie_a255.binary"),
+                                  fixture("lm/lm.scorer"), stored_file("words-v1.lm")}) {
+    CAPTURE(path);
+    const std::string whole = read_file(path);
+    for (const std::size_t size : {std::size_t{100}, whole.size() / 3, whole.size() - 9})
+      CHECK(error_with(whole.substr(0, size)) == Mentions{"damaged: is cut short"});
+    for (int trial = 0; trial < 100; ++trial) {
+      std::string bytes = whole;
+      for (int flips = 0; flips <= trial / 4; ++flips)
+        bytes[random.below(trial < 4 ? 150 : std::ssize(bytes))] = static_cast<char>(random.below(256));
+      const std::string error = error_with(bytes);
+      REQUIRE((error == "no error" || error == Mentions{"damaged:"}));
+    }
+  }
+}
+
+}  // namespace asr::test
