@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "asr/core/check.h"
+#include "asr/core/stopwatch.h"
 #include "asr/data/npy.h"
 #include "commands.h"
 #include "compute.h"
@@ -40,6 +41,8 @@ int decode_audio(const Arguments& args) {
   const auto write = [&](const Utterance& input, const Transcriber::Result& result) {
     args.output.write(input.audio, static_cast<double>(result.samples) / transcriber->sample_rate(),
                       result.transcript, alone);
+    if (args.search.lists_alternatives() && result.transcript.alternatives.empty())
+      print_note(input.audio + ": was decoded in pieces, and so has no n-best list");
     if (args.save_logits.empty()) return;
     write_npy(std::filesystem::path(args.save_logits) / (stem_of(input.audio) + ".npy"), result.logits,
               transcriber->model().description().vocabulary.classes());
@@ -60,8 +63,11 @@ HostMatrix read_logits(const std::string& path, Index classes) {
     probabilities = probabilities && std::abs(std::reduce(row, row + classes) - 1) < 0.01;
   if (probabilities)
     std::ranges::transform(scores.values, scores.values.begin(), [](float value) { return std::log(value); });
-  require(std::ranges::none_of(scores.values, [](float value) { return std::isnan(value); }),
-          "{}: has values that are NaN", path);
+  for (auto row = scores.values.begin(); row != scores.values.end(); row += classes) {
+    const bool numbers = std::none_of(row, row + classes, [](float value) { return std::isnan(value); });
+    require(numbers && std::isfinite(*std::max_element(row, row + classes)),
+            "{}: has scores that are NaN or infinite", path);
+  }
   return scores;
 }
 
@@ -70,14 +76,15 @@ int decode_logits(const Arguments& args) {
     throw UsageError("--logits needs --alphabet or --model");
   ModelDescription description;
   double frame_seconds = args.frame_seconds.value_or(0.02);
-  if (args.model.empty()) {
-    const Alphabet alphabet = Alphabet::read(args.search.alphabet());
-    description = {.text_rules = TextRules::for_symbols(alphabet.symbols()), .vocabulary = alphabet};
-  } else {
+  if (!args.model.empty()) {
     Context host;
     const Model model(host, StoredModel(args.model));
     description = model.description();
     frame_seconds = args.frame_seconds.value_or(model.output_frame_seconds());
+  }
+  if (!args.search.alphabet().empty()) {
+    const Alphabet alphabet = Alphabet::read(args.search.alphabet());
+    description = {.text_rules = TextRules::for_symbols(alphabet.symbols()), .vocabulary = alphabet};
   }
   const Decoder decoder(description.vocabulary, description.text_rules, frame_seconds,
                         args.search.options(false));
@@ -87,14 +94,19 @@ int decode_logits(const Arguments& args) {
   for (const std::string& path : args.logits) inputs.utterances.push_back({.audio = path});
   args.output.prepare(inputs);
   Faults faults(inputs);
+  double searching = 0;
   for (const Utterance& input : inputs.utterances) {
     HostMatrix scores;
     if (!faults.attempt(input, [&] { scores = read_logits(input.audio, description.vocabulary.classes()); }))
       continue;
+    const Stopwatch clock;
+    const Transcript transcript = decoder.transcript(decoder.search_ctc(scores.values));
+    searching += clock.seconds();
     const Index frames = std::ssize(scores.values) / scores.columns;
-    args.output.write(input.audio, frame_seconds * static_cast<double>(frames),
-                      decoder.transcript(decoder.search_ctc(scores.values)), args.logits.size() == 1);
+    args.output.write(input.audio, frame_seconds * static_cast<double>(frames), transcript,
+                      args.logits.size() == 1);
   }
+  if (decoder.options().beam > 1) print_note(fmt::format("the search took {:.2f} ms", 1000 * searching));
   return faults.count() == 0 ? 0 : 1;
 }
 

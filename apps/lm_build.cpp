@@ -45,13 +45,29 @@ std::vector<std::uint32_t> parse_pruning(std::string list) {
   return counts;
 }
 
-// A pipe cannot be looked at twice, so it is taken for plain text.
-bool is_manifest(const std::string& input) {
-  return fs::is_regular_file(input) &&
-         TextLines(input).next().value_or("").find("wav_filename") != std::string_view::npos;
+// Those of kinds that cannot be read are included, so that they are refused and not taken for prose.
+bool starts_manifest(std::string_view line) {
+  const std::string lower = with_case(line, TextRules::Case::lower);
+  return std::ranges::any_of(std::array{"wav_filename", "\"audio_filepath\"", "client_id\t"},
+                             [&](const char* key) { return lower.find(key) != std::string::npos; });
 }
 
-bool is_arpa(const std::string& input) { return fs::is_regular_file(input) && looks_like_arpa(input); }
+// A pipe cannot be looked at twice.
+bool is_manifest(const std::string& input) {
+  if (!fs::is_regular_file(input)) return false;
+  TextLines lines(input);
+  for (auto line = lines.next(); line && lines.number() <= 20; line = lines.next()) {
+    if (starts_manifest(*line)) return true;
+  }
+  return false;
+}
+
+bool is_arpa(const std::string& input) {
+  if (!fs::is_regular_file(input)) return false;
+  require(!LanguageModel::is_binary(input),
+          "{}: is a binary language model, which --lm takes as it is; give text or ARPA", input);
+  return looks_like_arpa(input);
+}
 
 TrainingText read_sentences(const Arguments& args) {
   const TextRules rules = args.text.target().rules;
@@ -73,7 +89,11 @@ TrainingText read_sentences(const Arguments& args) {
       continue;
     }
     TextLines lines(input);
-    while (const std::optional<std::string_view> line = lines.next()) add(*line);
+    while (const std::optional<std::string_view> line = lines.next()) {
+      if (lines.number() == 1 && starts_manifest(*line))
+        fail("{}: a manifest cannot come through a pipe; give its path", lines.where());
+      add(*line);
+    }
   }
   require(text.sentences() > 0, "{}: has no words to make a language model of",
           fmt::format("{}", fmt::join(args.inputs, ", ")));

@@ -24,14 +24,18 @@ class DevSet {
  public:
   DevSet(const Transcriber& transcriber, const Manifest& inputs) {
     constexpr Index seconds_at_a_time = 600;
-    constexpr double longest_seconds = 120;
+    constexpr Index longest_seconds = 120;
     Faults faults(inputs);
     std::vector<std::vector<float>> clips;
     Index samples = 0;
     for (const Utterance& input : inputs.utterances) {
-      if (faults.attempt(input, [&] {
-            clips.push_back(read_audio(input.audio, transcriber.sample_rate(), longest_seconds));
-          })) {
+      const auto read = [&] {
+        std::vector<float> clip = read_audio(input.audio, transcriber.sample_rate());
+        require(std::ssize(clip) <= longest_seconds * transcriber.sample_rate(),
+                "{}: is over {} s; split it to tune on it", input.audio, longest_seconds);
+        clips.push_back(std::move(clip));
+      };
+      if (faults.attempt(input, read)) {
         references_.push_back(transcriber.model().description().text_rules.normalize(input.text));
         samples += std::ssize(clips.back());
       }
@@ -80,7 +84,8 @@ int tune(const Arguments& args) {
   });
   print_result(fmt::format("weight {:g}, word bonus {:g}: WER {:.2f}%, from {:.2f}% greedy", best.weight,
                            best.word_bonus, 100 * lowest, 100 * greedy));
-  print_note("stored in " + decoder.options().language_model->store_weights(best).string());
+  print_note("stored in " +
+             decoder.options().language_model->store_weights(best, decoder.words().is_closed()).string());
   return 0;
 }
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyctcdecode
@@ -25,12 +24,12 @@ class Search:
     run: Callable[[Sequence[Path], Weights, Pruning], Decoded]
 
 
-def log_probabilities(path: Path) -> Any:
+def log_probabilities(path: Path) -> np.ndarray:
     logits = np.load(path)
     return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
 
 
-def timed(decode: Callable[[Any], str], inputs: list[Any]) -> Decoded:
+def timed(decode: Callable[[np.ndarray], str], inputs: list[np.ndarray]) -> Decoded:
     start = time.perf_counter()
     texts = [decode(scores) for scores in inputs]
     return texts, time.perf_counter() - start
@@ -62,7 +61,7 @@ def flashlight_search(alphabet: list[str], words: list[str], model: Path) -> Sea
         )
         search = flashlight.LexiconDecoder(options, trie, language_model, space, blank, len(words), [], False)
 
-        def decode(scores: Any) -> str:
+        def decode(scores: np.ndarray) -> str:
             search.decode_begin()
             search.decode_step(scores.ctypes.data, *scores.shape)
             search.decode_end()
@@ -72,8 +71,8 @@ def flashlight_search(alphabet: list[str], words: list[str], model: Path) -> Sea
 
     ladder: list[Pruning] = [
         {"margin": margin, "tokens": tokens}
-        for margin in (25, 20, 15, 12, 10, 8, 6)
-        for tokens in (blank + 1, 10, 6, 4)
+        for margin in (25, 20, 15, 12, 10, 8, 6, 5, 4)
+        for tokens in (blank + 1, 10, 6, 4, 3)
     ]
     return Search("flashlight-text", ladder, run)
 
@@ -84,7 +83,7 @@ def pyctcdecode_search(alphabet: list[str], words: list[str], model: Path) -> Se
     def run(files: Sequence[Path], weights: Weights, pruning: Pruning) -> Decoded:
         search.reset_params(alpha=float(weights[0]), beta=float(weights[1]))
 
-        def decode(scores: Any) -> str:
+        def decode(scores: np.ndarray) -> str:
             return str(
                 search.decode(
                     scores, BEAM, beam_prune_logp=-pruning["margin"], token_min_logp=-pruning["floor"]
@@ -94,6 +93,6 @@ def pyctcdecode_search(alphabet: list[str], words: list[str], model: Path) -> Se
         return timed(decode, [log_probabilities(file) for file in files])
 
     ladder: list[Pruning] = [
-        {"margin": margin, "floor": floor} for margin in (15, 10, 8, 6) for floor in (7, 5, 3)
+        {"margin": margin, "floor": floor} for margin in (15, 10, 8, 6, 5, 4) for floor in (7, 5, 3)
     ]
     return Search("pyctcdecode", ladder, run)

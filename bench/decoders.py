@@ -1,7 +1,8 @@
 """Sets asr's CTC search beside its peers, with one large language model, and checks that model against KenLM.
 
-Each search gets its weights from the dev set, and then its fastest pruning that is within half a point of its best
-there. Only then is the test set decoded. Every search has one thread; asr's time is that of its whole process.
+Each search gets its weights from the dev set, and then its fastest pruning that is within half a point
+of its best there. Only then is the test set decoded. Every search has one thread, and is timed without its
+loading.
 """
 
 import argparse
@@ -11,7 +12,6 @@ import json
 import re
 import subprocess
 import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -20,6 +20,7 @@ from pathlib import Path
 import kenlm
 from decoder_peers import BEAM, Decoded, Pruning, Search, Weights, flashlight_search, pyctcdecode_search
 
+REPEATS = 5  # in one process of asr, since the peers too are timed with their model in memory
 DICTIONARY = Path("/usr/share/dictd/gcide.dict.dz")  # of Debian's dict-gcide
 
 
@@ -90,11 +91,24 @@ class Bench:
         def run(files: Sequence[Path], weights: Weights, pruning: Pruning) -> Decoded:
             options = [word for name, value in pruning.items() for word in (f"--{name}", value)]
             options += ["--lm", str(self.compact), "--lm-weight", weights[0], "--word-bonus", weights[1]]
-            start = time.perf_counter()
-            lines = self.asr("decode", "--alphabet", alphabet, "--beam", BEAM, *options, "--logits", *files)
-            return [line.split("\t")[1] for line in lines.splitlines()], time.perf_counter() - start
+            command = [
+                self.program,
+                "decode",
+                "--alphabet",
+                alphabet,
+                "--beam",
+                BEAM,
+                *options,
+                "--logits",
+                *(REPEATS * list(files)),
+            ]
+            done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
+            milliseconds = float(re.findall(r"the search took (.*) ms", done.stderr)[0])
+            return [
+                line.split("\t")[1] for line in done.stdout.splitlines()[: len(files)]
+            ], milliseconds / 1000 / REPEATS
 
-        return Search("asr", [{"beam-margin": margin} for margin in (25, 20, 15, 12, 10, 8, 6)], run)
+        return Search("asr", [{"beam-margin": margin} for margin in (25, 20, 15, 12, 10, 8, 6, 5, 4)], run)
 
 
 def choose(search: Search, dev: Split) -> tuple[Weights, Pruning, float]:
@@ -134,6 +148,14 @@ def main() -> None:
             for make in (flashlight_search, pyctcdecode_search)
         ]
         chosen = [(search, *choose(search, dev)) for search in (bench.own_search(), *peers)]
+        chosen.append(
+            (
+                chosen[0][0],
+                chosen[0][1],
+                {},
+                dev.error_rate(chosen[0][0].run(dev.logits, chosen[0][1], {})[0]),
+            )
+        )
         rounds = [
             [search.run(test.logits, weights, pruning) for search, weights, pruning, _ in chosen]
             for _ in range(args.rounds)

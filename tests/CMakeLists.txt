@@ -28,10 +28,13 @@ add_dependencies(asr-tests asr)
 
 foreach(area ${common_areas} architecture audio batching core decoder decoding doctor kernels language-model
         manifest model pool program search shared text)
-  add_test(NAME ${area} COMMAND asr-tests "[${area}]")
+  add_test(NAME ${area} COMMAND asr-tests "[${area}]~[timeouts]")
   set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
 set_tests_properties(shared PROPERTIES SKIP_RETURN_CODE 77)
+# These give their towers only seconds, so nothing runs beside them.
+add_test(NAME timeouts COMMAND asr-tests "[timeouts]")
+set_tests_properties(timeouts PROPERTIES RUN_SERIAL ON FAIL_REGULAR_EXPRESSION "No tests ran")
 
 # The tests step through Highway's instruction sets themselves; oneDNN's is fixed when a process starts.
 if(ASR_ONEDNN AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

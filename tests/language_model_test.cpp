@@ -223,9 +223,10 @@ TEST_CASE("Tuned weights stay with their own model, and never alter another prog
   LanguageModel::write_compact(model, folder / "m.lm");
   for (const char* name : {"m.arpa", "m.lm"}) {
     CHECK_FALSE(LanguageModel(folder / name).weights().has_value());
-    LanguageModel(folder / name).store_weights({1.25, -2});
+    LanguageModel(folder / name).store_weights({1.25, -2}, true);
     const LanguageModel tuned(folder / name);
     CHECK(tuned.weights().value_or(LmWeights()).weight == 1.25);
+    CHECK(tuned.is_closed());
     CHECK(word_scores(tuned.ngrams(), "a b c") == word_scores(model, "a b c"));
   }
   CHECK(read_file(folder / "m.arpa") == small_arpa);

@@ -58,7 +58,8 @@ TEST_CASE("On the CPU, three ranks and three threads end with the same bits", "[
         read_file(project.folder / "threads/last.safetensors"));
 }
 
-TEST_CASE("A rank that is killed or stopped ends the job, is named, and loses no checkpoint", "[mpi]") {
+TEST_CASE("A rank that is killed or stopped ends the job, is named, and loses no checkpoint",
+          "[mpi][timeouts]") {
   const auto devices = provide_devices();
   const OneBatchProject project;
   for (const auto& [rank, signal] : {std::pair{1, SIGKILL}, {1, SIGSTOP}, {0, SIGSTOP}}) {

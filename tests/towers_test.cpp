@@ -259,7 +259,7 @@ TEST_CASE("Memory that runs out in the middle of one tower's sums splits the bat
   CHECK(team.project.notes == Mentions{"resuming in epoch 3"});
 }
 
-TEST_CASE("Towers that all stall at once end the job too", "[towers]") {
+TEST_CASE("Towers that all stall at once end the job too", "[towers][timeouts]") {
   Team team;
   std::promise<void> abandoned;
   team.job = {.timeout_seconds = 1, .abandon = [&](std::string_view) { abandoned.set_value(); }};
@@ -267,7 +267,7 @@ TEST_CASE("Towers that all stall at once end the job too", "[towers]") {
   CHECK(error_of([&] { team.run_towers(2, stall); }) == Mentions{"rank 0 (", "rank 1 (", "did not answer"});
 }
 
-TEST_CASE("A tower that stalls is named within the timeout", "[towers]") {
+TEST_CASE("A tower that stalls is named within the timeout", "[towers][timeouts]") {
   Team team;
   std::promise<std::string> cause;
   const std::shared_future<std::string> abandoned = cause.get_future();

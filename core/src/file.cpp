@@ -37,6 +37,16 @@ File File::in_memory(std::string_view contents) {
   return file;
 }
 
+File File::spool(File& pipe) {
+  std::error_code none;
+  File disk;
+  disk.path_ = std::filesystem::temp_directory_path(none);
+  disk.descriptor_ = open(disk.path_.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+  File copy = disk.descriptor_ >= 0 ? std::move(disk) : in_memory({});
+  pipe.for_each_block([&](std::string_view block) { copy.write(block); });
+  return copy;
+}
+
 File::File(File&& other) noexcept
     : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
 
@@ -46,11 +56,16 @@ File::~File() {
 
 std::string File::read_all() {
   std::string contents;
+  for_each_block([&](std::string_view block) { contents += block; });
+  return contents;
+}
+
+void File::for_each_block(FunctionRef<void(std::string_view)> take) {
   std::array<char, 65536> buffer{};
   while (true) {
     const ssize_t count = read(descriptor_, buffer.data(), buffer.size());
-    if (count == 0) return contents;
-    if (count > 0) contents.append(buffer.data(), static_cast<std::size_t>(count));
+    if (count == 0) return;
+    if (count > 0) take({buffer.data(), static_cast<std::size_t>(count)});
     if (count < 0 && errno != EINTR) fail_from_errno(path_, "read");
   }
 }

@@ -104,7 +104,9 @@ std::optional<std::string_view> TextLines::next() {
   std::string_view line = std::string_view(text_).substr(start_, end - start_);
   const std::string_view rest = std::string_view(text_).substr(end);
   if (!is_utf8(line) || rest.starts_with('\0'))
-    fail("{}: this is not UTF-8 text; save the file as UTF-8", where());
+    fail("{}: this is not UTF-8 text; {}", where(),
+         gzdirect(file_.get()) != 0 ? "save the file as UTF-8"
+                                    : "unzip the file, and if it is text, save it as UTF-8");
   had_line_end_ = !rest.empty();
   start_ = end + (had_line_end_ ? 1 : 0);
   if (rest.starts_with("\r\n") || rest.starts_with(longest_end)) start_ = end + rest.find('\n') + 1;

@@ -23,7 +23,7 @@ class AudioStream::SoundFile {
       : name_(path.string()), file_(path, O_RDONLY), max_seconds_(max_seconds) {
     require(!std::filesystem::is_directory(path), "{}: is a folder, not a recording", name_);
     // Most of libsndfile's decoders need to seek.
-    if (lseek(file_.descriptor(), 0, SEEK_CUR) < 0) copy_.emplace(File::in_memory(file_.read_all()));
+    if (lseek(file_.descriptor(), 0, SEEK_CUR) < 0) copy_.emplace(File::spool(file_));
     const int descriptor = source();
     require(lseek(descriptor, 0, SEEK_END) > 0, "{}: the file is empty (0 bytes); record or fetch it again",
             name_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "asr/data/audio.h"
 #include "pauses.h"
 
 namespace asr {
@@ -10,11 +11,12 @@ namespace {
 
 using Pause = Pauses::Pause;
 
-// In seconds; chosen on joined AN4 dev utterances.
-constexpr double sure_pause = 0.6;
+// In seconds; chosen on joined utterances of AN4's training and dev sets.
+constexpr double sure_pause = 0.5;
 constexpr double least_pause = 0.25;  // if it leaves no piece shorter than the next
 constexpr double shortest_piece = 1;
-constexpr double kept_margin = 0.15;  // of a pause, beside the speech
+constexpr double kept_after_speech = 0.15;
+constexpr double kept_before_speech = 0.25;
 
 constexpr float safe_to_skip = 12;  // dB below speech
 
@@ -57,29 +59,38 @@ void Chunker::finish(std::vector<Chunk>& chunks) {
 }
 
 void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
-  const Pauses pauses = find_pauses(buffer_, sample_rate_);
+  Pauses pauses = find_pauses(buffer_, sample_rate_);
   speech_level_ = std::max(speech_level_, pauses.speech_level);
   const Index size = std::ssize(buffer_);
-  const Index margin = in_samples(kept_margin);
+  const Index tail = in_samples(kept_after_speech);
+  const Index lead = in_samples(kept_before_speech);
   const Index covered = overlaps_ ? in_samples(overlap_seconds) + granule_ : 0;  // by the chunk before
 
   Index done = 0;
   const auto emit = [&](Index end, Index next) {
+    const bool will_overlap = next < end;
+    // Digital silence at a piece's ends would skew its normalisation.
+    const auto is_silent_at = [&](Index first) {
+      return end - done >= granule_ && is_silent(std::span(buffer_).subspan(first, granule_));
+    };
+    while (!overlaps_ && is_silent_at(done)) done += granule_;
+    while (!will_overlap && is_silent_at(end - granule_)) end -= granule_;
     if (end > done)
       chunks.push_back({start_ + done, {buffer_.begin() + done, buffer_.begin() + end}, overlaps_});
+    overlaps_ = will_overlap && end > done;
     done = next;
-    overlaps_ = next < end;
   };
   const auto on_grid = [&](Index sample) { return sample / granule_ * granule_; };
+  for (Pause& pause : pauses.all) pause.begin = std::max(pause.begin, covered);
   for (const Pause& pause : worth_cutting(pauses.all, sample_rate_)) {
-    if (pause.begin < covered) continue;
     // At an edge of the buffer there is speech on one side only.
     const bool opens = pause.begin == 0;
-    const bool closes = size - pause.end < margin;
-    if (length_of(pause) > 2 * margin && pause.loudest < speech_level_ - safe_to_skip) {
-      emit(opens ? 0 : on_grid(pause.begin + margin), closes && at_end ? size : on_grid(pause.end - margin));
-    } else if (const Index middle = on_grid((pause.begin + pause.end) / 2); !opens && !closes) {
-      emit(middle, middle);
+    const bool closes = size - pause.end < tail;
+    if (length_of(pause) > tail + lead && pause.loudest < speech_level_ - safe_to_skip) {
+      emit(opens ? 0 : on_grid(pause.begin + tail), closes && at_end ? size : on_grid(pause.end - lead));
+    } else if (const Index inside = on_grid(pause.begin + (length_of(pause) * tail / (tail + lead)));
+               !opens && !closes) {
+      emit(inside, inside);
     }
   }
   if (!at_end && done == 0) emit(size, on_grid(std::max(size - in_samples(overlap_seconds), granule_)));

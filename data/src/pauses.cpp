@@ -50,10 +50,12 @@ std::vector<float> lifts_of(std::span<const float> levels) {
   return lifts;
 }
 
+// What a twentieth of the frames exceed; or, if speech is too sparse for that, a little below its loudest 0.3
+// s.
 float high_among(std::vector<float> values) {
-  const auto place = values.begin() + (std::ssize(values) * 19 / 20);
-  std::ranges::nth_element(values, place);
-  return *place;
+  std::ranges::sort(values, std::greater());
+  return std::max(values[values.size() / 20],
+                  values[std::min<std::size_t>(3 * frames_a_second / 10, values.size() - 1)] - 5);
 }
 
 }  // namespace
@@ -64,6 +66,8 @@ Pauses find_pauses(std::span<const float> samples, int sample_rate) {
   if (levels.empty()) return {{}, digital_silence};
   const std::vector<float> lifts = lifts_of(levels);
   const float usual = high_among(lifts);
+  constexpr float mere_noise = 5;
+  if (usual < mere_noise) return {{{0, std::ssize(samples), digital_silence}}, digital_silence};
 
   Pauses pauses{{}, high_among(levels)};
   for (Index frame = 0; frame < std::ssize(levels); ++frame) {

@@ -17,7 +17,7 @@ struct Pauses {
   };
 
   std::vector<Pause> all;  ///< In order, however short.
-  float speech_level;      ///< What a twentieth of the time exceeds.
+  float speech_level;      ///< Of its loud parts.
 };
 
 /// The stretches that stay near the level of the background around them, whatever that is.

@@ -48,7 +48,7 @@ class CtcBeamSearch::Beam {
     double was_blank = 0;  // before this frame
     double was_total = 0;
     double factor = 1;       // of its last label
-    double headroom = 1;     // no next label's factor is larger
+    double headroom = 1;     // no word-ending label's factor is larger
     std::uint64_t text = 0;  // hashes
     std::uint64_t parent_text = 0;
     std::int32_t timed_by = -1;  // a parent whose timing it is about to take
@@ -75,7 +75,7 @@ class CtcBeamSearch::Beam {
     std::ranges::transform(logits, probabilities_.begin(),
                            [=](float logit) { return std::exp(std::max(logit - largest, -87.0F)); });
     const double sum = std::reduce(probabilities_.begin(), probabilities_.end());
-    for (double& probability : probabilities_) probability /= sum;
+    for (const double scale = 1 / sum; double& probability : probabilities_) probability *= scale;
     normalizer_ = largest + std::log(sum);
   }
 
@@ -98,7 +98,7 @@ class CtcBeamSearch::Beam {
 
   // An extension can only ever equal a hypothesis that is in the beam already. Those are never pruned.
   void merge_into_children() {
-    table_.assign(std::bit_ceil(4 * beam_.size()), vacant);
+    table_.assign(std::bit_ceil(8 * beam_.size()), vacant);
     for (std::int32_t index = 0; index < std::ssize(beam_); ++index) slot_of(beam_[index].text) = index;
     for (Hypothesis& child : beam_) {
       const std::int32_t label = child.last.symbol;
@@ -110,22 +110,26 @@ class CtcBeamSearch::Beam {
     }
   }
 
-  void choose_labels() {
-    labels_.resize(probabilities_.size() - 1);
-    std::iota(labels_.begin(), labels_.end(), 0);
+  // Those that could pass the bar, the likeliest first.
+  void choose_labels(double bar, double best) {
+    const double headroom = std::ranges::max_element(beam_, {}, &Hypothesis::headroom)->headroom;
+    labels_.clear();
+    for (std::int32_t label = 0; label + 1 < std::ssize(probabilities_); ++label) {
+      if (best * probabilities_[label] * (words_.ends_word(label) ? headroom : within_word_) > bar)
+        labels_.push_back(label);
+    }
     const auto kept = labels_.begin() + std::min<Index>(most_labels_, std::ssize(labels_));
-    const auto probability = [&](std::int32_t label) { return probabilities_[label]; };
-    std::ranges::nth_element(labels_, kept, std::greater(), probability);
+    std::ranges::partial_sort(labels_, kept, std::greater(),
+                              [&](std::int32_t label) { return probabilities_[label]; });
     labels_.erase(kept, labels_.end());
-    std::ranges::sort(labels_, std::greater(), probability);
   }
 
   // The likeliest labels go first, which raises the bar early for the rest.
   void extend() {
-    choose_labels();
     const std::int32_t parents = static_cast<std::int32_t>(beam_.size());
     const auto [worst, best] = std::ranges::minmax_element(beam_, {}, &Hypothesis::total);
     double bar = std::max(best->total() * least_share_, parents == width_ ? worst->total() : 0);
+    choose_labels(bar, std::ranges::max_element(beam_, {}, &Hypothesis::was_total)->was_total);
     for (const std::int32_t label : labels_) {
       const bool ends_word = words_.ends_word(label);
       const double probability = probabilities_[label];
@@ -147,7 +151,11 @@ class CtcBeamSearch::Beam {
     if (slot_of(text) != vacant) return 0;
     WordScorer::State state = parent.words;
     const double factor = std::exp(std::min(words_.advance(state, label), 600.0));
-    if (heard * factor <= bar) return 0;
+    if (heard * factor <= bar) {
+      if (words_.only_ends_word(label))
+        beam_[index].headroom = factor;  // so that later frames need not ask again
+      return 0;
+    }
     beam_.push_back({.in_label = heard * factor,
                      .factor = factor,
                      .text = text,
@@ -199,14 +207,15 @@ class CtcBeamSearch::Beam {
     const double best = std::ranges::max(totals_);
     const double least = std::max(last_place, best * least_share_);
     update_timings(staying, least);
+    const double scale = 1 / best;
     Index ties = width_ - std::ranges::count_if(totals_, [=](double total) { return total > least; });
     for (std::size_t index = beam_.size(); index-- > 0;) {
       Hypothesis& each = beam_[index];
       if (each.total() > least || (each.total() == least && ties-- > 0)) {
-        each.in_blank /= best;
-        each.in_label /= best;
+        each.in_blank *= scale;
+        each.in_label *= scale;
       } else {
-        std::swap(each, beam_.back());
+        if (&each != &beam_.back()) each = std::move(beam_.back());
         beam_.pop_back();
       }
     }

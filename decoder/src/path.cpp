@@ -4,7 +4,8 @@
 
 namespace asr {
 
-Transcript spell(const Path& path, std::span<const std::string> spellings, double frame_seconds) {
+Transcript spell(const Path& path, std::span<const std::string> spellings, double frame_seconds,
+                 double longest_gap) {
   Transcript transcript;
   Word word;
   std::vector<const Emission*> parts;
@@ -21,6 +22,9 @@ Transcript spell(const Path& path, std::span<const std::string> spellings, doubl
     parts.clear();
   };
   for (const Emission& emission : path) {
+    if (!parts.empty() &&
+        frame_seconds * static_cast<double>(emission.first - parts.back()->end) > longest_gap)
+      end_word();
     for (const char byte : spellings[emission.symbol]) {
       if (byte == ' ') {
         end_word();

@@ -16,6 +16,8 @@ float in_nats(float log10) { return log10 * std::numbers::ln10_v<float>; }
 WordScorer::WordScorer(Settings settings) : settings_(std::move(settings)) {
   for (const std::string& spelling : settings_.spellings)
     ends_word_.push_back(spelling.find(' ') != std::string::npos ? 1 : 0);
+  if (std::ranges::count(ends_word_, 1) == 1)
+    only_word_end_ = static_cast<std::int32_t>(std::ranges::find(ends_word_, 1) - ends_word_.begin());
   if (History none; settings_.ngrams != nullptr)
     unknown_expected_ = std::max(in_nats(settings_.ngrams->score(none, unknown_word)), least_unknown);
   std::vector<Lexicon::Entry> entries;
@@ -40,8 +42,8 @@ double WordScorer::add_byte(State& state, char byte) const {
 
   const float hot_before = state.hot_advance;
   state.hot_node = hot_.child(state.hot_node, byte);
-  const bool hot = state.hot_node != Lexicon::nowhere;
-  state.hot_advance = hot ? std::max(hot_[state.hot_node].best, 0.0F) * static_cast<float>(state.bytes) : 0;
+  const bool hot = state.hot_node != Lexicon::nowhere && hot_[state.hot_node].best >= 0;
+  state.hot_advance = hot ? hot_[state.hot_node].best * static_cast<float>(state.bytes) : 0;
 
   const float before = state.expected;
   if (const Lexicon& lexicon = settings_.lexicon; !lexicon.empty()) {
@@ -73,7 +75,7 @@ double WordScorer::end_word(State& state) const {
   double gain = (hot != unknown_word ? boosts_[hot - 1] : 0) - state.hot_advance;
   if (settings_.ngrams != nullptr) {
     const WordId word = word_of(state);
-    const bool stray = word == unknown_word && hot == unknown_word;
+    const bool stray = word == unknown_word && (hot == unknown_word || boosts_[hot - 1] < 0);
     if (stray && settings_.closed) return impossible;
     float score = in_nats(settings_.ngrams->score(state.history, word));
     if (word == unknown_word) score = std::max(score, least_unknown);

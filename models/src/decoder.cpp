@@ -54,6 +54,19 @@ Index count_spellable(const Lexicon& lexicon, const Vocabulary& vocabulary, Case
   return count;
 }
 
+// As for Chinese, whose alphabet may still have a space. A few one-letter words of English are not that.
+bool is_of_characters(const Lexicon& lexicon) {
+  constexpr std::size_t most_nodes = 200'000;  // for all the characters in use
+  bool single = lexicon.nodes().size() < most_nodes;
+  bool wide = false;
+  if (!single) return false;
+  lexicon.for_each_word([&](std::string_view word) {
+    single = single && std::ranges::count_if(word, starts_character) == 1;
+    wide = wide || word.size() > 2;
+  });
+  return single && wide;
+}
+
 // Those that a scorer may have been packed with.
 std::vector<LanguageModel::Spellings> likely_alphabets(const Vocabulary& vocabulary,
                                                        const SearchOptions& options) {
@@ -72,8 +85,10 @@ Decoder::Decoder(const Vocabulary& vocabulary, const TextRules& rules, double fr
   WordScorer::Settings settings;
   const Case letter_case = options_.language_model ? adopt_language_model(vocabulary, settings) : Case::keep;
   // In a script with no spaces, each character is a word.
-  const bool spaced = std::ranges::any_of(
-      spellings_, [](const std::string& unit) { return unit.find(' ') != std::string::npos; });
+  const bool spaced =
+      !is_of_characters(settings.lexicon) && std::ranges::any_of(spellings_, [](const std::string& unit) {
+        return unit.find(' ') != std::string::npos;
+      });
   for (const std::string& spelling : spellings_)
     settings.spellings.push_back(with_case(spelling, letter_case) + (spaced ? "" : " "));
 
@@ -98,7 +113,7 @@ Case Decoder::adopt_language_model(const Vocabulary& vocabulary, WordScorer::Set
               .lexicon = model.lexicon(likely_alphabets(vocabulary, options_)),
               .weights = {options_.lm_weight.value_or(stored.weight),
                           options_.word_bonus.value_or(stored.word_bonus)},
-              .closed = options_.closed_vocabulary.value_or(scorer),
+              .closed = options_.closed_vocabulary.value_or(model.is_closed()),
               .scores_end = !scorer};  // DeepSpeech does not, and a scorer's weights were found that way
   const auto words = std::ranges::count_if(
       settings.lexicon.nodes(), [](const Lexicon::Node& node) { return node.word != unknown_word; });

@@ -25,7 +25,7 @@ void Transcriber::Joiner::add(Index start, Index samples, bool overlaps, Hearing
     join_overlapping(stretch_[0].path, hearing.results[0].path, first, end_ / granule_,
                      std::llround(same_time_seconds / model_.output_frame_seconds()));
   } else {
-    end_stretch();
+    end_stretch(false);
     stretch_ = std::move(hearing.results);
   }
   if (keep_ == Keep::logits_too) add_logits(first, overlaps, hearing.logits);
@@ -33,9 +33,14 @@ void Transcriber::Joiner::add(Index start, Index samples, bool overlaps, Hearing
   ++chunks_;
 }
 
-void Transcriber::Joiner::end_stretch() {
+void Transcriber::Joiner::end_stretch(bool at_end) {
   if (stretch_.empty()) return;
-  Transcript part = decoder_.transcript(stretch_);
+  // A piece may still hold two utterances, between which a model has never had to write a space.
+  constexpr double longest_gap = 0.35;
+  Transcript part = chunks_ == 1 && at_end
+                        ? decoder_.transcript(stretch_)
+                        : spell(stretch_[0].path, model_.description().vocabulary.spellings(),
+                                model_.output_frame_seconds(), longest_gap);
   Transcript& whole = result_.transcript;
   for (Word& word : part.words) {
     // The last frame can overhang the audio.
@@ -71,8 +76,7 @@ void Transcriber::Joiner::add_logits(Index first, bool overlaps, std::span<const
 }
 
 Transcriber::Result Transcriber::Joiner::finish(Index samples) && {
-  end_stretch();
-  if (chunks_ > 1) result_.transcript.alternatives.clear();
+  end_stretch(true);
   if (keep_ == Keep::logits_too) pad_logits(model_.output_frames(samples));
   result_.samples = samples;
   return std::move(result_);

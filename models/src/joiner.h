@@ -17,7 +17,7 @@ class Transcriber::Joiner {
   Result finish(Index samples) &&;
 
  private:
-  void end_stretch();
+  void end_stretch(bool at_end);
   void add_logits(Index first, bool overlaps, std::span<const float> logits);
   void make_certain(Index frame, Index symbol);
   void pad_logits(Index frames);

@@ -53,7 +53,7 @@ TEST_CASE("Training takes every visible GPU, or those named", "[nccl]") {
   CHECK(errors("cuda:0,4") == Mentions{"cannot use cuda:4"});
 }
 
-TEST_CASE("A broken link or a hung GPU ends the job, and the run resumes", "[nccl]") {
+TEST_CASE("A broken link or a hung GPU ends the job, and the run resumes", "[nccl][timeouts]") {
   const auto devices = provide_devices();
   const OneBatchProject project;
   const std::vector<std::pair<std::string, Mentions>> troubles{
@@ -81,7 +81,8 @@ TEST_CASE("Ranks take their GPUs by local rank, and never share one", "[nccl]") 
   CHECK(errors("cuda", "cpu") == Mentions{"is on cpu, but rank 0"});
 }
 
-TEST_CASE("Ranks that wait inside the driver for a hung GPU end, and name only its rank", "[nccl]") {
+TEST_CASE("Ranks that wait inside the driver for a hung GPU end, and name only its rank",
+          "[nccl][timeouts]") {
   const auto devices = provide_devices();
   const OneBatchProject project;
   const Variable cards("ASR_SIMULATED_GPU", "count=3 troubled_card=1 kernel_hangs_at=5");

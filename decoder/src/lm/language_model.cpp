@@ -18,7 +18,8 @@ struct Appendix {
 
   std::array<char, 8> mark = magic;
   std::uint32_t version = LanguageModel::format_version;
-  std::uint32_t tuned = 0;
+  std::uint16_t tuned = 0;
+  std::uint16_t closed = 0;
   LmWeights weights{0, 0};
   std::uint64_t nodes = 0;
 
@@ -52,11 +53,15 @@ std::string start_of(const std::filesystem::path& path) {
 
 }  // namespace
 
+bool LanguageModel::is_binary(const std::filesystem::path& path) {
+  return start_of(path).starts_with(kenlm::magic);
+}
+
 LanguageModel::LanguageModel(const std::filesystem::path& path) : path_(path) {
   const std::string start = start_of(path);
   require(!start.starts_with("version https://git-lfs"),
           "{}: is only a Git LFS pointer to the model; run git lfs pull", path.string());
-  if (start.starts_with(kenlm::magic)) {
+  if (is_binary(path)) {
     open_binary();
   } else {
     require(
@@ -69,7 +74,10 @@ LanguageModel::LanguageModel(const std::filesystem::path& path) : path_(path) {
     ngrams_ = std::move(model);
   }
   if (format_ == Format::compact) return;
-  if (const std::optional<LmWeights> tuned = read_tuned_weights(path)) weights_ = tuned;
+  if (const std::optional<Tuned> tuned = read_tuned_weights(path)) {
+    weights_ = tuned->weights;
+    closed_ = tuned->closed;
+  }
 }
 
 void LanguageModel::open_binary() {
@@ -81,7 +89,12 @@ void LanguageModel::open_binary() {
   file.require_sound(ngrams_->find(start_mark) != unknown_word && ngrams_->find(end_mark) != unknown_word,
                      "vocabulary");
 
-  for (std::string_view rest = file.rest(end); header.has_words && spellings_.size() < header.counts[0];) {
+  // Hash tables do not count <unk> if their ARPA file lacked it, but it is always spelt first.
+  const auto more_words = [&](std::string_view rest) {
+    return spellings_.size() < header.counts[0] || (spellings_.size() == header.counts[0] && !rest.empty() &&
+                                                    !rest.starts_with(ScorerPackage::magic));
+  };
+  for (std::string_view rest = file.rest(end); header.has_words && more_words(rest);) {
     spellings_.push_back(rest.substr(0, rest.find('\0')));
     end += file.view(end, spellings_.back().size() + 1).size();
     rest = file.rest(end);
@@ -90,6 +103,7 @@ void LanguageModel::open_binary() {
     format_ = Format::scorer;
     package_ = std::make_shared<ScorerPackage>(file, end);
     weights_ = {package_->weight(), package_->word_bonus()};
+    closed_ = true;
   } else if (!header.has_words && end < file.size()) {
     format_ = Format::compact;
     const std::uint64_t offset = Appendix::offset(end);
@@ -104,6 +118,7 @@ void LanguageModel::open_binary() {
                             file.owner());
     file.require_sound(stored_lexicon_->is_sound(header.counts[0]), "lexicon");
     if (appendix.tuned != 0) weights_ = appendix.weights;
+    closed_ = appendix.closed != 0;
   }
 }
 
@@ -117,12 +132,13 @@ void LanguageModel::write_compact(const NgramTrie& model, const std::filesystem:
   replace_file(path, std::array<std::string_view, 2>{bytes, nodes});
 }
 
-std::filesystem::path LanguageModel::store_weights(const LmWeights& weights) const {
-  if (format_ != Format::compact) return write_tuned_weights(path_, weights);
+std::filesystem::path LanguageModel::store_weights(const LmWeights& weights, bool closed) const {
+  if (format_ != Format::compact) return write_tuned_weights(path_, {weights, closed});
   const MappedBytes file(path_);
   const std::uint64_t offset = Appendix::offset(open_kenlm(file, kenlm::Header::read(file)).end);
   auto appendix = file.read<Appendix>(offset);
   appendix.tuned = 1;
+  appendix.closed = closed ? 1 : 0;
   appendix.weights = weights;
   std::string changed;
   append_bytes(changed, appendix);

@@ -12,9 +12,14 @@ inline bool is_sound(const LmWeights& weights) {
   return weights.weight >= 0 && weights.weight <= 100 && std::abs(weights.word_bonus) <= 100;
 }
 
+struct Tuned {
+  LmWeights weights;
+  bool closed;
+};
+
 /// Nothing if there is no such file, or the model's size has changed since it was written.
-std::optional<LmWeights> read_tuned_weights(const std::filesystem::path& model);
+std::optional<Tuned> read_tuned_weights(const std::filesystem::path& model);
 /// Returns the file's path.
-std::filesystem::path write_tuned_weights(const std::filesystem::path& model, const LmWeights& weights);
+std::filesystem::path write_tuned_weights(const std::filesystem::path& model, const Tuned& tuned);
 
 }  // namespace asr

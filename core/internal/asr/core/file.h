@@ -18,6 +18,8 @@ class File {
   File(std::filesystem::path path, int flags);
   /// A seekable file with no name, positioned at its end.
   static File in_memory(std::string_view contents);
+  /// The same, of all that is left in a pipe; on disk, if a temporary file can be made.
+  static File spool(File& pipe);
   File(File&& other) noexcept;
   File& operator=(File&&) = delete;
   ~File();
@@ -30,6 +32,8 @@ class File {
 
  private:
   File() = default;
+
+  void for_each_block(FunctionRef<void(std::string_view)> take);
 
   std::filesystem::path path_;
   int descriptor_ = -1;

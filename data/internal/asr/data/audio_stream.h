@@ -7,7 +7,7 @@
 
 namespace asr {
 
-/// A recording as `read_audio` gives it, a block at a time. A pipe is first copied whole into memory.
+/// A recording as `read_audio` gives it, a block at a time. A pipe is first copied to a temporary file.
 class AudioStream {
  public:
   AudioStream(const std::filesystem::path& path, int sample_rate,

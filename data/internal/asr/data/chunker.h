@@ -37,7 +37,7 @@ class Chunker {
   std::vector<float> buffer_;
   Index start_ = 0;  // of the buffer
   bool overlaps_ = false;
-  float speech_level_ = -1000;  // dB, the highest so far
+  float speech_level_ = -150;  // dB, the highest so far
 };
 
 }  // namespace asr

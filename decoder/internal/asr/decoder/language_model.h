@@ -28,6 +28,8 @@ class LanguageModel {
 
   explicit LanguageModel(const std::filesystem::path& path);
 
+  /// Whether the file is one of the kinds other than ARPA.
+  static bool is_binary(const std::filesystem::path& path);
   /// KenLM's trie, then our own lexicon and weights. docs/formats.md has the layout.
   static void write_compact(const NgramTrie& model, const std::filesystem::path& path);
 
@@ -41,8 +43,10 @@ class LanguageModel {
 
   /// From tuning or from a scorer package.
   const std::optional<LmWeights>& weights() const { return weights_; }
+  /// Whether those are for a closed vocabulary.
+  bool is_closed() const { return closed_; }
   /// Into a compact file; or beside any other, which is never altered. Returns the file written.
-  std::filesystem::path store_weights(const LmWeights& weights) const;
+  std::filesystem::path store_weights(const LmWeights& weights, bool closed = false) const;
 
  private:
   void open_binary();
@@ -55,6 +59,7 @@ class LanguageModel {
   std::vector<std::string_view> spellings_;  // of ARPA's and KenLM's words
   std::shared_ptr<const ScorerPackage> package_;
   std::optional<LmWeights> weights_;
+  bool closed_ = false;
 };
 
 }  // namespace asr

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,7 +27,9 @@ struct ScoredPath {
   double score = 0;  ///< Its natural log-probability, plus what its words add.
 };
 
-/// Words end at each space in the symbols' spellings.
-Transcript spell(const Path& path, std::span<const std::string> spellings, double frame_seconds);
+/// Words end at each space in the symbols' spellings, and where no symbol is written for `longest_gap`
+/// seconds.
+Transcript spell(const Path& path, std::span<const std::string> spellings, double frame_seconds,
+                 double longest_gap = std::numeric_limits<double>::infinity());
 
 }  // namespace asr

@@ -43,7 +43,7 @@ class WordScorer {
 
   /// False if it never adds anything.
   bool is_active() const { return settings_.ngrams != nullptr || !boosts_.empty(); }
-  const LmWeights& weights() const { return settings_.weights; }
+  bool is_closed() const { return settings_.closed; }
   void set_weights(const LmWeights& weights) { settings_.weights = weights; }
 
   State start() const;
@@ -55,6 +55,8 @@ class WordScorer {
   /// No label adds more than this, unless it ends a word; and none more than `most_gain`.
   double most_gain_within_word() const { return most_boost_; }
   double most_gain(const State& state) const;
+  /// Whether no other label ends a word, as with characters.
+  bool only_ends_word(std::int32_t label) const { return label == only_word_end_; }
   bool ends_word(std::int32_t label) const { return is_active() && ends_word_[label] != 0; }
 
  private:
@@ -64,6 +66,7 @@ class WordScorer {
 
   Settings settings_;
   std::vector<std::uint8_t> ends_word_;
+  std::int32_t only_word_end_ = -1;
   float unknown_expected_ = 0;
   Lexicon hot_;                 // scored by boost a byte
   std::vector<double> boosts_;  // by word, less one
