@@ -121,6 +121,7 @@ std::unique_ptr<Context> TowerOptions::run(TowerBody body) const {
     seat = given;
     choice = processes > 1 ? choose_for_rank(seat) : choose_for_machine();
     std::vector<Context*> opened;
+    opened.reserve(choice.devices.size());
     for (const Device device : choice.devices)
       opened.push_back(
           contexts.emplace_back(std::make_unique<Context>(device, share_of_machine(seat, choice))).get());

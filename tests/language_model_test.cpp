@@ -40,7 +40,7 @@ class TextbookModel {
       for (const std::string_view word : words_of(sentence)) words.emplace_back(word);
       words.emplace_back("</s>");
       for (auto end = words.begin() + 2; end <= words.end(); ++end) {
-        for (Index length = 1; length <= std::min<Index>(order, end - words.begin()); ++length)
+        for (Index length = 1; length <= std::min(static_cast<Index>(order), end - words.begin()); ++length)
           ++seen[Gram(end - length, end)];
       }
     }

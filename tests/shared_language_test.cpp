@@ -52,7 +52,7 @@ TEST_CASE("Every kind of model gives KenLM's scores", "[shared]") {
   for (const auto& [file, sentences] : expected.items()) {
     const LanguageModel model(fixture(file));
     for (const auto& [sentence, scores] : sentences.items()) {
-      INFO(file + ": " + sentence);
+      INFO(file << ": " << sentence);
       CHECK(largest_difference(word_scores(model.ngrams(), sentence), scores.get<std::vector<double>>()) <
             1e-5);
     }

@@ -60,7 +60,7 @@ struct Team {
     project.config.epochs = 2;
   }
 
-  void run_towers(int count, TowerBody body) {
+  void run_towers(int count, TowerBody body) const {
     std::deque<Context> contexts;
     const auto open = [&](const Seat&) {
       std::vector<Context*> opened(count);

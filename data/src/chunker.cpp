@@ -58,6 +58,20 @@ void Chunker::finish(std::vector<Chunk>& chunks) {
   if (!buffer_.empty()) chunks.push_back({start_, std::move(buffer_), overlaps_});
 }
 
+Index Chunker::emit(std::vector<Chunk>& chunks, Index begin, Index end, Index next) {
+  const bool will_overlap = next < end;
+  // Digital silence at a piece's ends would skew its normalisation.
+  const auto is_silent_at = [&](Index first) {
+    return end - begin >= granule_ && is_silent(std::span(buffer_).subspan(first, granule_));
+  };
+  while (!overlaps_ && is_silent_at(begin)) begin += granule_;
+  while (!will_overlap && is_silent_at(end - granule_)) end -= granule_;
+  if (end > begin)
+    chunks.push_back({start_ + begin, {buffer_.begin() + begin, buffer_.begin() + end}, overlaps_});
+  overlaps_ = will_overlap && end > begin;
+  return next;
+}
+
 void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
   Pauses pauses = find_pauses(buffer_, sample_rate_);
   speech_level_ = std::max(speech_level_, pauses.speech_level);
@@ -67,19 +81,6 @@ void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
   const Index covered = overlaps_ ? in_samples(overlap_seconds) + granule_ : 0;  // by the chunk before
 
   Index done = 0;
-  const auto emit = [&](Index end, Index next) {
-    const bool will_overlap = next < end;
-    // Digital silence at a piece's ends would skew its normalisation.
-    const auto is_silent_at = [&](Index first) {
-      return end - done >= granule_ && is_silent(std::span(buffer_).subspan(first, granule_));
-    };
-    while (!overlaps_ && is_silent_at(done)) done += granule_;
-    while (!will_overlap && is_silent_at(end - granule_)) end -= granule_;
-    if (end > done)
-      chunks.push_back({start_ + done, {buffer_.begin() + done, buffer_.begin() + end}, overlaps_});
-    overlaps_ = will_overlap && end > done;
-    done = next;
-  };
   const auto on_grid = [&](Index sample) { return sample / granule_ * granule_; };
   for (Pause& pause : pauses.all) pause.begin = std::max(pause.begin, covered);
   for (const Pause& pause : worth_cutting(pauses.all, sample_rate_)) {
@@ -87,13 +88,15 @@ void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
     const bool opens = pause.begin == 0;
     const bool closes = size - pause.end < tail;
     if (length_of(pause) > tail + lead && pause.loudest < speech_level_ - safe_to_skip) {
-      emit(opens ? 0 : on_grid(pause.begin + tail), closes && at_end ? size : on_grid(pause.end - lead));
+      done = emit(chunks, done, opens ? 0 : on_grid(pause.begin + tail),
+                  closes && at_end ? size : on_grid(pause.end - lead));
     } else if (const Index inside = on_grid(pause.begin + (length_of(pause) * tail / (tail + lead)));
                !opens && !closes) {
-      emit(inside, inside);
+      done = emit(chunks, done, inside, inside);
     }
   }
-  if (!at_end && done == 0) emit(size, on_grid(std::max(size - in_samples(overlap_seconds), granule_)));
+  if (!at_end && done == 0)
+    done = emit(chunks, done, size, on_grid(std::max(size - in_samples(overlap_seconds), granule_)));
   buffer_.erase(buffer_.begin(), buffer_.begin() + std::min(done, size));
   start_ += done;
 }

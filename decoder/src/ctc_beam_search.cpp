@@ -113,9 +113,11 @@ class CtcBeamSearch::Beam {
   // Those that could pass the bar, the likeliest first.
   void choose_labels(double bar, double best) {
     const double headroom = std::ranges::max_element(beam_, {}, &Hypothesis::headroom)->headroom;
+    const double least = bar / (best * std::max(headroom, within_word_));
     labels_.clear();
     for (std::int32_t label = 0; label + 1 < std::ssize(probabilities_); ++label) {
-      if (best * probabilities_[label] * (words_.ends_word(label) ? headroom : within_word_) > bar)
+      if (probabilities_[label] > least &&
+          best * probabilities_[label] * (words_.ends_word(label) ? headroom : within_word_) > bar)
         labels_.push_back(label);
     }
     const auto kept = labels_.begin() + std::min<Index>(most_labels_, std::ssize(labels_));
@@ -126,7 +128,7 @@ class CtcBeamSearch::Beam {
 
   // The likeliest labels go first, which raises the bar early for the rest.
   void extend() {
-    const std::int32_t parents = static_cast<std::int32_t>(beam_.size());
+    const auto parents = static_cast<std::int32_t>(beam_.size());
     const auto [worst, best] = std::ranges::minmax_element(beam_, {}, &Hypothesis::total);
     double bar = std::max(best->total() * least_share_, parents == width_ ? worst->total() : 0);
     choose_labels(bar, std::ranges::max_element(beam_, {}, &Hypothesis::was_total)->was_total);

@@ -18,8 +18,12 @@ WordScorer::WordScorer(Settings settings) : settings_(std::move(settings)) {
     ends_word_.push_back(spelling.find(' ') != std::string::npos ? 1 : 0);
   if (std::ranges::count(ends_word_, 1) == 1)
     only_word_end_ = static_cast<std::int32_t>(std::ranges::find(ends_word_, 1) - ends_word_.begin());
-  if (History none; settings_.ngrams != nullptr)
-    unknown_expected_ = std::max(in_nats(settings_.ngrams->score(none, unknown_word)), least_unknown);
+  if (const NgramModel* ngrams = settings_.ngrams) {
+    History none;
+    unknown_expected_ = std::max(in_nats(ngrams->score(none, unknown_word)), least_unknown);
+    start_ = ngrams->sentence_start();
+    end_ = ngrams->find(end_mark);
+  }
   std::vector<Lexicon::Entry> entries;
   for (const auto& [text, boost] : settings_.hot_words) {
     boosts_.push_back(boost);
@@ -28,10 +32,6 @@ WordScorer::WordScorer(Settings settings) : settings_(std::move(settings)) {
                        static_cast<float>(boost / static_cast<double>(text.size()))});
   }
   hot_ = Lexicon(std::move(entries));
-}
-
-WordScorer::State WordScorer::start() const {
-  return {settings_.ngrams != nullptr ? settings_.ngrams->sentence_start() : History()};
 }
 
 double WordScorer::add_byte(State& state, char byte) const {
@@ -99,8 +99,8 @@ double WordScorer::advance(State& state, std::int32_t label) const {
 double WordScorer::finish(State state) const {
   const double gain = end_word(state);
   if (settings_.ngrams == nullptr || !settings_.scores_end) return gain;
-  const NgramModel& ngrams = *settings_.ngrams;
-  return gain + (settings_.weights.weight * in_nats(ngrams.score(state.history, ngrams.find(end_mark))));
+
+  return gain + (settings_.weights.weight * in_nats(settings_.ngrams->score(state.history, end_)));
 }
 
 double WordScorer::most_gain(const State& state) const {

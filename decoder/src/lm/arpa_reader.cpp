@@ -2,6 +2,7 @@
 #include <charconv>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <unordered_set>
 
 #include "asr/core/check.h"
@@ -162,11 +163,11 @@ class Reader {
   void read_rows(const NgramTrie& model, std::size_t order) {
     Rows& rows = rows_.emplace_back(Rows{order});
     read_section(order, [&](std::span<const std::string_view> words, float probability, float backoff) {
-      for (auto word = words.rbegin(); word != words.rend(); ++word) {
-        rows.words.push_back(model.find(*word));
-        if (rows.words.back() == unknown_word && !is_unknown_mark(*word))
+      for (const std::string_view word : std::views::reverse(words)) {
+        rows.words.push_back(model.find(word));
+        if (rows.words.back() == unknown_word && !is_unknown_mark(word))
           fail("{}: the word \"{}\" is not among the 1-grams; add it there, or remove this line",
-               lines_.where(), *word);
+               lines_.where(), word);
       }
       rows.probabilities.push_back(probability);
       rows.backoffs.push_back(backoff);
@@ -220,7 +221,7 @@ class Reader {
   static float backed_off(const NgramTrie& model, std::span<const WordId> reversed) {
     History history;
     float last = 0;
-    for (auto word = reversed.rbegin(); word != reversed.rend(); ++word) last = model.score(history, *word);
+    for (const WordId word : std::views::reverse(reversed)) last = model.score(history, word);
     return last;
   }
 

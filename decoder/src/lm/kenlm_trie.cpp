@@ -152,6 +152,27 @@ class Trie final : public NgramModel {
            field(level, record, level.width() - level.child_bits, level.child_bits);
   }
 
+  // `end` if there is none. Ids follow hashes and so are evenly spread, which lets a few guesses replace a
+  // bisection.
+  std::uint64_t find_sibling(const Records& level, std::uint64_t begin, const std::uint64_t end,
+                             WordId word) const {
+    std::uint64_t lowest = 0;
+    std::uint64_t highest = std::max<std::uint64_t>(known_words_, word);
+    for (std::uint64_t stop = end; begin < stop;) {
+      const std::uint64_t guess = begin + ((word - lowest) * (stop - begin) / (highest - lowest + 1));
+      const std::uint64_t seen = field(level, guess, 0, level.word_bits);
+      if (seen == word) return guess;
+      if (seen < word) {
+        begin = guess + 1;
+        lowest = seen + 1;
+      } else {
+        stop = guess;
+        highest = seen - 1;
+      }
+    }
+    return end;
+  }
+
   int descend(std::span<const WordId> reversed, std::span<Entry> entries) const override {
     const auto [own, next] = file_.read<std::array<Unigram, 2>>(unigrams_ + (sizeof(Unigram) * reversed[0]));
     entries[0] = {own.probability, own.backoff};
@@ -163,10 +184,8 @@ class Trie final : public NgramModel {
       if (found == reversed.size()) return static_cast<int>(found);
       const Records& level = levels_[found - 1];
       file_.require_sound(begin <= end && end <= level.count, "pointers");
-      const auto word_of = [&](std::uint64_t record) { return field(level, record, 0, level.word_bits); };
-      const std::uint64_t record =
-          first_not(begin, end, [&](std::uint64_t i) { return word_of(i) < reversed[found]; });
-      if (record == end || word_of(record) != reversed[found]) return static_cast<int>(found);
+      const std::uint64_t record = find_sibling(level, begin, end, reversed[found]);
+      if (record == end) return static_cast<int>(found);
       entries[found] = entry_of(level, record);
       if (found + 1 == reversed.size()) continue;
       begin = first_child(level, record);

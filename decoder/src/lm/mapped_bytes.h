@@ -30,7 +30,8 @@ class MappedBytes {
   template <class Value>
   Value read(std::uint64_t offset) const {
     Value value;
-    std::memcpy(&value, view(offset, sizeof value).data(), sizeof value);
+    const std::string_view bytes = view(offset, sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 

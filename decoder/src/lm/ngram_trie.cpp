@@ -14,7 +14,7 @@ NgramTrie::NgramTrie(std::vector<std::string> words)
   std::ranges::sort(order);
   for (const auto& [hash, index] : order) {
     require(hashes_.empty() || hashes_.back() != hash,
-            "the words \"{}\" and \"{}\" have one hash; remove either", words_.back(), words[index]);
+            R"(the words "{}" and "{}" have one hash; remove either)", words_.back(), words[index]);
     std::size_t slot = hash % table_.size();
     while (table_[slot] != unknown_word) slot = (slot + 1) % table_.size();
     table_[slot] = static_cast<WordId>(words_.size());

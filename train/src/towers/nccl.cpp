@@ -131,7 +131,7 @@ class NcclCommunicator final : public Communicator {
     return status == ncclSuccess ? state : status;
   }
 
-  void check(ncclResult_t status, std::string_view action) const {
+  static void check(ncclResult_t status, std::string_view action) {
     if (status == ncclSuccess || status == ncclInProgress) return;
     const std::string_view detail = nccl().ncclGetLastError(nullptr);
     const std::string message =

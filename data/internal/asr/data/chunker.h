@@ -29,6 +29,8 @@ class Chunker {
 
  private:
   Index in_samples(double seconds) const;
+  /// Adds the buffer's [begin, end), and returns `next`, where the piece after it begins.
+  Index emit(std::vector<Chunk>& chunks, Index begin, Index end, Index next);
   /// Leaves in the buffer what follows its last cut.
   void cut(std::vector<Chunk>& chunks, bool at_end);
 

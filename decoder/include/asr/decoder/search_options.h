@@ -24,16 +24,16 @@ struct SearchOptions {
   int beam =
       1;  ///< The hypotheses kept. 1 is the greedy search, unless there is a language model or a hot word.
 
-  std::shared_ptr<const LanguageModel> language_model{};
+  std::shared_ptr<const LanguageModel> language_model;
   /// If not given, those stored with the language model, or else the defaults.
-  std::optional<double> lm_weight{};
-  std::optional<double> word_bonus{};
+  std::optional<double> lm_weight;
+  std::optional<double> word_bonus;
   /// Whether only the language model's words and hot words can be written. By default, only for a scorer.
-  std::optional<bool> closed_vocabulary{};
+  std::optional<bool> closed_vocabulary;
   /// The file of the alphabet that a scorer was packed with, if that is neither the model's nor DeepSpeech's
   /// English.
-  std::filesystem::path scorer_alphabet{};
-  std::vector<HotWord> hot_words{};
+  std::filesystem::path scorer_alphabet;
+  std::vector<HotWord> hot_words;
 
   int n_best = 1;
   double margin = 15;          ///< A hypothesis this far behind the best, in nats, is dropped.

@@ -21,7 +21,7 @@ struct Transcript {
   std::string text;  ///< The words, with single spaces between.
   std::vector<Word> words;
   /// If `n_best` is above 1: up to so many distinct texts, starting with `text`.
-  std::vector<Alternative> alternatives{};
+  std::vector<Alternative> alternatives;
 };
 
 }  // namespace asr

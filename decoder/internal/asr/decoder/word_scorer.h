@@ -46,7 +46,7 @@ class WordScorer {
   bool is_closed() const { return settings_.closed; }
   void set_weights(const LmWeights& weights) { settings_.weights = weights; }
 
-  State start() const;
+  State start() const { return {start_}; }
   /// What the label adds; minus infinity if it cannot come here.
   double advance(State& state, std::int32_t label) const;
   /// What the end of the utterance adds.
@@ -68,6 +68,8 @@ class WordScorer {
   std::vector<std::uint8_t> ends_word_;
   std::int32_t only_word_end_ = -1;
   float unknown_expected_ = 0;
+  History start_;
+  WordId end_ = unknown_word;
   Lexicon hot_;                 // scored by boost a byte
   std::vector<double> boosts_;  // by word, less one
   double most_boost_ = 0;
