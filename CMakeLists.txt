@@ -9,6 +9,7 @@ option(ASR_MPI "Let training span machines, if MPI is found" ON)
 option(ASR_ONEDNN "Multiply on the CPU with oneDNN, not Eigen" ON)
 option(ASR_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(ASR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(ASR_FUZZ "Build asr-fuzz, with libFuzzer; needs clang" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -31,6 +32,9 @@ foreach(folder core kernels layers losses decoder data models train apps)
 endforeach()
 
 add_subdirectory(tests/cases)
+if(ASR_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
 if(ASR_SIMULATED_GPU)
   set(ASR_BUILD_BENCH OFF)  # its timings would mean nothing
   add_subdirectory(tests/simulated_gpu)

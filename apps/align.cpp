@@ -14,22 +14,22 @@ struct Arguments {
   std::string audio;
   std::string text;
   std::string transcript;
-  std::string manifest;
+  std::vector<std::string> manifests;
   OutputOptions output{"json"};
   ComputeOptions compute;
 };
 
 Manifest list_inputs(const Arguments& args) {
   const bool has_words = !args.text.empty() || !args.transcript.empty();
-  if (!args.manifest.empty() && args.audio.empty() && !has_words) return read_manifest(args.manifest);
-  if (!args.manifest.empty() || args.audio.empty() || args.text.empty() == args.transcript.empty())
+  if (!args.manifests.empty() && args.audio.empty() && !has_words) return read_manifests(args.manifests);
+  if (!args.manifests.empty() || args.audio.empty() || args.text.empty() == args.transcript.empty())
     throw UsageError("give a recording with --text or --transcript, or else --manifest");
   return {.utterances = {{args.audio, args.text.empty() ? read_text_file(args.transcript) : args.text}}};
 }
 
 Transcriber::Result align_input(const Transcriber& transcriber, const Utterance& input) {
   const std::string file = audio_file(input);
-  AudioStream audio(file, transcriber.sample_rate());
+  AudioStream audio(file, transcriber.sample_rate(), input.excerpt);
   try {
     return transcriber.align([&] { return audio.next(); }, input.text);
   } catch (const Error& error) {
@@ -47,8 +47,8 @@ int align(const Arguments& args) {
   for (const Utterance& input : inputs.utterances) {
     Transcriber::Result result;
     if (!faults.attempt(input, [&] { result = align_input(transcriber, input); })) continue;
-    args.output.write(input.audio, static_cast<double>(result.samples) / transcriber.sample_rate(),
-                      result.transcript, args.manifest.empty());
+    args.output.write(input, static_cast<double>(result.samples) / transcriber.sample_rate(),
+                      result.transcript, args.manifests.empty());
   }
   return faults.count() == 0 ? 0 : 1;
 }
@@ -61,7 +61,7 @@ Action define_align(Options& options) {
   options.required("--model", "MODEL", args->model, "A model file or a run directory");
   options.text("--text", "WORDS", args->text, "What is said in it");
   options.text("--transcript", "FILE", args->transcript, "The same, from a text file");
-  options.text("--manifest", "CSV", args->manifest, "Or align each of this manifest's rows");
+  options.manifests("--manifest", args->manifests, "Or align each of this manifest's rows");
   args->output.define(options);
   args->compute.define(options);
   return [args] { return align(*args); };

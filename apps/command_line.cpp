@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 #include <map>
 
 #include "console.h"
@@ -65,6 +66,30 @@ void Options::choice(const std::string& name, std::string& value, const std::vec
                value = text;
                return std::ranges::count(choices, value) > 0;
              });
+}
+
+void Options::choice(const std::string& name, const std::vector<std::string>& choices,
+                     const std::string& help, const std::function<void(std::size_t)>& take) {
+  const std::string all = fmt::format("{}", fmt::join(choices, "|"));
+  add_parsed(*command_, name, all, help, all, [=](std::string_view text) {
+    const auto found = std::ranges::find(choices, text);
+    if (found != choices.end()) take(found - choices.begin());
+    return found != choices.end();
+  });
+}
+
+void Options::manifests(const std::string& name, std::vector<std::string>& paths, const std::string& help) {
+  const auto take = [name, &paths](const std::vector<std::string>& given) {
+    for (const std::string& list : given) {
+      std::error_code absent;
+      const bool one = std::filesystem::exists(list, absent) || list.empty();
+      for (const std::string& path : one ? std::vector{list} : CLI::detail::split(list, ',')) {
+        if (path.empty()) throw CLI::ValidationError(fmt::format("{} takes paths, not \"{}\"", name, list));
+        paths.push_back(path);
+      }
+    }
+  };
+  command_->add_option_function<std::vector<std::string>>(name, take, help)->type_name("MANIFEST");
 }
 
 void Options::flag(const std::string& name, bool& value, const std::string& help) {

@@ -41,6 +41,11 @@ class Options {
                 const std::string& help);
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
               const std::string& help);
+  /// `take` is given the choice's index.
+  void choice(const std::string& name, const std::vector<std::string>& choices, const std::string& help,
+              const std::function<void(std::size_t)>& take);
+  /// May be given several times, or with commas between paths.
+  void manifests(const std::string& name, std::vector<std::string>& paths, const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);
   void count(const std::string& name, std::optional<Index>& value, Index least, Index most,
              const std::string& help);

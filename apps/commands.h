@@ -4,6 +4,7 @@
 
 namespace asr::app {
 
+Action define_check(Options& options);
 Action define_train(Options& options);
 Action define_decode(Options& options);
 Action define_eval(Options& options);

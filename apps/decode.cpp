@@ -19,7 +19,7 @@ namespace {
 struct Arguments {
   std::string model;
   std::vector<std::string> inputs;
-  std::string manifest;
+  std::vector<std::string> manifests;
   std::string save_logits;
   std::vector<std::string> logits;
   std::optional<double> frame_seconds;
@@ -32,19 +32,19 @@ int decode_audio(const Arguments& args) {
   if (args.model.empty()) throw UsageError("--model is required");
   const std::unique_ptr<Context> ctx = args.compute.open();
   const std::unique_ptr<Transcriber> transcriber = args.search.open(*ctx, args.model);
-  const Manifest inputs = args.manifest.empty() ? list_recordings(args.inputs)
-                                                : read_manifest(args.manifest, Transcripts::optional);
+  const Manifest inputs =
+      args.manifests.empty() ? list_recordings(args.inputs) : read_manifests(args.manifests, Wanted::audio);
   args.output.prepare(inputs);
   if (!args.save_logits.empty()) prepare_folder(args.save_logits, inputs);
   // A folder or a manifest is printed the same way however many files it has.
   const bool alone = args.inputs.size() == 1 && inputs.utterances[0].audio == args.inputs[0];
   const auto write = [&](const Utterance& input, const Transcriber::Result& result) {
-    args.output.write(input.audio, static_cast<double>(result.samples) / transcriber->sample_rate(),
+    args.output.write(input, static_cast<double>(result.samples) / transcriber->sample_rate(),
                       result.transcript, alone);
     if (args.search.lists_alternatives() && result.transcript.alternatives.empty())
       print_note(input.audio + ": was decoded in pieces, and so has no n-best list");
     if (args.save_logits.empty()) return;
-    write_npy(std::filesystem::path(args.save_logits) / (stem_of(input.audio) + ".npy"), result.logits,
+    write_npy(std::filesystem::path(args.save_logits) / (output_name(input) + ".npy"), result.logits,
               transcriber->model().description().vocabulary.classes());
   };
   const auto keep = args.save_logits.empty() ? Transcriber::Keep::words : Transcriber::Keep::logits_too;
@@ -103,7 +103,7 @@ int decode_logits(const Arguments& args) {
     const Transcript transcript = decoder.transcript(decoder.search_ctc(scores.values));
     searching += clock.seconds();
     const Index frames = std::ssize(scores.values) / scores.columns;
-    args.output.write(input.audio, frame_seconds * static_cast<double>(frames), transcript,
+    args.output.write(input, frame_seconds * static_cast<double>(frames), transcript,
                       args.logits.size() == 1);
   }
   if (decoder.options().beam > 1) print_note(fmt::format("the search took {:.2f} ms", 1000 * searching));
@@ -111,7 +111,7 @@ int decode_logits(const Arguments& args) {
 }
 
 int decode(const Arguments& args) {
-  const std::array given{!args.inputs.empty(), !args.manifest.empty(), !args.logits.empty()};
+  const std::array given{!args.inputs.empty(), !args.manifests.empty(), !args.logits.empty()};
   if (std::ranges::count(given, true) != 1)
     throw UsageError("give audio files, folders or -; or else --manifest or --logits");
   if (args.search.lists_alternatives() && args.output.format() != "json")
@@ -127,7 +127,7 @@ Action define_decode(Options& options) {
   const auto args = std::make_shared<Arguments>();
   options.list("audio", "PATH", args->inputs, "Audio files, folders, or - for standard input");
   options.text("--model", "MODEL", args->model, "A model file or a run directory");
-  options.text("--manifest", "CSV", args->manifest, "Transcribe this manifest's recordings");
+  options.manifests("--manifest", args->manifests, "Transcribe this manifest's recordings");
   args->output.define(options);
   args->search.define(options);
   args->search.define_n_best(options);

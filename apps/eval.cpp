@@ -18,7 +18,7 @@ using Json = nlohmann::ordered_json;
 
 struct Arguments {
   std::string model;
-  std::string manifest;
+  std::vector<std::string> manifests;
   bool json = false;
   std::optional<Index> worst;
   std::string trn;
@@ -31,7 +31,8 @@ void write_trn(const std::filesystem::path& folder, const Evaluation& evaluation
   std::string references;
   std::string hypotheses;
   for (const Evaluation::Row& row : evaluation.rows) {
-    const std::string name = fmt::format("all_{}_{}", row.input.line, stem_of(row.input.audio));
+    const std::string name =
+        fmt::format("all_{}_{}", &row - evaluation.rows.data() + 1, output_name(row.input));
     references += to_trn(name, row.input.text);
     hypotheses += to_trn(name, row.hypothesis);
   }
@@ -76,9 +77,11 @@ void print_worst(const Evaluation& evaluation, Index count) {
 }
 
 int eval(const Arguments& args) {
+  if (args.manifests.empty()) throw UsageError("--manifest is required");
   const std::unique_ptr<Context> ctx = args.compute.open();
   if (!args.trn.empty()) make_folder(args.trn);
-  const Evaluation evaluation = evaluate(*args.search.open(*ctx, args.model), ctx->threads(), args.manifest);
+  const Evaluation evaluation =
+      evaluate(*args.search.open(*ctx, args.model), ctx->threads(), read_manifests(args.manifests));
   if (args.json) {
     print_as_json(evaluation, args.worst);
   } else {
@@ -94,7 +97,7 @@ int eval(const Arguments& args) {
 Action define_eval(Options& options) {
   const auto args = std::make_shared<Arguments>();
   options.required("--model", "MODEL", args->model, "A model file or a run directory");
-  options.required("--manifest", "CSV", args->manifest, "Recordings with their transcripts");
+  options.manifests("--manifest", args->manifests, "Recordings with their transcripts");
   options.flag("--json", args->json, "Print one JSON object, with rates as fractions");
   options.count("--worst", args->worst, 1, 1'000'000,
                 "Also list so many of the worst utterances and commonest confusions");

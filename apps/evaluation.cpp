@@ -38,16 +38,16 @@ std::vector<Evaluation::Confusion> Evaluation::commonest_confusions(Index count)
   return confusions;
 }
 
-Evaluation evaluate(const Transcriber& transcriber, int threads, const std::string& manifest) {
+Evaluation evaluate(const Transcriber& transcriber, int threads, const Manifest& inputs) {
   Evaluation evaluation;
   const auto score = [&](const Utterance& input, const Transcriber::Result& result) {
     Evaluation::Row& row = evaluation.rows.emplace_back(Evaluation::Row{input, result.transcript.text});
     row.input.text = transcriber.model().description().text_rules.normalize(input.text);
     row.words = evaluation.errors.add(row.input.text, row.hypothesis);
   };
-  evaluation.skipped = transcribe_files(transcriber, threads, read_manifest(manifest), score);
+  evaluation.skipped = transcribe_files(transcriber, threads, inputs, score);
   require(evaluation.errors.words.reference_length > 0,
-          "{}: no row has both readable audio and a transcript to score", manifest);
+          "{}: no row has both readable audio and a transcript to score", inputs.name);
   return evaluation;
 }
 

@@ -29,6 +29,6 @@ struct Evaluation {
 };
 
 /// Scores every row that can be read, whatever its length or characters.
-Evaluation evaluate(const Transcriber& transcriber, int threads, const std::string& manifest);
+Evaluation evaluate(const Transcriber& transcriber, int threads, const Manifest& inputs);
 
 }  // namespace asr::app

@@ -83,11 +83,15 @@ std::string as_nist_field(std::string_view text) { return replacing(as_nist_text
 
 }  // namespace
 
-std::string to_json_line(const std::string& audio, double duration, const Transcript& transcript) {
+std::string to_json_line(const Utterance& input, double duration, const Transcript& transcript) {
   using Json = nlohmann::ordered_json;
   const auto rounded = [](double value) { return std::round(value * 1e4) / 1e4; };
-  Json object{
-      {"audio", audio}, {"text", transcript.text}, {"duration", rounded(duration)}, {"words", Json::array()}};
+  Json object{{"audio", input.audio},
+              {"text", transcript.text},
+              {"duration", rounded(duration)},
+              {"words", Json::array()}};
+  if (!input.excerpt.is_whole()) object["offset"] = input.excerpt.start;
+  if (!input.id.empty()) object["id"] = input.id;
   for (const Word& word : transcript.words) {
     object["words"].push_back({{"word", word.text},
                                {"start", rounded(word.start)},

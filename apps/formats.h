@@ -4,11 +4,12 @@
 
 #include <string>
 
+#include "asr/data/manifest.h"
 #include "asr/decoder/transcript.h"
 
 namespace asr::app {
 
-std::string to_json_line(const std::string& audio, double duration, const Transcript& transcript);
+std::string to_json_line(const Utterance& input, double duration, const Transcript& transcript);
 std::string to_srt(const Transcript& transcript);
 std::string to_vtt(const Transcript& transcript);
 std::string to_ctm(const std::string& name, const Transcript& transcript);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "asr/core/check.h"
 #include "asr/core/file.h"
@@ -45,23 +46,6 @@ std::vector<std::uint32_t> parse_pruning(std::string list) {
   return counts;
 }
 
-// Those of kinds that cannot be read are included, so that they are refused and not taken for prose.
-bool starts_manifest(std::string_view line) {
-  const std::string lower = with_case(line, TextRules::Case::lower);
-  return std::ranges::any_of(std::array{"wav_filename", "\"audio_filepath\"", "client_id\t"},
-                             [&](const char* key) { return lower.find(key) != std::string::npos; });
-}
-
-// A pipe cannot be looked at twice.
-bool is_manifest(const std::string& input) {
-  if (!fs::is_regular_file(input)) return false;
-  TextLines lines(input);
-  for (auto line = lines.next(); line && lines.number() <= 20; line = lines.next()) {
-    if (starts_manifest(*line)) return true;
-  }
-  return false;
-}
-
 bool is_arpa(const std::string& input) {
   if (!fs::is_regular_file(input)) return false;
   require(!LanguageModel::is_binary(input),
@@ -69,8 +53,25 @@ bool is_arpa(const std::string& input) {
   return looks_like_arpa(input);
 }
 
+void for_each_line(const std::string& input, FunctionRef<void(std::string_view)> take) {
+  require(!is_arpa(input),
+          "{}: is a language model, not text; give it alone, with no other option, to convert it", input);
+  if (is_manifest(input)) {
+    const Manifest manifest = read_manifest(input, Wanted::text);
+    for (const SkippedRow& row : manifest.skipped) print_note("skipping " + manifest.describe(row));
+    for (const Utterance& utterance : manifest.utterances) take(utterance.text);
+    return;
+  }
+  TextLines lines(input);
+  while (const std::optional<std::string_view> line = lines.next()) {
+    if (lines.number() == 1 && starts_manifest(*line))
+      fail("{}: a manifest cannot come through a pipe; give its path", lines.where());
+    take(*line);
+  }
+}
+
 TrainingText read_sentences(const Arguments& args) {
-  const TextRules rules = args.text.target().rules;
+  TextRules rules = args.text.target().rules;
   TrainingText text;
   std::vector<std::string_view> words;
   const auto add = [&](std::string_view line) {
@@ -79,22 +80,32 @@ TrainingText read_sentences(const Arguments& args) {
     if (args.characters) std::erase(words = characters_of(normalized), " ");
     text.add(words);
   };
+
+  // The first lines wait until they have shown whether the text is Turkish.
+  constexpr std::size_t most_held = 10'000;
+  std::vector<std::string> held;
+  bool holding = args.text.leaves_style_open();
+  const auto release = [&] {
+    TurkishTally tally;
+    for (const std::string& line : held) tally.add(line);
+    if (tally.is_turkish()) {
+      rules.style = TextRules::Style::turkish;
+      print_note(turkish_notice);
+    }
+    std::ranges::for_each(std::exchange(held, {}), add);
+    holding = false;
+  };
   for (const std::string& input : args.inputs) {
-    require(!is_arpa(input),
-            "{}: is a language model, not text; give it alone, with no other option, to convert it", input);
-    if (is_manifest(input)) {
-      const Manifest manifest = read_manifest(input);
-      for (const SkippedRow& row : manifest.skipped) print_note("skipping " + manifest.describe(row));
-      for (const Utterance& utterance : manifest.utterances) add(utterance.text);
-      continue;
-    }
-    TextLines lines(input);
-    while (const std::optional<std::string_view> line = lines.next()) {
-      if (lines.number() == 1 && starts_manifest(*line))
-        fail("{}: a manifest cannot come through a pipe; give its path", lines.where());
-      add(*line);
-    }
+    for_each_line(input, [&](std::string_view line) {
+      if (held.size() == most_held) release();
+      if (holding) {
+        held.emplace_back(line);
+      } else {
+        add(line);
+      }
+    });
   }
+  release();
   require(text.sentences() > 0, "{}: has no words to make a language model of",
           fmt::format("{}", fmt::join(args.inputs, ", ")));
   return text;

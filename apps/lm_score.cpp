@@ -64,7 +64,7 @@ class Scorer {
   WordId find_in_any_case(std::string_view word) {
     if (const WordId id = ngrams_.find(word); id != unknown_word) return id;
     for (const TextRules::Case other : {TextRules::Case::upper, TextRules::Case::lower}) {
-      const WordId id = ngrams_.find(with_case(word, other));
+      const WordId id = ngrams_.find(rules_.in_case(word, other));
       if (id == unknown_word) continue;
       if (!std::exchange(folded_, true))
         print_note(

@@ -2,6 +2,7 @@
 
 #include "asr/decoder/ngram_model.h"
 #include "asr/models/model.h"
+#include "data_options.h"
 
 namespace asr::app {
 
@@ -9,9 +10,16 @@ void TextOptions::define(Options& options) {
   options.text("--model", "MODEL", model_,
                "Normalise text as this model does (default: lower case, no punctuation)");
   options.text("--alphabet", "FILE", alphabet_, "Or as a model with this alphabet would");
+  define_normalize(options, normalize_);
 }
 
 TextOptions::Target TextOptions::target() const {
+  Target target = given_target();
+  if (has_style()) target.rules.style = style_of(normalize_.value_or(Normalize::automatic));
+  return target;
+}
+
+TextOptions::Target TextOptions::given_target() const {
   if (!model_.empty() && !alphabet_.empty()) throw UsageError("give --model or --alphabet, not both");
   if (!model_.empty()) {
     const ModelDescription description = StoredModel(model_).description;

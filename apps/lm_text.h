@@ -18,8 +18,14 @@ class TextOptions {
 
   void define(Options& options);
   Target target() const;
+  /// Whether nothing has said if the text is Turkish.
+  bool leaves_style_open() const { return model_.empty() && alphabet_.empty() && !has_style(); }
 
  private:
+  bool has_style() const { return normalize_.value_or(Normalize::automatic) != Normalize::automatic; }
+  Target given_target() const;
+
+  std::optional<Normalize> normalize_;
   std::string model_;
   std::string alphabet_;
 };

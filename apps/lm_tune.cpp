@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "asr/core/check.h"
-#include "asr/data/audio.h"
+#include "asr/data/audio_stream.h"
 #include "asr/decoder/tuning.h"
 #include "commands.h"
 #include "compute.h"
@@ -14,7 +14,7 @@ namespace {
 
 struct Arguments {
   std::string model;
-  std::string manifest;
+  std::vector<std::string> manifests;
   SearchArguments search;
   ComputeOptions compute;
 };
@@ -30,7 +30,8 @@ class DevSet {
     Index samples = 0;
     for (const Utterance& input : inputs.utterances) {
       const auto read = [&] {
-        std::vector<float> clip = read_audio(input.audio, transcriber.sample_rate());
+        std::vector<float> clip =
+            AudioStream(input.audio, transcriber.sample_rate(), input.excerpt).read_rest();
         require(std::ssize(clip) <= longest_seconds * transcriber.sample_rate(),
                 "{}: is over {} s; split it to tune on it", input.audio, longest_seconds);
         clips.push_back(std::move(clip));
@@ -46,7 +47,7 @@ class DevSet {
       samples = 0;
     }
     require(std::ranges::any_of(references_, [](const std::string& text) { return !text.empty(); }),
-            "{}: no row has both readable audio and a transcript to score", inputs.path.string());
+            "{}: no row has both readable audio and a transcript to score", inputs.name);
   }
 
   ErrorRates errors(const Decoder& decoder) const {
@@ -65,9 +66,10 @@ class DevSet {
 
 int tune(const Arguments& args) {
   if (args.search.language_model().empty()) throw UsageError("--lm is required");
+  if (args.manifests.empty()) throw UsageError("--manifest is required");
   const std::unique_ptr<Context> ctx = args.compute.open();
   const std::unique_ptr<Transcriber> transcriber = args.search.open(*ctx, args.model);
-  const DevSet dev(*transcriber, read_manifest(args.manifest));
+  const DevSet dev(*transcriber, read_manifests(args.manifests));
   const ModelDescription& description = transcriber->model().description();
   const double greedy = dev.errors({description.vocabulary, description.text_rules, 0, {}}).words.rate();
 
@@ -94,8 +96,8 @@ int tune(const Arguments& args) {
 Action define_lm_tune(Options& options) {
   const auto args = std::make_shared<Arguments>();
   options.required("--model", "MODEL", args->model, "A model file or a run directory");
-  options.required("--manifest,--dev", "CSV", args->manifest,
-                   "A dev set, whose text the language model has not seen");
+  options.manifests("--manifest,--dev", args->manifests,
+                    "A dev set, whose text the language model has not seen");
   args->search.define(options, SearchArguments::Weights::found);
   args->compute.define(options);
   return [args] { return tune(*args); };

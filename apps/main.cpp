@@ -1,4 +1,5 @@
 #include <array>
+#include <csignal>
 #include <cstdlib>
 #include <new>
 
@@ -11,8 +12,12 @@ int main(int argc, char** argv) {
   setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:2", 0);
   // NCCL then takes all its memory as it starts, before a pool can preallocate the card.
   setenv("NCCL_RUNTIME_CONNECT", "0", 0);
+  // A write past ulimit -f then fails with a message, as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     const std::array subcommands{
+        Subcommand{"check", "Describe a corpus, and list the rows that training would skip.",
+                   "asr check train.csv --test test.csv --write-alphabet alphabet.txt", define_check},
         Subcommand{"train", "Train or fine-tune a model; the same command again resumes.",
                    "asr train --train train.csv --dev dev.csv --out runs/first", define_train},
         Subcommand{"decode", "Transcribe recordings.",

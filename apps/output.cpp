@@ -1,5 +1,6 @@
 #include "output.h"
 
+#include <algorithm>
 #include <map>
 
 #include "asr/core/check.h"
@@ -8,17 +9,28 @@
 #include "formats.h"
 
 namespace asr::app {
+namespace {
 
 std::string stem_of(const std::string& audio) {
   return audio == "-" ? "stdin" : std::filesystem::path(audio).stem().string();
 }
 
+}  // namespace
+
+std::string output_name(const Utterance& input) {
+  std::string name = input.id.empty() ? stem_of(input.audio) : input.id;
+  std::ranges::replace(name, '/', '_');
+  return input.id.empty() && !input.excerpt.is_whole()
+             ? fmt::format("{}_{:08.0f}", name, 1000 * input.excerpt.start)
+             : name;
+}
+
 void prepare_folder(const std::string& folder, const Manifest& inputs) {
-  std::map<std::string, std::string_view> owners;
+  std::map<std::string, const Utterance*> owners;
   for (const Utterance& input : inputs.utterances) {
-    const auto owner = owners.emplace(stem_of(input.audio), input.audio).first;
-    require(owner->second == input.audio,
-            "{} and {} would be written to one file in {}; rename one, or do them apart", owner->second,
+    const Utterance& owner = *owners.emplace(output_name(input), &input).first->second;
+    require(owner.audio == input.audio && owner.excerpt == input.excerpt,
+            "{} and {} would be written to one file in {}; rename one, or do them apart", owner.audio,
             input.audio, folder);
   }
   make_folder(folder);
@@ -37,12 +49,16 @@ void OutputOptions::prepare(const Manifest& inputs) const {
   }
 }
 
-void OutputOptions::write(const std::string& audio, double duration, const Transcript& transcript,
-                          bool alone) const {
+void OutputOptions::write(const Utterance& input, double duration, Transcript transcript, bool alone) const {
+  const std::string& audio = input.audio;
+  for (Word& word : transcript.words) {
+    word.start += input.excerpt.start;
+    word.end += input.excerpt.start;
+  }
   std::string text;
   if (format_ == "text")
     text = (alone || !folder_.empty() ? "" : printable(audio) + "\t") + printable(transcript.text) + "\n";
-  if (format_ == "json") text = to_json_line(audio, duration, transcript);
+  if (format_ == "json") text = to_json_line(input, duration, transcript);
   if (format_ == "srt") text = to_srt(transcript);
   if (format_ == "vtt") text = to_vtt(transcript);
   if (format_ == "ctm") text = to_ctm(stem_of(audio), transcript);
@@ -50,7 +66,7 @@ void OutputOptions::write(const std::string& audio, double duration, const Trans
     print_text(text);
   } else {
     replace_file(
-        std::filesystem::path(folder_) / (stem_of(audio) + "." + (format_ == "text" ? "txt" : format_)),
+        std::filesystem::path(folder_) / (output_name(input) + "." + (format_ == "text" ? "txt" : format_)),
         text);
   }
 }

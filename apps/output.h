@@ -18,8 +18,8 @@ class OutputOptions {
 
   /// Before any work: throws if the inputs cannot be written so.
   void prepare(const Manifest& inputs) const;
-  /// `alone` leaves the path out of a line of text.
-  void write(const std::string& audio, double duration, const Transcript& transcript, bool alone) const;
+  /// Word times come out counted from the start of the file. `alone` leaves the path out of a line of text.
+  void write(const Utterance& input, double duration, Transcript transcript, bool alone) const;
 
  private:
   std::string format_;
@@ -28,7 +28,7 @@ class OutputOptions {
 
 /// Makes the folder. Throws if two inputs would have the same file in it.
 void prepare_folder(const std::string& folder, const Manifest& inputs);
-/// The input's own stem, or "stdin".
-std::string stem_of(const std::string& audio);
+/// For its files: the input's id, or else its stem, with an excerpt's start in milliseconds.
+std::string output_name(const Utterance& input);
 
 }  // namespace asr::app

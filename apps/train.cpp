@@ -4,6 +4,7 @@
 #include "commands.h"
 
 #include "console.h"
+#include "data_options.h"
 #include "evaluation.h"
 #include "progress.h"
 #include "towers.h"
@@ -13,15 +14,7 @@ namespace {
 
 struct Arguments {
   std::string out;
-  std::string config;
-  std::string train;
-  std::string dev;
-  std::string test;
-  std::string arch;
-  std::string init;
-  std::string alphabet;
-  std::string piece_model;
-  std::optional<Index> pieces;
+  DataOptions data;
   std::string loss;
   std::optional<Index> epochs;
   std::optional<Index> max_steps;
@@ -36,27 +29,12 @@ struct Arguments {
 
 // The command line overrides the file. Either of two alternatives replaces both.
 TrainingConfig config_of(const Arguments& args) {
-  if (!args.arch.empty() && !args.init.empty()) throw UsageError("give --arch or --init, not both");
   if (args.batch_size && args.batch_seconds)
     throw UsageError("give --batch-size or --batch-seconds, not both");
-  TrainingConfig config = args.config.empty() ? TrainingConfig() : TrainingConfig::read(args.config);
-  if (!args.train.empty()) config.train = args.train;
-  if (!args.dev.empty()) config.dev = args.dev;
-  if (!args.test.empty()) config.test = args.test;
-  if (!args.alphabet.empty() || args.pieces || !args.piece_model.empty()) {
-    config.alphabet = args.alphabet;
-    config.pieces = args.pieces.value_or(0);
-    config.piece_model = args.piece_model;
-  }
-  if (config.vocabulary_sources() > 1)
-    throw UsageError("give only one of --alphabet, --pieces and --piece-model");
+  TrainingConfig config = args.data.config();
   if (!args.loss.empty())
     config.transducer.loss =
         args.loss == "pruned" ? TransducerTraining::Loss::pruned : TransducerTraining::Loss::exact;
-  if (!args.arch.empty() || !args.init.empty()) {
-    config.arch = args.arch;
-    config.init = args.init;
-  }
   if (args.batch_size || args.batch_seconds) {
     config.batch_size = args.batch_size.value_or(0);
     config.batch_seconds = args.batch_seconds.value_or(0);
@@ -98,7 +76,8 @@ int run(const Arguments& args) {
                            100 * best->dev_wer));
   if (!config.test.empty())
     print_result("test: " +
-                 evaluate(Transcriber(*ctx, StoredModel(model)), ctx->threads(), config.test).summary());
+                 evaluate(Transcriber(*ctx, StoredModel(model)), ctx->threads(), read_manifests(config.test))
+                     .summary());
   return 0;
 }
 
@@ -107,18 +86,8 @@ int run(const Arguments& args) {
 Action define_train(Options& options) {
   constexpr Index most = 1'000'000'000;
   const auto args = std::make_shared<Arguments>();
-  options.text("--train", "CSV", args->train, "Recordings with their transcripts, to learn from");
-  options.text("--dev", "CSV", args->dev, "Others, to choose the best model by");
-  options.text("--test", "CSV", args->test, "Others again, to score the best model on at the end");
   options.required("--out", "DIR", args->out, "The run directory");
-  options.text("--arch", "PRESET|TOML", args->arch,
-               "ds2-small (the default), ds2, rnnt-small, rnnt-large, or an architecture file");
-  options.text("--init", "MODEL", args->init, "Fine-tune this model");
-  options.text("--config", "TOML", args->config, "Any of these settings and more; options override it");
-  options.text("--alphabet", "FILE", args->alphabet, "One character a line (default: those in --train)");
-  options.count("--pieces", args->pieces, 1, 100'000,
-                "Write up to this many word pieces, found in --train, instead of characters");
-  options.text("--piece-model", "FILE", args->piece_model, "Or those of this SentencePiece model");
+  args->data.define(options);
   options.choice("--loss", args->loss, {"exact", "pruned"},
                  "Of a transducer; pruned is faster with many word pieces (default: exact)");
   options.count("--epochs", args->epochs, 1, most, "Passes over the data (default: 30)");

@@ -20,7 +20,7 @@ struct Recording {
 Recording start_reading(const Utterance& input, int sample_rate) {
   constexpr Index most_seconds = 60;
   try {
-    Recording recording{{}, std::make_unique<AudioStream>(audio_file(input), sample_rate)};
+    Recording recording{{}, std::make_unique<AudioStream>(audio_file(input), sample_rate, input.excerpt)};
     while (recording.rest && std::ssize(recording.samples) < most_seconds * sample_rate) {
       const std::span<const float> block = recording.rest->next();
       recording.samples.insert(recording.samples.end(), block.begin(), block.end());
@@ -107,7 +107,7 @@ bool Faults::attempt(const Utterance& input, FunctionRef<void()> work) {
     work();
     return true;
   } catch (const Error& error) {
-    print_error(input.line > 0 ? inputs_.describe({input.line, error.what()}) : error.what());
+    print_error(input.place.line > 0 ? inputs_.describe({input.place, error.what()}) : error.what());
     ++count_;
     return false;
   }

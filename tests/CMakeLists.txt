@@ -18,16 +18,17 @@ target_compile_options(asr_common_tests PUBLIC -O0)  # the work is in the librar
 asr_compile_options(asr_common_tests)
 
 add_executable(asr-tests
-  support/machine.cpp architecture_test.cpp audio_test.cpp batching_test.cpp core_test.cpp decoder_test.cpp
-  decoding_program_test.cpp doctor_test.cpp kernels_test.cpp language_model_test.cpp manifest_test.cpp model_test.cpp
-  pool_test.cpp program_test.cpp search_test.cpp shared_language_test.cpp shared_test.cpp text_test.cpp
-  word_search_test.cpp)
+  fuzz/seeds.cpp fuzz/targets.cpp support/machine.cpp support/sounds.cpp
+  architecture_test.cpp audio_test.cpp batching_test.cpp check_test.cpp core_test.cpp decoder_test.cpp
+  decoding_program_test.cpp doctor_test.cpp faults_test.cpp fuzz_test.cpp kernels_test.cpp language_model_test.cpp
+  manifest_kinds_test.cpp manifest_test.cpp model_test.cpp pool_test.cpp program_test.cpp search_test.cpp
+  shared_inputs_test.cpp shared_language_test.cpp shared_test.cpp text_test.cpp word_search_test.cpp)
 target_link_libraries(asr-tests PRIVATE asr_common_tests hwy::hwy PkgConfig::asr_sndfile)
 asr_compile_options(asr-tests)
 add_dependencies(asr-tests asr)
 
-foreach(area ${common_areas} architecture audio batching core decoder decoding doctor kernels language-model
-        manifest model pool program search shared text)
+foreach(area ${common_areas} architecture audio batching check core decoder decoding doctor faults fuzz kernels
+        language-model manifest model pool program search shared text)
   add_test(NAME ${area} COMMAND asr-tests "[${area}]~[timeouts]")
   set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()

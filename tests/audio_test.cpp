@@ -2,11 +2,15 @@
 
 #include <sndfile.h>
 
+#include <array>
 #include <numbers>
 
+#include "asr/core/file.h"
+#include "asr/data/audio_stream.h"
 #include "asr/data/front_end.h"
 #include "support/catch.h"
 #include "support/files.h"
+#include "support/sounds.h"
 #include "support/tones.h"
 
 namespace asr::test {
@@ -17,6 +21,22 @@ std::vector<float> sine(double hz, int sample_rate, double amplitude, int channe
   for (int i = 0; i < sample_rate / 2; ++i) {
     samples.push_back(static_cast<float>(amplitude * std::sin(2 * std::numbers::pi * hz * i / sample_rate)));
     samples.resize(samples.size() + channels - 1);
+  }
+  return samples;
+}
+
+constexpr int mp3 = SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III;
+constexpr std::array common_formats{SF_FORMAT_WAV | SF_FORMAT_PCM_16,  SF_FORMAT_AIFF | SF_FORMAT_PCM_16,
+                                    SF_FORMAT_AU | SF_FORMAT_PCM_16,   SF_FORMAT_RF64 | SF_FORMAT_PCM_16,
+                                    SF_FORMAT_FLAC | SF_FORMAT_PCM_16, SF_FORMAT_OGG | SF_FORMAT_VORBIS,
+                                    SF_FORMAT_OGG | SF_FORMAT_OPUS,    mp3};
+
+// A rising tone, of which no stretch is like another.
+std::vector<float> sweep(double seconds, int sample_rate = 16000) {
+  std::vector<float> samples(std::llround(seconds * sample_rate));
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    const double time = static_cast<double>(i) / sample_rate;
+    samples[i] = static_cast<float>(0.3 * std::sin(2 * std::numbers::pi * time * (300 + (150 * time))));
   }
   return samples;
 }
@@ -55,9 +75,12 @@ TEST_CASE("Bad audio is an error that names the file and the fault", "[audio]") 
   const std::string good = wav_bytes(sine(1000, 16000, 0.1));
   CHECK(error(good) == "no error");
   CHECK(error("") == Mentions{"clip.wav", "empty"});
-  CHECK(error("<html>Not found</html>") == Mentions{"clip.wav", "ffmpeg"});
+  CHECK(error("<html>Not found</html>") == Mentions{"clip.wav", "web page"});
+  CHECK(error(good.substr(0, 30)) == Mentions{"clip.wav", "damaged"});
+  CHECK(error(wav_bytes(sine(100, 800, 0.1), 800)) == Mentions{"clip.wav", "800 Hz"});
+  CHECK(error(wav_bytes(std::vector{0.0F, 1e38F})) == Mentions{"clip.wav", "out of range"});
   CHECK(error(wav_bytes({})) == Mentions{"clip.wav", "no audio"});
-  CHECK(error(good.substr(0, 16044)) == Mentions{"clip.wav", "cut short after 0.25 s"});
+  CHECK(error(good.substr(0, 16044)) == Mentions{"clip.wav", "cut short", "after 0.25 s"});
   CHECK(error(wav_bytes(std::vector{0.0F, std::nanf("")})) == Mentions{"clip.wav", "NaN"});
   CHECK(error(wav_bytes(std::vector<float>(10000))) == Mentions{"clip.wav", "too long"});
   CHECK(error_of([&] { read_audio(folder / "absent.wav", 16000); }) ==
@@ -67,21 +90,84 @@ TEST_CASE("Bad audio is an error that names the file and the fault", "[audio]") 
   CHECK(error(streamed.replace(40, 4, "\xFF\xFF\xFF\xFF")) == "no error");
 }
 
-TEST_CASE("A recording cut short is noticed in each container", "[audio]") {
+TEST_CASE("The command that converts another container can be pasted", "[audio]") {
   const Scratch folder;
-  const std::string path = folder / "clip";
-  const std::vector<float> samples = sine(1000, 16000, 0.1);
-  for (const int container : {SF_FORMAT_WAV, SF_FORMAT_AIFF, SF_FORMAT_AU, SF_FORMAT_NIST, SF_FORMAT_W64,
-                              SF_FORMAT_RF64, SF_FORMAT_FLAC}) {
-    CAPTURE(container);
-    SF_INFO info{.samplerate = 16000, .channels = 1, .format = container | SF_FORMAT_PCM_16};
-    SNDFILE* sound = sf_open(path.c_str(), SFM_WRITE, &info);
-    sf_write_float(sound, samples.data(), std::ssize(samples));
-    sf_close(sound);
-    CHECK(largest_difference(read_audio(path, 16000), samples) < 1e-4);
-    std::filesystem::resize_file(path, std::filesystem::file_size(path) * 3 / 4);
-    CHECK(error_of([&] { read_audio(path, 16000); }) == Mentions{path, "cut short"});
+  const std::string path = folder.write("it's $(me).wav", std::string("\0\0\0 ftypM4A ", 12));
+  const std::string quoted = "'" + (folder / "it'\\''s $(me).wav");
+  CHECK(error_of([&] { read_audio(path, 16000); }) ==
+        Mentions{"M4A", "ffmpeg -i " + quoted + "' " + quoted + ".wav'"});
+}
+
+TEST_CASE("A recording that is cut short or has a hole is noticed in each container", "[audio]") {
+  const Scratch folder;
+  const std::vector<float> samples = sweep(6);
+  const auto error = [&](const std::string& bytes) {
+    return error_of([&] { read_audio(folder.write("clip", bytes), 16000); });
+  };
+  std::vector formats{SF_FORMAT_NIST | SF_FORMAT_PCM_16, SF_FORMAT_W64 | SF_FORMAT_PCM_16};
+  formats.insert(formats.end(), common_formats.begin(), common_formats.end());
+  for (const int format : formats) {
+    CAPTURE(format);
+    const std::string whole = encode_sound(samples, format);
+    CHECK(error(whole) == "no error");
+    CHECK(error(whole.substr(0, (whole.size() * 3 / 4) + 1)) == Mentions{"clip: ", "cut short"});
+    if (whole.size() > samples.size() * 2) continue;  // in plain samples, a hole is only silence
+    for (const std::size_t at : {whole.size() * 2 / 3, whole.size() - 900})
+      CHECK(error(std::string(whole).replace(at, 800, 800, '\0')) == Mentions{"clip: ", "damaged"});
   }
+}
+
+TEST_CASE("Files that were joined are read to the end, even at different rates", "[audio]") {
+  const Scratch folder;
+  const std::vector<float> samples = sweep(1);
+  for (const int format : common_formats) {
+    CAPTURE(format);
+    const std::string first = encode_sound(samples, format);
+    const std::vector<float> joined =
+        read_audio(folder.write("clip", first + first + encode_sound(sweep(1, 48000), format, 48000)), 16000);
+    REQUIRE(joined.size() == 48000);
+    for (const long start : {0, 16000, 32000}) CHECK(best_correlation(joined, samples, start) > 0.99);
+  }
+}
+
+TEST_CASE("Samples that a header does not count are read, and tags after them are not", "[audio]") {
+  const Scratch folder;
+  const std::vector<float> samples = sweep(1);
+  const auto read = [&](const std::string& bytes) { return read_audio(folder.write("clip", bytes), 16000); };
+  const std::string whole = wav_bytes(samples);
+  for (const std::size_t counted : {0, 512})  // as a recorder that was killed leaves it
+    CHECK((read(wav_bytes(std::span(samples).first(counted)).substr(0, 44) + whole.substr(44)) == samples));
+  for (const std::string& tail :
+       {"TAG" + std::string(125, 'x'), std::string("note\0\x10\0\0", 8) + std::string(4096, 'x')})
+    CHECK((read(whole + tail) == samples));
+
+  // Without its first frame, an MP3 says nothing of its length, and it may start anywhere.
+  const std::string bare = encode_sound(sweep(4), mp3).substr(100);
+  CHECK(best_correlation(read(bare), std::span<const float>(sweep(4)).last(4000), 60000, 2000) > 0.99);
+}
+
+TEST_CASE("An excerpt has the samples that the whole has there", "[audio]") {
+  const Scratch folder;
+  for (const int format : common_formats) {
+    CAPTURE(format);
+    const std::string part = encode_sound(sweep(3), format);
+    const std::string path = folder.write("clip", part + part);
+    const std::vector<float> whole = read_audio(path, 16000);
+    for (const double start : {0.0, 1.7, 2.75, 5.5}) {
+      CAPTURE(start);
+      const std::vector<float> excerpt = AudioStream(path, 16000, {start, start + 0.5}, 0.6).read_rest();
+      CHECK(largest_difference(excerpt, std::span(whole).subspan(std::llround(start * 16000), 8000)) < 0.02);
+    }
+    const auto error = [&](Excerpt excerpt) {
+      return error_of([&] { AudioStream(path, 16000, excerpt).read_rest(); });
+    };
+    CHECK(error({5, 6.2}) == "no error");
+    CHECK(error({5, 7}) == Mentions{"ends at 6.00 s", "7 s"});
+    CHECK(error({8, 9}) == Mentions{"ends at 6.00 s", "8 s"});
+    CHECK(error({.channel = 2}) == Mentions{"no channel 2"});
+  }
+  const std::string stereo = folder.write("clip", wav_bytes(std::vector{0.5F, 0.25F, 0.0F, -1.0F}, 16000, 2));
+  CHECK(AudioStream(stereo, 16000, {.channel = 2}).read_rest() == std::vector{0.25F, -1.0F});
 }
 
 TEST_CASE("Silence stays silent at another rate", "[audio]") {

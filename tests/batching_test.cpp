@@ -19,7 +19,7 @@ std::vector<Example> draw(const Manifest& corpus, std::uint64_t seed) {
 Manifest corpus_of_lengths() {
   Manifest corpus;
   Random random(1);
-  for (int i = 0; i < 600; ++i) corpus.utterances.push_back({.samples = 1000 + random.below(9000)});
+  for (int i = 0; i < 600; ++i) corpus.utterances.push_back({.measured = {1000 + random.below(9000)}});
   return corpus;
 }
 
@@ -55,7 +55,7 @@ TEST_CASE("Speeds are drawn evenly, but never make an utterance too short for it
   for (const double speed : {0.9, 1.0, 1.1}) CHECK(std::abs(counts[speed] - 200) < 40);
 
   const auto no_shorter = [&](Index utterance, Index samples) {
-    return samples >= corpus.utterances[utterance].samples;
+    return samples >= corpus.utterances[utterance].measured.samples;
   };
   const std::vector<Example> tight = draw_examples(corpus, Augmentation().speeds, Random(2), no_shorter);
   CHECK(std::ranges::max(tight, {}, &Example::speed).speed == 1);
@@ -84,7 +84,7 @@ TEST_CASE("SpecAugment zeroes whole stripes, up to their limits", "[batching]") 
 TEST_CASE("Batches are the same with any cache and depth, and the cache keeps only what fits", "[batching]") {
   const Scratch folder;
   Manifest corpus = read_manifest(write_tone_corpus(folder, "train", 9));
-  check_audio(corpus, 16000, 60, 2);
+  for (Utterance& utterance : corpus.utterances) utterance.measured = measure_clip(utterance, 16000);
   const BatchPlan plan = bucket_by_length(draw(corpus, 1), {.utterances = 2});
   const FrontEnd front_end;
   const auto load = [&](FeatureStore& store, int depth) {

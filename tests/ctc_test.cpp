@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "asr/core/random.h"
 #include "asr/core/tape.h"
 #include "cases/case.h"
 #include "support/catch.h"
@@ -93,6 +94,29 @@ TEST_CASE("CTC equals the sum over enumerated paths", "[ctc]") {
         CHECK(std::isfinite(enumerate_paths(logits, labels).loss) == (frames >= ctc_frames_needed(labels)));
       }
     }
+  }
+}
+
+TEST_CASE("CTC holds on seeded problems, and shares a probability of one among all transcripts", "[ctc]") {
+  for (int seed = 0; seed < 12; ++seed) {
+    Random random(seed);
+    const Index frames = 1 + random.below(4);
+    std::vector<float> logits(frames * classes);
+    const float spread = std::exp(random.uniform(-2, 4));
+    for (float& logit : logits) logit = spread * random.uniform(-1, 1);
+
+    std::vector<Labels> all{{}};
+    for (std::size_t i = 0; std::ssize(all[i]) < frames; ++i) {
+      for (const std::int32_t label : {0, 1}) all.emplace_back(Labels(all[i])).push_back(label);
+    }
+    Context ctx(tested_device(), strict());
+    double total = 0;
+    for (const float loss :
+         ctc_loss(ctx, Sequence::from_host(ctx, std::vector(all.size(), logits), classes), all).to_host(ctx))
+      total += std::exp(-loss);
+    CAPTURE(seed);
+    CHECK(std::abs(total - 1) < 1e-5);
+    compare(logits, all[random.below(std::ssize(all))]);
   }
 }
 

@@ -134,7 +134,7 @@ TEST_CASE("Word pieces are trained or given, and travel in the model file",
   const Vocabulary stored = StoredModel(project.folder / "trained").description.vocabulary;
   project.config.pieces = 0;
   project.config.piece_model = project.folder.write("pieces.model", stored.pieces()->model());
-  project.folder.write("dev.csv", read_file(project.config.dev) + "dev/0.wav,aß\n");
+  project.folder.write("dev.csv", read_file(project.config.dev[0]) + "dev/0.wav,aß\n");
   const std::vector<double> losses = project.mean_losses;
   project.run("given");
   CHECK(project.mean_losses == losses);

@@ -1,8 +1,9 @@
 #include "asr/data/manifest.h"
 
-#include "asr/data/corpus.h"
+#include "asr/core/limits.h"
+#include "asr/core/random.h"
 #include "support/catch.h"
-#include "support/tones.h"
+#include "support/files.h"
 
 namespace asr::test {
 
@@ -18,7 +19,10 @@ TEST_CASE("A manifest reads the same however it was saved", "[manifest]") {
       "\xEF\xBB\xBFwav_filename,transcript\r\nd\\a.wav,one\r\nb.wav,\"no, \"\"x\"\"\"\r\n",
       "wav_filename,transcript\rd/a.wav,one\rb.wav,\"no, \"\"x\"\"\"\r",
       "sep=;\nMy clips;;\n\n;Transcript;\"WAV_FILENAME\";\n0; one ;d/a.wav;\n;;;\n1;no, \"x\";b.wav;\n",
+      "Audio\n\"File Name\" \"wav_filename\" \"Text\"\n\"\" \"d/a.wav\" one\n\"\" b.wav \"no, \"\"x\"\"\"\n",
+      "sentence|path\none|d/a.wav\nno, \"x\"|b.wav\n",
       utf16,
+      utf16.substr(2),
   };
   for (const std::string& form : forms) {
     CAPTURE(form);
@@ -65,30 +69,43 @@ TEST_CASE("A fault that puts other rows in doubt is an error", "[manifest]") {
   CHECK(error("wav_filename,transcript,notes\na.wav,one, two,\n") ==
         Mentions{"list.csv:2", "quote a transcript"});
   CHECK(error(header + "a.wav,one\nb.wav,caf\xE9\n") == Mentions{"list.csv:3", "UTF-8"});
-  CHECK(read_manifest(folder.write("paths.csv", "wav_filename\na.wav\n"), Transcripts::optional)
-            .utterances.size() == 1);
+  CHECK(error(std::string("PK\3\4\24\0\0", 7)) == Mentions{"list.csv", "save it as CSV"});
+  CHECK(error(header + "a.wav," + std::string(limits::row_bytes, 'a')) ==
+        Mentions{"list.csv:2", "limit of 16 MiB"});
+  CHECK(read_manifest(folder.write("paths.csv", "wav_filename\na.wav\n"), Wanted::audio).utterances.size() ==
+        1);
 }
 
-TEST_CASE("Checking a corpus skips what cannot be trained on", "[manifest]") {
+TEST_CASE("Any transcripts come back from any table that quotes them", "[manifest]") {
   const Scratch folder;
-  folder.write("good.wav", wav_bytes(speak("a")));
-  folder.write("long.wav", wav_bytes(speak("aaaaaaaaaa")));
-  folder.write("flat.wav", wav_bytes(std::vector<float>(4000)));
-  Manifest corpus = read_manifest(folder.write(
-      "list.csv",
-      "wav_filename,transcript\nlost.wav,x\ngood.wav,?\ngood.wav,Bä a\nlong.wav,y\nflat.wav,z\n"));
-  normalize_transcripts(corpus, {}, 2);
-  check_audio(corpus, 8000, 1, 2);
-  REQUIRE(corpus.skipped.size() == 4);
-  CHECK(corpus.describe(corpus.skipped[0]) == Mentions{":2", "lost.wav"});
-  CHECK(corpus.describe(corpus.skipped[1]) == Mentions{":3", "empty"});
-  CHECK(corpus.describe(corpus.skipped[2]) == Mentions{":5", "too long"});
-  CHECK(corpus.describe(corpus.skipped[3]) == Mentions{":6", "silent"});
-  CHECK(total_samples(corpus) == 2880);
-  CHECK(extend_alphabet(Alphabet(U"bq"), corpus).spellings() ==
-        std::vector<std::string>{"b", "q", " ", "a", "ä"});
-  CHECK(error_of([&] { check_audio(corpus, 8000, 0.1, 2); }) ==
-        Mentions{"no row is usable", "list.csv:4", "good.wav"});
+  const std::vector<std::string> pieces{"a", "é", "数", " ", "\"", ",", ";", "\t", "|", "\n", "null", "="};
+  for (int trial = 0; trial < 300; ++trial) {
+    Random random = Random(7).fork(trial);
+    const char separator = ",;\t|"[random.below(4)];
+    const std::string line_end = random.below(2) == 0 ? "\n" : "\r\n";
+    const bool text_first = random.below(2) == 0;
+    const auto row = [&](const std::string& audio, const std::string& text) {
+      return (text_first ? text + separator + audio : audio + separator + text) + line_end;
+    };
+    std::string file = row("wav_filename", "transcript");
+    std::vector<std::pair<std::string, Index>> written;
+    while (written.size() < 5) {
+      std::string text;
+      std::string quoted = "\"";
+      for (auto left = random.below(8); left > 0; --left) {
+        const std::string& piece = pieces[random.below(std::ssize(pieces))];
+        text += piece;
+        quoted += piece == "\"" ? "\"\"" : piece;
+      }
+      written.emplace_back(text, 1 + std::ranges::count(file, '\n'));
+      file += row("clip.wav", quoted + "\"");
+    }
+    std::vector<std::pair<std::string, Index>> read;
+    for (const Utterance& utterance : read_manifest(folder.write("list.csv", file)).utterances)
+      read.emplace_back(utterance.text, utterance.place.line);
+    CAPTURE(file);
+    REQUIRE((read == written));
+  }
 }
 
 }  // namespace asr::test

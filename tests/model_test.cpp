@@ -4,6 +4,7 @@
 #include "asr/kernels/back_end.h"
 #include "asr/models/recognizer.h"
 #include "cases/case.h"
+#include "fuzz/targets.h"
 #include "support/catch.h"
 #include "support/machine.h"
 #include "support/tones.h"
@@ -71,12 +72,12 @@ TEST_CASE("A saved model opens whole, and any damage to it is noticed", "[model]
   for (std::size_t at = 0; at < bytes.size(); ++at) {
     std::string flipped = bytes;
     flipped[at] = static_cast<char>(flipped[at] ^ (1 << (at % 8)));
-    REQUIRE(error(flipped) == Mentions{folder / "bad"});
-    REQUIRE(error(bytes.substr(0, at)) == Mentions{folder / "bad"});
+    REQUIRE(error(flipped) == Mentions{folder / "bad: is damaged"});
+    REQUIRE(error(bytes.substr(0, at)) == Mentions{folder / "bad", "cut short"});
   }
   std::string newer = bytes;
   newer[newer.find(R"("format_version":"1")") + 18] = '7';
-  CHECK(error(newer) == Mentions{"version 7", "newer asr"});
+  CHECK(error(resealed(newer)) == Mentions{"version 7", "newer asr"});
   CHECK(error(read_file(stored_file("checkpoint-v1.safetensors"))) ==
         Mentions{"asr-checkpoint", "not an asr-model"});
   CHECK(error("version https://git-lfs.github.com/spec/v1") == Mentions{"git lfs pull"});

@@ -71,4 +71,34 @@ TEST_CASE("Blocks are aligned and never overlap, under every policy", "[pool]") 
   }
 }
 
+TEST_CASE("Under a limit, the pool's figures follow any run of requests, and refusals change nothing",
+          "[pool]") {
+  constexpr std::size_t limit = 256 * mib;
+  for (int seed = 0; seed < 20; ++seed) {
+    const auto pool = make_pool(PoolPolicy::grow, limit);
+    Random random(seed);
+    std::vector<std::pair<std::shared_ptr<void>, std::size_t>> slots(12);
+    std::size_t live = 0;
+    std::size_t peak = 0;
+    int refusals = 0;
+    for (int turn = 0; turn < 200; ++turn) {
+      auto& [block, size] = slots[random.below(std::ssize(slots))];
+      block.reset();
+      live -= size;
+      size = Memory::alignment * (1 + random.below(std::int64_t{1} << (12 + random.below(9))));
+      if (error_of([&, &held = block, bytes = size] { held = pool->allocate(bytes); }) != "no error") {
+        size = 0;
+        ++refusals;
+      }
+      peak = std::max(peak, live += size);
+      const PoolStats stats = pool->stats();
+      CAPTURE(seed, turn);
+      REQUIRE((stats.live_bytes == live && stats.peak_bytes == peak && live + stats.cached_bytes <= limit));
+    }
+    CHECK((refusals > 0 && refusals < 100));
+    slots.clear();
+    CHECK(pool->allocate(limit) != nullptr);
+  }
+}
+
 }  // namespace asr::test

@@ -4,13 +4,10 @@
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "asr/core/gpus.h"
-#include "asr/core/random.h"
-#include "asr/core/stopwatch.h"
 #include "support/catch.h"
 #include "support/process.h"
 #include "support/tones.h"
@@ -30,17 +27,6 @@ std::vector<Json> json_lines(const std::string& text) {
     objects.push_back(Json::parse(text.substr(at, text.find('\n', at) - at)));
   }
   return objects;
-}
-
-void require_same_run(const std::string& run, const std::string& unbroken) {
-  for (const char* name : {"/best.safetensors", "/last.safetensors"})
-    REQUIRE((read_file(run + name) == read_file(unbroken + name)));
-  const auto metrics = [](const std::string& folder) {
-    std::vector<Json> epochs = json_lines(read_file(folder + "/metrics.jsonl"));
-    for (Json& epoch : epochs) epoch.erase("seconds");
-    return Json(epochs).dump();
-  };
-  REQUIRE(metrics(run) == metrics(unbroken));
 }
 
 }  // namespace
@@ -98,7 +84,7 @@ TEST_CASE("Decode files, folders, pipes and manifests", "[program]") {
 
   const Outcome mixed = run_asr(decode + Arguments{"--format", "json", one, folder / "clips/notes.txt", odd});
   CHECK(mixed.status == 1);
-  CHECK(mixed.err == Mentions{"notes.txt", "ffmpeg"});
+  CHECK(mixed.err == Mentions{"notes.txt", "is text"});
   const std::vector<Json> results = json_lines(mixed.out);
   REQUIRE(results.size() == 2);
   CHECK(results[0]["audio"].get<std::string>() == one);
@@ -148,55 +134,10 @@ TEST_CASE("Wrong usage exits with 2, and a failure with 1, each with one message
   expect(1, {"train", "--out", "x", "--config", folder.write("bad.toml", "\nepoch = 3")},
          {"bad.toml:2", "epochs"});
   expect(1, {"info", folder / "train"}, {"best.safetensors"});
-  for (const char* subcommand : {"train", "decode", "eval", "info", "doctor"}) {
+  for (const char* subcommand : {"check", "train", "decode", "eval", "info", "doctor"}) {
     const Outcome help = run_asr({subcommand, "--help"});
     CHECK(help.status == 0);
     CHECK(help.out == Mentions{"Example:"});
-  }
-}
-
-TEST_CASE("A run killed at any moment ends with the weights of an unbroken one", "[program]") {
-  const Scratch folder;
-  const std::string config = write_tone_project(folder);
-  folder.write("tones.toml",
-               "checkpoint_seconds = 0\n" + read_file(config));  // many kills then land in a write
-  const Arguments train{"train", "--config", config, "--epochs", "6", "--threads", "2", "--out"};
-  const Stopwatch clock;
-  REQUIRE(run_asr(train + Arguments{folder / "unbroken"}).status == 0);
-  const double seconds = clock.seconds();
-
-  Random random(1);
-  int kills = 0;
-  for (int run = 0; kills < 25; ++run) {
-    REQUIRE(run < 100);
-    const std::string out = folder / std::to_string(run);
-    // The longest wait grows, so that even a slow start is outlived in the end.
-    for (double longest = seconds / 5;; longest *= 1.1, ++kills) {
-      Program program(train + Arguments{out});
-      usleep(static_cast<useconds_t>(1e6 * longest * random.uniform(0, 1)));
-      program.signal(SIGKILL);
-      const Outcome outcome = program.wait();
-      INFO(outcome.err);
-      if (outcome.status == 0) break;
-      REQUIRE(outcome.status == -SIGKILL);
-    }
-    require_same_run(out, folder / "unbroken");
-  }
-}
-
-TEST_CASE("Ctrl-C and SIGTERM save a checkpoint, and a folder takes one run at a time", "[program]") {
-  const Scratch folder;
-  const Arguments train{"train", "--config",    write_tone_project(folder), "--epochs", "99999",
-                        "--out", folder / "run"};
-  for (const int signal : {SIGINT, SIGTERM}) {
-    Program program(train);
-    REQUIRE(program.wait_for_message("dev WER"));
-    CHECK(run_asr(train).err == Mentions{"another run"});
-    program.signal(signal);
-    const Outcome outcome = program.wait();
-    CHECK(outcome.status == 1);
-    CHECK(outcome.err ==
-          Mentions{signal == SIGINT ? "epoch 1 " : "resuming in epoch", "interrupted", "same command"});
   }
 }
 

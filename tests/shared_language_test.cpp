@@ -1,14 +1,11 @@
 // Language models and searches, against what KenLM and DeepSpeech made of the same files.
 
-#include <algorithm>
-#include <cctype>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "asr/core/random.h"
 #include "asr/decoder/language_model.h"
 #include "support/catch.h"
-#include "support/files.h"
+#include "support/expected.h"
 #include "support/language.h"
 #include "support/process.h"
 
@@ -18,31 +15,6 @@ namespace {
 using Json = nlohmann::json;
 
 std::string fixture(const std::string& name) { return shared("deepspeech/fixtures/" + name); }
-
-std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
-  return parts;
-}
-
-std::string in_lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
-
-// Its parts are between semicolons, and each has alternatives between bars. The reason must stand outside the
-// file's name.
-bool names_all(std::string message, const std::string& file, const std::string& parts) {
-  const bool names_file = message.find(file) != std::string::npos;
-  for (std::size_t at = 0; (at = message.find(file)) != std::string::npos;) message.erase(at, file.size());
-  return std::ranges::all_of(split(parts, ';'), [&](const std::string& part) {
-    const auto found = [&](const std::string& word) {
-      return in_lower_case(message).find(in_lower_case(word)) != std::string::npos;
-    };
-    return part == "-" || (part == file ? names_file : std::ranges::any_of(split(part, '|'), found));
-  });
-}
 
 }  // namespace
 
@@ -99,21 +71,15 @@ TEST_CASE("Language models as people have them are read, or refused by name", "[
     sentences += split(line, '\t')[0] + "\n";
     expected.push_back(std::stod(split(line, '\t')[1]));
   }
-  int cases = 0;
-  for (const std::string& line : split(read_file(shared("inputs/expected.tsv")), '\n')) {
-    if (!line.starts_with("lm/")) continue;
-    const std::vector<std::string> row = split(line, '\t');
-    const Outcome outcome =
-        run_asr({"lm", "score", "--alphabet", alphabet, "--lm", shared("inputs/" + row[0])}, sentences);
-    INFO(line + "\n" + outcome.err);
-    CHECK(names_all(outcome.err, row[0].substr(3), row[2]));
-    CHECK(outcome.status == (row[1] == "same" ? 0 : 1));
+  for (const ExpectedCase& each : expected_cases("lm/")) {
+    const Outcome outcome = run_asr({"lm", "score", "--alphabet", alphabet, "--lm", each.file()}, sentences);
+    INFO(each.path + "\n" + outcome.err);
+    CHECK(each.is_named_by(outcome.err));
+    CHECK(outcome.status == (each.outcome == "same" ? 0 : 1));
     std::vector<double> scores;
     for (const std::string& result : split(outcome.out, '\n')) scores.push_back(std::stod(result));
-    if (row[1] == "same") CHECK(largest_difference(scores, expected) < 1e-3);
-    ++cases;
+    if (each.outcome == "same") CHECK(largest_difference(scores, expected) < 1e-3);
   }
-  CHECK(cases == 16);
 }
 
 TEST_CASE("A binary model that is cut or damaged is refused or read within its bounds", "[shared]") {

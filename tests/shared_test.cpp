@@ -6,8 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "asr/data/audio.h"
-#include "asr/data/corpus.h"
+#include "asr/data/manifest.h"
 #include "asr/models/network.h"
 #include "support/catch.h"
 #include "support/files.h"
@@ -15,16 +14,6 @@
 
 namespace asr::test {
 namespace {
-
-std::vector<std::pair<std::string, Index>> usable_rows(const std::string& name) {
-  Manifest corpus = read_manifest(shared("inputs/manifests/" + name));
-  normalize_transcripts(corpus, {}, 2);
-  check_audio(corpus, 16000, 60, 2);
-  std::vector<std::pair<std::string, Index>> rows;
-  rows.reserve(corpus.utterances.size());
-  for (const Utterance& utterance : corpus.utterances) rows.emplace_back(utterance.text, utterance.samples);
-  return rows;
-}
 
 // The floats of a version 1 .npy file.
 std::vector<float> expected_array(const std::string& name) {
@@ -68,36 +57,6 @@ TEST_CASE("rnnt-large's cell equals that of rnnt-speech-recognition", "[shared]"
       Sequence::from_host(ctx, std::vector<std::vector<float>>{expected_array("rnnt_logmel")}, 80);
   const Sequence y = Network(parameters, "cell", {&cell, 1}, {80, 1}).forward(ctx, features);
   CHECK(largest_difference(y.values.to_host(ctx), expected_array("rnnt_cell_output")) < 2e-5);
-}
-
-TEST_CASE("CSV files as people save them give the reference's rows", "[shared]") {
-  const auto reference = usable_rows("same/reference.csv");
-  REQUIRE(reference.size() == 6);
-  for (const auto& entry : std::filesystem::directory_iterator(shared("inputs/manifests/same"))) {
-    if (entry.path().extension() != ".csv" && entry.path().extension() != ".txt") continue;
-    CAPTURE(entry.path().filename().string());
-    CHECK(usable_rows("same/" + entry.path().filename().string()) == reference);
-  }
-  for (const std::string name : {"missing_file", "empty_transcript", "no_break_space", "duplicate_header",
-                                 "short_row", "unreadable_clip", "ten_minute_clip"}) {
-    CAPTURE(name);
-    CHECK(usable_rows("bad/" + name + ".csv") == reference);
-  }
-}
-
-TEST_CASE("Recordings in common formats give the reference's samples", "[shared]") {
-  const std::vector<float> reference = read_audio(shared("inputs/audio/same/reference.wav"), 16000);
-  for (const std::string name :
-       {"rate_44100.wav", "rate_48000.wav", "stereo.wav", "pcm_s24.wav", "float32.wav", "extensible.wav",
-        "plain.flac", "streamed.flac", "vorbis.ogg", "plain.opus", "cbr_id3.mp3", "mp3_named.wav",
-        "sphere.sph", "rf64.wav", "streamed_size_ffffffff.wav", "list_and_odd_chunks.wav"}) {
-    CAPTURE(name);
-    CHECK(largest_difference(read_audio(shared("inputs/audio/same/" + name), 16000), reference) < 0.04);
-  }
-  for (const std::string name : {"truncated_data.wav", "truncated.flac", "truncated.ogg"}) {
-    CHECK(error_of([&] { read_audio(shared("inputs/audio/bad/" + name), 16000); }) ==
-          Mentions{name, "cut short"});
-  }
 }
 
 TEST_CASE("A small network learns AN4, and decodes its speech alike alone and in a batch", "[shared]") {

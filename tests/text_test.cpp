@@ -17,11 +17,39 @@ TEST_CASE("Transcripts are normalised", "[text]") {
       {"Привет, мир", "привет мир"},
       {"你好，世界。", "你好世界"},
       {"...", ""},
+      {"„Geht´s“, fragte GRO\u1E9EE Ärztin", "geht's fragte große ärztin"},
+      {"NÃO, coração — d'A\u0301gua «à» 1º", "não coração d'água à 1º"},
+      {"«ЁЛКА» и за\u0301мок — мои\u0306", "ёлка и замок мой"},
+      {"नमस्ते, दुनिया। \u095Bरा क्\u200Dष", "नमस्ते दुनिया ज\u093Cरा क्ष"},
+      {"می\u200Cرود a\u200Cb", "می\u200Cرود ab"},
+      {"他说：“好——ＯＫ，Ｇｏ……行\uFE0F！”", "他说好ok go行"},
+      {"안녕,세상", "안녕 세상"},
+      {"ΟΔΟΣ \uFB01ne İz i\u0307z", "οδος fine iz iz"},
   };
   for (const auto& [written, normal] : examples) {
     CHECK(TextRules().normalize(written) == normal);
     CHECK(TextRules().normalize(normal) == normal);
   }
+}
+
+TEST_CASE("Turkish has its own pairs of I, and is told from text with a Turkish name", "[text]") {
+  const TextRules lower{.style = TextRules::Style::turkish};
+  CHECK(lower.normalize("ISPARTA'DA İKİ I\u0307z, ılık") == "ısparta'da iki iz ılık");
+  CHECK(TextRules::for_symbols(std::u32string(U"IİĞ")).normalize("ılık iki") == "ILIK İKİ");
+  const auto is_turkish = [](std::string_view text) {
+    TurkishTally tally;
+    tally.add(text);
+    return tally.is_turkish();
+  };
+  CHECK(is_turkish("Bu kitabı sınıfta iki kişi okudu"));
+  CHECK(is_turkish("İKİ KIZ"));
+  CHECK_FALSE(is_turkish("I think I will visit İzmir in spring if it is fine"));
+  CHECK_FALSE(is_turkish("привет"));
+}
+
+TEST_CASE("With normalisation off, only white space changes", "[text]") {
+  CHECK(TextRules{.style = TextRules::Style::off}.normalize(" Scho\u0308n,\t\n«ja»\u200B! ") ==
+        "Scho\u0308n, «ja»\u200B!");
 }
 
 TEST_CASE("An alphabet decides which case and marks stay", "[text]") {
@@ -30,6 +58,8 @@ TEST_CASE("An alphabet decides which case and marks stay", "[text]") {
   };
   CHECK(normalize(U"ab") == "its so so");
   CHECK(normalize(U"AB'") == "IT'S SO SO");
+  CHECK(TextRules::for_symbols(std::u32string(U"AÄß")).normalize("Straße") == "STRASSE");
+  CHECK(TextRules::for_symbols(std::u32string(U"好，")).normalize("好，好。") == "好，好");
   CHECK(normalize(U"aB-.") == "Its so-so.");
 }
 
@@ -39,6 +69,8 @@ TEST_CASE("Alphabet files", "[text]") {
   const Alphabet alphabet = read("\xEF\xBB\xBF# comment\r\n \r\nb \r\n\r\n\\#\r\no\u0308");
   CHECK(alphabet.spellings() == std::vector<std::string>{" ", "b", "#", "ö"});
   CHECK(alphabet.blank() == 4);
+  CHECK(read(alphabet.to_text()).spellings() == alphabet.spellings());
+  CHECK(read("\u095B\nज\n").encode(TextRules().normalize("\u095B")) == std::vector<std::int32_t>{0, 1});
   CHECK(alphabet.encode("öb #") == std::vector<std::int32_t>{3, 1, 0, 2});
   CHECK(error_of([&] { alphabet.encode("bß"); }) == Mentions{"ß", "U+00DF"});
   CHECK(error_of([&] { read("a\nb\na\n"); }) == Mentions{"letters.txt:3", "twice"});

@@ -173,7 +173,7 @@ TEST_CASE("Accumulation fits a batch into less memory", "[towers]") {
 
 TEST_CASE("A corpus of one row trains on two towers, with word pieces", "[towers]") {
   Team team;
-  team.project.config.train = team.project.config.dev = write_tone_corpus(team.project.folder, "one", 1);
+  team.project.config.train = team.project.config.dev = {write_tone_corpus(team.project.folder, "one", 1)};
   team.project.config.pieces = 20;
   CHECK(largest_difference(team.log_losses(2, "two"), team.log_losses(1, "alone")) < 1e-4);
 }

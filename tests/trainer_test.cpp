@@ -182,8 +182,8 @@ TEST_CASE("Fine-tuning starts from the model, and learns new characters", "[trai
 
   project.config.alphabet.clear();
   project.config.max_steps = 0;
-  project.config.train = write_tone_corpus(project.folder, "more", 48, "abcd");
-  project.config.dev = write_tone_corpus(project.folder, "more-dev", 8, "abcd");
+  project.config.train = {write_tone_corpus(project.folder, "more", 48, "abcd")};
+  project.config.dev = {write_tone_corpus(project.folder, "more-dev", 8, "abcd")};
   CHECK(project.best_wer() == 0);
   CHECK(project.notes == Mentions{"\" abcd\""});
 }
@@ -192,8 +192,8 @@ TEST_CASE("Faults are found before the first step", "[trainer]") {
   Project project;
   project.config.max_steps = 1;
   project.folder.write("train.csv",
-                       read_file(project.config.train) + "train/0.wav," + std::string(200, 'a') + "\n");
-  project.folder.write("dev.csv", read_file(project.config.dev) + "dev/0.wav,ß\n");
+                       read_file(project.config.train[0]) + "train/0.wav," + std::string(200, 'a') + "\n");
+  project.folder.write("dev.csv", read_file(project.config.dev[0]) + "dev/0.wav,ß\n");
   project.run("skips");
   CHECK(project.notes ==
         Mentions{"train.csv:50", "needs 399 frames", "dev.csv:10", "U+00DF", "48 utterances", "1 skipped"});
@@ -204,7 +204,7 @@ TEST_CASE("Faults are found before the first step", "[trainer]") {
         Mentions{"train.csv:", ".wav: this clip of ", "even alone", "in use", "limit", "free of"});
   project.config.alphabet = project.folder.write("letters.txt", "a\nb\nc\n");
   CHECK(project.error() == Mentions{"letters.txt", "no space"});
-  project.config.test = project.folder / "absent.csv";
+  project.config.test = {project.folder / "absent.csv"};
   CHECK(project.error() == Mentions{"absent.csv"});
   CHECK(project.slabs.empty());
 }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 
+#include "asr/core/random.h"
 #include "asr/core/tape.h"
 #include "cases/catalog.h"
 #include "support/catch.h"
@@ -149,6 +150,20 @@ TEST_CASE("Each transducer loss equals the sum over enumerated paths", "[transdu
       }
     }
   });
+}
+
+TEST_CASE("Each transducer loss holds on seeded problems, and pruning only removes paths", "[transducer]") {
+  Context ctx(tested_device(), strict());
+  for (int seed = 0; seed < 20; ++seed) {
+    Random random(seed);
+    Labels labels(random.below(6));
+    for (std::int32_t& label : labels) label = static_cast<std::int32_t>(random.below(blank));
+    Problem problem(1 + random.below(7), labels, 3);
+    for (float& logit : problem.linguistic) logit = random.uniform(-3, 3);
+    CAPTURE(seed);
+    for (const Kind kind : all_kinds) compare(ctx, problem, kind);
+    CHECK(compute(ctx, problem, Kind::pruned, 0, 2).loss > enumerate_paths(problem).loss - 1e-4);
+  }
 }
 
 TEST_CASE("FastEmit scales the label arcs' gradients, and not the loss", "[transducer]") {

@@ -5,20 +5,33 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <set>
 #include <system_error>
 #include <utility>
 
 #include "asr/core/check.h"
+#include "asr/core/units.h"
 
 namespace asr {
 namespace {
 
+std::string_view cure_for(int error, bool writing) {
+  if (error == ENOSPC) return "; the disk is full, so free some space on it";
+  if (error == EDQUOT) return "; free some space within your quota";
+  if (error == EFBIG) return "; raise the limit on file sizes (ulimit -f), or use another file system";
+  if (writing && (error == EROFS || error == EACCES || error == EPERM))
+    return "; the folder is read-only, so make it writable or choose another";
+  return "";
+}
+
 [[noreturn]] void fail_from_errno(const std::filesystem::path& path, std::string_view action) {
-  const std::string cause = std::generic_category().message(errno);
-  fail("{}: cannot {}: {}", path.string(), action, cause);
+  const int error = errno;
+  fail("{}: cannot {}: {}{}", path.string(), action, std::generic_category().message(error),
+       cure_for(error, action == "create" || action == "replace"));
 }
 
 }  // namespace
@@ -54,9 +67,14 @@ File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-std::string File::read_all() {
+std::string File::read_all(std::size_t most) {
   std::string contents;
-  for_each_block([&](std::string_view block) { contents += block; });
+  for_each_block([&](std::string_view block) {
+    if (block.size() > most - contents.size())
+      fail("{}: is over the limit of {} for such a file; is it the right one?", path_.string(),
+           format_bytes(most));
+    contents += block;
+  });
   return contents;
 }
 
@@ -83,7 +101,9 @@ void File::sync() {
   if (fsync(descriptor_) != 0 && errno != EINVAL) fail_from_errno(path_, "write");
 }
 
-std::string read_file(const std::filesystem::path& path) { return File(path, O_RDONLY).read_all(); }
+std::string read_file(const std::filesystem::path& path, std::size_t most) {
+  return File(path, O_RDONLY).read_all(most);
+}
 
 void replace_file_with(const std::filesystem::path& path, FunctionRef<void(File&)> write) {
   const std::filesystem::path aside = path.string() + ".partial";
@@ -92,7 +112,7 @@ void replace_file_with(const std::filesystem::path& path, FunctionRef<void(File&
     write(file);
     file.sync();
     if (std::rename(aside.c_str(), path.c_str()) != 0) fail_from_errno(path, "replace");
-  } catch (const Error&) {
+  } catch (...) {
     unlink(aside.c_str());
     throw;
   }
@@ -112,7 +132,36 @@ void replace_file(const std::filesystem::path& path, std::string_view contents) 
 void make_folder(const std::filesystem::path& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);
-  require(!error, "{}: cannot make this folder: {}", path.string(), error.message());
+  require(!error, "{}: cannot make this folder: {}{}", path.string(), error.message(),
+          cure_for(error.value(), true));
+}
+
+bool is_folder(const std::filesystem::path& path) {
+  std::error_code unknown;
+  return std::filesystem::is_directory(path, unknown);
+}
+
+std::vector<std::string> files_under(const std::filesystem::path& folder,
+                                     FunctionRef<bool(const std::filesystem::path&)> wanted) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> files;
+  try {
+    std::set<fs::path> visited{fs::canonical(folder)};  // links can form a circle
+    fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
+    for (; entry != fs::recursive_directory_iterator(); ++entry) {
+      if (std::error_code broken_link; entry->is_directory(broken_link)) {
+        // Only root may open the one at the top of a disk.
+        const bool closed = entry->path().filename() == "lost+found";
+        if (closed || !visited.insert(fs::canonical(*entry)).second) entry.disable_recursion_pending();
+      } else if (!entry->path().filename().string().starts_with('.') && wanted(*entry)) {
+        files.push_back(entry->path().string());
+      }
+    }
+  } catch (const fs::filesystem_error& error) {
+    fail("{}: cannot list all that is in this folder: {}", folder.string(), error.code().message());
+  }
+  std::ranges::sort(files);
+  return files;
 }
 
 MappedFile map_file(const std::filesystem::path& path) {

@@ -11,12 +11,13 @@
 
 #include "asr/core/check.h"
 #include "asr/core/file.h"
+#include "asr/core/limits.h"
 
 namespace asr {
 namespace {
 
 gzFile open_unzipped(const std::filesystem::path& path) {
-  require(!std::filesystem::is_directory(path), "{}: is a folder, not a text file", path.string());
+  require(!is_folder(path), "{}: is a folder, not a text file", path.string());
   gzFile file = gzdopen(dup(path == "-" ? STDIN_FILENO : File(path, O_RDONLY).descriptor()), "rb");
   require(file != nullptr, "{}: cannot read it", path.string());
   return file;
@@ -39,6 +40,17 @@ TextLines::TextLines(const std::filesystem::path& path)
     : name_(path == "-" ? "standard input" : path.string()), file_(open_unzipped(path), gzclose) {}
 
 std::string TextLines::where() const { return fmt::format("{}:{}", name_, number_); }
+
+// UTF-16 without its mark shows by the zeros in a header's first letters.
+TextLines::Encoding TextLines::encoding_of(std::string_view start) {
+  const auto has_letters_at = [&](std::size_t odd) {
+    return start.size() >= 8 && std::ranges::all_of(std::array{0U, 2U, 4U, 6U}, [&](std::size_t at) {
+             return start[at + odd] != '\0' && start[at + 1 - odd] == '\0';
+           });
+  };
+  if (start.starts_with("\xFF\xFE") || has_letters_at(0)) return Encoding::utf16_little;
+  return start.starts_with("\xFE\xFF") || has_letters_at(1) ? Encoding::utf16_big : Encoding::utf8;
+}
 
 // A lone surrogate or odd byte comes out as bytes that are not UTF-8, and is reported with its line.
 void TextLines::convert_utf16(bool at_end) {
@@ -74,10 +86,7 @@ bool TextLines::read_more() {
   }
   bytes_.resize(kept + count);
 
-  if (encoding_ == Encoding::unknown) {
-    encoding_ = bytes_.starts_with("\xFF\xFE") ? Encoding::utf16_little : Encoding::utf8;
-    if (bytes_.starts_with("\xFE\xFF")) encoding_ = Encoding::utf16_big;
-  }
+  if (encoding_ == Encoding::unknown) encoding_ = encoding_of(bytes_);
   if (encoding_ == Encoding::utf8) {
     text_ += bytes_;
     bytes_.clear();
@@ -95,6 +104,9 @@ std::optional<std::string_view> TextLines::next() {
     const auto ends_line = [](char byte) { return byte == '\n' || byte == '\r' || byte == '\0'; };
     end = std::find_if(text_.begin() + static_cast<Index>(end), text_.end(), ends_line) - text_.begin();
     if (!more || end + longest_end.size() <= text_.size()) break;
+    require(end - start_ <= limits::line_bytes,
+            "{}:{}: this line is over the limit of {} MiB; break it into lines", name_, number_ + 1,
+            limits::line_bytes / limits::mib);
     text_.erase(0, start_);
     end -= std::exchange(start_, 0);
   }
@@ -103,6 +115,9 @@ std::optional<std::string_view> TextLines::next() {
   ++number_;
   std::string_view line = std::string_view(text_).substr(start_, end - start_);
   const std::string_view rest = std::string_view(text_).substr(end);
+  require(number_ > 1 || !(line.starts_with("PK\3\4") || line.starts_with("\xD0\xCF\x11\xE0")),
+          "{}: is a workbook, a document or a ZIP archive, not text; save it as CSV or plain text, in UTF-8",
+          name_);
   if (!is_utf8(line) || rest.starts_with('\0'))
     fail("{}: this is not UTF-8 text; {}", where(),
          gzdirect(file_.get()) != 0 ? "save the file as UTF-8"

@@ -18,6 +18,7 @@ Alphabet::Alphabet(std::u32string_view symbols) : symbols_(symbols) {
 Alphabet Alphabet::read(const std::filesystem::path& path) {
   std::istringstream lines(read_text_file(path));
   std::u32string symbols;
+  std::u32string parts;
   std::string line;
   for (Index number = 1; std::getline(lines, line); ++number) {
     if (line.empty() || line.starts_with('#')) continue;
@@ -27,14 +28,30 @@ Alphabet Alphabet::read(const std::filesystem::path& path) {
     if (line.empty() && symbols.find(U' ') != std::u32string::npos) continue;
     if (line.empty()) line = " ";
     const std::u32string symbol = decode_utf8(to_nfc(line == "\\#" ? "#" : line));
+    // NFC takes a few letters apart, such as Hindi's with a nukta, and transcripts then have only the parts.
+    if (symbol.size() > 1 && decode_utf8(line).size() == 1) {
+      parts += symbol;
+      continue;
+    }
     require(symbol.size() == 1, "{}:{}: \"{}\" is {} characters; put one on each line", path.string(), number,
             line, symbol.size());
     require(symbols.find(symbol[0]) == std::u32string::npos, "{}:{}: {} is listed twice; remove this line",
             path.string(), number, describe_character(symbol[0]));
     symbols += symbol;
   }
+  for (const char32_t part : parts) {
+    if (symbols.find(part) == std::u32string::npos) symbols += part;
+  }
   require(!symbols.empty(), "{}: the alphabet is empty; put one character on each line", path.string());
   return Alphabet(symbols);
+}
+
+std::string Alphabet::to_text() const {
+  std::string text =
+      "# A character a line. A line with one space is the space, and \\# is the number sign.\n";
+  for (const std::string& spelling : spellings())
+    text.append(spelling == "#" ? "\\#" : spelling).append("\n");
+  return text;
 }
 
 std::vector<std::string> Alphabet::spellings() const {

@@ -10,7 +10,7 @@ std::vector<Example> draw_examples(const Manifest& corpus, std::span<const doubl
                                    FunctionRef<bool(Index, Index)> fit) {
   std::vector<Example> examples;
   for (Index utterance = 0; utterance < std::ssize(corpus.utterances); ++utterance) {
-    const Index own = corpus.utterances[utterance].samples;
+    const Index own = corpus.utterances[utterance].measured.samples;
     const double speed = speeds[random.fork(utterance).below(std::ssize(speeds))];
     const Index samples = std::llround(static_cast<double>(own) / speed);
     examples.push_back(fit(utterance, samples) ? Example{utterance, speed, samples}

@@ -1,73 +1,102 @@
 #include "asr/data/corpus.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
-#include <set>
+#include <array>
 
 #include "asr/core/check.h"
-#include "asr/data/audio.h"
+#include "asr/data/audio_stream.h"
 #include "asr/kernels/parallel.h"
 
 namespace asr {
+namespace {
+
+// The flag is whether any two samples differ.
+std::pair<Measurement, bool> measure(const Utterance& utterance, int sample_rate, double max_seconds) {
+  AudioStream audio(utterance.audio, sample_rate, utterance.excerpt, max_seconds);
+  Measurement found{.stored_rate = audio.stored_rate(), .stored_channels = audio.stored_channels()};
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> digest(XXH3_createState(), XXH3_freeState);
+  if (digest == nullptr) throw std::bad_alloc();
+  XXH3_64bits_reset(digest.get());
+  float first = 0;
+  bool varies = false;
+  for (std::span<const float> block = audio.next(); !block.empty(); block = audio.next()) {
+    if (found.samples == 0) first = block[0];
+    varies = varies || std::ranges::any_of(block, [&](float sample) { return sample != first; });
+    found.samples += std::ssize(block);
+    XXH3_64bits_update(digest.get(), block.data(), block.size_bytes());
+  }
+  found.digest = XXH3_64bits_digest(digest.get());
+  return {found, varies};
+}
+
+}  // namespace
 
 void keep_if_valid(Manifest& corpus, int threads, FunctionRef<void(Utterance&)> check) {
-  std::vector<std::string> faults(corpus.utterances.size());
-  kernels::parallel_for(threads, std::ssize(faults), [&](Index i) {
+  std::vector<Utterance>& all = corpus.utterances;
+  std::vector<std::string> faults(all.size());
+  kernels::parallel_for(threads, std::ssize(all), [&](Index i) {
     try {
-      check(corpus.utterances[i]);
+      check(all[i]);
     } catch (const Error& error) {
       faults[i] = error.what();
     }
   });
 
-  std::vector<Utterance> kept;
-  const std::size_t earlier = corpus.skipped.size();
-  for (std::size_t i = 0; i < faults.size(); ++i) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < all.size(); ++i) {
     if (faults[i].empty()) {
-      kept.push_back(std::move(corpus.utterances[i]));
+      if (kept != i) all[kept] = std::move(all[i]);
+      ++kept;
     } else {
-      corpus.skipped.push_back({corpus.utterances[i].line, std::move(faults[i])});
+      corpus.skipped.push_back({all[i].place, std::move(faults[i])});
     }
   }
-  if (kept.empty()) fail("no row is usable; for example {}", corpus.describe(corpus.skipped.at(earlier)));
-  corpus.utterances = std::move(kept);
-  std::ranges::sort(corpus.skipped, {}, &SkippedRow::line);
+  all.resize(kept);
+  std::ranges::sort(corpus.skipped, {}, &SkippedRow::place);
 }
 
 void normalize_transcripts(Manifest& corpus, const TextRules& rules, int threads) {
   keep_if_valid(corpus, threads, [&](Utterance& utterance) {
     utterance.text = rules.normalize(utterance.text);
-    require(!utterance.text.empty(), "the transcript is empty");
+    require(!utterance.text.empty(), "the transcript is empty; write what is said, or remove the row");
   });
 }
 
-Index measure_clip(const Utterance& utterance, int sample_rate, double max_seconds) {
-  const std::vector<float> samples = read_audio(utterance.audio, sample_rate, max_seconds);
-  require(!is_silent(samples), "{}: the recording is silent", utterance.audio);
-  return std::ssize(samples);
+Measurement measure_clip(const Utterance& utterance, int sample_rate) {
+  return measure(utterance, sample_rate, std::numeric_limits<double>::infinity()).first;
 }
 
-void check_audio(Manifest& corpus, int sample_rate, double max_seconds, int threads) {
-  keep_if_valid(corpus, threads, [&](Utterance& utterance) {
-    utterance.samples = measure_clip(utterance, sample_rate, max_seconds);
-  });
-}
-
-Alphabet extend_alphabet(const Alphabet& base, const Manifest& corpus) {
-  std::set<char32_t> added;
-  for (const Utterance& utterance : corpus.utterances) {
-    for (const char32_t character : decode_utf8(utterance.text)) {
-      if (!base.find(character)) added.insert(character);
-    }
-  }
-  std::u32string symbols(base.symbols().begin(), base.symbols().end());
-  symbols.append(added.begin(), added.end());
-  return Alphabet(symbols);
+Measurement measure_speech(const Utterance& utterance, int sample_rate, double max_seconds) {
+  const auto [found, varies] = measure(utterance, sample_rate, max_seconds);
+  require(varies, "{}: the recording is silent; record it again, or remove the row", utterance.audio);
+  return found;
 }
 
 Index total_samples(const Manifest& corpus) {
   Index total = 0;
-  for (const Utterance& utterance : corpus.utterances) total += utterance.samples;
+  for (const Utterance& utterance : corpus.utterances) total += utterance.measured.samples;
   return total;
+}
+
+void count_characters(const Manifest& corpus, CharacterCounts& counts) {
+  std::array<Index, 0x1000> common{};  // the alphabetic scripts, which a map would make slow
+  for (const Utterance& utterance : corpus.utterances) {
+    for (const char32_t character : decode_utf8(utterance.text))
+      ++(character < common.size() ? common[character] : counts[character]);
+  }
+  for (char32_t character = 0; character < common.size(); ++character) {
+    if (common[character] > 0) counts[character] += common[character];
+  }
+}
+
+Alphabet extend_alphabet(const Alphabet& base, const CharacterCounts& characters) {
+  std::u32string symbols(base.symbols().begin(), base.symbols().end());
+  for (const auto& [character, count] : characters) {
+    if (!base.find(character)) symbols += character;
+  }
+  return Alphabet(symbols);
 }
 
 }  // namespace asr

@@ -5,6 +5,7 @@
 
 #include "asr/core/check.h"
 #include "asr/data/audio.h"
+#include "asr/data/audio_stream.h"
 
 namespace asr {
 
@@ -24,12 +25,13 @@ std::vector<float> FeatureStore::features(const Example& example) {
 std::vector<float> FeatureStore::compute(const Example& example) const {
   const Utterance& utterance = corpus_.utterances[example.utterance];
   try {
-    const std::vector<float> samples = read_audio(utterance.audio, front_end_.options().sample_rate);
-    require(std::ssize(samples) == utterance.samples, "{}: has changed length", utterance.audio);
+    const std::vector<float> samples =
+        AudioStream(utterance.audio, front_end_.options().sample_rate, utterance.excerpt).read_rest();
+    require(std::ssize(samples) == utterance.measured.samples, "{}: has changed length", utterance.audio);
     return example.speed == 1 ? front_end_(samples) : front_end_(resample(samples, example.speed, 1));
   } catch (const Error& error) {
     fail("{}. It was sound when training began: put it back, and run the same command to resume",
-         corpus_.describe({utterance.line, error.what()}));
+         corpus_.describe({utterance.place, error.what()}));
   }
 }
 

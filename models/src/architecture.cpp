@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <utility>
 
 #include "asr/core/check.h"
+#include "asr/core/limits.h"
 #include "asr/data/text_file.h"
 #include "asr/models/settings.h"
 
@@ -100,9 +102,23 @@ void require_fit(const SettingsReader& table, const LayerSpec& layer, FrameShape
   }
 }
 
+// Leaves out biases and norms. A double, since sizes within their ranges can multiply past any integer.
+double weights_of(const LayerSpec& layer, FrameShape input) {
+  const auto size = static_cast<double>(layer.size);
+  const auto inputs = static_cast<double>(input.inputs_of(layer));
+  const auto projection = static_cast<double>(layer.projection);
+  if (layer.type != Type::lstm)
+    return size * inputs * static_cast<double>(layer.kernel * layer.band_kernel) /
+           static_cast<double>(layer.groups);
+  return (layer.bidirectional ? 2 : 1) * size *
+         ((4 * (inputs + (projection > 0 ? projection : size))) + projection);
+}
+
 // Calls `admit(table, layer)` for each layer, `repeat` unrolled, and returns the shape after the last.
 template <class Admit>
 FrameShape read_layers(std::vector<SettingsReader>& tables, FrameShape shape, const Admit& admit) {
+  std::size_t layers = 0;
+  double weights = 0;
   for (SettingsReader& table : tables) {
     LayerSpec layer;
     int repeat = 1;
@@ -113,6 +129,14 @@ FrameShape read_layers(std::vector<SettingsReader>& tables, FrameShape shape, co
     table.require_key(size_key(layer.type));
     for (; repeat > 0; --repeat) {
       require_fit(table, layer, shape);
+      weights += weights_of(layer, shape);
+      if (++layers > limits::layers || weights > limits::parameters) {
+        table.reject(
+            "type",
+            fmt::format(
+                "this passes the limit of {} layers and {} billion parameters; use fewer or smaller layers",
+                limits::layers, limits::parameters / 1e9));
+      }
       shape = shape.after(layer);
       admit(table, layer);
     }
@@ -236,6 +260,14 @@ std::string Architecture::to_toml() const {
     }
   }
   return writer.text();
+}
+
+double Architecture::encoder_weights() const {
+  double weights = 0;
+  FrameShape shape = input();
+  for (const LayerSpec& layer : layers)
+    weights += weights_of(layer, std::exchange(shape, shape.after(layer)));
+  return weights;
 }
 
 Index Architecture::time_stride() const {

@@ -24,8 +24,7 @@ void require_sound(const SearchOptions& options) {
 
 class Characters {
  public:
-  Characters(const Vocabulary& vocabulary, Case letter_case)
-      : all_(with_case(encode_utf8(vocabulary.characters()), letter_case)) {
+  explicit Characters(std::string all) : all_(std::move(all)) {
     for (const std::string_view character : characters_of(all_)) {
       if (character.size() == 1) ascii_[static_cast<unsigned char>(character[0])] = true;
       set_.insert(character);
@@ -47,8 +46,8 @@ class Characters {
   std::unordered_set<std::string_view> set_;
 };
 
-Index count_spellable(const Lexicon& lexicon, const Vocabulary& vocabulary, Case letter_case) {
-  const Characters characters(vocabulary, letter_case);
+Index count_spellable(const Lexicon& lexicon, const std::string& alphabet) {
+  const Characters characters(alphabet);
   Index count = 0;
   lexicon.for_each_word([&](std::string_view word) { count += characters.can_spell(word) ? 1 : 0; });
   return count;
@@ -83,28 +82,30 @@ Decoder::Decoder(const Vocabulary& vocabulary, const TextRules& rules, double fr
     : spellings_(vocabulary.spellings()), frame_seconds_(frame_seconds), options_(std::move(options)) {
   require_sound(options_);
   WordScorer::Settings settings;
-  const Case letter_case = options_.language_model ? adopt_language_model(vocabulary, settings) : Case::keep;
+  const Case letter_case =
+      options_.language_model ? adopt_language_model(vocabulary, rules, settings) : Case::keep;
   // In a script with no spaces, each character is a word.
   const bool spaced =
       !is_of_characters(settings.lexicon) && std::ranges::any_of(spellings_, [](const std::string& unit) {
         return unit.find(' ') != std::string::npos;
       });
   for (const std::string& spelling : spellings_)
-    settings.spellings.push_back(with_case(spelling, letter_case) + (spaced ? "" : " "));
+    settings.spellings.push_back(rules.in_case(spelling, letter_case) + (spaced ? "" : " "));
 
-  const Characters characters(vocabulary, Case::keep);
+  const Characters characters(encode_utf8(vocabulary.characters()));
   for (const auto& [text, boost] : options_.hot_words) {
     const std::string words = rules.normalize(text);
     require(!words.empty() && characters.can_spell(words),
             "the hot word \"{}\" cannot be spelt with the model's alphabet; write it as it sounds", text);
     require(std::abs(boost) <= 100, "the boost of \"{}\" must be from -100 to 100", text);
     for (const std::string_view word : spaced ? words_of(words) : characters_of(words))
-      settings.hot_words.emplace_back(with_case(word, letter_case), boost);
+      settings.hot_words.emplace_back(rules.in_case(word, letter_case), boost);
   }
   words_ = WordScorer(std::move(settings));
 }
 
-Case Decoder::adopt_language_model(const Vocabulary& vocabulary, WordScorer::Settings& settings) {
+Case Decoder::adopt_language_model(const Vocabulary& vocabulary, const TextRules& rules,
+                                   WordScorer::Settings& settings) {
   const LanguageModel& model = *options_.language_model;
   const std::string name = model.path().string();
   const bool scorer = model.format() == LanguageModel::Format::scorer;
@@ -132,10 +133,12 @@ Case Decoder::adopt_language_model(const Vocabulary& vocabulary, WordScorer::Set
     return Case::keep;
   }
 
+  const std::string alphabet = encode_utf8(vocabulary.characters());
   Case chosen = Case::keep;
-  Index spellable = count_spellable(settings.lexicon, vocabulary, chosen);
+  Index spellable = count_spellable(settings.lexicon, alphabet);
   for (const Case other : {Case::upper, Case::lower}) {
-    const Index count = 2 * spellable < words ? count_spellable(settings.lexicon, vocabulary, other) : 0;
+    const Index count =
+        2 * spellable < words ? count_spellable(settings.lexicon, rules.in_case(alphabet, other)) : 0;
     if (count <= 2 * spellable) continue;
     chosen = other;
     spellable = count;

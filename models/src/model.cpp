@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/check.h"
+#include "asr/core/file.h"
 #include "asr/decoder/greedy.h"
 
 namespace asr {
@@ -13,9 +14,10 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::array<std::string_view, 3> case_names{"lower", "upper", "keep"};
+constexpr std::array<std::string_view, 3> style_names{"standard", "turkish", "off"};
 
 std::filesystem::path model_file_of(const std::filesystem::path& path) {
-  if (!std::filesystem::is_directory(path)) return path;
+  if (!is_folder(path)) return path;
   for (const char* name : {"best.safetensors", "last.safetensors"}) {
     if (std::filesystem::exists(path / name)) return path / name;
   }
@@ -25,9 +27,11 @@ std::filesystem::path model_file_of(const std::filesystem::path& path) {
 
 TextRules parse_text_rules(const Json& stored) {
   const auto* letter_case = std::ranges::find(case_names, stored.at("case").get<std::string>());
-  require(letter_case != case_names.end(), "unknown letter case");
+  const auto* style = std::ranges::find(style_names, stored.value("style", std::string(style_names[0])));
+  require(letter_case != case_names.end() && style != style_names.end(), "unknown text rules");
   return {static_cast<TextRules::Case>(letter_case - case_names.begin()),
-          stored.at("punctuation").get<std::string>()};
+          stored.at("punctuation").get<std::string>(),
+          static_cast<TextRules::Style>(style - style_names.begin())};
 }
 
 std::string to_hexadecimal(std::string_view bytes) {
@@ -72,8 +76,10 @@ ModelDescription description_of(const TensorFile& file) {
 }  // namespace
 
 Metadata ModelDescription::to_metadata() const {
-  const Json rules{{"case", case_names.at(static_cast<std::size_t>(text_rules.letter_case))},
-                   {"punctuation", text_rules.punctuation}};
+  Json rules{{"case", case_names.at(static_cast<std::size_t>(text_rules.letter_case))},
+             {"punctuation", text_rules.punctuation}};
+  if (text_rules.style != TextRules::Style::standard)
+    rules["style"] = style_names.at(static_cast<std::size_t>(text_rules.style));
   Json units{{"symbols", vocabulary.spellings()}, {"blank", vocabulary.blank()}};
   if (const WordPieces* pieces = vocabulary.pieces())
     units["sentencepiece"] = to_hexadecimal(pieces->model());

@@ -15,6 +15,12 @@ bool within(std::optional<double> value, Range range) {
   return value && *value >= range.low && *value <= range.high;
 }
 
+std::string in_quotes(const std::string& text) {
+  std::ostringstream quoted;
+  quoted << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
+  return quoted.str();
+}
+
 }  // namespace
 
 struct SettingsReader::Table {
@@ -90,6 +96,21 @@ void SettingsReader::field(std::string_view key, std::string& value) {
   value = node->value_or(std::string());
 }
 
+void SettingsReader::field(std::string_view key, std::vector<std::string>& values) {
+  const toml::node* node = table_->take(key, known_);
+  if (node == nullptr) return;
+  values.clear();
+  const auto add = [&](const toml::node& item) {
+    if (!item.is_string()) reject(key, fmt::format("{} must be text in quotes, or a list of such", key));
+    if (std::string value = item.value_or(std::string()); !value.empty()) values.push_back(std::move(value));
+  };
+  if (const toml::array* array = node->as_array()) {
+    std::ranges::for_each(*array, add);
+  } else {
+    add(*node);
+  }
+}
+
 int SettingsReader::choose(std::string_view key, int current, Names names) {
   std::string name(std::data(names)[current]);
   field(key, name);
@@ -159,10 +180,15 @@ void SettingsWriter::field(std::string_view key, const std::vector<double>& valu
 }
 
 void SettingsWriter::field(std::string_view key, const std::string& value) {
-  if (value.empty()) return;
-  std::ostringstream quoted;
-  quoted << toml::toml_formatter(toml::value(value), toml::format_flags::allow_unicode_strings);
-  text_ += fmt::format("{} = {}\n", key, quoted.str());
+  if (!value.empty()) text_ += fmt::format("{} = {}\n", key, in_quotes(value));
+}
+
+void SettingsWriter::field(std::string_view key, const std::vector<std::string>& values) {
+  if (values.size() == 1) field(key, values[0]);
+  if (values.size() <= 1) return;
+  std::vector<std::string> quoted(values.size());
+  std::ranges::transform(values, quoted.begin(), in_quotes);
+  text_ += fmt::format("{} = [{}]\n", key, fmt::join(quoted, ", "));
 }
 
 }  // namespace asr

@@ -9,6 +9,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/file.h"
+#include "asr/core/limits.h"
 #include "asr/core/memory.h"
 #include "asr/core/units.h"
 
@@ -20,10 +21,13 @@ static_assert(std::endian::native == std::endian::little, "safetensors files are
 using Json = nlohmann::json;
 
 constexpr std::size_t prefix_bytes = sizeof(std::uint64_t);
-constexpr std::size_t largest_header = 100'000'000;  // the format's own limit
 // The checksum covers the whole file, with these in place of its own digits.
 constexpr std::string_view blank_checksum = "0000000000000000";
 constexpr std::string_view checksum_key = R"("checksum":")";
+
+[[noreturn]] void fail_damaged(const std::string& name, std::string_view sign) {
+  throw DamagedFile(fmt::format("{}: is damaged or cut short ({})", name, sign));
+}
 
 struct Sections {
   std::string_view header;
@@ -33,12 +37,18 @@ struct Sections {
 Sections split(const std::string& name, std::string_view bytes) {
   require(!bytes.starts_with("version https://git-lfs"),
           "{}: is a Git LFS pointer; fetch the file with git lfs pull", name);
-  require(bytes.size() > prefix_bytes && bytes[prefix_bytes] == '{',
-          "{}: is not a safetensors file; give one that asr train wrote", name);
+  if (bytes.size() <= prefix_bytes) fail_damaged(name, bytes.empty() ? "it is empty" : "it has no header");
+  if (bytes[prefix_bytes] != '{') {
+    if (bytes.substr(prefix_bytes + 1).starts_with(R"("__metadata__")") || name.ends_with(".safetensors"))
+      fail_damaged(name, "it does not start as a safetensors file does");
+    fail("{}: is not a safetensors file; give one that asr train wrote", name);
+  }
   std::uint64_t header_bytes = 0;
   std::memcpy(&header_bytes, bytes.data(), prefix_bytes);
-  require(header_bytes <= std::min(largest_header, bytes.size() - prefix_bytes),
-          "{}: is damaged or cut short; copy it again", name);
+  if (header_bytes > bytes.size() - prefix_bytes) fail_damaged(name, "its header runs past its end");
+  require(header_bytes <= limits::header_bytes,
+          "{}: its header is over the limit of {} MiB; it is damaged, or not from asr", name,
+          limits::header_bytes / limits::mib);
   return {bytes.substr(prefix_bytes, header_bytes), prefix_bytes + header_bytes};
 }
 
@@ -60,10 +70,10 @@ void require_checksum(const std::string& name, std::string_view bytes, const Sec
   const std::size_t key = bytes.substr(0, sections.data_start).find(checksum_key);
   const std::size_t digits = key + checksum_key.size();
   const std::size_t end = digits + blank_checksum.size();
-  require(key != std::string_view::npos && end <= bytes.size() &&
-              checksum_of(std::array{bytes.substr(0, digits), blank_checksum, bytes.substr(end)}) ==
-                  bytes.substr(digits, blank_checksum.size()),
-          "{}: is damaged or cut short (its checksum is wrong); copy it again", name);
+  if (key == std::string_view::npos || end > bytes.size() ||
+      checksum_of(std::array{bytes.substr(0, digits), blank_checksum, bytes.substr(end)}) !=
+          bytes.substr(digits, blank_checksum.size()))
+    fail_damaged(name, "its checksum is wrong");
 }
 
 Tensor map_tensor(const std::string& name, const MappedFile& file, std::size_t data_start,
@@ -123,12 +133,18 @@ TensorFile::TensorFile(std::filesystem::path path, FileFormat format) : path_(st
     Json table = Json::parse(sections.header);
     if (table.contains("__metadata__")) table["__metadata__"].get_to(metadata_);
     table.erase("__metadata__");
+    // Damage can make a file of ours look foreign or newer, so the checksum goes first wherever it is due.
+    const auto mentions = [&](std::string_view text) {
+      return sections.header.find(text) != std::string_view::npos;
+    };
+    if (metadata_["format"].starts_with("asr-") || mentions(R"("format":"asr-)") ||
+        mentions(R"("text_normalization":)"))
+      require_checksum(name, bytes, sections);
     require_format(name, metadata_, format);
-    require_checksum(name, bytes, sections);
     for (const auto& [key, entry] : table.items())
       tensors_[key] = map_tensor(name, file, sections.data_start, entry);
   } catch (const Json::exception&) {
-    fail("{}: is damaged (its header cannot be read); copy it again", name);
+    fail_damaged(name, "its header cannot be read");
   }
 }
 

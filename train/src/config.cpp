@@ -29,12 +29,19 @@ std::string relative_to(const std::filesystem::path& folder, std::string_view ke
   return value.empty() || preset ? value : (folder / value).string();
 }
 
+std::vector<std::string> relative_to(const std::filesystem::path& folder, std::string_view key,
+                                     std::vector<std::string> values) {
+  for (std::string& value : values) value = relative_to(folder, key, value);
+  return values;
+}
+
 template <class Settings, class Config>
 void running_fields(Settings& settings, Config& config) {
   settings.field("epochs", config.epochs, {0, most});
   settings.field("max_steps", config.max_steps, {0, most});
   settings.field("patience", config.patience, {0, most});
   settings.field("max_skipped_steps", config.max_skipped_steps, {1, most});
+  settings.field("max_skipped_share", config.max_skipped_share, {0, 1});
   settings.field("checkpoint_seconds", config.checkpoint_seconds, {0, most});
   settings.field("feature_cache_mib", config.feature_cache_mib, {0, 1e9});
   settings.field("micro_batches", config.micro_batches, {1, 1e6});
@@ -47,6 +54,7 @@ void recipe_fields(Settings& settings, Config& config) {
   settings.field("batch_size", config.batch_size, {0, 1e6});
   settings.field("batch_seconds", config.batch_seconds, {0, 1e6});
   settings.field("max_seconds", config.max_seconds, {0.1, 1e5});
+  settings.choice("normalize", config.normalize, {"auto", "standard", "turkish", "off"});
   settings.field("lr", config.schedule.peak, {0, most});
   settings.field("warmup", config.schedule.warmup, {0, 0.99});
   settings.choice("decay", config.schedule.decay, {"cosine", "linear", "none"});
@@ -98,7 +106,7 @@ TrainingConfig TrainingConfig::read(const std::filesystem::path& path) {
 TrainingConfig TrainingConfig::parse(std::string_view toml, const std::filesystem::path& origin) {
   TrainingConfig config;
   SettingsReader root(toml, origin.string());
-  path_fields(config, [&](std::string_view key, std::string& value) {
+  path_fields(config, [&](std::string_view key, auto& value) {
     root.field(key, value);
     value = relative_to(origin.parent_path(), key, value);
   });
@@ -147,7 +155,7 @@ void TrainingConfig::resolve_weight_decay(Index utterances, double seconds) {
 
 std::string TrainingConfig::to_toml() const {
   SettingsWriter writer;
-  path_fields(*this, [&](std::string_view key, const std::string& value) {
+  path_fields(*this, [&](std::string_view key, const auto& value) {
     writer.field(key, relative_to(std::filesystem::current_path(), key, value));
   });
   running_fields(writer, *this);

@@ -61,9 +61,9 @@ Tensor Objective::exact_losses(Context& ctx, const Sequence& encoded, std::span<
                                labels);
 }
 
-Index Objective::frames_needed(const Model& model, const Labels& labels) {
-  return model.transducer() != nullptr ? divide_up(std::ssize(labels), most_labels_a_frame)
-                                       : ctc_frames_needed(labels);
+Index Objective::frames_needed(const Architecture& architecture, const Labels& labels) {
+  return architecture.transducer ? divide_up(std::ssize(labels), most_labels_a_frame)
+                                 : ctc_frames_needed(labels);
 }
 
 }  // namespace asr

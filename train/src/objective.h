@@ -30,8 +30,8 @@ class Objective {
   /// Whatever is trained on, this is what dev sets are scored by.
   Tensor exact_losses(Context& ctx, const Sequence& encoded, std::span<const Labels> labels) const;
 
-  /// The fewest encoded frames in which this model can write the labels.
-  static Index frames_needed(const Model& model, const Labels& labels);
+  /// The fewest encoded frames in which such a network can write the labels.
+  static Index frames_needed(const Architecture& architecture, const Labels& labels);
 
  private:
   const Model& model_;

@@ -2,55 +2,29 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <optional>
 
 #include "asr/core/check.h"
-#include "asr/core/file.h"
+#include "asr/core/memory.h"
 #include "asr/core/units.h"
-#include "asr/data/audio.h"
 #include "asr/data/corpus.h"
 #include "asr/losses/ctc.h"
-#include "objective.h"
 #include "replicas.h"
 
 namespace asr {
 namespace {
 
-ModelDescription describe_model(const TrainingConfig& config, const std::optional<StoredModel>& start) {
-  ModelDescription description =
-      start ? start->description : ModelDescription{Architecture::find(config.arch)};
-  if (!config.alphabet.empty()) description.vocabulary = Alphabet::read(config.alphabet);
-  if (!config.piece_model.empty())
-    description.vocabulary = WordPieces(read_file(config.piece_model), config.piece_model);
-  if (!config.alphabet.empty() || !config.piece_model.empty()) {
-    description.text_rules = TextRules::for_symbols(description.vocabulary.characters());
-  }
-  return description;
-}
-
-// Editors trim the line that holds the space, and every phrase would then be skipped.
-void require_space(const TrainingConfig& config, const Alphabet& alphabet, const Manifest& corpus) {
-  const auto spaced = std::ranges::find_if(corpus.utterances, [](const Utterance& utterance) {
-    return utterance.text.find(' ') != std::string::npos;
-  });
-  if (spaced == corpus.utterances.end() || alphabet.find(U' ')) return;
-  fail("{}: has no space, which {}:{} needs; add a line that holds one space", config.alphabet,
-       corpus.path.string(), spaced->line);
-}
-
-// What the settings and the initial model leave open comes from the transcripts.
-Vocabulary complete_vocabulary(const TrainingConfig& config, const Vocabulary& so_far, const Manifest& corpus,
-                               Communicator& peers) {
-  if (config.pieces > 0) {
-    std::vector<std::string_view> transcripts(corpus.utterances.size());
-    std::ranges::transform(corpus.utterances, transcripts.begin(), &Utterance::text);
-    const std::string found = peers.leads() ? WordPieces::train(transcripts, config.pieces).model() : "";
-    return WordPieces(peers.from_leader(found), "word pieces");
-  }
-  const Alphabet* alphabet = so_far.alphabet();
-  return alphabet != nullptr && config.alphabet.empty() ? Vocabulary(extend_alphabet(*alphabet, corpus))
-                                                        : so_far;
+// A GPU's pool refuses what does not fit. The host would promise the memory, and then kill the process.
+void require_room(const Context& ctx, const TrainingConfig& config, const Architecture& architecture) {
+  const double copies =
+      config.optimizer.kind == OptimizerOptions::Kind::sgd ? 3 : 4;  // weight, gradient, moments
+  const auto needed = static_cast<std::size_t>(architecture.encoder_weights() * copies * sizeof(float));
+  const std::size_t total = host_memory()->figures().total;
+  require(ctx.device() != Device::cpu() || total == 0 || needed <= total,
+          "{}: training so many parameters takes {}, and this machine has {}; use fewer or smaller layers",
+          config.init.empty() ? config.arch : config.init, format_bytes(needed), format_bytes(total));
 }
 
 // Gives each symbol that the stored model knows, and the blank, its trained rows.
@@ -88,36 +62,36 @@ std::unique_ptr<Model> make_model(Context& ctx, const ModelDescription& descript
   return model;
 }
 
-Dataset label(Manifest corpus, const Model& model, int threads) {
-  const Vocabulary& vocabulary = model.description().vocabulary;
-  keep_if_valid(corpus, threads, [&](const Utterance& utterance) {
-    const Labels labels = vocabulary.encode(utterance.text);
-    const Index needed = Objective::frames_needed(model, labels);
-    const Index frames = model.output_frames(utterance.samples);
-    require(needed <= frames,
-            "{}: its {} {} are too many for the frame rate: the transcript needs {} frames, and the network "
-            "makes {}, one every {:g} ms. "
-            "Check the row, or use smaller strides or {}",
-            utterance.audio, labels.size(), vocabulary.unit_name(), needed, frames,
-            1000 * model.output_frame_seconds(),
-            vocabulary.pieces() != nullptr ? "more --pieces" : "--pieces");
-  });
-  Dataset dataset{std::move(corpus)};
-  for (const Utterance& utterance : dataset.corpus.utterances)
-    dataset.labels.push_back(vocabulary.encode(utterance.text));
-  return dataset;
+void report(const Dataset& set, const TrainingConfig& config, int sample_rate, TrainingObserver& observer) {
+  constexpr std::size_t most_listed = 20;
+  const Manifest& corpus = set.corpus;
+  set.require_usable();
+  for (const SkippedRow& row : std::span(corpus.skipped).first(std::min(most_listed, corpus.skipped.size())))
+    observer.note("skipping " + corpus.describe(row));
+  observer.note(fmt::format(
+      "{}: {} utterances, {}; {} skipped{}", name_of(set.role), corpus.utterances.size(),
+      format_duration(static_cast<double>(total_samples(corpus)) / sample_rate), corpus.skipped.size(),
+      corpus.skipped.size() > most_listed ? ", of which asr check lists all" : ""));
+  require(
+      set.skipped_share() <= config.max_skipped_share,
+      "{}: {} of its {} rows would be skipped, which is over {:g}%. Mend them (asr check lists each with its "
+      "reason), or go on without them: --max-skipped-share {:g}",
+      corpus.name, corpus.skipped.size(), corpus.skipped.size() + corpus.utterances.size(),
+      100 * config.max_skipped_share, std::min(1.0, std::floor((100 * set.skipped_share()) + 1) / 100));
 }
 
-void report(std::string_view role, const Manifest& corpus, int sample_rate, TrainingObserver& observer) {
-  constexpr std::size_t most_listed = 20;
-  for (const SkippedRow& row :
-       std::span(corpus.skipped).first(std::min(most_listed, corpus.skipped.size()))) {
-    observer.note("skipping " + corpus.describe(row));
+void note_shared(std::span<const Dataset> sets, TrainingObserver& observer) {
+  const std::vector<Repeat> repeats = find_repeats(sets);
+  for (const Dataset& set : sets) {
+    const auto is_trained_on = [&](const Repeat& repeat) {
+      return repeat.set == &set && repeat.crosses_sets() && repeat.earlier_set->role == Role::train;
+    };
+    const auto first = std::ranges::find_if(repeats, is_trained_on);
+    if (first == repeats.end()) continue;
+    observer.note(fmt::format("{}: {} of its recordings are also trained on, which flatters its WER: {}",
+                              name_of(set.role), std::ranges::count_if(repeats, is_trained_on),
+                              first->describe()));
   }
-  observer.note(fmt::format("{}: {} utterances, {}; {} skipped{}", role, corpus.utterances.size(),
-                            format_duration(static_cast<double>(total_samples(corpus)) / sample_rate),
-                            corpus.skipped.size(),
-                            corpus.skipped.size() > most_listed ? ", the first listed above" : ""));
 }
 
 void note_missed_ctc(const TrainingConfig& config, const Preparation& prepared, TrainingObserver& observer) {
@@ -125,7 +99,7 @@ void note_missed_ctc(const TrainingConfig& config, const Preparation& prepared, 
   Index count = 0;
   for (std::size_t i = 0; i < prepared.train.labels.size(); ++i) {
     if (ctc_frames_needed(prepared.train.labels[i]) >
-        model.output_frames(prepared.train.corpus.utterances[i].samples))
+        model.output_frames(prepared.train.corpus.utterances[i].measured.samples))
       ++count;
   }
   if (count == 0 || config.transducer.ctc_weight == 0) return;
@@ -150,7 +124,7 @@ std::string fingerprint(const Manifest& corpus) {
   std::vector<std::string_view> parts;
   for (const Utterance& utterance : corpus.utterances) {
     parts.emplace_back(utterance.text);
-    parts.emplace_back(reinterpret_cast<const char*>(&utterance.samples), sizeof utterance.samples);
+    parts.emplace_back(reinterpret_cast<const char*>(&utterance.measured.samples), sizeof(Index));
   }
   return checksum_of(parts);
 }
@@ -163,28 +137,24 @@ void require_agreement(Communicator& peers, std::string_view what, std::span<con
 
 // Towers on other machines read their own copies. Were those to differ, they would fall out of step.
 void require_same_start(Communicator& peers, const TrainingConfig& config,
-                        const ModelDescription& description, std::span<Manifest* const> corpora) {
+                        const ModelDescription& description, std::span<const Dataset> sets) {
   const std::string settings =
-      fmt::format("{} {} {} {} {} {}", config.epochs, config.max_steps, config.patience,
-                  config.max_skipped_steps, corpora.size(), config.recipe());
+      fmt::format("{} {} {} {} {} {} {}", config.epochs, config.max_steps, config.patience,
+                  config.max_skipped_steps, config.max_skipped_share, sets.size(), config.recipe());
   require_agreement(peers, "settings", std::array<std::string_view, 1>{settings});
   const Metadata metadata = description.to_metadata();
   std::vector<std::string_view> parts;
   for (const auto& [key, value] : metadata) parts.emplace_back(value);
   require_agreement(peers, "architecture or vocabulary", parts);
-  for (const Manifest* corpus : corpora) {
+  for (const Dataset& set : sets) {
     parts.clear();
-    for (const Utterance& utterance : corpus->utterances) parts.insert(parts.end(), {utterance.text, "\n"});
-    require_agreement(peers, "copy of " + corpus->path.string(), parts);
+    for (const Utterance& utterance : set.corpus.utterances)
+      parts.insert(parts.end(), {utterance.text, "\n"});
+    require_agreement(peers, "copy of " + set.corpus.name, parts);
   }
 }
 
 }  // namespace
-
-std::string Dataset::describe(const Example& example, std::string_view fault) const {
-  const Utterance& utterance = corpus.utterances[example.utterance];
-  return corpus.describe({utterance.line, fmt::format("{}: {}", utterance.audio, fault)});
-}
 
 Preparation prepare(Context& ctx, Communicator& peers, TrainingConfig& config, TrainingObserver& observer) {
   config.resolve();
@@ -192,37 +162,21 @@ Preparation prepare(Context& ctx, Communicator& peers, TrainingConfig& config, T
   const std::optional<StoredModel> start =
       config.init.empty() ? std::nullopt : std::optional(StoredModel(config.init));
   ModelDescription description = describe_model(config, start);
-  Manifest train = read_manifest(config.train);
-  Manifest dev = read_manifest(config.dev);
-  std::optional<Manifest> test =
-      config.test.empty() ? std::nullopt : std::optional(read_manifest(config.test));
-  for (Manifest* corpus : {&train, &dev})
-    normalize_transcripts(*corpus, description.text_rules, ctx.threads());
-  if (!config.alphabet.empty()) require_space(config, *description.vocabulary.alphabet(), train);
+  require_room(ctx, config, description.architecture);
+  std::vector<Dataset> sets;
+  sets.push_back({Role::train, read_manifests(config.train)});
+  sets.push_back({Role::dev, read_manifests(config.dev)});
+  if (!config.test.empty()) sets.push_back({Role::test, read_manifests(config.test)});
+  require_same_start(peers, config, description, sets);
 
-  std::vector corpora{&train, &dev};
-  if (test) corpora.push_back(&*test);
-  require_same_start(peers, config, description, corpora);
-
+  check_data(config, description, sets, peers, ctx.threads());
   const int sample_rate = description.architecture.features.sample_rate;
-  for (Manifest* corpus : {&train, &dev}) {
-    measure_together(*corpus, peers, ctx.threads(), [&](const Utterance& utterance) {
-      return measure_clip(utterance, sample_rate, config.max_seconds);
-    });
-  }
-  description.vocabulary = complete_vocabulary(config, description.vocabulary, train, peers);
+  if (description.text_rules.style == TextRules::Style::turkish) observer.note(turkish_notice);
+  for (const Dataset& set : sets) report(set, config, sample_rate, observer);
+  note_shared(sets, observer);
 
-  Preparation prepared{make_model(ctx, description, config.seed, start)};
-  prepared.train = label(std::move(train), *prepared.model, ctx.threads());
-  prepared.dev = label(std::move(dev), *prepared.model, ctx.threads());
-  report("train", prepared.train.corpus, sample_rate, observer);
-  report("dev", prepared.dev.corpus, sample_rate, observer);
-  if (test) {
-    measure_together(*test, peers, ctx.threads(), [&](const Utterance& utterance) {
-      return std::ssize(read_audio(utterance.audio, sample_rate));
-    });
-    report("test", *test, sample_rate, observer);
-  }
+  Preparation prepared{make_model(ctx, description, config.seed, start), std::move(sets[0]),
+                       std::move(sets[1])};
   observer.note(summary_of(*prepared.model, start ? config.init : config.arch));
 
   note_missed_ctc(config, prepared, observer);

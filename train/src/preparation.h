@@ -3,23 +3,11 @@
 // All that is read and checked before a run's first step.
 
 #include <memory>
-#include <vector>
 
-#include "asr/data/batch_plan.h"
-#include "asr/losses/labels.h"
-#include "asr/models/model.h"
+#include "asr/train/data_check.h"
 #include "asr/train/trainer.h"
 
 namespace asr {
-
-/// Utterances that the model can be trained on, with their labels.
-struct Dataset {
-  Manifest corpus;
-  std::vector<Labels> labels;
-
-  /// "train.csv:5: clip.wav: " and the fault.
-  std::string describe(const Example& example, std::string_view fault) const;
-};
 
 struct Preparation {
   std::unique_ptr<Model> model;

@@ -39,11 +39,11 @@ std::vector<std::string> gather_lists(Communicator& peers, std::span<const std::
 }
 
 void measure_together(Manifest& corpus, Communicator& peers, int threads,
-                      FunctionRef<Index(const Utterance&)> measure) {
+                      FunctionRef<Measurement(const Utterance&)> measure) {
   constexpr Index most_per_tower = 1024;  // in a round, so that none waits long for another
   constexpr char fault = '!';
   const Index count = std::ssize(corpus.utterances);
-  std::vector<std::string> findings;  // a number, or the mark and a reason
+  std::vector<std::string> findings;  // the mark and a reason, or another byte and a measurement's
   while (std::ssize(findings) < count) {
     const Index round = std::min(count - std::ssize(findings), most_per_tower * peers.size());
     const auto start_of = [&](Index rank) { return std::ssize(findings) + (round * rank / peers.size()); };
@@ -51,7 +51,8 @@ void measure_together(Manifest& corpus, Communicator& peers, int threads,
     std::vector<std::string> own(start_of(peers.rank() + 1) - first);
     kernels::parallel_for(threads, std::ssize(own), [&](Index i) {
       try {
-        own[i] = std::to_string(measure(corpus.utterances[first + i]));
+        const Measurement found = measure(corpus.utterances[first + i]);
+        own[i].assign("=").append(reinterpret_cast<const char*>(&found), sizeof found);
       } catch (const Error& error) {
         own[i] = fault + std::string(error.what());
       }
@@ -61,7 +62,7 @@ void measure_together(Manifest& corpus, Communicator& peers, int threads,
   keep_if_valid(corpus, 1, [&](Utterance& utterance) {
     const std::string& finding = findings[&utterance - corpus.utterances.data()];
     if (finding.front() == fault) throw Error(finding.substr(1));
-    utterance.samples = std::stoll(finding);
+    std::memcpy(&utterance.measured, &finding[1], sizeof utterance.measured);
   });
 }
 

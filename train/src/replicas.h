@@ -20,9 +20,9 @@ int first_to_differ(Communicator& peers, std::span<const std::string_view> parts
 /// Every tower's strings, in rank order.
 std::vector<std::string> gather_lists(Communicator& peers, std::span<const std::string> own);
 
-/// Skips each utterance for which `measure` throws an Error, and records the samples of the rest. Each is
-/// measured by one tower, and all are told. Throws if none is left.
+/// Skips each utterance for which `measure` throws an Error, and records what it finds of the rest. Each is
+/// measured by one tower, and all are told.
 void measure_together(Manifest& corpus, Communicator& peers, int threads,
-                      FunctionRef<Index(const Utterance&)> measure);
+                      FunctionRef<Measurement(const Utterance&)> measure);
 
 }  // namespace asr

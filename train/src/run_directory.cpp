@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "asr/core/check.h"
+#include "asr/core/shell.h"
 #include "replicas.h"
 
 namespace asr {
@@ -77,6 +78,26 @@ std::optional<Progress> RunDirectory::restore(Context& ctx, const Metadata& iden
   return progress.empty() ? std::nullopt : std::optional(Json::parse(progress).get<Progress>());
 }
 
+std::string RunDirectory::way_to_keep_weights() const {
+  for (const std::filesystem::path& model : {last_model(), best_model()}) {
+    try {
+      const StoredModel sound(model);
+      return fmt::format("; --init {} keeps what it has learnt", shell_quoted(model.string()));
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return {};
+}
+
+TensorFile RunDirectory::open_checkpoint() const {
+  try {
+    return {checkpoint(), checkpoint_format};
+  } catch (const DamagedFile& error) {
+    fail("{}, or choose another --out{}", error.what(), way_to_keep_weights());
+  }
+}
+
 std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Model& model,
                                Optimizer& optimizer) const {
   if (!std::filesystem::exists(checkpoint())) {
@@ -87,18 +108,25 @@ std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Mod
     }
     return {};
   }
-  const TensorFile file(checkpoint(), checkpoint_format);
+  const TensorFile file = open_checkpoint();
   const std::string& progress = file.metadata("progress");
   if (Json::parse(progress).get<Progress>().step == 0) return {};
 
-  for (const auto& [key, value] : identity) {
+  // Other data can change the alphabet and the default settings too, so it is the cause to name.
+  const auto require_same = [&](const std::string& key) {
     const std::string stored = stored_identity(file, key);
-    if (stored == value) continue;
+    if (stored == identity.at(key)) return;
     std::string what = key;
     std::ranges::replace(what, '_', ' ');
-    fail("{}: the run here differs in its {}{}. Repeat its command to resume it, or choose another --out",
-         path_.string(), what, first_difference(stored, value));
-  }
+    fail("{}: the run here differs in its {}{}. Repeat its command to resume it, or choose another --out{}",
+         path_.string(), what,
+         key.ends_with("_data") ? " (a row was added, changed or skipped)"
+                                : first_difference(stored, identity.at(key)),
+         key == "architecture" ? "" : way_to_keep_weights());
+  };
+  for (const char* key : {"architecture", "text_normalization", "training_data", "dev_data"})
+    require_same(key);
+  for (const auto& [key, value] : identity) require_same(key);
   for (const auto& [name, value] : state_of(model, optimizer))
     value.copy_from(ctx, file.tensor(name, value.shape()));
   optimizer.set_steps(std::stoll(file.metadata("optimizer_steps")));

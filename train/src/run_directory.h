@@ -51,6 +51,9 @@ class RunDirectory {
   void save_metrics(const std::vector<EpochMetrics>& history) const;
 
  private:
+  TensorFile open_checkpoint() const;
+  /// The end of a message, if a sound model is here.
+  std::string way_to_keep_weights() const;
   /// The progress as JSON, or nothing.
   std::string load(Context& ctx, const Metadata& identity, const Model& model, Optimizer& optimizer) const;
 

@@ -92,7 +92,8 @@ class Trainer {
 
   BatchPlan plan(const Dataset& dataset, std::span<const double> speeds, Random random) const {
     const auto fit = [&](Index utterance, Index samples) {
-      return Objective::frames_needed(model_, dataset.labels[utterance]) <= model_.output_frames(samples);
+      return Objective::frames_needed(model_.description().architecture, dataset.labels[utterance]) <=
+             model_.output_frames(samples);
     };
     const auto samples = static_cast<Index>(std::ceil(config_.batch_seconds * sample_rate_));
     return bucket_by_length(draw_examples(dataset.corpus, speeds, random, fit),

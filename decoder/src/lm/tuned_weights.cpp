@@ -4,6 +4,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/file.h"
+#include "asr/core/limits.h"
 
 namespace asr {
 namespace {
@@ -20,7 +21,7 @@ std::optional<Tuned> read_tuned_weights(const std::filesystem::path& model) {
   const std::filesystem::path path = file_beside(model);
   if (!std::filesystem::exists(path)) return std::nullopt;
   try {
-    const nlohmann::json stored = nlohmann::json::parse(read_file(path));
+    const nlohmann::json stored = nlohmann::json::parse(read_file(path, limits::small_file_bytes));
     require(stored.at("format_version") <= format_version, "{}: is of a later format; use a newer asr",
             path.string());
     if (stored.at("model_bytes") != std::filesystem::file_size(model)) return std::nullopt;

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "asr/core/function_ref.h"
 
@@ -25,8 +26,8 @@ class File {
   ~File();
 
   int descriptor() const { return descriptor_; }
-  /// To the end; works on pipes too.
-  std::string read_all();
+  /// To the end; works on pipes too. Throws past `most` bytes.
+  std::string read_all(std::size_t most);
   void write(std::string_view bytes);
   void sync();
 
@@ -39,7 +40,7 @@ class File {
   int descriptor_ = -1;
 };
 
-std::string read_file(const std::filesystem::path& path);
+std::string read_file(const std::filesystem::path& path, std::size_t most = std::string::npos);
 
 /// Writes `parts` aside, syncs, then renames: after a crash `path` is the old file or the new one, whole.
 void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
@@ -48,6 +49,11 @@ void replace_file_with(const std::filesystem::path& path, FunctionRef<void(File&
 
 /// With its parents, unless it is there.
 void make_folder(const std::filesystem::path& path);
+/// False too if the path cannot be looked at, which opening it will then explain.
+bool is_folder(const std::filesystem::path& path);
+/// Those at any depth that are `wanted` and not hidden, in order. Links are followed.
+std::vector<std::string> files_under(const std::filesystem::path& folder,
+                                     FunctionRef<bool(const std::filesystem::path&)> wanted);
 
 /// A file's bytes, mapped copy-on-write for as long as `data` has an owner.
 struct MappedFile {

@@ -12,8 +12,7 @@ struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace asr {
 
-/// The lines of a text file or pipe of any size: UTF-8, or UTF-16 with its byte-order mark; plain or gzip;
-/// with any kind of line end.
+/// The lines of a text file or pipe of any size: UTF-8 or UTF-16, plain or gzip, with any kind of line end.
 class TextLines {
  public:
   /// "-" is standard input.
@@ -32,6 +31,7 @@ class TextLines {
  private:
   enum class Encoding : std::uint8_t { unknown, utf8, utf16_little, utf16_big };
 
+  static Encoding encoding_of(std::string_view start);
   /// Adds to `text_`. False at the end of the file.
   bool read_more();
   void convert_utf16(bool at_end);

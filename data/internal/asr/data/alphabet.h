@@ -21,6 +21,7 @@ class Alphabet {
   explicit Alphabet(std::u32string_view symbols);
   /// DeepSpeech's format: a character a line, "#" for comments and "\#" for that character.
   static Alphabet read(const std::filesystem::path& path);
+  std::string to_text() const;
 
   std::span<const char32_t> symbols() const { return symbols_; }
   /// Each symbol in UTF-8.

@@ -4,13 +4,19 @@
 #include <limits>
 #include <memory>
 #include <span>
+#include <vector>
+
+#include "asr/data/excerpt.h"
 
 namespace asr {
+
+class Recording;
+class Resampler;
 
 /// A recording as `read_audio` gives it, a block at a time. A pipe is first copied to a temporary file.
 class AudioStream {
  public:
-  AudioStream(const std::filesystem::path& path, int sample_rate,
+  AudioStream(const std::filesystem::path& path, int sample_rate, const Excerpt& excerpt = {},
               double max_seconds = std::numeric_limits<double>::infinity());
   AudioStream(const AudioStream&) = delete;
   AudioStream& operator=(const AudioStream&) = delete;
@@ -18,13 +24,18 @@ class AudioStream {
 
   /// Valid until the next call; empty at the end. Throws at a fault, which may be as late as that.
   std::span<const float> next();
+  std::vector<float> read_rest();
+
+  /// The file's own.
+  int stored_rate() const;
+  int stored_channels() const;
 
  private:
-  class SoundFile;
-  class Resampler;
-
-  std::unique_ptr<SoundFile> sound_;
-  std::unique_ptr<Resampler> resampler_;  // null if the file has the right rate
+  int sample_rate_;
+  std::unique_ptr<Recording> recording_;
+  std::unique_ptr<Resampler> resampler_;  // null while the file has the right rate
+  std::span<const float> waiting_;        // taken from the recording, and not yet resampled
+  std::vector<float> tail_;               // of the last resampler
 };
 
 }  // namespace asr

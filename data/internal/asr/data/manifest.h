@@ -1,38 +1,70 @@
 #pragma once
 
+#include <compare>
+#include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "asr/core/shape.h"
+#include "asr/data/excerpt.h"
 
 namespace asr {
 
+/// Where a row was read.
+struct Place {
+  Index file = 0;  ///< Among its manifest's `files`.
+  Index line = 0;  ///< 0 for an input that no file lists.
+
+  auto operator<=>(const Place&) const = default;
+};
+
+/// What decoding a clip showed.
+struct Measurement {
+  Index samples = 0;         ///< At the model's rate.
+  std::uint64_t digest = 0;  ///< Of those.
+  int stored_rate = 0;
+  int stored_channels = 0;
+};
+
 struct Utterance {
-  std::string audio;  ///< The path, resolved against the manifest's folder.
+  std::string audio;  ///< A path that opens from the working folder.
   std::string text;
-  Index line = 0;
-  Index samples = 0;  ///< Known once the audio has been checked.
+  Place place;
+  Excerpt excerpt;
+  std::string id;  ///< If the manifest gives one.
+  Measurement measured;
 };
 
 struct SkippedRow {
-  Index line;
+  Place place;
   std::string reason;
 };
 
 struct Manifest {
-  std::filesystem::path path;
+  std::string name;                ///< The paths that were given, for messages.
+  std::vector<std::string> files;  ///< A folder has several.
   std::vector<Utterance> utterances;
-  std::vector<SkippedRow> skipped;  ///< In line order.
+  std::vector<SkippedRow> skipped;  ///< In the order of their places.
 
-  /// "train.csv:5: " and the reason.
+  /// "train.csv:5".
+  std::string where(Place place) const;
+  /// That, and the reason.
   std::string describe(const SkippedRow& row) const;
 };
 
-enum class Transcripts : std::uint8_t { required, optional };
+/// The columns that a reader needs. Others may be absent.
+enum class Wanted : std::uint8_t { both, audio, text };
 
-/// DeepSpeech's CSV: the columns wav_filename and transcript, in any order, among any others.
-/// A faulty row is skipped; a fault that puts other rows in doubt, or a file with no rows, is an error.
-Manifest read_manifest(const std::filesystem::path& path, Transcripts transcripts = Transcripts::required);
+/// The rows of files and folders of any kinds that docs/data.md lists, told apart by content. A faulty row is
+/// skipped; a fault that puts other rows in doubt, or a manifest with no rows, is an error.
+Manifest read_manifests(std::span<const std::string> paths, Wanted wanted = Wanted::both);
+Manifest read_manifest(const std::string& path, Wanted wanted = Wanted::both);
+
+/// Whether something is a manifest with transcripts, and not prose. False for a pipe, which cannot be looked
+/// at twice; ask about its first line instead.
+bool is_manifest(const std::filesystem::path& path);
+bool starts_manifest(std::string_view line);
 
 }  // namespace asr

@@ -85,6 +85,8 @@ struct Architecture {
   std::string to_toml() const;
 
   FrameShape input() const { return {features.bands, 1}; }
+  /// Nearly its parameters, known without making them.
+  double encoder_weights() const;
   /// Feature frames in one output frame.
   Index time_stride() const;
   Index output_frames(Index feature_frames) const;

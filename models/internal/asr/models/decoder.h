@@ -27,7 +27,8 @@ class Decoder {
 
  private:
   /// Returns the case that the model's words are in, if that is not the vocabulary's.
-  TextRules::Case adopt_language_model(const Vocabulary& vocabulary, WordScorer::Settings& settings);
+  TextRules::Case adopt_language_model(const Vocabulary& vocabulary, const TextRules& rules,
+                                       WordScorer::Settings& settings);
 
   std::vector<std::string> spellings_;
   double frame_seconds_;

@@ -34,6 +34,8 @@ class SettingsReader {
   void field(std::string_view key, double& value, Range range);
   void field(std::string_view key, std::vector<double>& values, Range range);
   void field(std::string_view key, std::string& value);
+  /// One string is a list of one.
+  void field(std::string_view key, std::vector<std::string>& values);
   template <class Enum>
   void choice(std::string_view key, Enum& value, Names names) {
     value = static_cast<Enum>(choose(key, static_cast<int>(value), names));
@@ -70,6 +72,7 @@ class SettingsWriter {
   void field(std::string_view key, const std::vector<double>& values, Range range);
   /// Leaves an empty string out.
   void field(std::string_view key, const std::string& value);
+  void field(std::string_view key, const std::vector<std::string>& values);
   template <class Enum>
   void choice(std::string_view key, Enum value, Names names) {
     field(key, std::string(std::data(names)[static_cast<int>(value)]));

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "asr/core/error.h"
 #include "asr/layers/parameters.h"
 
 namespace asr {
@@ -21,6 +22,12 @@ struct FileFormat {
 
 void write_tensor_file(Context& ctx, const std::filesystem::path& path, FileFormat format, Metadata metadata,
                        std::span<const Parameter> tensors);
+
+/// Not the bytes that were written.
+class DamagedFile : public Error {
+ public:
+  explicit DamagedFile(const std::string& fault) : Error(fault + "; copy it again") {}
+};
 
 /// A mapped file, whose format, checksum and offsets have been checked.
 class TensorFile {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "asr/data/augmentation.h"
+#include "asr/data/text.h"
 #include "asr/train/optimizer.h"
 #include "asr/train/schedule.h"
 
@@ -20,9 +21,9 @@ struct TransducerTraining {
 
 /// The settings of a run, as docs/training.md describes them. Where 0 is the default, it means "not given".
 struct TrainingConfig {
-  std::string train;
-  std::string dev;
-  std::string test;
+  std::vector<std::string> train;
+  std::vector<std::string> dev;
+  std::vector<std::string> test;
   std::string arch;
   std::string init;
   std::string alphabet;
@@ -33,6 +34,7 @@ struct TrainingConfig {
   Index max_steps = 0;
   Index patience = 0;
   Index max_skipped_steps = 10;
+  double max_skipped_share = 0.25;
   double checkpoint_seconds = 300;
   Index feature_cache_mib = 512;
   Index micro_batches = 1;
@@ -43,6 +45,7 @@ struct TrainingConfig {
   Index batch_size = 0;
   double batch_seconds = 0;
   double max_seconds = 60;
+  Normalize normalize = Normalize::automatic;
   OptimizerOptions optimizer{
       .weight_decay = -1, .beta1 = 0.8, .beta2 = 0.98};  ///< A decay below 0 is not given.
   Schedule schedule;

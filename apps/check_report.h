@@ -1,0 +1,12 @@
+#pragma once
+
+// What `asr check` prints.
+
+#include "asr/train/data_check.h"
+
+namespace asr::app {
+
+void print_check(std::span<const Dataset> sets, const ModelDescription& description);
+void print_check_as_json(std::span<const Dataset> sets, const ModelDescription& description);
+
+}  // namespace asr::app

@@ -1,0 +1,87 @@
+#include "audio/byte_range.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "asr/core/check.h"
+
+namespace asr {
+namespace {
+
+File open_seekable(const std::filesystem::path& path) {
+  File file(path, O_RDONLY);
+  require(!is_folder(path), "{}: is a folder, not a recording", path.string());
+  return lseek(file.descriptor(), 0, SEEK_CUR) < 0 ? File::spool(file) : std::move(file);
+}
+
+}  // namespace
+
+WindowedFile::WindowedFile(const std::filesystem::path& path)
+    : name_(path.string()),
+      file_(open_seekable(path)),
+      size_(std::max<Index>(lseek(file_.descriptor(), 0, SEEK_END), 0)) {}
+
+std::string_view WindowedFile::view(Index at, Index count) {
+  count = std::min(count, window);
+  if (at < buffer_start_ || at + count > buffer_start_ + std::ssize(buffer_)) {
+    buffer_start_ = at;
+    buffer_.resize(std::min(window, size_ - at));
+    for (Index done = 0; done < std::ssize(buffer_);) {
+      const Index got = pread(file_.descriptor(), &buffer_[done], buffer_.size() - done, at + done);
+      if (got > 0) {
+        done += got;
+      } else if (got == 0 || errno != EINTR) {
+        failure_ = got == 0 ? "it shrank while it was read" : std::generic_category().message(errno);
+        break;
+      }
+    }
+  }
+  return std::string_view(buffer_).substr(at - buffer_start_, count);
+}
+
+void WindowedFile::require_sound() const {
+  require(failure_.empty(), "{}: cannot read: {}", name_, failure_);
+}
+
+ByteRange ByteRange::from_first(std::string_view mark) const {
+  for (Index at = 0; at < size_; at += WindowedFile::window - std::ssize(mark)) {
+    const std::size_t found = view(at, WindowedFile::window).find(mark);
+    if (found != std::string_view::npos) return from(at + static_cast<Index>(found));
+  }
+  return from(size_);
+}
+
+Index ByteRange::big_endian(Index at, int bytes) const {
+  Index value = 0;
+  for (const unsigned char byte : view(at, bytes)) value = (value * 256) + byte;
+  return value;
+}
+
+Index ByteRange::little_endian(Index at, int bytes) const {
+  Index value = 0;
+  for (int i = bytes - 1; i >= 0; --i) value = (value * 256) + big_endian(at + i, 1);
+  return value;
+}
+
+Index ByteCursor::read(void* to, Index count) {
+  Index done = 0;
+  while (done < count && position < bytes.size()) {
+    const std::string_view block = bytes.view(position, count - done);
+    done += static_cast<Index>(block.copy(static_cast<char*>(to) + done, block.size()));
+    position += std::ssize(block);
+  }
+  return done;
+}
+
+Index ByteCursor::seek(Index offset, int whence) {
+  constexpr Index farthest = Index{1} << 60;
+  Index base = whence == SEEK_END ? bytes.size() : position;
+  if (whence == SEEK_SET) base = 0;
+  if (offset < -base || offset > farthest - base) return -1;
+  return position = base + offset;
+}
+
+}  // namespace asr

@@ -1,0 +1,78 @@
+// libsndfile decodes MP3 with this same library, but stops at a length that it has only guessed.
+
+#include <mpg123.h>
+
+#include "audio/sound.h"
+
+namespace asr {
+namespace {
+
+class Mpg123Sound final : public Sound {
+ public:
+  explicit Mpg123Sound(const Part& part) : part_(part), cursor_{part.bytes} {}
+
+  bool open() {
+    mpg123_handle* decoder = decoder_.get();
+    if (decoder == nullptr) throw std::bad_alloc();
+    mpg123_param(decoder, MPG123_ADD_FLAGS,
+                 MPG123_QUIET | MPG123_GAPLESS | MPG123_FORCE_FLOAT | MPG123_NO_READAHEAD |
+                     MPG123_NO_PEEK_END | MPG123_FORCE_SEEKABLE,
+                 0);
+    // At low bit rates, a frame borrows bits from this far back, which a seek must decode too.
+    mpg123_param(decoder, MPG123_PREFRAMES, 32, 0);
+    mpg123_replace_reader_handle(
+        decoder,
+        [](void* cursor, void* to, std::size_t count) -> ssize_t {
+          return static_cast<ByteCursor*>(cursor)->read(to, static_cast<Index>(count));
+        },
+        [](void* cursor, off_t offset, int whence) -> off_t {
+          return static_cast<ByteCursor*>(cursor)->seek(offset, whence);
+        },
+        nullptr);
+    long rate = 0;
+    int encoding = 0;
+    if (mpg123_open_handle(decoder, &cursor_) != MPG123_OK ||
+        mpg123_getformat(decoder, &rate, &layout_.channels, &encoding) != MPG123_OK)
+      return false;
+    layout_.sample_rate = static_cast<int>(rate);
+    return encoding == MPG123_ENC_FLOAT_32;
+  }
+
+  Layout layout() const override { return layout_; }
+
+  Index read(std::span<float> interleaved) override {
+    std::size_t bytes = 0;
+    if (status_ == MPG123_OK)
+      status_ = mpg123_read(decoder_.get(), interleaved.data(), interleaved.size_bytes(), &bytes);
+    return static_cast<Index>(bytes / sizeof(float)) / layout_.channels;
+  }
+
+  // Past the end, it claims success.
+  bool seek(Index frame) override {
+    float first = 0;
+    std::size_t bytes = 0;
+    return mpg123_seek(decoder_.get(), frame, SEEK_SET) == frame &&
+           mpg123_read(decoder_.get(), &first, sizeof first, &bytes) == MPG123_OK &&
+           mpg123_seek(decoder_.get(), frame, SEEK_SET) == frame;
+  }
+
+  bool is_cut_short(Index /*frames*/) const override { return part_.cut_short || status_ != MPG123_DONE; }
+  std::optional<Part> next_part() const override { return find_mpeg(part_.rest, part_.rest.size()); }
+
+ private:
+  Part part_;
+  ByteCursor cursor_;
+  std::unique_ptr<mpg123_handle, decltype(&mpg123_delete)> decoder_{mpg123_new(nullptr, nullptr),
+                                                                    mpg123_delete};
+  Layout layout_;
+  int status_ = MPG123_OK;
+};
+
+}  // namespace
+
+std::unique_ptr<Sound> open_with_mpg123(const Part& part) {
+  auto sound = std::make_unique<Mpg123Sound>(part);
+  return sound->open() ? std::move(sound) : nullptr;
+}
+
+}  // namespace asr

@@ -1,0 +1,133 @@
+#include <sndfile.h>
+
+#include <array>
+#include <charconv>
+#include <mutex>
+
+#include "audio/sound.h"
+
+namespace asr {
+namespace {
+
+// The number after `label` and its spaces, or 0.
+Index number_after(std::string_view text, std::string_view label) {
+  const std::size_t at = text.find(label);
+  if (at == std::string_view::npos) return 0;
+  text.remove_prefix(std::min(text.find_first_not_of(' ', at + label.size()), text.size()));
+  Index number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+// libsndfile shortens such a sound, and only its log has a line such as "data : 32000 (should be 11956)".
+bool log_reports_missing_bytes(SNDFILE* sound) {
+  // Of the samples in WAV, AIFF and AU, and of the whole file in W64 and RF64.
+  constexpr std::array labels{"\ndata :", " SSND :", "Data Size   :", "riff :", "Riff size :"};
+  // A writer to a pipe leaves a size of about 2 or 4 GiB, which promises nothing.
+  constexpr Index placeholder = 0x7F000000;
+  std::array<char, 4096> log{};
+  sf_command(sound, SFC_GET_LOG_INFO, log.data(), log.size() - 1);
+  const std::string_view text(log.data());
+  return std::ranges::any_of(labels, [&](std::string_view label) {
+    const std::size_t at = std::min(text.find(label), text.size());
+    const std::string_view line = text.substr(at, text.find('\n', at + 1) - at);
+    const Index promised = number_after(line, label);
+    return line.find("should be") != std::string_view::npos && promised < placeholder && promised > 0 &&
+           promised - 1 > number_after(line, "should be");
+  });
+}
+
+class SndfileSound final : public Sound {
+ public:
+  explicit SndfileSound(const Part& part) : part_(part), cursor_{part.bytes} {}
+
+  bool open(std::string& refusal) {
+    if (!open_cursor(refusal) || !part_.uncounted) return sound_ != nullptr;
+    sound_.reset();
+    info_.format = SF_FORMAT_RAW | SF_ENDIAN_LITTLE | (info_.format & SF_FORMAT_SUBMASK);
+    cursor_ = {*part_.uncounted};
+    return open_cursor(refusal);
+  }
+
+  Layout layout() const override {
+    return {info_.samplerate, info_.channels, is_counted() ? info_.frames : 0};
+  }
+
+  Index read(std::span<float> interleaved) override {
+    // Asked for more than there is, FLAC would take a tag at the end for damage.
+    const Index wanted = std::min(std::ssize(interleaved) / info_.channels, info_.frames - position_);
+    const Index frames = wanted > 0 ? sf_readf_float(sound_.get(), interleaved.data(), wanted) : 0;
+    position_ += frames;
+    // FLAC would go on, with silence for what it lost.
+    failed_ = frames < 0 || sf_error(sound_.get()) != SF_ERR_NO_ERROR;
+    return failed_ ? 0 : frames;
+  }
+
+  bool seek(Index frame) override {
+    position_ = frame;
+    return frame < info_.frames && sf_seek(sound_.get(), frame, SEEK_SET) == frame;
+  }
+
+  bool is_cut_short(Index frames) const override {
+    if (failed_ || part_.cut_short || (container() == SF_FORMAT_OGG && has_damaged_page(part_.bytes)))
+      return true;
+    if (!is_counted()) return false;
+    if (container() == SF_FORMAT_NIST) {
+      // Some corpora count the samples of all channels.
+      const Index promised = number_after(part_.bytes.view(0, 1024), "sample_count -i");
+      return frames < promised && frames * info_.channels != promised;
+    }
+    return frames < info_.frames || log_reports_missing_bytes(sound_.get());
+  }
+
+  // Nothing in FLAC gives its size in bytes. So a file of the same kind is searched for, and only now; eight
+  // bytes of a header do not occur by chance.
+  std::optional<Part> next_part() const override {
+    constexpr std::array searched{SF_FORMAT_FLAC, SF_FORMAT_AU, SF_FORMAT_CAF, SF_FORMAT_RF64};
+    const std::string start(part_.bytes.view(0, 8));
+    const ByteRange rest =
+        std::ranges::count(searched, container()) > 0 ? part_.bytes.from(1).from_first(start) : part_.rest;
+    return rest.empty() ? std::nullopt : std::optional(first_part(rest));
+  }
+
+ private:
+  int container() const { return info_.format & SF_FORMAT_TYPEMASK; }
+  bool is_counted() const { return info_.frames != SF_COUNT_MAX; }
+
+  bool open_cursor(std::string& refusal) {
+    SF_VIRTUAL_IO calls{
+        .get_filelen = [](void* cursor) -> sf_count_t {
+          return static_cast<ByteCursor*>(cursor)->bytes.size();
+        },
+        .seek = [](sf_count_t offset, int whence, void* cursor) -> sf_count_t {
+          return static_cast<ByteCursor*>(cursor)->seek(offset, whence);
+        },
+        .read = [](void* to, sf_count_t count, void* cursor) -> sf_count_t {
+          return static_cast<ByteCursor*>(cursor)->read(to, count);
+        },
+        .tell = [](void* cursor) -> sf_count_t { return static_cast<ByteCursor*>(cursor)->position; }};
+    // libsndfile keeps the reason for a failed open in a global.
+    static std::mutex opening;
+    const std::scoped_lock lock(opening);
+    sound_.reset(sf_open_virtual(&calls, SFM_READ, &info_, &cursor_));
+    if (sound_ == nullptr)
+      refusal = sf_error(nullptr) == SF_ERR_UNRECOGNISED_FORMAT ? "" : sf_strerror(nullptr);
+    return sound_ != nullptr;
+  }
+
+  Part part_;
+  ByteCursor cursor_;
+  SF_INFO info_{};
+  std::unique_ptr<SNDFILE, decltype(&sf_close)> sound_{nullptr, sf_close};
+  Index position_ = 0;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Sound> open_with_sndfile(const Part& part, std::string& refusal) {
+  auto sound = std::make_unique<SndfileSound>(part);
+  return sound->open(refusal) ? std::move(sound) : nullptr;
+}
+
+}  // namespace asr

@@ -1,0 +1,43 @@
+#include "asr/data/audio_stream.h"
+
+#include <utility>
+
+#include "audio/recording.h"
+#include "audio/resampler.h"
+
+namespace asr {
+
+AudioStream::AudioStream(const std::filesystem::path& path, int sample_rate, const Excerpt& excerpt,
+                         double max_seconds)
+    : sample_rate_(sample_rate), recording_(std::make_unique<Recording>(path, excerpt, max_seconds)) {}
+
+AudioStream::~AudioStream() = default;
+
+int AudioStream::stored_rate() const { return recording_->layout().sample_rate; }
+
+int AudioStream::stored_channels() const { return recording_->layout().channels; }
+
+std::span<const float> AudioStream::next() {
+  for (;;) {
+    if (waiting_.empty()) waiting_ = recording_->next();
+    // Files that were joined need not share a rate.
+    if (resampler_ && (waiting_.empty() || resampler_->from_rate() != stored_rate())) {
+      tail_ = std::exchange(resampler_, nullptr)->finish();
+      if (!tail_.empty()) return tail_;
+    }
+    const std::span<const float> block = std::exchange(waiting_, {});
+    if (block.empty() || stored_rate() == sample_rate_) return block;
+    if (!resampler_) resampler_ = std::make_unique<Resampler>(stored_rate(), sample_rate_);
+    if (const std::span<const float> converted = resampler_->convert(block); !converted.empty())
+      return converted;
+  }
+}
+
+std::vector<float> AudioStream::read_rest() {
+  std::vector<float> samples;
+  for (std::span<const float> block = next(); !block.empty(); block = next())
+    samples.insert(samples.end(), block.begin(), block.end());
+  return samples;
+}
+
+}  // namespace asr

@@ -1,0 +1,75 @@
+#include "manifests/converter_command.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "asr/core/words.h"
+
+namespace asr {
+namespace {
+
+// The arguments that change only the coding. One that ends in a colon takes a value.
+struct Converter {
+  std::string_view program;
+  std::string_view harmless;
+};
+
+constexpr std::array converters{
+    Converter{"cat", ""},
+    Converter{"flac", "-c -d -s -cd -dc -cds -dcs --decode --stdout --silent"},
+    Converter{"sph2pipe", "-f: -p -u -c:"},
+    Converter{"sox", "- -q -R -D -G -t: -b: -e: -r: -c: --type: --bits: --encoding: --rate: --channels:"},
+    Converter{"ffmpeg",
+              "- pipe:1 -i -y -vn -nostdin -hide_banner -f: -ar: -ac: -ab: -acodec: -c:a: -v: -loglevel:"},
+};
+
+// Nothing if the shell would do more than split it and take off quotes.
+std::optional<std::vector<std::string>> split_command(std::string_view command) {
+  if (command.find_first_of("|;&<>$`\\*?") != std::string_view::npos) return std::nullopt;
+  std::vector<std::string> words(1);
+  char quote = 0;
+  for (const char byte : command) {
+    if (quote == 0 && (byte == '"' || byte == '\'')) {
+      quote = byte;
+    } else if (byte == quote) {
+      quote = 0;
+    } else if (quote == 0 && (byte == ' ' || byte == '\t')) {
+      words.emplace_back();
+    } else {
+      words.back() += byte;
+    }
+  }
+  std::erase(words, "");
+  return quote == 0 && !words.empty() ? std::optional(words) : std::nullopt;
+}
+
+}  // namespace
+
+bool read_converter_command(std::string_view command, Utterance& utterance) {
+  const std::optional<std::vector<std::string>> split = split_command(command.substr(0, command.size() - 1));
+  if (!split) return false;
+  const std::vector<std::string>& words = *split;
+  const std::string program = std::filesystem::path(words[0]).filename().string();
+  const auto* converter = std::ranges::find(converters, program, &Converter::program);
+  if (converter == converters.end()) return false;
+
+  const std::vector<std::string_view> harmless = words_of(converter->harmless);
+  std::vector<std::string> files;
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    if (std::ranges::count(harmless, words[i] + ":") == 0 || i + 1 == words.size()) {
+      if (std::ranges::count(harmless, words[i]) == 0) files.push_back(words[i]);
+      continue;
+    }
+    const std::string& option = words[i];
+    const std::string& value = words[++i];
+    if (program == "sph2pipe" && option == "-c") utterance.excerpt.channel = value == "1" ? 1 : 2;
+    // Before sox's input, a rate overrides the file's own.
+    if (files.empty() && (option == "-r" || option == "--rate")) return false;
+  }
+  if (files.size() != 1 || files[0].starts_with('-')) return false;
+  utterance.audio = files[0];
+  return true;
+}
+
+}  // namespace asr

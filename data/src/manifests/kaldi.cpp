@@ -1,0 +1,142 @@
+// Kaldi's data directories: wav.scp, text and perhaps segments, each a table of lines that start with an id.
+
+#include <deque>
+#include <unordered_map>
+
+#include "asr/core/check.h"
+#include "asr/core/file.h"
+#include "asr/core/words.h"
+#include "manifests/converter_command.h"
+#include "manifests/readers.h"
+
+namespace asr {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Table {
+ public:
+  struct Entry {
+    std::string id;
+    std::string value;
+    Index line;
+    Index twin = 0;  // another line with this id, after which neither can be trusted
+    bool used = false;
+  };
+
+  explicit Table(const fs::path& path) : name_(path.string()) {
+    TextLines lines(path);
+    while (const std::optional<std::string_view> line = lines.next()) {
+      const auto [id, value] = split_first_word(*line);
+      if (id.empty()) continue;
+      Entry& entry = entries_.emplace_back(Entry{std::string(id), std::string(value), lines.number()});
+      Entry& first = *by_id_.try_emplace(entry.id, &entry).first->second;
+      if (&first == &entry) continue;
+      entry.twin = first.line;
+      if (first.value != entry.value) first.twin = entry.line;
+    }
+  }
+
+  const std::string& name() const { return name_; }
+  std::deque<Entry>& entries() { return entries_; }
+
+  // Throws if there is not exactly one.
+  const Entry& take(std::string_view id) {
+    const auto found = by_id_.find(id);
+    require(found != by_id_.end(), "{} is not in {}; add it there", id, name_);
+    found->second->used = true;
+    require_alone(*found->second);
+    return *found->second;
+  }
+  void require_alone(const Entry& entry) const {
+    require(entry.twin == 0, "{} is in {} twice, on lines {} and {}; remove one", entry.id, name_,
+            std::min(entry.line, entry.twin), std::max(entry.line, entry.twin));
+  }
+
+ private:
+  std::string name_;
+  std::deque<Entry> entries_;  // which never moves the ids that `by_id_` views
+  std::unordered_map<std::string_view, Entry*> by_id_;
+};
+
+class Directory {
+ public:
+  explicit Directory(const fs::path& folder) : recordings_(folder / "wav.scp") {
+    if (fs::exists(folder / "segments")) segments_.emplace(folder / "segments");
+  }
+
+  Table& utterances() { return segments_ ? *segments_ : recordings_; }
+
+  void find_audio(Utterance& utterance) {
+    const Table::Entry& own = utterances().take(utterance.id);
+    const std::vector<std::string_view> fields =
+        segments_ ? words_of(own.value) : std::vector<std::string_view>();
+    require(!segments_ || fields.size() == 3 || fields.size() == 4,
+            "{}:{}: has {} fields; give the utterance, the recording, the start and the end",
+            utterances().name(), own.line, fields.size() + 1);
+    const Table::Entry& recording = segments_ ? recordings_.take(fields[0]) : own;
+    utterance.audio = recording.value;
+    if (recording.value.ends_with('|')) {
+      require(read_converter_command(recording.value, utterance),
+              "{}:{}: is a command, which asr never runs; run it yourself, and name the file that it writes",
+              recordings_.name(), recording.line);
+    }
+    if (segments_) take_times(fields, utterance.excerpt);
+  }
+
+ private:
+  static void take_times(std::span<const std::string_view> fields, Excerpt& excerpt) {
+    excerpt.start = to_number(fields[1]);
+    if (const double end = to_number(fields[2]); end != -1) excerpt.end = end;
+    if (fields.size() == 3) return;
+    require(fields[3].size() == 1 && fields[3][0] >= '0' && fields[3][0] <= '9',
+            "its segment's channel is {}; give a number from 0", fields[3]);
+    if (excerpt.channel == 0) excerpt.channel = fields[3][0] - '0' + 1;
+  }
+
+  Table recordings_;
+  std::optional<Table> segments_;
+};
+
+}  // namespace
+
+bool is_kaldi(const fs::path& path) {
+  const fs::path name = path.filename();
+  const bool table = name == "wav.scp" || name == "text" || name == "segments";
+  std::error_code absent;
+  return fs::exists((is_folder(path) ? path : path.parent_path()) / "wav.scp", absent) &&
+         (table || is_folder(path));
+}
+
+void read_kaldi(const fs::path& path, Manifest& manifest, Wanted wanted) {
+  const fs::path folder = is_folder(path) ? path : path.parent_path();
+  std::optional<Directory> audio;
+  std::optional<Table> text;
+  if (wanted != Wanted::text) audio.emplace(folder);
+  Table& listed = audio && wanted == Wanted::audio ? audio->utterances() : text.emplace(folder / "text");
+
+  Rows rows(manifest, listed.name(), wanted);
+  for (Table::Entry& entry : listed.entries()) {
+    rows.require_fit(entry.line, entry.value.size());
+    Utterance utterance{.text = text ? std::move(entry.value) : "", .id = entry.id};
+    try {
+      if (audio) audio->find_audio(utterance);
+      listed.require_alone(entry);
+      rows.add(entry.line, std::move(utterance));
+    } catch (const Error& error) {
+      rows.skip(entry.line, error.what());
+    }
+  }
+  // Kaldi's own paths start from the recipe, of which this is data/NAME.
+  rows.locate(std::array<fs::path, 4>{folder, "", folder / "../..", folder / ".."});
+  if (!audio || !text) return;
+
+  Rows untranscribed(manifest, audio->utterances().name(), wanted);
+  for (const Table::Entry& entry : audio->utterances().entries()) {
+    if (!entry.used && (entry.twin == 0 || entry.twin > entry.line))
+      untranscribed.skip(entry.line,
+                         fmt::format("{} is not in {}; add its transcript there", entry.id, text->name()));
+  }
+}
+
+}  // namespace asr

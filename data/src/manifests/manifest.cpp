@@ -1,0 +1,79 @@
+#include "asr/data/manifest.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "asr/core/check.h"
+#include "asr/core/file.h"
+#include "manifests/readers.h"
+
+namespace asr {
+namespace {
+
+namespace fs = std::filesystem;
+
+void read_folder(const fs::path& folder, Manifest& manifest, Wanted wanted) {
+  for (const char* name : {"train.tsv", "train.csv", "validated.tsv"}) {
+    require(!fs::exists(folder / name), "{}: is a folder of manifests; give one of them, such as {}",
+            folder.string(), (folder / name).string());
+  }
+  const std::vector<std::string> chapters = files_under(folder, &is_librispeech_chapter);
+  require(
+      !chapters.empty(),
+      "{}: this folder has neither Kaldi's wav.scp nor LibriSpeech's .trans.txt files; give one that has, or "
+      "a manifest file",
+      folder.string());
+  for (const std::string& chapter : chapters) read_librispeech_chapter({manifest, chapter, wanted});
+}
+
+void read_any(const fs::path& path, Manifest& manifest, Wanted wanted) {
+  if (is_kaldi(path)) {
+    read_kaldi(path, manifest, wanted);
+  } else if (is_folder(path)) {
+    read_folder(path, manifest, wanted);
+  } else if (is_librispeech_chapter(path)) {
+    read_librispeech_chapter({manifest, path, wanted});
+  } else {
+    Lookahead lines(path);
+    require(!lines.first_text().empty(), "{}: the file is empty; list recordings in it", path.string());
+    require(!lines.first_text().starts_with("version https://git-lfs"),
+            "{}: is only a Git LFS pointer to the manifest; run git lfs pull", path.string());
+    (starts_json(lines.first_text()) ? read_json : read_table)(lines, {manifest, path, wanted});
+  }
+}
+
+}  // namespace
+
+std::string Manifest::where(Place place) const {
+  return fmt::format("{}:{}", files.at(place.file), place.line);
+}
+
+std::string Manifest::describe(const SkippedRow& row) const { return where(row.place) + ": " + row.reason; }
+
+Manifest read_manifests(std::span<const std::string> paths, Wanted wanted) {
+  Manifest manifest{fmt::format("{}", fmt::join(paths, ", "))};
+  for (const std::string& path : paths) {
+    const std::size_t kept = manifest.utterances.size();
+    const std::size_t skipped = manifest.skipped.size();
+    read_any(path, manifest, wanted);
+    if (manifest.utterances.size() > kept) continue;
+    require(manifest.skipped.size() > skipped, "{}: has no rows; list recordings in it", path);
+    throw Error(manifest.describe(manifest.skipped[skipped]));
+  }
+  std::ranges::stable_sort(manifest.skipped, {}, &SkippedRow::place);
+  return manifest;
+}
+
+Manifest read_manifest(const std::string& path, Wanted wanted) { return read_manifests({&path, 1}, wanted); }
+
+bool starts_manifest(std::string_view line) { return starts_json(line) || is_table_header(line); }
+
+bool is_manifest(const fs::path& path) {
+  if (is_folder(path) || is_kaldi(path) || is_librispeech_chapter(path)) return true;
+  if (!fs::is_regular_file(path)) return false;
+  const Lookahead lines(path);
+  return starts_json(lines.first_text()) || std::ranges::any_of(lines.head(), is_table_header);
+}
+
+}  // namespace asr

@@ -1,0 +1,66 @@
+#pragma once
+
+// A reader for each kind of manifest, and what they share.
+
+#include <array>
+
+#include "asr/data/manifest.h"
+#include "manifests/lookahead.h"
+
+namespace asr {
+
+/// What columns and keys are called, the likeliest first.
+constexpr std::array<std::string_view, 10> audio_names{
+    "wav_filename", "audio_filepath", "path",  "audio_file", "audio_path",
+    "filename",     "file_name",      "audio", "wav",        "file"};
+constexpr std::array<std::string_view, 4> text_names{"transcript", "sentence", "text", "transcription"};
+
+/// Adds one file's rows to a manifest.
+class Rows {
+ public:
+  Rows(Manifest& manifest, const std::filesystem::path& file, Wanted wanted);
+
+  bool wants_audio() const { return wanted_ != Wanted::text; }
+  bool wants_text() const { return wanted_ != Wanted::audio; }
+  const std::string& name() const { return manifest_.files[file_]; }
+  std::filesystem::path folder() const { return std::filesystem::path(name()).parent_path(); }
+
+  void require_fit(Index line, std::size_t bytes) const;
+  /// With its path as written, until `locate`.
+  void add(Index line, Utterance utterance);
+  void skip(Index line, std::string reason);
+  std::span<Utterance> added() const { return std::span(manifest_.utterances).subspan(first_); }
+  /// `bases` are the folders that the paths may start from, the likeliest first.
+  void locate(std::span<const std::filesystem::path> bases) const;
+  /// The file's folder, the working one, and the one above the file's.
+  std::vector<std::filesystem::path> usual_bases() const;
+
+ private:
+  Manifest& manifest_;
+  Index file_;
+  std::size_t first_;
+  Wanted wanted_;
+};
+
+/// NaN unless all of the text is a number.
+double to_number(std::string_view text);
+/// The first word of a line, and the rest without the white space round it.
+std::pair<std::string_view, std::string_view> split_first_word(std::string_view line);
+
+/// CSV and TSV, under a header.
+bool is_table_header(std::string_view line);
+void read_table(Lookahead& lines, Rows rows);
+
+/// NeMo's objects, a line each or in an array.
+bool starts_json(std::string_view line);
+void read_json(Lookahead& lines, Rows rows);
+
+/// The folder, or one of its tables.
+bool is_kaldi(const std::filesystem::path& path);
+void read_kaldi(const std::filesystem::path& path, Manifest& manifest, Wanted wanted);
+
+/// A chapter's .trans.txt, which lies beside its clips.
+bool is_librispeech_chapter(const std::filesystem::path& path);
+void read_librispeech_chapter(Rows rows);
+
+}  // namespace asr

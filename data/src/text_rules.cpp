@@ -1,0 +1,196 @@
+#include <fmt/ranges.h>
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+
+#include "asr/core/words.h"
+#include "asr/data/text.h"
+
+namespace asr {
+namespace {
+
+using Case = TextRules::Case;
+using Style = TextRules::Style;
+
+utf8proc_int32_t code(char32_t character) { return static_cast<utf8proc_int32_t>(character); }
+
+bool is_among(char32_t character, std::u32string_view set) {
+  return set.find(character) != std::u32string_view::npos;
+}
+
+bool is_within(char32_t character, char32_t first, char32_t last) {
+  return character >= first && character <= last;
+}
+
+// The first letter of the Unicode category: L for letters, M for marks, P for punctuation and so on.
+char major_category(char32_t character) { return utf8proc_category_string(code(character))[0]; }
+
+bool is_letter(char32_t character) {
+  return major_category(character) == 'L' || major_category(character) == 'M';
+}
+
+bool is_space(char32_t character) {
+  return major_category(character) == 'Z' || is_within(character, U'\t', U'\r') || character == 0x85;
+}
+
+bool is_joiner(char32_t character) { return character == 0x200C || character == 0x200D; }
+
+bool is_invisible(char32_t character) {
+  const utf8proc_property_t& property = *utf8proc_get_property(code(character));
+  return (property.category == UTF8PROC_CATEGORY_CC || property.category == UTF8PROC_CATEGORY_CF ||
+          property.ignorable != 0) &&
+         !is_space(character) && !is_joiner(character);
+}
+
+bool is_apostrophe(char32_t character) { return is_among(character, U"'’‘´`"); }
+
+// Some of Unicode's punctuation is read aloud; dropping it would leave speech with no text.
+bool is_punctuation(char32_t character) {
+  return (major_category(character) == 'P' && !is_among(character, U"#%&@§")) || is_apostrophe(character);
+}
+
+// Chinese and Japanese, whose words have nothing between them.
+bool is_unspaced(char32_t character) {
+  return is_within(character, 0x3005, 0x312F) || is_within(character, 0x3400, 0x9FFF) ||
+         is_within(character, 0xF900, 0xFAFF) || is_within(character, 0x20000, 0x3FFFF);
+}
+
+// Ligatures, full and half widths, and Arabic's positional shapes: a typesetter's forms of plain characters.
+bool is_presentation_form(char32_t character) {
+  return is_within(character, 0xFB00, 0xFDFF) || is_within(character, 0xFE30, 0xFFEE);
+}
+
+// In NFC, without what is invisible, and with no presentation form but the `kept` ones.
+std::u32string plain_characters(std::string_view text, std::u32string_view kept) {
+  std::u32string plain;
+  bool ascii = true;
+  for (const char32_t character : decode_utf8(text)) {
+    ascii = ascii && character < 0x80;
+    if (is_invisible(character)) continue;
+    if (!is_presentation_form(character) || is_among(character, kept)) {
+      plain += character;
+      continue;
+    }
+    std::array<utf8proc_int32_t, 32> parts{};
+    const auto options = static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT);
+    const utf8proc_ssize_t count =
+        utf8proc_decompose_char(code(character), parts.data(), parts.size(), options, nullptr);
+    plain.append(parts.begin(), parts.begin() + std::max<utf8proc_ssize_t>(count, 0));
+  }
+  return ascii ? plain : decode_utf8(to_nfc(encode_utf8(plain)));
+}
+
+// Whether a character spells nothing after this part of a word.
+bool is_idle(char32_t character, std::u32string_view word) {
+  const char32_t last = word.empty() ? 0 : static_cast<char32_t>(utf8proc_tolower(code(word.back())));
+  if (character == 0x301) return is_among(last, U"аеёиоуыэюяіїє");  // a mark of stress
+  if (character == 0x307) return last == U'i';                      // what many programs make of İ's dot
+  // Joiners change the spelling in Persian, in Marathi's eyelash ra, and from Bengali to Sinhala; in Hindi
+  // only the look.
+  return is_joiner(character) && !is_within(last, 0x600, 0x6FF) && !is_within(last, 0x980, 0xDFF) &&
+         !(character == 0x200D && word.ends_with(U"\u0930\u094D"));
+}
+
+void append_in_case(std::u32string& text, char32_t character, Case wanted, Style style) {
+  const bool turkish = style == Style::turkish;
+  if (wanted == Case::keep) {
+    text += character;
+  } else if (wanted == Case::lower) {
+    text += turkish && character == U'I' ? U'ı' : static_cast<char32_t>(utf8proc_tolower(code(character)));
+  } else if (character == U'ß' || character == U'ẞ') {
+    text += U"SS";
+  } else {
+    text += turkish && character == U'i' ? U'İ' : static_cast<char32_t>(utf8proc_toupper(code(character)));
+  }
+}
+
+// Words, written a character at a time.
+class Sentence {
+ public:
+  explicit Sentence(const TextRules& rules) : rules_(rules) {}
+
+  void add_space() { gap_ = Gap::space; }
+  void add_dropped_mark() { gap_ = std::max(gap_, Gap::mark); }
+  bool ends_in_letter() const { return gap_ == Gap::none && !text_.empty() && is_letter(text_.back()); }
+
+  void add(char32_t character, bool ends_word) {
+    if (is_idle(character, gap_ == Gap::none ? text_ : std::u32string_view())) return;
+    if (character == U'Σ' && rules_.letter_case == Case::lower && ends_word && ends_in_letter())
+      character = U'ς';
+    const bool parted = gap_ == Gap::space || (gap_ == Gap::mark && !text_.empty() &&
+                                               !is_unspaced(text_.back()) && !is_unspaced(character));
+    if (parted && !text_.empty()) text_ += U' ';
+    gap_ = Gap::none;
+    append_in_case(text_, character, rules_.letter_case, rules_.style);
+  }
+
+  // A change of case can make new pairs composable.
+  std::string text() const { return to_nfc(encode_utf8(text_)); }
+
+ private:
+  enum class Gap : std::uint8_t { none, mark, space };
+
+  const TextRules& rules_;
+  std::u32string text_;
+  Gap gap_ = Gap::none;
+};
+
+}  // namespace
+
+TextRules TextRules::for_symbols(std::span<const char32_t> symbols) {
+  const std::u32string_view all(symbols.data(), symbols.size());
+  // ß has no everyday capital, so it says nothing of the case.
+  const auto has = [&](utf8proc_category_t category) {
+    return std::ranges::any_of(
+        all, [=](char32_t symbol) { return symbol != U'ß' && utf8proc_category(code(symbol)) == category; });
+  };
+  TextRules rules;
+  if (has(UTF8PROC_CATEGORY_LU)) rules.letter_case = has(UTF8PROC_CATEGORY_LL) ? Case::keep : Case::upper;
+  std::u32string marks;
+  std::ranges::copy_if(all, std::back_inserter(marks), is_punctuation);
+  rules.punctuation = encode_utf8(marks);
+  const auto has_any = [&](std::u32string_view letters) {
+    return all.find_first_of(letters) != std::u32string_view::npos;
+  };
+  if (has_any(U"ıİ") && has_any(U"ğĞ")) rules.style = Style::turkish;
+  return rules;
+}
+
+std::string TextRules::in_case(std::string_view text, Case wanted) const {
+  std::u32string changed;
+  for (const char32_t character : decode_utf8(text)) append_in_case(changed, character, wanted, style);
+  return encode_utf8(changed);
+}
+
+std::string TextRules::normalize(std::string_view text) const {
+  if (style == Style::off) return fmt::format("{}", fmt::join(words_of(text), " "));
+  const std::u32string kept = decode_utf8(punctuation);
+  const std::u32string characters = plain_characters(text, kept);
+  Sentence sentence(*this);
+  for (std::size_t at = 0; at < characters.size(); ++at) {
+    const char32_t character = characters[at];
+    const bool ends_word = !is_letter(characters[at + 1]);
+    if (is_space(character)) {
+      sentence.add_space();
+    } else if (is_apostrophe(character) && (character == U'\'' || !is_among(character, kept))) {
+      // Anywhere but inside a word, it is a quotation mark.
+      if (is_among(U'\'', kept) && sentence.ends_in_letter() && !ends_word) sentence.add(U'\'', false);
+    } else if (is_punctuation(character) && !is_among(character, kept)) {
+      sentence.add_dropped_mark();
+    } else {
+      sentence.add(character, ends_word);
+    }
+  }
+  return sentence.text();
+}
+
+void TurkishTally::add(std::string_view text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == 'i' || text[at] == 'I') ++others_;
+    if (text[at] == '\xC4' && (text.substr(at).starts_with("ı") || text.substr(at).starts_with("İ")))
+      ++theirs_;
+  }
+}
+
+}  // namespace asr

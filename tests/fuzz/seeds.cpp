@@ -1,0 +1,112 @@
+#include <sndfile.h>
+
+#include <cmath>
+#include <map>
+
+#include "asr/core/file.h"
+#include "asr/data/npy.h"
+#include "asr/decoder/arpa.h"
+#include "asr/models/architecture.h"
+#include "fuzz/targets.h"
+#include "support/language.h"
+#include "support/sounds.h"
+
+namespace asr::test {
+namespace {
+
+using Seeds = std::vector<std::string>;
+using namespace std::string_literals;
+
+std::string stored(std::string_view name) { return read_file(stored_file(name)); }
+
+Seeds texts() {
+  return {"# letters\r\n \r\na\r\n\\#\r\no\u0308\r\n\u0958\r\n", "ıİğ'Don’t—ISPARTA'DA ΟΔΟΣ Straße, за́мок",
+          "“你好”，ＡＢ ﬁn क्‍ष र्‍य می‌رود\u00AD。",
+          "\xFF\xFE"
+          "a\0\n\0=\xD8\0\xDE"s,
+          "\0a\0b\0c\0d\0\n"s};
+}
+
+Seeds tables() {
+  return {
+      "wav_filename,wav_filesize,transcript\r\nclips\\A.wav,1,one\r\nclips/a.wav,2,\"no, \"\"x\"\"\n\"\r\n",
+      "sep=;\nTitle;;\n;Transcript;\"WAV_FILENAME\";\n0; one "
+      ";C:\\corpus\\clips\\a.wav;\n1;two;\\\\nas\\a.wav\n",
+      "client_id\tpath\tsentence\tup_votes\nx\ta\t\"One\t2\ny\ta.wav\t\"Two \"\"2\"\"\"\t2\n",
+      "\"wav_filename\" \"transcript\"\n\"~/a.wav\" \"one two\"\n"};
+}
+
+Seeds objects() {
+  return {R"({"audio_filepath": "clips/a.wav", "duration": 1.5, "text": "caf\u00e9"})"
+          "\n"
+          R"({"audio_filepath": "clips/a.wav", "offset": "1.5", "duration": 0, "text": "two"})",
+          "[\n {\n  \"audio_filepath\": \"a.wav\", \"more\": {\"a\": [1]},\n  \"text\": \"a \\\"}\\\\\"\n "
+          "},\n {}\n]"};
+}
+
+Seeds folders() {
+  return {
+      "a one\nb two\nc three\n\fa a.wav\nb flac -c -d -s 'b c.flac' |\nc sph2pipe -f wav -p -c 1 c.sph |\n",
+      "a one\nb two\n\fr sox r.wav -t wav -r 16000 - |\ns ffmpeg -i s.mp3 -f wav - |\n\fa r 0 1.5\nb s 1.5 "
+      "-1 0\n"};
+}
+
+Seeds sounds() {
+  std::vector<float> samples(1600);
+  for (std::size_t i = 0; i < samples.size(); ++i) samples[i] = 0.3F * std::sin(0.2F * static_cast<float>(i));
+  const std::string wave = wav_bytes(std::span(samples).first(500), 8000, 2);
+  const std::string tag = "ID3\3\0\0\0\0\0\2ab"s;
+  Seeds seeds{wave, tag + wave + wave, std::string(wave).replace(40, 4, 4, '\0')};
+  for (const int format :
+       {SF_FORMAT_AIFF | SF_FORMAT_PCM_S8, SF_FORMAT_NIST | SF_FORMAT_ULAW, SF_FORMAT_RF64 | SF_FORMAT_ALAW,
+        SF_FORMAT_FLAC | SF_FORMAT_PCM_S8, SF_FORMAT_OGG | SF_FORMAT_OPUS, SF_FORMAT_OGG | SF_FORMAT_VORBIS,
+        SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III}) {
+    seeds.push_back(encode_sound(samples, format, 8000));
+    seeds.push_back(seeds.back() + seeds.back());
+  }
+  seeds.push_back(tag + "\0\0\0"s + seeds.back());
+  return seeds;
+}
+
+Seeds arrays() {
+  const Scratch folder;
+  write_npy(folder / "scores.npy", std::vector<float>(6, 0.5F), 3);
+  return {read_file(folder / "scores.npy")};
+}
+
+Seeds settings() {
+  Seeds seeds{stored("tones.toml"), "train = ['a.csv', 'b']\nnormalize = 'off'\n[transducer]\nband = 4",
+              "cuda:1"};
+  for (const std::string& preset : Architecture::presets())
+    seeds.push_back(Architecture::find(preset).to_toml());
+  return seeds;
+}
+
+Seeds models() { return {stored("model-v1.safetensors"), stored("transducer-v1.safetensors")}; }
+
+Seeds arpa_texts() {
+  const Scratch folder;
+  const NgramTrie model = estimate({"a b c", "a c", "b c a b"}, {.order = 3});
+  write_arpa(model, folder / "words.arpa");
+  write_arpa(model, folder / "words.arpa.gz");
+  const std::string text = read_file(folder / "words.arpa");
+  return {text, read_file(folder / "words.arpa.gz"),
+          text + "\f{\"format_version\":1,\"weight\":1,\"word_bonus\":2,\"closed\":true,\"model_bytes\":" +
+              std::to_string(text.size()) + "}"};
+}
+
+// Only KenLM and DeepSpeech write the other kinds, so scripts/fuzz adds theirs where it finds them.
+Seeds binary_models() { return {stored("words-v1.lm")}; }
+
+}  // namespace
+
+std::vector<std::string> seeds_of(std::string_view target) {
+  const std::map<std::string_view, Seeds (*)()> makers{{"text", texts},        {"table", tables},
+                                                       {"json", objects},      {"folders", folders},
+                                                       {"audio", sounds},      {"npy", arrays},
+                                                       {"settings", settings}, {"model", models},
+                                                       {"arpa", arpa_texts},   {"binary-lm", binary_models}};
+  return makers.at(target)();
+}
+
+}  // namespace asr::test

@@ -1,0 +1,164 @@
+#include "fuzz/targets.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <stdexcept>
+
+#include "asr/core/words.h"
+#include "asr/data/audio_stream.h"
+#include "asr/data/manifest.h"
+#include "asr/data/npy.h"
+#include "asr/data/text_file.h"
+#include "asr/decoder/language_model.h"
+#include "asr/models/model.h"
+#include "asr/train/config.h"
+
+namespace asr::test {
+namespace {
+
+void expect(bool holds, const char* property) {
+  if (!holds) throw std::logic_error(property);
+}
+
+// So that one reader's refusal does not keep the bytes from the next.
+template <class Read>
+void attempt(const Read& read) {
+  try {
+    read();
+  } catch (const Error& error) {
+    expect(*error.what() != '\0', "an error has a message");
+  }
+}
+
+std::string_view take_file(std::string_view& bytes) {
+  const std::string_view file = bytes.substr(0, bytes.find('\f'));
+  bytes.remove_prefix(std::min(bytes.size(), file.size() + 1));
+  return file;
+}
+
+void read_text(const Scratch& folder, std::string_view bytes) {
+  const std::string path = folder.write("text.txt", bytes);
+  attempt([&] { Alphabet::read(path).to_text(); });
+  const std::string text = read_text_file(path);
+  const std::u32string characters = decode_utf8(text);
+  const TextRules own =
+      TextRules::for_symbols(std::span(characters).first(std::min<std::size_t>(characters.size(), 8)));
+  for (const TextRules& rules : {TextRules(), own, TextRules{.style = TextRules::Style::off}}) {
+    const std::string normal = rules.normalize(text);
+    expect(!normal.starts_with(' ') && !normal.ends_with(' ') && normal.find("  ") == std::string::npos &&
+               normal.find_first_of("\t\n\r") == std::string::npos,
+           "words have single spaces between them");
+    expect(rules.style == TextRules::Style::off || to_nfc(normal) == normal, "normal text is in NFC");
+  }
+}
+
+void read_rows(const std::string& path) {
+  attempt([&] { is_manifest(path); });
+  for (const Wanted wanted : {Wanted::both, Wanted::audio, Wanted::text}) {
+    attempt([&] {
+      const Manifest manifest = read_manifest(path, wanted);
+      for (const SkippedRow& row : manifest.skipped)
+        expect(!manifest.describe(row).empty() && row.place.line > 0, "a skip has a place");
+      for (const Utterance& row : manifest.utterances) {
+        expect(row.place.line > 0 && !manifest.where(row.place).empty(), "a row has a place");
+        expect(wanted == Wanted::text ||
+                   (row.audio != "-" && row.excerpt.start >= 0 && row.excerpt.end > row.excerpt.start),
+               "a row names a span of a file");
+      }
+    });
+  }
+}
+
+void read_list(const Scratch& folder, std::string_view bytes) {
+  if (!std::filesystem::exists(folder / "clips")) folder.write("clips/a.wav", "");
+  read_rows(folder.write("list", bytes));
+}
+
+void read_folders(const Scratch& folder, std::string_view bytes) {
+  read_rows(folder.write("chapter/1-2.trans.txt", bytes.substr(0, bytes.find('\f'))));
+  folder.write("kaldi/text", take_file(bytes));
+  folder.write("kaldi/wav.scp", take_file(bytes));
+  std::filesystem::remove(folder / "kaldi/segments");
+  if (!bytes.empty()) folder.write("kaldi/segments", bytes);
+  read_rows(folder / "kaldi");
+}
+
+void read_sound(const Scratch& folder, std::string_view bytes) {
+  const std::string path = folder.write("sound", bytes);
+  for (const Excerpt& excerpt : {Excerpt(), Excerpt{0.05, 0.2, 1}}) {
+    attempt([&] {
+      const std::vector<float> samples = AudioStream(path, 16000, excerpt, 5).read_rest();
+      expect(std::ranges::all_of(samples, [](float sample) { return std::isfinite(sample); }),
+             "samples are finite");
+    });
+  }
+}
+
+void read_array(const Scratch& folder, std::string_view bytes) {
+  const HostMatrix matrix = read_npy(folder.write("scores.npy", bytes));
+  expect(matrix.columns > 0 && std::ssize(matrix.values) % matrix.columns == 0, "a matrix has whole rows");
+}
+
+void read_settings(const Scratch& /*folder*/, std::string_view bytes) {
+  attempt([&] { parse_device(bytes); });
+  std::string written;
+  std::string again;
+  attempt([&] {
+    written = Architecture::parse(bytes, "net.toml").to_toml();
+    again = Architecture::parse(written, "net.toml").to_toml();
+  });
+  expect(written == again, "an architecture reads back as it was written");
+  TrainingConfig::parse(bytes, "run.toml").to_toml();
+}
+
+void read_model(const Scratch& folder, std::string_view bytes) {
+  const StoredModel stored(folder.write("model", resealed(std::string(bytes))));
+  Context ctx(Device::cpu(), {.threads = 1});
+  const Model model(ctx, stored);
+  model.description().vocabulary.encode(model.description().text_rules.normalize("a b"));
+}
+
+void use_language_model(const std::string& path) {
+  const LanguageModel model(path);
+  const LanguageModel::Spellings alphabet = Alphabet(U" abcdefghijklmnopqrstuvwxyz'").spellings();
+  History history = model.ngrams().sentence_start();
+  model.lexicon({&alphabet, 1}).for_each_word([&](std::string_view word) {
+    model.ngrams().score(history, model.ngrams().find(word));
+  });
+  model.ngrams().score(history, unknown_word);
+}
+
+void read_arpa_text(const Scratch& folder, std::string_view bytes) {
+  const std::string path = folder.write("words.arpa", take_file(bytes));
+  std::filesystem::remove(path + ".weights.json");
+  if (!bytes.empty()) folder.write("words.arpa.weights.json", bytes);
+  use_language_model(path);
+}
+
+void read_binary_model(const Scratch& folder, std::string_view bytes) {
+  use_language_model(folder.write("words.lm", bytes));
+}
+
+constexpr std::array targets{
+    FuzzTarget{"text", read_text},         FuzzTarget{"table", read_list},
+    FuzzTarget{"json", read_list},         FuzzTarget{"folders", read_folders},
+    FuzzTarget{"audio", read_sound},       FuzzTarget{"npy", read_array},
+    FuzzTarget{"settings", read_settings}, FuzzTarget{"model", read_model},
+    FuzzTarget{"arpa", read_arpa_text},    FuzzTarget{"binary-lm", read_binary_model},
+};
+
+}  // namespace
+
+std::span<const FuzzTarget> fuzz_targets() { return targets; }
+
+std::string resealed(std::string bytes) {
+  constexpr std::string_view key = R"("checksum":")";
+  constexpr std::size_t digits = 16;
+  const std::size_t at = bytes.find(key);
+  if (at == std::string::npos || at + key.size() + digits > bytes.size()) return bytes;
+  bytes.replace(at + key.size(), digits, digits, '0');
+  return bytes.replace(at + key.size(), digits, checksum_of(std::array<std::string_view, 1>{bytes}));
+}
+
+}  // namespace asr::test
