@@ -56,6 +56,20 @@ std::vector<Index> count_shared_transcripts(std::span<const Dataset> sets) {
   return counts;
 }
 
+// For what may be millions of lines.
+class BufferedText {
+ public:
+  void add(std::string_view text) {
+    constexpr std::size_t most_held = 1U << 16U;
+    if (held_.append(text).size() > most_held) flush();
+  }
+  void add_item(std::string_view line) { add("    " + printable(line) + "\n"); }
+  void flush() { print_text(std::exchange(held_, {})); }
+
+ private:
+  std::string held_;
+};
+
 void print_durations(const Statistics& statistics) {
   constexpr Index widest = 40;
   const std::span<const Index> bins = statistics.durations;
@@ -102,7 +116,9 @@ void print_set(const Dataset& set, double sample_rate) {
     print_characters(statistics);
   }
   if (!corpus.skipped.empty()) print_result("  skipped:");
-  for (const SkippedRow& row : corpus.skipped) print_result("    " + printable(corpus.describe(row)));
+  BufferedText list;
+  for (const SkippedRow& row : corpus.skipped) list.add_item(corpus.describe(row));
+  list.flush();
 }
 
 void print_repeats(std::span<const Repeat> repeats, const Dataset& set, bool crossing,
@@ -112,9 +128,11 @@ void print_repeats(std::span<const Repeat> repeats, const Dataset& set, bool cro
   };
   const auto count = std::ranges::count_if(repeats, belongs);
   if (count > 0) print_result(fmt::format("  {}: {}", heading, count));
+  BufferedText list;
   for (const Repeat& repeat : repeats) {
-    if (belongs(repeat)) print_result("    " + printable(repeat.describe()));
+    if (belongs(repeat)) list.add_item(repeat.describe());
   }
+  list.flush();
 }
 
 Json json_of(const Manifest& corpus, Place place) {
@@ -137,23 +155,21 @@ Json summary_of(std::span<const Dataset> sets, double sample_rate) {
   return summary;
 }
 
-// The members of one object that are arrays, an element at a time: a corpus can have millions of rows.
+// The members of one object that are arrays, an element at a time.
 class ArrayPrinter {
  public:
   void begin(std::string_view key) {
-    text_ += fmt::format("{}\"{}\":[", started_ ? "]," : "{", key);
-    started_ = true;
+    text_.add(fmt::format("{}\"{}\":[", std::exchange(started_, true) ? "]," : "{", key));
     empty_ = true;
   }
-  void add(const Json& element) {
-    constexpr std::size_t most_held = 1U << 16U;
-    text_ += (std::exchange(empty_, false) ? "" : ",") + json_text(element);
-    if (text_.size() > most_held) print_text(std::exchange(text_, {}));
+  void add(const Json& element) { text_.add((std::exchange(empty_, false) ? "" : ",") + json_text(element)); }
+  void finish(const Json& other_members) {
+    text_.add("]," + json_text(other_members).substr(1) + "\n");
+    text_.flush();
   }
-  void finish(const Json& other_members) { print_result(text_ + "]," + json_text(other_members).substr(1)); }
 
  private:
-  std::string text_;
+  BufferedText text_;
   bool started_ = false;
   bool empty_ = true;
 };

@@ -72,12 +72,12 @@ int run(const Arguments& args) {
   print_note(fmt::format("tensor memory: {} at its peak, {} reserved", format_bytes(pool.peak_bytes),
                          format_bytes(pool.live_bytes + pool.cached_bytes)));
   const std::filesystem::path model = std::filesystem::path(args.out) / "best.safetensors";
+  const StoredModel stored(model);  // an earlier start may have written it
   print_result(fmt::format("{}: epoch {}, dev WER {:.2f}%", printable(model.string()), best->epoch,
                            100 * best->dev_wer));
   if (!config.test.empty())
     print_result("test: " +
-                 evaluate(Transcriber(*ctx, StoredModel(model)), ctx->threads(), read_manifests(config.test))
-                     .summary());
+                 evaluate(Transcriber(*ctx, stored), ctx->threads(), read_manifests(config.test)).summary());
   return 0;
 }
 

@@ -5,9 +5,9 @@ asr_library(data
           src/audio/byte_range.cpp src/audio/foreign.cpp src/audio/mpeg_frames.cpp src/audio/mpg123_sound.cpp
           src/audio/ogg_pages.cpp src/audio/parts.cpp src/audio/recording.cpp src/audio/resampler.cpp
           src/audio/sndfile_sound.cpp src/audio/stream.cpp
-          src/manifests/converter_command.cpp src/manifests/csv.cpp src/manifests/json.cpp src/manifests/kaldi.cpp
-          src/manifests/librispeech.cpp src/manifests/locator.cpp src/manifests/manifest.cpp src/manifests/rows.cpp
-          src/manifests/table.cpp
+          src/manifests/converter_command.cpp src/manifests/csv.cpp src/manifests/header.cpp src/manifests/json.cpp
+          src/manifests/kaldi.cpp src/manifests/librispeech.cpp src/manifests/locator.cpp src/manifests/manifest.cpp
+          src/manifests/rows.cpp src/manifests/table.cpp
   USES kernels
   LINKS PkgConfig::asr_mpg123 PkgConfig::asr_sentencepiece PkgConfig::asr_sndfile PkgConfig::asr_soxr
         PkgConfig::asr_utf8proc PkgConfig::asr_xxhash Threads::Threads ${ASR_JSON})

@@ -112,8 +112,10 @@ TEST_CASE("A recording that is cut short or has a hole is noticed in each contai
     CHECK(error(whole) == "no error");
     CHECK(error(whole.substr(0, (whole.size() * 3 / 4) + 1)) == Mentions{"clip: ", "cut short"});
     if (whole.size() > samples.size() * 2) continue;  // in plain samples, a hole is only silence
-    for (const std::size_t at : {whole.size() * 2 / 3, whole.size() - 900})
+    for (const std::size_t at : {whole.size() - 900, whole.size() * 2 / 3})
       CHECK(error(std::string(whole).replace(at, 800, 800, '\0')) == Mentions{"clip: ", "damaged"});
+    CHECK(error_of([&] { AudioStream(folder / "clip", 16000, {0.1, 4.8}).read_rest(); }) ==
+          Mentions{"damaged"});
   }
 }
 
@@ -137,13 +139,15 @@ TEST_CASE("Samples that a header does not count are read, and tags after them ar
   const std::string whole = wav_bytes(samples);
   for (const std::size_t counted : {0, 512})  // as a recorder that was killed leaves it
     CHECK((read(wav_bytes(std::span(samples).first(counted)).substr(0, 44) + whole.substr(44)) == samples));
-  for (const std::string& tail :
-       {"TAG" + std::string(125, 'x'), std::string("note\0\x10\0\0", 8) + std::string(4096, 'x')})
+  for (const std::string& tail : {"TAG" + std::string(125, 'x'), std::string(9000, '\0'),
+                                  std::string("note\0\x10\0\0", 8) + std::string(4096, 'x')})
     CHECK((read(whole + tail) == samples));
 
   // Without its first frame, an MP3 says nothing of its length, and it may start anywhere.
   const std::string bare = encode_sound(sweep(4), mp3).substr(100);
   CHECK(best_correlation(read(bare), std::span<const float>(sweep(4)).last(4000), 60000, 2000) > 0.99);
+  CHECK(error_of([&] { read(std::string(bare).insert(bare.size() * 3 / 4, 5000, '\0')); }) ==
+        Mentions{"damaged"});
 }
 
 TEST_CASE("An excerpt has the samples that the whole has there", "[audio]") {

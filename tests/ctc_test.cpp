@@ -107,7 +107,10 @@ TEST_CASE("CTC holds on seeded problems, and shares a probability of one among a
 
     std::vector<Labels> all{{}};
     for (std::size_t i = 0; std::ssize(all[i]) < frames; ++i) {
-      for (const std::int32_t label : {0, 1}) all.emplace_back(Labels(all[i])).push_back(label);
+      for (const std::int32_t label : {0, 1}) {
+        all.push_back(all[i]);
+        all.back().push_back(label);
+      }
     }
     Context ctx(tested_device(), strict());
     double total = 0;

@@ -186,6 +186,18 @@ TEST_CASE("A clip that vanishes mid-run is named, and the run resumes once it is
   require_same_run(project.folder / "run", project.folder / "unbroken");
 }
 
+TEST_CASE("Resuming with other samples of the same lengths is noted", "[faults]") {
+  Project project;
+  project.config.epochs = 1;
+  project.run();
+  project.run();
+  CHECK(project.notes.find("other samples") == std::string::npos);
+  std::string clip = read_file(project.folder / "train/7.wav");
+  project.folder.write("train/7.wav", clip.replace(4000, 4, 4, '\0'));
+  project.run();
+  CHECK(project.notes == Mentions{"other samples"});
+}
+
 TEST_CASE("Past a limit, a file is refused before it is held", "[faults]") {
   Project project;
   const auto sparse = [&](const std::string& name, const std::string& start) {

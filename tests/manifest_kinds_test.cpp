@@ -51,7 +51,7 @@ TEST_CASE("NeMo's objects are read from lines or an array, with their offsets", 
   const Strings objects{
       R"({"audio_filepath": "talk.wav", "duration": 1.5, "text": "a \"}\\"})",
       R"({"audio_filepath": "talk.wav", "offset": "1.5", "duration": 2, "text": "caf\u00e9"})",
-      R"({"audio_filepath": "own.wav", "duration": 1, "text": "c", "more": {"text": 1}})",
+      R"({"audio_filepath": "own.wav", "duration": 1, "text": "c", "more": {"text": NaN}})",
       R"({"audio_filepath": "talk.wav", "offset": -1, "text": "d"})",
       R"({"audio_filepath": "own.wav", "text": 5})"};
   for (const auto& [open, between, close] :
@@ -73,6 +73,21 @@ TEST_CASE("NeMo's objects are read from lines or an array, with their offsets", 
   CHECK(error("[\n" + objects[0] + ",\n") == Mentions{"list.json:2", "cut short"});
   CHECK(error("{'audio_filepath': 'a.wav'}") == Mentions{"list.json:1", "JSON"});
   CHECK(error("[]") == Mentions{"list.json", "no rows"});
+}
+
+TEST_CASE("A table's times count where rows share a recording, or have an offset", "[manifest]") {
+  const Scratch folder;
+  const auto excerpts = [&](const std::string& text) {
+    std::vector<Excerpt> all;
+    for (const Utterance& row : read_manifest(folder.write("list.csv", text), Wanted::audio).utterances)
+      all.push_back(row.excerpt);
+    return all;
+  };
+  CHECK(excerpts("path;start;end\ntalk.wav;0;1,5\n./talk.wav;1,5;3\ncut.wav;70;72\n") ==
+        std::vector<Excerpt>{{0, 1.5}, {1.5, 3}, {}});
+  CHECK(excerpts("path,offset,duration\na.wav,2,1\nb.wav,,1\n") == std::vector<Excerpt>{{2, 3}, {}});
+  CHECK(error_of([&] { excerpts("path,start\na.wav,0:01\na.wav,0:02\n"); }) ==
+        Mentions{"list.csv:2", "seconds"});
 }
 
 TEST_CASE("A Kaldi directory's tables are joined by id", "[manifest]") {
@@ -138,7 +153,10 @@ TEST_CASE("LibriSpeech's folders are searched, and several manifests make one", 
   CHECK(manifest.where(manifest.utterances[1].place) == folder / "dev/3/1/3-1.trans.txt:2");
   CHECK(manifest.where(manifest.utterances[3].place) == folder / "more.csv:2");
   CHECK(is_manifest(folder / "more.csv"));
-  CHECK_FALSE(is_manifest(folder.write("prose.txt", "[Music]\npath\nthe audio and the text\n")));
+  CHECK_FALSE(is_manifest(folder.write("prose.txt", "[Music]\npath\nWe keep audio, text, and more\n")));
+  const std::string sentences = folder.write("sentences.tsv", "sentence_id\tsentence\n7\tSentence\n");
+  REQUIRE(is_manifest(sentences));
+  CHECK(each(read_manifest(sentences, Wanted::text), &Utterance::text) == Strings{"Sentence"});
 }
 
 TEST_CASE("Paths written on Windows or macOS resolve, and no namesake stands in for a lost clip",
@@ -164,6 +182,8 @@ TEST_CASE("Paths written on Windows or macOS resolve, and no namesake stands in 
   folder.write("corpus/lost.wav", "");
   const Strings one_lost{clips[0], folder / "corpus/clips/lost.wav"};
   CHECK(audio_of("corpus/list.csv", "clips/a.wav\nclips/lost.wav\n") == one_lost);
+  CHECK(audio_of("corpus/list.csv", "C:\\ann\\lost.wav\nC:\\bo\\lost.wav\n") ==
+        Strings{"C:\\ann\\lost.wav", "C:\\bo\\lost.wav"});
   CHECK(audio_of("corpus/list.csv", "C:\\clips\\a.wav\nC:\\clips\\lost.wav\n") == one_lost);
 }
 

@@ -20,6 +20,8 @@ TEST_CASE("A manifest reads the same however it was saved", "[manifest]") {
       "wav_filename,transcript\rd/a.wav,one\rb.wav,\"no, \"\"x\"\"\"\r",
       "sep=;\nMy clips;;\n\n;Transcript;\"WAV_FILENAME\";\n0; one ;d/a.wav;\n;;;\n1;no, \"x\";b.wav;\n",
       "Audio\n\"File Name\" \"wav_filename\" \"Text\"\n\"\" \"d/a.wav\" one\n\"\" b.wav \"no, \"\"x\"\"\"\n",
+      "d/a.wav,one\nwav_filename,transcript\nb.wav,\"no, \"\"x\"\"\"\n",
+      "\"wav_filename\"\t\"transcript\"\n\"1\"\t\"d/a.wav\"\tone\n\"2\"\tb.wav\tno, \"x\"\n",
       "sentence|path\none|d/a.wav\nno, \"x\"|b.wav\n",
       utf16,
       utf16.substr(2),
@@ -68,6 +70,8 @@ TEST_CASE("A fault that puts other rows in doubt is an error", "[manifest]") {
   CHECK(error("transcript,wav_filename\n\"one,a.wav\ntwo\",b.wav\n") == Mentions{"list.csv:2", "quote"});
   CHECK(error("wav_filename,transcript,notes\na.wav,one, two,\n") ==
         Mentions{"list.csv:2", "quote a transcript"});
+  CHECK(error(header + "a.wav,one\ntranscript,wav_filename\n") == Mentions{"list.csv:3", "another order"});
+  CHECK(error(header + "a.wav,#NAME?\n") == Mentions{"list.csv:2", "spreadsheet"});
   CHECK(error(header + "a.wav,one\nb.wav,caf\xE9\n") == Mentions{"list.csv:3", "UTF-8"});
   CHECK(error(std::string("PK\3\4\24\0\0", 7)) == Mentions{"list.csv", "save it as CSV"});
   CHECK(error(header + "a.wav," + std::string(limits::row_bytes, 'a')) ==
@@ -85,7 +89,10 @@ TEST_CASE("Any transcripts come back from any table that quotes them", "[manifes
     const std::string line_end = random.below(2) == 0 ? "\n" : "\r\n";
     const bool text_first = random.below(2) == 0;
     const auto row = [&](const std::string& audio, const std::string& text) {
-      return (text_first ? text + separator + audio : audio + separator + text) + line_end;
+      return std::string(text_first ? text : audio)
+          .append(1, separator)
+          .append(text_first ? audio : text)
+          .append(line_end);
     };
     std::string file = row("wav_filename", "transcript");
     std::vector<std::pair<std::string, Index>> written;

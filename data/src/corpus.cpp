@@ -59,6 +59,8 @@ void keep_if_valid(Manifest& corpus, int threads, FunctionRef<void(Utterance&)> 
 
 void normalize_transcripts(Manifest& corpus, const TextRules& rules, int threads) {
   keep_if_valid(corpus, threads, [&](Utterance& utterance) {
+    require(utterance.text.find("\uFFFD") == std::string::npos,
+            "the transcript has U+FFFD, where a change of encoding lost a character; write it again");
     utterance.text = rules.normalize(utterance.text);
     require(!utterance.text.empty(), "the transcript is empty; write what is said, or remove the row");
   });

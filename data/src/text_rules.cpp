@@ -24,10 +24,9 @@ bool is_within(char32_t character, char32_t first, char32_t last) {
 }
 
 // The first letter of the Unicode category: L for letters, M for marks, P for punctuation and so on.
-char major_category(char32_t character) { return utf8proc_category_string(code(character))[0]; }
-
-bool is_letter(char32_t character) {
-  return major_category(character) == 'L' || major_category(character) == 'M';
+char major_category(char32_t character) {
+  if (is_within(character, U'a', U'z')) return 'L';
+  return utf8proc_category_string(code(character))[0];
 }
 
 bool is_space(char32_t character) {
@@ -37,13 +36,17 @@ bool is_space(char32_t character) {
 bool is_joiner(char32_t character) { return character == 0x200C || character == 0x200D; }
 
 bool is_invisible(char32_t character) {
+  if (is_within(character, U' ', U'~')) return false;
   const utf8proc_property_t& property = *utf8proc_get_property(code(character));
   return (property.category == UTF8PROC_CATEGORY_CC || property.category == UTF8PROC_CATEGORY_CF ||
           property.ignorable != 0) &&
          !is_space(character) && !is_joiner(character);
 }
 
-bool is_apostrophe(char32_t character) { return is_among(character, U"'’‘´`"); }
+bool is_apostrophe(char32_t character) {
+  return character == U'\'' || character == U'’' || character == U'‘' || character == U'´' ||
+         character == U'`';
+}
 
 // Some of Unicode's punctuation is read aloud; dropping it would leave speech with no text.
 bool is_punctuation(char32_t character) {
@@ -56,6 +59,12 @@ bool is_unspaced(char32_t character) {
          is_within(character, 0xF900, 0xFAFF) || is_within(character, 0x20000, 0x3FFFF);
 }
 
+// A part of a word that an apostrophe can be inside of.
+bool is_spelt(char32_t character) {
+  const char category = major_category(character);
+  return (category == 'L' || category == 'M' || category == 'N') && !is_unspaced(character);
+}
+
 // Ligatures, full and half widths, and Arabic's positional shapes: a typesetter's forms of plain characters.
 bool is_presentation_form(char32_t character) {
   return is_within(character, 0xFB00, 0xFDFF) || is_within(character, 0xFE30, 0xFFEE);
@@ -64,10 +73,17 @@ bool is_presentation_form(char32_t character) {
 // In NFC, without what is invisible, and with no presentation form but the `kept` ones.
 std::u32string plain_characters(std::string_view text, std::u32string_view kept) {
   std::u32string plain;
-  bool ascii = true;
-  for (const char32_t character : decode_utf8(text)) {
-    ascii = ascii && character < 0x80;
+  plain.reserve(text.size());
+  bool latin = true;
+  Index marks = 0;
+  for (char32_t character : decode_utf8(text)) {
+    latin = latin && character < 0x300;
     if (is_invisible(character)) continue;
+    // No script stacks so many, and NFC's time grows with the square of their number.
+    constexpr int most_marks = 30;
+    marks = character >= 0x300 && major_category(character) == 'M' ? marks + 1 : 0;
+    if (marks > most_marks) continue;
+    if (is_within(character, U'\u2010', U'\u2011') && !is_among(character, kept)) character = U'-';
     if (!is_presentation_form(character) || is_among(character, kept)) {
       plain += character;
       continue;
@@ -78,11 +94,12 @@ std::u32string plain_characters(std::string_view text, std::u32string_view kept)
         utf8proc_decompose_char(code(character), parts.data(), parts.size(), options, nullptr);
     plain.append(parts.begin(), parts.begin() + std::max<utf8proc_ssize_t>(count, 0));
   }
-  return ascii ? plain : decode_utf8(to_nfc(encode_utf8(plain)));
+  return latin ? plain : decode_utf8(to_nfc(encode_utf8(plain)));
 }
 
 // Whether a character spells nothing after this part of a word.
 bool is_idle(char32_t character, std::u32string_view word) {
+  if (character < 0x300) return false;
   const char32_t last = word.empty() ? 0 : static_cast<char32_t>(utf8proc_tolower(code(word.back())));
   if (character == 0x301) return is_among(last, U"аеёиоуыэюяіїє");  // a mark of stress
   if (character == 0x307) return last == U'i';                      // what many programs make of İ's dot
@@ -112,11 +129,11 @@ class Sentence {
 
   void add_space() { gap_ = Gap::space; }
   void add_dropped_mark() { gap_ = std::max(gap_, Gap::mark); }
-  bool ends_in_letter() const { return gap_ == Gap::none && !text_.empty() && is_letter(text_.back()); }
+  bool is_inside_word() const { return gap_ == Gap::none && !text_.empty() && is_spelt(text_.back()); }
 
   void add(char32_t character, bool ends_word) {
     if (is_idle(character, gap_ == Gap::none ? text_ : std::u32string_view())) return;
-    if (character == U'Σ' && rules_.letter_case == Case::lower && ends_word && ends_in_letter())
+    if (character == U'Σ' && rules_.letter_case == Case::lower && ends_word && is_inside_word())
       character = U'ς';
     const bool parted = gap_ == Gap::space || (gap_ == Gap::mark && !text_.empty() &&
                                                !is_unspaced(text_.back()) && !is_unspaced(character));
@@ -170,12 +187,12 @@ std::string TextRules::normalize(std::string_view text) const {
   Sentence sentence(*this);
   for (std::size_t at = 0; at < characters.size(); ++at) {
     const char32_t character = characters[at];
-    const bool ends_word = !is_letter(characters[at + 1]);
+    const bool ends_word = !is_spelt(characters[at + 1]);
     if (is_space(character)) {
       sentence.add_space();
     } else if (is_apostrophe(character) && (character == U'\'' || !is_among(character, kept))) {
       // Anywhere but inside a word, it is a quotation mark.
-      if (is_among(U'\'', kept) && sentence.ends_in_letter() && !ends_word) sentence.add(U'\'', false);
+      if (is_among(U'\'', kept) && sentence.is_inside_word() && !ends_word) sentence.add(U'\'', false);
     } else if (is_punctuation(character) && !is_among(character, kept)) {
       sentence.add_dropped_mark();
     } else {
@@ -188,8 +205,7 @@ std::string TextRules::normalize(std::string_view text) const {
 void TurkishTally::add(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] == 'i' || text[at] == 'I') ++others_;
-    if (text[at] == '\xC4' && (text.substr(at).starts_with("ı") || text.substr(at).starts_with("İ")))
-      ++theirs_;
+    if (text[at] == '\xC4') theirs_ += std::ranges::count(std::array{"ı", "İ", "ğ", "Ğ"}, text.substr(at, 2));
   }
 }
 

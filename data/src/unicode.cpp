@@ -33,7 +33,12 @@ std::u32string decode_utf8(std::string_view text) {
 
 std::string encode_utf8(std::u32string_view text) {
   std::string bytes;
+  bytes.reserve(text.size());
   for (const char32_t character : text) {
+    if (character < 0x80) {
+      bytes += static_cast<char>(character);
+      continue;
+    }
     std::array<utf8proc_uint8_t, 4> buffer{};
     const utf8proc_ssize_t length =
         utf8proc_encode_char(static_cast<utf8proc_int32_t>(character), buffer.data());
@@ -45,7 +50,8 @@ std::string encode_utf8(std::u32string_view text) {
 // Without STABLE, utf8proc would compose the pairs that NFC leaves apart, such as Hindi's letters with a
 // nukta.
 std::string to_nfc(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return std::string(text);
+  // Nothing below U+0300 combines or comes apart.
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0xCC; })) return std::string(text);
   utf8proc_uint8_t* composed = nullptr;
   const utf8proc_ssize_t length =
       utf8proc_map(bytes_of(text), std::ssize(text), &composed,

@@ -9,7 +9,7 @@
 
 #include "support/machine.h"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): Catch2 reports what tests throw
   // So that `--device auto` means the device under test on any machine.
   setenv("CUDA_VISIBLE_DEVICES", asr::test::tested_device() == asr::Device::cpu() ? "-1" : "0", 1);
   return Catch::Session().run(argc, argv) == 0 ? 0 : 1;

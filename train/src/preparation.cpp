@@ -12,6 +12,7 @@
 #include "asr/data/corpus.h"
 #include "asr/losses/ctc.h"
 #include "replicas.h"
+#include "run_directory.h"
 
 namespace asr {
 namespace {
@@ -129,6 +130,12 @@ std::string fingerprint(const Manifest& corpus) {
   return checksum_of(parts);
 }
 
+std::string fingerprint_of_samples(const Manifest& corpus) {
+  std::uint64_t sum = 0;
+  for (const Utterance& utterance : corpus.utterances) sum = mix(sum + utterance.measured.digest);
+  return fmt::format("{:016x}", sum);
+}
+
 void require_agreement(Communicator& peers, std::string_view what, std::span<const std::string_view> parts) {
   const int rank = first_to_differ(peers, parts);
   require(rank == 0, "rank {} differs from rank 0 in its {}; give every rank the same command and files",
@@ -187,6 +194,7 @@ Preparation prepare(Context& ctx, Communicator& peers, TrainingConfig& config, T
   // By name, since the run that it came from may since have found a better model.
   prepared.identity["initial_model"] = start ? std::filesystem::canonical(start->file.path()).string() : "";
   prepared.identity["training_data"] = fingerprint(prepared.train.corpus);
+  prepared.identity[std::string(audio_key)] = fingerprint_of_samples(prepared.train.corpus);
   prepared.identity["dev_data"] = fingerprint(prepared.dev.corpus);
   return prepared;
 }

@@ -46,8 +46,10 @@ std::string stored_identity(const TensorFile& file, const std::string& key) {
   return key == "settings" ? TrainingConfig::parse(text, file.path()).recipe() : text;
 }
 
-// The first TOML line that differs, if it is one.
-std::string first_difference(const std::string& then, const std::string& now) {
+// In brackets, if there is a short way to say it. Of TOML, the first line that differs.
+std::string difference_in(const std::string& key, const std::string& then, const std::string& now) {
+  if (key.ends_with("_data")) return " (a row was added, changed or skipped)";
+  if (key == "initial_model") return fmt::format(" (it had {})", then.empty() ? "none" : then);
   std::istringstream then_lines(then);
   std::istringstream now_lines(now);
   for (std::string a, b; std::getline(then_lines, a) && std::getline(now_lines, b);) {
@@ -70,9 +72,9 @@ RunDirectory::RunDirectory(std::filesystem::path path, Communicator& peers)
 }
 
 std::optional<Progress> RunDirectory::restore(Context& ctx, const Metadata& identity, const Model& model,
-                                              Optimizer& optimizer) const {
+                                              Optimizer& optimizer, TrainingObserver& observer) const {
   const std::string progress =
-      peers_.from_leader(peers_.leads() ? load(ctx, identity, model, optimizer) : "");
+      peers_.from_leader(peers_.leads() ? load(ctx, identity, model, optimizer, observer) : "");
   optimizer.set_steps(peers_.gather_values(optimizer.steps()).front());
   copy_from_leader(ctx, peers_, state_of(model, optimizer));
   return progress.empty() ? std::nullopt : std::optional(Json::parse(progress).get<Progress>());
@@ -82,7 +84,8 @@ std::string RunDirectory::way_to_keep_weights() const {
   for (const std::filesystem::path& model : {last_model(), best_model()}) {
     try {
       const StoredModel sound(model);
-      return fmt::format("; --init {} keeps what it has learnt", shell_quoted(model.string()));
+      return fmt::format(", where --init {} in place of any --arch keeps what it has learnt",
+                         shell_quoted(model.string()));
     } catch (const Error&) {
       continue;
     }
@@ -99,7 +102,7 @@ TensorFile RunDirectory::open_checkpoint() const {
 }
 
 std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Model& model,
-                               Optimizer& optimizer) const {
+                               Optimizer& optimizer, TrainingObserver& observer) const {
   if (!std::filesystem::exists(checkpoint())) {
     // A run's first file is its checkpoint, so these are not ours to overwrite.
     for (const char* name : {"best.safetensors", "last.safetensors", "metrics.jsonl"}) {
@@ -119,14 +122,20 @@ std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Mod
     std::string what = key;
     std::ranges::replace(what, '_', ' ');
     fail("{}: the run here differs in its {}{}. Repeat its command to resume it, or choose another --out{}",
-         path_.string(), what,
-         key.ends_with("_data") ? " (a row was added, changed or skipped)"
-                                : first_difference(stored, identity.at(key)),
+         path_.string(), what, difference_in(key, stored, identity.at(key)),
          key == "architecture" ? "" : way_to_keep_weights());
   };
   for (const char* key : {"architecture", "text_normalization", "training_data", "dev_data"})
     require_same(key);
-  for (const auto& [key, value] : identity) require_same(key);
+  for (const auto& [key, value] : identity) {
+    if (key != audio_key) require_same(key);
+  }
+  if (file.has_metadata(audio_key) && file.metadata(audio_key) != identity.at(std::string(audio_key))) {
+    observer.note(
+        "the training clips have the lengths and transcripts that this run began with, but other samples. "
+        "Unless "
+        "they were only converted, or this is another kind of processor, stop and choose another --out");
+  }
   for (const auto& [name, value] : state_of(model, optimizer))
     value.copy_from(ctx, file.tensor(name, value.shape()));
   optimizer.set_steps(std::stoll(file.metadata("optimizer_steps")));

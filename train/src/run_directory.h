@@ -26,6 +26,10 @@ struct Progress {
   std::vector<EpochMetrics> history;
 };
 
+/// The one part of a run's identity that may change, with a note: decoders round differently on other
+/// processors.
+constexpr std::string_view audio_key = "training_audio";
+
 /// The weights and the optimiser's moments.
 std::vector<Parameter> state_of(const Model& model, const Optimizer& optimizer);
 
@@ -43,7 +47,7 @@ class RunDirectory {
   /// Loads the checkpoint, if a run has made a step here. Throws if that run had another identity. Either
   /// way, every tower then has the leader's state.
   std::optional<Progress> restore(Context& ctx, const Metadata& identity, const Model& model,
-                                  Optimizer& optimizer) const;
+                                  Optimizer& optimizer, TrainingObserver& observer) const;
   void save_checkpoint(Context& ctx, const Metadata& identity, const Model& model, const Optimizer& optimizer,
                        const Progress& progress) const;
   void save_model(Context& ctx, const Model& model, const std::filesystem::path& path) const;
@@ -55,7 +59,8 @@ class RunDirectory {
   /// The end of a message, if a sound model is here.
   std::string way_to_keep_weights() const;
   /// The progress as JSON, or nothing.
-  std::string load(Context& ctx, const Metadata& identity, const Model& model, Optimizer& optimizer) const;
+  std::string load(Context& ctx, const Metadata& identity, const Model& model, Optimizer& optimizer,
+                   TrainingObserver& observer) const;
 
   std::filesystem::path path_;
   Communicator& peers_;

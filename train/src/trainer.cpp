@@ -73,7 +73,8 @@ class Trainer {
   }
 
   void begin() {
-    const std::optional<Progress> saved = directory_.restore(ctx_, prepared_.identity, model_, optimizer_);
+    const std::optional<Progress> saved =
+        directory_.restore(ctx_, prepared_.identity, model_, optimizer_, observer_);
     progress_ = saved.value_or(Progress());
     if (finished()) {
       observer_.note("this run has finished; raise --epochs or --max-steps to train it further");

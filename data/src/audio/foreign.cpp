@@ -59,8 +59,11 @@ bool is_text(std::string_view start) {
 }
 
 bool is_transport_stream(ByteRange bytes) {
-  return std::ranges::all_of(std::array{0, 1, 2, 3},
-                             [&](Index packet) { return bytes.has(188 * packet, "G"); });
+  const auto has_packets = [&](Index first, Index size) {
+    return std::ranges::all_of(std::array{0, 1, 2, 3},
+                               [&](Index packet) { return bytes.has(first + (size * packet), "G"); });
+  };
+  return has_packets(0, 188) || has_packets(4, 192);
 }
 
 }  // namespace

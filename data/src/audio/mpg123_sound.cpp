@@ -56,8 +56,16 @@ class Mpg123Sound final : public Sound {
            mpg123_seek(decoder_.get(), frame, SEEK_SET) == frame;
   }
 
-  bool is_cut_short(Index /*frames*/) const override { return part_.cut_short || status_ != MPG123_DONE; }
-  std::optional<Part> next_part() const override { return find_mpeg(part_.rest, part_.rest.size()); }
+  // Between two runs of frames there may be a tag, or the torn frame that ends a broadcast, but no long gap.
+  bool is_cut_short(Index /*frames*/) const override {
+    constexpr Index longest_gap = 4096;
+    const ByteRange rest = part_.rest;
+    return part_.cut_short || status_ != MPG123_DONE ||
+           (!starts_tag(rest) && !find_mpeg(rest, longest_gap) && find_mpeg(rest, rest.size()));
+  }
+  std::optional<Part> next_part() const override {
+    return find_mpeg(after_tags(part_.rest), part_.rest.size());
+  }
 
  private:
   Part part_;

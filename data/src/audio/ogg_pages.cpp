@@ -10,6 +10,13 @@
 namespace asr {
 namespace {
 
+// Of the fields in a page's header.
+constexpr Index position_at = 6;  // in samples; 0 in a stream's headers
+constexpr Index stream_at = 14;
+constexpr Index number_at = 18;
+constexpr Index checksum_at = 22;
+constexpr Index no_position = 0xFFFFFFFF;
+
 // 0 unless a whole page is there. It has 27 bytes, the last of which counts the sizes that follow, and then a
 // body of their sum.
 Index page_size(ByteRange bytes, Index at) {
@@ -31,7 +38,6 @@ constexpr std::array<std::uint32_t, 256> remainders = [] {
 }();
 
 bool is_sound(ByteRange page) {
-  constexpr Index checksum_at = 22;
   const std::string_view bytes = page.view(0, page.size());
   std::uint32_t sum = 0;
   for (Index i = 0; i < page.size(); ++i) {
@@ -47,7 +53,8 @@ Part ogg_part(ByteRange bytes) {
   constexpr Index begins = 2;
   constexpr Index ends = 4;
   Index at = 0;
-  for (Index flags = begins; at < bytes.size();) {
+  Index flags = begins;
+  while (at < bytes.size()) {
     const Index earlier = std::exchange(flags, bytes.big_endian(at + 5, 1));
     const Index size = page_size(bytes, at);
     if (size == 0)
@@ -57,12 +64,22 @@ Part ogg_part(ByteRange bytes) {
     if ((flags & begins) != 0 && (earlier & begins) == 0) break;
     at += size;
   }
-  return {bytes.first(at), bytes.from(at)};
+  // Browsers and telephones leave the last page of Opus unmarked.
+  const bool unended = at == bytes.size() && (flags & ends) == 0 && !bytes.has(28, "OpusHead");
+  return {.bytes = bytes.first(at), .rest = bytes.from(at), .cut_short = unended};
 }
 
 bool has_damaged_page(ByteRange ogg) {
+  ogg = ogg.from_first("OggS");
+  std::map<Index, Index> next_numbers;  // by stream, once it has given samples
   for (Index at = 0, size = 0; (size = page_size(ogg, at)) > 0; at += size) {
-    if (!is_sound(ogg.from(at).first(size))) return true;
+    const ByteRange page = ogg.from(at).first(size);
+    const Index number = page.little_endian(number_at, 4);
+    const bool in_header =
+        page.little_endian(position_at, 4) == 0 || page.little_endian(position_at, 4) == no_position;
+    Index& due = next_numbers[page.little_endian(stream_at, 4)];
+    if (!is_sound(page) || (due > 0 && number != due)) return true;
+    if (due > 0 || !in_header) due = number + 1;
   }
   return false;
 }
@@ -72,12 +89,12 @@ bool has_whole_header(ByteRange ogg) {
   std::map<Index, Index> next_numbers;
   for (Index at = 0, size = 0; (size = page_size(ogg, at)) > 0; at += size) {
     const ByteRange page = ogg.from(at).first(size);
-    const Index position = page.little_endian(6, 4);
-    const Index number = page.little_endian(18, 4);
-    const Index due = std::exchange(next_numbers[page.little_endian(14, 4)], number + 1);
+    const Index position = page.little_endian(position_at, 4);
+    const Index number = page.little_endian(number_at, 4);
+    const Index due = std::exchange(next_numbers[page.little_endian(stream_at, 4)], number + 1);
     if (!is_sound(page)) return false;
     // A stream that was taken from a broadcast goes on from any page.
-    if (position != 0 && position != 0xFFFFFFFF) return due >= 2;
+    if (position != 0 && position != no_position) return due >= 2;
     if (position == 0 && due > 0 && number != due) return false;
   }
   return false;

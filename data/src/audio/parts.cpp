@@ -1,5 +1,6 @@
 #include "audio/parts.h"
 
+#include <array>
 #include <cctype>
 
 namespace asr {
@@ -22,43 +23,73 @@ Index after_chunk(ByteRange bytes, Index at) {
   return size % 2 == 1 && !is_chunk(bytes, end) ? end + 1 : end;
 }
 
+// A writer to a pipe leaves a size of about 2 or 4 GiB, which promises nothing.
+bool is_placeholder(Index size) { return (size >= 0x7F000000 && size < 0x81000000) || size >= 0xFF000000; }
+
+bool starts_file(ByteRange bytes) {
+  return bytes.has(0, "RIFF") || bytes.has(0, "fLaC") || bytes.has(0, "OggS");
+}
+
+bool is_all_zeros(ByteRange bytes) {
+  for (Index at = 0; at < bytes.size(); at += WindowedFile::window) {
+    if (bytes.view(at, WindowedFile::window).find_first_not_of('\0') != std::string_view::npos) return false;
+  }
+  return true;
+}
+
 // Whether the bytes after the data chunk at `data` are more of its samples.
 bool has_uncounted_samples(ByteRange bytes, Index data) {
   constexpr Index most_padding = 1024;
+  // RF64 has its sizes in a first chunk.
+  if (bytes.has(0, "RF64")) return bytes.has(12, "ds64") && is_all_zeros(bytes.from(28).first(8));
   const ByteRange tail = bytes.from(after_chunk(bytes, data));
-  if (tail.empty() || is_chunk(tail, 0)) return false;
-  for (const std::string_view mark : {"RIFF", "LIST", "ID3", "TAG", "APETAGEX"}) {
-    if (tail.has(0, mark)) return false;
-  }
-  const bool finished = 8 + bytes.little_endian(4, 4) == bytes.size();
-  return bytes.little_endian(data + 4, 4) == 0 || (!finished && tail.size() > most_padding);
+  if (tail.empty() || is_chunk(tail, 0) || starts_file(tail) || starts_tag(tail) || tail.has(0, "LIST"))
+    return false;
+  return bytes.little_endian(data + 4, 4) == 0 || (tail.size() > most_padding && !is_all_zeros(tail));
+}
+
+// libsndfile shortens such a sound without a word. Some programs give the whole file's size by mistake.
+bool lacks_samples(ByteRange bytes, Index data) {
+  const Index size = bytes.little_endian(data + 4, 4);
+  return !is_placeholder(size) && size > bytes.from(data + 8).size() + 1 && size != bytes.size() &&
+         size != bytes.size() - 8;
 }
 
 Part wave_part(ByteRange bytes) {
+  constexpr std::array mpeg_codings{0x50, 0x55};
+  constexpr std::array plain_codings{1, 3, 6, 7, 0xFFFE};  // integers, floats, A-law, µ-law, and "extensible"
   Index at = 12;
   Index coding = 0;
   for (; at < bytes.size() && !bytes.has(at, "data"); at = after_chunk(bytes, at)) {
     if (bytes.has(at, "fmt ")) coding = bytes.little_endian(at + 8, 2);
   }
-  Part whole = split_at(bytes, bytes.size());
-  if (coding == 0x50 || coding == 0x55)
-    return find_mpeg(bytes.from(at), WindowedFile::window).value_or(whole);
-  // RF64 has its sizes in a first chunk, where a writer to a pipe leaves zeros.
-  const bool unsized = bytes.has(12, "ds64") && bytes.has(28, std::string(8, '\0'));
-  if (bytes.has(0, "RF64") ? unsized : has_uncounted_samples(bytes, at)) whole.uncounted = bytes.from(at + 8);
-  while (!whole.uncounted && is_chunk(bytes, at)) {
-    at = after_chunk(bytes, at);
-    if (bytes.has(at, "RIFF")) return split_at(bytes, at);
+  Part part = split_at(bytes, bytes.size());
+  if (std::ranges::count(mpeg_codings, coding) > 0) {
+    part = find_mpeg(bytes.from(at), WindowedFile::window).value_or(part);
+  } else if (std::ranges::count(plain_codings, coding) > 0 && has_uncounted_samples(bytes, at)) {
+    part.uncounted = bytes.from(at + 8);
   }
-  return whole;
+  part.cut_short = part.cut_short || lacks_samples(bytes, at);
+  while (!part.mpeg && !part.uncounted && is_chunk(bytes, at)) {
+    at = after_chunk(bytes, at);
+    if (starts_file(bytes.from(at))) return split_at(bytes, at);
+  }
+  return part;
 }
 
 Part aiff_part(ByteRange bytes) {
   const Index end = 8 + bytes.big_endian(4, 4);
-  return split_at(bytes, bytes.has(end, "FORM") ? end : bytes.size());
+  Part part = split_at(bytes, bytes.has(end, "FORM") ? end : bytes.size());
+  part.cut_short = !is_placeholder(end - 8) && end > bytes.size() + 8;
+  return part;
 }
 
 }  // namespace
+
+bool starts_tag(ByteRange bytes) {
+  return std::ranges::any_of(std::array{"ID3", "TAG", "APETAGEX", "LYRICSBEGIN"},
+                             [&](const char* mark) { return bytes.has(0, mark); });
+}
 
 ByteRange after_tags(ByteRange bytes) {
   while (bytes.has(0, "ID3")) {
@@ -75,6 +106,10 @@ Part first_part(ByteRange bytes) {
   if ((bytes.has(0, "RIFF") || bytes.has(0, "RF64")) && bytes.has(8, "WAVE")) return wave_part(bytes);
   if (bytes.has(0, "FORM")) return aiff_part(bytes);
   if (bytes.has(0, "OggS")) return ogg_part(bytes);
+  // FLAC with no length in its header is read to the last byte, and would take an ID3v1 tag for damage.
+  constexpr Index last_tag = 128;
+  if (bytes.has(0, "fLaC") && bytes.size() > last_tag && bytes.has(bytes.size() - last_tag, "TAG"))
+    bytes = bytes.first(bytes.size() - last_tag);
   return find_mpeg(bytes, 1).value_or(split_at(bytes, bytes.size()));
 }
 

@@ -25,11 +25,12 @@ std::optional<Part> find_mpeg(ByteRange bytes, Index reach);
 
 /// Up to where another Ogg stream begins.
 Part ogg_part(ByteRange bytes);
-/// Decoders pass over a page whose checksum is wrong.
+/// Decoders pass over a page that is missing, or whose checksum is wrong. The range may start anywhere.
 bool has_damaged_page(ByteRange ogg);
 /// Whether its pages are sound and in order, up to the first that has samples.
 bool has_whole_header(ByteRange ogg);
 
+bool starts_tag(ByteRange bytes);
 /// What follows any ID3v2 tags.
 ByteRange after_tags(ByteRange bytes);
 

@@ -27,9 +27,13 @@ std::unique_ptr<Sound> Recording::open(const Part& part) const {
           name_);
   const std::string foreign = describe_foreign(name_, part.bytes);
   require(foreign.empty(), "{}: {}", name_, foreign);
-  // An MP3 may start with padding, or in the middle of a frame.
+  // An MP3 may start with padding, or in the middle of a frame. In a container, runs of frames are short.
   const std::optional<Part> mpeg = find_mpeg(part.bytes, WindowedFile::window);
-  if (std::unique_ptr<Sound> sound = mpeg ? open_with_mpg123(*mpeg) : nullptr) return sound;
+  if (std::unique_ptr<Sound> sound =
+          mpeg && mpeg->bytes.size() > std::min(mpeg->rest.size(), WindowedFile::window)
+              ? open_with_mpg123(*mpeg)
+              : nullptr)
+    return sound;
   fail("{}: {}", name_, describe_unreadable(name_, refusal));
 }
 
@@ -76,6 +80,8 @@ std::span<const float> Recording::next() {
     require_short(time_of(position_));
     if (first < count) return mix_down(first, count);
     if (wanted <= 0) {
+      require(!sound_->has_passed_damage(),
+              "{}: the recording is damaged near {:.2f} s; copy or fetch it again", name_, excerpt_.start);
       end_recording();
     } else if (count == 0) {
       end_part();

@@ -21,8 +21,8 @@ Index number_after(std::string_view text, std::string_view label) {
 
 // libsndfile shortens such a sound, and only its log has a line such as "data : 32000 (should be 11956)".
 bool log_reports_missing_bytes(SNDFILE* sound) {
-  // Of the samples in WAV, AIFF and AU, and of the whole file in W64 and RF64.
-  constexpr std::array labels{"\ndata :", " SSND :", "Data Size   :", "riff :", "Riff size :"};
+  // Of the samples in big-endian WAV and AU, and of the whole file in W64 and RF64.
+  constexpr std::array labels{"\ndata :", "Data Size   :", "riff :", "Riff size :"};
   // A writer to a pipe leaves a size of about 2 or 4 GiB, which promises nothing.
   constexpr Index placeholder = 0x7F000000;
   std::array<char, 4096> log{};
@@ -64,29 +64,40 @@ class SndfileSound final : public Sound {
   }
 
   bool seek(Index frame) override {
+    constexpr Index read_ahead = 1 << 17;  // at most
     position_ = frame;
-    return frame < info_.frames && sf_seek(sound_.get(), frame, SEEK_SET) == frame;
+    const bool done = frame < info_.frames && sf_seek(sound_.get(), frame, SEEK_SET) == frame;
+    first_byte_ = std::max<Index>(cursor_.position - read_ahead, 0);
+    return done;
+  }
+
+  bool has_passed_damage() const override {
+    return container() == SF_FORMAT_OGG &&
+           has_damaged_page(part_.bytes.first(cursor_.position).from(first_byte_));
   }
 
   bool is_cut_short(Index frames) const override {
-    if (failed_ || part_.cut_short || (container() == SF_FORMAT_OGG && has_damaged_page(part_.bytes)))
-      return true;
+    if (failed_ || part_.cut_short || has_passed_damage()) return true;
     if (!is_counted()) return false;
     if (container() == SF_FORMAT_NIST) {
       // Some corpora count the samples of all channels.
       const Index promised = number_after(part_.bytes.view(0, 1024), "sample_count -i");
       return frames < promised && frames * info_.channels != promised;
     }
-    return frames < info_.frames || log_reports_missing_bytes(sound_.get());
+    return frames < info_.frames || (!part_.bytes.has(0, "RIFF") && log_reports_missing_bytes(sound_.get()));
   }
 
   // Nothing in FLAC gives its size in bytes. So a file of the same kind is searched for, and only now; eight
   // bytes of a header do not occur by chance.
   std::optional<Part> next_part() const override {
     constexpr std::array searched{SF_FORMAT_FLAC, SF_FORMAT_AU, SF_FORMAT_CAF, SF_FORMAT_RF64};
+    const Index passed =
+        container() == SF_FORMAT_FLAC ? 1 : std::max<Index>(cursor_.position, 1);  // FLAC reads ahead
+    if (part_.uncounted) return std::nullopt;
     const std::string start(part_.bytes.view(0, 8));
-    const ByteRange rest =
-        std::ranges::count(searched, container()) > 0 ? part_.bytes.from(1).from_first(start) : part_.rest;
+    const ByteRange rest = std::ranges::count(searched, container()) > 0
+                               ? part_.bytes.from(passed).from_first(start)
+                               : part_.rest;
     return rest.empty() ? std::nullopt : std::optional(first_part(rest));
   }
 
@@ -120,6 +131,7 @@ class SndfileSound final : public Sound {
   SF_INFO info_{};
   std::unique_ptr<SNDFILE, decltype(&sf_close)> sound_{nullptr, sf_close};
   Index position_ = 0;
+  Index first_byte_ = 0;  // that the samples read may have come from
   bool failed_ = false;
 };
 

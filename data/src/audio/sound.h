@@ -27,6 +27,8 @@ class Sound {
   /// After a failure, the sound is of no more use.
   virtual bool seek(Index frame) = 0;
 
+  /// Whether the decoder has passed over damage in what it has read.
+  virtual bool has_passed_damage() const { return false; }
   /// Both for a sound that has ended, after so many frames.
   virtual bool is_cut_short(Index frames) const = 0;
   virtual std::optional<Part> next_part() const = 0;

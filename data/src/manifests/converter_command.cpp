@@ -19,7 +19,9 @@ constexpr std::array converters{
     Converter{"cat", ""},
     Converter{"flac", "-c -d -s -cd -dc -cds -dcs --decode --stdout --silent"},
     Converter{"sph2pipe", "-f: -p -u -c:"},
-    Converter{"sox", "- -q -R -D -G -t: -b: -e: -r: -c: --type: --bits: --encoding: --rate: --channels:"},
+    Converter{"sox",
+              "- -q -R -D -G -t: -b: -e: -r: -c: --type: --bits: --encoding: --rate: --channels: rate: "
+              "channels: dither"},
     Converter{"ffmpeg",
               "- pipe:1 -i -y -vn -nostdin -hide_banner -f: -ar: -ac: -ab: -acodec: -c:a: -v: -loglevel:"},
 };
@@ -47,7 +49,11 @@ std::optional<std::vector<std::string>> split_command(std::string_view command) 
 }  // namespace
 
 bool read_converter_command(std::string_view command, Utterance& utterance) {
-  const std::optional<std::vector<std::string>> split = split_command(command.substr(0, command.size() - 1));
+  std::string bare(command.substr(0, command.size() - 1));
+  for (const std::string_view quiet : {"2>/dev/null", "2> /dev/null"}) {
+    if (const std::size_t at = bare.find(quiet); at != std::string::npos) bare.erase(at, quiet.size());
+  }
+  const std::optional<std::vector<std::string>> split = split_command(bare);
   if (!split) return false;
   const std::vector<std::string>& words = *split;
   const std::string program = std::filesystem::path(words[0]).filename().string();

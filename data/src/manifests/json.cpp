@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <unordered_set>
 
 #include "asr/core/check.h"
 #include "manifests/readers.h"
@@ -13,80 +12,83 @@ namespace {
 
 using Json = nlohmann::json;
 
-const Json* member(const Json& object, std::span<const std::string_view> names) {
+// Under the first of the names that has one.
+std::optional<std::string> string_of(const Json& object, std::span<const std::string_view> names) {
   for (const std::string_view name : names) {
-    if (const auto found = object.find(name); found != object.end()) return &*found;
+    const auto found = object.find(name);
+    if (found != object.end() && found->is_string()) return found->get<std::string>();
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 // Nothing if it is absent or null. Some writers quote their numbers.
 std::optional<double> seconds_of(const Json& object, std::string_view name) {
-  const Json* value = member(object, {&name, 1});
-  if (value == nullptr || value->is_null()) return std::nullopt;
+  const auto value = object.find(name);
+  if (value == object.end() || value->is_null()) return std::nullopt;
   if (value->is_string()) return to_number(value->get_ref<const std::string&>());
   return value->is_number() ? value->get<double>() : std::nan("");
 }
 
-class ObjectReader {
+// Follows text a byte at a time, to tell what is inside strings.
+class Strings {
  public:
-  explicit ObjectReader(Rows& rows) : rows_(rows) {}
-
-  void read(Index line, std::string_view text) {
-    rows_.require_fit(line, text.size());
-    const Json object = Json::parse(text, nullptr, false);
-    const Json* audio = member(object, audio_names);
-    const Json* words = member(object, text_keys);
-    const auto is_text = [](const Json* value) { return value != nullptr && value->is_string(); };
-    if (!object.is_object()) {
-      rows_.skip(line, "this is not a whole JSON object; complete or remove it");
-    } else if (rows_.wants_audio() && !is_text(audio)) {
-      rows_.skip(line, "the object has no string \"audio_filepath\"; add it");
-    } else if (rows_.wants_text() && !is_text(words)) {
-      rows_.skip(line, "the object has no string \"text\" for its transcript; add it");
-    } else {
-      const auto text_of = [&](const Json* value) { return is_text(value) ? value->get<std::string>() : ""; };
-      add(line, {text_of(audio), text_of(words)}, object);
-    }
-  }
-
-  // A duration alone is only a rounded note of the file's length, unless other rows take other parts of it.
-  void finish() {
-    for (Utterance& utterance : rows_.added()) {
-      if (!parted_.contains(utterance.audio)) utterance.excerpt = {};
-    }
+  bool inside() const { return inside_; }
+  void take(char byte) {
+    inside_ = inside_ ? escaped_ || byte != '"' : byte == '"';
+    escaped_ = inside_ && !escaped_ && byte == '\\';
   }
 
  private:
-  static constexpr std::array text_keys{text_names[2], text_names[0], text_names[1], text_names[3]};
-
-  void add(Index line, Utterance utterance, const Json& object) {
-    const std::optional<double> offset = seconds_of(object, "offset");
-    const std::optional<double> duration = seconds_of(object, "duration");
-    if (offset) parted_.insert(utterance.audio);
-    utterance.excerpt.start = offset.value_or(0);
-    // To NeMo, a duration of 0 is the rest of the file.
-    if (duration && (offset ? *duration != 0 : *duration > 0))
-      utterance.excerpt.end = utterance.excerpt.start + *duration;
-    rows_.add(line, std::move(utterance));
-  }
-
-  Rows& rows_;
-  std::unordered_set<std::string> parted_;
+  bool inside_ = false;
+  bool escaped_ = false;
 };
+
+// Python writes NaN and Infinity, which JSON lacks.
+std::string with_nulls(std::string_view text) {
+  constexpr std::array<std::string_view, 3> words{"NaN", "Infinity", "-Infinity"};
+  std::string mended;
+  for (Strings strings; !text.empty();) {
+    const auto* word = std::ranges::find_if(
+        words, [&](std::string_view each) { return !strings.inside() && text.starts_with(each); });
+    strings.take(text[0]);
+    mended += word != words.end() ? "null" : text.substr(0, 1);
+    text.remove_prefix(word != words.end() ? word->size() : 1);
+  }
+  return mended;
+}
+
+void read_object(Rows& rows, Index line, std::string_view text) {
+  constexpr std::array text_keys{text_names[2], text_names[0], text_names[1], text_names[3]};
+  rows.require_fit(line, text.size());
+  Json object = Json::parse(text, nullptr, false);
+  if (object.is_discarded()) object = Json::parse(with_nulls(text), nullptr, false);
+  std::optional<std::string> audio = string_of(object, audio_names);
+  std::optional<std::string> words = string_of(object, text_keys);
+  if (!object.is_object()) {
+    rows.skip(line, "this is not a whole JSON object; complete it, and double any backslash in a path");
+  } else if (rows.wants_audio() && !audio) {
+    rows.skip(line,
+              "the object has no string \"audio_filepath\"; write an object with one for each utterance");
+  } else if (rows.wants_text() && !words) {
+    rows.skip(line, "the object has no string \"text\" for its transcript; add it");
+  } else {
+    rows.add(line, {std::move(audio).value_or(""), std::move(words).value_or("")},
+             [&](std::string_view name) { return seconds_of(object, name); });
+  }
+}
 
 // Cuts the objects out of an array, or out of a series that is indented, so that each has its line and
 // the whole is never held.
 class ObjectSplitter {
  public:
-  ObjectSplitter(const Rows& rows, ObjectReader& reader) : rows_(rows), reader_(reader) {}
+  explicit ObjectSplitter(Rows& rows) : rows_(rows) {}
 
   void take(Index line, std::string_view text) {
     for (const char byte : text) {
       if (depth_ > 0 || starts_object(line, byte)) take_inside(byte);
     }
     require(
-        !in_string_,
+        !strings_.inside(),
         "{}:{}: a JSON string is not closed; close its quote, or if the file is cut short, write it again",
         rows_.name(), line);
     rows_.require_fit(first_line_, object_.size());
@@ -108,26 +110,20 @@ class ObjectSplitter {
 
   void take_inside(char byte) {
     object_ += byte;
-    if (in_string_) {
-      in_string_ = escaped_ || byte != '"';
-      escaped_ = !escaped_ && byte == '\\';
-      return;
-    }
-    in_string_ = byte == '"';
+    strings_.take(byte);
+    if (strings_.inside()) return;
     if (byte == '{') ++depth_;
     if (byte != '}' || --depth_ > 0) return;
-    reader_.read(first_line_, object_);
+    read_object(rows_, first_line_, object_);
     object_.clear();
   }
 
-  const Rows& rows_;
-  ObjectReader& reader_;
+  Rows& rows_;
   std::string object_;
   Index first_line_ = 0;
   Index depth_ = 0;
   bool in_array_ = false;
-  bool in_string_ = false;
-  bool escaped_ = false;
+  Strings strings_;
 };
 
 // The first two characters that are not white space.
@@ -149,18 +145,16 @@ bool starts_json(std::string_view line) {
 void read_json(Lookahead& lines, Rows rows) {
   const std::string opening = opening_of(lines.first_text());
   const bool a_line_each = opening.starts_with('{') && opening != "{";
-  ObjectReader reader(rows);
-  ObjectSplitter splitter(rows, reader);
+  ObjectSplitter splitter(rows);
   while (const std::optional<std::string_view> line = lines.next()) {
     if (!a_line_each) {
       splitter.take(lines.number(), *line);
     } else if (!opening_of(*line).empty()) {
-      reader.read(lines.number(), line->substr(0, line->find_last_not_of(", \t") + 1));
+      read_object(rows, lines.number(), line->substr(0, line->find_last_not_of(", \t") + 1));
     }
   }
   splitter.finish(lines.number());
-  reader.finish();
-  rows.locate(rows.usual_bases());
+  rows.finish(rows.usual_bases());
 }
 
 }  // namespace asr

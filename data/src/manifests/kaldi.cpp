@@ -115,6 +115,7 @@ void read_kaldi(const fs::path& path, Manifest& manifest, Wanted wanted) {
   if (wanted != Wanted::text) audio.emplace(folder);
   Table& listed = audio && wanted == Wanted::audio ? audio->utterances() : text.emplace(folder / "text");
 
+  manifest.utterances.reserve(manifest.utterances.size() + listed.entries().size());
   Rows rows(manifest, listed.name(), wanted);
   for (Table::Entry& entry : listed.entries()) {
     rows.require_fit(entry.line, entry.value.size());
@@ -128,7 +129,7 @@ void read_kaldi(const fs::path& path, Manifest& manifest, Wanted wanted) {
     }
   }
   // Kaldi's own paths start from the recipe, of which this is data/NAME.
-  rows.locate(std::array<fs::path, 4>{folder, "", folder / "../..", folder / ".."});
+  rows.finish(std::array<fs::path, 4>{folder, folder / "../..", "", folder / ".."});
   if (!audio || !text) return;
 
   Rows untranscribed(manifest, audio->utterances().name(), wanted);

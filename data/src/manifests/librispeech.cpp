@@ -14,7 +14,7 @@ void read_librispeech_chapter(Rows rows) {
     if (!id.empty())
       rows.add(lines.number(), {.audio = std::string(id), .text = std::string(text), .id = std::string(id)});
   }
-  rows.locate(std::array{rows.folder()});
+  rows.finish(std::array{rows.folder()});
 }
 
 }  // namespace asr

@@ -96,7 +96,7 @@ struct Anchor {
     std::ranges::replace(path, '\\', '/');
     const char* home = path.starts_with("~/") ? std::getenv("HOME") : nullptr;
     if (home != nullptr) return joined(home, path.substr(2));
-    if (!windows) return joined(base, path);
+    if (!windows) return joined(base, std::string_view(path).substr(path.starts_with("./") ? 2 : 0));
     path.erase(0, path.find_first_not_of('/'));
     for (int i = 0; i < dropped; ++i) path.erase(0, path.find('/') + 1);
     return joined(base, path);
@@ -106,10 +106,11 @@ struct Anchor {
 class Locator {
  public:
   std::optional<std::string> find(const Anchor& anchor, const std::string& written) {
+    std::string spelt = anchor.spell(written);
+    if (is_there(spelt)) return spelt;
+    // Here a backslash may be part of a name.
     std::string path = joined(anchor.base, written);
-    if (is_there(path)) return path;
-    const std::string spelt = anchor.spell(written);
-    if (spelt != path && is_there(spelt)) return spelt;
+    if (path != spelt && is_there(path)) return path;
     // Common Voice's first release, and LibriSpeech, leave the extension out.
     if (spelt.find('.', spelt.rfind('/') + 1) == std::string::npos) {
       for (const char* extension : {".mp3", ".flac", ".wav", ".opus", ".ogg"}) {
@@ -147,9 +148,28 @@ std::vector<std::string> sample_of(std::span<const Utterance> utterances, bool w
   return sample;
 }
 
+// The leading parts that all the paths share, from 1 for the drive. To drop more could make two files one.
+int common_depth(std::span<const Utterance> utterances, std::string_view example) {
+  const auto is_separator = [](char byte) { return byte == '\\' || byte == '/'; };
+  const auto alike = [&](unsigned char a, unsigned char b) {
+    return std::tolower(a) == std::tolower(b) ||
+           (is_separator(static_cast<char>(a)) && is_separator(static_cast<char>(b)));
+  };
+  const std::size_t server_mark = example.starts_with('\\') ? 2 : 0;
+  for (const Utterance& utterance : utterances) {
+    if (is_windows_absolute(utterance.audio))
+      example =
+          example.substr(0, std::ranges::mismatch(example, utterance.audio, alike).in1 - example.begin());
+  }
+  constexpr std::ptrdiff_t deepest = 32;
+  const auto parts =
+      std::ranges::count_if(example.substr(std::min(server_mark, example.size())), is_separator);
+  return static_cast<int>(std::clamp<std::ptrdiff_t>(parts, 1, deepest));
+}
+
 // WSL's mount of the drive; then the longest end of the path that is found, as when a corpus was copied here.
-std::vector<Anchor> windows_anchors(const std::string& example, std::span<const fs::path> bases) {
-  constexpr int deepest = 16;
+std::vector<Anchor> windows_anchors(const std::string& example, int deepest,
+                                    std::span<const fs::path> bases) {
   std::vector<Anchor> anchors;
   if (example[1] == ':')
     anchors.push_back(
@@ -169,7 +189,10 @@ void locate_audio(std::span<Utterance> utterances, std::span<const fs::path> bas
   const Anchor usual = locator.choose(anchors, sample_of(utterances, false)).value_or(anchors.front());
   const std::vector<std::string> sample = sample_of(utterances, true);
   const std::optional<Anchor> moved =
-      sample.empty() ? std::nullopt : locator.choose(windows_anchors(sample.front(), bases), sample);
+      sample.empty()
+          ? std::nullopt
+          : locator.choose(windows_anchors(sample.front(), common_depth(utterances, sample.front()), bases),
+                           sample);
 
   for (Utterance& utterance : utterances) {
     const bool windows = is_windows_absolute(utterance.audio);

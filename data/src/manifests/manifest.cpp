@@ -39,7 +39,11 @@ void read_any(const fs::path& path, Manifest& manifest, Wanted wanted) {
     require(!lines.first_text().empty(), "{}: the file is empty; list recordings in it", path.string());
     require(!lines.first_text().starts_with("version https://git-lfs"),
             "{}: is only a Git LFS pointer to the manifest; run git lfs pull", path.string());
-    (starts_json(lines.first_text()) ? read_json : read_table)(lines, {manifest, path, wanted});
+    if (starts_json(lines.first_text())) {
+      read_json(lines, {manifest, path, wanted});
+    } else {
+      read_table(lines, {manifest, path, wanted});
+    }
   }
 }
 
@@ -59,7 +63,8 @@ Manifest read_manifests(std::span<const std::string> paths, Wanted wanted) {
     read_any(path, manifest, wanted);
     if (manifest.utterances.size() > kept) continue;
     require(manifest.skipped.size() > skipped, "{}: has no rows; list recordings in it", path);
-    throw Error(manifest.describe(manifest.skipped[skipped]));
+    throw Error(manifest.describe(
+        std::ranges::min(std::span(manifest.skipped).subspan(skipped), {}, &SkippedRow::place)));
   }
   std::ranges::stable_sort(manifest.skipped, {}, &SkippedRow::place);
   return manifest;
@@ -67,13 +72,15 @@ Manifest read_manifests(std::span<const std::string> paths, Wanted wanted) {
 
 Manifest read_manifest(const std::string& path, Wanted wanted) { return read_manifests({&path, 1}, wanted); }
 
-bool starts_manifest(std::string_view line) { return starts_json(line) || is_table_header(line); }
+bool starts_manifest(std::string_view line) { return starts_json(line) || is_table_header(line, true); }
 
 bool is_manifest(const fs::path& path) {
   if (is_folder(path) || is_kaldi(path) || is_librispeech_chapter(path)) return true;
   if (!fs::is_regular_file(path)) return false;
   const Lookahead lines(path);
-  return starts_json(lines.first_text()) || std::ranges::any_of(lines.head(), is_table_header);
+  return starts_manifest(lines.first_text()) ||
+         std::ranges::any_of(lines.head(),
+                             [](const std::string& line) { return is_table_header(line, false); });
 }
 
 }  // namespace asr

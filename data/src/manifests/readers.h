@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "asr/core/function_ref.h"
 #include "asr/data/manifest.h"
 #include "manifests/lookahead.h"
 
@@ -26,20 +27,24 @@ class Rows {
   std::filesystem::path folder() const { return std::filesystem::path(name()).parent_path(); }
 
   void require_fit(Index line, std::size_t bytes) const;
-  /// With its path as written, until `locate`.
+  /// With its path as written, until `finish`.
   void add(Index line, Utterance utterance);
+  /// With the times that `seconds` finds under a column's or key's name.
+  void add(Index line, Utterance utterance, FunctionRef<std::optional<double>(std::string_view)> seconds);
   void skip(Index line, std::string reason);
-  std::span<Utterance> added() const { return std::span(manifest_.utterances).subspan(first_); }
-  /// `bases` are the folders that the paths may start from, the likeliest first.
-  void locate(std::span<const std::filesystem::path> bases) const;
+  /// Finds the files. `bases` are the folders that their paths may start from, the likeliest first.
+  void finish(std::span<const std::filesystem::path> bases);
   /// The file's folder, the working one, and the one above the file's.
   std::vector<std::filesystem::path> usual_bases() const;
 
  private:
+  void drop_idle_times(std::span<Utterance> added) const;
+
   Manifest& manifest_;
   Index file_;
   std::size_t first_;
   Wanted wanted_;
+  std::vector<bool> has_offset_;  // for each utterance
 };
 
 /// NaN unless all of the text is a number.
@@ -48,7 +53,7 @@ double to_number(std::string_view text);
 std::pair<std::string_view, std::string_view> split_first_word(std::string_view line);
 
 /// CSV and TSV, under a header.
-bool is_table_header(std::string_view line);
+bool is_table_header(std::string_view line, bool first_line);
 void read_table(Lookahead& lines, Rows rows);
 
 /// NeMo's objects, a line each or in an array.

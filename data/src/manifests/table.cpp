@@ -1,120 +1,95 @@
 // DeepSpeech's CSV, Common Voice's TSV, and whatever a spreadsheet makes of them.
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
-#include <cctype>
+#include <cmath>
 
 #include "asr/core/check.h"
+#include "asr/data/audio_names.h"
 #include "manifests/csv.h"
-#include "manifests/readers.h"
+#include "manifests/header.h"
 
 namespace asr {
 namespace {
 
 using Fields = std::vector<std::string>;
 
-constexpr std::size_t absent = std::string::npos;
+constexpr std::size_t absent = Header::absent;
 
-// "Wav Filename" and "wav-filename" are the column wav_filename.
-std::string column_name(std::string_view field) {
-  std::string name;
-  for (const unsigned char letter : field) {
-    if (letter < 0x80) name += letter == ' ' || letter == '-' ? '_' : static_cast<char>(std::tolower(letter));
-  }
-  name.erase(name.find_last_not_of("_\t") + 1);
-  return name.erase(0, name.find_first_not_of("_#\t"));
+// Common Voice quotes nothing, and its sentences have quotation marks that open and never close.
+CsvSplitter splitter_for(const Header& header, Lookahead& lines, const std::string& name) {
+  if (header.separator == '\t' && (header.has("client_id") || header.has("sentence")))
+    return {'\t', CsvSplitter::Quoting::nothing};
+  return {header.separator, lines, name};
 }
 
-struct Header {
-  char separator = ',';
-  Fields names;
-  std::size_t audio = absent;
-  std::size_t text = absent;
-  Index line = 0;
-
-  Header() = default;
-  Header(std::string_view written, char separated_by) : separator(separated_by) {
-    CsvSplitter(separator, CsvSplitter::Quoting::separators).split(written, names);
-    std::ranges::transform(names, names.begin(), column_name);
-    audio = find(audio_names);
-    text = find(text_names);
-  }
-
-  std::size_t find(std::span<const std::string_view> aliases) const {
-    for (const std::string_view alias : aliases) {
-      if (const auto found = std::ranges::find(names, alias); found != names.end())
-        return found - names.begin();
-    }
-    return absent;
-  }
-  bool has(std::string_view name) const { return find({&name, 1}) != absent; }
-
-  // How surely this is a header, and not a title that happens to have such words; 0 if it is none.
-  int likelihood() const {
-    const bool usual_separator = std::string_view(",\t;|").find(separator) != std::string_view::npos;
-    const bool usual_name = has(audio_names[0]);
-    if (audio == absent || (!usual_separator && !usual_name)) return 0;
-    return 1 + (text != absent ? 4 : 0) + (usual_name ? 2 : 0) + (usual_separator ? 1 : 0);
-  }
-};
-
-// Titles may stand above it.
-Header find_header(std::span<const std::string> lines) {
-  constexpr std::size_t longest = 1U << 16U;
-  Header best;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    for (const char separator : std::string_view(lines[i].size() <= longest ? ",\t;|:~^ " : "")) {
-      Header header(lines[i], separator);
-      header.line = static_cast<Index>(i) + 1;
-      if (header.likelihood() > best.likelihood()) best = std::move(header);
-    }
-  }
-  return best;
+// R writes each row's number before it, under no name.
+void drop_row_number(Fields& fields, const Header& header) {
+  if (fields.size() == header.names.size() + 1 && header.audio != absent &&
+      !std::isnan(to_number(fields[0])) && has_audio_extension(fields[header.audio + 1]))
+    fields.erase(fields.begin());
 }
 
-void require_columns(const Header& header, const Rows& rows) {
-  require(header.audio != absent, "{}:1: no header names the column {}; begin the file with the line {},{}",
-          rows.name(), audio_names[0], audio_names[0], text_names[0]);
-  require(header.text != absent || !rows.wants_text(),
-          "{}:{}: there is no column {}, only {}; rename the right one", rows.name(), header.line,
-          text_names[0], fmt::format("{}", fmt::join(header.names, ", ")));
-  for (const std::size_t column : {header.audio, header.text}) {
-    if (column == absent || std::ranges::count(header.names, header.names[column]) == 1) continue;
-    fail("{}:{}: two columns are named {}; rename one", rows.name(), header.line, header.names[column]);
-  }
+// If a column follows the transcript, a longer row means that the transcript's end has moved into it.
+// Spreadsheets pad rows and headers alike with empty fields, which do not count.
+bool has_stray_fields(const Fields& fields, const Header& header) {
+  const std::size_t columns = header.names.size();
+  const std::size_t next = header.text + 1;
+  const auto named = [&](std::size_t i) { return i < columns && !header.names[i].empty(); };
+  bool stray = fields.size() > columns && named(next) && !fields[next].empty();
+  for (std::size_t i = next; i < fields.size(); ++i) stray = stray || (!fields[i].empty() && !named(i));
+  return stray;
 }
 
 // What is wrong with a row, or nothing.
-std::string fault_of(const Fields& fields, const Header& header, bool wants_text) {
+std::string fault_of(const Fields& fields, const Header& header, const Rows& rows) {
   const std::size_t columns = header.names.size();
-  const std::size_t text = header.text;
+  const std::size_t needed =
+      1 + std::max(header.audio != absent ? header.audio : 0, rows.wants_text() ? header.text : 0);
   // Common Voice's votes follow the sentence, and are never empty; a line end has broken such a row.
-  const bool broken = wants_text && fields.size() == text + 1 && columns > text + 1 && header.has("up_votes");
-  if (broken || fields.size() <= std::max(header.audio, wants_text ? text : 0))
+  const bool broken = rows.wants_text() && fields.size() == header.text + 1 && columns > fields.size() &&
+                      header.has("up_votes");
+  if (broken || fields.size() < needed)
     return fmt::format("the row has {} of the header's {} fields; complete it", fields.size(), columns);
-  const std::string& audio = fields[header.audio];
-  if (audio.find('.') == std::string::npos && column_name(audio) == header.names[header.audio])
-    return "a second header; remove it";
-  if (!wants_text) return {};
-
-  // Spreadsheets pad rows and headers alike with empty fields, which do not count. But if a column follows
-  // the transcript, a longer row means that the transcript's end has moved into it.
-  const auto named = [&](std::size_t i) { return i < columns && !header.names[i].empty(); };
-  bool stray = fields.size() > columns && named(text + 1) && !fields[text + 1].empty();
-  for (std::size_t i = text + 1; i < fields.size(); ++i) stray = stray || (!fields[i].empty() && !named(i));
-  if (!stray) return {};
-  return fmt::format("the row has more fields than the header; quote a transcript that holds '{}'",
-                     header.separator);
+  if (!rows.wants_text()) return {};
+  if (has_stray_fields(fields, header)) {
+    return fmt::format("the row has more fields than the header; quote a transcript that holds {}",
+                       header.separator == '\t' ? "a tab" : fmt::format("'{}'", header.separator));
+  }
+  constexpr std::array formula_errors{"#N/A", "#NAME?", "#REF!", "#VALUE!"};
+  if (std::ranges::count(formula_errors, fields[header.text]) == 0) return {};
+  return fmt::format("the transcript is a spreadsheet's error, {}; write what is said", fields[header.text]);
 }
 
 // Two stray quotes make one field of every row between them.
 bool swallowed_rows(const Fields& fields, const Header& header) {
-  const std::string extension = std::filesystem::path(fields[header.audio]).extension().string();
-  return !extension.empty() && std::ranges::any_of(fields, [&](const std::string& field) {
-    return field.find(extension + header.separator, field.find('\n')) != std::string::npos ||
-           field.find(extension + '\n') != std::string::npos;
-  });
+  const std::array ends{header.separator, '\n'};
+  for (const std::string_view field : fields) {
+    if (field.find('\n') == std::string_view::npos) continue;
+    for (std::size_t at = 0, end = 0; at < field.size(); at = end + 1) {
+      end = std::min(field.find_first_of(std::string_view(ends.data(), ends.size()), at), field.size());
+      if (has_audio_extension(field.substr(at, end - at))) return true;
+    }
+  }
+  return false;
+}
+
+void take_row(Fields& fields, const Header& header, Index line, Rows& rows) {
+  if (header.is_repeated_by(fields, rows.name(), line)) {
+    rows.skip(line, "a second header; remove it");
+  } else if (std::string fault = fault_of(fields, header, rows); !fault.empty()) {
+    rows.skip(line, std::move(fault));
+  } else {
+    const auto seconds = [&](std::string_view name) -> std::optional<double> {
+      const std::size_t column = header.find({&name, 1});
+      if (column >= fields.size() || fields[column].empty()) return std::nullopt;
+      std::ranges::replace(fields[column], ',', '.');  // as much of the world writes it
+      return to_number(fields[column]);
+    };
+    rows.add(line,
+             {rows.wants_audio() ? std::move(fields[header.audio]) : "",
+              rows.wants_text() ? std::move(fields[header.text]) : ""},
+             seconds);
+  }
 }
 
 // Common Voice keeps its recordings in a folder that its paths leave out.
@@ -130,38 +105,32 @@ std::vector<std::filesystem::path> bases_of(const Header& header, const Rows& ro
 
 }  // namespace
 
-bool is_table_header(std::string_view line) {
-  const std::string own(line.substr(0, 4096));
-  const Header header = find_header({&own, 1});
-  return header.has(audio_names[0]) || header.text != absent;
-}
-
 void read_table(Lookahead& lines, Rows rows) {
-  const Header header = find_header(lines.head());
-  require_columns(header, rows);
-  while (lines.number() < header.line) lines.next();
-  // Common Voice quotes nothing, and its sentences have quotation marks that open and never close.
-  const bool unquoted = header.separator == '\t' && (header.has("client_id") || header.has("sentence"));
-  CsvSplitter splitter = unquoted ? CsvSplitter('\t', CsvSplitter::Quoting::nothing)
-                                  : CsvSplitter(header.separator, lines, rows.name());
-
+  const Header header = Header::find_in(lines.head());
+  header.require_columns(rows);
   Fields fields;
+  // Above it are titles, or rows that were sorted along with it.
+  for (CsvSplitter splitter(header.separator, CsvSplitter::Quoting::separators);
+       lines.number() < header.line;) {
+    const std::string_view text = lines.next().value_or("");
+    rows.require_fit(lines.number(), text.size());
+    splitter.split(text, fields);
+    if (header.audio < fields.size() && has_audio_extension(fields[header.audio]))
+      take_row(fields, header, lines.number(), rows);
+  }
+
+  CsvSplitter splitter = splitter_for(header, lines, rows.name());
   while (const std::optional<std::string_view> text = lines.next()) {
     const Index line = lines.number();
     rows.require_fit(line, text->size());
     splitter.split(*text, fields);
     if (std::ranges::all_of(fields, &std::string::empty)) continue;
-    std::string fault = fault_of(fields, header, rows.wants_text());
-    require(lines.number() == line || (fault.empty() && !swallowed_rows(fields, header)),
+    require(lines.number() == line || !swallowed_rows(fields, header),
             "{}:{}: a quote here runs on into the rows below; close or remove it", rows.name(), line);
-    if (!fault.empty()) {
-      rows.skip(line, std::move(fault));
-      continue;
-    }
-    rows.add(line,
-             {std::move(fields[header.audio]), rows.wants_text() ? std::move(fields[header.text]) : ""});
+    drop_row_number(fields, header);
+    take_row(fields, header, line, rows);
   }
-  rows.locate(bases_of(header, rows));
+  rows.finish(bases_of(header, rows));
 }
 
 }  // namespace asr

@@ -68,7 +68,8 @@ void rehearse_nccl(Context& ctx) {
 // Inside a Slurm job, mpirun's own variable comes first.
 int launched_processes() {
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const char* value = std::getenv(name)) return std::max(1, std::atoi(value));
+    if (const char* value = std::getenv(name))
+      return std::max(1, static_cast<int>(std::strtol(value, nullptr, 10)));
   }
   return 1;
 }

@@ -56,7 +56,7 @@ class TurkishTally {
   bool is_turkish() const { return 10 * theirs_ > others_; }
 
  private:
-  Index theirs_ = 0;  // ı and İ
+  Index theirs_ = 0;  // ı, İ, ğ and Ğ
   Index others_ = 0;  // i and I
 };
 

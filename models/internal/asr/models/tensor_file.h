@@ -35,6 +35,7 @@ class TensorFile {
   TensorFile(std::filesystem::path path, FileFormat format);
 
   const std::filesystem::path& path() const { return path_; }
+  bool has_metadata(std::string_view key) const { return metadata_.contains(key); }
   /// Both throw if the file lacks it. A tensor is on the host, and keeps the mapping alive.
   const std::string& metadata(std::string_view key) const;
   const Tensor& tensor(const std::string& name, const Shape& shape) const;
