@@ -31,6 +31,7 @@ def write_manifests(folder: Path, rows: int) -> dict[str, Path]:
         return folder / file
 
     write("kaldi/wav.scp", [], lambda name, _: f"{name} ../clips/{name}.mp3")
+    write("kaldi/segments", [], lambda name, _: f"{name} {name} 0.25 5.5")
     return {
         "CSV": write("list.csv", ["wav_filename,transcript\n"], lambda name, text: f'clips/{name}.mp3,"{text}"'),
         "Common Voice": write(
@@ -43,7 +44,7 @@ def write_manifests(folder: Path, rows: int) -> dict[str, Path]:
             [],
             lambda name, text: json.dumps({"audio_filepath": f"clips/{name}.mp3", "duration": 5.25, "text": text}),
         ),
-        "Kaldi": write("kaldi/text", [], lambda name, text: f"{name} {text}").parent,
+        "Kaldi segments": write("kaldi/text", [], lambda name, text: f"{name} {text}").parent,
     }
 
 
@@ -68,7 +69,7 @@ def main() -> None:
         alphabet.write_text("a\n")
         for kind, manifest in write_manifests(Path(folder), arguments.rows).items():
             seconds, megabytes = check(arguments.asr, manifest, alphabet)
-            print(f"{kind:<14}{seconds:6.1f} s{megabytes:7.0f} MB", flush=True)
+            print(f"{kind:<16}{seconds:6.1f} s{megabytes:7.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

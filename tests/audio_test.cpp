@@ -144,9 +144,9 @@ TEST_CASE("Samples that a header does not count are read, and tags after them ar
     CHECK((read(whole + tail) == samples));
 
   // Without its first frame, an MP3 says nothing of its length, and it may start anywhere.
-  const std::string bare = encode_sound(sweep(4), mp3).substr(100);
-  CHECK(best_correlation(read(bare), std::span<const float>(sweep(4)).last(4000), 60000, 2000) > 0.99);
-  CHECK(error_of([&] { read(std::string(bare).insert(bare.size() * 3 / 4, 5000, '\0')); }) ==
+  const std::string bare = encode_sound(sweep(8), mp3).substr(100);
+  CHECK(best_correlation(read(bare), std::span<const float>(sweep(8)).last(4000), 124000, 2000) > 0.99);
+  CHECK(error_of([&] { read(std::string(bare).insert(bare.size() - 1000, 5000, '\0')); }) ==
         Mentions{"damaged"});
 }
 

@@ -3,6 +3,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "asr/core/check.h"
 #include "asr/data/audio.h"
 #include "asr/data/audio_stream.h"
@@ -13,13 +15,27 @@ std::vector<float> FeatureStore::features(const Example& example) {
   const std::pair key(example.utterance, example.speed);
   {
     const std::scoped_lock lock(mutex_);
-    if (const auto found = cache_.find(key); found != cache_.end()) return found->second;
+    if (const auto found = cache_.find(key); found != cache_.end())
+      return {found->second.begin(), found->second.end()};
   }
   std::vector<float> features = compute(example);
-  const std::size_t bytes = features.size() * sizeof(float);
+  constexpr std::size_t entry_bytes = 80;  // in the map
+  const std::size_t bytes = (features.size() * sizeof(float)) + entry_bytes;
   const std::scoped_lock lock(mutex_);
-  if (bytes <= room_ && cache_.emplace(key, features).second) room_ -= bytes;
+  if (bytes <= room_ && !cache_.contains(key)) {
+    cache_.emplace(key, keep(features));
+    room_ -= bytes;
+  }
   return features;
+}
+
+std::span<const float> FeatureStore::keep(std::span<const float> features) {
+  constexpr std::size_t block_bytes = std::size_t{64} << 20U;
+  if (blocks_.empty() || blocks_.back().capacity() - blocks_.back().size() < features.size())
+    blocks_.emplace_back().reserve(std::max(features.size(), std::min(block_bytes, room_) / sizeof(float)));
+  std::vector<float>& block = blocks_.back();
+  block.insert(block.end(), features.begin(), features.end());
+  return std::span(block).last(features.size());
 }
 
 std::vector<float> FeatureStore::compute(const Example& example) const {

@@ -28,11 +28,11 @@ std::unique_ptr<Sound> Recording::open(const Part& part) const {
   const std::string foreign = describe_foreign(name_, part.bytes);
   require(foreign.empty(), "{}: {}", name_, foreign);
   // An MP3 may start with padding, or in the middle of a frame. In a container, runs of frames are short.
+  constexpr Index longest_packet = 4096;
   const std::optional<Part> mpeg = find_mpeg(part.bytes, WindowedFile::window);
-  if (std::unique_ptr<Sound> sound =
-          mpeg && mpeg->bytes.size() > std::min(mpeg->rest.size(), WindowedFile::window)
-              ? open_with_mpg123(*mpeg)
-              : nullptr)
+  if (std::unique_ptr<Sound> sound = mpeg && mpeg->bytes.size() > std::min(mpeg->rest.size(), longest_packet)
+                                         ? open_with_mpg123(*mpeg)
+                                         : nullptr)
     return sound;
   fail("{}: {}", name_, describe_unreadable(name_, refusal));
 }

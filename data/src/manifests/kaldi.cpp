@@ -1,7 +1,9 @@
 // Kaldi's data directories: wav.scp, text and perhaps segments, each a table of lines that start with an id.
 
+#include <algorithm>
+#include <cstring>
 #include <deque>
-#include <unordered_map>
+#include <memory_resource>
 
 #include "asr/core/check.h"
 #include "asr/core/file.h"
@@ -14,39 +16,42 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Compact, since three of them are held beside the rows that they make.
 class Table {
  public:
   struct Entry {
-    std::string id;
-    std::string value;
+    std::string_view id;
+    std::string_view value;
     Index line;
-    Index twin = 0;  // another line with this id, after which neither can be trusted
+    Index twin = 0;  // another line with this id; the first can be trusted only if they agree
     bool used = false;
   };
 
   explicit Table(const fs::path& path) : name_(path.string()) {
     TextLines lines(path);
     while (const std::optional<std::string_view> line = lines.next()) {
-      const auto [id, value] = split_first_word(*line);
-      if (id.empty()) continue;
-      Entry& entry = entries_.emplace_back(Entry{std::string(id), std::string(value), lines.number()});
-      Entry& first = *by_id_.try_emplace(entry.id, &entry).first->second;
-      if (&first == &entry) continue;
-      entry.twin = first.line;
-      if (first.value != entry.value) first.twin = entry.line;
+      const auto [id, value] = split_first_word(keep(*line));
+      if (!id.empty()) by_id_.push_back(&entries_.emplace_back(Entry{id, value, lines.number()}));
+    }
+    if (!std::ranges::is_sorted(by_id_, {}, &Entry::id)) std::ranges::stable_sort(by_id_, {}, &Entry::id);
+    Entry* first = nullptr;
+    for (Entry* entry : by_id_) {
+      if (first == nullptr || first->id != entry->id) first = entry;
+      if (first != entry) entry->twin = first->line;
+      if (first->value != entry->value) first->twin = entry->line;
     }
   }
 
   const std::string& name() const { return name_; }
-  std::deque<Entry>& entries() { return entries_; }
+  const std::deque<Entry>& entries() const { return entries_; }
 
   // Throws if there is not exactly one.
   const Entry& take(std::string_view id) {
-    const auto found = by_id_.find(id);
-    require(found != by_id_.end(), "{} is not in {}; add it there", id, name_);
-    found->second->used = true;
-    require_alone(*found->second);
-    return *found->second;
+    const auto found = std::ranges::lower_bound(by_id_, id, {}, &Entry::id);
+    require(found != by_id_.end() && (*found)->id == id, "{} is not in {}; add it there", id, name_);
+    (*found)->used = true;
+    require_alone(**found);
+    return **found;
   }
   void require_alone(const Entry& entry) const {
     require(entry.twin == 0, "{} is in {} twice, on lines {} and {}; remove one", entry.id, name_,
@@ -54,9 +59,16 @@ class Table {
   }
 
  private:
+  std::string_view keep(std::string_view line) {
+    if (line.empty()) return {};
+    return {static_cast<const char*>(std::memcpy(text_.allocate(line.size(), 1), line.data(), line.size())),
+            line.size()};
+  }
+
   std::string name_;
-  std::deque<Entry> entries_;  // which never moves the ids that `by_id_` views
-  std::unordered_map<std::string_view, Entry*> by_id_;
+  std::pmr::monotonic_buffer_resource text_;
+  std::deque<Entry> entries_;  // in the file's order
+  std::vector<Entry*> by_id_;
 };
 
 class Directory {
@@ -113,13 +125,14 @@ void read_kaldi(const fs::path& path, Manifest& manifest, Wanted wanted) {
   std::optional<Directory> audio;
   std::optional<Table> text;
   if (wanted != Wanted::text) audio.emplace(folder);
-  Table& listed = audio && wanted == Wanted::audio ? audio->utterances() : text.emplace(folder / "text");
+  const Table& listed =
+      audio && wanted == Wanted::audio ? audio->utterances() : text.emplace(folder / "text");
 
   manifest.utterances.reserve(manifest.utterances.size() + listed.entries().size());
   Rows rows(manifest, listed.name(), wanted);
-  for (Table::Entry& entry : listed.entries()) {
+  for (const Table::Entry& entry : listed.entries()) {
     rows.require_fit(entry.line, entry.value.size());
-    Utterance utterance{.text = text ? std::move(entry.value) : "", .id = entry.id};
+    Utterance utterance{.text = std::string(text ? entry.value : ""), .id = std::string(entry.id)};
     try {
       if (audio) audio->find_audio(utterance);
       listed.require_alone(entry);

@@ -27,12 +27,16 @@ class FeatureStore {
 
  private:
   std::vector<float> compute(const Example& example) const;
+  std::span<const float> keep(std::span<const float> features);
 
   const Manifest& corpus_;
   FrontEnd front_end_;
   std::mutex mutex_;
   std::size_t room_;
-  std::map<std::pair<Index, double>, std::vector<float>> cache_;
+  // Large blocks, which the system maps apart. Among the loader's short-lived buffers, what is kept would pin
+  // down a third more memory than it fills.
+  std::vector<std::vector<float>> blocks_;
+  std::map<std::pair<Index, double>, std::span<const float>> cache_;
 };
 
 /// Prepares `depth` batches ahead, on threads of its own. A batch depends only on its examples and `random`.
