@@ -33,7 +33,9 @@ def write_manifests(folder: Path, rows: int) -> dict[str, Path]:
     write("kaldi/wav.scp", [], lambda name, _: f"{name} ../clips/{name}.mp3")
     write("kaldi/segments", [], lambda name, _: f"{name} {name} 0.25 5.5")
     return {
-        "CSV": write("list.csv", ["wav_filename,transcript\n"], lambda name, text: f'clips/{name}.mp3,"{text}"'),
+        "CSV": write(
+            "list.csv", ["wav_filename,transcript\n"], lambda name, text: f'clips/{name}.mp3,"{text}"'
+        ),
         "Common Voice": write(
             "train.tsv",
             ["client_id\tpath\tsentence_id\tsentence\tup_votes\tdown_votes\tlocale\n"],
@@ -42,7 +44,9 @@ def write_manifests(folder: Path, rows: int) -> dict[str, Path]:
         "NeMo": write(
             "list.jsonl",
             [],
-            lambda name, text: json.dumps({"audio_filepath": f"clips/{name}.mp3", "duration": 5.25, "text": text}),
+            lambda name, text: json.dumps(
+                {"audio_filepath": f"clips/{name}.mp3", "duration": 5.25, "text": text}
+            ),
         ),
         "Kaldi segments": write("kaldi/text", [], lambda name, text: f"{name} {text}").parent,
     }
@@ -51,8 +55,21 @@ def write_manifests(folder: Path, rows: int) -> dict[str, Path]:
 def check(program: str, manifest: Path, alphabet: Path) -> tuple[float, float]:
     """Seconds, and peak megabytes."""
     with tempfile.NamedTemporaryFile("w+") as usage:
-        command = ["time", "-qo", usage.name, "-f", "%e %M", program, "check", manifest, "--alphabet", alphabet]
-        errors = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False).stderr
+        command = [
+            "time",
+            "-qo",
+            usage.name,
+            "-f",
+            "%e %M",
+            program,
+            "check",
+            manifest,
+            "--alphabet",
+            alphabet,
+        ]
+        errors = subprocess.run(
+            [str(word) for word in command], capture_output=True, text=True, check=False
+        ).stderr
         if "has no space" not in errors:
             raise SystemExit(errors)
         seconds, kibibytes = map(float, usage.read().split())
