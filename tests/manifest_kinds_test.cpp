@@ -55,7 +55,7 @@ TEST_CASE("NeMo's objects are read from lines or an array, with their offsets", 
       R"({"audio_filepath": "talk.wav", "offset": -1, "text": "d"})",
       R"({"audio_filepath": "own.wav", "text": 5})"};
   for (const auto& [open, between, close] :
-       {std::array{"", "\n", ""}, {"[", ",\n", "]"}, {"[", ", ", "]\n"}}) {
+       {std::array{"", "\n", ""}, {"[", ",\n", "]"}, {"[", ", ", "]\n# made by a script"}}) {
     std::string text = open;
     for (const std::string& object : objects) text += object + (&object == &objects.back() ? close : between);
     const Manifest manifest = read_manifest(folder.write("list.json", text));
@@ -72,6 +72,7 @@ TEST_CASE("NeMo's objects are read from lines or an array, with their offsets", 
   CHECK(error("[\n" + objects[0] + ",\n{\n") == Mentions{"list.json:3", "cut short"});
   CHECK(error("[\n" + objects[0] + ",\n") == Mentions{"list.json:2", "cut short"});
   CHECK(error("{'audio_filepath': 'a.wav'}") == Mentions{"list.json:1", "JSON"});
+  CHECK(error("// dev set\n" + objects[0]) == "no error");
   CHECK(error("[]") == Mentions{"list.json", "no rows"});
 }
 

@@ -135,7 +135,21 @@ std::string opening_of(std::string_view line) {
   return opening;
 }
 
+// JSON has none, but people leave them in.
+bool is_comment(std::string_view opening) {
+  return opening.starts_with('#') || opening == "//" || opening == "``";
+}
+
+std::string first_opening(const Lookahead& lines) {
+  for (const std::string& line : lines.head()) {
+    if (std::string opening = opening_of(line); !opening.empty() && !is_comment(opening)) return opening;
+  }
+  return {};
+}
+
 }  // namespace
+
+bool is_json(const Lookahead& lines) { return starts_json(first_opening(lines)); }
 
 bool starts_json(std::string_view line) {
   constexpr std::array openings{"{", "{\"", "{'", "{}", "[", "[{", "[]"};
@@ -143,13 +157,14 @@ bool starts_json(std::string_view line) {
 }
 
 void read_json(Lookahead& lines, Rows rows) {
-  const std::string opening = opening_of(lines.first_text());
+  const std::string opening = first_opening(lines);
   const bool a_line_each = opening.starts_with('{') && opening != "{";
   ObjectSplitter splitter(rows);
   while (const std::optional<std::string_view> line = lines.next()) {
+    if (const std::string own = opening_of(*line); own.empty() || is_comment(own)) continue;
     if (!a_line_each) {
       splitter.take(lines.number(), *line);
-    } else if (!opening_of(*line).empty()) {
+    } else {
       read_object(rows, lines.number(), line->substr(0, line->find_last_not_of(", \t") + 1));
     }
   }

@@ -39,7 +39,7 @@ void read_any(const fs::path& path, Manifest& manifest, Wanted wanted) {
     require(!lines.first_text().empty(), "{}: the file is empty; list recordings in it", path.string());
     require(!lines.first_text().starts_with("version https://git-lfs"),
             "{}: is only a Git LFS pointer to the manifest; run git lfs pull", path.string());
-    if (starts_json(lines.first_text())) {
+    if (is_json(lines)) {
       read_json(lines, {manifest, path, wanted});
     } else {
       read_table(lines, {manifest, path, wanted});
@@ -78,7 +78,7 @@ bool is_manifest(const fs::path& path) {
   if (is_folder(path) || is_kaldi(path) || is_librispeech_chapter(path)) return true;
   if (!fs::is_regular_file(path)) return false;
   const Lookahead lines(path);
-  return starts_manifest(lines.first_text()) ||
+  return is_json(lines) || is_table_header(lines.first_text(), true) ||
          std::ranges::any_of(lines.head(),
                              [](const std::string& line) { return is_table_header(line, false); });
 }

@@ -58,6 +58,7 @@ void read_table(Lookahead& lines, Rows rows);
 
 /// NeMo's objects, a line each or in an array.
 bool starts_json(std::string_view line);
+bool is_json(const Lookahead& lines);
 void read_json(Lookahead& lines, Rows rows);
 
 /// The folder, or one of its tables.
