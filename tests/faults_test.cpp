@@ -215,6 +215,8 @@ TEST_CASE("Past a limit, a file is refused before it is held", "[faults]") {
   CHECK(project.error() == Mentions{"pieces.model", "64.0 MiB"});
   project.config.arch = project.folder.write("net.toml", "[[layer]]\ntype = 'lstm'\nhidden = 60000");
   CHECK(project.error() == Mentions{"net.toml:2", "10 billion parameters"});
+  project.folder.write("net.toml", "[[layer]]\ntype = 'lstm'\nhidden = 1e44");
+  CHECK(project.error() == Mentions{"net.toml:3", "from 1 to 65536"});
 }
 
 }  // namespace asr::test

@@ -75,6 +75,8 @@ TEST_CASE("A saved model opens whole, and any damage to it is noticed", "[model]
     REQUIRE(error(flipped) == Mentions{folder / "bad: is damaged"});
     REQUIRE(error(bytes.substr(0, at)) == Mentions{folder / "bad", "cut short"});
   }
+  CHECK(error(resealed(std::string(bytes).replace(bytes.find("[3,2]"), 5, "[1e9]"))) ==
+        Mentions{"whole numbers"});
   std::string newer = bytes;
   newer[newer.find(R"("format_version":"1")") + 18] = '7';
   CHECK(error(resealed(newer)) == Mentions{"version 7", "newer asr"});

@@ -62,7 +62,8 @@ void SettingsReader::field(std::string_view key, int& value, Range range) {
 void SettingsReader::field(std::string_view key, Index& value, Range range) {
   const toml::node* node = table_->take(key, known_);
   if (node == nullptr) return;
-  if (!node->is_number() || !node->value<Index>() || !within(node->value<double>(), range)) {
+  // The range goes first, since toml++ would convert any float to an integer.
+  if (!node->is_number() || !within(node->value<double>(), range) || !node->value<Index>()) {
     reject(key, fmt::format("{} must be a whole number from {} to {}", key, range.low, range.high));
   }
   value = node->value_or(Index{0});

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -78,6 +79,11 @@ void require_checksum(const std::string& name, std::string_view bytes, const Sec
 
 Tensor map_tensor(const std::string& name, const MappedFile& file, std::size_t data_start,
                   const Json& entry) {
+  const auto is_count = [](const Json& number) { return number.is_number_unsigned(); };
+  for (const char* key : {"shape", "data_offsets"}) {
+    require(std::all_of(entry.at(key).begin(), entry.at(key).end(), is_count),
+            "{}: a tensor's {} must be whole numbers; the file was not written by asr", name, key);
+  }
   const Shape shape(entry.at("shape").get<std::vector<Index>>());
   const auto [begin, end] = entry.at("data_offsets").get<std::array<std::size_t, 2>>();
   require(entry.at("dtype") == "F32" && begin <= end && end <= file.size - data_start &&
