@@ -1,11 +1,20 @@
 find_package(CLI11 REQUIRED)
 
+# Apart, for the fuzzer.
+add_library(asr_deepspeech_flags STATIC deepspeech/flag_tables.cpp deepspeech/flags.cpp)
+target_include_directories(asr_deepspeech_flags PUBLIC .)
+target_link_libraries(asr_deepspeech_flags PUBLIC asr::core fmt::fmt)
+asr_compile_options(asr_deepspeech_flags)
+
 add_executable(asr
-  align.cpp check.cpp check_report.cpp command_line.cpp compute.cpp console.cpp data_options.cpp decode.cpp doctor.cpp
-  eval.cpp evaluation.cpp formats.cpp info.cpp inputs.cpp lm_build.cpp lm_score.cpp lm_text.cpp lm_tune.cpp main.cpp
-  output.cpp progress.cpp search.cpp towers.cpp train.cpp transcription.cpp)
+  align.cpp check.cpp check_report.cpp command_line.cpp commands.cpp compute.cpp console.cpp convert.cpp
+  data_options.cpp decode.cpp doctor.cpp eval.cpp evaluation.cpp formats.cpp info.cpp inputs.cpp lm_build.cpp
+  lm_score.cpp lm_text.cpp lm_tune.cpp main.cpp model_options.cpp output.cpp progress.cpp search.cpp tensorboard.cpp
+  towers.cpp train.cpp transcription.cpp
+  deepspeech/client.cpp deepspeech/command.cpp deepspeech/export.cpp deepspeech/native.cpp deepspeech/source.cpp
+  deepspeech/testing.cpp deepspeech/training.cpp)
 target_compile_definitions(asr PRIVATE ASR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(asr PRIVATE asr::train asr_cases CLI11::CLI11 fmt::fmt ${ASR_JSON})
+target_link_libraries(asr PRIVATE asr::train asr_cases asr_deepspeech_flags CLI11::CLI11 fmt::fmt ${ASR_JSON})
 asr_compile_options(asr)
 if(NOT ASR_SIMULATED_GPU)
   install(TARGETS asr)

@@ -3,6 +3,7 @@
 #include "asr/data/text_file.h"
 #include "commands.h"
 #include "compute.h"
+#include "model_options.h"
 #include "output.h"
 #include "transcription.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 struct Arguments {
   std::string model;
+  std::string alphabet;
   std::string audio;
   std::string text;
   std::string transcript;
@@ -42,7 +44,7 @@ int align(const Arguments& args) {
   const Manifest inputs = list_inputs(args);
   args.output.prepare(inputs);
   const std::unique_ptr<Context> ctx = args.compute.open();
-  const Transcriber transcriber(*ctx, StoredModel(args.model));
+  const Transcriber transcriber(*ctx, open_model(args.model, args.alphabet));
   Faults faults(inputs);
   for (const Utterance& input : inputs.utterances) {
     Transcriber::Result result;
@@ -58,7 +60,8 @@ int align(const Arguments& args) {
 Action define_align(Options& options) {
   const auto args = std::make_shared<Arguments>();
   options.text("audio", "PATH", args->audio, "A recording, or - for standard input");
-  options.required("--model", "MODEL", args->model, "A model file or a run directory");
+  options.required("--model", "MODEL", args->model, model_help);
+  define_checkpoint_alphabet(options, args->alphabet);
   options.text("--text", "WORDS", args->text, "What is said in it");
   options.text("--transcript", "FILE", args->transcript, "The same, from a text file");
   options.manifests("--manifest", args->manifests, "Or align each of this manifest's rows");

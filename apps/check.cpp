@@ -22,19 +22,15 @@ struct Arguments {
 // Each manifest that is named alone is a set of its own, so that two can be compared.
 std::vector<Dataset> read_sets(const Arguments& args, const TrainingConfig& config) {
   std::vector<Dataset> sets;
-  const auto add = [&](Role role, std::span<const std::string> paths) {
-    if (!paths.empty()) sets.push_back({role, read_manifests(paths)});
-  };
-  for (const std::string& path : args.manifests) add(Role::train, {&path, 1});
-  add(Role::train, config.train);
-  if (sets.empty()) throw UsageError("give a manifest to check");
-  add(Role::dev, config.dev);
-  add(Role::test, config.test);
+  for (const std::string& path : args.manifests) sets.push_back({Role::train, read_manifest(path)});
+  if (sets.empty() && config.train.empty()) throw UsageError("give a manifest to check");
+  std::ranges::move(read_datasets(config), std::back_inserter(sets));
   return sets;
 }
 
 void write_alphabet(const std::string& path, const Vocabulary& vocabulary, std::span<const Dataset> sets) {
-  if (vocabulary.alphabet() == nullptr) throw UsageError("--write-alphabet does not go with word pieces");
+  if (vocabulary.alphabet() == nullptr)
+    throw UsageError("--write-alphabet does not go with word pieces or bytes");
   for (const Dataset& set : sets) {
     for (const std::string& file : set.corpus.files) {
       if (std::error_code absent; std::filesystem::equivalent(file, path, absent))
@@ -48,8 +44,8 @@ void write_alphabet(const std::string& path, const Vocabulary& vocabulary, std::
 int check(const Arguments& args) {
   TrainingConfig config = args.data.config();
   config.resolve();
-  const std::optional<StoredModel> start =
-      config.init.empty() ? std::nullopt : std::optional(StoredModel(config.init));
+  const std::optional<StoredModel> start = open_start(config);
+  for (const std::string& note : start ? start->notes : std::vector<std::string>()) print_note(note);
   ModelDescription description = describe_model(config, start);
   std::vector<Dataset> sets = read_sets(args, config);
   Alone alone;

@@ -148,7 +148,18 @@ void Options::amount(const std::string& name, std::size_t& bytes, double& fracti
              });
 }
 
-int dispatch(std::span<const Subcommand> subcommands, int argc, char** argv) {
+void parse_options(std::span<const std::string> arguments, const std::function<void(Options&)>& define) {
+  CLI::App app;
+  Options options(app);
+  define(options);
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+}
+
+int dispatch(std::span<const Subcommand> subcommands, std::span<const std::string> arguments) {
   CLI::App app("Trains and runs speech recognisers.", "asr");
   app.set_version_flag("--version", "asr " ASR_VERSION);
   app.require_subcommand(0, 1);
@@ -178,7 +189,7 @@ int dispatch(std::span<const Subcommand> subcommands, int argc, char** argv) {
     return 2;
   };
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
     const auto action = actions.find(chosen().first);
     return action == actions.end() ? wrong_usage("no subcommand was given") : action->second();
   } catch (const CLI::Success& request) {

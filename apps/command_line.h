@@ -6,23 +6,17 @@
 #include <functional>
 #include <optional>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "asr/core/shape.h"
+#include "usage_error.h"
 
 namespace CLI {
 class App;
 }
 
 namespace asr::app {
-
-/// Options that make no sense together; the exit status is 2.
-class UsageError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 /// Binds a subcommand's options to variables, which keep their values when an option is not given.
 class Options {
@@ -70,6 +64,9 @@ struct Subcommand {
 };
 
 /// Parses and runs. Help and wrong usage are printed here.
-int dispatch(std::span<const Subcommand> subcommands, int argc, char** argv);
+int dispatch(std::span<const Subcommand> subcommands, std::span<const std::string> arguments);
+
+/// Only parses, into the options that `define` binds. Throws a UsageError.
+void parse_options(std::span<const std::string> arguments, const std::function<void(Options&)>& define);
 
 }  // namespace asr::app

@@ -4,6 +4,9 @@
 
 namespace asr::app {
 
+/// `arguments` follow the program's name. Returns the exit status; other faults than wrong usage are thrown.
+int run_command(std::span<const std::string> arguments);
+
 Action define_check(Options& options);
 Action define_train(Options& options);
 Action define_decode(Options& options);
@@ -13,6 +16,7 @@ Action define_lm_build(Options& options);
 Action define_lm_score(Options& options);
 Action define_lm_tune(Options& options);
 Action define_info(Options& options);
+Action define_convert(Options& options);
 Action define_doctor(Options& options);
 
 }  // namespace asr::app

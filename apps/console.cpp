@@ -6,6 +6,11 @@
 #include "asr/core/check.h"
 
 namespace asr::app {
+namespace {
+
+bool notes_shown = true;  // changed only before threads start
+
+}  // namespace
 
 std::string printable(std::string_view text) {
   std::string shown;
@@ -34,8 +39,12 @@ void print_result(std::string_view line) { print_text(std::string(line) + '\n');
 
 void print_json(const nlohmann::ordered_json& object) { print_result(json_text(object)); }
 
-void print_note(std::string_view message) { std::cerr << printable(message) + '\n'; }
+void print_note(std::string_view message) {
+  if (notes_shown) std::cerr << printable(message) + '\n';
+}
 
-void print_error(std::string_view message) { print_note(fmt::format("asr: {}", message)); }
+void print_error(std::string_view message) { std::cerr << "asr: " + printable(message) + '\n'; }
+
+void silence_notes() { notes_shown = false; }
 
 }  // namespace asr::app

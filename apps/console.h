@@ -19,5 +19,7 @@ void print_json(const nlohmann::ordered_json& object);
 /// Lines on standard error.
 void print_note(std::string_view message);
 void print_error(std::string_view message);
+/// Only errors are printed from now on.
+void silence_notes();
 
 }  // namespace asr::app

@@ -13,13 +13,16 @@ void DataOptions::define(Options& options) {
   options.manifests("--dev", dev_, "Others, to choose the best model by");
   options.manifests("--test", test_, "Others again, to score the best model on at the end");
   options.text("--arch", "PRESET|TOML", arch_,
-               "ds2-small (the default), ds2, rnnt-small, rnnt-large, or an architecture file");
-  options.text("--init", "MODEL", init_, "Fine-tune this model");
+               "ds2-small (the default), ds2, rnnt-small, rnnt-large, deepspeech, or an architecture file");
+  options.text("--init", "MODEL", init_, "Fine-tune this model, ours or DeepSpeech's");
+  options.text("--into", "PRESET|TOML", into_,
+               "Load its weights into this architecture, such as one with other dropout");
   options.text("--config", "TOML", config_, "Any of these settings and more; options override it");
   options.text("--alphabet", "FILE", alphabet_, "One character a line (default: those in --train)");
   options.count("--pieces", pieces_, 1, 100'000,
                 "Write up to this many word pieces, found in --train, instead of characters");
   options.text("--piece-model", "FILE", piece_model_, "Or those of this SentencePiece model");
+  options.flag("--bytes", bytes_, "Or the bytes of UTF-8");
   define_normalize(options, normalize_);
   options.number("--max-seconds", max_seconds_, 0.1, 1e5, "Skip longer clips (default: 60)");
   options.number("--max-skipped-share", max_skipped_share_, 0, 1,
@@ -32,17 +35,19 @@ TrainingConfig DataOptions::config() const {
   if (!train_.empty()) config.train = train_;
   if (!dev_.empty()) config.dev = dev_;
   if (!test_.empty()) config.test = test_;
-  if (!alphabet_.empty() || pieces_ || !piece_model_.empty()) {
+  if (!alphabet_.empty() || pieces_ || !piece_model_.empty() || bytes_) {
+    config.bytes = bytes_;
     config.alphabet = alphabet_;
     config.pieces = pieces_.value_or(0);
     config.piece_model = piece_model_;
   }
   if (config.vocabulary_sources() > 1)
-    throw UsageError("give only one of --alphabet, --pieces and --piece-model");
+    throw UsageError("give only one of --alphabet, --pieces and --piece-model, or --bytes");
   if (!arch_.empty() || !init_.empty()) {
     config.arch = arch_;
     config.init = init_;
   }
+  if (!into_.empty()) config.into = into_;
   config.normalize = normalize_.value_or(config.normalize);
   config.max_seconds = max_seconds_.value_or(config.max_seconds);
   config.max_skipped_share = max_skipped_share_.value_or(config.max_skipped_share);

@@ -19,9 +19,11 @@ class DataOptions {
   std::vector<std::string> test_;
   std::string arch_;
   std::string init_;
+  std::string into_;
   std::string alphabet_;
   std::string piece_model_;
   std::optional<Index> pieces_;
+  bool bytes_ = false;
   std::optional<Normalize> normalize_;
   std::optional<double> max_seconds_;
   std::optional<double> max_skipped_share_;

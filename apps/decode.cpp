@@ -9,6 +9,7 @@
 #include "compute.h"
 #include "console.h"
 #include "inputs.h"
+#include "model_options.h"
 #include "output.h"
 #include "search.h"
 #include "transcription.h"
@@ -78,7 +79,7 @@ int decode_logits(const Arguments& args) {
   double frame_seconds = args.frame_seconds.value_or(0.02);
   if (!args.model.empty()) {
     Context host;
-    const Model model(host, StoredModel(args.model));
+    const Model model(host, open_model(args.model, args.search.alphabet()));
     description = model.description();
     frame_seconds = args.frame_seconds.value_or(model.output_frame_seconds());
   }
@@ -126,7 +127,7 @@ int decode(const Arguments& args) {
 Action define_decode(Options& options) {
   const auto args = std::make_shared<Arguments>();
   options.list("audio", "PATH", args->inputs, "Audio files, folders, or - for standard input");
-  options.text("--model", "MODEL", args->model, "A model file or a run directory");
+  options.text("--model", "MODEL", args->model, model_help);
   options.manifests("--manifest", args->manifests, "Transcribe this manifest's recordings");
   args->output.define(options);
   args->search.define(options);

@@ -3,11 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/file.h"
+#include "asr/data/corpus.h"
 #include "commands.h"
 #include "compute.h"
 #include "console.h"
 #include "evaluation.h"
 #include "formats.h"
+#include "model_options.h"
 #include "output.h"
 #include "search.h"
 
@@ -21,6 +23,7 @@ struct Arguments {
   std::vector<std::string> manifests;
   bool json = false;
   std::optional<Index> worst;
+  std::optional<Index> limit;
   std::string trn;
   SearchArguments search;
   ComputeOptions compute;
@@ -52,7 +55,7 @@ void print_as_json(const Evaluation& evaluation, std::optional<Index> worst) {
               {"skipped", evaluation.skipped}};
   if (worst) {
     object["worst"] = object["confusions"] = Json::array();
-    for (const auto& [input, hypothesis, edits] : evaluation.worst(*worst))
+    for (const auto& [input, hypothesis, edits, loss] : evaluation.worst(*worst))
       object["worst"].push_back({{"audio", input.audio},
                                  {"errors", edits.total()},
                                  {"reference", input.text},
@@ -66,7 +69,7 @@ void print_as_json(const Evaluation& evaluation, std::optional<Index> worst) {
 
 void print_worst(const Evaluation& evaluation, Index count) {
   print_result("\nThe worst utterances:");
-  for (const auto& [input, hypothesis, edits] : evaluation.worst(count)) {
+  for (const auto& [input, hypothesis, edits, loss] : evaluation.worst(count)) {
     print_result(fmt::format("{:>5}  {}\n       said: {}\n       got:  {}", edits.total(),
                              printable(input.audio), printable(input.text), printable(hypothesis)));
   }
@@ -80,8 +83,9 @@ int eval(const Arguments& args) {
   if (args.manifests.empty()) throw UsageError("--manifest is required");
   const std::unique_ptr<Context> ctx = args.compute.open();
   if (!args.trn.empty()) make_folder(args.trn);
-  const Evaluation evaluation =
-      evaluate(*args.search.open(*ctx, args.model), ctx->threads(), read_manifests(args.manifests));
+  Manifest inputs = read_manifests(args.manifests);
+  limit_rows(inputs, args.limit.value_or(0), false);
+  const Evaluation evaluation = evaluate(*args.search.open(*ctx, args.model), ctx->threads(), inputs);
   if (args.json) {
     print_as_json(evaluation, args.worst);
   } else {
@@ -96,8 +100,10 @@ int eval(const Arguments& args) {
 
 Action define_eval(Options& options) {
   const auto args = std::make_shared<Arguments>();
-  options.required("--model", "MODEL", args->model, "A model file or a run directory");
+  options.required("--model", "MODEL", args->model, model_help);
   options.manifests("--manifest", args->manifests, "Recordings with their transcripts");
+  options.count("--limit", args->limit, -1'000'000'000, 1'000'000'000,
+                "Only the N smallest files, or with -N the largest");
   options.flag("--json", args->json, "Print one JSON object, with rates as fractions");
   options.count("--worst", args->worst, 1, 1'000'000,
                 "Also list so many of the worst utterances and commonest confusions");

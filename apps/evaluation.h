@@ -10,6 +10,8 @@ struct Evaluation {
     Utterance input;  ///< With its text normalised.
     std::string hypothesis;
     Edits words;
+    double loss =
+        std::numeric_limits<double>::quiet_NaN();  ///< CTC's, if asked for and the text can be spelt.
   };
 
   struct Confusion {
@@ -29,6 +31,7 @@ struct Evaluation {
 };
 
 /// Scores every row that can be read, whatever its length or characters.
-Evaluation evaluate(const Transcriber& transcriber, int threads, const Manifest& inputs);
+Evaluation evaluate(const Transcriber& transcriber, int threads, const Manifest& inputs,
+                    bool with_losses = false);
 
 }  // namespace asr::app

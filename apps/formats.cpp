@@ -98,7 +98,7 @@ std::string to_json_line(const Utterance& input, double duration, const Transcri
                                {"end", rounded(word.end)},
                                {"confidence", rounded(word.confidence)}});
   }
-  for (const auto& [text, score] : transcript.alternatives)
+  for (const auto& [text, score, words] : transcript.alternatives)
     object["alternatives"].push_back({{"text", text}, {"score", rounded(score)}});
   return json_text(object) + "\n";
 }

@@ -5,12 +5,16 @@
 #include "asr/models/model.h"
 #include "commands.h"
 #include "console.h"
+#include "model_options.h"
 
 namespace asr::app {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 struct Arguments {
   std::string model;
+  std::string alphabet;
   bool json = false;
   bool architecture = false;
 };
@@ -22,10 +26,13 @@ void print_text(const StoredModel& stored, const Model& model) {
     print_result(fmt::format("{:<12}{}", name, printable(value)));
   };
   row("file", stored.file.path().string());
-  row("format", fmt::format("version {}, checksum {} (verified)", stored.file.metadata("format_version"),
-                            stored.file.metadata("checksum")));
-  row("input", fmt::format("{} Hz; {} log-mel bands, {} ms windows every {} ms", features.sample_rate,
-                           features.bands, features.window_ms, features.hop_ms));
+  row("format", stored.file.has_metadata("checksum")
+                    ? fmt::format("version {}, checksum {} (verified)",
+                                  stored.file.metadata("format_version"), stored.file.metadata("checksum"))
+                    : stored.file.metadata("format"));
+  row("input", fmt::format("{} Hz; {} {}, {} ms windows every {} ms", features.sample_rate, features.width(),
+                           features.type == FeatureType::mfcc ? "MFCCs" : "log-mel bands", features.window_ms,
+                           features.hop_ms));
   row("output", fmt::format("{}, a frame every {:g} ms", model.transducer() != nullptr ? "transducer" : "CTC",
                             1000 * model.output_frame_seconds()));
   row("alphabet",
@@ -38,14 +45,16 @@ void print_text(const StoredModel& stored, const Model& model) {
 
 int info(const Arguments& args) {
   if (args.model.empty()) throw UsageError("give a model file or a run directory");
-  const StoredModel stored(args.model);
+  const StoredModel stored = open_model(args.model, args.alphabet);
   const std::string architecture = stored.description.architecture.to_toml();
   Context ctx;
   const Model model(ctx, stored);
   if (args.json) {
+    const bool ours = stored.file.has_metadata("checksum");
     print_json({{"file", stored.file.path().string()},
-                {"format_version", std::stoi(stored.file.metadata("format_version"))},
-                {"checksum", stored.file.metadata("checksum")},
+                {"format", stored.file.metadata("format")},
+                {"format_version", ours ? Json(std::stoi(stored.file.metadata("format_version"))) : Json()},
+                {"checksum", ours ? Json(stored.file.metadata("checksum")) : Json()},
                 {"parameters", model.parameters().elements()},
                 {"family", model.transducer() != nullptr ? "transducer" : "ctc"},
                 {"sample_rate", model.front_end().options().sample_rate},
@@ -65,8 +74,9 @@ int info(const Arguments& args) {
 
 Action define_info(Options& options) {
   const auto args = std::make_shared<Arguments>();
-  options.text("MODEL", "", args->model, "A model file or a run directory");
+  options.text("MODEL", "", args->model, model_help);
   options.text("--model", "MODEL", args->model, "The same, as other subcommands spell it");
+  define_checkpoint_alphabet(options, args->alphabet);
   options.flag("--json", args->json, "Print one JSON object");
   options.flag("--arch", args->architecture, "Print the architecture, as a file for asr train --arch");
   return [args] { return info(*args); };

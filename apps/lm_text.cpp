@@ -1,8 +1,8 @@
 #include "lm_text.h"
 
 #include "asr/decoder/ngram_model.h"
-#include "asr/models/model.h"
 #include "data_options.h"
+#include "model_options.h"
 
 namespace asr::app {
 
@@ -22,7 +22,7 @@ TextOptions::Target TextOptions::target() const {
 TextOptions::Target TextOptions::given_target() const {
   if (!model_.empty() && !alphabet_.empty()) throw UsageError("give --model or --alphabet, not both");
   if (!model_.empty()) {
-    const ModelDescription description = StoredModel(model_).description;
+    const ModelDescription description = open_model(model_).description;
     return {description.text_rules, description.vocabulary};
   }
   if (alphabet_.empty()) return {};

@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "compute.h"
 #include "console.h"
+#include "model_options.h"
 #include "search.h"
 #include "transcription.h"
 
@@ -95,7 +96,7 @@ int tune(const Arguments& args) {
 
 Action define_lm_tune(Options& options) {
   const auto args = std::make_shared<Arguments>();
-  options.required("--model", "MODEL", args->model, "A model file or a run directory");
+  options.required("--model", "MODEL", args->model, model_help);
   options.manifests("--manifest,--dev", args->manifests,
                     "A dev set, whose text the language model has not seen");
   args->search.define(options, SearchArguments::Weights::found);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
@@ -15,9 +16,9 @@
 namespace asr::app {
 namespace {
 
-std::atomic<bool> stop_requested = false;
+std::atomic<int> stop_requested_by = 0;
 
-void request_stop(int /*signal*/) { stop_requested = true; }
+void request_stop(int signal) { stop_requested_by = signal; }
 
 void handle_stop_signals(void (*handler)(int)) {
   struct sigaction action{};
@@ -55,11 +56,16 @@ std::string with_bar(const std::string& before, const std::string& after, const 
 
 void QuietObserver::started() { handle_stop_signals(request_stop); }
 
-bool QuietObserver::interrupted() { return stop_requested; }
+bool QuietObserver::interrupted() { return stop_signal() != 0; }
+
+int QuietObserver::stop_signal() { return stop_requested_by; }
 
 void QuietObserver::release_signals() { handle_stop_signals(SIG_DFL); }
 
-ProgressDisplay::ProgressDisplay() : terminal_(can_redraw()) {}
+ProgressDisplay::ProgressDisplay(Style style, std::string tensorboard)
+    : style_(style),
+      tensorboard_folder_(std::move(tensorboard)),
+      terminal_(style == Style::automatic && can_redraw()) {}
 
 ProgressDisplay::~ProgressDisplay() { erase_bar(); }
 
@@ -69,12 +75,15 @@ void ProgressDisplay::note(std::string_view message) {
 }
 
 void ProgressDisplay::started() {
+  if (!tensorboard_folder_.empty()) tensorboard_.emplace(tensorboard_folder_);
   QuietObserver::started();
   since_shown_.lap();
 }
 
 void ProgressDisplay::stepped(const StepReport& report) {
   latest_ = report;
+  if (tensorboard_) tensorboard_->add(report);
+  if (style_ == Style::none) return;
   if (terminal_ ? bar_shown_ && since_shown_.seconds() < 0.1 : since_shown_.seconds() < 30) return;
   since_shown_.lap();
   const std::string before = fmt::format("epoch {} ", report.epoch);
@@ -89,9 +98,17 @@ void ProgressDisplay::stepped(const StepReport& report) {
 }
 
 void ProgressDisplay::validated(const EpochMetrics& metrics, bool best) {
-  note(fmt::format("epoch {}  loss {:.2f}  dev loss {:.2f}  dev WER {:.1f}%{}  {}", metrics.epoch,
-                   metrics.train_loss, metrics.dev_loss, 100 * metrics.dev_wer, best ? " (best)" : "",
+  if (tensorboard_) tensorboard_->add(metrics);
+  if (style_ == Style::none) return;
+  const std::string dev = std::isnan(metrics.dev_loss)
+                              ? ""
+                              : fmt::format("  dev loss {:.2f}  dev WER {:.1f}%{}", metrics.dev_loss,
+                                            100 * metrics.dev_wer, best ? " (best)" : "");
+  note(fmt::format("epoch {}  loss {:.2f}{}  {}", metrics.epoch, metrics.train_loss, dev,
                    latest_.batches > 0 ? pace_of(latest_) : ""));
+  for (const SetMetrics& set : metrics.sets)
+    note(fmt::format("  {}{}: loss {:.2f}  WER {:.1f}%", set.name, set.watched ? " (watched)" : "", set.loss,
+                     100 * set.wer));
   since_shown_.lap();
 }
 

@@ -2,6 +2,7 @@
 
 #include "asr/core/stopwatch.h"
 #include "asr/train/trainer.h"
+#include "tensorboard.h"
 
 namespace asr::app {
 
@@ -16,12 +17,17 @@ class QuietObserver : public TrainingObserver {
 
   /// Lets those signals end the process again.
   static void release_signals();
+  /// The one that has asked, or 0.
+  static int stop_signal();
 };
 
 /// Also shows the run on standard error: a bar on a terminal, and plain lines elsewhere.
 class ProgressDisplay final : public QuietObserver {
  public:
-  ProgressDisplay();
+  enum class Style : std::uint8_t { automatic, lines, none };
+
+  /// With a folder, it also logs there for TensorBoard.
+  ProgressDisplay(Style style, std::string tensorboard);
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay() override;
@@ -34,6 +40,9 @@ class ProgressDisplay final : public QuietObserver {
  private:
   void erase_bar();
 
+  Style style_;
+  std::string tensorboard_folder_;
+  std::optional<TensorBoardLog> tensorboard_;
   bool terminal_;
   bool bar_shown_ = false;
   StepReport latest_;

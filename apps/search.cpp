@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "console.h"
+#include "model_options.h"
 
 namespace asr::app {
 namespace {
@@ -38,12 +39,14 @@ void SearchArguments::define(Options& options, Weights weights) {
   options.choice("--vocabulary", vocabulary_, {"open", "closed"},
                  "Closed writes only its words (default: open, but closed for a scorer)");
   options.text("--alphabet", "FILE", alphabet_,
-               "The one that a scorer was packed with, or that saved logits follow");
+               "The one that a DeepSpeech checkpoint or scorer was made with, or that saved logits follow");
   options.repeated("--hot-word", "WORD[:BOOST]", hot_words_,
                    "Favour this word (default boost: 10); may be repeated");
   options.positive("--beam-margin", margin_, 1000,
                    "Drop hypotheses this many nats behind the best (default: 15)");
   options.count("--beam-labels", most_labels_, 1, 1'000'000, "Labels tried at a frame (default: 32)");
+  options.positive("--beam-mass", label_mass_, 1,
+                   "CTC tries only the likeliest labels that add up to this (default: 1)");
   options.positive("--blank-skip", blank_skip_, 1,
                    "Start no label where CTC's blank is likelier (default: 0.9999)");
 }
@@ -66,14 +69,18 @@ SearchOptions SearchArguments::options(bool for_transducer) const {
   search.margin = margin_.value_or(search.margin);
   search.most_labels = static_cast<int>(most_labels_.value_or(search.most_labels));
   search.blank_skip = blank_skip_.value_or(search.blank_skip);
+  search.label_mass = label_mass_.value_or(search.label_mass);
   return search;
 }
 
 std::unique_ptr<Transcriber> SearchArguments::open(Context& ctx, const std::string& model) const {
-  const StoredModel stored(model);
+  return open(ctx, open_model(model, alphabet_));
+}
+
+std::unique_ptr<Transcriber> SearchArguments::open(Context& ctx, const StoredModel& stored) const {
   auto transcriber = std::make_unique<Transcriber>(
       ctx, stored, options(stored.description.architecture.transducer.has_value()));
-  for (const std::string& note : transcriber->decoder().notes()) print_note(note);
+  for (const std::string& note : transcriber->notes()) print_note(note);
   return transcriber;
 }
 

@@ -17,6 +17,7 @@ class SearchArguments {
   SearchOptions options(bool for_transducer) const;
   /// Also says what there is to say about the language model.
   std::unique_ptr<Transcriber> open(Context& ctx, const std::string& model) const;
+  std::unique_ptr<Transcriber> open(Context& ctx, const StoredModel& stored) const;
 
   const std::string& language_model() const { return language_model_; }
   const std::string& alphabet() const { return alphabet_; }
@@ -34,6 +35,7 @@ class SearchArguments {
   std::optional<double> margin_;
   std::optional<Index> most_labels_;
   std::optional<double> blank_skip_;
+  std::optional<double> label_mass_;
 };
 
 }  // namespace asr::app

@@ -3,6 +3,7 @@
 #include "asr/core/units.h"
 #include "commands.h"
 
+#include "asr/core/error.h"
 #include "console.h"
 #include "data_options.h"
 #include "evaluation.h"
@@ -24,6 +25,12 @@ struct Arguments {
   std::optional<Index> seed;
   std::optional<Index> patience;
   std::optional<Index> micro_batches;
+  std::optional<TrainingConfig::BestBy> best_by;
+  std::vector<std::string> freeze;
+  std::vector<std::string> reset;
+  std::vector<std::string> effects;
+  ProgressDisplay::Style progress = ProgressDisplay::Style::automatic;
+  std::string tensorboard;
   TowerOptions towers;
 };
 
@@ -45,8 +52,18 @@ TrainingConfig config_of(const Arguments& args) {
   config.seed = args.seed.value_or(config.seed);
   config.patience = args.patience.value_or(config.patience);
   config.micro_batches = args.micro_batches.value_or(config.micro_batches);
+  config.best_by = args.best_by.value_or(config.best_by);
+  if (!args.freeze.empty()) config.freeze = args.freeze;
+  if (!args.reset.empty()) config.reset = args.reset;
+  if (!args.effects.empty()) config.augment.effects.clear();
+  try {
+    for (const std::string& effect : args.effects) config.add_effect(effect);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
   if (config.train.empty()) throw UsageError("--train is required");
-  if (config.dev.empty()) throw UsageError("--dev is required");
+  if (config.dev.empty() && config.best_by != TrainingConfig::BestBy::last)
+    throw UsageError("--dev is required, unless you give --best-by last");
   return config;
 }
 
@@ -55,7 +72,7 @@ int run(const Arguments& args) {
   std::optional<EpochMetrics> best;
   const std::unique_ptr<Context> ctx = args.towers.run([&](Context& own, Communicator& peers) {
     if (peers.leads()) {
-      ProgressDisplay display;
+      ProgressDisplay display(args.progress, args.tensorboard);
       best = train(own, peers, config, args.out, display);
     } else {
       QuietObserver quiet;
@@ -71,10 +88,12 @@ int run(const Arguments& args) {
   const PoolStats pool = ctx->pool_stats();
   print_note(fmt::format("tensor memory: {} at its peak, {} reserved", format_bytes(pool.peak_bytes),
                          format_bytes(pool.live_bytes + pool.cached_bytes)));
-  const std::filesystem::path model = std::filesystem::path(args.out) / "best.safetensors";
+  const std::filesystem::path model =
+      std::filesystem::path(args.out) /
+      (config.best_by == TrainingConfig::BestBy::last ? "last.safetensors" : "best.safetensors");
   const StoredModel stored(model);  // an earlier start may have written it
-  print_result(fmt::format("{}: epoch {}, dev WER {:.2f}%", printable(model.string()), best->epoch,
-                           100 * best->dev_wer));
+  print_result(fmt::format("{}: epoch {}{}", printable(model.string()), best->epoch,
+                           config.dev.empty() ? "" : fmt::format(", dev WER {:.2f}%", 100 * best->dev_wer)));
   if (!config.test.empty())
     print_result("test: " +
                  evaluate(Transcriber(*ctx, stored), ctx->threads(), read_manifests(config.test)).summary());
@@ -103,6 +122,19 @@ Action define_train(Options& options) {
                 "Of the weights, the order and the augmentation (default: 1)");
   options.count("--patience", args->patience, 0, most,
                 "Stop after this many epochs with no gain on dev (default: never)");
+  options.choice("--best-by", {"wer", "loss", "last"},
+                 "Which epoch is the result; last needs no --dev (default: wer)",
+                 [args](std::size_t index) { args->best_by = static_cast<TrainingConfig::BestBy>(index); });
+  options.repeated("--freeze", "LAYERS", args->freeze,
+                   "Keep these weights of --init, such as layers.0-2; may be repeated");
+  options.repeated("--reset", "LAYERS", args->reset, "Draw these anew, such as output; may be repeated");
+  options.repeated("--augment", "EFFECT", args->effects,
+                   "Such as 'reverb[p=0.2,delay=50~30]': overlay, reverb, resample, volume, pitch, tempo, "
+                   "frequency_mask or time_mask; may be repeated");
+  options.choice("--progress", {"auto", "lines", "none"},
+                 "A bar on a terminal, plain lines, or nothing (default: auto)",
+                 [args](std::size_t index) { args->progress = static_cast<ProgressDisplay::Style>(index); });
+  options.text("--tensorboard", "DIR", args->tensorboard, "Log losses and rates here, for TensorBoard");
   args->towers.define(options);
   return [args] { return run(*args); };
 }

@@ -1,6 +1,6 @@
 # The presets are ordinary architecture files, compiled in.
 set(ASR_PRESETS "")
-foreach(name ds2-small ds2 rnnt-small rnnt-large)
+foreach(name ds2-small ds2 rnnt-small rnnt-large deepspeech)
   file(READ presets/${name}.toml text)
   string(APPEND ASR_PRESETS "Preset{\"${name}\", R\"toml(${text})toml\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS presets/${name}.toml)
@@ -8,9 +8,13 @@ endforeach()
 file(CONFIGURE OUTPUT presets.inc CONTENT "@ASR_PRESETS@" @ONLY)
 
 asr_library(models
-  SOURCES src/architecture.cpp src/decoder.cpp src/encoding.cpp src/joiner.cpp src/model.cpp src/network.cpp
-          src/recognizer.cpp src/settings.cpp src/tensor_file.cpp src/transcriber.cpp src/transcriber_alignment.cpp
-          src/transducer.cpp
+  SOURCES src/architecture.cpp src/decoder.cpp src/description.cpp src/encoding.cpp src/joiner.cpp src/model.cpp
+          src/network.cpp src/recognizer.cpp src/settings.cpp src/stored_model.cpp src/tensor_file.cpp
+          src/transcriber.cpp src/transcriber_alignment.cpp src/transducer.cpp
+          src/deepspeech/checkpoint.cpp src/deepspeech/export.cpp src/deepspeech/labels.cpp
+          src/deepspeech/settings.cpp src/deepspeech/weights.cpp
+          src/tensorflow/checkpoint.cpp src/tensorflow/graph.cpp src/tensorflow/protobuf.cpp
+          src/tensorflow/tensor_set.cpp
   USES layers decoder data
   LINKS tomlplusplus::tomlplusplus PkgConfig::asr_xxhash ${ASR_JSON})
 target_include_directories(asr_models PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -3,9 +3,9 @@ find_package(Catch2 REQUIRED)
 # Compiled once, and run on each device.
 add_library(asr_common_tests OBJECT
   support/main.cpp support/files.cpp support/process.cpp support/ranks.cpp support/tones.cpp
-  ctc_test.cpp families_test.cpp layers_test.cpp pytorch_test.cpp towers_test.cpp trainer_test.cpp
-  transducer_test.cpp)
-set(common_areas ctc families layers pytorch towers trainer transducer)
+  ctc_test.cpp families_test.cpp layers_test.cpp pytorch_test.cpp shared_deepspeech_test.cpp towers_test.cpp
+  trainer_test.cpp transducer_test.cpp transfer_test.cpp)
+set(common_areas ctc families layers pytorch towers trainer transducer transfer)
 if(ASR_WITH_MPI)
   target_sources(asr_common_tests PRIVATE mpi_test.cpp)
   target_compile_definitions(asr_common_tests PUBLIC ASR_MPIRUN="${MPIEXEC_EXECUTABLE}")
@@ -18,17 +18,19 @@ target_compile_options(asr_common_tests PUBLIC -O0)  # the work is in the librar
 asr_compile_options(asr_common_tests)
 
 add_executable(asr-tests
-  fuzz/seeds.cpp fuzz/targets.cpp support/machine.cpp support/sounds.cpp
+  fuzz/seeds.cpp fuzz/targets.cpp support/deepspeech_files.cpp support/machine.cpp support/sounds.cpp
   architecture_test.cpp audio_test.cpp batching_test.cpp check_test.cpp core_test.cpp decoder_test.cpp
-  decoding_program_test.cpp doctor_test.cpp faults_test.cpp fuzz_test.cpp kernels_test.cpp language_model_test.cpp
+  decoding_program_test.cpp deepspeech_program_test.cpp doctor_test.cpp effects_test.cpp faults_test.cpp fuzz_test.cpp
+  import_test.cpp kernels_test.cpp language_model_test.cpp
   manifest_kinds_test.cpp manifest_test.cpp model_test.cpp pool_test.cpp program_test.cpp search_test.cpp
   shared_inputs_test.cpp shared_language_test.cpp shared_test.cpp text_test.cpp word_search_test.cpp)
-target_link_libraries(asr-tests PRIVATE asr_common_tests hwy::hwy PkgConfig::asr_sndfile)
+target_link_libraries(asr-tests PRIVATE asr_common_tests asr_deepspeech_flags hwy::hwy PkgConfig::asr_opus
+                                        PkgConfig::asr_sndfile)
 asr_compile_options(asr-tests)
 add_dependencies(asr-tests asr)
 
-foreach(area ${common_areas} architecture audio batching check core decoder decoding doctor faults fuzz kernels
-        language-model manifest model pool program search shared text)
+foreach(area ${common_areas} architecture audio batching check core decoder decoding deepspeech doctor effects faults
+        fuzz import kernels language-model manifest model pool program search shared text)
   add_test(NAME ${area} COMMAND asr-tests "[${area}]~[timeouts]")
   set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()

@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/random.h"
+#include "asr/data/npy.h"
 #include "asr/decoder/language_model.h"
+#include "asr/models/decoder.h"
 #include "support/catch.h"
 #include "support/expected.h"
 #include "support/language.h"
@@ -34,16 +36,33 @@ TEST_CASE("Every kind of model gives KenLM's scores", "[shared]") {
 TEST_CASE("Best texts are those of DeepSpeech's decoder", "[shared]") {
   int compared = 0;
   for (const Json& each : Json::parse(read_file(fixture("expected/beam_search.json")))) {
-    if (each["beam_width"] != 100 || each["cutoff_prob"] != 1 || each.contains("hot_words")) continue;
+    if (each["beam_width"] != 100 || each.contains("hot_words")) continue;
     Arguments decode{"decode", "--alphabet", fixture("alphabet.txt"), "--beam",
                      "100",    "--logits",   fixture(each["probs"])};
     if (each.contains("scorer")) decode = decode + Arguments{"--lm", fixture(each["scorer"])};
     if (each.contains("alpha"))
       decode = decode + Arguments{"--lm-weight", each["alpha"].dump(), "--word-bonus", each["beta"].dump()};
+    if (each["cutoff_prob"] != 1)
+      decode = decode + Arguments{"--beam-mass", each["cutoff_prob"].dump(), "--beam-labels",
+                                  each["cutoff_top_n"].dump()};
     CHECK(run_asr(decode).out == each["results"][0]["text"].get<std::string>() + "\n");
     ++compared;
   }
-  CHECK(compared == 7);
+  CHECK(compared == 8);
+}
+
+TEST_CASE("A scorer of bytes mode gives DeepSpeech's text and score", "[shared]") {
+  const Json each = Json::parse(read_file(fixture("expected/beam_search.json"))).back();
+  std::vector<float> logits = read_npy(fixture(each["probs"])).values;
+  for (float& value : logits) value = std::log(value);
+  const Decoder decoder(Bytes(), {}, 0.02,
+                        {.beam = each["beam_width"],
+                         .language_model = open_language_model(fixture(each["scorer"])),
+                         .margin = 1000,
+                         .most_labels = 256});
+  const std::vector<ScoredPath> results = decoder.search_ctc(logits);
+  CHECK(decoder.transcript(results).text == each["results"][0]["text"]);
+  CHECK(std::abs(results[0].score - each["results"][0]["confidence"].get<double>()) < 0.05);
 }
 
 TEST_CASE("Every kind of model guides a search, and a scorer finds its alphabet", "[shared]") {

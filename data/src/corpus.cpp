@@ -57,6 +57,29 @@ void keep_if_valid(Manifest& corpus, int threads, FunctionRef<void(Utterance&)> 
   std::ranges::sort(corpus.skipped, {}, &SkippedRow::place);
 }
 
+void limit_rows(Manifest& corpus, Index count, bool by_source) {
+  if (count == 0) return;
+  std::vector<std::pair<Index, Index>> ranked;  // a key, and the row
+  ranked.reserve(corpus.utterances.size());
+  for (const Utterance& row : corpus.utterances) {
+    std::error_code missing;
+    const auto size = static_cast<Index>(std::filesystem::file_size(row.audio, missing));
+    const Index key = count > 0 ? size : -size;
+    ranked.emplace_back(missing ? std::numeric_limits<Index>::max() : key, std::ssize(ranked));
+  }
+  std::ranges::sort(ranked);
+  std::map<Index, Index> taken;
+  std::vector<Utterance> kept;
+  for (const auto& [key, index] : ranked) {
+    Utterance& row = corpus.utterances[index];
+    if (++taken[by_source ? corpus.source_of(row.place) : 0] <= std::abs(count))
+      kept.push_back(std::move(row));
+  }
+  if (kept.size() < ranked.size()) corpus.skipped.clear();  // others have taken their places
+  std::ranges::sort(kept, {}, &Utterance::place);
+  corpus.utterances = std::move(kept);
+}
+
 void normalize_transcripts(Manifest& corpus, const TextRules& rules, int threads) {
   keep_if_valid(corpus, threads, [&](Utterance& utterance) {
     require(utterance.text.find("\uFFFD") == std::string::npos,

@@ -28,24 +28,51 @@ std::vector<kernels::SpectrumFilter> mel_filters(const FrontEndOptions& options,
   const double low = to_mel(options.low_hz);
   const double step = (to_mel(options.sample_rate / 2.0) - low) / (options.bands + 1);
   const double bins_per_hz = static_cast<double>(fft_size) / options.sample_rate;
+  const bool mfcc = options.type == FeatureType::mfcc;
+  const Index lowest_bin = mfcc ? static_cast<Index>(1.5 + (options.low_hz * bins_per_hz)) : 0;
   std::vector<kernels::SpectrumFilter> filters;
   for (int band = 0; band < options.bands; ++band) {
     const auto edge = [&](int offset) { return to_hz(low + (step * (band + offset))) * bins_per_hz; };
-    const double left = edge(0);
-    const double peak = edge(1);
-    const double right = edge(2);
-    kernels::SpectrumFilter filter{static_cast<Index>(left) + 1, {}};
-    for (Index bin = filter.first_bin; static_cast<double>(bin) < right && bin <= fft_size / 2; ++bin) {
-      const auto at = static_cast<double>(bin);
+    const auto along = [&](double bin) { return mfcc ? to_mel(bin / bins_per_hz) : bin; };
+    const double left = along(edge(0));
+    const double peak = along(edge(1));
+    const double right = along(edge(2));
+    kernels::SpectrumFilter filter{std::max(static_cast<Index>(edge(0)) + 1, lowest_bin), {}};
+    for (Index bin = filter.first_bin; static_cast<double>(bin) < edge(2) && bin <= fft_size / 2; ++bin) {
+      const double at = along(static_cast<double>(bin));
       filter.weights.push_back(
           static_cast<float>(std::min((at - left) / (peak - left), (right - at) / (right - peak))));
     }
-    require(!filter.weights.empty(),
+    // TensorFlow lets a band be empty, and models were trained so.
+    require(mfcc || !filter.weights.empty(),
             "{} mel bands are too narrow for a {}-point FFT: use fewer, or a longer window", options.bands,
             fft_size);
     filters.push_back(std::move(filter));
   }
   return filters;
+}
+
+// [bands, coefficients]: a DCT-II, whose first coefficient is scaled as the others are.
+std::vector<float> cosines(const FrontEndOptions& options) {
+  std::vector<float> table;
+  for (int band = 0; band < options.bands; ++band) {
+    for (int order = 0; order < options.coefficients; ++order) {
+      table.push_back(static_cast<float>(std::sqrt(2.0 / options.bands) *
+                                         std::cos(std::numbers::pi * order * (band + 0.5) / options.bands)));
+    }
+  }
+  return table;
+}
+
+std::vector<float> cepstra(std::span<const float> energies, std::span<const float> cosines, Index bands) {
+  const Index width = std::ssize(cosines) / bands;
+  std::vector<float> result(std::ssize(energies) / bands * width);
+  for (Index at = 0; at < std::ssize(energies); ++at) {
+    float* row = &result[at / bands * width];
+    const float* weights = &cosines[at % bands * width];
+    for (Index order = 0; order < width; ++order) row[order] += energies[at] * weights[order];
+  }
+  return result;
 }
 
 // Without this, the recording level would decide what sinks below the logarithm's floor.
@@ -91,6 +118,9 @@ struct FrontEnd::Tables {
   Index fft_size;
   std::vector<float> window;
   std::vector<kernels::SpectrumFilter> filters;
+  std::vector<float> cosines;
+
+  kernels::Framing framing(Index frames) const { return {frames, hop, fft_size, window}; }
 };
 
 FrontEnd::FrontEnd(const FrontEndOptions& options) : options_(options) {
@@ -101,9 +131,13 @@ FrontEnd::FrontEnd(const FrontEndOptions& options) : options_(options) {
           options.hop_ms, options.sample_rate);
   require(options.low_hz >= 0 && options.low_hz < options.sample_rate / 2.0,
           "low_hz must be below half the sample rate, not {}", options.low_hz);
+  const bool mfcc = options.type == FeatureType::mfcc;
+  require(!mfcc || (options.coefficients >= 1 && options.coefficients <= options.bands),
+          "{} bands cannot give {} coefficients", options.bands, options.coefficients);
   const auto fft_size = static_cast<Index>(std::bit_ceil(static_cast<std::size_t>(window)));
   tables_ =
-      std::make_shared<Tables>(Tables{hop, fft_size, periodic_hann(window), mel_filters(options, fft_size)});
+      std::make_shared<Tables>(Tables{hop, fft_size, periodic_hann(window), mel_filters(options, fft_size),
+                                      mfcc ? cosines(options) : std::vector<float>()});
 }
 
 Index FrontEnd::frames(Index samples) const {
@@ -113,22 +147,43 @@ Index FrontEnd::frames(Index samples) const {
 
 double FrontEnd::frame_seconds() const { return static_cast<double>(tables_->hop) / options_.sample_rate; }
 
+Index FrontEnd::bins() const { return (tables_->fft_size / 2) + 1; }
+
 std::vector<float> FrontEnd::operator()(std::span<const float> samples) const {
   const Index count = frames(std::ssize(samples));
   if (count == 0) return {};
-  const bool normalize = options_.normalization == Normalization::utterance;
-  const std::vector<float> levelled = normalize ? level(samples) : std::vector<float>();
-  std::vector<float> features(count * options_.bands);
-  run(kernels::LogMel{.frames = count,
-                      .hop = tables_->hop,
-                      .fft_size = tables_->fft_size,
-                      .window = tables_->window,
+  if (options_.normalization == Normalization::none) return features(count, samples.data(), nullptr);
+  return features(count, level(samples).data(), nullptr);
+}
+
+std::vector<float> FrontEnd::spectrogram(std::span<const float> samples) const {
+  const Index count = frames(std::ssize(samples));
+  if (count == 0) return {};
+  std::vector<float> power(count * bins());
+  run(kernels::Spectrogram{
+      tables_->framing(count),
+      options_.normalization == Normalization::none ? samples.data() : level(samples).data(), power.data()});
+  return power;
+}
+
+std::vector<float> FrontEnd::from_spectrogram(std::span<const float> power) const {
+  require(std::ssize(power) % bins() == 0, "{} values are not whole frames of {} bins", power.size(), bins());
+  return power.empty() ? std::vector<float>() : features(std::ssize(power) / bins(), nullptr, power.data());
+}
+
+std::vector<float> FrontEnd::features(Index frames, const float* samples, const float* power) const {
+  const bool mfcc = options_.type == FeatureType::mfcc;
+  std::vector<float> values(frames * options_.bands);
+  run(kernels::LogMel{.framing = tables_->framing(frames),
                       .filters = tables_->filters,
+                      .magnitudes = mfcc,
                       .floor = static_cast<float>(options_.floor),
-                      .samples = normalize ? levelled.data() : samples.data(),
-                      .features = features.data()});
-  if (normalize) standardize_bands(features, count, options_.bands);
-  return features;
+                      .samples = samples,
+                      .power = power,
+                      .features = values.data()});
+  if (mfcc) values = cepstra(values, tables_->cosines, options_.bands);
+  if (options_.normalization == Normalization::utterance) standardize_bands(values, frames, options_.width());
+  return values;
 }
 
 }  // namespace asr

@@ -18,7 +18,7 @@ std::vector<float> FeatureStore::features(const Example& example) {
     if (const auto found = cache_.find(key); found != cache_.end())
       return {found->second.begin(), found->second.end()};
   }
-  std::vector<float> features = compute(example);
+  std::vector<float> features = front_end_(samples(example));
   constexpr std::size_t entry_bytes = 80;  // in the map
   const std::size_t bytes = (features.size() * sizeof(float)) + entry_bytes;
   const std::scoped_lock lock(mutex_);
@@ -38,13 +38,13 @@ std::span<const float> FeatureStore::keep(std::span<const float> features) {
   return std::span(block).last(features.size());
 }
 
-std::vector<float> FeatureStore::compute(const Example& example) const {
+std::vector<float> FeatureStore::samples(const Example& example) const {
   const Utterance& utterance = corpus_.utterances[example.utterance];
   try {
-    const std::vector<float> samples =
+    std::vector<float> samples =
         AudioStream(utterance.audio, front_end_.options().sample_rate, utterance.excerpt).read_rest();
     require(std::ssize(samples) == utterance.measured.samples, "{}: has changed length", utterance.audio);
-    return example.speed == 1 ? front_end_(samples) : front_end_(resample(samples, example.speed, 1));
+    return example.speed == 1 ? std::move(samples) : resample(samples, example.speed, 1);
   } catch (const Error& error) {
     fail("{}. It was sound when training began: put it back, and run the same command to resume",
          corpus_.describe({utterance.place, error.what()}));
@@ -52,12 +52,13 @@ std::vector<float> FeatureStore::compute(const Example& example) const {
 }
 
 Loader::Loader(FeatureStore& store, std::span<const std::vector<Example>> batches, Augmentation augmentation,
-               Random random, int depth, Priority priority)
+               Random random, int depth, Priority priority, Source source)
     : store_(store),
       waiting_(batches),
       augmentation_(std::move(augmentation)),
       random_(random),
-      priority_(priority) {
+      priority_(priority),
+      source_(std::move(source)) {
   for (int i = 0; i < depth; ++i) start_next();
 }
 
@@ -71,15 +72,16 @@ Loader::Batch Loader::next() {
 
 void Loader::start_next() {
   if (waiting_.empty()) return;
-  ahead_.push_back(std::async(std::launch::async, [this, examples = std::span(waiting_.front())] {
-    if (priority_ == Priority::low) setpriority(PRIO_PROCESS, gettid(), PRIO_MAX - 1);
-    Batch batch;
-    for (const Example& example : examples) {
-      batch.push_back(store_.features(example));
-      mask_features(batch.back(), store_.bands(), augmentation_, random_.fork(example.utterance));
-    }
-    return batch;
-  }));
+  ahead_.push_back(
+      std::async(std::launch::async, [this, examples = std::span(waiting_.front()), number = started_++] {
+        if (priority_ == Priority::low) setpriority(PRIO_PROCESS, gettid(), PRIO_MAX - 1);
+        Batch batch;
+        for (const Example& example : examples) {
+          batch.push_back(source_ ? source_(example, number) : store_.features(example));
+          mask_features(batch.back(), store_.width(), augmentation_, random_.fork(example.utterance));
+        }
+        return batch;
+      }));
   waiting_ = waiting_.subspan(1);
 }
 

@@ -15,6 +15,7 @@ class CtcBeamSearch::Beam {
   Beam(const SearchOptions& options, const WordScorer& words)
       : width_(options.beam),
         most_labels_(options.most_labels),
+        label_mass_(options.label_mass),
         least_share_(std::exp(-std::min(options.margin, 600.0))),
         blank_skip_(options.blank_skip),
         words_(words),
@@ -110,6 +111,12 @@ class CtcBeamSearch::Beam {
     }
   }
 
+  double mass_above(double probability) const {
+    double mass = 0;
+    for (const double other : probabilities_) mass += other > probability ? other : 0;
+    return mass;
+  }
+
   // Those that could pass the bar, the likeliest first.
   void choose_labels(double bar, double best) {
     const double headroom = std::ranges::max_element(beam_, {}, &Hypothesis::headroom)->headroom;
@@ -124,6 +131,8 @@ class CtcBeamSearch::Beam {
     std::ranges::partial_sort(labels_, kept, std::greater(),
                               [&](std::int32_t label) { return probabilities_[label]; });
     labels_.erase(kept, labels_.end());
+    while (label_mass_ < 1 && !labels_.empty() && mass_above(probabilities_[labels_.back()]) >= label_mass_)
+      labels_.pop_back();
   }
 
   // The likeliest labels go first, which raises the bar early for the rest.
@@ -226,6 +235,7 @@ class CtcBeamSearch::Beam {
 
   Index width_;
   Index most_labels_;
+  double label_mass_;
   double least_share_;
   double blank_skip_;
   const WordScorer& words_;

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "asr/core/utf8.h"
+
 namespace asr {
 
 Transcript spell(const Path& path, std::span<const std::string> spellings, double frame_seconds,
@@ -13,6 +15,7 @@ Transcript spell(const Path& path, std::span<const std::string> spellings, doubl
     if (parts.empty()) return;
     double log_product = 0;
     for (const Emission* part : parts) log_product += part->log_probability;
+    word.text = as_utf8(word.text);  // a model of bytes can write any
     word.start = frame_seconds * static_cast<double>(parts.front()->first);
     word.end = frame_seconds * static_cast<double>(parts.back()->end);
     word.confidence = std::exp(log_product / static_cast<double>(parts.size()));

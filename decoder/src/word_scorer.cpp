@@ -1,6 +1,7 @@
 #include "asr/decoder/word_scorer.h"
 
 #include <algorithm>
+#include <bit>
 #include <numbers>
 
 #include "asr/core/words.h"
@@ -11,11 +12,16 @@ namespace {
 
 float in_nats(float log10) { return log10 * std::numbers::ln10_v<float>; }
 
+// In UTF-8, the first byte's leading ones count the character's bytes.
+bool is_whole_character(const WordScorer::State& state) {
+  return state.bytes >= std::countl_one(static_cast<unsigned char>(state.letters[0]));
+}
+
 }  // namespace
 
 WordScorer::WordScorer(Settings settings) : settings_(std::move(settings)) {
   for (const std::string& spelling : settings_.spellings)
-    ends_word_.push_back(spelling.find(' ') != std::string::npos ? 1 : 0);
+    ends_word_.push_back(settings_.by_character || spelling.find(' ') != std::string::npos ? 1 : 0);
   if (std::ranges::count(ends_word_, 1) == 1)
     only_word_end_ = static_cast<std::int32_t>(std::ranges::find(ends_word_, 1) - ends_word_.begin());
   if (const NgramModel* ngrams = settings_.ngrams) {
@@ -90,7 +96,10 @@ double WordScorer::advance(State& state, std::int32_t label) const {
   if (!is_active()) return 0;
   double gain = 0;
   for (const char byte : settings_.spellings[label]) {
-    gain += byte == ' ' ? end_word(state) : add_byte(state, byte);
+    // A closed list of characters has no space, and so allows none.
+    const bool parts = byte == ' ' && !(settings_.by_character && settings_.closed);
+    gain += parts ? end_word(state) : add_byte(state, byte);
+    if (settings_.by_character && is_whole_character(state)) gain += end_word(state);
     if (gain == impossible) break;
   }
   return gain;

@@ -84,9 +84,9 @@ Convolution::Convolution(Parameters& parameters, const std::string& name, Index 
     : options_(options) {
   require_options(options, channels, outputs);
   const Shape shape{outputs, options.time.kernel, options.band.kernel, channels / options.groups};
-  const Initializer initializer = Initializer::for_fan_in(shape.elements() / outputs);
-  weight_ = &parameters.add(name + ".weight", shape, initializer);
-  bias_ = &parameters.add(name + ".bias", {outputs}, initializer);
+  const Index inputs = shape.elements() / outputs;
+  weight_ = &parameters.add(name + ".weight", shape, parameters.for_weights(inputs, outputs));
+  bias_ = &parameters.add(name + ".bias", {outputs}, parameters.for_biases(inputs));
 }
 
 Sequence Convolution::operator()(Context& ctx, const Sequence& x) const {

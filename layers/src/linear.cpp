@@ -30,8 +30,8 @@ Sequence linear(Context& ctx, const Sequence& x, const Tensor& weight, const Ten
 }
 
 Linear::Linear(Parameters& parameters, const std::string& name, Index inputs, Index outputs)
-    : weight_(&parameters.add(name + ".weight", {outputs, inputs}, Initializer::for_fan_in(inputs))),
-      bias_(&parameters.add(name + ".bias", {outputs}, Initializer::for_fan_in(inputs))) {}
+    : weight_(&parameters.add(name + ".weight", {outputs, inputs}, parameters.for_weights(inputs, outputs))),
+      bias_(&parameters.add(name + ".bias", {outputs}, parameters.for_biases(inputs))) {}
 
 Sequence Linear::operator()(Context& ctx, const Sequence& x) const {
   return linear(ctx, x, weight_->value, bias_->value);

@@ -97,13 +97,14 @@ Lstm::Lstm(Parameters& parameters, const std::string& name, Index inputs, const 
   const Index directions = options.bidirectional ? 2 : 1;
   const Index gates = 4 * options.hidden;
   const Index outputs = options.projection > 0 ? options.projection : options.hidden;
-  const Initializer initializer = Initializer::for_fan_in(options.hidden);
+  const Initializer initializer = parameters.for_weights(options.hidden, options.hidden);
   input_ = &parameters.add(name + ".input", {directions, gates, inputs}, initializer);
   recurrent_ = &parameters.add(name + ".recurrent", {directions, gates, outputs}, initializer);
   const auto of_forget_gate = [&](Index element) {
     return element % gates / options.hidden == 1 ? options.forget_bias : 0;
   };
-  bias_ = &parameters.add(name + ".bias", {directions, gates}, {0, initializer.spread, of_forget_gate});
+  bias_ = &parameters.add(name + ".bias", {directions, gates},
+                          {0, parameters.for_biases(options.hidden).spread, of_forget_gate});
   if (options.projection > 0) {
     projection_ = &parameters.add(name + ".projection", {directions, outputs, options.hidden}, initializer);
   }

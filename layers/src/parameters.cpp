@@ -20,8 +20,17 @@ Index aligned_elements(const Parameter& parameter) {
 
 Initializer Initializer::for_fan_in(Index inputs) { return {0, 1 / std::sqrt(static_cast<float>(inputs))}; }
 
-Parameters::Parameters(Context& ctx, std::uint64_t seed, Source source)
-    : ctx_(ctx), seed_(seed), source_(std::move(source)) {}
+Parameters::Parameters(Context& ctx, std::uint64_t seed, Source source, Initialization initialization)
+    : ctx_(ctx), seed_(seed), source_(std::move(source)), initialization_(initialization) {}
+
+Initializer Parameters::for_weights(Index inputs, Index outputs) const {
+  if (initialization_ == Initialization::fan_in) return Initializer::for_fan_in(inputs);
+  return {0, std::sqrt(6 / static_cast<float>(inputs + outputs))};
+}
+
+Initializer Parameters::for_biases(Index inputs) const {
+  return initialization_ == Initialization::fan_in ? Initializer::for_fan_in(inputs) : Initializer();
+}
 
 const Parameter& Parameters::add(std::string name, const Shape& shape, const Initializer& initializer) {
   require(!values_.defined(), "parameter {} comes too late: make every module before the optimiser", name);
@@ -51,15 +60,27 @@ Index Parameters::elements() const {
   return total;
 }
 
+void Parameters::freeze(const std::string& name) {
+  require(!values_.defined(), "parameter {} is frozen too late: do that before the optimiser is made", name);
+  const auto found = std::ranges::find(parameters_, name, &Parameter::name);
+  require(found != parameters_.end(), "there is no parameter {} to freeze", name);
+  // A source's tensor may be shared, and a checkpoint is restored into this one.
+  const Tensor given = std::exchange(found->value, Tensor::empty(ctx_, found->value.shape()));
+  found->value.copy_from(ctx_, given);
+  frozen_.insert(name);
+}
+
 void Parameters::make_trainable() {
   if (values_.defined()) return;
   Index total = 0;
-  for (const Parameter& parameter : parameters_) total += aligned_elements(parameter);
+  for (const Parameter& parameter : parameters_)
+    total += frozen_.contains(parameter.name) ? 0 : aligned_elements(parameter);
   gradients_ = Tensor::zeros(ctx_, {total});
   values_ = Tensor::zeros(ctx_, {total});
 
   Index offset = 0;
   for (Parameter& parameter : parameters_) {
+    if (frozen_.contains(parameter.name)) continue;
     const Index end = offset + parameter.value.elements();
     Tensor moved = values_.slice(offset, end).reshape(parameter.value.shape());
     moved.copy_from(ctx_, parameter.value);

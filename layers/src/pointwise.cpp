@@ -41,13 +41,15 @@ Sequence fused_pointwise(Context& ctx, std::string_view op, const Sequence& x, c
   const bool activates = steps.activation != Activation::none;
   if (!activates && rate == 0 && !residual.defined()) return x;
 
-  const auto describe = [lengths = x.lengths, shape = x.values.shape(), function = steps.activation, rate,
+  const auto describe = [lengths = x.lengths, shape = x.values.shape(), function = steps.activation,
+                         ceiling = steps.ceiling, rate,
                          key = Random(ctx.random().seed).fork(ctx.random().step).fork(steps.layer).key(),
                          utterances = rate > 0 ? utterance_indices(ctx, x.batch()) : Tensor()] {
     return kernels::Pointwise{kernels::frames_of(lengths, shape[1]),
                               shape[2],
                               function,
-                              {rate, key, utterances.data<std::int64_t>()}};
+                              {rate, key, utterances.data<std::int64_t>()},
+                              ceiling};
   };
   Sequence y{Tensor::empty(ctx, x.values.shape()), x.lengths};
   launch(ctx, kernels::PointwiseForward{describe(), x.values.data(), residual.data(), y.values.data()});

@@ -30,10 +30,8 @@ constexpr double widest = 65536;
 
 template <class Settings, class Options>
 void feature_fields(Settings& settings, Options& options) {
-  // The only kind so far. It is stored so that model files say what they mean.
-  enum class Kind : std::uint8_t { log_mel };
-  Kind kind = Kind::log_mel;  // NOLINT(misc-const-correctness): a reader sets it
-  settings.choice("type", kind, {"log-mel"});
+  settings.choice("type", options.type, {"log-mel", "mfcc"});
+  if (options.type == FeatureType::mfcc) settings.field("coefficients", options.coefficients, {1, 512});
   settings.field("sample_rate", options.sample_rate, {4000, 192000});
   settings.field("bands", options.bands, {1, 512});
   settings.field("window_ms", options.window_ms, {1, 200});
@@ -74,7 +72,10 @@ void layer_fields(Settings& settings, Layer& layer) {
   }
   settings.field("norm", layer.norm);
   settings.field("norm_epsilon", layer.norm_epsilon, {1e-12, 1});
+  settings.field("norm_after_activation", layer.norm_after_activation);
   settings.choice("activation", layer.activation, {"none", "relu", "clipped_relu", "tanh", "sigmoid"});
+  if (layer.activation == LayerSpec::Activation::clipped_relu)
+    settings.field("ceiling", layer.ceiling, {1e-3, 1e30});
   settings.field("dropout", layer.dropout, {0, 0.99});
   settings.field("residual", layer.residual);
 }
@@ -199,14 +200,15 @@ FrameShape FrameShape::after(const LayerSpec& layer) const {
 
 Architecture Architecture::parse(std::string_view toml, const std::string& origin) {
   constexpr Index longest_stride = 1024;
+  Architecture architecture;
   SettingsReader root(toml, origin);
+  root.choice("initialization", architecture.initialization, {"fan-in", "glorot"});
   SettingsReader features = root.table("features");
   std::vector<SettingsReader> tables = root.tables("layer");
   SettingsReader transducer = root.table("transducer");
   root.finish();
   if (tables.empty()) root.reject("layer", "there are no layers; add a [[layer]] section");
 
-  Architecture architecture;
   feature_fields(features, architecture.features);
   features.finish();
   try {
@@ -245,6 +247,7 @@ std::vector<std::string> Architecture::presets() {
 
 std::string Architecture::to_toml() const {
   SettingsWriter writer;
+  writer.choice("initialization", initialization, {"fan-in", "glorot"});
   writer.heading("[features]");
   feature_fields(writer, features);
   for (const LayerSpec& layer : layers) {

@@ -7,6 +7,7 @@
 #include "asr/core/check.h"
 #include "asr/core/words.h"
 #include "asr/decoder/ctc_search.h"
+#include "asr/models/deepspeech.h"
 
 namespace asr {
 namespace {
@@ -15,8 +16,9 @@ using Case = TextRules::Case;
 
 void require_sound(const SearchOptions& options) {
   require(options.beam >= 1, "a beam cannot keep {} hypotheses", options.beam);
-  require(options.n_best >= 1 && options.most_labels >= 1 && options.margin > 0 && options.blank_skip > 0,
-          "a search's n_best, most_labels, margin and blank_skip must be above 0");
+  require(options.n_best >= 1 && options.most_labels >= 1 && options.margin > 0 && options.blank_skip > 0 &&
+              options.label_mass > 0,
+          "a search's n_best, most_labels, margin, blank_skip and label_mass must be above 0");
   const double weight = options.lm_weight.value_or(0);
   require(weight >= 0 && weight <= 100 && std::abs(options.word_bonus.value_or(0)) <= 100,
           "a language model's weight must be from 0 to 100, and its word bonus from -100 to 100");
@@ -67,35 +69,41 @@ bool is_of_characters(const Lexicon& lexicon) {
 }
 
 // Those that a scorer may have been packed with.
-std::vector<LanguageModel::Spellings> likely_alphabets(const Vocabulary& vocabulary,
-                                                       const SearchOptions& options) {
-  std::vector alphabets{vocabulary.spellings(), Alphabet(U" abcdefghijklmnopqrstuvwxyz'").spellings()};
-  if (!options.scorer_alphabet.empty())
-    alphabets.insert(alphabets.begin(), Alphabet::read(options.scorer_alphabet).spellings());
+std::vector<deepspeech::Labels> likely_alphabets(const Vocabulary& vocabulary, const SearchOptions& options,
+                                                 const deepspeech::Labels& original) {
+  std::vector<deepspeech::Labels> alphabets;
+  if (!options.scorer_alphabet.empty()) alphabets = deepspeech::readings_of(options.scorer_alphabet);
+  alphabets.insert(alphabets.end(),
+                   {original.empty() ? vocabulary.spellings() : original, deepspeech::english_labels()});
   return alphabets;
 }
 
 }  // namespace
 
 Decoder::Decoder(const Vocabulary& vocabulary, const TextRules& rules, double frame_seconds,
-                 SearchOptions options)
+                 SearchOptions options, const std::vector<std::string>& original_labels)
     : spellings_(vocabulary.spellings()), frame_seconds_(frame_seconds), options_(std::move(options)) {
   require_sound(options_);
   WordScorer::Settings settings;
-  const Case letter_case =
-      options_.language_model ? adopt_language_model(vocabulary, rules, settings) : Case::keep;
+  const Case letter_case = options_.language_model
+                               ? adopt_language_model(vocabulary, rules, original_labels, settings)
+                               : Case::keep;
   // In a script with no spaces, each character is a word.
-  const bool spaced =
-      !is_of_characters(settings.lexicon) && std::ranges::any_of(spellings_, [](const std::string& unit) {
-        return unit.find(' ') != std::string::npos;
-      });
+  const bool by_character = (options_.language_model && options_.language_model->is_for_bytes()) ||
+                            is_of_characters(settings.lexicon);
+  const bool spaced = !by_character && std::ranges::any_of(spellings_, [](const std::string& unit) {
+    return unit.find(' ') != std::string::npos;
+  });
+  const bool bytes = vocabulary.is_of_bytes();
+  settings.by_character = bytes && by_character;
   for (const std::string& spelling : spellings_)
-    settings.spellings.push_back(rules.in_case(spelling, letter_case) + (spaced ? "" : " "));
+    settings.spellings.push_back(bytes ? spelling
+                                       : rules.in_case(spelling, letter_case) + (spaced ? "" : " "));
 
   const Characters characters(encode_utf8(vocabulary.characters()));
   for (const auto& [text, boost] : options_.hot_words) {
     const std::string words = rules.normalize(text);
-    require(!words.empty() && characters.can_spell(words),
+    require(!words.empty() && (bytes || characters.can_spell(words)),
             "the hot word \"{}\" cannot be spelt with the model's alphabet; write it as it sounds", text);
     require(std::abs(boost) <= 100, "the boost of \"{}\" must be from -100 to 100", text);
     for (const std::string_view word : spaced ? words_of(words) : characters_of(words))
@@ -105,13 +113,14 @@ Decoder::Decoder(const Vocabulary& vocabulary, const TextRules& rules, double fr
 }
 
 Case Decoder::adopt_language_model(const Vocabulary& vocabulary, const TextRules& rules,
+                                   const std::vector<std::string>& original_labels,
                                    WordScorer::Settings& settings) {
   const LanguageModel& model = *options_.language_model;
   const std::string name = model.path().string();
   const bool scorer = model.format() == LanguageModel::Format::scorer;
   const LmWeights stored = model.weights().value_or(LmWeights());
   settings = {.ngrams = &model.ngrams(),
-              .lexicon = model.lexicon(likely_alphabets(vocabulary, options_)),
+              .lexicon = model.lexicon(likely_alphabets(vocabulary, options_, original_labels)),
               .weights = {options_.lm_weight.value_or(stored.weight),
                           options_.word_bonus.value_or(stored.word_bonus)},
               .closed = options_.closed_vocabulary.value_or(model.is_closed()),
@@ -133,6 +142,7 @@ Case Decoder::adopt_language_model(const Vocabulary& vocabulary, const TextRules
     return Case::keep;
   }
 
+  if (vocabulary.is_of_bytes()) return Case::keep;
   const std::string alphabet = encode_utf8(vocabulary.characters());
   Case chosen = Case::keep;
   Index spellable = count_spellable(settings.lexicon, alphabet);
@@ -164,9 +174,9 @@ Transcript Decoder::transcript(std::span<const ScoredPath> results) const {
   Transcript best = spell(results.front().path, spellings_, frame_seconds_);
   for (const ScoredPath& result : results) {
     if (options_.n_best == 1 || std::ssize(best.alternatives) == options_.n_best) break;
-    std::string text = spell(result.path, spellings_, frame_seconds_).text;
-    if (std::ranges::count(best.alternatives, text, &Alternative::text) == 0)
-      best.alternatives.push_back({std::move(text), result.score});
+    Transcript own = spell(result.path, spellings_, frame_seconds_);
+    if (std::ranges::count(best.alternatives, own.text, &Alternative::text) == 0)
+      best.alternatives.push_back({std::move(own.text), result.score, std::move(own.words)});
   }
   return best;
 }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include "asr/layers/fused_pointwise.h"
 #include "asr/layers/gather.h"
@@ -50,10 +51,13 @@ class Network::Layer {
 
   Sequence operator()(Context& ctx, const Sequence& x, LstmState& state) const {
     Sequence y = op_(ctx, x, state);
+    PointwiseSteps steps{.activation = spec_.activation, .ceiling = static_cast<float>(spec_.ceiling)};
+    if (norm_ && spec_.norm_after_activation) y = fused_pointwise(ctx, name_, y, std::exchange(steps, {}));
     if (norm_) y = (*norm_)(ctx, y);
-    return fused_pointwise(
-        ctx, name_, y,
-        {spec_.activation, static_cast<float>(spec_.dropout), name_, spec_.residual ? &x : nullptr});
+    steps.dropout = static_cast<float>(spec_.dropout);
+    steps.layer = name_;
+    steps.residual = spec_.residual ? &x : nullptr;
+    return fused_pointwise(ctx, name_, y, steps);
   }
 
  private:

@@ -7,11 +7,12 @@
 namespace asr {
 
 Recognizer::Recognizer(Context& ctx, const std::filesystem::path& model, const SearchOptions& search)
-    : transcriber_(std::make_shared<const Transcriber>(ctx, StoredModel(model), search)) {}
+    : transcriber_(std::make_shared<const Transcriber>(
+          ctx, StoredModel(model, {.alphabet = search.scorer_alphabet}), search)) {}
 
 int Recognizer::sample_rate() const { return transcriber_->sample_rate(); }
 
-const std::vector<std::string>& Recognizer::notes() const { return transcriber_->decoder().notes(); }
+const std::vector<std::string>& Recognizer::notes() const { return transcriber_->notes(); }
 
 Transcript Recognizer::transcribe(std::span<const float> samples) const {
   return std::move(transcriber_->transcribe(Transcriber::Recordings(&samples, 1))[0].transcript);

@@ -26,23 +26,18 @@ constexpr std::size_t prefix_bytes = sizeof(std::uint64_t);
 constexpr std::string_view blank_checksum = "0000000000000000";
 constexpr std::string_view checksum_key = R"("checksum":")";
 
-[[noreturn]] void fail_damaged(const std::string& name, std::string_view sign) {
-  throw DamagedFile(fmt::format("{}: is damaged or cut short ({})", name, sign));
-}
-
 struct Sections {
   std::string_view header;
   std::size_t data_start;
 };
 
 Sections split(const std::string& name, std::string_view bytes) {
-  require(!bytes.starts_with("version https://git-lfs"),
-          "{}: is a Git LFS pointer; fetch the file with git lfs pull", name);
   if (bytes.size() <= prefix_bytes) fail_damaged(name, bytes.empty() ? "it is empty" : "it has no header");
   if (bytes[prefix_bytes] != '{') {
     if (bytes.substr(prefix_bytes + 1).starts_with(R"("__metadata__")") || name.ends_with(".safetensors"))
       fail_damaged(name, "it does not start as a safetensors file does");
-    fail("{}: is not a safetensors file; give one that asr train wrote", name);
+    fail("{}: is not a safetensors file; give one that asr train wrote, or a DeepSpeech checkpoint or export",
+         name);
   }
   std::uint64_t header_bytes = 0;
   std::memcpy(&header_bytes, bytes.data(), prefix_bytes);
@@ -53,11 +48,13 @@ Sections split(const std::string& name, std::string_view bytes) {
   return {bytes.substr(prefix_bytes, header_bytes), prefix_bytes + header_bytes};
 }
 
-void require_format(const std::string& name, const Metadata& metadata, FileFormat format) {
+void require_format(const std::string& name, const Metadata& metadata, std::span<const FileFormat> formats) {
   const auto value = [&](std::string_view key) {
     const auto found = metadata.find(key);
     return found == metadata.end() ? std::string() : found->second;
   };
+  const auto named = std::ranges::find(formats, value("format"), &FileFormat::name);
+  const FileFormat format = named == formats.end() ? formats.front() : *named;
   require(value("format") == format.name, "{}: is {}, not an {} file", name,
           value("format").starts_with("asr-") ? "an " + value("format") + " file" : "from another program",
           format.name);
@@ -93,6 +90,17 @@ Tensor map_tensor(const std::string& name, const MappedFile& file, std::size_t d
 }
 
 }  // namespace
+
+void fail_damaged(const std::string& name, std::string_view sign) {
+  throw DamagedFile(fmt::format("{}: is damaged or cut short ({})", name, sign));
+}
+
+MappedFile map_model_file(const std::filesystem::path& path) {
+  MappedFile file = map_file(path);
+  require(!file.bytes().starts_with("version https://git-lfs"),
+          "{}: is a Git LFS pointer; fetch the file with git lfs pull", path.string());
+  return file;
+}
 
 std::string checksum_of(std::span<const std::string_view> parts) {
   const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
@@ -130,10 +138,11 @@ void write_tensor_file(Context& ctx, const std::filesystem::path& path, FileForm
   replace_file(path, parts);
 }
 
-TensorFile::TensorFile(std::filesystem::path path, FileFormat format) : path_(std::move(path)) {
+TensorFile::TensorFile(std::filesystem::path path, std::span<const FileFormat> formats)
+    : path_(std::move(path)) {
   const std::string name = path_.string();
-  const MappedFile file = map_file(path_);
-  const std::string_view bytes(file.data.get(), file.size);
+  const MappedFile file = map_model_file(path_);
+  const std::string_view bytes = file.bytes();
   const Sections sections = split(name, bytes);
   try {
     Json table = Json::parse(sections.header);
@@ -146,7 +155,7 @@ TensorFile::TensorFile(std::filesystem::path path, FileFormat format) : path_(st
     if (metadata_["format"].starts_with("asr-") || mentions(R"("format":"asr-)") ||
         mentions(R"("text_normalization":)"))
       require_checksum(name, bytes, sections);
-    require_format(name, metadata_, format);
+    require_format(name, metadata_, formats);
     for (const auto& [key, entry] : table.items())
       tensors_[key] = map_tensor(name, file, sections.data_start, entry);
   } catch (const Json::exception&) {
@@ -158,6 +167,11 @@ const std::string& TensorFile::metadata(std::string_view key) const {
   const auto found = metadata_.find(key);
   require(found != metadata_.end(), "{}: its metadata has no {}", path_.string(), key);
   return found->second;
+}
+
+Tensor TensorFile::find(const std::string& name) const {
+  const auto found = tensors_.find(name);
+  return found == tensors_.end() ? Tensor() : found->second;
 }
 
 const Tensor& TensorFile::tensor(const std::string& name, const Shape& shape) const {

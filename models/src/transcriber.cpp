@@ -49,7 +49,10 @@ Transcriber::Transcriber(Context& ctx, const StoredModel& model, const SearchOpt
     : ctx_(ctx),
       model_(ctx, model),
       decoder_(model_.description().vocabulary, model_.description().text_rules,
-               model_.output_frame_seconds(), search) {}
+               model_.output_frame_seconds(), search, model.original_labels),
+      notes_(model.notes) {
+  notes_.insert(notes_.end(), decoder_.notes().begin(), decoder_.notes().end());
+}
 
 std::vector<Transcriber::Hearing> Transcriber::hear(Recordings clips, Keep keep) const {
   require(keep == Keep::words || model_.transducer() == nullptr,

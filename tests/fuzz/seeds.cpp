@@ -8,6 +8,7 @@
 #include "asr/decoder/arpa.h"
 #include "asr/models/architecture.h"
 #include "fuzz/targets.h"
+#include "support/deepspeech_files.h"
 #include "support/language.h"
 #include "support/sounds.h"
 
@@ -98,14 +99,70 @@ Seeds arpa_texts() {
 // Only KenLM and DeepSpeech write the other kinds, so scripts/fuzz adds theirs where it finds them.
 Seeds binary_models() { return {stored("words-v1.lm")}; }
 
+Seeds checkpoints() {
+  const std::string entries = checkpoint_parts(deepspeech_weights(1, 2)).entries;
+  return {entries, index_table(entries)};
+}
+
+Seeds checkpoint_notes() {
+  return {
+      "model_checkpoint_path: "
+      "\"C:\\\\j\\303\\274\\\\train-7\"\n\f--relu_clip=20.0\n--audio_sample_rate=8000\n--feature_win_len="
+      "32\n--feature_win_step=20\n--alphabet_config_path=alphabet.txt\n\f# a\n \r\n\\#\n",
+      "model_checkpoint_path: \"train-7\"\f--bytes_output_mode\fa\na\n"};
+}
+
+Seeds graphs() {
+  const Seeds labels{"a", "é"};
+  return {frozen_graph(deepspeech_weights(1, 2), labels, false),
+          frozen_graph(deepspeech_weights(1, 2), labels, true)};
+}
+
+Seeds databases() {
+  const std::vector<float> samples(1000, 0.1F);
+  const std::vector<std::pair<std::string, std::string>> rows{
+      {bare_opus(samples), "é"}, {wav_bytes(std::span(samples).first(20)), "a b"}};
+  return {sample_database(rows).substr(8)};
+}
+
+Seeds flags() {
+  return {
+      "# "
+      "note\n--epochs=3\n-n_hidden\n64\n--noshow_progressbar\n--early_stop\nFalse\n--undefok=a,b\n--noa\n--"
+      "\nx",
+      "-m\na.pb\n--beam_width=+5e1\n--json=1\n--stream=0"};
+}
+
+Seeds effects() {
+  return {"reverb[p=1,delay=5.0~3,decay=10:2~1]",
+          "overlay[source=a,b.csv, snr=50:20~10]",
+          "resample[rate=12000:8000~4000]",
+          "volume[dbfs=-10:-40]",
+          "pitch",
+          "tempo[factor=0.5~0.2,max_time=90]",
+          "frequency_mask[n=1:3,size=1:5]",
+          "time_mask[domain=signal,n=3:10~2,size=5]"};
+}
+
 }  // namespace
 
 std::vector<std::string> seeds_of(std::string_view target) {
-  const std::map<std::string_view, Seeds (*)()> makers{{"text", texts},        {"table", tables},
-                                                       {"json", objects},      {"folders", folders},
-                                                       {"audio", sounds},      {"npy", arrays},
-                                                       {"settings", settings}, {"model", models},
-                                                       {"arpa", arpa_texts},   {"binary-lm", binary_models}};
+  const std::map<std::string_view, Seeds (*)()> makers{{"text", texts},
+                                                       {"table", tables},
+                                                       {"json", objects},
+                                                       {"folders", folders},
+                                                       {"audio", sounds},
+                                                       {"npy", arrays},
+                                                       {"settings", settings},
+                                                       {"model", models},
+                                                       {"arpa", arpa_texts},
+                                                       {"binary-lm", binary_models},
+                                                       {"checkpoint", checkpoints},
+                                                       {"checkpoint-notes", checkpoint_notes},
+                                                       {"graph", graphs},
+                                                       {"sdb", databases},
+                                                       {"flags", flags},
+                                                       {"effect", effects}};
   return makers.at(target)();
 }
 

@@ -7,12 +7,16 @@
 
 #include "asr/core/words.h"
 #include "asr/data/audio_stream.h"
+#include "asr/data/effect_chain.h"
 #include "asr/data/manifest.h"
 #include "asr/data/npy.h"
 #include "asr/data/text_file.h"
 #include "asr/decoder/language_model.h"
 #include "asr/models/model.h"
 #include "asr/train/config.h"
+#include "deepspeech/flags.h"
+#include "support/deepspeech_files.h"
+#include "usage_error.h"
 
 namespace asr::test {
 namespace {
@@ -119,6 +123,67 @@ void read_model(const Scratch& folder, std::string_view bytes) {
   model.description().vocabulary.encode(model.description().text_rules.normalize("a b"));
 }
 
+void use_import(const std::string& path) {
+  const StoredModel stored(path, {.new_vocabulary = true, .moments = true});
+  Context ctx(Device::cpu(), {.threads = 1});
+  const Model model(ctx, stored);
+  stored.number("optimizer_steps");
+}
+
+// The list of tensors, which is given its table and checksums; or a whole table. The data file stays.
+void read_checkpoint(const Scratch& folder, std::string_view bytes) {
+  if (!std::filesystem::exists(folder / "ckpt")) write_checkpoint(folder, "ckpt", deepspeech_weights(1, 2));
+  attempt([&] { use_import(folder.write("ckpt/train-7.index", bytes)); });
+  use_import(folder.write("ckpt/train-7.index", index_table(std::string(bytes))));
+}
+
+void read_checkpoint_notes(const Scratch& folder, std::string_view bytes) {
+  if (!std::filesystem::exists(folder / "noted")) write_checkpoint(folder, "noted", deepspeech_weights(1, 2));
+  for (const char* name : {"noted/checkpoint", "noted/flags.txt", "noted/alphabet.txt"})
+    folder.write(name, take_file(bytes));
+  use_import(folder / "noted");
+}
+
+void read_graph(const Scratch& folder, std::string_view bytes) {
+  use_import(folder.write("graph.pb", bytes));
+}
+
+void read_database(const Scratch& folder, std::string_view bytes) {
+  const std::string path = folder.write("set.sdb", "SAMPLEDB" + std::string(bytes));
+  for (const Utterance& row : read_manifest(path).utterances)
+    attempt([&] { AudioStream(path, 16000, row.excerpt, 5).read_rest(); });
+}
+
+void read_flags(const Scratch& folder, std::string_view bytes) {
+  if (bytes.find("flagfile") != std::string_view::npos ||
+      bytes.find(std::string_view("f\0", 2)) != std::string_view::npos || bytes.starts_with("\x1F\x8B"))
+    return;  // it might name any file of this machine
+  const std::string argument = "--flagfile=" + folder.write("flags.txt", bytes);
+  for (const std::span<const app::Flag> table : {app::training_flags(), app::client_flags()}) {
+    try {
+      const app::Flags flags(table, {&argument, 1});
+      expect(flags.integer("beam_width") >= 1, "a number is within its range");
+    } catch (const app::UsageError& error) {
+      expect(*error.what() != '\0', "an error has a message");
+    }
+  }
+}
+
+void read_effect(const Scratch& /*folder*/, std::string_view bytes) {
+  const Effect effect = Effect::parse(bytes);
+  const std::string text = effect.to_text();
+  if (!effect.source.empty()) return;
+  expect(Effect::parse(text).to_text() == text, "an effect reads back as it was written");
+  std::vector<float> samples(700);
+  samples[100] = 1;
+  const std::vector<float> features =
+      EffectChain({&text, 1}, FrontEnd({.bands = 8}), 1).features(samples, 0.5, Random(1), [](Index) {
+        return true;
+      });
+  expect(!features.empty() && std::ranges::all_of(features, [](float value) { return std::isfinite(value); }),
+         "features are finite");
+}
+
 void use_language_model(const std::string& path) {
   const LanguageModel model(path);
   const LanguageModel::Spellings alphabet = Alphabet(U" abcdefghijklmnopqrstuvwxyz'").spellings();
@@ -141,11 +206,22 @@ void read_binary_model(const Scratch& folder, std::string_view bytes) {
 }
 
 constexpr std::array targets{
-    FuzzTarget{"text", read_text},         FuzzTarget{"table", read_list},
-    FuzzTarget{"json", read_list},         FuzzTarget{"folders", read_folders},
-    FuzzTarget{"audio", read_sound},       FuzzTarget{"npy", read_array},
-    FuzzTarget{"settings", read_settings}, FuzzTarget{"model", read_model},
-    FuzzTarget{"arpa", read_arpa_text},    FuzzTarget{"binary-lm", read_binary_model},
+    FuzzTarget{"text", read_text},
+    FuzzTarget{"table", read_list},
+    FuzzTarget{"json", read_list},
+    FuzzTarget{"folders", read_folders},
+    FuzzTarget{"audio", read_sound},
+    FuzzTarget{"npy", read_array},
+    FuzzTarget{"settings", read_settings},
+    FuzzTarget{"model", read_model},
+    FuzzTarget{"arpa", read_arpa_text},
+    FuzzTarget{"binary-lm", read_binary_model},
+    FuzzTarget{"checkpoint", read_checkpoint},
+    FuzzTarget{"checkpoint-notes", read_checkpoint_notes},
+    FuzzTarget{"graph", read_graph},
+    FuzzTarget{"sdb", read_database},
+    FuzzTarget{"flags", read_flags},
+    FuzzTarget{"effect", read_effect},
 };
 
 }  // namespace

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "asr/core/error.h"
+#include "asr/data/effect.h"
 #include "asr/data/text_file.h"
 #include "asr/models/architecture.h"
 #include "asr/models/settings.h"
@@ -18,14 +21,17 @@ void path_fields(Config& config, const Visit& visit) {
   visit("train", config.train);
   visit("dev", config.dev);
   visit("test", config.test);
+  visit("watch", config.watch);
   visit("arch", config.arch);
   visit("init", config.init);
+  visit("into", config.into);
   visit("alphabet", config.alphabet);
   visit("piece_model", config.piece_model);
 }
 
 std::string relative_to(const std::filesystem::path& folder, std::string_view key, const std::string& value) {
-  const bool preset = key == "arch" && std::ranges::count(Architecture::presets(), value) > 0;
+  const bool preset =
+      (key == "arch" || key == "into") && std::ranges::count(Architecture::presets(), value) > 0;
   return value.empty() || preset ? value : (folder / value).string();
 }
 
@@ -45,6 +51,8 @@ void running_fields(Settings& settings, Config& config) {
   settings.field("checkpoint_seconds", config.checkpoint_seconds, {0, most});
   settings.field("feature_cache_mib", config.feature_cache_mib, {0, 1e9});
   settings.field("micro_batches", config.micro_batches, {1, 1e6});
+  settings.field("dev_batch_size", config.dev_batch_size, {0, 1e6});
+  settings.field("keep_checkpoints", config.keep_checkpoints, {0, 1e9});
 }
 
 template <class Settings, class Config>
@@ -58,6 +66,18 @@ void recipe_fields(Settings& settings, Config& config) {
   settings.field("lr", config.schedule.peak, {0, most});
   settings.field("warmup", config.schedule.warmup, {0, 0.99});
   settings.choice("decay", config.schedule.decay, {"cosine", "linear", "none"});
+  settings.field("bytes", config.bytes);
+  settings.field("freeze", config.freeze);
+  settings.field("reset", config.reset);
+  settings.field("keep_optimizer", config.keep_optimizer);
+  settings.field("limit_train", config.limit_train, {-most, most});
+  settings.field("limit_dev", config.limit_dev, {-most, most});
+  settings.choice("order", config.order, {"shuffled", "shortest", "longest"});
+  settings.choice("best_by", config.best_by, {"wer", "loss", "last"});
+  settings.field("min_gain", config.min_gain, {0, most});
+  settings.field("plateau_epochs", config.plateau_epochs, {0, most});
+  settings.field("plateau_factor", config.plateau_factor, {1e-9, 1});
+  settings.field("batch_per_tower", config.batch_per_tower);
 }
 
 template <class Settings, class Options>
@@ -71,6 +91,7 @@ void optimizer_fields(Settings& settings, Options& options) {
     settings.field("beta1", options.beta1, {0, 0.9999});
     settings.field("beta2", options.beta2, {0, 0.99999});
     settings.field("epsilon", options.epsilon, {1e-20, 1});
+    settings.field("tensorflow_epsilon", options.tensorflow_epsilon);
   }
 }
 
@@ -82,6 +103,7 @@ void augment_fields(Settings& settings, Options& options) {
   settings.field("time_masks", options.time_masks, {0, 100});
   settings.field("time_mask_frames", options.time_mask_frames, {0, 10000});
   settings.field("time_mask_share", options.time_mask_share, {0, 1});
+  settings.field("effects", options.effects);
 }
 
 template <class Settings, class Options>
@@ -120,20 +142,37 @@ TrainingConfig TrainingConfig::parse(std::string_view toml, const std::filesyste
   optimizer_table.finish();
   augment_fields(augment_table, config.augment);
   augment_table.finish();
+  try {
+    for (const std::string& effect : std::exchange(config.augment.effects, {}))
+      config.add_effect(effect, origin.parent_path());
+  } catch (const Error& error) {
+    augment_table.reject("effects", error.what());
+  }
   transducer_fields(transducer_table, config.transducer);
   transducer_table.finish();
 
   if (!config.arch.empty() && !config.init.empty()) root.reject("init", "give arch or init, not both");
+  const char* piece_key = config.pieces > 0 ? "pieces" : "piece_model";
   if (config.vocabulary_sources() > 1)
-    root.reject(config.pieces > 0 ? "pieces" : "piece_model",
-                "give only one of alphabet, pieces and piece_model");
+    root.reject(config.bytes ? "bytes" : piece_key,
+                "give only one of alphabet, pieces and piece_model, or bytes");
   if (config.batch_size > 0 && config.batch_seconds > 0) {
     root.reject("batch_seconds", "give batch_size or batch_seconds, not both");
   }
   return config;
 }
 
-void TrainingConfig::resolve() {
+void TrainingConfig::add_effect(std::string_view text, const std::filesystem::path& folder) {
+  Effect effect = Effect::parse(text);
+  if (!effect.source.empty()) effect.source = std::filesystem::absolute(folder / effect.source);
+  augment.effects.push_back(effect.to_text());
+}
+
+void TrainingConfig::resolve(int towers) {
+  if (std::exchange(batch_per_tower, false)) {
+    batch_size *= towers;
+    dev_batch_size *= towers;
+  }
   if (arch.empty() && init.empty()) arch = "ds2-small";
   if (epochs == 0 && max_steps == 0) epochs = 30;
   if (batch_size == 0 && batch_seconds == 0) batch_seconds = 40;

@@ -109,9 +109,40 @@ std::string Dataset::describe(const Example& example, std::string_view fault) co
   return corpus.describe({utterance.place, fmt::format("{}: {}", utterance.audio, fault)});
 }
 
+std::optional<StoredModel> open_start(const TrainingConfig& config) {
+  require(!config.init.empty() || (config.into.empty() && config.reset.empty() && config.freeze.empty() &&
+                                   !config.keep_optimizer),
+          "into, freeze, reset and keep_optimizer are for a trained model; give it as --init");
+  if (config.init.empty()) return std::nullopt;
+  return StoredModel(config.init, {.alphabet = config.alphabet,
+                                   .new_vocabulary = config.vocabulary_sources() > 0,
+                                   .moments = config.keep_optimizer});
+}
+
+std::vector<Dataset> read_datasets(const TrainingConfig& config) {
+  std::vector<Dataset> sets;
+  const auto add = [&](Role role, std::span<const std::string> paths, Index limit) {
+    if (paths.empty()) return;
+    sets.push_back({role, read_manifests(paths)});
+    limit_rows(sets.back().corpus, limit, role == Role::dev);
+  };
+  std::vector<std::string> validated = config.dev;
+  validated.insert(validated.end(), config.watch.begin(), config.watch.end());
+  add(Role::train, config.train, config.limit_train);
+  add(Role::dev, validated, config.limit_dev);
+  add(Role::test, config.test, 0);
+  return sets;
+}
+
 ModelDescription describe_model(const TrainingConfig& config, const std::optional<StoredModel>& start) {
   ModelDescription description =
       start ? start->description : ModelDescription{Architecture::find(config.arch)};
+  if (!config.into.empty()) description.architecture = Architecture::find(config.into);
+  if (config.bytes) description.vocabulary = Bytes();
+  // The importer has read it as DeepSpeech did, which allowed lines that we refuse.
+  if (start && !config.alphabet.empty() && start->file.has_metadata("alphabet_file") &&
+      start->file.metadata("alphabet_file") == config.alphabet)
+    return description;
   if (!config.alphabet.empty()) description.vocabulary = Alphabet::read(config.alphabet);
   if (!config.piece_model.empty())
     description.vocabulary =
@@ -129,7 +160,8 @@ void check_data(const TrainingConfig& config, ModelDescription& description, std
   auto learnt = sets | std::views::filter([](const Dataset& set) { return set.role != Role::test; });
   description.text_rules.style = choose_style(config, description.text_rules.style, sets);
   for (Dataset& set : learnt) normalize_transcripts(set.corpus, description.text_rules, threads);
-  if (!config.alphabet.empty()) require_space(config, *description.vocabulary.alphabet(), sets);
+  if (!config.alphabet.empty() && description.vocabulary.alphabet() != nullptr)
+    require_space(config, *description.vocabulary.alphabet(), sets);
 
   const int sample_rate = description.architecture.features.sample_rate;
   for (Dataset& set : sets) {

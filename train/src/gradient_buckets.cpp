@@ -13,6 +13,7 @@ GradientBuckets::GradientBuckets(Communicator& peers, const Parameters& paramete
   std::vector<Gradient> members;
   for (auto parameter = parameters.end(); parameter != parameters.begin();) {
     --parameter;
+    if (parameters.is_frozen(parameter->name)) continue;
     members.push_back(parameter->value.gradient());
     const Index begin = parameter->value.data() - parameters.flat_values().data();
     if (end - begin < enough && begin > 0) continue;

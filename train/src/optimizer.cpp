@@ -48,8 +48,9 @@ bool Optimizer::step(double rate, double norm) {
   const auto correction = [&](float beta) { return narrow(1 / (1 - std::pow(double{beta}, steps_))); };
   const float beta1 = narrow(options_.beta1);
   const float beta2 = narrow(options_.beta2);
+  const double epsilon = options_.epsilon * (options_.tensorflow_epsilon ? std::sqrt(correction(beta2)) : 1);
   launch(*ctx_, kernels::AdamWUpdate{update, moments_[0].value.data(), moments_[1].value.data(), beta1, beta2,
-                                     narrow(options_.epsilon), correction(beta1), correction(beta2)});
+                                     narrow(epsilon), correction(beta1), correction(beta2)});
   return true;
 }
 
@@ -59,6 +60,7 @@ std::vector<Parameter> Optimizer::moments() const {
   std::vector<Parameter> views;
   for (const Parameter& moment : moments_) {
     for (const auto& [name, value] : *parameters_) {
+      if (parameters_->is_frozen(name)) continue;
       const Index offset = value.data() - parameters_->flat_values().data();
       views.push_back({moment.name + "/" + name,
                        moment.value.slice(offset, offset + value.elements()).reshape(value.shape())});

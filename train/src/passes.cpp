@@ -47,7 +47,10 @@ Passes::Result Passes::validate(const Share& share, Interrupted interrupted) {
   for (;;) {
     const Report all = agree(attempt_validation(share), interrupted, dev_splitter_, "dev");
     if (all.next_limit == 0)
-      return {.interrupted = all.interrupted, .loss_sum = all.loss_sum, .words = all.words};
+      return {.interrupted = all.interrupted,
+              .loss_sum = all.loss_sum,
+              .words = all.words,
+              .utterances = all.utterances};
   }
 }
 
@@ -116,7 +119,10 @@ Passes::Report Passes::attempt_validation(const Share& share) const {
       errors.add(prepared_.dev.corpus.utterances[part[row].utterance].text, transcripts[row].text);
   };
   const Index next_limit = dev_splitter_.attempt(share.examples, run_part);
-  return {.next_limit = next_limit, .loss_sum = loss_sum, .words = errors.words};
+  return {.next_limit = next_limit,
+          .loss_sum = loss_sum,
+          .words = errors.words,
+          .utterances = std::ssize(share.examples)};
 }
 
 Passes::Report Passes::agree(Report own, Interrupted interrupted, BatchSplitter& splitter,
@@ -136,6 +142,7 @@ Passes::Report Passes::agree(Report own, Interrupted interrupted, BatchSplitter&
     all.unsound |= report.unsound;
     all.loss_sum += report.loss_sum;
     all.words += report.words;
+    all.utterances += report.utterances;
   }
   if (all.next_limit > 0) {
     splitter.limit(all.next_limit);

@@ -29,6 +29,7 @@ class Passes {
     double gradient_norm = 0;          ///< In training.
     std::vector<std::string> unsound;  ///< In training: each utterance with such a loss.
     Edits words;                       ///< In validation, where the loss is finite.
+    Index utterances = 0;              ///< In validation.
   };
 
   using Interrupted = FunctionRef<bool()>;
@@ -49,6 +50,7 @@ class Passes {
     double loss_sum = 0;
     double gradient_norm = 0;
     Edits words;
+    Index utterances = 0;
   };
 
   Report attempt_training(const Share& share, Index utterances, Position position,

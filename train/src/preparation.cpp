@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
 #include <optional>
 
 #include "asr/core/check.h"
@@ -13,6 +12,7 @@
 #include "asr/losses/ctc.h"
 #include "replicas.h"
 #include "run_directory.h"
+#include "transfer.h"
 
 namespace asr {
 namespace {
@@ -28,57 +28,32 @@ void require_room(const Context& ctx, const TrainingConfig& config, const Archit
           config.init.empty() ? config.arch : config.init, format_bytes(needed), format_bytes(total));
 }
 
-// Gives each symbol that the stored model knows, and the blank, its trained rows.
-void copy_class_rows(Context& ctx, const StoredModel& from, const Model& to) {
-  const Vocabulary& known = from.description.vocabulary;
-  const Vocabulary& vocabulary = to.description().vocabulary;
-  std::map<std::string, Index> known_rows;
-  for (Index row = 0; row < known.blank(); ++row) known_rows.emplace(known.spellings()[row], row);
-  for (const auto& [name, value] : to.parameters()) {
-    if (!Model::is_by_class(name)) continue;
-    std::vector<Index> extents(value.shape().begin(), value.shape().end());
-    extents[0] = known.classes();
-    const Tensor& stored = from.file.tensor(name, Shape(extents));
-    const auto copy = [&, &target = value](Index source, Index row) {
-      target.slice(row, row + 1).copy_from(ctx, stored.slice(source, source + 1));
-    };
-    copy(known.blank(), vocabulary.blank());
-    for (Index row = 0; row < vocabulary.blank(); ++row) {
-      if (const auto found = known_rows.find(vocabulary.spellings()[row]); found != known_rows.end())
-        copy(found->second, row);
-    }
-  }
-}
-
-std::unique_ptr<Model> make_model(Context& ctx, const ModelDescription& description, Index seed,
-                                  const std::optional<StoredModel>& start) {
-  if (!start) return std::make_unique<Model>(ctx, description, seed);
-  auto model = std::make_unique<Model>(
-      ctx, description, seed, [file = start->file](const std::string& name, const Shape& shape) {
-        return Model::is_by_class(name) || name.starts_with(Model::training_prefix)
-                   ? Tensor()
-                   : file.tensor(name, shape);
-      });
-  copy_class_rows(ctx, *start, *model);
-  return model;
-}
-
-void report(const Dataset& set, const TrainingConfig& config, int sample_rate, TrainingObserver& observer) {
+void report(std::string_view role, const Dataset& set, const TrainingConfig& config, int sample_rate,
+            TrainingObserver& observer) {
   constexpr std::size_t most_listed = 20;
   const Manifest& corpus = set.corpus;
   set.require_usable();
   for (const SkippedRow& row : std::span(corpus.skipped).first(std::min(most_listed, corpus.skipped.size())))
     observer.note("skipping " + corpus.describe(row));
-  observer.note(fmt::format(
-      "{}: {} utterances, {}; {} skipped{}", name_of(set.role), corpus.utterances.size(),
-      format_duration(static_cast<double>(total_samples(corpus)) / sample_rate), corpus.skipped.size(),
-      corpus.skipped.size() > most_listed ? ", of which asr check lists all" : ""));
+  observer.note(fmt::format("{}: {} utterances, {}; {} skipped{}", role, corpus.utterances.size(),
+                            format_duration(static_cast<double>(total_samples(corpus)) / sample_rate),
+                            corpus.skipped.size(),
+                            corpus.skipped.size() > most_listed ? ", of which asr check lists all" : ""));
   require(
       set.skipped_share() <= config.max_skipped_share,
       "{}: {} of its {} rows would be skipped, which is over {:g}%. Mend them (asr check lists each with its "
       "reason), or go on without them: --max-skipped-share {:g}",
       corpus.name, corpus.skipped.size(), corpus.skipped.size() + corpus.utterances.size(),
       100 * config.max_skipped_share, std::min(1.0, std::floor((100 * set.skipped_share()) + 1) / 100));
+}
+
+void require_each_dev_set(const TrainingConfig& config, const Manifest& corpus) {
+  std::vector<bool> usable(config.dev.size());
+  for (const Utterance& row : corpus.utterances) {
+    if (const Index source = corpus.source_of(row.place); source < std::ssize(usable)) usable[source] = true;
+  }
+  for (std::size_t i = 0; i < usable.size(); ++i)
+    require(usable[i], "{}: none of its rows is usable; asr check lists each with its reason", config.dev[i]);
 }
 
 void note_shared(std::span<const Dataset> sets, TrainingObserver& observer) {
@@ -145,9 +120,9 @@ void require_agreement(Communicator& peers, std::string_view what, std::span<con
 // Towers on other machines read their own copies. Were those to differ, they would fall out of step.
 void require_same_start(Communicator& peers, const TrainingConfig& config,
                         const ModelDescription& description, std::span<const Dataset> sets) {
-  const std::string settings =
-      fmt::format("{} {} {} {} {} {} {}", config.epochs, config.max_steps, config.patience,
-                  config.max_skipped_steps, config.max_skipped_share, sets.size(), config.recipe());
+  const std::string settings = fmt::format(
+      "{} {} {} {} {} {} {} {} {}", config.dev_batch_size, config.dev.size(), config.epochs, config.max_steps,
+      config.patience, config.max_skipped_steps, config.max_skipped_share, sets.size(), config.recipe());
   require_agreement(peers, "settings", std::array<std::string_view, 1>{settings});
   const Metadata metadata = description.to_metadata();
   std::vector<std::string_view> parts;
@@ -164,26 +139,31 @@ void require_same_start(Communicator& peers, const TrainingConfig& config,
 }  // namespace
 
 Preparation prepare(Context& ctx, Communicator& peers, TrainingConfig& config, TrainingObserver& observer) {
-  config.resolve();
+  config.resolve(peers.size());
+  require(!config.dev.empty() || config.best_by == TrainingConfig::BestBy::last,
+          "a dev set is needed to choose the best model; give --dev, or --best-by last");
   // Every small file is read before any audio, so that a slip in one shows at once.
-  const std::optional<StoredModel> start =
-      config.init.empty() ? std::nullopt : std::optional(StoredModel(config.init));
+  const std::optional<StoredModel> start = open_start(config);
+  for (const std::string& note : start ? start->notes : std::vector<std::string>()) observer.note(note);
   ModelDescription description = describe_model(config, start);
   require_room(ctx, config, description.architecture);
-  std::vector<Dataset> sets;
-  sets.push_back({Role::train, read_manifests(config.train)});
-  sets.push_back({Role::dev, read_manifests(config.dev)});
-  if (!config.test.empty()) sets.push_back({Role::test, read_manifests(config.test)});
+  std::vector<Dataset> sets = read_datasets(config);
   require_same_start(peers, config, description, sets);
+  EffectChain effects(config.augment.effects, FrontEnd(description.architecture.features), ctx.threads());
+  for (const auto& [source, noises] : effects.noises())
+    report("noise", {Role::train, noises}, config, description.architecture.features.sample_rate, observer);
 
   check_data(config, description, sets, peers, ctx.threads());
   const int sample_rate = description.architecture.features.sample_rate;
   if (description.text_rules.style == TextRules::Style::turkish) observer.note(turkish_notice);
-  for (const Dataset& set : sets) report(set, config, sample_rate, observer);
+  for (const Dataset& set : sets) report(name_of(set.role), set, config, sample_rate, observer);
   note_shared(sets, observer);
 
-  Preparation prepared{make_model(ctx, description, config.seed, start), std::move(sets[0]),
-                       std::move(sets[1])};
+  const bool validates = sets.size() > 1 && sets[1].role == Role::dev;
+  if (validates) require_each_dev_set(config, sets[1].corpus);
+  Preparation prepared{std::make_unique<Model>(ctx, description, config.seed), std::move(sets[0]),
+                       validates ? std::move(sets[1]) : Dataset{Role::dev}, std::move(effects), start};
+  if (start) inherit_weights(ctx, *start, config, *prepared.model);
   observer.note(summary_of(*prepared.model, start ? config.init : config.arch));
 
   note_missed_ctc(config, prepared, observer);

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "asr/data/effect_chain.h"
 #include "asr/train/data_check.h"
 #include "asr/train/trainer.h"
 
@@ -12,7 +13,9 @@ namespace asr {
 struct Preparation {
   std::unique_ptr<Model> model;
   Dataset train;
-  Dataset dev;
+  Dataset dev;  ///< With the watched sets. It may be empty.
+  EffectChain effects;
+  std::optional<StoredModel> start;
   /// What a resumed run must share with the one that it continues, by name.
   Metadata identity;
 };

@@ -5,7 +5,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 #include <thread>
 
@@ -15,7 +18,30 @@
 
 namespace asr {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EpochMetrics, epoch, step, train_loss, dev_loss, dev_wer, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SetMetrics, name, watched, loss, wer)
+
+// NOLINTBEGIN(misc-use-internal-linkage): the library looks for these beside the type
+void to_json(nlohmann::json& json, const EpochMetrics& metrics) {
+  json = {{"epoch", metrics.epoch},
+          {"step", metrics.step},
+          {"train_loss", metrics.train_loss},
+          {"seconds", metrics.seconds}};
+  if (!std::isnan(metrics.dev_loss))
+    json.update({{"dev_loss", metrics.dev_loss}, {"dev_wer", metrics.dev_wer}});
+  if (!metrics.sets.empty()) json["sets"] = metrics.sets;
+}
+
+void from_json(const nlohmann::json& json, EpochMetrics& metrics) {
+  metrics = {json.at("epoch"),
+             json.at("step"),
+             json.at("train_loss"),
+             json.value("dev_loss", std::nan("")),
+             json.value("dev_wer", std::nan("")),
+             json.at("seconds"),
+             json.value("sets", std::vector<SetMetrics>())};
+}
+// NOLINTEND(misc-use-internal-linkage)
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, epoch, batch, step, skipped_in_a_row, loss_sum, utterances,
                                    seconds, history)
 
@@ -38,6 +64,30 @@ File lock(const std::filesystem::path& folder) {
           folder.string());
   return file;
 }
+
+// A second name for a file that is only ever replaced; a copy, where the file system has no such links.
+void replace_by_link(const std::filesystem::path& path, const std::filesystem::path& original) {
+  const std::filesystem::path aside = path.parent_path() / ".link";
+  std::error_code fault;
+  std::filesystem::remove(aside, fault);
+  std::filesystem::create_hard_link(original, aside, fault);
+  if (!fault) std::filesystem::rename(aside, path, fault);
+  if (fault) replace_file(path, map_file(original).bytes());
+}
+
+void load_state(Context& ctx, const TensorFile& file, const Model& model, Optimizer& optimizer) {
+  for (const auto& [name, value] : state_of(model, optimizer))
+    value.copy_from(ctx, file.tensor(name, value.shape()));
+  optimizer.set_steps(std::stoll(file.metadata("optimizer_steps")));
+}
+
+void share_state(Context& ctx, Communicator& peers, const Model& model, Optimizer& optimizer) {
+  optimizer.set_steps(peers.gather_values(optimizer.steps()).front());
+  copy_from_leader(ctx, peers, state_of(model, optimizer));
+}
+
+// File names need not be UTF-8.
+std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 // As this release would write it, with the keys that an earlier one lacked at their defaults.
 std::string stored_identity(const TensorFile& file, const std::string& key) {
@@ -75,9 +125,14 @@ std::optional<Progress> RunDirectory::restore(Context& ctx, const Metadata& iden
                                               Optimizer& optimizer, TrainingObserver& observer) const {
   const std::string progress =
       peers_.from_leader(peers_.leads() ? load(ctx, identity, model, optimizer, observer) : "");
-  optimizer.set_steps(peers_.gather_values(optimizer.steps()).front());
-  copy_from_leader(ctx, peers_, state_of(model, optimizer));
+  share_state(ctx, peers_, model, optimizer);
   return progress.empty() ? std::nullopt : std::optional(Json::parse(progress).get<Progress>());
+}
+
+void RunDirectory::restore_best(Context& ctx, const Model& model, Optimizer& optimizer) const {
+  if (peers_.leads() && std::filesystem::exists(best_checkpoint()))
+    load_state(ctx, {best_checkpoint(), checkpoint_format}, model, optimizer);
+  share_state(ctx, peers_, model, optimizer);
 }
 
 std::string RunDirectory::way_to_keep_weights() const {
@@ -136,19 +191,35 @@ std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Mod
         "Unless "
         "they were only converted, or this is another kind of processor, stop and choose another --out");
   }
-  for (const auto& [name, value] : state_of(model, optimizer))
-    value.copy_from(ctx, file.tensor(name, value.shape()));
-  optimizer.set_steps(std::stoll(file.metadata("optimizer_steps")));
+  load_state(ctx, file, model, optimizer);
   return progress;
 }
 
-void RunDirectory::save_checkpoint(Context& ctx, const Metadata& identity, const Model& model,
-                                   const Optimizer& optimizer, const Progress& progress) const {
+void RunDirectory::save_checkpoint(Context& ctx, Metadata metadata, const Model& model,
+                                   const Optimizer& optimizer, const Progress& progress,
+                                   Keeping keeping) const {
   if (!peers_.leads()) return;
-  Metadata metadata = identity;
-  metadata["progress"] = Json(progress).dump();
+  metadata["progress"] = text_of(progress);
   metadata["optimizer_steps"] = std::to_string(optimizer.steps());
-  write_tensor_file(ctx, checkpoint(), checkpoint_format, std::move(metadata), state_of(model, optimizer));
+  write_tensor_file(ctx, keeping.as_best ? best_checkpoint() : checkpoint(), checkpoint_format,
+                    std::move(metadata), state_of(model, optimizer));
+  if (keeping.as_best) replace_by_link(checkpoint(), best_checkpoint());
+  if (keeping.numbered > 0) keep_numbered(progress.step, keeping.numbered);
+}
+
+void RunDirectory::keep_numbered(Index step, Index count) const {
+  constexpr std::string_view prefix = "checkpoint-";
+  const auto file_of = [&](Index number) { return path_ / fmt::format("{}{}.safetensors", prefix, number); };
+  replace_by_link(file_of(step), checkpoint());
+  std::set<Index> steps;
+  for (const std::filesystem::path& entry : std::filesystem::directory_iterator(path_)) {
+    const std::string name = entry.filename().string();
+    Index number = 0;
+    if (name.starts_with(prefix)) std::from_chars(&name[prefix.size()], &name[name.size()], number);
+    if (entry == file_of(number) && number <= step) steps.insert(number);
+  }
+  for (; std::ssize(steps) > count; steps.erase(steps.begin()))
+    std::filesystem::remove(file_of(*steps.begin()));
 }
 
 void RunDirectory::save_model(Context& ctx, const Model& model, const std::filesystem::path& path) const {
@@ -164,7 +235,7 @@ void RunDirectory::save_metrics(const std::vector<EpochMetrics>& history) const 
   std::string lines;
   for (std::size_t i = 0; i < history.size(); ++i) {
     if (i + 1 == history.size() || history[i + 1].epoch != history[i].epoch)
-      lines += Json(history[i]).dump() + "\n";
+      lines += text_of(history[i]) + "\n";
   }
   replace_file(path_ / "metrics.jsonl", lines);
 }

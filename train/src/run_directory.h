@@ -48,13 +48,22 @@ class RunDirectory {
   /// way, every tower then has the leader's state.
   std::optional<Progress> restore(Context& ctx, const Metadata& identity, const Model& model,
                                   Optimizer& optimizer, TrainingObserver& observer) const;
-  void save_checkpoint(Context& ctx, const Metadata& identity, const Model& model, const Optimizer& optimizer,
-                       const Progress& progress) const;
+  /// The weights and moments of the best epoch, if they were kept, on every tower.
+  void restore_best(Context& ctx, const Model& model, Optimizer& optimizer) const;
+  /// What else a checkpoint is kept as.
+  struct Keeping {
+    bool as_best = false;
+    Index numbered = 0;  ///< So many of the latest stay, named by their steps.
+  };
+  void save_checkpoint(Context& ctx, Metadata metadata, const Model& model, const Optimizer& optimizer,
+                       const Progress& progress, Keeping keeping) const;
   void save_model(Context& ctx, const Model& model, const std::filesystem::path& path) const;
   void save_config(const TrainingConfig& config) const;
   void save_metrics(const std::vector<EpochMetrics>& history) const;
 
  private:
+  std::filesystem::path best_checkpoint() const { return path_ / "checkpoint-best.safetensors"; }
+  void keep_numbered(Index step, Index count) const;
   TensorFile open_checkpoint() const;
   /// The end of a message, if a sound model is here.
   std::string way_to_keep_weights() const;

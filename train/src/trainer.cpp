@@ -9,24 +9,13 @@
 #include "passes.h"
 #include "replicas.h"
 #include "run_directory.h"
+#include "standing.h"
+#include "transfer.h"
 
 namespace asr {
 namespace {
 
 using Examples = std::span<const Example>;
-
-// The lowest dev WER, and among equals the lowest dev loss.
-const EpochMetrics& best_of(const std::vector<EpochMetrics>& history) {
-  return *std::ranges::min_element(history, {},
-                                   [](const EpochMetrics& m) { return std::pair(m.dev_wer, m.dev_loss); });
-}
-
-// The loss counts too, since the WER stays at 100% while a young model learns.
-Index epochs_without_gain(const std::vector<EpochMetrics>& history) {
-  if (history.empty()) return 0;
-  return history.back().epoch - std::max(std::ranges::min(history, {}, &EpochMetrics::dev_wer).epoch,
-                                         std::ranges::min(history, {}, &EpochMetrics::dev_loss).epoch);
-}
 
 Index padded_samples(Examples batch) { return batch.empty() ? 0 : std::ssize(batch) * batch.back().samples; }
 
@@ -51,7 +40,7 @@ class Trainer {
     }
     if (stalled())
       observer_.note(fmt::format("stopping early: {} epochs brought no gain on dev", config_.patience));
-    return best_of(progress_.history);
+    return progress_.history[standing_.best];
   }
 
  private:
@@ -63,9 +52,7 @@ class Trainer {
   };
 
   bool out_of_steps() const { return config_.max_steps > 0 && progress_.step >= config_.max_steps; }
-  bool stalled() const {
-    return config_.patience > 0 && epochs_without_gain(progress_.history) >= config_.patience;
-  }
+  bool stalled() const { return config_.patience > 0 && standing_.epochs_without_gain >= config_.patience; }
   bool finished() const {
     const bool validated = !progress_.history.empty() && progress_.history.back().step == progress_.step;
     return validated &&
@@ -73,9 +60,15 @@ class Trainer {
   }
 
   void begin() {
+    if (prepared_.start && config_.keep_optimizer) {
+      const std::string note = inherit_moments(ctx_, *prepared_.start, config_, model_, optimizer_);
+      if (!note.empty()) observer_.note(note);
+    }
+    prepared_.start.reset();
     const std::optional<Progress> saved =
         directory_.restore(ctx_, prepared_.identity, model_, optimizer_, observer_);
     progress_ = saved.value_or(Progress());
+    standing_ = {progress_.history, config_};
     if (finished()) {
       observer_.note("this run has finished; raise --epochs or --max-steps to train it further");
       return;
@@ -84,21 +77,64 @@ class Trainer {
       observer_.note(fmt::format("resuming in epoch {}, at step {}", progress_.epoch + 1, progress_.step));
     rehearse_largest_batches();
     observer_.started();
-    if (!saved) directory_.save_checkpoint(ctx_, prepared_.identity, model_, optimizer_, progress_);
+    if (!saved) save_checkpoint({});
     directory_.save_config(config_);
     directory_.save_metrics(progress_.history);
     running_.lap();
     since_checkpoint_.lap();
   }
 
-  BatchPlan plan(const Dataset& dataset, std::span<const double> speeds, Random random) const {
-    const auto fit = [&](Index utterance, Index samples) {
-      return Objective::frames_needed(model_.description().architecture, dataset.labels[utterance]) <=
-             model_.output_frames(samples);
+  bool fits(const Dataset& dataset, Index utterance, Index feature_frames) const {
+    const Architecture& architecture = model_.description().architecture;
+    return Objective::frames_needed(architecture, dataset.labels[utterance]) <=
+           architecture.output_frames(feature_frames);
+  }
+
+  std::vector<Example> draw(const Dataset& dataset, std::span<const double> speeds, Random random) const {
+    return draw_examples(dataset.corpus, speeds, random, [&](Index utterance, Index samples) {
+      return fits(dataset, utterance, model_.front_end().frames(samples));
+    });
+  }
+
+  BatchLimit batch_limit() const {
+    return {config_.batch_size, static_cast<Index>(std::ceil(config_.batch_seconds * sample_rate_))};
+  }
+
+  BatchPlan plan_epoch(Random random) const {
+    BatchPlan batches = bucket_by_length(
+        draw(prepared_.train, config_.augment.speeds, random.fork("examples")), batch_limit());
+    if (config_.order == TrainingConfig::Order::longest) std::ranges::reverse(batches);
+    // Not in the first epoch: short utterances first find alignments sooner.
+    if (config_.order == TrainingConfig::Order::shuffled && progress_.epoch > 0)
+      random.fork("order").shuffle(batches);
+    return batches;
+  }
+
+  // This tower's, for each dev or watched manifest.
+  std::vector<BatchPlan> plan_validation() const {
+    const Manifest& corpus = prepared_.dev.corpus;
+    std::vector<std::vector<Example>> sources(corpus.first_files.size());
+    for (const Example& example : draw(prepared_.dev, Augmentation::none().speeds, Random(0)))
+      sources[corpus.source_of(corpus.utterances[example.utterance].place)].push_back(example);
+    const BatchLimit limit = config_.dev_batch_size > 0 ? BatchLimit{config_.dev_batch_size} : batch_limit();
+    std::vector<BatchPlan> plans;
+    plans.reserve(sources.size());
+    for (const std::vector<Example>& examples : sources)
+      plans.push_back(own_shares(bucket_by_length(examples, limit)));
+    return plans;
+  }
+
+  // For the rest of an epoch of so many batches. Nothing if the stored features will do.
+  Loader::Source with_effects(Index batches, Random random) const {
+    if (prepared_.effects.empty()) return {};
+    std::vector<double> positions(batches - progress_.batch);
+    for (std::size_t i = 0; i < positions.size(); ++i)
+      positions[i] = std::min(1.0, position(batches, static_cast<double>(i)));
+    return [this, positions, random](const Example& example, Index batch) {
+      return prepared_.effects.features(
+          train_features_.samples(example), positions[batch], random.fork(example.utterance),
+          [&](Index frames) { return fits(prepared_.train, example.utterance, frames); });
     };
-    const auto samples = static_cast<Index>(std::ceil(config_.batch_seconds * sample_rate_));
-    return bucket_by_length(draw_examples(dataset.corpus, speeds, random, fit),
-                            {config_.batch_size, samples});
   }
 
   BatchPlan own_shares(std::span<const std::vector<Example>> batches) const {
@@ -107,34 +143,34 @@ class Trainer {
 
   // A shortage of memory then shows at once, and the pool has its slabs before the first step.
   void rehearse_largest_batches() {
-    const auto largest = [&](const Dataset& dataset, double speed) {
-      return std::ranges::max(own_shares(plan(dataset, {&speed, 1}, seed_)), {}, padded_samples);
-    };
+    const auto largest = [](const BatchPlan& shares) { return std::ranges::max(shares, {}, padded_samples); };
     const auto load = [&](FeatureStore& store, const std::vector<Example>& share) {
       return Passes::Share{share, Loader(store, {&share, 1}, Augmentation::none(), seed_, 1).next()};
     };
     const auto never = [] { return false; };
-    const std::vector<Example> train = largest(prepared_.train, std::ranges::min(config_.augment.speeds));
+    const double slowest = std::ranges::min(config_.augment.speeds);
+    const std::vector<Example> train =
+        largest(own_shares(bucket_by_length(draw(prepared_.train, {&slowest, 1}, seed_), batch_limit())));
     passes_.train(load(train_features_, train), 1, {progress_.step, 1}, never);
     optimizer_.discard_gradients();
-    const std::vector<Example> dev = largest(prepared_.dev, 1);
-    passes_.validate(load(dev_features_, dev), never);
+    for (const BatchPlan& shares : plan_validation()) {
+      if (!shares.empty()) passes_.validate(load(dev_features_, largest(shares)), never);
+    }
   }
 
   // To the epoch's end or the last step, then validates. False if interrupted.
   bool train_epoch() {
     Stopwatch clock;
     const Random random = seed_.fork("epochs").fork(progress_.epoch);
-    BatchPlan batches = plan(prepared_.train, config_.augment.speeds, random.fork("examples"));
-    if (progress_.epoch > 0)
-      random.fork("order").shuffle(batches);  // short utterances first find alignments sooner
+    const BatchPlan batches = plan_epoch(random);
     const Index count = std::ssize(batches);
     const BatchPlan shares = own_shares(batches);
     // CPU towers use every core, but each often waits for another.
     const bool waits = peers_.size() > 1 && ctx_.device() == Device::cpu();
     Loader loader(train_features_, std::span(shares).subspan(progress_.batch), config_.augment,
                   random.fork("masks"), loader_depth_,
-                  waits ? Loader::Priority::low : Loader::Priority::normal);
+                  waits ? Loader::Priority::low : Loader::Priority::normal,
+                  with_effects(count, random.fork("effects")));
 
     Pace pace;
     while (progress_.batch < count && !out_of_steps()) {
@@ -172,7 +208,9 @@ class Trainer {
       save();
     if (result.interrupted) return false;
 
-    if (faults.empty() && !optimizer_.step(config_.schedule.rate_at(done), result.gradient_norm)) {
+    rate_ = standing_.rate_factor * config_.schedule.rate_at(done);
+    step_loss_ = ratio(result.loss_sum, std::ssize(batch));
+    if (faults.empty() && !optimizer_.step(rate_, result.gradient_norm)) {
       for (const Example& example : batch)
         faults.push_back(prepared_.train.describe(example, "in a batch whose gradient is not finite"));
     }
@@ -217,26 +255,53 @@ class Trainer {
          .loss = ratio(progress_.loss_sum, progress_.utterances),
          .audio_seconds_per_second = pace.audio_seconds / pace.seconds,
          .data_wait = pace.waiting / pace.seconds,
-         .seconds_left = ratio(running_.seconds(), steps_run_) * static_cast<double>(steps_left)});
+         .seconds_left = ratio(running_.seconds(), steps_run_) * static_cast<double>(steps_left),
+         .step = progress_.step,
+         .step_loss = step_loss_,
+         .rate = rate_});
+  }
+
+  struct Score {
+    double loss_sum = 0;
+    Index utterances = 0;
+    Edits words;
+  };
+
+  // Nothing if interrupted.
+  std::optional<Score> score(const BatchPlan& shares) {
+    Loader loader(dev_features_, shares, Augmentation::none(), Random(0), loader_depth_);
+    Score sum;
+    for (const Examples share : shares) {
+      const Passes::Result result =
+          passes_.validate({share, loader.next()}, [this] { return observer_.interrupted(); });
+      sum.loss_sum += result.loss_sum;
+      sum.utterances += result.utterances;
+      sum.words += result.words;
+      if (!std::isfinite(sum.loss_sum)) diverged(fmt::format("the dev loss is {}", sum.loss_sum));
+      if (result.interrupted) return std::nullopt;
+    }
+    return sum;
   }
 
   // False if interrupted.
   bool validate(EpochMetrics& metrics) {
-    const Augmentation none = Augmentation::none();
-    const BatchPlan shares = own_shares(plan(prepared_.dev, none.speeds, Random(0)));
-    Loader loader(dev_features_, shares, none, Random(0), loader_depth_);
-    double loss_sum = 0;
-    Edits words;
-    for (const Examples share : shares) {
-      const Passes::Result result =
-          passes_.validate({share, loader.next()}, [this] { return observer_.interrupted(); });
-      loss_sum += result.loss_sum;
-      words += result.words;
-      if (!std::isfinite(loss_sum)) diverged(fmt::format("the dev loss is {}", loss_sum));
-      if (result.interrupted) return false;
+    const std::vector<BatchPlan> plans = plan_validation();
+    Score dev;
+    for (std::size_t i = 0; i < plans.size(); ++i) {
+      const std::optional<Score> own = score(plans[i]);
+      if (!own) return false;
+      const bool watched = i >= config_.dev.size();
+      if (own->utterances > 0 && (watched || plans.size() > 1)) {
+        metrics.sets.push_back({watched ? config_.watch[i - config_.dev.size()] : config_.dev[i], watched,
+                                ratio(own->loss_sum, own->utterances), own->words.rate()});
+      }
+      if (watched) continue;
+      dev.loss_sum += own->loss_sum;
+      dev.utterances += own->utterances;
+      dev.words += own->words;
     }
-    metrics.dev_loss = ratio(loss_sum, std::ssize(prepared_.dev.labels));
-    metrics.dev_wer = words.rate();
+    metrics.dev_loss = config_.dev.empty() ? std::nan("") : ratio(dev.loss_sum, dev.utterances);
+    metrics.dev_wer = config_.dev.empty() ? std::nan("") : dev.words.rate();
     return true;
   }
 
@@ -274,19 +339,36 @@ class Trainer {
                    .skipped_in_a_row = progress_.skipped_in_a_row,
                    .history = progress_.history};
     }
-    const bool best = &best_of(progress_.history) == &progress_.history.back();
+    standing_ = {progress_.history, config_};
+    const bool best = config_.best_by != TrainingConfig::BestBy::last &&
+                      standing_.best + 1 == std::ssize(progress_.history);
     if (best) directory_.save_model(ctx_, model_, directory_.best_model());
+    const bool goes_back = standing_.at_plateau && config_.best_by != TrainingConfig::BestBy::last;
+    if (goes_back && !best) directory_.restore_best(ctx_, model_, optimizer_);
     directory_.save_metrics(progress_.history);
-    save();
+    save((best || goes_back) && (config_.keep_checkpoints > 0 || config_.plateau_epochs > 0));
     observer_.validated(metrics, best);
+    if (standing_.at_plateau) {
+      observer_.note(fmt::format("{} epochs brought no gain on dev: going on{} at a peak rate of {:g}",
+                                 standing_.epochs_without_gain, goes_back ? " from the best one" : "",
+                                 peak_rate()));
+    }
     return true;
   }
 
+  double peak_rate() const { return standing_.rate_factor * config_.schedule.peak; }
+
   // The checkpoint goes last: a run killed before it repeats this work, and writes the same files again.
-  void save() {
+  void save(bool as_best = false) {
     directory_.save_model(ctx_, model_, directory_.last_model());
-    directory_.save_checkpoint(ctx_, prepared_.identity, model_, optimizer_, progress_);
+    save_checkpoint({as_best, config_.keep_checkpoints});
     since_checkpoint_.lap();
+  }
+
+  void save_checkpoint(RunDirectory::Keeping keeping) const {
+    Metadata metadata = prepared_.identity;
+    metadata["learning_rate"] = fmt::format("{}", peak_rate());
+    directory_.save_checkpoint(ctx_, std::move(metadata), model_, optimizer_, progress_, keeping);
   }
 
   // The two corpora share the cache in proportion to their sizes.
@@ -319,6 +401,9 @@ class Trainer {
   Passes passes_{ctx_, peers_, config_, prepared_, objective_, optimizer_, observer_};
 
   Progress progress_;
+  Standing standing_{{}, config_};
+  double rate_ = 0;  // of the latest step
+  double step_loss_ = 0;
   Index steps_run_ = 0;
   Stopwatch running_;
   Stopwatch since_checkpoint_;

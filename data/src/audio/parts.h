@@ -14,6 +14,7 @@ struct Part {
   ByteRange rest;
   bool mpeg = false;
   bool cut_short = false;
+  bool bare_opus = false;  ///< Packets as a sample database frames them.
   /// The samples of a WAV file whose header does not count them all.
   std::optional<ByteRange> uncounted;
 };

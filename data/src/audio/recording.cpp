@@ -12,10 +12,22 @@ namespace asr {
 Recording::Recording(const std::filesystem::path& path, const Excerpt& excerpt, double max_seconds)
     : name_(path.string()), file_(path), excerpt_(excerpt), max_seconds_(max_seconds) {
   require(file_.size() > 0, "{}: the file is empty (0 bytes); record or fetch it again", name_);
-  begin_part(first_part(ByteRange(file_)));
+  const ByteRange all(file_);
+  if (excerpt.stored_at == 0) {
+    begin_part(first_part(all));
+    return;
+  }
+  const ByteRange own = all.from(excerpt.stored_at + 4).first(all.big_endian(excerpt.stored_at, 4));
+  begin_part(own.has(0, "RIFF") ? first_part(own)
+                                : Part{.bytes = own, .rest = own.first(0), .bare_opus = true});
 }
 
 std::unique_ptr<Sound> Recording::open(const Part& part) const {
+  if (part.bare_opus) {
+    std::unique_ptr<Sound> sound = open_with_opus(part);
+    require(sound != nullptr, "{}: the recording is neither WAV nor Opus; build the file again", name_);
+    return sound;
+  }
   // libsndfile leaks what it has read of such a header.
   require(!part.bytes.has(0, "OggS") || has_whole_header(part.bytes),
           "{}: the recording is cut short or damaged at its start; copy or fetch it again", name_);

@@ -34,8 +34,9 @@ class Sound {
   virtual std::optional<Part> next_part() const = 0;
 };
 
-/// Both are null if the library cannot read the part. libsndfile's reason then goes to `refusal`.
+/// These are null if the library cannot read the part. libsndfile's reason then goes to `refusal`.
 std::unique_ptr<Sound> open_with_sndfile(const Part& part, std::string& refusal);
 std::unique_ptr<Sound> open_with_mpg123(const Part& part);
+std::unique_ptr<Sound> open_with_opus(const Part& part);
 
 }  // namespace asr

@@ -32,6 +32,8 @@ void read_any(const fs::path& path, Manifest& manifest, Wanted wanted) {
     read_kaldi(path, manifest, wanted);
   } else if (is_folder(path)) {
     read_folder(path, manifest, wanted);
+  } else if (is_sample_database(path)) {
+    read_sample_database({manifest, path, wanted});
   } else if (is_librispeech_chapter(path)) {
     read_librispeech_chapter({manifest, path, wanted});
   } else {
@@ -53,13 +55,20 @@ std::string Manifest::where(Place place) const {
   return fmt::format("{}:{}", files.at(place.file), place.line);
 }
 
-std::string Manifest::describe(const SkippedRow& row) const { return where(row.place) + ": " + row.reason; }
+std::string Manifest::describe(const SkippedRow& row) const {
+  return row.place.line > 0 || !files.empty() ? where(row.place) + ": " + row.reason : row.reason;
+}
+
+Index Manifest::source_of(Place place) const {
+  return std::ranges::upper_bound(first_files, place.file) - first_files.begin() - 1;
+}
 
 Manifest read_manifests(std::span<const std::string> paths, Wanted wanted) {
   Manifest manifest{fmt::format("{}", fmt::join(paths, ", "))};
   for (const std::string& path : paths) {
     const std::size_t kept = manifest.utterances.size();
     const std::size_t skipped = manifest.skipped.size();
+    manifest.first_files.push_back(std::ssize(manifest.files));
     read_any(path, manifest, wanted);
     if (manifest.utterances.size() > kept) continue;
     require(manifest.skipped.size() > skipped, "{}: has no rows; list recordings in it", path);
@@ -75,7 +84,8 @@ Manifest read_manifest(const std::string& path, Wanted wanted) { return read_man
 bool starts_manifest(std::string_view line) { return starts_json(line) || is_table_header(line, true); }
 
 bool is_manifest(const fs::path& path) {
-  if (is_folder(path) || is_kaldi(path) || is_librispeech_chapter(path)) return true;
+  if (is_folder(path) || is_kaldi(path) || is_librispeech_chapter(path) || is_sample_database(path))
+    return true;
   if (!fs::is_regular_file(path)) return false;
   const Lookahead lines(path);
   return is_json(lines) || is_table_header(lines.first_text(), true) ||

@@ -65,6 +65,10 @@ void read_json(Lookahead& lines, Rows rows);
 bool is_kaldi(const std::filesystem::path& path);
 void read_kaldi(const std::filesystem::path& path, Manifest& manifest, Wanted wanted);
 
+/// DeepSpeech's .sdb, which holds its recordings. A record's number stands for its line.
+bool is_sample_database(const std::filesystem::path& path);
+void read_sample_database(Rows rows);
+
 /// A chapter's .trans.txt, which lies beside its clips.
 bool is_librispeech_chapter(const std::filesystem::path& path);
 void read_librispeech_chapter(Rows rows);

@@ -169,6 +169,8 @@ std::optional<Lexicon> LanguageModel::spell_package(const Spellings& alphabet) c
   return plausible() && !entries.empty() ? std::optional(Lexicon(std::move(entries))) : std::nullopt;
 }
 
+bool LanguageModel::is_for_bytes() const { return package_ && package_->bytes_mode(); }
+
 Lexicon LanguageModel::lexicon(std::span<const Spellings> alphabets) const {
   if (stored_lexicon_) return *stored_lexicon_;
   if (!package_) return lexicon_of(*ngrams_, spellings_);

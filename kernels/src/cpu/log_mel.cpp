@@ -48,6 +48,23 @@ class Spectra {
     separate();
   }
 
+  // Rows are [frames, bins].
+  void read(const float* rows, Index frames) {
+    for (Index bin = 0; bin <= half_; ++bin) {
+      for (Index frame = 0; frame < lanes; ++frame)
+        power_[(bin * lanes) + frame] = frame < frames ? rows[(frame * (half_ + 1)) + bin] : 0;
+    }
+  }
+  void write(float* rows, Index frames) const {
+    for (Index frame = 0; frame < frames; ++frame) {
+      for (Index bin = 0; bin <= half_; ++bin) *rows++ = power_[(bin * lanes) + frame];
+    }
+  }
+
+  void take_roots() {
+    for (Index bin = 0; bin <= half_; ++bin) Whole{bin * lanes}.store(power_.get(), sqrt(power(bin)));
+  }
+
   HWY_INLINE Real power(Index bin) const { return Whole{bin * lanes}.load(power_.get()); }
 
  private:
@@ -103,12 +120,28 @@ class Spectra {
   std::vector<std::complex<float>> twiddles_;
 };
 
+void spectrogram(const Spectrogram& args) {
+  const auto& [frames, hop, fft_size, window] = args.framing;
+  Spectra spectra(fft_size);
+  for (Index first = 0; first < frames; first += lanes) {
+    const Index count = std::min(lanes, frames - first);
+    spectra.compute(args.samples + (first * hop), count, hop, window);
+    spectra.write(args.power + (first * ((fft_size / 2) + 1)), count);
+  }
+}
+
 void log_mel(const LogMel& args) {
-  Spectra spectra(args.fft_size);
+  const auto& [frames, hop, fft_size, window] = args.framing;
+  Spectra spectra(fft_size);
   const Index bands = std::ssize(args.filters);
-  for (Index first = 0; first < args.frames; first += lanes) {
-    const Index count = std::min(lanes, args.frames - first);
-    spectra.compute(args.samples + (first * args.hop), count, args.hop, args.window);
+  for (Index first = 0; first < frames; first += lanes) {
+    const Index count = std::min(lanes, frames - first);
+    if (args.samples != nullptr) {
+      spectra.compute(args.samples + (first * hop), count, hop, window);
+    } else {
+      spectra.read(args.power + (first * ((fft_size / 2) + 1)), count);
+    }
+    if (args.magnitudes) spectra.take_roots();
     for (Index band = 0; band < bands; ++band) {
       const SpectrumFilter& filter = args.filters[band];
       Real energy = args.floor;
@@ -130,6 +163,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace asr::kernels {
 
+HWY_EXPORT(spectrogram);
+void run(const Spectrogram& args) { HWY_DYNAMIC_DISPATCH(spectrogram)(args); }
 HWY_EXPORT(log_mel);
 void run(const LogMel& args) { HWY_DYNAMIC_DISPATCH(log_mel)(args); }
 

@@ -22,7 +22,7 @@ using cpu::Team;
 // Calls `body(functor, at, drop)` across each real frame, `at` being a place in the whole array.
 template <class Body>
 void for_each_place(Team& team, const Pointwise& op, float* output, const Body& body) {
-  with_functor(op.function, [&](auto functor) HWY_ATTR {
+  const auto with = [&](auto functor) HWY_ATTR {
     for_each_frame(team, op.frames, op.width, output, [&](Team&, const Frame& frame) HWY_ATTR {
       const FrameMask mask(op.mask, frame.utterance, frame.time);
       const Word lane = hn::Iota(Words(), 0);
@@ -32,7 +32,8 @@ void for_each_place(Team& team, const Pointwise& op, float* output, const Body& 
         body(functor, at, [=](Real x) HWY_ATTR { return mask.apply(x, column); });
       });
     });
-  });
+  };
+  with_functor(op.function, with, op.ceiling);
 }
 
 void pointwise_forward(Team& team, const PointwiseForward& args) {

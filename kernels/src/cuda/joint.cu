@@ -31,7 +31,7 @@ struct ComputeNodes {
     const float* encoded = inputs.encoded + (inputs.lattices.frame_row(node) * frame.width);
     const float* predicted = inputs.predicted + (inputs.lattices.position_row(node) * frame.width);
     frame.for_each([&](auto at) {
-      at.store(values, each([](float sum) { return Functor::value(sum); },
+      at.store(values, each([](float sum) { return Functor().value(sum); },
                             at.column.load(encoded) + at.column.load(predicted)));
     });
   }
@@ -47,7 +47,7 @@ struct ApplySlopes {
     const Node node = inputs.lattices.node_at(first + frame.row);
     const float* encoded = inputs.encoded + (inputs.lattices.frame_row(node) * frame.width);
     const float* predicted = inputs.predicted + (inputs.lattices.position_row(node) * frame.width);
-    const auto chain = [](float upstream, float sum) { return upstream * Functor::slope(sum); };
+    const auto chain = [](float upstream, float sum) { return upstream * Functor().slope(sum); };
     frame.for_each([&](auto at) {
       at.store(dvalues, each(chain, at.load(dvalues), at.column.load(encoded) + at.column.load(predicted)));
     });

@@ -112,7 +112,9 @@ class Pass {
   void backward(const LstmBackward& args) const {
     const Tensor workspace = gpu_.workspace(workspace_bytes_);
     backward_data(args, workspace);
-    backward_weights(args.dweights, workspace);
+    const LstmWeights<float>& to = args.dweights;
+    if (to.input != nullptr || to.recurrent != nullptr || to.bias != nullptr || to.projection != nullptr)
+      backward_weights(to, workspace);
   }
 
  private:

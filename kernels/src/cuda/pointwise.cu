@@ -16,6 +16,7 @@ __device__ Pack<N> drop(const FrameMask& mask, FramePlace<N> at, Pack<N> pack) {
 
 template <class Functor>
 struct Activate {
+  Functor functor;
   DropoutMask dropout;
   const float* x;
   const float* residual;
@@ -24,7 +25,7 @@ struct Activate {
   __device__ void operator()(const auto& frame) const {
     const FrameMask mask(dropout, frame.utterance, frame.time);
     frame.for_each([&](auto at) {
-      const auto kept = drop(mask, at, each([](float value) { return Functor::value(value); }, at.load(x)));
+      const auto kept = drop(mask, at, each([&](float value) { return functor.value(value); }, at.load(x)));
       at.store(y, residual != nullptr ? at.load(residual) + kept : kept);
     });
   }
@@ -32,6 +33,7 @@ struct Activate {
 
 template <class Functor>
 struct AddSlopes {
+  Functor functor;
   DropoutMask dropout;
   const float* x;
   const float* dy;
@@ -40,7 +42,7 @@ struct AddSlopes {
 
   __device__ void operator()(const auto& frame) const {
     const FrameMask mask(dropout, frame.utterance, frame.time);
-    const auto chain = [](float upstream, float value) { return upstream * Functor::slope(value); };
+    const auto chain = [&](float upstream, float value) { return upstream * functor.slope(value); };
     frame.for_each([&](auto at) {
       const auto upstream = at.load(dy);
       if (dresidual != nullptr) at.add(dresidual, upstream);
@@ -56,18 +58,21 @@ struct AddSlopes {
 
 void run(cuda::Gpu& gpu, const PointwiseForward& args) {
   const Pointwise& op = args.op;
-  cuda::with_functor(op.function, [&](auto functor) {
+  const auto start = [&](auto functor) {
     for_each_frame(gpu, op.frames, op.width, args.y, {{args.x, args.residual, args.y}},
-                   cuda::Activate<decltype(functor)>{op.mask, args.x, args.residual, args.y});
-  });
+                   cuda::Activate<decltype(functor)>{functor, op.mask, args.x, args.residual, args.y});
+  };
+  cuda::with_functor(op.function, start, op.ceiling);
 }
 
 void run(cuda::Gpu& gpu, const PointwiseBackward& args) {
   const Pointwise& op = args.op;
-  cuda::with_functor(op.function, [&](auto functor) {
-    for_each_frame(gpu, op.frames, op.width, nullptr, {{args.x, args.dy, args.dx, args.dresidual}},
-                   cuda::AddSlopes<decltype(functor)>{op.mask, args.x, args.dy, args.dx, args.dresidual});
-  });
+  const auto start = [&](auto functor) {
+    for_each_frame(
+        gpu, op.frames, op.width, nullptr, {{args.x, args.dy, args.dx, args.dresidual}},
+        cuda::AddSlopes<decltype(functor)>{functor, op.mask, args.x, args.dy, args.dx, args.dresidual});
+  };
+  cuda::with_functor(op.function, start, op.ceiling);
 }
 
 }  // namespace asr::kernels

@@ -7,9 +7,9 @@ struct Relu {
 };
 
 struct ClippedRelu {
-  static constexpr float ceiling = 20;
-  ASR_MATH static Real value(Real x) { return select(x > ceiling, ceiling, Relu::value(x)); }
-  ASR_MATH static Real slope(Real x) { return select(x < ceiling, Relu::slope(x), 0.0F); }
+  float ceiling;
+  ASR_MATH Real value(Real x) const { return select(x > ceiling, ceiling, Relu::value(x)); }
+  ASR_MATH Real slope(Real x) const { return select(x < ceiling, Relu::slope(x), 0.0F); }
 };
 
 struct Sigmoid {

@@ -8,11 +8,11 @@ struct Identity {
 
 /// On the host.
 template <class Body>
-void with_functor(Activation function, const Body& body) {
+void with_functor(Activation function, const Body& body, float ceiling = usual_ceiling) {
   switch (function) {
     case Activation::none: body(Identity{}); break;
     case Activation::relu: body(Relu{}); break;
-    case Activation::clipped_relu: body(ClippedRelu{}); break;
+    case Activation::clipped_relu: body(ClippedRelu{ceiling}); break;
     case Activation::tanh: body(Tanh{}); break;
     case Activation::sigmoid: body(Sigmoid{}); break;
   }

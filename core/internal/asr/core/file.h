@@ -59,6 +59,8 @@ std::vector<std::string> files_under(const std::filesystem::path& folder,
 struct MappedFile {
   std::shared_ptr<char> data;
   std::size_t size = 0;
+
+  std::string_view bytes() const { return {data.get(), size}; }
 };
 MappedFile map_file(const std::filesystem::path& path);
 

@@ -15,6 +15,13 @@ enum class Normalization : std::uint8_t {
   none,
 };
 
+enum class FeatureType : std::uint8_t {
+  log_mel,
+  /// TensorFlow's, which DeepSpeech uses: the triangles are straight in mel and weigh magnitudes, and a
+  /// cosine transform follows the logarithm.
+  mfcc,
+};
+
 struct FrontEndOptions {
   int sample_rate = 16000;
   int bands = 80;
@@ -23,6 +30,11 @@ struct FrontEndOptions {
   double low_hz = 20;   ///< The bands span from here to half the sample rate.
   double floor = 1e-6;  ///< Added to each energy. A full-scale tone has about 1e4.
   Normalization normalization = Normalization::utterance;
+  FeatureType type = FeatureType::log_mel;
+  int coefficients = 26;  ///< Of MFCCs; at most `bands`.
+
+  /// The values in a frame.
+  int width() const { return type == FeatureType::mfcc ? coefficients : bands; }
 };
 
 /// Log-mel features: Hann windows, a power spectrum of the next power of two, triangles on the HTK mel scale,
@@ -35,11 +47,19 @@ class FrontEnd {
   Index frames(Index samples) const;
   double frame_seconds() const;
 
-  /// [frames, bands].
+  /// [frames, width].
   std::vector<float> operator()(std::span<const float> samples) const;
+
+  /// The same in two halves, with a power spectrogram of [frames, bins] between.
+  Index bins() const;
+  std::vector<float> spectrogram(std::span<const float> samples) const;
+  std::vector<float> from_spectrogram(std::span<const float> power) const;
 
  private:
   struct Tables;
+
+  /// From one of the two.
+  std::vector<float> features(Index frames, const float* samples, const float* power) const;
 
   FrontEndOptions options_;
   std::shared_ptr<const Tables> tables_;

@@ -14,6 +14,10 @@ namespace asr {
 /// Skips each utterance for which `check` throws an Error, with its message as the reason.
 void keep_if_valid(Manifest& corpus, int threads, FunctionRef<void(Utterance&)> check);
 
+/// Keeps the `count` rows with the smallest files, or if it is negative the largest; 0 keeps all. That is
+/// known without decoding any. With `by_source`, so many of each path that was given.
+void limit_rows(Manifest& corpus, Index count, bool by_source);
+
 /// Normalises the transcripts, and skips those left empty.
 void normalize_transcripts(Manifest& corpus, const TextRules& rules, int threads);
 

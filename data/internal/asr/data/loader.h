@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <future>
 #include <map>
 #include <mutex>
@@ -22,11 +23,12 @@ class FeatureStore {
   FeatureStore(const Manifest& corpus, FrontEnd front_end, std::size_t cache_bytes)
       : corpus_(corpus), front_end_(std::move(front_end)), room_(cache_bytes) {}
 
-  Index bands() const { return front_end_.options().bands; }
+  Index width() const { return front_end_.options().width(); }
   std::vector<float> features(const Example& example);
+  /// At its speed. These are not kept.
+  std::vector<float> samples(const Example& example) const;
 
  private:
-  std::vector<float> compute(const Example& example) const;
   std::span<const float> keep(std::span<const float> features);
 
   const Manifest& corpus_;
@@ -42,13 +44,15 @@ class FeatureStore {
 /// Prepares `depth` batches ahead, on threads of its own. A batch depends only on its examples and `random`.
 class Loader {
  public:
-  /// Each utterance's [frames, bands].
+  /// Each utterance's [frames, width].
   using Batch = std::vector<std::vector<float>>;
   /// A low one keeps the work for moments when the consumer is waiting anyway.
   enum class Priority : std::uint8_t { normal, low };
+  /// Makes features in place of the store. `batch` counts from the loader's first.
+  using Source = std::function<std::vector<float>(const Example& example, Index batch)>;
 
   Loader(FeatureStore& store, std::span<const std::vector<Example>> batches, Augmentation augmentation,
-         Random random, int depth, Priority priority = Priority::normal);
+         Random random, int depth, Priority priority = Priority::normal, Source source = {});
 
   /// Waits for the next batch, and rethrows any error in making it.
   Batch next();
@@ -61,6 +65,8 @@ class Loader {
   Augmentation augmentation_;
   Random random_;
   Priority priority_;
+  Source source_;
+  Index started_ = 0;
   std::deque<std::future<Batch>> ahead_;  // last, so that its threads end first
 };
 

@@ -47,10 +47,13 @@ struct Manifest {
   std::vector<std::string> files;  ///< A folder has several.
   std::vector<Utterance> utterances;
   std::vector<SkippedRow> skipped;  ///< In the order of their places.
+  std::vector<Index> first_files;   ///< Of each path that was given.
 
+  /// Which of the given paths a row came from.
+  Index source_of(Place place) const;
   /// "train.csv:5".
   std::string where(Place place) const;
-  /// That, and the reason.
+  /// That, if a file lists the row, and the reason.
   std::string describe(const SkippedRow& row) const;
 };
 

@@ -7,23 +7,31 @@
 
 namespace asr {
 
-/// What a model writes: characters or word pieces. The blank is the class after the last.
+/// UTF-8's bytes from 1 to 255, which spell any text.
+struct Bytes {
+  static std::vector<std::string> spellings();
+  static std::vector<std::int32_t> encode(std::string_view text);
+};
+
+/// What a model writes: characters, word pieces or bytes. The blank is the class after the last.
 class Vocabulary {
  public:
   Vocabulary(const Alphabet& alphabet = {}) : units_(alphabet), spellings_(alphabet.spellings()) {}
   Vocabulary(const WordPieces& pieces) : units_(pieces), spellings_(pieces.spellings()) {}
+  Vocabulary(Bytes bytes) : units_(bytes), spellings_(Bytes::spellings()) {}
 
-  /// One of the two is null.
+  /// Null unless it is of that kind.
   const Alphabet* alphabet() const { return std::get_if<Alphabet>(&units_); }
   const WordPieces* pieces() const { return std::get_if<WordPieces>(&units_); }
+  bool is_of_bytes() const { return std::holds_alternative<Bytes>(units_); }
   /// For messages.
-  std::string_view unit_name() const { return alphabet() != nullptr ? "characters" : "word pieces"; }
+  std::string_view unit_name() const;
 
-  /// In UTF-8. Joined, they give the text.
+  /// Joined, they give the text, in UTF-8.
   const std::vector<std::string>& spellings() const { return spellings_; }
   /// For people to read, with bars between word pieces.
   std::string listing() const;
-  /// The units of one character. Longer pieces are made of these, or are tags such as <blk>.
+  /// The units of one character. Longer pieces are made of these, or are tags such as <blk>. Of bytes, ASCII.
   std::u32string characters() const;
   Index blank() const { return std::ssize(spellings_); }
   Index classes() const { return blank() + 1; }
@@ -34,7 +42,7 @@ class Vocabulary {
   }
 
  private:
-  std::variant<Alphabet, WordPieces> units_;
+  std::variant<Alphabet, WordPieces, Bytes> units_;
   std::vector<std::string> spellings_;
 };
 

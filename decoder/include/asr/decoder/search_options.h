@@ -30,8 +30,7 @@ struct SearchOptions {
   std::optional<double> word_bonus;
   /// Whether only the language model's words and hot words can be written. By default, only for a scorer.
   std::optional<bool> closed_vocabulary;
-  /// The file of the alphabet that a scorer was packed with, if that is neither the model's nor DeepSpeech's
-  /// English.
+  /// The file of the alphabet that a DeepSpeech checkpoint or scorer was made with, which neither stores.
   std::filesystem::path scorer_alphabet;
   std::vector<HotWord> hot_words;
 
@@ -39,6 +38,7 @@ struct SearchOptions {
   double margin = 15;          ///< A hypothesis this far behind the best, in nats, is dropped.
   int most_labels = 32;        ///< Tried at a frame, the likeliest first.
   double blank_skip = 0.9999;  ///< CTC starts no label on a frame whose blank is likelier than this.
+  double label_mass = 1;  ///< CTC tries only the likeliest classes, until their probabilities add up to this.
 };
 
 }  // namespace asr

@@ -15,6 +15,7 @@ struct Word {
 struct Alternative {
   std::string text;
   double score = 0;  ///< Its natural log-probability, plus what the language model and hot words add.
+  std::vector<Word> words;
 };
 
 struct Transcript {

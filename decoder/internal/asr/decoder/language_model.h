@@ -41,6 +41,9 @@ class LanguageModel {
   /// does.
   Lexicon lexicon(std::span<const Spellings> alphabets) const;
 
+  /// Whether it is a scorer for models of bytes, whose words are single characters.
+  bool is_for_bytes() const;
+
   /// From tuning or from a scorer package.
   const std::optional<LmWeights>& weights() const { return weights_; }
   /// Whether those are for a closed vocabulary.

@@ -20,6 +20,7 @@ class WordScorer {
     bool closed = false;
     bool scores_end = true;  ///< With </s>.
     std::vector<std::pair<std::string, double>> hot_words;
+    bool by_character = false;  ///< For labels that are bytes: each whole character is a word.
   };
 
   struct State {

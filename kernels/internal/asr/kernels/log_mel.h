@@ -1,5 +1,7 @@
 #pragma once
 
+// Features run on the host, on the calling thread.
+
 #include <span>
 #include <vector>
 
@@ -7,24 +9,38 @@
 
 namespace asr::kernels {
 
-/// One band's weights on the power spectrum, from `first_bin` on.
+struct Framing {
+  Index frames;
+  Index hop;       // samples
+  Index fft_size;  // a power of two, at least 4 and the window's size
+  std::span<const float> window;
+};
+
+/// |FFT(window * frame)|^2.
+struct Spectrogram {
+  Framing framing;
+  const float* samples;  // [(frames - 1) * hop + window.size()]
+  float* power;          // [frames, fft_size / 2 + 1]
+};
+
+/// One band's weights on the spectrum, from `first_bin` on.
 struct SpectrumFilter {
   Index first_bin;
   std::vector<float> weights;
 };
 
-/// log(filters * |FFT(window * frame)|^2 + floor). Features run on the host, on the calling thread.
+/// log(filters * spectrogram + floor).
 struct LogMel {
-  Index frames;
-  Index hop;       // samples
-  Index fft_size;  // a power of two, at least 4 and the window's size
-  std::span<const float> window;
+  Framing framing;
   std::span<const SpectrumFilter> filters;
+  bool magnitudes;  // filters the spectrogram's square roots
   float floor;
-  const float* samples;  // [(frames - 1) * hop + window.size()]
+  const float* samples;  // as for Spectrogram; or null, and
+  const float* power;    // what that made of them
   float* features;       // [frames, filters.size()]
 };
 
+void run(const Spectrogram& args);
 void run(const LogMel& args);
 
 }  // namespace asr::kernels

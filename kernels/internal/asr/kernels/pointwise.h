@@ -8,6 +8,8 @@ namespace asr::kernels {
 
 /// Each has a functor in math/activations-inl.h.
 enum class Activation : std::uint8_t { none, relu, clipped_relu, tanh, sigmoid };
+/// Of the clipped ReLU, as in Deep Speech.
+constexpr float usual_ceiling = 20;
 
 /// A function of the key, the utterance and the position in it, so the backward pass makes it again.
 struct DropoutMask {
@@ -22,6 +24,7 @@ struct Pointwise {
   Index width;
   Activation function;
   DropoutMask mask;
+  float ceiling = usual_ceiling;
 };
 
 struct PointwiseForward {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <set>
 #include <string>
 
 #include "asr/core/tensor.h"
@@ -24,6 +25,12 @@ struct Initializer {
   static Initializer for_fan_in(Index inputs);
 };
 
+/// How new weights and biases are drawn.
+enum class Initialization : std::uint8_t {
+  fan_in,  ///< Both within 1 / sqrt(inputs), as in PyTorch.
+  glorot,  ///< Weights within sqrt(6 / (inputs + outputs)) and biases 0, as in TensorFlow.
+};
+
 /// Owns a network's parameters. Modules point into it, so it must outlive them.
 class Parameters {
  public:
@@ -32,17 +39,23 @@ class Parameters {
   using Source = std::function<Tensor(const std::string& name, const Shape& shape)>;
 
   /// Initial values depend on the seed and the parameter's name alone.
-  explicit Parameters(Context& ctx, std::uint64_t seed = 0, Source source = {});
+  explicit Parameters(Context& ctx, std::uint64_t seed = 0, Source source = {},
+                      Initialization initialization = Initialization::fan_in);
   Parameters(const Parameters&) = delete;
   Parameters& operator=(const Parameters&) = delete;
   ~Parameters() = default;
 
   const Parameter& add(std::string name, const Shape& shape, const Initializer& initializer);
+  Initializer for_weights(Index inputs, Index outputs) const;
+  Initializer for_biases(Index inputs) const;
 
   auto begin() const { return parameters_.begin(); }
   auto end() const { return parameters_.end(); }
   Index elements() const;
 
+  /// Keeps a parameter out of training: it gets no gradient, no update and no place in the flat buffers.
+  void freeze(const std::string& name);
+  bool is_frozen(const std::string& name) const { return frozen_.contains(name); }
   /// Moves the values into one flat buffer, and tracks their gradients in another. An optimiser calls this.
   void make_trainable();
   /// The flat buffers, undefined until then. Zeros fill the gaps that align each parameter.
@@ -53,6 +66,8 @@ class Parameters {
   Context& ctx_;
   std::uint64_t seed_;
   Source source_;
+  Initialization initialization_;
+  std::set<std::string> frozen_;
   std::deque<Parameter> parameters_;
   Tensor values_;
   Tensor gradients_;

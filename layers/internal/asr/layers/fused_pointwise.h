@@ -12,6 +12,7 @@ struct PointwiseSteps {
   float dropout = 0;
   std::string_view layer;  ///< Keys the dropout mask.
   const Sequence* residual = nullptr;
+  float ceiling = kernels::usual_ceiling;
 };
 
 /// add(residual, dropout(activation(x))), in one pass over memory each way. Errors name `op`.

@@ -18,13 +18,13 @@ class Transcriber;
 /// Turns speech into text with a trained model. It runs on its context, which must outlive it.
 class Recognizer {
  public:
-  /// `model` is a model file, or a run directory for its best model.
+  /// `model` is a model file, a run directory for its best model, or a DeepSpeech checkpoint or export.
   Recognizer(Context& ctx, const std::filesystem::path& model, const SearchOptions& search = {});
 
   /// Of the mono samples that `transcribe` takes.
   int sample_rate() const;
 
-  /// What a user should be told about the language model, such as that its case was folded.
+  /// What a user should be told about the two models, such as that a language model's case was folded.
   const std::vector<std::string>& notes() const;
 
   /// A recording of over 30 seconds is cut at its pauses.

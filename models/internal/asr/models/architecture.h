@@ -33,7 +33,9 @@ struct LayerSpec {
 
   bool norm = false;
   double norm_epsilon = 1e-5;
+  bool norm_after_activation = false;
   Activation activation = Activation::none;
+  double ceiling = kernels::usual_ceiling;
   double dropout = 0;
   bool residual = false;
 
@@ -75,6 +77,7 @@ struct Architecture {
   FrontEndOptions features;
   std::vector<LayerSpec> layers;
   std::optional<TransducerSpec> transducer;
+  Initialization initialization = Initialization::fan_in;
 
   static Architecture parse(std::string_view toml, const std::string& origin);
   /// A preset's name, or a file's path.
@@ -84,7 +87,7 @@ struct Architecture {
   /// With every default written out, so that a later default cannot change a stored model.
   std::string to_toml() const;
 
-  FrameShape input() const { return {features.bands, 1}; }
+  FrameShape input() const { return {features.width(), 1}; }
   /// Nearly its parameters, known without making them.
   double encoder_weights() const;
   /// Feature frames in one output frame.

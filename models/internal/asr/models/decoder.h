@@ -11,8 +11,10 @@ namespace asr {
 /// A search's options, fitted to what one model writes.
 class Decoder {
  public:
-  /// Throws if the language model or a hot word does not suit the vocabulary.
-  Decoder(const Vocabulary& vocabulary, const TextRules& rules, double frame_seconds, SearchOptions options);
+  /// Throws if the language model or a hot word does not suit the vocabulary. The labels are a
+  /// `StoredModel`'s.
+  Decoder(const Vocabulary& vocabulary, const TextRules& rules, double frame_seconds, SearchOptions options,
+          const std::vector<std::string>& original_labels = {});
 
   const SearchOptions& options() const { return options_; }
   const WordScorer& words() const { return words_; }
@@ -28,6 +30,7 @@ class Decoder {
  private:
   /// Returns the case that the model's words are in, if that is not the vocabulary's.
   TextRules::Case adopt_language_model(const Vocabulary& vocabulary, const TextRules& rules,
+                                       const std::vector<std::string>& original_labels,
                                        WordScorer::Settings& settings);
 
   std::vector<std::string> spellings_;

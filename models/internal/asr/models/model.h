@@ -4,35 +4,13 @@
 #include <optional>
 #include <vector>
 
-#include "asr/data/text.h"
-#include "asr/data/vocabulary.h"
 #include "asr/decoder/transcript.h"
 #include "asr/layers/linear.h"
 #include "asr/models/network.h"
-#include "asr/models/tensor_file.h"
+#include "asr/models/stored_model.h"
 #include "asr/models/transducer.h"
 
 namespace asr {
-
-/// Everything about a model but its weights.
-struct ModelDescription {
-  Architecture architecture;
-  TextRules text_rules;
-  Vocabulary vocabulary;
-
-  Metadata to_metadata() const;
-};
-
-/// An opened model file.
-struct StoredModel {
-  static constexpr FileFormat format{"asr-model", 1};
-
-  /// `path` is a model file, or a run directory for its best model (its last, before any was validated).
-  explicit StoredModel(const std::filesystem::path& path);
-
-  TensorFile file;
-  ModelDescription description;
-};
 
 class Model {
  public:
@@ -68,7 +46,7 @@ class Model {
   std::vector<std::vector<float>> ctc_logits_on_host(Context& ctx, const Sequence& encoded) const;
   std::vector<Transcript> decode_greedily(Context& ctx, const Sequence& encoded) const;
 
-  void save(Context& ctx, const std::filesystem::path& path) const;
+  void save(Context& ctx, const std::filesystem::path& path, Metadata more = {}) const;
 
  private:
   ModelDescription description_;

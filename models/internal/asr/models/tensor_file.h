@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "asr/core/error.h"
+#include "asr/core/file.h"
 #include "asr/layers/parameters.h"
 
 namespace asr {
@@ -29,13 +30,24 @@ class DamagedFile : public Error {
   explicit DamagedFile(const std::string& fault) : Error(fault + "; copy it again") {}
 };
 
-/// A mapped file, whose format, checksum and offsets have been checked.
+/// `sign` goes in brackets.
+[[noreturn]] void fail_damaged(const std::string& name, std::string_view sign);
+/// Throws if Git LFS has left only its pointer there.
+MappedFile map_model_file(const std::filesystem::path& path);
+
+/// A mapped file, whose format, checksum and offsets have been checked; or what an importer has made of one.
 class TensorFile {
  public:
-  TensorFile(std::filesystem::path path, FileFormat format);
+  TensorFile(std::filesystem::path path, FileFormat format) : TensorFile(std::move(path), {&format, 1}) {}
+  /// Of any of these; an error names the first.
+  TensorFile(std::filesystem::path path, std::span<const FileFormat> formats);
+  TensorFile(std::filesystem::path path, Metadata metadata, std::map<std::string, Tensor> tensors)
+      : path_(std::move(path)), metadata_(std::move(metadata)), tensors_(std::move(tensors)) {}
 
   const std::filesystem::path& path() const { return path_; }
   bool has_metadata(std::string_view key) const { return metadata_.contains(key); }
+  /// Undefined if it is absent.
+  Tensor find(const std::string& name) const;
   /// Both throw if the file lacks it. A tensor is on the host, and keeps the mapping alive.
   const std::string& metadata(std::string_view key) const;
   const Tensor& tensor(const std::string& name, const Shape& shape) const;

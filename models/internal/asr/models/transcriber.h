@@ -31,6 +31,8 @@ class Transcriber {
 
   const Model& model() const { return model_; }
   const Decoder& decoder() const { return decoder_; }
+  /// What a user should be told about the model and the language model.
+  const std::vector<std::string>& notes() const { return notes_; }
   int sample_rate() const { return model_.front_end().options().sample_rate; }
 
   std::vector<Result> transcribe(Recordings recordings, Keep keep = Keep::words) const;
@@ -56,6 +58,7 @@ class Transcriber {
   Context& ctx_;
   Model model_;
   Decoder decoder_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace asr

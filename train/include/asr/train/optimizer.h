@@ -19,6 +19,9 @@ struct OptimizerOptions {
   double epsilon = 1e-8;
 
   double momentum = 0.9;  ///< SGD's.
+
+  /// Adds epsilon before the correction of Adam's bias, as TensorFlow does, and not after it.
+  bool tensorflow_epsilon = false;
 };
 
 /// AdamW, or SGD with momentum, as PyTorch defines them.

@@ -21,11 +21,16 @@ struct TransducerTraining {
 
 /// The settings of a run, as docs/training.md describes them. Where 0 is the default, it means "not given".
 struct TrainingConfig {
+  enum class Order : std::uint8_t { shuffled, shortest, longest };
+  enum class BestBy : std::uint8_t { wer, loss, last };
+
   std::vector<std::string> train;
   std::vector<std::string> dev;
   std::vector<std::string> test;
+  std::vector<std::string> watch;
   std::string arch;
   std::string init;
+  std::string into;
   std::string alphabet;
   std::string piece_model;
 
@@ -38,10 +43,24 @@ struct TrainingConfig {
   double checkpoint_seconds = 300;
   Index feature_cache_mib = 512;
   Index micro_batches = 1;
+  Index dev_batch_size = 0;
+  Index keep_checkpoints = 0;
 
   // These may not.
   Index seed = 1;
   Index pieces = 0;
+  bool bytes = false;
+  std::vector<std::string> freeze;
+  std::vector<std::string> reset;
+  bool keep_optimizer = false;
+  Index limit_train = 0;
+  Index limit_dev = 0;
+  Order order = Order::shuffled;
+  BestBy best_by = BestBy::wer;
+  double min_gain = 0;
+  Index plateau_epochs = 0;
+  double plateau_factor = 0.1;
+  bool batch_per_tower = false;
   Index batch_size = 0;
   double batch_seconds = 0;
   double max_seconds = 60;
@@ -55,13 +74,15 @@ struct TrainingConfig {
   /// Paths in the file are relative to it.
   static TrainingConfig read(const std::filesystem::path& path);
   static TrainingConfig parse(std::string_view toml, const std::filesystem::path& origin);
-  /// How many of `alphabet`, `pieces` and `piece_model` are given; more than one is a fault.
+  /// How many of `alphabet`, `bytes`, `pieces` and `piece_model` are given; more than one is a fault.
   int vocabulary_sources() const {
-    return static_cast<int>(!alphabet.empty()) + static_cast<int>(pieces > 0) +
+    return static_cast<int>(!alphabet.empty()) + static_cast<int>(bytes) + static_cast<int>(pieces > 0) +
            static_cast<int>(!piece_model.empty());
   }
+  /// Checks an effect, and adds it. Its source is relative to `folder`.
+  void add_effect(std::string_view text, const std::filesystem::path& folder = {});
   /// Fills in the defaults that depend on other settings.
-  void resolve();
+  void resolve(int towers = 1);
   /// And the one that depends on the training corpus.
   void resolve_weight_decay(Index utterances, double seconds);
 

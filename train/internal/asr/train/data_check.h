@@ -28,6 +28,11 @@ struct Dataset {
   std::string describe(const Example& example, std::string_view fault) const;
 };
 
+/// The initial model, if the settings name one.
+std::optional<StoredModel> open_start(const TrainingConfig& config);
+/// The training set, then the dev and watched ones together, then the test set; of each only if it is given.
+std::vector<Dataset> read_datasets(const TrainingConfig& config);
+
 /// As far as the settings and the initial model say.
 ModelDescription describe_model(const TrainingConfig& config, const std::optional<StoredModel>& start);
 

@@ -4,22 +4,28 @@
 #include <optional>
 #include <string_view>
 
-#include "asr/models/tensor_file.h"
+#include "asr/models/stored_model.h"
 #include "asr/train/communicator.h"
 #include "asr/train/config.h"
 
 namespace asr {
 
-constexpr FileFormat checkpoint_format{"asr-checkpoint", 1};
+struct SetMetrics {
+  std::string name;
+  bool watched = false;  ///< And so no part of the dev figures.
+  double loss = 0;
+  double wer = 0;
+};
 
-/// A line of metrics.jsonl. Losses are means per utterance.
+/// A line of metrics.jsonl. Losses are means per utterance. With no dev set, its figures are NaN.
 struct EpochMetrics {
   Index epoch = 0;  ///< From 1.
   Index step = 0;
   double train_loss = 0;
   double dev_loss = 0;
   double dev_wer = 0;
-  double seconds = 0;  ///< Of training alone.
+  double seconds = 0;            ///< Of training alone.
+  std::vector<SetMetrics> sets;  ///< Of each manifest, unless a lone dev set is all.
 };
 
 struct StepReport {
@@ -30,6 +36,9 @@ struct StepReport {
   double audio_seconds_per_second = 0;
   double data_wait = 0;  ///< As a share of the time.
   double seconds_left = 0;
+  Index step = 0;
+  double step_loss = 0;  ///< The mean of this batch.
+  double rate = 0;
 };
 
 /// How a tower talks to whoever started it. Every tower is told the same, but for the timings.

@@ -1,0 +1,125 @@
+#include <cmath>
+#include <ctime>
+#include <nlohmann/json.hpp>
+
+#include "asr/core/check.h"
+#include "asr/data/audio.h"
+#include "console.h"
+#include "deepspeech/stages.h"
+#include "inputs.h"
+#include "model_options.h"
+#include "transcription.h"
+
+namespace asr::app {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+
+// A script that exports and then decodes names the file that DeepSpeech would have written.
+std::string model_file(const fs::path& named) {
+  const fs::path ours = fs::path(named).replace_extension(".safetensors");
+  std::error_code absent;
+  if ((named.extension() != ".pb" && named.extension() != ".pbmm") || !fs::exists(ours, absent))
+    return named.string();
+  if (fs::exists(named, absent)) {
+    print_note(fmt::format("{}: is used as asked, though {} is there too", named.string(), ours.string()));
+    return named.string();
+  }
+  print_note(fmt::format("{}: is not there, so {} is used", named.string(), ours.string()));
+  return ours.string();
+}
+
+Words search_words(const Flags& flags, const StoredModel& model) {
+  const double beam = flags.given("beam_width") ? flags.number("beam_width")
+                                                : model.number("beam").value_or(flags.number("beam_width"));
+  Words words{"--beam", fmt::format("{}", beam)};
+  if (!flags.text("scorer").empty()) {
+    words = words + Words{"--lm", flags.text("scorer")};
+    if (flags.given("lm_alpha")) words = words + Words{"--lm-weight", flags.text("lm_alpha")};
+    if (flags.given("lm_beta")) words = words + Words{"--word-bonus", flags.text("lm_beta")};
+  } else if (flags.given("lm_alpha") || flags.given("lm_beta")) {
+    print_note("ignoring --lm_alpha and --lm_beta: there is no --scorer");
+  }
+  for (const std::string& entry : flags.list("hot_words")) words.insert(words.end(), {"--hot-word", entry});
+  // Only a list has scores.
+  if (flags.on("json"))
+    words =
+        words + Words{"--n-best", std::to_string(std::max<Index>(flags.integer("candidate_transcripts"), 2))};
+  return words + passed_on(flags, {"alphabet", "device", "threads", "precision", "pool", "memory-limit"});
+}
+
+// The client completes the frame that the last samples begin.
+void pad_last_frame(std::vector<float>& samples, const FrontEnd& front_end) {
+  const FrontEndOptions& options = front_end.options();
+  if (options.type != FeatureType::mfcc) return;
+  const auto samples_in = [&](double ms) { return std::llround(ms * options.sample_rate / 1000); };
+  samples.resize((front_end.frames(std::ssize(samples)) * samples_in(options.hop_ms)) +
+                 samples_in(options.window_ms));
+}
+
+// The Python client's keys and the C++ client's, in one object.
+Json to_json(const Transcript& transcript, std::size_t count) {
+  std::vector<Alternative> candidates = transcript.alternatives;
+  if (candidates.empty()) {  // it was decoded in pieces
+    Alternative& whole = candidates.emplace_back(Alternative{transcript.text, 0, transcript.words});
+    for (const Word& word : whole.words) whole.score += std::log(word.confidence);
+  }
+  candidates.resize(std::min(count, candidates.size()));
+  const auto words_of = [](const Alternative& candidate, const char* time_key) {
+    const auto rounded = [](double seconds) { return std::round(seconds * 1e4) / 1e4; };
+    Json words = Json::array();
+    for (const Word& word : candidate.words)
+      words.push_back({{"word", word.text},
+                       {time_key, rounded(word.start)},
+                       {"duration", rounded(word.end - word.start)}});
+    return words;
+  };
+  Json object;
+  for (const Alternative& candidate : candidates) {
+    const Json own{{"metadata", {{"confidence", candidate.score}}}, {"words", words_of(candidate, "time")}};
+    if (object.is_null()) {
+      object = own;
+    } else {
+      object["alternatives"].push_back(own);
+    }
+  }
+  for (const Alternative& candidate : candidates)
+    object["transcripts"].push_back(
+        {{"confidence", candidate.score}, {"words", words_of(candidate, "start_time")}});
+  return object;
+}
+
+}  // namespace
+
+int transcribe_as_client(const Flags& flags) {
+  const std::string audio = flags.text("audio");
+  if (flags.text("model").empty() || audio.empty()) throw UsageError("give both --model and --audio");
+  const StoredModel model = open_model(model_file(flags.text("model")), flags.text("alphabet"));
+  const NativeDecoding native(search_words(flags, model));
+  print_native(Words{"decode", "--model", model.file.path().string(), audio} +
+               (flags.on("json") ? Words{"--format", "json"} : Words()) + native.words);
+  const std::unique_ptr<Context> ctx = native.compute.open();
+  const std::unique_ptr<Transcriber> transcriber = native.search.open(*ctx, model);
+
+  const Manifest inputs = list_recordings({&audio, 1});
+  Faults faults(inputs);
+  for (const Utterance& input : inputs.utterances) {
+    std::vector<float> samples;
+    if (!faults.attempt(input, [&] { samples = read_audio(audio_file(input), transcriber->sample_rate()); }))
+      continue;
+    pad_last_frame(samples, transcriber->model().front_end());
+    const std::clock_t start = std::clock();
+    const std::span<const float> recording = samples;
+    const Transcript transcript = transcriber->transcribe({&recording, 1})[0].transcript;
+    if (input.audio != audio) print_result("> " + printable(input.audio));
+    print_result(flags.on("json") ? json_text(to_json(transcript, flags.integer("candidate_transcripts")))
+                                  : printable(transcript.text));
+    if (flags.on("t"))
+      print_result(
+          fmt::format("cpu_time_overall={:.5f}", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC));
+  }
+  return faults.count() == 0 ? 0 : 1;
+}
+
+}  // namespace asr::app

@@ -1,0 +1,107 @@
+#include "deepspeech/command.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "asr/core/check.h"
+#include "asr/data/manifest.h"
+#include "asr/train/job.h"
+#include "commands.h"
+#include "console.h"
+#include "deepspeech/source.h"
+#include "deepspeech/stages.h"
+#include "progress.h"
+
+namespace asr::app {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_for_client(std::string_view word) {
+  constexpr std::array marks{"--model", "-m", "--audio", "-a", "--version"};
+  return std::ranges::count(marks, word.substr(0, word.find('='))) > 0;
+}
+
+int print_help() {
+  print_text(fmt::format(
+      "Stands in for DeepSpeech.py, and with --model and --audio for the deepspeech client.\n"
+      "docs/deepspeech.md says what each flag becomes, and where the two differ.\n\n"
+      "Example:\n  asr deepspeech --train_files train.csv --dev_files dev.csv --checkpoint_dir ckpt "
+      "--n_hidden 512\n"
+      "  asr deepspeech --model output_graph.pbmm --scorer kenlm.scorer --audio hello.wav\n\n"
+      "The flags of DeepSpeech.py, with their defaults; --flagfile FILE reads more:\n{}\nThe client's:\n{}",
+      describe(training_flags()), describe(client_flags())));
+  return 0;
+}
+
+// What is needed only after training is looked at before it.
+void check_later_stages(const Flags& flags) {
+  decoding_of(flags).search.options(false);
+  for (const std::string& file : flags.list("test_files")) read_manifest(file);
+  if (const fs::path output = flags.text("test_output_file"); output.has_parent_path())
+    make_folder(output.parent_path());
+  if (!flags.text("export_dir").empty()) prepare_export(flags);
+  if (const std::string audio = flags.text("one_shot_infer"); !audio.empty())
+    require(access(audio.c_str(), R_OK) == 0, "{}: cannot be read; give --one_shot_infer a recording", audio);
+  if (!flags.list("train_files").empty() && flags.list("dev_files").empty() &&
+      flags.text("load_evaluate") == "best")
+    throw UsageError("--load_evaluate best needs --dev_files to tell the best by");
+}
+
+int run_stages(const Flags& flags) {
+  const auto asks = [&](std::string_view name) { return !flags.text(name).empty(); };
+  const bool uses_model = asks("test_files") || asks("export_dir") || asks("one_shot_infer");
+  if (!uses_model && !asks("train_files"))
+    throw UsageError(
+        "give --train_files, --test_files, --export_dir or --one_shot_infer; or else --model and --audio");
+  if (launched_processes() > 1)
+    throw UsageError(
+        "this runs on one machine; start it alone, and give the native command that it prints to the "
+        "launcher");
+  check_later_stages(flags);
+
+  fs::path trained;
+  if (!flags.list("train_files").empty() && flags.integer("epochs") > 0) {
+    trained = next_numbered_run(checkpoint_folder(flags, "save_checkpoint_dir"));
+    const Words command = plan_training(flags, trained);
+    print_native(command);
+    // As in DeepSpeech, Ctrl-C ends only the training.
+    if (const int status = run_command(command); status != 0 && QuietObserver::stop_signal() != SIGINT)
+      return status;
+  }
+  if (!uses_model) return 0;
+  const fs::path folder = trained.empty() ? checkpoint_folder(flags, "load_checkpoint_dir") : trained;
+  StoredModel model = open_checkpoint(find_to_evaluate(flags, folder), flags, false);
+  for (const std::string& note : std::exchange(model.notes, {})) print_note(note);
+  int status = asks("test_files") ? test(flags, model) : 0;
+  if (asks("export_dir")) export_model(flags, model);
+  if (asks("one_shot_infer")) status = std::max(status, infer_one(flags, model));
+  return status;
+}
+
+int run(std::span<const std::string> arguments) {
+  const bool client = std::ranges::any_of(arguments, is_for_client);
+  const Flags flags(client ? client_flags() : training_flags(), arguments);
+  if (flags.on("help") || (!client && (flags.on("helpfull") || flags.on("helpshort")))) return print_help();
+  if (client && flags.on("version")) return run_command(Words{"--version"});
+  if (!client && flags.integer("log_level") >= 3) silence_notes();
+  for (const std::string& note : flags.notes()) print_note(note);
+  if (!client && flags.on("only_check_args")) return 0;
+  return client ? transcribe_as_client(flags) : run_stages(flags);
+}
+
+}  // namespace
+
+int run_as_deepspeech(std::span<const std::string> arguments) {
+  try {
+    return run(arguments);
+  } catch (const UsageError& error) {
+    print_error(fmt::format("{}; see asr deepspeech --help", error.what()));
+    return 2;
+  }
+}
+
+}  // namespace asr::app

@@ -1,0 +1,137 @@
+// Reports in DeepSpeech's own layout, which people's scripts read.
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "asr/core/check.h"
+#include "asr/data/corpus.h"
+#include "console.h"
+#include "deepspeech/source.h"
+#include "deepspeech/stages.h"
+#include "evaluation.h"
+#include "inputs.h"
+
+namespace asr::app {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Sample {
+  const Evaluation::Row* row;
+  Edits characters;
+};
+
+// By their errors, and among equals the highest loss first.
+std::vector<Sample> ranked(const Evaluation& evaluation, bool by_characters) {
+  std::vector<Sample> samples;
+  samples.reserve(evaluation.rows.size());
+  for (const Evaluation::Row& row : evaluation.rows) {
+    ErrorRates own;
+    own.add(row.input.text, row.hypothesis);
+    samples.push_back({&row, own.characters});
+  }
+  std::ranges::stable_sort(samples, {}, [&](const Sample& sample) {
+    return std::pair((by_characters ? sample.characters : sample.row->words).rate(),
+                     std::isnan(sample.row->loss) ? 0 : -sample.row->loss);
+  });
+  return samples;
+}
+
+void print_report(const std::string& file, const Evaluation& evaluation, std::span<const Sample> samples,
+                  std::size_t count) {
+  double loss_sum = 0;
+  double losses = 0;
+  for (const Evaluation::Row& row : evaluation.rows) {
+    loss_sum += std::isfinite(row.loss) ? row.loss : 0;
+    losses += std::isfinite(row.loss) ? 1 : 0;
+  }
+  print_result(fmt::format("Test on {} - WER: {:f}, CER: {:f}, loss: {:f}", printable(file),
+                           std::min(1.0, evaluation.errors.words.rate()),
+                           std::min(1.0, evaluation.errors.characters.rate()),
+                           losses > 0 ? loss_sum / losses : std::nan("")));
+  const std::string rule(80, '-');
+  print_result(rule);
+  count = std::min(count, samples.size());
+  for (const auto& [title, first] : {std::pair{"Best", std::size_t{0}},
+                                     {"Median", (samples.size() - count) / 2},
+                                     {"Worst", samples.size() - count}}) {
+    if (count > 0) print_result(fmt::format("{} WER: \n{}", title, rule));
+    for (const auto& [row, characters] : samples.subspan(first, count)) {
+      print_result(fmt::format(
+          "WER: {:f}, CER: {:f}, loss: {:f}\n - wav: file://{}\n - src: \"{}\"\n - res: \"{}\"\n{}",
+          row->words.rate(), characters.rate(), row->loss, printable(row->input.audio),
+          printable(row->input.text), printable(row->hypothesis), rule));
+    }
+  }
+}
+
+Json to_json(const Sample& sample) {
+  const auto& [row, characters] = sample;
+  return {{"wav_filename", row->input.audio},
+          {"src", row->input.text},
+          {"res", row->hypothesis},
+          {"loss", row->loss},
+          {"char_distance", characters.total()},
+          {"char_length", characters.reference_length},
+          {"word_distance", row->words.total()},
+          {"word_length", row->words.reference_length},
+          {"cer", characters.rate()},
+          {"wer", row->words.rate()}};
+}
+
+}  // namespace
+
+NativeDecoding decoding_of(const Flags& flags) {
+  Words words{"--beam", flags.text("beam_width")};
+  if (const std::string scorer = flags.text("scorer_path"); !scorer.empty())
+    words =
+        words +
+        Words{"--lm", scorer, "--lm-weight", flags.text("lm_alpha"), "--word-bonus", flags.text("lm_beta")};
+  if (flags.number("cutoff_prob") < 1)
+    words =
+        words + Words{"--beam-mass", flags.text("cutoff_prob"), "--beam-labels", flags.text("cutoff_top_n")};
+  if (const std::string alphabet = alphabet_file(flags); !alphabet.empty())
+    words = words + Words{"--alphabet", alphabet};
+  return NativeDecoding(words + compute_words(flags));
+}
+
+int test(const Flags& flags, const StoredModel& model) {
+  const NativeDecoding native = decoding_of(flags);
+  const std::unique_ptr<Context> ctx = native.compute.open();
+  const std::unique_ptr<Transcriber> transcriber = native.search.open(*ctx, model);
+  const Index limit = limit_of(flags, "test");
+  Json all = Json::array();
+  Index skipped = 0;
+  for (const std::string& file : flags.list("test_files")) {
+    print_native(Words{"eval", "--model", model.file.path().string(), "--manifest", file} +
+                 (limit == 0 ? Words() : Words{"--limit", std::to_string(limit)}) + native.words);
+    print_result("Testing model on " + printable(file));
+    Manifest inputs = read_manifest(file);
+    limit_rows(inputs, limit, false);
+    const Evaluation evaluation = evaluate(*transcriber, ctx->threads(), inputs, true);
+    const std::vector<Sample> samples = ranked(evaluation, model.description.vocabulary.is_of_bytes());
+    print_report(file, evaluation, samples, flags.integer("report_count"));
+    for (const Sample& sample : samples) all.push_back(to_json(sample));
+    skipped += evaluation.skipped;
+  }
+  if (const std::string output = flags.text("test_output_file"); !output.empty())
+    replace_file(output, json_text(all) + "\n");
+  return skipped == 0 ? 0 : 1;
+}
+
+int infer_one(const Flags& flags, const StoredModel& model) {
+  const NativeDecoding native = decoding_of(flags);
+  const std::string audio = flags.text("one_shot_infer");
+  print_native(Words{"decode", "--model", model.file.path().string(), audio} + native.words);
+  const std::unique_ptr<Context> ctx = native.compute.open();
+  const auto print = [](const Utterance&, const Transcriber::Result& result) {
+    print_result(printable(result.transcript.text));
+  };
+  return transcribe_files(*native.search.open(*ctx, model), ctx->threads(), list_recordings({&audio, 1}),
+                          print) == 0
+             ? 0
+             : 1;
+}
+
+}  // namespace asr::app

@@ -1,0 +1,29 @@
+#include "model_options.h"
+
+#include <fmt/core.h>
+
+#include "asr/models/model.h"
+#include "console.h"
+
+namespace asr::app {
+
+void define_checkpoint_alphabet(Options& options, std::string& alphabet) {
+  options.text("--alphabet", "FILE", alphabet, "The one that a DeepSpeech checkpoint was trained with");
+}
+
+StoredModel open_model(const std::string& path, const std::string& alphabet) {
+  StoredModel stored(path, {.alphabet = alphabet});
+  for (const std::string& note : std::exchange(stored.notes, {})) print_note(note);
+  return stored;
+}
+
+void write_model(const StoredModel& stored, const std::filesystem::path& path, std::optional<Index> beam) {
+  Metadata more;
+  if (const std::optional<double> own = stored.number("beam")) more["beam"] = fmt::format("{}", *own);
+  if (beam) more["beam"] = std::to_string(*beam);
+  if (path.has_parent_path()) make_folder(path.parent_path());
+  Context host;
+  Model(host, stored).save(host, path, more);
+}
+
+}  // namespace asr::app

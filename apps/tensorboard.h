@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+
+#include "asr/core/file.h"
+#include "asr/train/trainer.h"
+
+namespace asr::app {
+
+/// Scalars in TensorBoard's event files, under train/, dev/ and metrics/ of a folder.
+class TensorBoardLog {
+ public:
+  /// Throws if the folder cannot be written.
+  explicit TensorBoardLog(std::filesystem::path folder);
+
+  void add(const StepReport& report);
+  void add(const EpochMetrics& metrics);
+
+ private:
+  File& file_of(const std::string& run);
+  void add(const std::string& run, std::string_view tag, Index step, double value);
+
+  std::filesystem::path folder_;
+  std::map<std::string, File> files_;
+};
+
+}  // namespace asr::app

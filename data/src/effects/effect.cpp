@@ -1,0 +1,157 @@
+#include "asr/data/effect.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "asr/core/check.h"
+#include "asr/core/limits.h"
+
+namespace asr {
+namespace {
+
+using Domain = Effect::Domain;
+
+struct Setting {
+  std::string_view key;
+  Effect::Amount usual;
+};
+
+struct Form {
+  std::string_view name;
+  Domain domain;
+  std::vector<Setting> settings;
+};
+
+Setting setting(std::string_view key, double usual, double lowest, double highest, double radius = 0) {
+  return {key, {usual, usual, radius, lowest, highest}};
+}
+
+// In the order of Effect::Kind.
+const std::array<Form, 8>& forms() {
+  static const std::array<Form, 8> all{{
+      {"overlay", Domain::recording, {setting("snr", 3, -100, 200), setting("layers", 1, 0, 100)}},
+      {"reverb", Domain::recording, {setting("delay", 20, 0, 1e4), setting("decay", 10, 0, 200)}},
+      {"resample", Domain::recording, {setting("rate", 8000, limits::lowest_sample_rate, 192'000)}},
+      {"volume", Domain::recording, {setting("dbfs", 3.0103, -200, 100)}},
+      {"pitch", Domain::spectrogram, {setting("pitch", 1.075, 0.1, 10, 0.125)}},
+      {"tempo", Domain::spectrogram, {setting("factor", 1.1, 0.1, 10), setting("max_time", -1, -1, 1e9)}},
+      {"frequency_mask", Domain::spectrogram, {setting("n", 3, 0, 1000), setting("size", 2, 0, 1e5)}},
+      {"time_mask", Domain::spectrogram, {setting("n", 3, 0, 1000), setting("size", 10, 0, 1e6)}},
+  }};
+  return all;
+}
+
+constexpr std::array<std::string_view, 4> domain_names{"", "signal", "spectrogram", "features"};
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+// A path may hold a comma, so one ends a source only if a key and "=" follow.
+std::size_t end_of_setting(std::string_view text) {
+  std::size_t comma = text.find(',');
+  while (comma != std::string_view::npos && trimmed(text).starts_with("source")) {
+    const std::size_t after_key = text.find_first_not_of(" abcdefghijklmnopqrstuvwxyz_", comma + 1);
+    if (after_key == std::string_view::npos || text[after_key] == '=') break;
+    comma = text.find(',', comma + 1);
+  }
+  return std::min(comma, text.size());
+}
+
+double to_number(std::string_view text) {
+  text = trimmed(text);
+  text.remove_prefix(text.starts_with('+') ? 1 : 0);
+  double number = std::nan("");
+  return std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? number : std::nan("");
+}
+
+void read_amount(std::string_view key, std::string_view text, Effect::Amount& amount) {
+  const std::size_t tilde = text.find('~');
+  amount.radius = tilde == std::string_view::npos ? 0 : to_number(text.substr(tilde + 1));
+  const std::string_view centre = text.substr(0, tilde);
+  amount.first = to_number(centre.substr(0, centre.find(':')));
+  amount.last = to_number(centre.substr(centre.find(':') + 1));
+  const auto is_allowed = [&](double value) { return value >= amount.lowest && value <= amount.highest; };
+  require(is_allowed(amount.first) && is_allowed(amount.last) && amount.radius >= 0 && amount.radius < 1e9,
+          "{} takes V, V~RADIUS, FIRST:LAST or FIRST:LAST~RADIUS, with values from {:g} to {:g}", key,
+          amount.lowest, amount.highest);
+}
+
+void read_setting(std::string_view text, Effect& effect) {
+  require(text.find('=') != std::string_view::npos, "write each setting as KEY=VALUE");
+  const std::string_view key = trimmed(text.substr(0, text.find('=')));
+  const std::string_view value = trimmed(text.substr(text.find('=') + 1));
+  if (key == "source" && effect.kind == Effect::Kind::overlay) {
+    effect.source = value;
+  } else if (key == "domain" && effect.kind == Effect::Kind::time_mask) {
+    const auto* found = std::ranges::find(domain_names, value);
+    require(!value.empty() && found != domain_names.end(), "domain takes signal, spectrogram or features");
+    effect.domain = static_cast<Domain>(found - domain_names.begin());
+  } else {
+    const auto found = effect.amounts.find(key);
+    require(found != effect.amounts.end(), "it has no setting {}, only those of {}", key, effect.to_text());
+    read_amount(key, value, found->second);
+  }
+}
+
+Effect usual_effect(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Form& form : forms()) names.push_back(form.name);
+  const std::size_t kind = std::ranges::find(names, name) - names.begin();
+  require(kind < names.size(), "asr has no augmentation {}; leave it out, or use {}", name,
+          fmt::format("{}", fmt::join(names, ", ")));
+  Effect effect{
+      static_cast<Effect::Kind>(kind), forms().at(kind).domain, {{"p", setting("p", 1, 0, 1).usual}}};
+  for (const auto& [key, usual] : forms().at(kind).settings) effect.amounts[key] = usual;
+  return effect;
+}
+
+Effect read_effect(std::string_view text) {
+  const std::size_t bracket = std::min(text.find('['), text.size());
+  Effect effect = usual_effect(trimmed(text.substr(0, bracket)));
+  if (bracket < text.size()) {
+    require(text.ends_with(']'), "it must end with ]; put it in quotes, and give --augment once for each");
+    for (text = trimmed(text.substr(bracket + 1, text.size() - bracket - 2)); !text.empty();) {
+      const std::size_t end = end_of_setting(text);
+      read_setting(text.substr(0, end), effect);
+      text = trimmed(text.substr(std::min(end + 1, text.size())));
+    }
+  }
+  require(effect.kind != Effect::Kind::overlay || !effect.source.empty(),
+          "it needs source=, with a manifest or a folder of noises");
+  return effect;
+}
+
+}  // namespace
+
+double Effect::Amount::draw(double progress, Random& random) const {
+  return std::clamp(std::lerp(first, last, progress) + (radius * random.uniform(-1, 1)), lowest, highest);
+}
+
+Effect Effect::parse(std::string_view text) {
+  try {
+    return read_effect(trimmed(text));
+  } catch (const Error& error) {
+    fail("augmentation \"{}\": {}", text, error.what());
+  }
+}
+
+std::string Effect::to_text() const {
+  std::vector<std::string> settings;
+  if (!source.empty()) settings.push_back("source=" + source.string());
+  for (const auto& [key, amount] : amounts) {
+    settings.push_back(fmt::format("{}={}", key, amount.first));
+    if (amount.last != amount.first) settings.back() += fmt::format(":{}", amount.last);
+    if (amount.radius > 0) settings.back() += fmt::format("~{}", amount.radius);
+  }
+  if (kind == Kind::time_mask)
+    settings.push_back(fmt::format("domain={}", domain_names.at(static_cast<std::size_t>(domain))));
+  return fmt::format("{}[{}]", forms().at(static_cast<std::size_t>(kind)).name, fmt::join(settings, ","));
+}
+
+}  // namespace asr

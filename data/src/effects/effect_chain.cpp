@@ -1,0 +1,200 @@
+#include "asr/data/effect_chain.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "asr/core/check.h"
+#include "asr/core/file.h"
+#include "asr/data/audio_names.h"
+#include "asr/data/corpus.h"
+#include "effects/waveform.h"
+
+namespace asr {
+namespace {
+
+using Domain = Effect::Domain;
+using Kind = Effect::Kind;
+
+Manifest list_noises(const std::filesystem::path& source) {
+  const auto is_audio = [](const std::filesystem::path& path) { return has_audio_extension(path.native()); };
+  Manifest noises{source.string()};
+  if (is_audio(source)) noises.utterances.push_back({source.string()});
+  if (is_folder(source)) {
+    for (std::string& file : files_under(source, is_audio)) noises.utterances.push_back({std::move(file)});
+  }
+  return noises.utterances.empty() ? read_manifest(source, Wanted::audio) : noises;
+}
+
+Manifest read_noises(const std::filesystem::path& source, int sample_rate, int threads) {
+  Manifest noises = list_noises(source);
+  keep_if_valid(noises, threads, [&](Utterance& clip) {
+    clip.measured = measure_clip(clip, sample_rate);
+    require(clip.measured.samples >= sample_rate / 100, "{}: is too short for a noise", clip.audio);
+  });
+  if (noises.utterances.empty())
+    fail("{}: has no usable noise; for example {}", noises.name, noises.describe(noises.skipped.at(0)));
+  return noises;
+}
+
+// [frames, width]; a waveform has a sample in each frame.
+struct Grid {
+  std::vector<float> values;
+  Index width = 1;
+  double frame_ms = 0;
+
+  Index frames() const { return std::ssize(values) / width; }
+};
+
+// Where place `to` of `to_size` falls among `from_size`, for linear interpolation.
+struct Between {
+  Between(Index to, Index to_size, Index from_size) {
+    const double place = static_cast<double>(to * from_size) / static_cast<double>(to_size);
+    before = static_cast<Index>(place);
+    after = std::min(before + 1, from_size - 1);
+    weight = static_cast<float>(place - static_cast<double>(before));
+  }
+
+  float of(const float* values, Index stride) const {
+    return values[before * stride] + (weight * (values[after * stride] - values[before * stride]));
+  }
+
+  Index before;
+  Index after;
+  float weight;
+};
+
+void stretch_time(Grid& grid, Index frames) {
+  std::vector<float> stretched(frames * grid.width);
+  for (Index frame = 0; frame < frames; ++frame) {
+    const Between source(frame, frames, grid.frames());
+    for (Index bin = 0; bin < grid.width; ++bin)
+      stretched[(frame * grid.width) + bin] = source.of(&grid.values[bin], grid.width);
+  }
+  grid.values = std::move(stretched);
+}
+
+// Bins that leave the top are dropped, and those that come in there are silent.
+void stretch_frequency(Grid& grid, double factor) {
+  const auto bins = static_cast<Index>(static_cast<double>(grid.width) * factor);
+  std::vector<Between> sources;
+  sources.reserve(grid.width);
+  for (Index bin = 0; bin < std::min(bins, grid.width); ++bin) sources.emplace_back(bin, bins, grid.width);
+  std::vector<float> stretched(grid.values.size());
+  for (Index row = 0; row < std::ssize(stretched); row += grid.width) {
+    for (Index bin = 0; bin < std::ssize(sources); ++bin)
+      stretched[row + bin] = sources[bin].of(&grid.values[row], 1);
+  }
+  grid.values = std::move(stretched);
+}
+
+}  // namespace
+
+// The chain's work on one utterance.
+class EffectChain::Pass {
+ public:
+  Pass(const EffectChain& chain, double progress, Random random, Fit fit)
+      : chain_(chain), progress_(progress), root_(random), random_(random), fit_(fit) {}
+
+  std::vector<float> through(Domain domain, Grid grid) {
+    for (const Effect& effect : chain_.effects_) {
+      effect_ = &effect;
+      random_ = root_.fork(effect_ - chain_.effects_.data());
+      if (effect.domain == domain && random_.uniform(0, 1) < draw("p")) apply(grid);
+    }
+    return std::move(grid.values);
+  }
+
+ private:
+  double draw(std::string_view key) { return effect_->amounts.at(key).draw(progress_, random_); }
+  Index draw_count(std::string_view key) { return std::llround(draw(key)); }
+
+  void apply(Grid& grid) {
+    switch (effect_->kind) {
+      case Kind::overlay: overlay(grid.values); break;
+      case Kind::reverb: {
+        const double delay = draw("delay") / grid.frame_ms;
+        waveform::reverberate(grid.values, delay, draw("decay"));
+        break;
+      }
+      case Kind::resample: waveform::limit_band(grid.values, sample_rate_, std::round(draw("rate"))); break;
+      case Kind::volume: waveform::set_volume(grid.values, draw("dbfs")); break;
+      case Kind::pitch: stretch_frequency(grid, draw("pitch")); break;
+      case Kind::tempo: change_tempo(grid); break;
+      case Kind::frequency_mask: mask_frequencies(grid); break;
+      case Kind::time_mask: mask_times(grid); break;
+    }
+  }
+
+  void overlay(std::span<float> samples) {
+    std::vector<float> noise(samples.size());
+    for (Index left = draw_count("layers"); left > 0; --left)
+      waveform::add_noise(noise, chain_.noises_.at(effect_->source), sample_rate_, random_);
+    waveform::overlay(samples, noise, draw("snr"));
+  }
+
+  void change_tempo(Grid& grid) {
+    double frames = static_cast<double>(grid.frames()) / draw("factor");
+    if (const double longest = draw("max_time"); longest > 0)
+      frames = std::min(frames, longest / grid.frame_ms);
+    if (frames >= 1 && fit_(static_cast<Index>(frames))) stretch_time(grid, static_cast<Index>(frames));
+  }
+
+  // Never none of the extent, and never all.
+  std::pair<Index, Index> draw_stripe(double size, Index extent) {
+    const Index width = std::min(std::max<Index>(static_cast<Index>(size), 1), extent - 1);
+    return {random_.below(extent - width + 1), width};
+  }
+
+  void mask_frequencies(Grid& grid) {
+    for (Index left = draw_count("n"); left > 0; --left) {
+      const auto [first, width] = draw_stripe(std::round(draw("size")), grid.width);
+      for (Index frame = 0; frame < grid.frames(); ++frame)
+        std::fill_n(grid.values.begin() + (frame * grid.width) + first, width, 0.0F);
+    }
+  }
+
+  void mask_times(Grid& grid) {
+    for (Index left = draw_count("n"); left > 0 && grid.frames() > 0; --left) {
+      const auto [first, width] = draw_stripe(draw("size") / grid.frame_ms, grid.frames());
+      std::fill_n(grid.values.begin() + (first * grid.width), width * grid.width, 0.0F);
+    }
+  }
+
+  const EffectChain& chain_;
+  int sample_rate_ = chain_.front_end_.options().sample_rate;
+  double progress_;
+  Random root_;
+  Random random_;  // the current effect's
+  const Effect* effect_ = nullptr;
+  Fit fit_;
+};
+
+EffectChain::EffectChain(std::span<const std::string> effects, FrontEnd front_end, int threads)
+    : front_end_(std::move(front_end)) {
+  for (const std::string& text : effects) {
+    const std::filesystem::path& source = effects_.emplace_back(Effect::parse(text)).source;
+    if (!source.empty() && !noises_.contains(source))
+      noises_[source] = read_noises(source, front_end_.options().sample_rate, threads);
+  }
+}
+
+std::vector<float> EffectChain::waveform(std::vector<float> samples, double progress, Random random) const {
+  const auto always = [](Index) { return true; };
+  Pass pass(*this, progress, random, always);
+  for (const Domain domain : {Domain::recording, Domain::signal})
+    samples = pass.through(domain, {std::move(samples), 1, 1000.0 / front_end_.options().sample_rate});
+  return samples;
+}
+
+std::vector<float> EffectChain::features(std::vector<float> samples, double progress, Random random,
+                                         Fit fit) const {
+  const double frame_ms = 1000 * front_end_.frame_seconds();
+  Pass pass(*this, progress, random, fit);
+  std::vector<float> power = front_end_.spectrogram(waveform(std::move(samples), progress, random));
+  if (power.empty()) return {};
+  power = pass.through(Domain::spectrogram, {std::move(power), front_end_.bins(), frame_ms});
+  return pass.through(Domain::features,
+                      {front_end_.from_spectrogram(power), front_end_.options().width(), frame_ms});
+}
+
+}  // namespace asr

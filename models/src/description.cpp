@@ -1,0 +1,85 @@
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "asr/core/check.h"
+#include "asr/models/stored_model.h"
+
+namespace asr {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::array<std::string_view, 3> case_names{"lower", "upper", "keep"};
+constexpr std::array<std::string_view, 3> style_names{"standard", "turkish", "off"};
+
+TextRules parse_text_rules(const Json& stored) {
+  const auto* letter_case = std::ranges::find(case_names, stored.at("case").get<std::string>());
+  const auto* style = std::ranges::find(style_names, stored.value("style", std::string(style_names[0])));
+  require(letter_case != case_names.end() && style != style_names.end(), "unknown text rules");
+  return {static_cast<TextRules::Case>(letter_case - case_names.begin()),
+          stored.at("punctuation").get<std::string>(),
+          static_cast<TextRules::Style>(style - style_names.begin())};
+}
+
+std::string to_hexadecimal(std::string_view bytes) {
+  std::string digits;
+  for (const char byte : bytes) digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return digits;
+}
+
+std::string from_hexadecimal(const std::string& digits) {
+  std::string bytes;
+  for (std::size_t i = 0; i < digits.size(); i += 2)
+    bytes += static_cast<char>(std::stoi(digits.substr(i, 2), nullptr, 16));
+  return bytes;
+}
+
+Vocabulary parse_vocabulary(const Json& stored) {
+  if (stored.value("bytes", false)) return Bytes();
+  require(stored.at("blank") == stored.at("symbols").size(), "the blank is not the last class");
+  if (stored.contains("sentencepiece"))
+    return WordPieces(from_hexadecimal(stored["sentencepiece"]), "vocabulary");
+  std::u32string symbols;
+  for (const Json& spelling : stored.at("symbols")) {
+    const std::u32string symbol = decode_utf8(spelling.get<std::string>());
+    require(symbol.size() == 1, "a symbol is not one character");
+    symbols += symbol;
+  }
+
+  return Alphabet(symbols);
+}
+
+}  // namespace
+
+ModelDescription ModelDescription::stored_in(const TensorFile& file) {
+  const std::string& architecture = file.metadata("architecture");
+  const std::string& text_rules = file.metadata("text_normalization");
+  const std::string& vocabulary = file.metadata("vocabulary");
+  try {
+    return {Architecture::parse(architecture, "architecture"), parse_text_rules(Json::parse(text_rules)),
+            parse_vocabulary(Json::parse(vocabulary))};
+  } catch (const std::exception& error) {
+    fail("{}: this asr cannot use its metadata ({}); try a newer asr", file.path().string(), error.what());
+  }
+}
+
+Metadata ModelDescription::to_metadata() const {
+  Json rules{{"case", case_names.at(static_cast<std::size_t>(text_rules.letter_case))},
+             {"punctuation", text_rules.punctuation}};
+  if (text_rules.style != TextRules::Style::standard)
+    rules["style"] = style_names.at(static_cast<std::size_t>(text_rules.style));
+  Json units{{"blank", vocabulary.blank()}};
+  if (vocabulary.is_of_bytes()) {
+    units["bytes"] = true;
+  } else {
+    units["symbols"] = vocabulary.spellings();
+  }
+  if (const WordPieces* pieces = vocabulary.pieces())
+    units["sentencepiece"] = to_hexadecimal(pieces->model());
+  return {{"architecture", architecture.to_toml()},
+          {"text_normalization", rules.dump()},
+          {"vocabulary", units.dump()}};
+}
+
+}  // namespace asr

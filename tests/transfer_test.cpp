@@ -1,0 +1,170 @@
+// Starting from a trained model, and the rules that steer a run.
+
+#include <algorithm>
+#include <set>
+
+#include "asr/core/file.h"
+#include "support/project.h"
+
+namespace asr::test {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+void start_from(Project& project, const std::string& file) {
+  project.config.arch.clear();
+  project.config.init = stored_file(file);
+  project.config.max_steps = 2;
+}
+
+std::vector<float> values_of(const StoredModel& model, const std::string& name) {
+  const Tensor tensor = model.file.find(name);
+  REQUIRE(tensor.defined());
+  return {tensor.data(), tensor.data() + tensor.elements()};
+}
+
+// How far each of the initial model's tensors has moved.
+std::map<std::string, double> movements(const Project& project, const std::string& run) {
+  const StoredModel before(project.config.init);
+  const StoredModel after(project.folder / (run + "/last.safetensors"));
+  Context host;
+  const Model model(host, before);
+  std::map<std::string, double> moved;
+  for (const auto& [name, value] : model.parameters())
+    moved[name] = largest_difference(values_of(before, name), values_of(after, name));
+  return moved;
+}
+
+}  // namespace
+
+TEST_CASE("Frozen weights stay, and the others get the gradients that they would have had", "[transfer]") {
+  for (const char* file : {"model-v1.safetensors", "transducer-v1.safetensors"}) {
+    Project project;
+    start_from(project, file);
+    project.options.precision = Precision::f32;
+    project.config.max_steps = 1;
+    project.config.optimizer = {.kind = OptimizerOptions::Kind::sgd, .weight_decay = 0.1, .clip = 0};
+    project.run("free");
+    const std::map<std::string, double> free = movements(project, "free");
+    std::vector<Strings> choices{
+        {"layers.0"}, {"layers.1-9", "output"}, {"layers.1.recurrent", "output.bias"}};
+    if (free.contains("joint.bias")) choices = {{"layers", "output"}, {"predictor", "joint"}};
+    for (const Strings& patterns : choices) {
+      project.config.freeze = patterns;
+      project.run(patterns[0]);
+      for (const auto& [name, moved] : movements(project, patterns[0])) {
+        CAPTURE(file, patterns, name, moved, free.at(name));
+        const bool frozen = std::ranges::any_of(patterns, [&, &own = name](const std::string& pattern) {
+          return pattern == "layers.1-9" ? own.starts_with("layers.") && own[7] != '0'
+                                         : own.starts_with(pattern);
+        });
+        CHECK((frozen ? moved == 0 : moved > 0 && std::abs(moved - free.at(name)) < 1e-6));
+      }
+    }
+  }
+}
+
+TEST_CASE("A run with frozen layers resumes to the weights of an unbroken one", "[transfer]") {
+  Project project;
+  start_from(project, "model-v1.safetensors");
+  project.config.freeze = {"layers.0"};
+  project.config.augment.effects = {"tempo[factor=0.8:1.2~0.1]", "reverb[p=0.5]"};
+  project.config.max_steps = 4;
+  project.run("whole");
+  project.batches_until_interrupt = 2;
+  CHECK(!project.run("broken"));
+  project.run("broken");
+  CHECK(project.weights("broken") == project.weights("whole"));
+  project.config.augment.effects.clear();
+  project.run("plain");
+  CHECK(project.weights("plain") != project.weights("whole"));
+}
+
+TEST_CASE("A new alphabet keeps the rows of the characters that remain, and a reset layer keeps nothing",
+          "[transfer]") {
+  for (const char* file : {"model-v1.safetensors", "transducer-v1.safetensors"}) {
+    Project project;
+    start_from(project, file);
+    project.config.alphabet = project.folder.write("alphabet.txt", "x\nc\n \nb\na\n");
+    project.config.reset = {"layers.1"};
+    project.config.schedule.peak = 1e-12;
+    project.run();
+    const StoredModel before(project.config.init);
+    const StoredModel after(project.folder / "run");
+    const std::vector<float> known = values_of(before, "output.bias");
+    const std::vector<float> biases = values_of(after, "output.bias");
+    const Strings& spellings = before.description.vocabulary.spellings();
+    CHECK(biases.at(1) == known.at(std::ranges::find(spellings, "c") - spellings.begin()));
+    CHECK(biases.at(5) == known.back());
+    CHECK(largest_difference(values_of(before, "layers.0.weight"), values_of(after, "layers.0.weight")) <
+          1e-9);
+    CHECK(largest_difference(values_of(before, "layers.1.input"), values_of(after, "layers.1.input")) > 0.1);
+  }
+}
+
+TEST_CASE("Layers that cannot be frozen, reset or loaded are named before the first step", "[transfer]") {
+  Project project;
+  project.config.freeze = {"layers.0"};
+  CHECK(project.error() == Mentions{"--init"});
+  start_from(project, "model-v1.safetensors");
+  project.config.freeze = {"layer"};
+  CHECK(project.error() == Mentions{"--freeze layer:", "layers.0, layers.1, output"});
+  project.config.freeze = {"layers", "output"};
+  CHECK(project.error() == Mentions{"nothing to train"});
+  project.config.freeze.clear();
+  Architecture wider = StoredModel(project.config.init).description.architecture;
+  wider.layers[1].size += 4;
+  project.config.into = project.folder.write("wider.toml", wider.to_toml());
+  CHECK(project.error() == Mentions{"model-v1.safetensors", "tensor layers.1.input", "--reset layers.1"});
+  project.config.reset = {"layers.1", "output"};
+  CHECK(project.error() == "no error");
+}
+
+TEST_CASE("A plateau goes back to the best epoch at a lower rate, and only so many checkpoints stay",
+          "[transfer]") {
+  Project project;
+  start_from(project, "model-v1.safetensors");
+  TrainingConfig& config = project.config;
+  config.max_steps = 0;
+  config.limit_train = 5;
+  config.schedule = {.peak = 0.01, .warmup = 0, .decay = Schedule::Decay::none};
+  config.best_by = TrainingConfig::BestBy::loss;
+  config.min_gain = 1e9;
+  config.plateau_epochs = 2;
+  config.plateau_factor = 0.5;
+  config.keep_checkpoints = 2;
+  config.epochs = 3;
+  project.run();
+  CHECK(project.notes == Mentions{"train: 5 utterances", "2 epochs brought no gain", "rate of 0.005"});
+  CHECK(project.weights("run") == StoredModel(project.folder / "run").file.metadata("checksum"));
+  CHECK(StoredModel(project.folder / "run/checkpoint-best.safetensors").number("learning_rate") == 0.005);
+
+  config.epochs = 20;
+  config.patience = 6;
+  const EpochMetrics best = project.run().value_or(EpochMetrics());
+  CHECK(project.epochs.back().epoch == 7);
+  for (const EpochMetrics& epoch : project.epochs) CHECK(best.dev_loss <= epoch.dev_loss);
+  CHECK(StoredModel(project.folder / "run/checkpoint.safetensors").number("learning_rate") == 0.0025);
+  std::set<std::string> kept;
+  for (const std::string& file : files_under(project.folder / "run", [](const auto&) { return true; })) {
+    if (const std::size_t at = file.find("checkpoint-"); at != std::string::npos)
+      kept.insert(file.substr(at + 11));
+  }
+  CHECK(kept == std::set<std::string>{"6.safetensors", "7.safetensors", "best.safetensors"});
+}
+
+TEST_CASE("A watched set is scored apart, and is no part of the dev figures", "[transfer]") {
+  Project project;
+  start_from(project, "model-v1.safetensors");
+  project.run("alone");
+  const double alone = project.epochs.at(0).dev_loss;
+  project.config.watch = {write_tone_corpus(project.folder, "other", 3, "a")};
+  project.run("watching");
+  const EpochMetrics& metrics = project.epochs.at(0);
+  CHECK(metrics.dev_loss == alone);
+  REQUIRE(metrics.sets.size() == 2);
+  CHECK(metrics.sets[0].loss == alone);
+  CHECK((metrics.sets[1].watched && metrics.sets[1].loss > 0 && metrics.sets[1].loss != alone));
+}
+
+}  // namespace asr::test

@@ -1,0 +1,40 @@
+#include "standing.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace asr {
+namespace {
+
+using BestBy = TrainingConfig::BestBy;
+
+bool beats(const EpochMetrics& a, const EpochMetrics& b, BestBy measure) {
+  if (measure == BestBy::wer) return std::pair(a.dev_wer, a.dev_loss) < std::pair(b.dev_wer, b.dev_loss);
+  return measure == BestBy::last || a.dev_loss < b.dev_loss;
+}
+
+}  // namespace
+
+Standing::Standing(std::span<const EpochMetrics> history, const TrainingConfig& config) {
+  double lowest_wer = std::numeric_limits<double>::infinity();
+  double lowest_loss = lowest_wer;
+  Index last_gain = 0;
+  for (const EpochMetrics& now : history) {
+    if (beats(now, history[best], config.best_by)) best = &now - history.data();
+    // The loss always counts, since the WER stays at 100% while a young model learns.
+    if (config.dev.empty() || now.dev_loss < lowest_loss - config.min_gain ||
+        (config.best_by != BestBy::loss && now.dev_wer < lowest_wer))
+      last_gain = now.epoch;
+    lowest_wer = std::min(lowest_wer, now.dev_wer);
+    lowest_loss = std::min(lowest_loss, now.dev_loss);
+
+    const Index before = std::exchange(epochs_without_gain, now.epoch - last_gain);
+    const bool stops = config.patience > 0 && epochs_without_gain >= config.patience;
+    at_plateau = config.plateau_epochs > 0 && epochs_without_gain > before && !stops &&
+                 epochs_without_gain % config.plateau_epochs == 0;
+    if (at_plateau) rate_factor *= config.plateau_factor;
+  }
+}
+
+}  // namespace asr

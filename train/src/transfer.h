@@ -1,0 +1,18 @@
+#pragma once
+
+// What a run takes over from a trained model.
+
+#include "asr/models/model.h"
+#include "asr/train/config.h"
+
+namespace asr {
+
+/// Copies its weights, but for the layers that are reset, and freezes what the settings say. Of the rows that
+/// stand for classes, the blank and each symbol that it knows keep theirs.
+void inherit_weights(Context& ctx, const StoredModel& start, const TrainingConfig& config, Model& model);
+
+/// The same for the optimiser's moments, and its count of steps. Returns a note if the file lacks some.
+std::string inherit_moments(Context& ctx, const StoredModel& start, const TrainingConfig& config,
+                            const Model& model, Optimizer& optimizer);
+
+}  // namespace asr
