@@ -216,7 +216,7 @@ TEST_CASE("What the later stages need is checked before training, and Ctrl-C goe
 
 TEST_CASE("Bytes mode learns any script, and its export serves the client", "[deepspeech]") {
   const Workplace folder;
-  const std::vector<std::pair<std::string, std::string>> rows{{wav_bytes(speak("abc")), "你é"}};
+  const std::vector<std::pair<std::string, std::string>> rows{{wav_bytes(speak("abcab")), "你é"}};
   folder.write("one.sdb", sample_database(rows));
   folder.write("clip.wav", rows[0].first);
   folder.write("out/output_graph.pb", "stale");
@@ -242,7 +242,7 @@ TEST_CASE("Commands from DeepSpeech's users run to the end, and leave its checkp
   folder.write("alphabet.txt", read_file(shared("deepspeech/fixtures/alphabet.txt")));
   folder.write_an4("a.csv", 1, 6);
   folder.write_an4("b.csv", 7, 3);
-  folder.write_an4("one.csv", 10, 1);
+  folder.write_an4("one.csv", 321, 1);
 
   CHECK(succeed("--n_hidden 32 --checkpoint_dir copy --alphabet_config_path alphabet.txt --epochs 3 "
                 "--train_files a.csv --dev_files b.csv --test_files b.csv "

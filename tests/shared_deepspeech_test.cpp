@@ -76,16 +76,23 @@ TEST_CASE("Both exports give the client's features and probabilities, and their 
   }
 }
 
+// DeepSpeech's trainer divides 16-bit samples by 32,767, and its client and we by 32,768. In the model with
+// layer norm, that takes one unit across its ReLU's corner at one frame, so the exact comparison is on the
+// samples that it had.
 TEST_CASE("One training step from best_dev lands on DeepSpeech's next checkpoint", "[shared]") {
   for (const std::string kind : {"cpu", "cudnn", "cpu_layer_norm"}) {
     const Scratch folder;
     const std::string source = fixture("checkpoint_" + kind);
+    std::vector<float> samples = read_audio(fixture("sample.wav"), 16000);
+    for (float& sample : samples) sample = sample * 32768 / 32767;
+    folder.write("sample.wav", wav_bytes(samples));
+    const std::string manifest = folder.write("sample.csv", read_file(fixture("sample.csv")));
     // The flags that made it, whose rate of 0.5 the stored one overrides.
     const Outcome outcome =
         run_asr({"deepspeech", "--flagfile", source + "/flags.txt", "--load_checkpoint_dir", source,
-                 "--save_checkpoint_dir", folder / "out", "--train_files", fixture("sample.csv"),
-                 "--alphabet_config_path", fixture("alphabet.txt"), "--summary_dir=", "--use_allow_growth",
-                 "--device", to_string(tested_device())});
+                 "--save_checkpoint_dir", folder / "out", "--train_files", manifest, "--alphabet_config_path",
+                 fixture("alphabet.txt"), "--summary_dir=", "--use_allow_growth", "--device",
+                 to_string(tested_device())});
     INFO(kind + "\n" + outcome.err);
     REQUIRE(outcome.status == 0);
     const StoredModel before(source, {.moments = true});
@@ -98,9 +105,9 @@ TEST_CASE("One training step from best_dev lands on DeepSpeech's next checkpoint
       CAPTURE(parameter.name);
       const float pace =
           kind == "cudnn" && parameter.name == "layers.3.bias" ? 2 : 1;  // cuDNN has two, and each moves
-      CHECK(error_of_step(parameter.name, before, ours, theirs, pace) < 0.01);
-      CHECK(error_of_step("mean/" + parameter.name, before, ours, theirs, 1) < 0.01);
-      CHECK(error_of_step("variance/" + parameter.name, before, ours, theirs, 1) < 0.01);
+      CHECK(error_of_step(parameter.name, before, ours, theirs, pace) < 0.002);
+      CHECK(error_of_step("mean/" + parameter.name, before, ours, theirs, 1) < 0.002);
+      CHECK(error_of_step("variance/" + parameter.name, before, ours, theirs, 1) < 0.002);
     }
   }
 }

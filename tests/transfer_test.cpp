@@ -68,7 +68,8 @@ TEST_CASE("A run with frozen layers resumes to the weights of an unbroken one", 
   Project project;
   start_from(project, "model-v1.safetensors");
   project.config.freeze = {"layers.0"};
-  project.config.augment.effects = {"tempo[factor=0.8:1.2~0.1]", "reverb[p=0.5]"};
+  project.config.add_effect("tempo[factor=0.8:1.2~0.1]");
+  project.config.add_effect("reverb[p=0.5]");
   project.config.max_steps = 4;
   project.run("whole");
   project.batches_until_interrupt = 2;
@@ -86,7 +87,10 @@ TEST_CASE("A new alphabet keeps the rows of the characters that remain, and a re
     Project project;
     start_from(project, file);
     project.config.alphabet = project.folder.write("alphabet.txt", "x\nc\n \nb\na\n");
-    project.config.reset = {"layers.1"};
+    const bool ctc = !StoredModel(project.config.init).description.architecture.transducer;
+    const std::string kept = ctc ? "layers.0.weight" : "layers.1.weight";
+    const std::string drawn = ctc ? "layers.1.input" : "predictor.0.input";
+    project.config.reset = {drawn};
     project.config.schedule.peak = 1e-12;
     project.run();
     const StoredModel before(project.config.init);
@@ -96,9 +100,8 @@ TEST_CASE("A new alphabet keeps the rows of the characters that remain, and a re
     const Strings& spellings = before.description.vocabulary.spellings();
     CHECK(biases.at(1) == known.at(std::ranges::find(spellings, "c") - spellings.begin()));
     CHECK(biases.at(5) == known.back());
-    CHECK(largest_difference(values_of(before, "layers.0.weight"), values_of(after, "layers.0.weight")) <
-          1e-9);
-    CHECK(largest_difference(values_of(before, "layers.1.input"), values_of(after, "layers.1.input")) > 0.1);
+    CHECK(largest_difference(values_of(before, kept), values_of(after, kept)) < 1e-9);
+    CHECK(largest_difference(values_of(before, drawn), values_of(after, drawn)) > 0.1);
   }
 }
 
@@ -114,6 +117,7 @@ TEST_CASE("Layers that cannot be frozen, reset or loaded are named before the fi
   project.config.freeze.clear();
   Architecture wider = StoredModel(project.config.init).description.architecture;
   wider.layers[1].size += 4;
+  wider.layers[1].residual = false;
   project.config.into = project.folder.write("wider.toml", wider.to_toml());
   CHECK(project.error() == Mentions{"model-v1.safetensors", "tensor layers.1.input", "--reset layers.1"});
   project.config.reset = {"layers.1", "output"};

@@ -97,7 +97,10 @@ Lstm::Lstm(Parameters& parameters, const std::string& name, Index inputs, const 
   const Index directions = options.bidirectional ? 2 : 1;
   const Index gates = 4 * options.hidden;
   const Index outputs = options.projection > 0 ? options.projection : options.hidden;
-  const Initializer initializer = parameters.for_weights(options.hidden, options.hidden);
+  // TensorFlow draws the input and recurrent weights as one matrix.
+  const Initializer initializer = parameters.initialization() == Initialization::glorot
+                                      ? parameters.for_weights(inputs + outputs, gates)
+                                      : Initializer::for_fan_in(options.hidden);
   input_ = &parameters.add(name + ".input", {directions, gates, inputs}, initializer);
   recurrent_ = &parameters.add(name + ".recurrent", {directions, gates, outputs}, initializer);
   const auto of_forget_gate = [&](Index element) {

@@ -46,6 +46,7 @@ class Parameters {
   ~Parameters() = default;
 
   const Parameter& add(std::string name, const Shape& shape, const Initializer& initializer);
+  Initialization initialization() const { return initialization_; }
   Initializer for_weights(Index inputs, Index outputs) const;
   Initializer for_biases(Index inputs) const;
 
