@@ -15,6 +15,8 @@ void DataOptions::define(Options& options) {
   options.text("--arch", "PRESET|TOML", arch_,
                "ds2-small (the default), ds2, rnnt-small, rnnt-large, deepspeech, or an architecture file");
   options.text("--init", "MODEL", init_, "Fine-tune this model, ours or DeepSpeech's");
+  options.text("--init-alphabet", "FILE", init_alphabet_,
+               "The one that a DeepSpeech checkpoint was trained with");
   options.text("--into", "PRESET|TOML", into_,
                "Load its weights into this architecture, such as one with other dropout");
   options.text("--config", "TOML", config_, "Any of these settings and more; options override it");
@@ -47,6 +49,7 @@ TrainingConfig DataOptions::config() const {
     config.arch = arch_;
     config.init = init_;
   }
+  if (!init_alphabet_.empty()) config.init_alphabet = init_alphabet_;
   if (!into_.empty()) config.into = into_;
   config.normalize = normalize_.value_or(config.normalize);
   config.max_seconds = max_seconds_.value_or(config.max_seconds);

@@ -19,6 +19,7 @@ class DataOptions {
   std::vector<std::string> test_;
   std::string arch_;
   std::string init_;
+  std::string init_alphabet_;
   std::string into_;
   std::string alphabet_;
   std::string piece_model_;

@@ -195,6 +195,26 @@ TEST_CASE("Each command goes on from the last one's weights, moments and rate", 
   CHECK(first_of("ckpt/asr-3", "layers.4.weight") != first_of("ckpt/asr-2", "layers.4.weight"));
 }
 
+TEST_CASE("The alphabet given holds through every run, whatever lies nearby or normalising would do",
+          "[deepspeech]") {
+  const Workplace folder;
+  folder.write("clip.wav", wav_bytes(speak("abcab")));
+  folder.write("train.csv", "wav_filename,transcript\nclip.wav,e\u0301 \u095B\n");
+  folder.write("mine.txt", " \ne\n\u0301\n\u095B\n");
+  const StoredArrays weights = deepspeech_weights(8, 4);
+  write_checkpoint(folder, "ckpt", weights);
+  folder.write("ckpt/alphabet.txt", "e\n \nx\ny\n");
+  const std::string command = tiny_with("--alphabet_config_path mine.txt --epochs 1 --learning_rate 1e-12 ");
+  for (const char* more : {"", "", "--drop_source_layers 1", "--load_train init"}) {
+    CHECK(succeed(command + more).err == Mentions{"0 skipped"});
+    CHECK(StoredModel("ckpt").description.vocabulary.listing() == " e\u0301\u095B");
+    CHECK((first_of("ckpt", "output.bias") == weights.at("layer_6/bias").values[0]) == (*more == '\0'));
+  }
+  CHECK(deepspeech(command + "--checkpoint_dir ckpt/train-7").err == Mentions{"train-7", "not a folder"});
+  CHECK(deepspeech(command + "--load_checkpoint_dir typo --drop_source_layers 1").err ==
+        Mentions{"typo", "no checkpoint"});
+}
+
 TEST_CASE("What the later stages need is checked before training, and Ctrl-C goes on to them",
           "[deepspeech]") {
   const Workplace folder;
@@ -221,8 +241,9 @@ TEST_CASE("Bytes mode learns any script, and its export serves the client", "[de
   folder.write("clip.wav", rows[0].first);
   folder.write("out/output_graph.pb", "stale");
   const Outcome outcome = succeed(
-      "--bytes_output_mode --train_files one.sdb --test_files one.sdb --n_hidden 32 --epochs 150 "
-      "--learning_rate 0.005 --checkpoint_dir ckpt "
+      "--bytes_output_mode --train_files one.sdb --test_files one.sdb --n_hidden 32 --epochs 400 "
+      "--layer_norm "
+      "--learning_rate 0.003 --checkpoint_dir ckpt "
       "--test_output_file results/all.json --export_dir out --remove_export --export_license a:\"b "
       "--one_shot_infer clip.wav --log_level 3");
   CHECK(outcome.err.empty());

@@ -139,7 +139,7 @@ TEST_CASE("A plateau goes back to the best epoch at a lower rate, and only so ma
   config.keep_checkpoints = 2;
   config.epochs = 3;
   project.run();
-  CHECK(project.notes == Mentions{"train: 5 utterances", "2 epochs brought no gain", "rate of 0.005"});
+  CHECK(project.notes == Mentions{"train: 5 utterances", "no gain on dev since epoch 1", "rate of 0.005"});
   CHECK(project.weights("run") == StoredModel(project.folder / "run").file.metadata("checksum"));
   CHECK(StoredModel(project.folder / "run/checkpoint-best.safetensors").number("learning_rate") == 0.005);
 

@@ -41,14 +41,32 @@ int print_help() {
 void check_later_stages(const Flags& flags) {
   decoding_of(flags).search.options(false);
   for (const std::string& file : flags.list("test_files")) read_manifest(file);
-  if (const fs::path output = flags.text("test_output_file"); output.has_parent_path())
-    make_folder(output.parent_path());
+  const fs::path output = flags.text("test_output_file");
+  require(!is_folder(output), "{}: is a folder; give --test_output_file a file", output.string());
+  if (output.has_parent_path()) make_folder(output.parent_path());
   if (!flags.text("export_dir").empty()) prepare_export(flags);
   if (const std::string audio = flags.text("one_shot_infer"); !audio.empty())
     require(access(audio.c_str(), R_OK) == 0, "{}: cannot be read; give --one_shot_infer a recording", audio);
   if (!flags.list("train_files").empty() && flags.list("dev_files").empty() &&
       flags.text("load_evaluate") == "best")
     throw UsageError("--load_evaluate best needs --dev_files to tell the best by");
+}
+
+// Its messages speak of the native command.
+int train(const Flags& flags, const fs::path& run) {
+  const Words command = plan_training(flags, run);
+  print_native(command);
+  try {
+    const int status = run_command(command);
+    if (QuietObserver::stop_signal() != 0)
+      print_note(
+          "that is the native command above; asr deepspeech starts a new run from the best epoch, or with "
+          "--load_train last from here");
+    return status;
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find(" --") == std::string_view::npos) throw;
+    fail("{} (these are options of the native command above)", error.what());
+  }
 }
 
 int run_stages(const Flags& flags) {
@@ -66,18 +84,16 @@ int run_stages(const Flags& flags) {
   fs::path trained;
   if (!flags.list("train_files").empty() && flags.integer("epochs") > 0) {
     trained = next_numbered_run(checkpoint_folder(flags, "save_checkpoint_dir"));
-    const Words command = plan_training(flags, trained);
-    print_native(command);
     // As in DeepSpeech, Ctrl-C ends only the training.
-    if (const int status = run_command(command); status != 0 && QuietObserver::stop_signal() != SIGINT)
+    if (const int status = train(flags, trained); status != 0 && QuietObserver::stop_signal() != SIGINT)
       return status;
   }
   if (!uses_model) return 0;
   const fs::path folder = trained.empty() ? checkpoint_folder(flags, "load_checkpoint_dir") : trained;
   StoredModel model = open_checkpoint(find_to_evaluate(flags, folder), flags, false);
   for (const std::string& note : std::exchange(model.notes, {})) print_note(note);
+  if (asks("export_dir")) export_model(flags, model);  // first, so that no fault in a test set can cost it
   int status = asks("test_files") ? test(flags, model) : 0;
-  if (asks("export_dir")) export_model(flags, model);
   if (asks("one_shot_infer")) status = std::max(status, infer_one(flags, model));
   return status;
 }

@@ -47,7 +47,12 @@ void require_same_labels(const StoredModel& model, const Flags& flags) {
 
 fs::path checkpoint_folder(const Flags& flags, std::string_view own) {
   for (const std::string_view name : {own, std::string_view("checkpoint_dir")}) {
-    if (!flags.text(name).empty()) return flags.text(name);
+    const std::string folder = flags.text(name);
+    if (folder.empty()) continue;
+    std::error_code absent;
+    require(is_folder(folder) || !(fs::exists(folder, absent) || fs::exists(folder + ".index", absent)),
+            "{}: is not a folder; give --{} the one that holds the checkpoints", folder, name);
+    return folder;
   }
   return data_home() / "deepspeech/checkpoints";
 }
@@ -59,6 +64,9 @@ std::optional<fs::path> find_start(const Flags& flags) {
   const std::optional<fs::path> found = find_model(folder, pick_of(how), true);
   require(found || pick_of(how) == Pick::best_or_last,
           "{}: has no {} checkpoint; give another folder, or leave out --load_train", folder.string(), how);
+  require(found || flags.integer("drop_source_layers") == 0,
+          "{}: has no checkpoint to drop layers from; give --load_checkpoint_dir a folder that has one",
+          folder.string());
   if (!found) print_note(folder.string() + ": has no checkpoint, so the weights start at random");
   return found;
 }
@@ -104,7 +112,8 @@ deepspeech::Settings with_flags(deepspeech::Settings settings, const Flags& flag
 }
 
 StoredModel open_checkpoint(const fs::path& path, const Flags& flags, bool drops_output) {
-  StoredModel model(path, {.alphabet = alphabet_file(flags), .new_vocabulary = drops_output});
+  StoredModel model(
+      path, drops_output ? ImportOptions{.new_vocabulary = true} : ImportOptions{alphabet_file(flags)});
   if (!drops_output) require_same_labels(model, flags);
   const std::optional<deepspeech::Settings> own = deepspeech::Settings::of(model.description.architecture);
   if (!own)

@@ -22,6 +22,11 @@ struct Sample {
   Edits characters;
 };
 
+// A sample database's records count from 0.
+std::string name_of(const Utterance& input) {
+  return input.excerpt.stored_at == 0 ? input.audio : fmt::format("{}:{}", input.audio, input.place.line - 1);
+}
+
 // By their errors, and among equals the highest loss first.
 std::vector<Sample> ranked(const Evaluation& evaluation, bool by_characters) {
   std::vector<Sample> samples;
@@ -60,7 +65,7 @@ void print_report(const std::string& file, const Evaluation& evaluation, std::sp
     for (const auto& [row, characters] : samples.subspan(first, count)) {
       print_result(fmt::format(
           "WER: {:f}, CER: {:f}, loss: {:f}\n - wav: file://{}\n - src: \"{}\"\n - res: \"{}\"\n{}",
-          row->words.rate(), characters.rate(), row->loss, printable(row->input.audio),
+          row->words.rate(), characters.rate(), row->loss, printable(name_of(row->input)),
           printable(row->input.text), printable(row->hypothesis), rule));
     }
   }
@@ -68,7 +73,7 @@ void print_report(const std::string& file, const Evaluation& evaluation, std::sp
 
 Json to_json(const Sample& sample) {
   const auto& [row, characters] = sample;
-  return {{"wav_filename", row->input.audio},
+  return {{"wav_filename", name_of(row->input)},
           {"src", row->input.text},
           {"res", row->hypothesis},
           {"loss", row->loss},
@@ -109,7 +114,14 @@ int test(const Flags& flags, const StoredModel& model) {
     print_result("Testing model on " + printable(file));
     Manifest inputs = read_manifest(file);
     limit_rows(inputs, limit, false);
-    const Evaluation evaluation = evaluate(*transcriber, ctx->threads(), inputs, true);
+    Evaluation evaluation;
+    try {
+      evaluation = evaluate(*transcriber, ctx->threads(), inputs, true);
+    } catch (const Error& error) {
+      print_error(error.what());
+      ++skipped;
+      continue;
+    }
     const std::vector<Sample> samples = ranked(evaluation, model.description.vocabulary.is_of_bytes());
     print_report(file, evaluation, samples, flags.integer("report_count"));
     for (const Sample& sample : samples) all.push_back(to_json(sample));

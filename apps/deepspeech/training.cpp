@@ -73,25 +73,25 @@ void translate_start(const Flags& flags, const StoredModel& start, TrainingConfi
   config.schedule.peak = stored;
 }
 
-// A run's own copy keeps `asr train` from adding characters, and has none of the idle lines that it would
-// refuse.
 void translate_labels(const Flags& flags, const std::optional<StoredModel>& start, const fs::path& run,
                       TrainingConfig& config) {
   const std::string file = alphabet_file(flags);
-  const bool keeps_output = start && config.reset.empty();
-  Vocabulary labels = deepspeech::alphabet_of(deepspeech::english_labels());
-  if (start && start->description.vocabulary.blank() > 0) labels = start->description.vocabulary;
-  if (!keeps_output && !file.empty()) labels = read_alphabet(file);
-  config.bytes = flags.on("bytes_output_mode") || labels.is_of_bytes();
-  if (config.bytes) {
+  const bool keeps_labels =
+      start && (config.reset.empty() || (file.empty() && start->description.vocabulary.blank() > 0));
+  if (flags.on("bytes_output_mode")) {
+    config.bytes = true;
     config.normalize = Normalize::off;
-  } else if (keeps_output && !file.empty() && start->file.has_metadata("alphabet_file")) {
-    config.alphabet = file;  // the importer needs every line
+  } else if (keeps_labels) {
+    config.keep_vocabulary = true;
+    if (start->file.has_metadata("alphabet_file"))
+      config.init_alphabet = start->file.metadata("alphabet_file");
   } else {
-    require(labels.alphabet() != nullptr, "{}: writes word pieces; use it with asr train --init",
-            config.init);
+    // A copy, without the idle lines that `asr train` would refuse.
+    const Alphabet alphabet =
+        file.empty() ? deepspeech::alphabet_of(deepspeech::english_labels()) : read_alphabet(file);
     config.alphabet = (run / "alphabet.txt").string();
-    replace_file(config.alphabet, labels.alphabet()->to_text());
+    replace_file(config.alphabet, alphabet.to_text());
+    if (!alphabet.suits_normal_text()) config.normalize = Normalize::off;
   }
 }
 

@@ -1,5 +1,6 @@
 #include "asr/data/alphabet.h"
 
+#include <algorithm>
 #include <sstream>
 
 #include "asr/core/check.h"
@@ -15,7 +16,7 @@ Alphabet::Alphabet(std::u32string_view symbols) : symbols_(symbols) {
   }
 }
 
-Alphabet Alphabet::read(const std::filesystem::path& path) {
+Alphabet Alphabet::read(const std::filesystem::path& path, bool as_written) {
   std::istringstream lines(read_text_file(path));
   std::u32string symbols;
   std::u32string parts;
@@ -27,7 +28,8 @@ Alphabet Alphabet::read(const std::filesystem::path& path) {
     line.erase(0, line.find_first_not_of(" \t"));
     if (line.empty() && symbols.find(U' ') != std::u32string::npos) continue;
     if (line.empty()) line = " ";
-    const std::u32string symbol = decode_utf8(to_nfc(line == "\\#" ? "#" : line));
+    if (line == "\\#") line = "#";
+    const std::u32string symbol = decode_utf8(as_written ? line : to_nfc(line));
     // NFC takes a few letters apart, such as Hindi's with a nukta, and transcripts then have only the parts.
     if (symbol.size() > 1 && decode_utf8(line).size() == 1) {
       parts += symbol;
@@ -59,6 +61,14 @@ std::vector<std::string> Alphabet::spellings() const {
   spellings.reserve(symbols_.size());
   for (const char32_t symbol : symbols_) spellings.push_back(encode_utf8({&symbol, 1}));
   return spellings;
+}
+
+bool Alphabet::suits_normal_text() const {
+  return std::ranges::all_of(symbols_, [](char32_t symbol) {
+    const std::string alone = encode_utf8({&symbol, 1});
+    const bool accent = symbol >= 0x300 && symbol < 0x370;
+    return !accent && to_nfc(alone) == alone;
+  });
 }
 
 std::optional<std::int32_t> Alphabet::find(char32_t symbol) const {

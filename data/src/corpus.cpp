@@ -64,7 +64,9 @@ void limit_rows(Manifest& corpus, Index count, bool by_source) {
   for (const Utterance& row : corpus.utterances) {
     std::error_code missing;
     const auto size = static_cast<Index>(std::filesystem::file_size(row.audio, missing));
-    const Index key = count > 0 ? size : -size;
+    const Index rank =
+        row.excerpt.stored_at > 0 ? row.excerpt.stored_at : size;  // a database is in order of length
+    const Index key = count > 0 ? rank : -rank;
     ranked.emplace_back(missing ? std::numeric_limits<Index>::max() : key, std::ssize(ranked));
   }
   std::ranges::sort(ranked);

@@ -24,6 +24,7 @@ void path_fields(Config& config, const Visit& visit) {
   visit("watch", config.watch);
   visit("arch", config.arch);
   visit("init", config.init);
+  visit("init_alphabet", config.init_alphabet);
   visit("into", config.into);
   visit("alphabet", config.alphabet);
   visit("piece_model", config.piece_model);
@@ -70,6 +71,7 @@ void recipe_fields(Settings& settings, Config& config) {
   settings.field("freeze", config.freeze);
   settings.field("reset", config.reset);
   settings.field("keep_optimizer", config.keep_optimizer);
+  settings.field("keep_vocabulary", config.keep_vocabulary);
   settings.field("limit_train", config.limit_train, {-most, most});
   settings.field("limit_dev", config.limit_dev, {-most, most});
   settings.choice("order", config.order, {"shuffled", "shortest", "longest"});

@@ -57,7 +57,9 @@ WordPieces find_pieces(Index count, std::span<const Dataset> sets, Communicator&
 Vocabulary complete_vocabulary(const TrainingConfig& config, const Vocabulary& so_far,
                                std::span<const Dataset> sets, Communicator& peers) {
   if (config.pieces > 0) return find_pieces(config.pieces, sets, peers);
-  if (so_far.alphabet() == nullptr || !config.alphabet.empty()) return so_far;
+  if (so_far.alphabet() == nullptr || !config.alphabet.empty() ||
+      (config.keep_vocabulary && !config.init.empty()))
+    return so_far;
   CharacterCounts characters;
   for (const Dataset& set : sets) {
     if (set.role == Role::train) count_characters(set.corpus, characters);
@@ -114,7 +116,8 @@ std::optional<StoredModel> open_start(const TrainingConfig& config) {
                                    !config.keep_optimizer),
           "into, freeze, reset and keep_optimizer are for a trained model; give it as --init");
   if (config.init.empty()) return std::nullopt;
-  return StoredModel(config.init, {.alphabet = config.alphabet,
+  return StoredModel(config.init, {.alphabet = config.init_alphabet,
+                                   .likely_alphabet = config.alphabet,
                                    .new_vocabulary = config.vocabulary_sources() > 0,
                                    .moments = config.keep_optimizer});
 }
@@ -143,7 +146,10 @@ ModelDescription describe_model(const TrainingConfig& config, const std::optiona
   if (start && !config.alphabet.empty() && start->file.has_metadata("alphabet_file") &&
       start->file.metadata("alphabet_file") == config.alphabet)
     return description;
-  if (!config.alphabet.empty()) description.vocabulary = Alphabet::read(config.alphabet);
+  const bool as_written = config.normalize == Normalize::automatic
+                              ? description.text_rules.style == TextRules::Style::off
+                              : config.normalize == Normalize::off;
+  if (!config.alphabet.empty()) description.vocabulary = Alphabet::read(config.alphabet, as_written);
   if (!config.piece_model.empty())
     description.vocabulary =
         WordPieces(read_file(config.piece_model, limits::small_file_bytes), config.piece_model);

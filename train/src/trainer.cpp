@@ -349,9 +349,9 @@ class Trainer {
     save((best || goes_back) && (config_.keep_checkpoints > 0 || config_.plateau_epochs > 0));
     observer_.validated(metrics, best);
     if (standing_.at_plateau) {
-      observer_.note(fmt::format("{} epochs brought no gain on dev: going on{} at a peak rate of {:g}",
-                                 standing_.epochs_without_gain, goes_back ? " from the best one" : "",
-                                 peak_rate()));
+      observer_.note(fmt::format("no gain on dev since epoch {}: going on{} at a peak rate of {:g}",
+                                 metrics.epoch - standing_.epochs_without_gain,
+                                 goes_back ? " from the best one" : "", peak_rate()));
     }
     return true;
   }

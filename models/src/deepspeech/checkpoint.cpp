@@ -43,7 +43,7 @@ fs::path follow(const fs::path& pointer) {
     for (const fs::path& path : {beside, pointer.parent_path() / index}) {
       if (is_file(path)) return path;
     }
-    fail("{}: names {}, which is missing; copy it there, or give another checkpoint's .index file",
+    fail("{}: names {}, which is missing; copy it there, or delete this file to use the latest that is there",
          lines.where(), beside.string());
   }
   fail("{}: has no {} line; give a checkpoint's .index file", pointer.string(), key);
@@ -123,12 +123,16 @@ Found find_alphabet(const fs::path& index, const SavedFlags& flags, Index count,
                     const ImportOptions& options) {
   const Labels bytes = Bytes::spellings();
   if (flags.bytes_mode && count == std::ssize(bytes)) return {bytes};
-  const std::optional<Labels> given =
-      options.alphabet.empty() ? std::nullopt : reading_with(count, options.alphabet);
-  if (given && !options.new_vocabulary) return {*given, options.alphabet};
-  if (options.alphabet.empty() || options.new_vocabulary) {
+  const auto reading_of = [&](const std::string& file) {
+    return file.empty() ? std::nullopt : reading_with(count, file);
+  };
+  if (const std::optional<Labels> given = reading_of(options.alphabet)) return {*given, options.alphabet};
+  if (options.alphabet.empty()) {
     if (const std::optional<Found> own = find_own_alphabet(index.parent_path(), flags, count)) return *own;
-    if (given) return {*given, options.alphabet};
+    if (const std::optional<Labels> likely = reading_of(options.likely_alphabet))
+      return {*likely, options.likely_alphabet,
+              "alphabet: " + options.likely_alphabet +
+                  " is taken to be the checkpoint's own too; if it is not, give that as --init-alphabet"};
     if (count == std::ssize(english_labels()))
       return {english_labels(), "",
               "alphabet: taken to be English, since a checkpoint stores none; any other needs its "
@@ -136,7 +140,7 @@ Found find_alphabet(const fs::path& index, const SavedFlags& flags, Index count,
   }
   if (count == std::ssize(bytes))
     return {bytes, "", "alphabet: taken to be UTF-8's bytes, since there are 255 labels"};
-  if (options.new_vocabulary)
+  if (options.new_vocabulary && options.alphabet.empty())
     return {{},
             "",
             "alphabet: the checkpoint's is unknown, so no character keeps its output; put its alphabet.txt "

@@ -162,17 +162,6 @@ bool opaque_is_in_order(TensorSet& source, const std::map<std::string, Tensor>& 
   });
 }
 
-// Normalising would take apart or join the characters of some alphabets, and text could then never reach
-// them.
-TextRules rules_for(const Alphabet& alphabet) {
-  TextRules rules = TextRules::for_symbols(alphabet.symbols());
-  for (const char32_t symbol : alphabet.symbols()) {
-    const std::string alone = encode_utf8({&symbol, 1});
-    if (to_nfc(alone) != alone || (symbol >= 0x300 && symbol < 0x370)) rules.style = TextRules::Style::off;
-  }
-  return rules;
-}
-
 }  // namespace
 
 Index count_labels(const TensorSet& tensors) { return columns_of(tensors, "layer_6/weights") - 1; }
@@ -189,7 +178,8 @@ StoredModel convert(TensorSet& tensors, Settings settings, const Labels& labels,
   std::iota(kept.begin(), kept.end(), 0);
   if (labels != Bytes::spellings()) {
     description.vocabulary = alphabet_of(labels);
-    description.text_rules = rules_for(alphabet_of(labels));
+    description.text_rules = TextRules::for_symbols(alphabet_of(labels).symbols());
+    if (!alphabet_of(labels).suits_normal_text()) description.text_rules.style = TextRules::Style::off;
     kept = trained_classes(labels);
   }
   const Index blank = count_labels(tensors);

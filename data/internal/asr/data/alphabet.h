@@ -19,8 +19,9 @@ class Alphabet {
   Alphabet() = default;
   /// Throws on a repeated symbol.
   explicit Alphabet(std::u32string_view symbols);
-  /// DeepSpeech's format: a character a line, "#" for comments and "\#" for that character.
-  static Alphabet read(const std::filesystem::path& path);
+  /// DeepSpeech's format: a character a line, "#" for comments and "\#" for that character. Unless
+  /// `as_written`, the symbols are in NFC, as normalised text is.
+  static Alphabet read(const std::filesystem::path& path, bool as_written = false);
   std::string to_text() const;
 
   std::span<const char32_t> symbols() const { return symbols_; }
@@ -28,6 +29,10 @@ class Alphabet {
   std::vector<std::string> spellings() const;
   Index blank() const { return std::ssize(symbols_); }
   Index classes() const { return blank() + 1; }
+
+  /// False if NFC would take a symbol apart or join it to a letter, so that normalised text could not reach
+  /// it.
+  bool suits_normal_text() const;
 
   std::optional<std::int32_t> find(char32_t symbol) const;
   /// Throws, naming the first character that is not a symbol.

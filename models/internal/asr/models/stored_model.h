@@ -25,8 +25,9 @@ struct ModelDescription {
 /// What other programs' files leave open.
 struct ImportOptions {
   std::string alphabet;  ///< The file of a DeepSpeech checkpoint's.
-  /// The output layer is to be fitted to a new vocabulary. `alphabet` may then be that one, and the
-  /// checkpoint's own may stay unknown.
+  /// Taken for that, if nothing else tells and it has as many labels.
+  std::string likely_alphabet;
+  /// The output layer is to be fitted to a new vocabulary, so the checkpoint's own may stay unknown.
   bool new_vocabulary = false;
   bool moments = false;  ///< Convert the optimiser's too.
 };

@@ -30,6 +30,7 @@ struct TrainingConfig {
   std::vector<std::string> watch;
   std::string arch;
   std::string init;
+  std::string init_alphabet;
   std::string into;
   std::string alphabet;
   std::string piece_model;
@@ -53,6 +54,7 @@ struct TrainingConfig {
   std::vector<std::string> freeze;
   std::vector<std::string> reset;
   bool keep_optimizer = false;
+  bool keep_vocabulary = false;
   Index limit_train = 0;
   Index limit_dev = 0;
   Order order = Order::shuffled;
