@@ -19,7 +19,7 @@ void verify(const cases::Case& tested) {
   const bool large = tested.inputs[0].shape.elements() > 10'000;
   std::vector<ContextOptions> settings{strict(Precision::f32, 3)};
   if (!large || tested.flops > 0) settings.push_back(strict(Precision::f32, 1));
-  if (tested.flops > 0) settings.push_back(strict(Precision::automatic, 4));
+  if (tested.flops > 0) settings.push_back(strict(Precision::bf16, 4));
   for_each_variant([&] {
     for (const ContextOptions& options : settings) {
       Context ctx(Device::cpu(), options);
@@ -63,9 +63,18 @@ TEST_CASE("Kernels with matrix products", "[kernels][products]") { verify_suite(
 TEST_CASE("The other kernels", "[kernels]") { verify_suite(false); }
 
 TEST_CASE("An LSTM too large for a core's cache", "[kernels]") {
-  for (const Precision precision : {Precision::f32, Precision::automatic}) {
+  for (const Precision precision : {Precision::f32, Precision::bf16}) {
     Context ctx(Device::cpu(), strict(precision));
     const std::string fault = check(ctx, cases::lstm({{2, 1, 2, 2, 1, 2, 2, 2, 2}, 3, {530, true}}), 1);
+    INFO(fault);
+    CHECK(fault.empty());
+  }
+}
+
+TEST_CASE("One stream through such an LSTM", "[kernels][products]") {
+  for (const Precision precision : {Precision::f32, Precision::bf16}) {
+    Context ctx(Device::cpu(), strict(precision));
+    const std::string fault = check(ctx, cases::lstm({{4}, 3, {531}}), 1);
     INFO(fault);
     CHECK(fault.empty());
   }

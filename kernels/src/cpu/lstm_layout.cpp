@@ -31,7 +31,6 @@ Tensor PackedFrames::gather_state(const Team& team, const float* state, Index di
 }
 
 void for_each_lane(Team& team, const LstmShape& shape, FunctionRef<void(Team&, const Lane&)> body) {
-  constexpr std::size_t cacheable_bytes = std::size_t{2} << 20U;
   constexpr Index fewest_slots = 4;  // with fewer, a product only waits for its weights
   const Index batch = shape.frames.batch;
   if (batch == 0) return;

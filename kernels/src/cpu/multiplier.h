@@ -43,10 +43,12 @@ class Multiplier {
   Multiplier& operator=(Multiplier&&) noexcept;
   ~Multiplier();
 
+  DType operand() const { return operand_; }
   void multiply(const Product& product, const void* a, const void* b, float* c);
 
  private:
   struct Cache;
+  DType operand_;
   std::unique_ptr<Cache> cache_;
 };
 

@@ -18,12 +18,13 @@ std::string product_library() {
 
 bool has_bf16_products() { return false; }
 
-PanelLayout::PanelLayout(DType /*operand*/, Index depth, Index columns)
-    : panel_width(columns), word_rows(round_up<Index>(depth, 16)) {}
+PanelLayout::PanelLayout(DType operand, Index depth, Index columns)
+    : panel_width(columns),
+      word_rows(round_up<Index>(divide_up<Index>(depth, operand == DType::bf16 ? 2 : 1), 16)) {}
 
 struct Multiplier::Cache {};
 
-Multiplier::Multiplier(DType /*operand*/) {}
+Multiplier::Multiplier(DType operand) : operand_(operand) {}
 Multiplier::Multiplier(Multiplier&&) noexcept = default;
 Multiplier& Multiplier::operator=(Multiplier&&) noexcept = default;
 Multiplier::~Multiplier() = default;

@@ -84,7 +84,6 @@ PanelLayout::PanelLayout(DType operand, Index depth, Index columns)
       word_rows(round_up<Index>(divide_up<Index>(depth, operand == DType::bf16 ? 2 : 1), 16)) {}
 
 struct Multiplier::Cache {
-  DType operand;
   dnnl::engine engine{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream{engine};
   dnnl::memory scratch;
@@ -92,7 +91,7 @@ struct Multiplier::Cache {
   std::map<Product, Call> calls;
 };
 
-Multiplier::Multiplier(DType operand) : cache_(std::make_unique<Cache>(Cache{operand})) {}
+Multiplier::Multiplier(DType operand) : operand_(operand), cache_(std::make_unique<Cache>()) {}
 Multiplier::Multiplier(Multiplier&&) noexcept = default;
 Multiplier& Multiplier::operator=(Multiplier&&) noexcept = default;
 Multiplier::~Multiplier() = default;
@@ -102,7 +101,7 @@ void Multiplier::multiply(const Product& product, const void* a, const void* b, 
   Cache& cache = *cache_;
   auto found = cache.calls.find(product);
   if (found == cache.calls.end())
-    found = cache.calls.emplace(product, make_call(cache.engine, cache.operand, product)).first;
+    found = cache.calls.emplace(product, make_call(cache.engine, operand_, product)).first;
   const Call& call = found->second;
   if (call.scratch_bytes > cache.scratch_bytes) {
     cache.scratch = dnnl::memory(call.scratch.get_desc(), cache.engine);

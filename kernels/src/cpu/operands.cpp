@@ -83,6 +83,15 @@ void Operand::store(Index index, const float* values) const {
   }
 }
 
+void Operand::load(Index index, float* values) const {
+  if (data_.dtype() == DType::bf16) {
+    std::transform(halves_of(row(index)), halves_of(row(index + 1)), values,
+                   [](BFloat16 half) { return half.to_float(); });
+  } else {
+    std::memcpy(values, row(index), row_bytes_);
+  }
+}
+
 Packed pack_forward(Team& team, const float* weights, Index outputs, Index inputs) {
   const auto pack = [&] { return pack_by_panels(team, weights, outputs, inputs).words; };
   return {WeightCache::find(team.context(), weights, outputs * inputs, pack), inputs, outputs};

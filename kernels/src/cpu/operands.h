@@ -19,6 +19,7 @@ class Operand {
   Index columns() const { return columns_; }
   std::byte* row(Index index) const { return static_cast<std::byte*>(data_.raw()) + (index * row_bytes_); }
   void store(Index index, const float* values) const;
+  void load(Index index, float* values) const;
 
  private:
   Tensor data_;

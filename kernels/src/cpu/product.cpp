@@ -5,11 +5,57 @@
 
 #include "asr/core/units.h"
 #include "cpu/multiplier.h"
+#include "cpu/rows.h"
 
 namespace asr::kernels::cpu {
 namespace {
 
 constexpr Index row_step = 16;
+
+// One row times weights that no core's cache holds only waits for memory. A recurrence does this at each
+// frame with the next row, so odd rows go backwards, and start with what the shared cache still has.
+void multiply_lone_row(Team& team, const Operand& a, Index row, const Packed& b, float* c) {
+  const PanelLayout layout(team.product_type(), b.depth, b.columns);
+  const Tensor factors = team.zeros({2 * layout.word_rows});
+  a.load(row, factors.data());
+  const Index strip = layout.panels > 1 ? layout.panel_width : 1024;
+  team.split(divide_up(b.columns, strip), 1, [&](Team&, Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      const Index column = strip * (row % 2 == 0 ? i : begin + end - 1 - i);
+      const Index width = std::min(strip, b.columns - column);
+      const float* words = b.words.data() + (layout.panels > 1 ? column * layout.word_rows : column);
+      std::fill_n(c + column, width, 0.0F);
+      add_scaled_rows({words, layout.panel_width}, layout.word_rows, width,
+                      team.product_type() == DType::bf16, factors.data(), c + column);
+    }
+  });
+}
+
+// bf16 on a processor that has no such products: each panel is widened, and multiplied in f32 while it is in
+// cache.
+void multiply_widened(Team& team, const Operand& a, Index first, Index rows, const Packed& b, float* c,
+                      bool accumulate) {
+  const PanelLayout layout(DType::bf16, b.depth, b.columns);
+  const Tensor left = team.scratch({rows, b.depth});
+  for (Index row = 0; row < rows; ++row) a.load(first + row, left.data() + (row * b.depth));
+  if (!accumulate) std::fill_n(c, rows * b.columns, 0.0F);
+  team.split(layout.panels, 1, [&](Team& member, Index begin, Index end) {
+    const Tensor right = member.scratch({2 * layout.word_rows, layout.panel_width});
+    const Tensor sums = member.scratch({rows, layout.panel_width});
+    for (Index column = begin * layout.panel_width; column < end * layout.panel_width;
+         column += layout.panel_width) {
+      const Index width = std::min(layout.panel_width, b.columns - column);
+      widen_pairs(b.words.data() + (column * layout.word_rows), layout.word_rows, layout.panel_width,
+                  right.data());
+      member.multiplier().multiply({rows, b.depth, width, false, member.size()}, left.raw(), right.raw(),
+                                   sums.data());
+      for (Index row = 0; row < rows; ++row) {
+        float* const to = c + (row * b.columns) + column;
+        add_rows(to, sums.data() + (row * width), width, to);
+      }
+    }
+  });
+}
 
 // Whole tiles, then a multiple of `row_step`, then the rest: at most 23 shapes for one right operand.
 void multiply_in_pieces(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c,
@@ -17,8 +63,13 @@ void multiply_in_pieces(Team& team, const Operand& a, Index first, Index count, 
   for (Index done = 0; done < count;) {
     const Index left = count - done;
     const Index rows = left < row_step ? left : std::min(tile_rows, left / row_step * row_step);
-    team.multiplier().multiply({rows, b.depth, b.columns, accumulate, team.size()}, a.row(first + done),
-                               b.words.raw(), c + (done * b.columns));
+    float* const to = c + (done * b.columns);
+    if (team.product_type() == team.multiplier().operand()) {
+      team.multiplier().multiply({rows, b.depth, b.columns, accumulate, team.size()}, a.row(first + done),
+                                 b.words.raw(), to);
+    } else {
+      multiply_widened(team, a, first + done, rows, b, to, accumulate);
+    }
     done += rows;
   }
 }
@@ -26,7 +77,11 @@ void multiply_in_pieces(Team& team, const Operand& a, Index first, Index count, 
 }  // namespace
 
 void multiply(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c) {
-  multiply_in_pieces(team, a, first, count, b, c, false);
+  if (count == 1 && b.words.bytes() > cacheable_bytes) {
+    multiply_lone_row(team, a, first, b, c);
+  } else {
+    multiply_in_pieces(team, a, first, count, b, c, false);
+  }
 }
 
 void multiply_add(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c) {

@@ -19,6 +19,9 @@ struct WeightGradient {
 /// dweights += dy^T x, for each of the products that were summed into y.
 void add_weight_gradients(Team& team, const Operand& dy, std::initializer_list<WeightGradient> products);
 
+/// Weights up to this size stay in a core's own cache.
+constexpr std::size_t cacheable_bytes = std::size_t{2} << 20U;
+
 /// Enough rows to hide the reading of the weights, and few enough to stay in cache from staging to product.
 constexpr Index tile_rows = 128;
 

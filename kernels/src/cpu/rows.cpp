@@ -105,6 +105,38 @@ void transpose_squares(Strided<const float> from, Index rows, Index columns, Str
   }
 }
 
+HWY_INLINE Real even_of(Real pair) { return from_bits(hn::ShiftLeft<16>(bits_of(pair).v)); }
+HWY_INLINE Real odd_of(Real pair) { return from_bits(bits_of(pair) & 0xFFFF0000U); }
+
+void widen_elements(const float* words, Index count, Index width, float* values) {
+  for (Index row = 0; row < count; ++row) {
+    for_each_vector(width, [=](auto at) HWY_ATTR {
+      const Real pair = at.load(words + (row * width));
+      at.store(values + (2 * row * width), even_of(pair));
+      at.store(values + (((2 * row) + 1) * width), odd_of(pair));
+    });
+  }
+}
+
+// Four distant rows at a time: a core fetches several streams from memory faster than one.
+void add_scaled_elements(Strided<const float> words, Index count, Index width, bool paired,
+                         const float* factors, float* sums) {
+  const Index quarter = count / 4;
+  for (Index first = 0; first < quarter; ++first) {
+    for_each_vector(width, [=](auto at) HWY_ATTR {
+      Real sum = 0.0F;
+      for (Index part = 0; part < 4; ++part) {
+        const Index row = first + (part * quarter);
+        const Real word = at.load(words.data + (row * words.stride));
+        sum = paired ? mul_add(odd_of(word), factors[(2 * row) + 1],
+                               mul_add(even_of(word), factors[2 * row], sum))
+                     : mul_add(word, factors[row], sum);
+      }
+      at.store(sums, at.load(sums) + sum);
+    });
+  }
+}
+
 void add_elements(const float* a, const float* b, Index width, float* sum) {
   for_each_vector(width, [=](auto at) HWY_ATTR { at.store(sum, at.load(a) + at.load(b)); });
 }
@@ -129,6 +161,17 @@ void pair_rows(const BFloat16* even, const BFloat16* odd, Index width, float* wo
 HWY_EXPORT(round_and_pair_elements);
 void round_and_pair_rows(const float* even, const float* odd, Index width, float* words) {
   HWY_DYNAMIC_DISPATCH(round_and_pair_elements)(even, odd, width, words);
+}
+
+HWY_EXPORT(widen_elements);
+void widen_pairs(const float* words, Index count, Index width, float* values) {
+  HWY_DYNAMIC_DISPATCH(widen_elements)(words, count, width, values);
+}
+
+HWY_EXPORT(add_scaled_elements);
+void add_scaled_rows(Strided<const float> words, Index count, Index width, bool paired, const float* factors,
+                     float* sums) {
+  HWY_DYNAMIC_DISPATCH(add_scaled_elements)(words, count, width, paired, factors, sums);
 }
 
 HWY_EXPORT(transpose_squares);

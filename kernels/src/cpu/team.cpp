@@ -11,7 +11,6 @@
 #include <memory>
 #include <vector>
 
-#include "asr/core/check.h"
 #include "asr/core/context_access.h"
 #include "back_ends.h"
 #include "cpu/multiplier.h"
@@ -41,17 +40,17 @@ class FlushDenormals {
 };
 
 DType choose_product_type(Precision precision) {
-  require(precision != Precision::bf16 || has_bf16_products(),
-          "{} has no bf16 products on this processor: use the precision f32 or auto", product_library());
-  const bool wanted = precision == Precision::bf16 || precision == Precision::automatic;
-  return wanted && has_bf16_products() ? DType::bf16 : DType::f32;
+  const bool halves =
+      precision == Precision::bf16 || (precision == Precision::automatic && has_bf16_products());
+  return halves ? DType::bf16 : DType::f32;
 }
 
 BackEnd& back_end_of(Context& ctx) {
   std::shared_ptr<void>& slot = ContextAccess::back_end(ctx);
   if (!slot) {
     auto back_end = std::make_shared<BackEnd>(BackEnd{choose_product_type(ctx.requested_precision()), {}});
-    for (int rank = 0; rank < ctx.threads(); ++rank) back_end->members.emplace_back(back_end->product_type);
+    for (int rank = 0; rank < ctx.threads(); ++rank)
+      back_end->members.emplace_back(has_bf16_products() ? back_end->product_type : DType::f32);
     slot = std::move(back_end);
   }
   return *static_cast<BackEnd*>(slot.get());

@@ -36,9 +36,9 @@ std::vector<Labels> readings_of(const std::filesystem::path& alphabet) {
   } catch (const Error&) {
     if (readings.empty()) throw;
   }
-  // Of two with as many classes, the one that has more use for them.
-  std::ranges::stable_sort(readings, std::greater(),
-                           [](const Labels& labels) { return trained_classes(labels).size(); });
+  // An editor's mark or spaces leave labels that could never be trained.
+  std::ranges::stable_sort(
+      readings, {}, [](const Labels& labels) { return labels.size() - trained_classes(labels).size(); });
   return readings;
 }
 
