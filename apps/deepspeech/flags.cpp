@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <utility>
 
+#include "asr/core/parse.h"
 #include "asr/core/text_lines.h"
 #include "usage_error.h"
 
@@ -17,11 +17,6 @@ namespace {
 
 using Type = Flag::Type;
 using Use = Flag::Use;
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
 
 // Of "--name=value" or "-name". Empty for any other word.
 std::string_view name_in(std::string_view word) {
@@ -40,13 +35,6 @@ std::optional<bool> to_boolean(std::string word) {
   if (word == "true" || word == "t" || word == "1") return true;
   if (word == "false" || word == "f" || word == "0") return false;
   return std::nullopt;
-}
-
-double to_number(std::string_view text) {
-  text = trimmed(text);
-  text.remove_prefix(text.starts_with('+') ? 1 : 0);
-  double number = std::nan("");
-  return std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? number : std::nan("");
 }
 
 }  // namespace

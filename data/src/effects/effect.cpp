@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include "asr/core/check.h"
 #include "asr/core/limits.h"
+#include "asr/core/parse.h"
 
 namespace asr {
 namespace {
@@ -47,11 +47,6 @@ const std::array<Form, 8>& forms() {
 
 constexpr std::array<std::string_view, 4> domain_names{"", "signal", "spectrogram", "features"};
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  return text.substr(0, text.find_last_not_of(' ') + 1);
-}
-
 // A path may hold a comma, so one ends a source only if a key and "=" follow.
 std::size_t end_of_setting(std::string_view text) {
   std::size_t comma = text.find(',');
@@ -61,13 +56,6 @@ std::size_t end_of_setting(std::string_view text) {
     comma = text.find(',', comma + 1);
   }
   return std::min(comma, text.size());
-}
-
-double to_number(std::string_view text) {
-  text = trimmed(text);
-  text.remove_prefix(text.starts_with('+') ? 1 : 0);
-  double number = std::nan("");
-  return std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? number : std::nan("");
 }
 
 void read_amount(std::string_view key, std::string_view text, Effect::Amount& amount) {

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "asr/core/function_ref.h"
+#include "asr/core/parse.h"
 #include "asr/data/manifest.h"
 #include "manifests/lookahead.h"
 
@@ -47,8 +48,6 @@ class Rows {
   std::vector<bool> has_offset_;  // for each utterance
 };
 
-/// NaN unless all of the text is a number.
-double to_number(std::string_view text);
 /// The first word of a line, and the rest without the white space round it.
 std::pair<std::string_view, std::string_view> split_first_word(std::string_view line);
 

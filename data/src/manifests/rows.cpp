@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <unordered_map>
 
 #include "asr/core/check.h"
@@ -90,19 +88,10 @@ void Rows::finish(std::span<const std::filesystem::path> bases) {
 
 std::vector<std::filesystem::path> Rows::usual_bases() const { return {folder(), "", folder() / ".."}; }
 
-double to_number(std::string_view text) {
-  double number = std::nan("");
-  return std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? number : std::nan("");
-}
-
 std::pair<std::string_view, std::string_view> split_first_word(std::string_view line) {
-  constexpr std::string_view blank = " \t";
-  const auto from_text = [&](std::string_view text) {
-    return text.substr(std::min(text.find_first_not_of(blank), text.size()));
-  };
-  line = from_text(line.substr(0, line.find_last_not_of(blank) + 1));
-  const std::string_view word = line.substr(0, line.find_first_of(blank));
-  return {word, from_text(line.substr(word.size()))};
+  line = trimmed(line);
+  const std::string_view word = line.substr(0, line.find_first_of(" \t"));
+  return {word, trimmed(line.substr(word.size()))};
 }
 
 }  // namespace asr
