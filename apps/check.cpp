@@ -22,6 +22,7 @@ struct Arguments {
 // Each manifest that is named alone is a set of its own, so that two can be compared.
 std::vector<Dataset> read_sets(const Arguments& args, const TrainingConfig& config) {
   std::vector<Dataset> sets;
+  sets.reserve(args.manifests.size());
   for (const std::string& path : args.manifests) sets.push_back({Role::train, read_manifest(path)});
   if (sets.empty() && config.train.empty()) throw UsageError("give a manifest to check");
   std::ranges::move(read_datasets(config), std::back_inserter(sets));

@@ -1,7 +1,7 @@
 """Times one stream through a DeepSpeech network of the released size.
 
-The weights are one step from random, which changes nothing in the work. Each recording is decoded by a process of its
-own, so the time includes starting and loading. One of over 30 seconds would be cut into pieces that run as a batch.
+The weights are one step from random, which changes nothing in the work. The time includes starting the
+process and loading. A recording of over 30 seconds would be cut into pieces that run as a batch.
 """
 
 import argparse

@@ -135,15 +135,15 @@ TEST_CASE("Pitch moves frequencies, and tempo changes the length while the trans
 TEST_CASE("Masks silence stripes of the size asked for, in each domain", "[effects]") {
   const Samples level(16000, 0.5F);
   CHECK(std::ranges::count(changed("time_mask[n=1,size=50,domain=signal]", level), 0.0F) == 800);
-  CHECK(std::ranges::count(features("time_mask[n=1,size=50,domain=features]", tone(1000)), 0.0F) == 5 * 40);
+  CHECK(std::ranges::count(features("time_mask[n=1,size=50,domain=features]", tone(1000)), 0.0F) == 5L * 40);
   Samples noise(16000);
   Random random(1);
   for (float& sample : noise) sample = random.uniform(-1, 1);
   const auto silent = [&](const std::string& effect) {
     return std::ranges::count_if(features(effect, noise), [](float value) { return value < -13; });
   };
-  CHECK(silent("time_mask[n=1,size=50]") == 5 * 40);
-  CHECK(silent("time_mask[n=1,size=5000]") == 97 * 40);
+  CHECK(silent("time_mask[n=1,size=50]") == 5L * 40);
+  CHECK(silent("time_mask[n=1,size=5000]") == 97L * 40);
   const Index masked = silent("frequency_mask[n=1,size=100]");
   CHECK((masked % 98 == 0 && masked / 98 > 4 && masked / 98 < 30));
 }

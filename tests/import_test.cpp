@@ -36,7 +36,7 @@ TEST_CASE("A checkpoint is found by any of its names, wherever its pointer was w
        {"", "/checkpoint", "/train-7", "/train-7.index", "/train-7.meta", "/train-7.data-00000-of-00001"})
     CHECK(StoredModel(root + name).file.path() == index);
   for (const std::string prefix :
-       {"/home/j\\303\\274rgen/ckpt/train-7", "C:\\\\ds\\\\ckpt\\\\train-7", "../elsewhere/train-7"}) {
+       {R"(/home/j\303\274rgen/ckpt/train-7)", R"(C:\\ds\\ckpt\\train-7)", "../elsewhere/train-7"}) {
     folder.write("ckpt/checkpoint",
                  "model_checkpoint_path: \"" + prefix + "\"\r\nall_model_checkpoint_paths: \"train-1\"\r\n");
     CHECK(StoredModel(root).file.path() == index);

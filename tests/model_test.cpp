@@ -80,7 +80,8 @@ TEST_CASE("A saved model opens whole, and any damage to it is noticed", "[model]
   std::string newer = bytes;
   newer[newer.find(R"("format_version":"1")") + 18] = '7';
   CHECK(error(resealed(newer)) == Mentions{"version 7", "newer asr"});
-  CHECK(error(read_file(stored_file("checkpoint-v1.safetensors"))) ==
+  CHECK(error(read_file(stored_file("checkpoint-v1.safetensors"))) == "no error");
+  CHECK(error_of([] { TensorFile(stored_file("checkpoint-v1.safetensors"), StoredModel::format); }) ==
         Mentions{"asr-checkpoint", "not an asr-model"});
   CHECK(error("version https://git-lfs.github.com/spec/v1") == Mentions{"git lfs pull"});
 }

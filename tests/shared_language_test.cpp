@@ -61,7 +61,7 @@ TEST_CASE("A scorer of bytes mode gives DeepSpeech's text and score", "[shared]"
                          .margin = 1000,
                          .most_labels = 256});
   const std::vector<ScoredPath> results = decoder.search_ctc(logits);
-  CHECK(decoder.transcript(results).text == each["results"][0]["text"]);
+  CHECK(decoder.transcript(results).text == each["results"][0]["text"].get<std::string>());
   CHECK(std::abs(results[0].score - each["results"][0]["confidence"].get<double>()) < 0.05);
 }
 

@@ -73,6 +73,7 @@ Flags::Flags(std::span<const Flag> table, std::span<const std::string> arguments
 }
 
 // A flag file has an argument a line, with no quoting.
+// NOLINTNEXTLINE(misc-no-recursion)
 void Flags::expand(std::span<const Word> words, int depth, std::vector<Word>& expanded) {
   constexpr int deepest = 8;
   constexpr std::size_t most_words = 100'000;

@@ -47,7 +47,7 @@ void require_same_labels(const StoredModel& model, const Flags& flags) {
 
 fs::path checkpoint_folder(const Flags& flags, std::string_view own) {
   for (const std::string_view name : {own, std::string_view("checkpoint_dir")}) {
-    const std::string folder = flags.text(name);
+    std::string folder = flags.text(name);
     if (folder.empty()) continue;
     std::error_code absent;
     require(is_folder(folder) || !(fs::exists(folder, absent) || fs::exists(folder + ".index", absent)),

@@ -23,8 +23,9 @@ std::string big_endian(std::size_t value) {
 }
 
 std::string varint(std::uint64_t value) {
-  return value < 128 ? std::string(1, static_cast<char>(value))
-                     : static_cast<char>(value | 128U) + varint(value / 128);
+  std::string bytes;
+  for (; value >= 128; value /= 128) bytes += static_cast<char>(128 + (value % 128));
+  return bytes + static_cast<char>(value);
 }
 
 std::string field(std::uint64_t id, std::uint64_t number) { return varint(8 * id) + varint(number); }

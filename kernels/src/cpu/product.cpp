@@ -77,7 +77,8 @@ void multiply_in_pieces(Team& team, const Operand& a, Index first, Index count, 
 }  // namespace
 
 void multiply(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c) {
-  if (count == 1 && b.words.bytes() > cacheable_bytes) {
+  // The order of its sums differs, and bf16 instructions must give a row the same bits alone as in a batch.
+  if (count == 1 && b.words.bytes() > cacheable_bytes && team.multiplier().operand() == DType::f32) {
     multiply_lone_row(team, a, first, b, c);
   } else {
     multiply_in_pieces(team, a, first, count, b, c, false);

@@ -40,7 +40,8 @@ Message::Message(std::string_view bytes) {
 }
 
 Message::Field Message::last(int field) const {
-  const auto found = std::ranges::find(fields_.rbegin(), fields_.rend(), std::uint64_t(field), &Field::id);
+  const auto found =
+      std::ranges::find(fields_.rbegin(), fields_.rend(), static_cast<std::uint64_t>(field), &Field::id);
   return found == fields_.rend() ? Field() : *found;
 }
 
