@@ -29,9 +29,12 @@ target_link_libraries(asr-tests PRIVATE asr_common_tests asr_deepspeech_flags hw
 asr_compile_options(asr-tests)
 add_dependencies(asr-tests asr)
 
+# Long repetitions of code that shorter tests take through the sanitizers.
+set(left_out "~[timeouts]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-sanitized]>")
+
 foreach(area ${common_areas} architecture audio batching check core decoder decoding deepspeech doctor effects faults
         fuzz import kernels language-model manifest model pool program search shared text)
-  add_test(NAME ${area} COMMAND asr-tests "[${area}]~[timeouts]")
+  add_test(NAME ${area} COMMAND asr-tests "[${area}]${left_out}")
   set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
 set_tests_properties(shared PROPERTIES SKIP_RETURN_CODE 77)

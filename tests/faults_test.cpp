@@ -53,7 +53,7 @@ Index epochs_reported(const std::string& messages) {
 
 }  // namespace
 
-TEST_CASE("200 kills at random moments lose no finished checkpoint", "[faults]") {
+TEST_CASE("200 kills at random moments lose no finished checkpoint", "[faults][slow-when-sanitized]") {
   const Scratch folder;
   const std::string config = write_tone_project(folder);
   folder.write("tones.toml",

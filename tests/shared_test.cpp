@@ -59,7 +59,8 @@ TEST_CASE("rnnt-large's cell equals that of rnnt-speech-recognition", "[shared]"
   CHECK(largest_difference(y.values.to_host(ctx), expected_array("rnnt_cell_output")) < 2e-5);
 }
 
-TEST_CASE("A small network learns AN4, and decodes its speech alike alone and in a batch", "[shared]") {
+TEST_CASE("A small network learns AN4, and decodes its speech alike alone and in a batch",
+          "[shared][slow-when-sanitized]") {
   const Scratch folder;
   const std::string network = folder.write("net.toml", R"(features.bands = 40
     layer = [{type = "conv1d", channels = 96, kernel = 5, stride = 2, norm = true, activation = "relu", repeat = 2},

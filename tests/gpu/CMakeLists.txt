@@ -8,7 +8,7 @@ asr_compile_options(asr-gpu-tests)
 add_dependencies(asr-gpu-tests asr asr-planted-faults asr-planted-hangs)
 
 foreach(area ${common_areas} failures kernels memory nccl planted-faults shared training)
-  add_test(NAME gpu-${area} COMMAND asr-gpu-tests "[${area}]~[slow-when-simulated]~[timeouts]")
+  add_test(NAME gpu-${area} COMMAND asr-gpu-tests "[${area}]~[slow-when-simulated]${left_out}")
   set_tests_properties(gpu-${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
 set_tests_properties(gpu-shared PROPERTIES SKIP_RETURN_CODE 77)

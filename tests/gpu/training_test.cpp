@@ -33,7 +33,8 @@ TEST_CASE("A run started on either device resumes and decodes on the other", "[t
   }
 }
 
-TEST_CASE("On AN4, ds2-small follows the CPU's losses for ten steps, with dropout", "[shared]") {
+TEST_CASE("On AN4, ds2-small follows the CPU's losses for ten steps, with dropout",
+          "[shared][slow-when-sanitized]") {
   const Scratch folder;
   std::string rows = "wav_filename,transcript\n";
   int count = 0;
