@@ -7,6 +7,7 @@
 #include "commands.h"
 #include "console.h"
 #include "data_options.h"
+#include "progress_bar.h"
 
 namespace asr::app {
 namespace {
@@ -45,7 +46,7 @@ void write_alphabet(const std::string& path, const Vocabulary& vocabulary, std::
 int check(const Arguments& args) {
   TrainingConfig config = args.data.config();
   config.resolve();
-  const std::optional<StoredModel> start = open_start(config);
+  const std::optional<StoredModel> start = open_start(config, download_display());
   for (const std::string& note : start ? start->notes : std::vector<std::string>()) print_note(note);
   ModelDescription description = describe_model(config, start);
   std::vector<Dataset> sets = read_sets(args, config);

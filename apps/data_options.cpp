@@ -13,8 +13,10 @@ void DataOptions::define(Options& options) {
   options.manifests("--dev", dev_, "Others, to choose the best model by");
   options.manifests("--test", test_, "Others again, to score the best model on at the end");
   options.text("--arch", "PRESET|TOML", arch_,
-               "ds2-small (the default), ds2, rnnt-small, rnnt-large, deepspeech, or an architecture file");
-  options.text("--init", "MODEL", init_, "Fine-tune this model, ours or DeepSpeech's");
+               "ds2-small (the default), ds2, rnnt-small, rnnt-large, conformer-small, conformer, "
+               "conformer-rnnt, deepspeech, or an architecture file");
+  options.text("--init", "MODEL", init_,
+               "Fine-tune this model: ours, DeepSpeech's, or a wav2vec2 such as facebook/wav2vec2-base-960h");
   options.text("--init-alphabet", "FILE", init_alphabet_,
                "The one that a DeepSpeech checkpoint was trained with");
   options.text("--into", "PRESET|TOML", into_,

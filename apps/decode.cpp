@@ -72,23 +72,31 @@ HostMatrix read_logits(const std::string& path, Index classes) {
   return scores;
 }
 
-int decode_logits(const Arguments& args) {
-  if (args.model.empty() && args.search.alphabet().empty())
-    throw UsageError("--logits needs --alphabet or --model");
-  ModelDescription description;
+// What saved scores mean.
+struct Legend {
+  Vocabulary vocabulary;
+  TextRules rules;
+  double frame_seconds;
+};
+
+Legend legend_of(const Arguments& args) {
+  const std::string& alphabet_file = args.search.alphabet();
+  if (args.model.empty() && alphabet_file.empty()) throw UsageError("--logits needs --alphabet or --model");
   double frame_seconds = args.frame_seconds.value_or(0.02);
   if (!args.model.empty()) {
     Context host;
-    const Model model(host, open_model(args.model, args.search.alphabet()));
-    description = model.description();
+    const Model model(host, open_model(args.model, alphabet_file));
     frame_seconds = args.frame_seconds.value_or(model.output_frame_seconds());
+    if (alphabet_file.empty())
+      return {model.description().vocabulary, model.description().text_rules, frame_seconds};
   }
-  if (!args.search.alphabet().empty()) {
-    const Alphabet alphabet = Alphabet::read(args.search.alphabet());
-    description = {.text_rules = TextRules::for_symbols(alphabet.symbols()), .vocabulary = alphabet};
-  }
-  const Decoder decoder(description.vocabulary, description.text_rules, frame_seconds,
-                        args.search.options(false));
+  const Alphabet alphabet = Alphabet::read(alphabet_file);
+  return {alphabet, TextRules::for_symbols(alphabet.symbols()), frame_seconds};
+}
+
+int decode_logits(const Arguments& args) {
+  const Legend legend = legend_of(args);
+  const Decoder decoder(legend.vocabulary, legend.rules, legend.frame_seconds, args.search.options(false));
   for (const std::string& note : decoder.notes()) print_note(note);
 
   Manifest inputs;
@@ -98,13 +106,13 @@ int decode_logits(const Arguments& args) {
   double searching = 0;
   for (const Utterance& input : inputs.utterances) {
     HostMatrix scores;
-    if (!faults.attempt(input, [&] { scores = read_logits(input.audio, description.vocabulary.classes()); }))
+    if (!faults.attempt(input, [&] { scores = read_logits(input.audio, legend.vocabulary.classes()); }))
       continue;
     const Stopwatch clock;
     const Transcript transcript = decoder.transcript(decoder.search_ctc(scores.values));
     searching += clock.seconds();
     const Index frames = std::ssize(scores.values) / scores.columns;
-    args.output.write(input, frame_seconds * static_cast<double>(frames), transcript,
+    args.output.write(input, legend.frame_seconds * static_cast<double>(frames), transcript,
                       args.logits.size() == 1);
   }
   if (decoder.options().beam > 1) print_note(fmt::format("the search took {:.2f} ms", 1000 * searching));

@@ -30,17 +30,22 @@ void print_text(const StoredModel& stored, const Model& model) {
                     ? fmt::format("version {}, checksum {} (verified)",
                                   stored.file.metadata("format_version"), stored.file.metadata("checksum"))
                     : stored.file.metadata("format"));
-  row("input", fmt::format("{} Hz; {} {}, {} ms windows every {} ms", features.sample_rate, features.width(),
-                           features.type == FeatureType::mfcc ? "MFCCs" : "log-mel bands", features.window_ms,
-                           features.hop_ms));
+  row("input",
+      features.type == FeatureType::waveform
+          ? fmt::format("{} Hz; the waveform", features.sample_rate)
+          : fmt::format("{} Hz; {} {}, {} ms windows every {} ms", features.sample_rate, features.width(),
+                        features.type == FeatureType::mfcc ? "MFCCs" : "log-mel bands", features.window_ms,
+                        features.hop_ms));
   row("output", fmt::format("{}, a frame every {:g} ms", model.transducer() != nullptr ? "transducer" : "CTC",
                             1000 * model.output_frame_seconds()));
   row("alphabet",
       fmt::format("\"{}\" ({} {})", vocabulary.listing(), vocabulary.blank(), vocabulary.unit_name()));
   row("text", stored.file.metadata("text_normalization"));
   row("parameters", std::to_string(model.parameters().elements()));
+  std::size_t longest = 0;
+  for (const Parameter& parameter : model.parameters()) longest = std::max(longest, parameter.name.size());
   for (const auto& [name, value] : model.parameters())
-    row("", fmt::format("{:<24}{}", name, to_string(value.shape())));
+    row("", fmt::format("{:<{}}  {}", name, longest, to_string(value.shape())));
 }
 
 int info(const Arguments& args) {

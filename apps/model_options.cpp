@@ -4,6 +4,7 @@
 
 #include "asr/models/model.h"
 #include "console.h"
+#include "progress_bar.h"
 
 namespace asr::app {
 
@@ -12,7 +13,7 @@ void define_checkpoint_alphabet(Options& options, std::string& alphabet) {
 }
 
 StoredModel open_model(const std::string& path, const std::string& alphabet) {
-  StoredModel stored(path, {.alphabet = alphabet});
+  StoredModel stored(path, {.alphabet = alphabet, .progress = download_display()});
   for (const std::string& note : std::exchange(stored.notes, {})) print_note(note);
   return stored;
 }

@@ -5,7 +5,8 @@
 
 namespace asr::app {
 
-inline const std::string model_help = "A model file, a run directory, or a DeepSpeech checkpoint or export";
+inline const std::string model_help =
+    "A model file, a run directory, a wav2vec2 folder or hub name, or a DeepSpeech checkpoint or export";
 
 void define_checkpoint_alphabet(Options& options, std::string& alphabet);
 

@@ -1,17 +1,15 @@
 #include "progress.h"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <cmath>
 #include <csignal>
-#include <cstdlib>
 #include <iostream>
 
 #include "asr/core/units.h"
 #include "console.h"
+#include "progress_bar.h"
 
 namespace asr::app {
 namespace {
@@ -28,28 +26,9 @@ void handle_stop_signals(void (*handler)(int)) {
   for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
 }
 
-bool can_redraw() {
-  const char* kind = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
-}
-
-Index terminal_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
 std::string pace_of(const StepReport& report) {
   return fmt::format("{:.0f} audio s/s  wait {:.0f}%  {} left", report.audio_seconds_per_second,
                      100 * report.data_wait, format_duration(report.seconds_left));
-}
-
-// The bar takes what the figures leave. A line that wrapped could not be redrawn.
-std::string with_bar(const std::string& before, const std::string& after, const StepReport& report) {
-  const Index columns = terminal_columns() - 1;
-  const Index width = std::min<Index>(30, columns - std::ssize(before) - std::ssize(after) - 3);
-  if (width < 5) return (before + after).substr(0, columns);
-  return fmt::format("{}[{:<{}}] {}", before, std::string(width * report.batch / report.batches, '#'), width,
-                     after);
 }
 
 }  // namespace
@@ -68,6 +47,10 @@ ProgressDisplay::ProgressDisplay(Style style, std::string tensorboard)
       terminal_(style == Style::automatic && can_redraw()) {}
 
 ProgressDisplay::~ProgressDisplay() { erase_bar(); }
+
+DownloadProgress ProgressDisplay::download_progress() {
+  return style_ == Style::none ? nullptr : download_display(terminal_);
+}
 
 void ProgressDisplay::note(std::string_view message) {
   erase_bar();
@@ -90,7 +73,7 @@ void ProgressDisplay::stepped(const StepReport& report) {
   const std::string after =
       fmt::format("{}/{}  loss {:.2f}  {}", report.batch, report.batches, report.loss, pace_of(report));
   if (terminal_) {
-    std::cerr << "\r" + with_bar(before, after, report) + "\x1B[K";
+    std::cerr << "\r" + with_bar(before, after, report.batch, report.batches) + "\x1B[K";
     bar_shown_ = true;
   } else {
     print_note(before + " " + after);

@@ -33,6 +33,7 @@ class ProgressDisplay final : public QuietObserver {
   ~ProgressDisplay() override;
 
   void note(std::string_view message) override;
+  DownloadProgress download_progress() override;
   void started() override;
   void stepped(const StepReport& report) override;
   void validated(const EpochMetrics& metrics, bool best) override;

@@ -25,6 +25,7 @@ struct Arguments {
   std::optional<Index> seed;
   std::optional<Index> patience;
   std::optional<Index> micro_batches;
+  bool recompute = false;
   std::optional<TrainingConfig::BestBy> best_by;
   std::vector<std::string> freeze;
   std::vector<std::string> reset;
@@ -52,6 +53,7 @@ TrainingConfig config_of(const Arguments& args) {
   config.seed = args.seed.value_or(config.seed);
   config.patience = args.patience.value_or(config.patience);
   config.micro_batches = args.micro_batches.value_or(config.micro_batches);
+  config.recompute |= args.recompute;
   config.best_by = args.best_by.value_or(config.best_by);
   if (!args.freeze.empty()) config.freeze = args.freeze;
   if (!args.reset.empty()) config.reset = args.reset;
@@ -109,15 +111,20 @@ Action define_train(Options& options) {
   args->data.define(options);
   options.choice("--loss", args->loss, {"exact", "pruned"},
                  "Of a transducer; pruned is faster with many word pieces (default: exact)");
-  options.count("--epochs", args->epochs, 1, most, "Passes over the data (default: 30)");
+  options.count("--epochs", args->epochs, 1, most,
+                "Passes over the data (default: 30; for wav2vec2, by the amount of data)");
   options.count("--max-steps", args->max_steps, 1, 1000 * most,
                 "Stop here; without --epochs, also the schedule's length");
   options.count("--batch-size", args->batch_size, 1, 1'000'000,
                 "Utterances in a batch, for all towers together");
-  options.positive("--batch-seconds", args->batch_seconds, 1e6, "Audio in a batch (default: 40)");
+  options.positive("--batch-seconds", args->batch_seconds, 1e6,
+                   "Audio in a batch (default: 40, or 20 for wav2vec2)");
   options.count("--micro-batches", args->micro_batches, 1, 1'000'000,
                 "Accumulate gradients: each tower runs its share of a batch in this many parts");
-  options.positive("--lr", args->lr, 1e15, "Peak learning rate (default: 2e-3, or 5e-4 with --init)");
+  options.flag("--recompute", args->recompute,
+               "Save memory by running each layer again in the backward pass");
+  options.positive("--lr", args->lr, 1e15,
+                   "Peak learning rate (default: 2e-3; 5e-4 with --init, or 1e-4 for wav2vec2)");
   options.count("--seed", args->seed, 0, 1'000'000 * most,
                 "Of the weights, the order and the augmentation (default: 1)");
   options.count("--patience", args->patience, 0, most,
@@ -126,7 +133,8 @@ Action define_train(Options& options) {
                  "Which epoch is the result; last needs no --dev (default: wer)",
                  [args](std::size_t index) { args->best_by = static_cast<TrainingConfig::BestBy>(index); });
   options.repeated("--freeze", "LAYERS", args->freeze,
-                   "Keep these weights of --init, such as layers.0-2; may be repeated");
+                   "Keep these weights of --init, such as layers.0-2; may be repeated. none frees wav2vec2's "
+                   "feature encoder");
   options.repeated("--reset", "LAYERS", args->reset, "Draw these anew, such as output; may be repeated");
   options.repeated("--augment", "EFFECT", args->effects,
                    "Such as 'reverb[p=0.2,delay=50~30]': overlay, reverb, resample, volume, pitch, tempo, "

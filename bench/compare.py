@@ -4,7 +4,6 @@ Needs the packages in bench/requirements.txt, and scripts/build.
 """
 
 import argparse
-import ctypes
 import json
 import multiprocessing
 import os
@@ -16,15 +15,9 @@ from pathlib import Path
 
 import pytorch_peer
 import torch
+from allocator import keep_freed_memory
 
 SECONDS_A_ROUND = 1.0
-
-
-def keep_freed_memory() -> None:
-    """Spares PyTorch the page faults of glibc's defaults, as our pool spares us."""
-    trim_threshold, mmap_max = -1, -4
-    ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
-    ctypes.CDLL(None).mallopt(mmap_max, 0)
 
 
 def run(*command: object) -> str:

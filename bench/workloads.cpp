@@ -45,6 +45,19 @@ std::vector<Workload> workloads() {
          return cases::convolution(
              {Frames(4, 100), 40, 32, 32, {Window::centred(11), Window::centred(21, 2)}});
        }},
+      {"conv-depthwise",
+       [=] {
+         return cases::convolution({frames, 1, width, width, {.time = Window::centred(31), .groups = width}});
+       }},
+      {"conv-grouped",
+       [] {
+         return cases::convolution(
+             {Frames(4, 100), 1, 768, 768, {.time = Window::centred(128), .groups = 16}});
+       },
+       [] { return cases::convolution({{20}, 1, 96, 96, {.time = Window::centred(128), .groups = 2}}); }},
+      {"attention", [] { return cases::attention({Frames(4, 250), 12, 64}); }},
+      {"group-norm", [=] { return cases::group_norm(frames, width, width); }},
+      {"weight-norm", [] { return cases::weight_norm({768, 128, 1, 48}); }},
       {"layer-norm", [=] { return cases::layer_norm(frames, width); }},
       {"log-softmax", [=] { return cases::log_softmax(frames, width); }},
       {"embed", [=] { return cases::embed(frames, width); }},
@@ -53,6 +66,11 @@ std::vector<Workload> workloads() {
       {"clipped-relu", [=] { return cases::clipped_relu(frames, width); }},
       {"tanh", [=] { return cases::tanh(frames, width); }},
       {"sigmoid", [=] { return cases::sigmoid(frames, width); }},
+      {"gelu", [=] { return cases::gelu(frames, width); }},
+      {"silu", [=] { return cases::silu(frames, width); }},
+      {"glu", [=] { return cases::glu(frames, width); }},
+      {"rotary", [=] { return cases::rotary(frames, width); }},
+      {"mask", [=] { return cases::mask(frames, width); }},
       {"add", [=] { return cases::add(frames, width); }},
       {"dropout", [=] { return cases::dropout(frames, width); }},
       {"fused-pointwise", [=] { return cases::tanh_dropout_add(frames, width); }},

@@ -47,7 +47,7 @@ function(asr_cuda_sources target)
   target_link_libraries(${target} PRIVATE ${ASR_CUDA_RUNTIME})
   if(ASR_SIMULATED_GPU)
     set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS
-      "-fno-strict-aliasing;-include;${PROJECT_SOURCE_DIR}/tests/simulated_gpu/dialect.h")
+      "-fno-strict-aliasing;-Wno-unknown-pragmas;-include;${PROJECT_SOURCE_DIR}/tests/simulated_gpu/dialect.h")
     return()
   endif()
   # This CMake cannot ask nvcc for C++20 itself. A spilt register or an array in local memory is a warning.

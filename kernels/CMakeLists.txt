@@ -1,10 +1,11 @@
 asr_library(kernels
   SOURCES src/back_end.cpp src/diagnosis.cpp src/parallel.cpp
-          src/cpu/convolution.cpp src/cpu/ctc.cpp src/cpu/gather.cpp src/cpu/joint.cpp src/cpu/layer_norm.cpp
-          src/cpu/log_mel.cpp
+          src/cpu/attention.cpp src/cpu/convolution.cpp src/cpu/ctc.cpp src/cpu/depthwise.cpp src/cpu/gather.cpp
+          src/cpu/glu.cpp src/cpu/group_norm.cpp src/cpu/joint.cpp src/cpu/layer_norm.cpp src/cpu/log_mel.cpp
           src/cpu/log_softmax.cpp src/cpu/lstm_backward.cpp src/cpu/lstm_cell.cpp src/cpu/lstm_forward.cpp
-          src/cpu/lstm_layout.cpp src/cpu/operands.cpp src/cpu/optimizer.cpp src/cpu/pointwise.cpp
-          src/cpu/product.cpp src/cpu/pruning.cpp src/cpu/rows.cpp src/cpu/team.cpp src/cpu/transducer.cpp
+          src/cpu/lstm_layout.cpp src/cpu/masking.cpp src/cpu/operands.cpp src/cpu/optimizer.cpp
+          src/cpu/pointwise.cpp src/cpu/product.cpp src/cpu/pruning.cpp src/cpu/rotary.cpp src/cpu/rows.cpp
+          src/cpu/team.cpp src/cpu/transducer.cpp src/cpu/weight_norm.cpp
   USES core
   LINKS hwy::hwy OpenMP::OpenMP_CXX)
 
@@ -24,8 +25,9 @@ if(ASR_WITH_CUDA)
     src/cuda/shared_library.cpp)
   target_link_libraries(asr_kernels PRIVATE ${CMAKE_DL_LIBS})
   asr_cuda_sources(asr_kernels
-    src/cuda/ctc.cu src/cuda/gather.cu src/cuda/joint.cu src/cuda/normalization.cu src/cuda/optimizer.cu
-    src/cuda/pointwise.cu src/cuda/pruning.cu src/cuda/staging.cu src/cuda/transducer.cu)
+    src/cuda/attention.cu src/cuda/ctc.cu src/cuda/gather.cu src/cuda/glu.cu src/cuda/group_norm.cu
+    src/cuda/joint.cu src/cuda/masking.cu src/cuda/normalization.cu src/cuda/optimizer.cu src/cuda/pointwise.cu
+    src/cuda/pruning.cu src/cuda/rotary.cu src/cuda/staging.cu src/cuda/transducer.cu src/cuda/weight_norm.cu)
 endif()
 
 # Sizeless vectors cannot be members of a struct, and SSSE3 is not worth its compile time.

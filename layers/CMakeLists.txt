@@ -1,4 +1,4 @@
 asr_library(layers
-  SOURCES src/convolution.cpp src/gather.cpp src/linear.cpp src/lstm.cpp src/normalization.cpp
-          src/parameters.cpp src/pointwise.cpp
+  SOURCES src/attention.cpp src/convolution.cpp src/dropout.cpp src/gather.cpp src/linear.cpp src/lstm.cpp
+          src/masking.cpp src/normalization.cpp src/parameters.cpp src/pointwise.cpp
   USES kernels)

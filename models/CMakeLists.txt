@@ -1,6 +1,6 @@
 # The presets are ordinary architecture files, compiled in.
 set(ASR_PRESETS "")
-foreach(name ds2-small ds2 rnnt-small rnnt-large deepspeech)
+foreach(name ds2-small ds2 rnnt-small rnnt-large conformer-small conformer conformer-rnnt deepspeech)
   file(READ presets/${name}.toml text)
   string(APPEND ASR_PRESETS "Preset{\"${name}\", R\"toml(${text})toml\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS presets/${name}.toml)
@@ -8,13 +8,20 @@ endforeach()
 file(CONFIGURE OUTPUT presets.inc CONTENT "@ASR_PRESETS@" @ONLY)
 
 asr_library(models
-  SOURCES src/architecture.cpp src/decoder.cpp src/description.cpp src/encoding.cpp src/joiner.cpp src/model.cpp
-          src/network.cpp src/recognizer.cpp src/settings.cpp src/stored_model.cpp src/tensor_file.cpp
+  SOURCES src/architecture.cpp src/blocks.cpp src/decoder.cpp src/description.cpp src/encoding.cpp src/joiner.cpp
+          src/model.cpp src/network.cpp src/recognizer.cpp src/settings.cpp src/stored_model.cpp src/tensor_file.cpp
           src/transcriber.cpp src/transcriber_alignment.cpp src/transducer.cpp
           src/deepspeech/checkpoint.cpp src/deepspeech/export.cpp src/deepspeech/labels.cpp
           src/deepspeech/settings.cpp src/deepspeech/weights.cpp
+          src/huggingface/digest.cpp src/huggingface/http.cpp src/huggingface/hub.cpp src/huggingface/json.cpp
+          src/huggingface/repository.cpp src/huggingface/safetensors.cpp
           src/tensorflow/checkpoint.cpp src/tensorflow/graph.cpp src/tensorflow/protobuf.cpp
           src/tensorflow/tensor_set.cpp
+          src/wav2vec2/config.cpp src/wav2vec2/import.cpp src/wav2vec2/tokenizer.cpp
   USES layers decoder data
-  LINKS tomlplusplus::tomlplusplus PkgConfig::asr_xxhash ${ASR_JSON})
+  LINKS tomlplusplus::tomlplusplus PkgConfig::asr_md PkgConfig::asr_xxhash ${CMAKE_DL_LIBS} ${ASR_JSON})
 target_include_directories(asr_models PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# Only its headers: the library is loaded when there is something to download.
+pkg_check_modules(asr_curl REQUIRED libcurl>=7.58)
+target_include_directories(asr_models SYSTEM PRIVATE ${asr_curl_INCLUDE_DIRS})

@@ -4,8 +4,8 @@ find_package(Catch2 REQUIRED)
 add_library(asr_common_tests OBJECT
   support/main.cpp support/files.cpp support/process.cpp support/ranks.cpp support/tones.cpp
   ctc_test.cpp families_test.cpp layers_test.cpp pytorch_test.cpp shared_deepspeech_test.cpp towers_test.cpp
-  trainer_test.cpp transducer_test.cpp transfer_test.cpp)
-set(common_areas ctc families layers pytorch towers trainer transducer transfer)
+  trainer_test.cpp transducer_test.cpp transfer_test.cpp wav2vec2_test.cpp)
+set(common_areas ctc families layers pytorch towers trainer transducer transfer wav2vec2)
 if(ASR_WITH_MPI)
   target_sources(asr_common_tests PRIVATE mpi_test.cpp)
   target_compile_definitions(asr_common_tests PUBLIC ASR_MPIRUN="${MPIEXEC_EXECUTABLE}")
@@ -18,10 +18,10 @@ target_compile_options(asr_common_tests PUBLIC -O0)  # the work is in the librar
 asr_compile_options(asr_common_tests)
 
 add_executable(asr-tests
-  fuzz/seeds.cpp fuzz/targets.cpp support/deepspeech_files.cpp support/machine.cpp support/sounds.cpp
+  fuzz/seeds.cpp fuzz/targets.cpp support/deepspeech_files.cpp support/hub.cpp support/machine.cpp support/sounds.cpp
   architecture_test.cpp audio_test.cpp batching_test.cpp check_test.cpp core_test.cpp decoder_test.cpp
   decoding_program_test.cpp deepspeech_program_test.cpp doctor_test.cpp effects_test.cpp faults_test.cpp fuzz_test.cpp
-  import_test.cpp kernels_test.cpp language_model_test.cpp
+  hub_test.cpp import_test.cpp kernels_test.cpp language_model_test.cpp
   manifest_kinds_test.cpp manifest_test.cpp model_test.cpp pool_test.cpp program_test.cpp search_test.cpp
   shared_inputs_test.cpp shared_language_test.cpp shared_test.cpp text_test.cpp word_search_test.cpp)
 target_link_libraries(asr-tests PRIVATE asr_common_tests asr_deepspeech_flags hwy::hwy PkgConfig::asr_opus
@@ -33,7 +33,7 @@ add_dependencies(asr-tests asr)
 set(left_out "~[timeouts]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-sanitized]>")
 
 foreach(area ${common_areas} architecture audio batching check core decoder decoding deepspeech doctor effects faults
-        fuzz import kernels language-model manifest model pool program search shared text)
+        fuzz hub import kernels language-model manifest model pool program search shared text)
   add_test(NAME ${area} COMMAND asr-tests "[${area}]${left_out}")
   set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
@@ -54,6 +54,9 @@ if(ASR_SIMULATED_GPU)
   add_subdirectory(gpu)
 elseif(NOT ASR_SANITIZE)
   add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
+  # It downloads 360 MB, once, and skips if it cannot.
+  add_test(NAME pretrained COMMAND asr-tests "[pretrained]")
+  set_tests_properties(pretrained PROPERTIES SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "No tests ran")
 endif()
 add_test(NAME prepare-an4 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/prepare_an4_test.sh)
 if(ASR_BUILD_BENCH)

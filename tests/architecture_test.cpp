@@ -79,6 +79,36 @@ TEST_CASE("rnnt-large is the size of the network that it follows", "[architectur
   CHECK(Architecture::parse(large.to_toml(), "again").to_toml() == large.to_toml());
 }
 
+TEST_CASE("The Conformer presets have the sizes that their descriptions give", "[architecture]") {
+  const auto block = [](Index width, Index inner, Index kernel) {
+    const Index feed_forward = (2 * width * inner) + inner + width;
+    const Index convolution = (3 * width * (width + 1)) + (width * (kernel + 1));
+    return (2 * feed_forward) + (4 * width * (width + 1)) + convolution + (12 * width);
+  };
+  const Index convolutions = (Index{256} * ((5 * 80) + 3)) + (Index{256} * ((5 * 256) + 3));
+  CHECK(count_parameters(Architecture::find("conformer-small"), 28) ==
+        convolutions + (Index{144} * 257) + (4 * block(144, 576, 15)) + (Index{28} * 145));
+  const Architecture full = Architecture::find("conformer");
+  const Index front = Index{256} * (10 + ((9 * 256) + 1) + ((20 * 256) + 1));
+  CHECK(count_parameters(full, 29) == front + (16 * block(256, 1024, 31)) + (Index{29} * 257));
+  CHECK(full.output_frames(101) == 26);
+  CHECK(Architecture::parse(full.to_toml(), "again").to_toml() == full.to_toml());
+  CHECK(Architecture::find("conformer-rnnt").transducer.has_value());
+}
+
+TEST_CASE("Blocks, norms and padding that do not fit are refused", "[architecture]") {
+  const auto error = [](const std::string& layer) {
+    return error_of([&] { Architecture::parse("layer = [{" + layer + "}]", "a.toml"); });
+  };
+  CHECK(error("type = 'transformer', heads = 5, feed_forward = 8") == "no error");
+  CHECK(error("type = 'transformer', heads = 3, feed_forward = 8") == Mentions{"a.toml:1", "heads", "80"});
+  CHECK(error("type = 'conformer', heads = 4") == Mentions{"feed_forward is missing"});
+  CHECK(error("type = 'identity', norm = true, norm_groups = 7") == Mentions{"norm_groups", "80"});
+  CHECK(error("type = 'identity', norm_groups = 8") == Mentions{"norm = true"});
+  CHECK(error("type = 'conv1d', channels = 80, kernel = 2, padding = 'none', residual = true") ==
+        Mentions{"length"});
+}
+
 TEST_CASE("A predictor that a search could not run is refused", "[architecture]") {
   const auto error = [](const std::string& transducer) {
     return error_of([&] {
@@ -93,6 +123,10 @@ TEST_CASE("A predictor that a search could not run is refused", "[architecture]"
         Mentions{"a row for each label"});
   CHECK(error("predictor = [{type = 'lstm', hidden = 2}, {type = 'conv1d', channels = 2, kernel = 2, causal "
               "= true}]") == Mentions{"recurrent or stateless"});
+  CHECK(error("predictor = [{type = 'transformer', heads = 2, feed_forward = 2}]") ==
+        Mentions{"lstm, conv1d and linear"});
+  CHECK(error("predictor = [{type = 'linear', outputs = 2, norm = true, norm_groups = 1}]") ==
+        Mentions{"later labels"});
   CHECK(error("embedding = 5\njoint = 'add'") == Mentions{"a.toml:4", "encoder's 3", "predictor's 5"});
 }
 

@@ -3,6 +3,7 @@
 
 #include "asr/core/tape.h"
 #include "asr/kernels/back_end.h"
+#include "asr/layers/attention.h"
 #include "asr/layers/convolution.h"
 #include "asr/layers/linear.h"
 #include "asr/layers/lstm.h"
@@ -150,6 +151,19 @@ TEST_CASE("Parameters depend on their names, and keep their values when flattene
   CHECK(weight.value.gradient().data(ctx) - one.flat_gradients().data() ==
         weight.value.data() - other.value.data());
   CHECK(error_of([&] { one.add("late", {1}, {}); }) == Mentions{"late", "before the optimiser"});
+}
+
+TEST_CASE("Attention's memory grows linearly with the length", "[layers]") {
+  const auto peak_at = [](std::int32_t length) {
+    Context ctx(tested_device(), strict(Precision::f32, 1));
+    const std::size_t before = ctx.pool_stats().peak_bytes;
+    Tape tape(ctx);
+    Sequence x{Tensor::zeros(ctx, {1, length, 4}), Lengths(ctx, {length})};
+    x.values.track();
+    tape.backward(attention(ctx, x, x, x, 1).values);
+    return static_cast<double>(ctx.pool_stats().peak_bytes - before);
+  };
+  CHECK(peak_at(320) < 2.1 * peak_at(160));
 }
 
 }  // namespace asr::test

@@ -1,5 +1,5 @@
 asr_library(train
-  SOURCES src/batch_splitter.cpp src/config.cpp src/data_check.cpp src/gradient_buckets.cpp src/objective.cpp
+  SOURCES src/batch_splitter.cpp src/config.cpp src/data_check.cpp src/fine_tuning.cpp src/gradient_buckets.cpp src/objective.cpp
           src/optimizer.cpp src/passes.cpp src/preparation.cpp src/replicas.cpp src/run_directory.cpp src/schedule.cpp
           src/standing.cpp src/trainer.cpp src/transfer.cpp
           src/towers/inquest.cpp src/towers/job.cpp src/towers/shared_memory.cpp src/towers/tower.cpp

@@ -29,6 +29,36 @@ void Tape::record(std::vector<Gradient> outputs, Step step) {
   nodes_.push_back({std::move(outputs), std::move(step)});
 }
 
+Tensor Tape::recompute(Context& ctx, const std::function<Tensor()>& segment) {
+  Tape* const tape = ctx.tape();
+  if (tape == nullptr) return segment();
+  Tensor result;
+  {
+    const Tape trial(ctx);
+    result = segment();
+    if (trial.nodes_.empty()) return result;
+    for (const auto& [slot, node] : trial.first_uses_) {
+      if (!trial.makes(slot)) tape->first_uses_.emplace(slot, tape->nodes_.size());
+    }
+  }
+  const Gradient dy = result.track();
+  tape->record({dy}, [&ctx, segment, dy, random = ctx.random()]() mutable {
+    Tape again(ctx);
+    std::swap(ctx.random(), random);  // so that dropout draws the same masks
+    const Gradient own = segment().gradient();
+    std::swap(ctx.random(), random);
+    own.tensor(ctx).copy_from(ctx, dy.tensor(ctx));
+    again.backward();
+  });
+  return result;
+}
+
+bool Tape::makes(const void* slot) const {
+  const auto is_it = [=](const Gradient& output) { return output.slot_.get() == slot; };
+  return std::ranges::any_of(nodes_,
+                             [&](const Node& node) { return std::ranges::any_of(node.outputs, is_it); });
+}
+
 void Tape::when_complete(std::span<const Gradient> gradients, Step action) {
   std::size_t first = nodes_.size();
   for (const Gradient& gradient : gradients) {

@@ -87,6 +87,19 @@ std::vector<float> level(std::span<const float> samples) {
   return levelled;
 }
 
+std::vector<float> standardized(std::span<const float> samples) {
+  const auto count = static_cast<double>(samples.size());
+  const double mean = std::reduce(samples.begin(), samples.end(), 0.0) / count;
+  const double squares = std::transform_reduce(samples.begin(), samples.end(), 0.0, std::plus(),
+                                               [=](double x) { return (x - mean) * (x - mean); });
+  std::vector<float> result(samples.size());
+  std::ranges::transform(samples, result.begin(),
+                         [=, gain = 1 / std::sqrt((squares / count) + 1e-7)](double x) {
+                           return static_cast<float>((x - mean) * gain);
+                         });
+  return result;
+}
+
 void standardize_bands(std::vector<float>& features, Index frames, Index bands) {
   std::vector<double> sums(bands);
   std::vector<double> squares(bands);
@@ -124,6 +137,10 @@ struct FrontEnd::Tables {
 };
 
 FrontEnd::FrontEnd(const FrontEndOptions& options) : options_(options) {
+  if (options.type == FeatureType::waveform) {
+    tables_ = std::make_shared<Tables>(Tables{.hop = 1, .fft_size = 1, .window = {1}});
+    return;
+  }
   const Index window = std::llround(options.window_ms * options.sample_rate / 1000);
   const Index hop = std::llround(options.hop_ms * options.sample_rate / 1000);
   require(window >= 4 && hop >= 1 && options.bands >= 1,
@@ -152,11 +169,15 @@ Index FrontEnd::bins() const { return (tables_->fft_size / 2) + 1; }
 std::vector<float> FrontEnd::operator()(std::span<const float> samples) const {
   const Index count = frames(std::ssize(samples));
   if (count == 0) return {};
+  if (options_.type == FeatureType::waveform)
+    return options_.normalization == Normalization::none ? std::vector(samples.begin(), samples.end())
+                                                         : standardized(samples);
   if (options_.normalization == Normalization::none) return features(count, samples.data(), nullptr);
   return features(count, level(samples).data(), nullptr);
 }
 
 std::vector<float> FrontEnd::spectrogram(std::span<const float> samples) const {
+  require(options_.type != FeatureType::waveform, "a waveform front end has no spectrogram");
   const Index count = frames(std::ssize(samples));
   if (count == 0) return {};
   std::vector<float> power(count * bins());
@@ -167,6 +188,7 @@ std::vector<float> FrontEnd::spectrogram(std::span<const float> samples) const {
 }
 
 std::vector<float> FrontEnd::from_spectrogram(std::span<const float> power) const {
+  require(options_.type != FeatureType::waveform, "a waveform front end has no spectrogram");
   require(std::ssize(power) % bins() == 0, "{} values are not whole frames of {} bins", power.size(), bins());
   return power.empty() ? std::vector<float>() : features(std::ssize(power) / bins(), nullptr, power.data());
 }

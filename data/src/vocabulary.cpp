@@ -23,7 +23,7 @@ std::vector<std::int32_t> Bytes::encode(std::string_view text) {
 }
 
 std::string_view Vocabulary::unit_name() const {
-  return std::array{"characters", "word pieces", "bytes"}.at(units_.index());
+  return std::array{"characters", "word pieces", "bytes", "tokens"}.at(units_.index());
 }
 
 std::string Vocabulary::listing() const {

@@ -1,8 +1,11 @@
 #include "asr/layers/convolution.h"
 
+#include <cmath>
+
 #include "asr/core/check.h"
 #include "asr/core/tape.h"
 #include "asr/kernels/convolution.h"
+#include "asr/kernels/weight_norm.h"
 
 namespace asr {
 namespace {
@@ -79,18 +82,49 @@ Sequence convolution(Context& ctx, const Sequence& x, const Tensor& weight, cons
   return y;
 }
 
+Tensor weight_norm(Context& ctx, const Tensor& direction, const Tensor& gain) {
+  require(direction.shape().rank() == 4 && direction.elements() > 0,
+          "weight_norm: the direction must be [outputs, time, bands, channels], not {}", direction.shape());
+  const kernels::WeightNormShape shape{direction.dim(0), direction.dim(1),
+                                       direction.dim(2) * direction.dim(3)};
+  require_tensor(ctx, "weight_norm", "the direction", direction, direction.shape());
+  require_tensor(ctx, "weight_norm", "the gain", gain, {shape.taps});
+  Tensor weight = Tensor::empty(ctx, direction.shape());
+  const Tensor squares = Tensor::empty(ctx, {shape.taps});
+  launch(ctx,
+         kernels::WeightNormForward{shape, direction.data(), gain.data(), weight.data(), squares.data()});
+
+  if (Tape* tape = Tape::recording(ctx, {direction, gain})) {
+    const Gradient dweight = weight.track();
+    tape->record({dweight}, [=, &ctx] {
+      launch(ctx, kernels::WeightNormBackward{shape, direction.data(), gain.data(), squares.data(),
+                                              dweight.data(ctx), direction.gradient().data(ctx),
+                                              gain.gradient().data(ctx)});
+    });
+  }
+  return weight;
+}
+
 Convolution::Convolution(Parameters& parameters, const std::string& name, Index channels, Index outputs,
-                         const ConvolutionOptions& options)
+                         const ConvolutionOptions& options, ConvolutionExtras extras)
     : options_(options) {
   require_options(options, channels, outputs);
   const Shape shape{outputs, options.time.kernel, options.band.kernel, channels / options.groups};
   const Index inputs = shape.elements() / outputs;
-  weight_ = &parameters.add(name + ".weight", shape, parameters.for_weights(inputs, outputs));
-  bias_ = &parameters.add(name + ".bias", {outputs}, parameters.for_biases(inputs));
+  const Initializer initializer = parameters.for_weights(inputs, outputs);
+  weight_ = &parameters.add(name + ".weight", shape, initializer);
+  if (extras.gain) {
+    // A new tap's expected norm, so that the weight starts as it would without a gain.
+    const float norm = initializer.spread * std::sqrt(static_cast<float>(outputs * shape[2] * shape[3]) / 3);
+    gain_ = &parameters.add(name + ".gain", {options.time.kernel}, {.centre = norm});
+  }
+  if (extras.bias) bias_ = &parameters.add(name + ".bias", {outputs}, parameters.for_biases(inputs));
 }
 
 Sequence Convolution::operator()(Context& ctx, const Sequence& x) const {
-  return convolution(ctx, x, weight_->value, bias_->value, options_);
+  return convolution(ctx, x,
+                     gain_ != nullptr ? weight_norm(ctx, weight_->value, gain_->value) : weight_->value,
+                     bias_ != nullptr ? bias_->value : Tensor(), options_);
 }
 
 }  // namespace asr

@@ -2,6 +2,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/tape.h"
+#include "asr/kernels/group_norm.h"
 #include "asr/kernels/layer_norm.h"
 #include "asr/kernels/log_softmax.h"
 
@@ -30,6 +31,39 @@ Sequence layer_norm(Context& ctx, const Sequence& x, const Tensor& scale, const 
   return y;
 }
 
+Sequence group_norm(Context& ctx, const Sequence& x, const Tensor& scale, const Tensor& shift, Index groups,
+                    float epsilon) {
+  require_sequence(ctx, "group_norm", x);
+  require(groups > 0 && x.width() % groups == 0, "group_norm: {} groups do not divide {} channels", groups,
+          x.width());
+  require_tensor(ctx, "group_norm", "the scale", scale, {x.width()});
+  require_tensor(ctx, "group_norm", "the shift", shift, {x.width()});
+  Sequence y{Tensor::empty(ctx, x.values.shape()), x.lengths};
+  const Tensor moments = Tensor::empty(ctx, {x.batch(), 2, x.width()});
+  launch(ctx, kernels::GroupNormForward{{frames_of(x), x.width(), groups},
+                                        epsilon,
+                                        x.values.data(),
+                                        scale.data(),
+                                        shift.data(),
+                                        y.values.data(),
+                                        moments.data()});
+
+  if (Tape* tape = Tape::recording(ctx, {x.values, scale, shift})) {
+    const Gradient dy = y.values.track();
+    tape->record({dy}, [=, &ctx] {
+      launch(ctx, kernels::GroupNormBackward{{frames_of(x), x.width(), groups},
+                                             x.values.data(),
+                                             scale.data(),
+                                             moments.data(),
+                                             dy.data(ctx),
+                                             x.values.gradient().data(ctx),
+                                             scale.gradient().data(ctx),
+                                             shift.gradient().data(ctx)});
+    });
+  }
+  return y;
+}
+
 Sequence log_softmax(Context& ctx, const Sequence& x) {
   require_sequence(ctx, "log_softmax", x);
   Sequence y{Tensor::empty(ctx, x.values.shape()), x.lengths};
@@ -52,6 +86,17 @@ LayerNorm::LayerNorm(Parameters& parameters, const std::string& name, Index widt
 
 Sequence LayerNorm::operator()(Context& ctx, const Sequence& x) const {
   return layer_norm(ctx, x, scale_->value, shift_->value, epsilon_);
+}
+
+GroupNorm::GroupNorm(Parameters& parameters, const std::string& name, Index width, Index groups,
+                     float epsilon)
+    : scale_(&parameters.add(name + ".scale", {width}, {.centre = 1})),
+      shift_(&parameters.add(name + ".shift", {width}, {})),
+      groups_(groups),
+      epsilon_(epsilon) {}
+
+Sequence GroupNorm::operator()(Context& ctx, const Sequence& x) const {
+  return group_norm(ctx, x, scale_->value, shift_->value, groups_, epsilon_);
 }
 
 }  // namespace asr

@@ -1,32 +1,18 @@
 #include "asr/layers/pointwise.h"
 
-#include <numeric>
-
 #include "asr/core/check.h"
-#include "asr/core/random.h"
 #include "asr/core/tape.h"
+#include "asr/kernels/glu.h"
 #include "asr/layers/fused_pointwise.h"
+#include "dropout.h"
 
 namespace asr {
 namespace {
 
 using kernels::Activation;
 
-Tensor utterance_indices(Context& ctx, Index batch) {
-  std::vector<std::int64_t> indices = ctx.random().utterances;
-  if (indices.empty()) {
-    indices.resize(batch);
-    std::iota(indices.begin(), indices.end(), 0);
-  }
-  require(std::ssize(indices) == batch, "dropout: the random state names {} utterances, but the batch has {}",
-          indices.size(), batch);
-  return Tensor::from_host(ctx, {batch}, indices);
-}
-
 void require_fit(const Context& ctx, std::string_view op, const Sequence& x, const PointwiseSteps& steps) {
   require_sequence(ctx, op, x);
-  require(steps.dropout >= 0 && steps.dropout < 1, "{}: the rate must be at least 0 and below 1, not {}", op,
-          steps.dropout);
   if (steps.residual == nullptr) return;
   require_tensor(ctx, op, "the second input", steps.residual->values, x.values.shape());
   require(steps.residual->lengths == x.lengths, "{}: the inputs have different lengths", op);
@@ -36,20 +22,15 @@ void require_fit(const Context& ctx, std::string_view op, const Sequence& x, con
 
 Sequence fused_pointwise(Context& ctx, std::string_view op, const Sequence& x, const PointwiseSteps& steps) {
   require_fit(ctx, op, x, steps);
-  const float rate = ctx.tape() != nullptr ? steps.dropout : 0;
+  const Dropout drop(ctx, op, steps.dropout, steps.layer, x.batch());
   const Tensor residual = steps.residual != nullptr ? steps.residual->values : Tensor();
   const bool activates = steps.activation != Activation::none;
-  if (!activates && rate == 0 && !residual.defined()) return x;
+  if (!activates && !drop.acts() && !residual.defined() && steps.scale == 1) return x;
 
   const auto describe = [lengths = x.lengths, shape = x.values.shape(), function = steps.activation,
-                         ceiling = steps.ceiling, rate,
-                         key = Random(ctx.random().seed).fork(ctx.random().step).fork(steps.layer).key(),
-                         utterances = rate > 0 ? utterance_indices(ctx, x.batch()) : Tensor()] {
-    return kernels::Pointwise{kernels::frames_of(lengths, shape[1]),
-                              shape[2],
-                              function,
-                              {rate, key, utterances.data<std::int64_t>()},
-                              ceiling};
+                         ceiling = steps.ceiling, scale = steps.scale, drop] {
+    return kernels::Pointwise{
+        kernels::frames_of(lengths, shape[1]), shape[2], function, drop.mask(), ceiling, scale};
   };
   Sequence y{Tensor::empty(ctx, x.values.shape()), x.lengths};
   launch(ctx, kernels::PointwiseForward{describe(), x.values.data(), residual.data(), y.values.data()});
@@ -75,6 +56,27 @@ Sequence tanh(Context& ctx, const Sequence& x) { return fused_pointwise(ctx, "ta
 
 Sequence sigmoid(Context& ctx, const Sequence& x) {
   return fused_pointwise(ctx, "sigmoid", x, {Activation::sigmoid});
+}
+
+Sequence gelu(Context& ctx, const Sequence& x) { return fused_pointwise(ctx, "gelu", x, {Activation::gelu}); }
+
+Sequence silu(Context& ctx, const Sequence& x) { return fused_pointwise(ctx, "silu", x, {Activation::silu}); }
+
+Sequence glu(Context& ctx, const Sequence& x) {
+  require_sequence(ctx, "glu", x);
+  require(x.width() % 2 == 0, "glu: cannot halve a frame of {}", x.width());
+  const Index width = x.width() / 2;
+  Sequence y{Tensor::empty(ctx, {x.batch(), x.time(), width}), x.lengths};
+  launch(ctx, kernels::GluForward{kernels::frames_of(x), width, x.values.data(), y.values.data()});
+
+  if (Tape* tape = Tape::recording(ctx, {x.values})) {
+    const Gradient dy = y.values.track();
+    tape->record({dy}, [=, &ctx] {
+      launch(ctx, kernels::GluBackward{kernels::frames_of(x), width, x.values.data(), dy.data(ctx),
+                                       x.values.gradient().data(ctx)});
+    });
+  }
+  return y;
 }
 
 Sequence add(Context& ctx, const Sequence& a, const Sequence& b) {

@@ -30,14 +30,16 @@ constexpr double widest = 65536;
 
 template <class Settings, class Options>
 void feature_fields(Settings& settings, Options& options) {
-  settings.choice("type", options.type, {"log-mel", "mfcc"});
+  settings.choice("type", options.type, {"log-mel", "mfcc", "waveform"});
   if (options.type == FeatureType::mfcc) settings.field("coefficients", options.coefficients, {1, 512});
   settings.field("sample_rate", options.sample_rate, {4000, 192000});
-  settings.field("bands", options.bands, {1, 512});
-  settings.field("window_ms", options.window_ms, {1, 200});
-  settings.field("hop_ms", options.hop_ms, {1, 200});
-  settings.field("low_hz", options.low_hz, {0, 96000});
-  settings.field("floor", options.floor, {1e-30, 1e3});
+  if (options.type != FeatureType::waveform) {
+    settings.field("bands", options.bands, {1, 512});
+    settings.field("window_ms", options.window_ms, {1, 200});
+    settings.field("hop_ms", options.hop_ms, {1, 200});
+    settings.field("low_hz", options.low_hz, {0, 96000});
+    settings.field("floor", options.floor, {1e-30, 1e3});
+  }
   settings.choice("normalization", options.normalization, {"utterance", "none"});
 }
 
@@ -48,11 +50,47 @@ std::string_view size_key(Type type) {
 }
 
 template <class Settings, class Layer>
+void activation_fields(Settings& settings, Layer& layer) {
+  settings.choice("activation", layer.activation,
+                  {"none", "relu", "clipped_relu", "tanh", "sigmoid", "gelu", "silu"});
+  if (layer.activation == LayerSpec::Activation::clipped_relu)
+    settings.field("ceiling", layer.ceiling, {1e-3, 1e30});
+  settings.field("dropout", layer.dropout, {0, 0.99});
+}
+
+template <class Settings, class Layer>
+void block_fields(Settings& settings, Layer& layer) {
+  settings.field("heads", layer.heads, {1, 1024});
+  settings.field("feed_forward", layer.feed_forward, {1, widest});
+  settings.field("rotary", layer.rotary);
+  if (layer.type == Type::conformer) {
+    settings.field("kernel", layer.kernel, {1, 1024});
+  } else {
+    settings.field("pre_norm", layer.pre_norm);
+    settings.field("adapter", layer.adapter, {0, widest});
+  }
+  settings.field("norm_epsilon", layer.norm_epsilon, {1e-12, 1});
+  activation_fields(settings, layer);
+  settings.field("attention_dropout", layer.attention_dropout, {0, 0.99});
+  settings.field("activation_dropout", layer.activation_dropout, {0, 0.99});
+}
+
+template <class Settings, class Layer>
+void type_field(Settings& settings, Layer& layer) {
+  settings.choice(
+      "type", layer.type,
+      {"conv1d", "conv2d", "lstm", "linear", "stack", "identity", "mask", "transformer", "conformer"});
+}
+
+template <class Settings, class Layer>
 void layer_fields(Settings& settings, Layer& layer) {
-  settings.choice("type", layer.type, {"conv1d", "conv2d", "lstm", "linear", "stack"});
+  if (layer.is_block()) {
+    block_fields(settings, layer);
+    return;
+  }
   if (layer.type == Type::stack) {
     settings.field("stride", layer.stride, {1, 64});
-  } else {
+  } else if (!layer.keeps_shape()) {
     settings.field(size_key(layer.type), layer.size, {1, widest});
   }
   if (layer.type == Type::conv1d || layer.type == Type::conv2d) {
@@ -60,6 +98,9 @@ void layer_fields(Settings& settings, Layer& layer) {
     settings.field("stride", layer.stride, {1, 64});
     settings.field("causal", layer.causal);
     settings.field("groups", layer.groups, {1, widest});
+    settings.choice("padding", layer.padding, {"same", "same-lower", "none"});
+    settings.field("bias", layer.bias);
+    settings.field("weight_norm", layer.weight_norm);
   }
   if (layer.type == Type::conv2d) {
     settings.field("band_kernel", layer.band_kernel, {1, 1024});
@@ -72,12 +113,37 @@ void layer_fields(Settings& settings, Layer& layer) {
   }
   settings.field("norm", layer.norm);
   settings.field("norm_epsilon", layer.norm_epsilon, {1e-12, 1});
+  settings.field("norm_groups", layer.norm_groups, {0, widest});
   settings.field("norm_after_activation", layer.norm_after_activation);
-  settings.choice("activation", layer.activation, {"none", "relu", "clipped_relu", "tanh", "sigmoid"});
-  if (layer.activation == LayerSpec::Activation::clipped_relu)
-    settings.field("ceiling", layer.ceiling, {1e-3, 1e30});
-  settings.field("dropout", layer.dropout, {0, 0.99});
+  activation_fields(settings, layer);
   settings.field("residual", layer.residual);
+}
+
+void write_layer(SettingsWriter& writer, std::string_view heading, const LayerSpec& layer) {
+  writer.heading(heading);
+  type_field(writer, layer);
+  layer_fields(writer, layer);
+}
+
+LayerSpec read_layer(SettingsReader& table, int& repeat) {
+  LayerSpec layer;
+  table.require_key("type");
+  type_field(table, layer);
+  if (layer.is_block()) {
+    layer.rotary = true;
+    layer.activation =
+        layer.type == Type::conformer ? LayerSpec::Activation::silu : LayerSpec::Activation::gelu;
+    layer.kernel = layer.type == Type::conformer ? 31 : 1;
+  }
+  layer_fields(table, layer);
+  table.field("repeat", repeat, {1, 256});
+  table.finish();
+  if (!layer.keeps_shape()) table.require_key(size_key(layer.type));
+  if (layer.is_block()) {
+    table.require_key("heads");
+    table.require_key("feed_forward");
+  }
+  return layer;
 }
 
 template <class Settings, class Spec>
@@ -94,6 +160,17 @@ void require_fit(const SettingsReader& table, const LayerSpec& layer, FrameShape
     table.reject("groups", fmt::format("groups must divide the {} input and {} output channels",
                                        input.inputs_of(layer), layer.size));
   }
+  if (input.width() % layer.heads != 0)
+    table.reject("heads", fmt::format("heads must divide the input's width, {}", input.width()));
+  if (layer.norm_groups > 0 && (!layer.norm || input.after(layer).width() % layer.norm_groups != 0)) {
+    table.reject("norm_groups",
+                 fmt::format("norm_groups needs norm = true, and must divide the output's width, {}",
+                             input.after(layer).width()));
+  }
+  if (layer.causal && layer.padding != LayerSpec::Padding::same)
+    table.reject("padding", "a causal convolution has all its padding in the past; remove this line");
+  if (layer.residual && layer.padding == LayerSpec::Padding::none && layer.kernel > 1)
+    table.reject("padding", "a residual layer must keep its input's length; remove this line");
   if (layer.type == Type::lstm && layer.projection >= layer.size)
     table.reject("projection", "projection must be less than hidden");
   if (layer.residual && (input.after(layer).width() != input.width() || layer.stride != 1)) {
@@ -108,6 +185,12 @@ double weights_of(const LayerSpec& layer, FrameShape input) {
   const auto size = static_cast<double>(layer.size);
   const auto inputs = static_cast<double>(input.inputs_of(layer));
   const auto projection = static_cast<double>(layer.projection);
+  if (layer.is_block()) {
+    const auto inner = static_cast<double>(layer.feed_forward);
+    return inputs * (layer.type == Type::conformer
+                         ? (7 * inputs) + (4 * inner) + static_cast<double>(layer.kernel)
+                         : (4 * inputs) + (2 * (inner + static_cast<double>(layer.adapter))));
+  }
   if (layer.type != Type::lstm)
     return size * inputs * static_cast<double>(layer.kernel * layer.band_kernel) /
            static_cast<double>(layer.groups);
@@ -121,13 +204,8 @@ FrameShape read_layers(std::vector<SettingsReader>& tables, FrameShape shape, co
   std::size_t layers = 0;
   double weights = 0;
   for (SettingsReader& table : tables) {
-    LayerSpec layer;
     int repeat = 1;
-    table.require_key("type");
-    layer_fields(table, layer);
-    table.field("repeat", repeat, {1, 256});
-    table.finish();
-    table.require_key(size_key(layer.type));
+    const LayerSpec layer = read_layer(table, repeat);
     for (; repeat > 0; --repeat) {
       require_fit(table, layer, shape);
       weights += weights_of(layer, shape);
@@ -149,8 +227,12 @@ FrameShape read_layers(std::vector<SettingsReader>& tables, FrameShape shape, co
 void require_stepwise(const SettingsReader& table, const LayerSpec& layer, const TransducerSpec& spec) {
   if (layer.bidirectional)
     table.reject("bidirectional", "a predictor cannot see later labels; remove this line");
-  if (layer.type == Type::conv2d || layer.type == Type::stack)
+  if (layer.type == Type::conv2d || layer.type == Type::stack || layer.keeps_shape())
     table.reject("type", "a predictor has lstm, conv1d and linear layers");
+  if (layer.norm_groups > 0)
+    table.reject("norm_groups", "a predictor cannot see later labels; remove this line");
+  if (layer.weight_norm)
+    table.reject("weight_norm", "a predictor's weights are used as they are; remove this line");
   if (layer.stride != 1) table.reject("stride", "a predictor needs a row for each label; remove this line");
   if (layer.kernel > 1 && !layer.causal)
     table.reject("kernel", "a predictor cannot see later labels; add causal = true");
@@ -188,11 +270,14 @@ Index TransducerSpec::context() const {
 }
 
 ConvolutionOptions LayerSpec::convolution() const {
-  return {causal ? Window::causal(kernel, stride) : Window::centred(kernel, stride),
-          Window::centred(band_kernel, band_stride), groups};
+  Window time = causal ? Window::causal(kernel, stride) : Window::centred(kernel, stride);
+  if (padding == Padding::same_lower) std::swap(time.pad_before, time.pad_after);
+  if (padding == Padding::none) time = {kernel, stride};
+  return {time, Window::centred(band_kernel, band_stride), groups};
 }
 
 FrameShape FrameShape::after(const LayerSpec& layer) const {
+  if (layer.keeps_shape()) return *this;
   if (layer.type == Type::stack) return {1, width() * layer.stride};
   if (layer.type == Type::conv2d) return {layer.convolution().band.output_length(bands), layer.size};
   return {1, (layer.bidirectional ? 2 : 1) * (layer.projection > 0 ? layer.projection : layer.size)};
@@ -251,15 +336,13 @@ std::string Architecture::to_toml() const {
   writer.heading("[features]");
   feature_fields(writer, features);
   for (const LayerSpec& layer : layers) {
-    writer.heading("[[layer]]");
-    layer_fields(writer, layer);
+    write_layer(writer, "[[layer]]", layer);
   }
   if (transducer) {
     writer.heading("[transducer]");
     transducer_fields(writer, *transducer);
     for (const LayerSpec& layer : transducer->predictor) {
-      writer.heading("[[transducer.predictor]]");
-      layer_fields(writer, layer);
+      write_layer(writer, "[[transducer.predictor]]", layer);
     }
   }
   return writer.text();
@@ -271,6 +354,24 @@ double Architecture::encoder_weights() const {
   for (const LayerSpec& layer : layers)
     weights += weights_of(layer, std::exchange(shape, shape.after(layer)));
   return weights;
+}
+
+double Architecture::widest_output() const {
+  double widest_yet = 0;
+  FrameShape shape = input();
+  Index stride = 1;
+  for (const LayerSpec& layer : layers) {
+    shape = shape.after(layer);
+    stride *= layer.stride;
+    widest_yet = std::max(widest_yet, static_cast<double>(std::max(shape.width(), layer.feed_forward)) /
+                                          static_cast<double>(stride));
+  }
+  return widest_yet;
+}
+
+bool Architecture::masks_features() const {
+  return features.type != FeatureType::waveform &&
+         std::ranges::count(layers, Type::mask, &LayerSpec::type) == 0;
 }
 
 Index Architecture::time_stride() const {

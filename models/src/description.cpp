@@ -40,6 +40,7 @@ Vocabulary parse_vocabulary(const Json& stored) {
   require(stored.at("blank") == stored.at("symbols").size(), "the blank is not the last class");
   if (stored.contains("sentencepiece"))
     return WordPieces(from_hexadecimal(stored["sentencepiece"]), "vocabulary");
+  if (stored.value("tokens", false)) return Tokens(stored["symbols"].get<std::vector<std::string>>());
   std::u32string symbols;
   for (const Json& spelling : stored.at("symbols")) {
     const std::u32string symbol = decode_utf8(spelling.get<std::string>());
@@ -75,6 +76,7 @@ Metadata ModelDescription::to_metadata() const {
   } else {
     units["symbols"] = vocabulary.spellings();
   }
+  if (vocabulary.tokens() != nullptr) units["tokens"] = true;
   if (const WordPieces* pieces = vocabulary.pieces())
     units["sentencepiece"] = to_hexadecimal(pieces->model());
   return {{"architecture", architecture.to_toml()},

@@ -8,10 +8,21 @@
 #include "asr/kernels/parallel.h"
 
 namespace asr {
+namespace {
+
+// Enough to fill the products; more would only take memory.
+Index batch_samples(const Model& model) {
+  constexpr double most_seconds = 120;
+  constexpr double most_values = 64e6;  // of one layer's output
+  const double frames = most_values / model.description().architecture.widest_output();
+  return std::llround(std::min(most_seconds, frames * model.front_end().frame_seconds()) *
+                      model.front_end().options().sample_rate);
+}
+
+}  // namespace
 
 void for_each_encoded(Context& ctx, const Model& model, std::span<const std::span<const float>> clips,
                       FunctionRef<void(std::span<const Example>, const Sequence& encoded)> visit) {
-  constexpr Index batch_seconds = 120;  // enough to fill the products; more would only take memory
   require(ctx.tape() == nullptr, "cannot transcribe while a tape is recording: dropout would be on");
   std::vector<Example> audible;
   for (Index i = 0; i < std::ssize(clips); ++i) {
@@ -19,8 +30,7 @@ void for_each_encoded(Context& ctx, const Model& model, std::span<const std::spa
     if (!is_silent(clips[i])) audible.push_back({i, 1, std::ssize(clips[i])});
   }
 
-  BatchPlan waiting =
-      bucket_by_length(audible, {.samples = batch_seconds * model.front_end().options().sample_rate});
+  BatchPlan waiting = bucket_by_length(audible, {.samples = batch_samples(model)});
   while (!waiting.empty()) {
     const std::vector<Example> batch = std::move(waiting.back());
     waiting.pop_back();

@@ -33,8 +33,9 @@ double Model::output_frame_seconds() const {
   return front_end_.frame_seconds() * static_cast<double>(description_.architecture.time_stride());
 }
 
-Sequence Model::encode(Context& ctx, std::span<const std::vector<float>> features) const {
-  return encoder_.forward(ctx, Sequence::from_host(ctx, features, front_end_.options().width()));
+Sequence Model::encode(Context& ctx, std::span<const std::vector<float>> features,
+                       const TrainingPass& pass) const {
+  return encoder_.forward(ctx, Sequence::from_host(ctx, features, front_end_.options().width()), pass);
 }
 
 Sequence Model::ctc_logits(Context& ctx, const Sequence& encoded) const {

@@ -6,6 +6,7 @@
 
 #include "asr/core/check.h"
 #include "deepspeech/import.h"
+#include "wav2vec2/import.h"
 
 namespace asr {
 namespace {
@@ -40,13 +41,15 @@ std::optional<fs::path> find_in_run(const fs::path& run, Pick pick, bool resumab
 }
 
 StoredModel open(fs::path path, const ImportOptions& options) {
+  const std::optional<fs::path> found =
+      is_folder(path) ? find_model(path, Pick::best_or_last, options.moments) : std::nullopt;
+  if (auto repository = found ? std::nullopt : huggingface::Repository::open(path, options.progress))
+    return wav2vec2::import_model(*repository, options);
   if (is_folder(path)) {
-    const std::optional<fs::path> found = find_model(path, Pick::best_or_last, options.moments);
     if (!found)
       fail(
-          "{}: this folder has no best.safetensors and no DeepSpeech checkpoint; give a model file, or the "
-          "--out "
-          "folder of asr train",
+          "{}: this folder has no best.safetensors, config.json or DeepSpeech checkpoint; give a model file, "
+          "or the --out folder of asr train",
           path.string());
     path = *found;
   }

@@ -51,6 +51,9 @@ Transcriber::Transcriber(Context& ctx, const StoredModel& model, const SearchOpt
       decoder_(model_.description().vocabulary, model_.description().text_rules,
                model_.output_frame_seconds(), search, model.original_labels),
       notes_(model.notes) {
+  require(model.description.vocabulary.blank() > 0,
+          "{}: has no CTC head, so it cannot write; give it one with asr train --init",
+          model.file.path().string());
   notes_.insert(notes_.end(), decoder_.notes().begin(), decoder_.notes().end());
 }
 

@@ -43,7 +43,8 @@ std::string compare(const std::vector<float>& actual, const Doubles& expected, d
 }
 
 double tolerance_of(Context& ctx, const Case& of) {
-  const Precision precision = of.flops > 0 ? kernels::start_back_end(ctx).precision : Precision::f32;
+  const Precision precision =
+      of.flops > 0 && !of.always_f32 ? kernels::start_back_end(ctx).precision : Precision::f32;
   if (precision == Precision::tf32) return 4e-3;
   if (precision != Precision::bf16) return 5e-5;
   return ctx.device() == Device::cpu() ? 3e-2 : 5e-2;  // cuDNN rounds its results too

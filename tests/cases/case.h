@@ -33,6 +33,7 @@ struct Case {
   /// Of a forward and a backward pass: the arithmetic in matrix products, or else the least memory traffic.
   double flops = 0;
   double bytes = 0;
+  bool always_f32 = false;  ///< Its products are held to f32's tolerance at any precision.
 };
 
 /// Uniform in +- spread, and a function of the name.

@@ -16,6 +16,11 @@ Case relu(const Frames& lengths, Index width);
 Case clipped_relu(const Frames& lengths, Index width);
 Case tanh(const Frames& lengths, Index width);
 Case sigmoid(const Frames& lengths, Index width);
+Case gelu(const Frames& lengths, Index width);
+Case silu(const Frames& lengths, Index width);
+Case glu(const Frames& lengths, Index width);
+Case rotary(const Frames& lengths, Index width);
+Case mask(const Frames& lengths, Index width);
 Case add(const Frames& lengths, Index width);
 Case dropout(const Frames& lengths, Index width);
 Case tanh_dropout_add(const Frames& lengths, Index width);
@@ -23,6 +28,18 @@ Case layer_norm(const Frames& lengths, Index width);
 Case log_softmax(const Frames& lengths, Index width);
 Case embed(const Frames& lengths, Index width);
 Case stack_frames(const Frames& lengths, Index width);
+
+Case group_norm(const Frames& lengths, Index width, Index groups);
+Case weight_norm(const Shape& shape);
+
+struct AttentionSize {
+  Frames lengths;
+  Index heads;
+  Index head_size;
+  bool dropout = false;
+  float spread = 2;  ///< Of the queries.
+};
+Case attention(const AttentionSize& size);
 
 Case linear(const Frames& lengths, Index inputs, Index outputs);
 

@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <span>
 
-#include "asr/core/random.h"
+#include "asr/layers/attention.h"
 #include "asr/layers/fused_pointwise.h"
+#include "asr/layers/masking.h"
 #include "asr/layers/normalization.h"
 #include "asr/layers/pointwise.h"
 #include "cases/catalog.h"
+#include "cases/dropout.h"
 
 namespace asr::cases {
 namespace {
@@ -57,16 +60,8 @@ Case activation(const Frames& lengths, Index width, Sequence (*op)(Context&, con
       });
 }
 
-constexpr float dropout_rate = 0.25F;
-
-// The mask is part of the contract: every device must drop the same elements.
 double dropout_factor(const FrameView& frame, Index column) {
-  constexpr Random layer(Random(7).fork(3).fork("layer").key());
-  const std::uint64_t key = layer.fork(frame.utterance).fork(frame.time).key();
-  auto hash = static_cast<std::uint32_t>(key + column);
-  hash = ((hash ^ (hash >> 16U)) * 0x7FEB352DU) ^ static_cast<std::uint32_t>(key >> 32U);
-  hash = (hash ^ (hash >> 15U)) * 0x846CA68BU;
-  return std::ldexp(hash, -32) < dropout_rate ? 0 : 1 / (1 - double{dropout_rate});
+  return cases::dropout_factor(frame.utterance, frame.time, column);
 }
 
 }  // namespace
@@ -85,6 +80,73 @@ Case tanh(const Frames& lengths, Index width) {
 
 Case sigmoid(const Frames& lengths, Index width) {
   return activation(lengths, width, asr::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }, 10);
+}
+
+Case gelu(const Frames& lengths, Index width) {
+  return activation(
+      lengths, width, asr::gelu, [](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; }, 6);
+}
+
+Case silu(const Frames& lengths, Index width) {
+  return activation(lengths, width, asr::silu, [](double x) { return x / (1 + std::exp(-x)); }, 10);
+}
+
+Case glu(const Frames& lengths, Index width) {
+  Case result = frame_wise(
+      {random_sequence("x", lengths, 2 * width, 4)}, lengths, 4,
+      [](Context& ctx, const Sequence& x, const auto&) { return asr::glu(ctx, x); },
+      [=](const FrameView& frame, const auto&) {
+        for (Index i = 0; i < width; ++i) frame.y[i] = frame.x[i] / (1 + std::exp(-frame.x[width + i]));
+      });
+  result.reference = [=, in_first_halves = result.reference](const std::vector<Doubles>& in) {
+    const Doubles wide = in_first_halves(in)[0];
+    Doubles y;
+    for (auto frame = wide.begin(); frame != wide.end(); frame += 2 * width)
+      y.insert(y.end(), frame, frame + width);
+    return std::vector<Doubles>{y};
+  };
+  return result;
+}
+
+Case rotary(const Frames& lengths, Index width) {
+  const Index heads = width % 4 == 0 ? 4 : 1;
+  const Index pairs = width / heads / 2;
+  return frame_wise(
+      {random_sequence("x", lengths, width)}, lengths, 5,
+      [=](Context& ctx, const Sequence& x, const auto&) { return asr::rotary(ctx, x, heads); },
+      [=](const FrameView& frame, const auto&) {
+        std::ranges::copy(frame.x, frame.y.begin());
+        for (Index head = 0; head < width; head += width / heads) {
+          for (Index i = head; i < head + pairs; ++i) {
+            const double angle = static_cast<double>(frame.time) /
+                                 std::pow(1e4, static_cast<double>(i - head) / static_cast<double>(pairs));
+            frame.y[i] = (frame.x[i] * std::cos(angle)) - (frame.x[i + pairs] * std::sin(angle));
+            frame.y[i + pairs] = (frame.x[i] * std::sin(angle)) + (frame.x[i + pairs] * std::cos(angle));
+          }
+        }
+      });
+}
+
+Case mask(const Frames& lengths, Index width) {
+  const Index time = std::ranges::max(lengths);
+  const auto flags = [&](const char* name, Index count) {
+    std::vector<float> values = random_input(name, {std::ssize(lengths), count}).values;
+    for (float& value : values) value = value > -0.4F ? 1 : 0;
+    return values;
+  };
+  const std::vector<float> frames = flags("frames", time);
+  const std::vector<float> channels = flags("channels", width);
+  return frame_wise(
+      {random_sequence("x", lengths, width), random_input("fill", {width})}, lengths, 5,
+      [=](Context& ctx, const Sequence& x, const auto& in) {
+        return asr::mask(ctx, x, in[1], frames, channels);
+      },
+      [=](const FrameView& frame, const auto& in) {
+        for (Index i = 0; i < width; ++i) {
+          if (channels[(frame.utterance * width) + i] == 0) continue;
+          frame.y[i] = frames[(frame.utterance * time) + frame.time] == 0 ? in[1][i] : frame.x[i];
+        }
+      });
 }
 
 Case add(const Frames& lengths, Index width) {
@@ -115,11 +177,11 @@ Case tanh_dropout_add(const Frames& lengths, Index width) {
         ctx.random() = {.seed = 7, .step = 3};
         const Sequence residual{in[1], x.lengths};
         return fused_pointwise(ctx, "layer", x,
-                               {kernels::Activation::tanh, dropout_rate, "layer", &residual});
+                               {kernels::Activation::tanh, dropout_rate, "layer", &residual, 20, 0.5F});
       },
       [=](const FrameView& frame, const auto& in) {
         for (Index i = 0; i < width; ++i)
-          frame.y[i] = in[1][frame.start + i] + (std::tanh(frame.x[i]) * dropout_factor(frame, i));
+          frame.y[i] = in[1][frame.start + i] + (0.5 * std::tanh(frame.x[i]) * dropout_factor(frame, i));
       });
 }
 

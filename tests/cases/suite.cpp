@@ -36,6 +36,32 @@ std::vector<Case> convolutions_1d() {
   return all;
 }
 
+std::vector<Case> convolutions_grouped() {
+  return {convolution({{40, 3, 25}, 1, 37, 37, {.time = Window::centred(15), .groups = 37}}),  // depthwise
+          convolution({{70, 66}, 1, 144, 144, {.time = Window{4, 1, 0, 0}, .groups = 144}}),
+          convolution({ragged(), 1, 6, 6, {.time = Window{2, 1, 3, 4}, .groups = 6}}),
+          convolution({ragged(), 1, 6, 6, {.time = Window::centred(3, 2), .groups = 6}}),
+          convolution(
+              {{21, 9}, 1, 32, 32, {.time = Window{16, 1, 8, 7}, .groups = 4}}),  // as wav2vec2's positions
+          convolution({{95, 9, 64}, 1, 1, 24, {Window{10, 5, 0, 0}}})};           // and its first layer
+}
+
+// Heads around the widths of vectors and of a GPU's tiles, and lengths around blocks of queries.
+std::vector<Case> attentions() {
+  return {attention({ragged(), 1, 1}),
+          attention({ragged(), 3, 5, true}),
+          attention({{25, 48}, 2, 36}),
+          attention({{64, 7}, 1, 64}),
+          attention({{3, 66}, 1, 80, true}),
+          attention({{9}, 2, 131}),
+          attention({{131, 65}, 1, 8, false, 60})};  // scores hundreds apart
+}
+
+std::vector<Case> group_norms() {
+  return {group_norm(ragged(), 6, 3), group_norm(ragged(), 37, 1), group_norm({5, 0, 9}, 20, 20),
+          group_norm({200, 64, 65}, 48, 4), group_norm({2, 3}, 2056, 2)};
+}
+
 std::vector<Case> convolutions_2d() {
   return {
       convolution({{9, 4}, 80, 1, 32, {Window::centred(11, 2), Window::centred(41, 2)}}),  // as ds2 starts
@@ -89,33 +115,43 @@ std::vector<Case> joints(Index band) {
 }  // namespace
 
 std::vector<Group> suite() {
-  return {{"relu", frame_wise(relu)},
-          {"clipped-relu", frame_wise(clipped_relu)},
-          {"tanh", frame_wise(tanh)},
-          {"sigmoid", frame_wise(sigmoid)},
-          {"add", frame_wise(add)},
-          {"dropout", frame_wise(dropout)},
-          {"fused-pointwise", frame_wise(tanh_dropout_add)},
-          {"layer-norm", frame_wise(layer_norm)},
-          {"log-softmax", frame_wise(log_softmax)},
-          {"embed", frame_wise(embed)},
-          {"stack-frames", frame_wise(stack_frames)},
-          {"linear", linears()},
-          {"conv1d", convolutions_1d()},
-          {"conv2d", convolutions_2d()},
-          {"lstm", lstms()},
-          {"ctc", ctcs()},
-          // More labels than a block has threads; then more than fit its shared memory.
-          {"ctc-long",
-           {ctc({{700}, random_labels(1, 600, 29), 29}), ctc({{2250}, random_labels(1, 2100, 29), 29})}},
-          {"rnnt-plain", lattices(plain_transducer)},
-          {"rnnt-joint-sum", lattices(joint_sum)},
-          {"rnnt-fused", joints(0)},
-          {"rnnt-cheap", lattices(cheap_transducer)},
-          {"rnnt-pruned", joints(3)},
-          {"norm", flat(norm)},
-          {"adamw", flat(adamw)},
-          {"sgd", flat(sgd)}};
+  return {
+      {"relu", frame_wise(relu)},
+      {"clipped-relu", frame_wise(clipped_relu)},
+      {"tanh", frame_wise(tanh)},
+      {"sigmoid", frame_wise(sigmoid)},
+      {"gelu", frame_wise(gelu)},
+      {"silu", frame_wise(silu)},
+      {"glu", frame_wise(glu)},
+      {"rotary", frame_wise(rotary)},
+      {"mask", frame_wise(mask)},
+      {"add", frame_wise(add)},
+      {"dropout", frame_wise(dropout)},
+      {"fused-pointwise", frame_wise(tanh_dropout_add)},
+      {"layer-norm", frame_wise(layer_norm)},
+      {"group-norm", group_norms()},
+      {"weight-norm", {weight_norm({2, 1, 1, 1}), weight_norm({5, 3, 2, 7}), weight_norm({72, 16, 1, 24})}},
+      {"log-softmax", frame_wise(log_softmax)},
+      {"embed", frame_wise(embed)},
+      {"stack-frames", frame_wise(stack_frames)},
+      {"linear", linears()},
+      {"conv1d", convolutions_1d()},
+      {"conv2d", convolutions_2d()},
+      {"conv-grouped", convolutions_grouped()},
+      {"attention", attentions()},
+      {"lstm", lstms()},
+      {"ctc", ctcs()},
+      // More labels than a block has threads; then more than fit its shared memory.
+      {"ctc-long",
+       {ctc({{700}, random_labels(1, 600, 29), 29}), ctc({{2250}, random_labels(1, 2100, 29), 29})}},
+      {"rnnt-plain", lattices(plain_transducer)},
+      {"rnnt-joint-sum", lattices(joint_sum)},
+      {"rnnt-fused", joints(0)},
+      {"rnnt-cheap", lattices(cheap_transducer)},
+      {"rnnt-pruned", joints(3)},
+      {"norm", flat(norm)},
+      {"adamw", flat(adamw)},
+      {"sgd", flat(sgd)}};
 }
 
 std::string check_group(Context& ctx, Context& peer, const Group& group) {

@@ -118,6 +118,16 @@ Seeds graphs() {
           frozen_graph(deepspeech_weights(1, 2), labels, true)};
 }
 
+Seeds wav2vec2_folders() {
+  const std::string weights = stored("wav2vec2/group/model.safetensors");
+  const std::string header = weights.substr(8, weights.find("]}}") + 3 - 8);
+  const std::string config = stored("wav2vec2/group/config.json") + '\f';
+  const std::string tokens = stored("wav2vec2/group/vocab.json");
+  return {config + tokens + "\f{}\f" + header,
+          config + R"({"eng":)" + tokens + "}\f" +
+              R"({"pad_token":{"content":"<pad>"},"do_lower_case":true})" + '\f' + header};
+}
+
 Seeds databases() {
   const std::vector<float> samples(1000, 0.1F);
   const std::vector<std::pair<std::string, std::string>> rows{
@@ -162,7 +172,8 @@ std::vector<std::string> seeds_of(std::string_view target) {
                                                        {"graph", graphs},
                                                        {"sdb", databases},
                                                        {"flags", flags},
-                                                       {"effect", effects}};
+                                                       {"effect", effects},
+                                                       {"wav2vec2", wav2vec2_folders}};
   return makers.at(target)();
 }
 

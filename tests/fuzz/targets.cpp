@@ -130,6 +130,18 @@ void use_import(const std::string& path) {
   stored.number("optimizer_steps");
 }
 
+// config.json, vocab.json, tokenizer_config.json and the header of the weights, whose data stays.
+void read_wav2vec2(const Scratch& folder, std::string_view bytes) {
+  for (const char* name : {"hf/config.json", "hf/vocab.json", "hf/tokenizer_config.json"})
+    folder.write(name, take_file(bytes));
+  const std::string weights = read_file(stored_file("wav2vec2/group/model.safetensors"));
+  const std::uint64_t size = bytes.size();
+  folder.write("hf/model.safetensors",
+               std::string(reinterpret_cast<const char*>(&size), sizeof(size)) + std::string(bytes) +
+                   weights.substr(weights.find_first_not_of(' ', weights.find("]}}") + 3)));
+  use_import(folder / "hf");
+}
+
 // The list of tensors, which is given its table and checksums; or a whole table. The data file stays.
 void read_checkpoint(const Scratch& folder, std::string_view bytes) {
   if (!std::filesystem::exists(folder / "ckpt")) write_checkpoint(folder, "ckpt", deepspeech_weights(1, 2));
@@ -222,6 +234,7 @@ constexpr std::array targets{
     FuzzTarget{"sdb", read_database},
     FuzzTarget{"flags", read_flags},
     FuzzTarget{"effect", read_effect},
+    FuzzTarget{"wav2vec2", read_wav2vec2},
 };
 
 }  // namespace

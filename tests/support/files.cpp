@@ -41,12 +41,14 @@ std::string wav_bytes(std::span<const float> interleaved, int sample_rate, int c
 
 std::string stored_file(std::string_view name) { return ASR_SOURCE_DIR "/tests/data/" + std::string(name); }
 
+void skip(const std::string& reason) {
+  std::cerr << "skipped: " << reason << '\n';
+  std::_Exit(77);
+}
+
 std::string shared(const std::string& name) {
   const std::string folder = ASR_SOURCE_DIR "/../shared/";
-  if (!std::filesystem::exists(folder)) {
-    std::cerr << "skipped: these tests need " << folder << '\n';
-    std::_Exit(77);
-  }
+  if (!std::filesystem::exists(folder)) skip("these tests need " + folder);
   return folder + name;
 }
 

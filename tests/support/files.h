@@ -29,6 +29,9 @@ std::string wav_bytes(std::span<const float> interleaved, int sample_rate = 1600
 /// A file under tests/data.
 std::string stored_file(std::string_view name);
 
+/// Ends the process as a skipped test.
+[[noreturn]] void skip(const std::string& reason);
+
 /// A file in the folder `shared` beside the checkout. Without that, the process ends as skipped.
 std::string shared(const std::string& name);
 

@@ -8,6 +8,7 @@
 #include "asr/data/effect.h"
 #include "asr/data/text_file.h"
 #include "asr/models/architecture.h"
+#include "asr/models/download.h"
 #include "asr/models/settings.h"
 
 namespace asr {
@@ -33,7 +34,10 @@ void path_fields(Config& config, const Visit& visit) {
 std::string relative_to(const std::filesystem::path& folder, std::string_view key, const std::string& value) {
   const bool preset =
       (key == "arch" || key == "into") && std::ranges::count(Architecture::presets(), value) > 0;
-  return value.empty() || preset ? value : (folder / value).string();
+  std::error_code unreadable;
+  const bool on_hub = key == "init" && looks_like_hub_name(value) &&
+                      !std::filesystem::exists(folder / value.substr(0, value.find('/')), unreadable);
+  return value.empty() || preset || on_hub ? value : (folder / value).string();
 }
 
 std::vector<std::string> relative_to(const std::filesystem::path& folder, std::string_view key,
@@ -52,6 +56,7 @@ void running_fields(Settings& settings, Config& config) {
   settings.field("checkpoint_seconds", config.checkpoint_seconds, {0, most});
   settings.field("feature_cache_mib", config.feature_cache_mib, {0, 1e9});
   settings.field("micro_batches", config.micro_batches, {1, 1e6});
+  settings.field("recompute", config.recompute);
   settings.field("dev_batch_size", config.dev_batch_size, {0, 1e6});
   settings.field("keep_checkpoints", config.keep_checkpoints, {0, 1e9});
 }
@@ -181,14 +186,18 @@ void TrainingConfig::resolve(int towers) {
   if (schedule.peak == 0) schedule.peak = default_rate(*this);
 }
 
+double TrainingConfig::steps_an_epoch(Index utterances, double seconds) const {
+  return batch_size > 0 ? static_cast<double>(utterances) / static_cast<double>(batch_size)
+                        : seconds / batch_seconds;
+}
+
 // AdamW forgets an update over 1 / (rate * decay) steps, which is best kept to a fixed number of epochs.
 void TrainingConfig::resolve_weight_decay(Index utterances, double seconds) {
   constexpr double epochs_remembered = 30;
   constexpr double weakest = 0.01;
   constexpr double strongest = 0.3;
   if (optimizer.weight_decay >= 0) return;
-  const double steps = batch_size > 0 ? static_cast<double>(utterances) / static_cast<double>(batch_size)
-                                      : seconds / batch_seconds;
+  const double steps = steps_an_epoch(utterances, seconds);
   const double hundredths = std::round(100 / (schedule.peak * steps * epochs_remembered));
   const bool new_adamw_model = init.empty() && optimizer.kind == OptimizerOptions::Kind::adamw;
   optimizer.weight_decay = new_adamw_model ? std::clamp(hundredths / 100, weakest, strongest) : weakest;

@@ -58,7 +58,7 @@ Vocabulary complete_vocabulary(const TrainingConfig& config, const Vocabulary& s
                                std::span<const Dataset> sets, Communicator& peers) {
   if (config.pieces > 0) return find_pieces(config.pieces, sets, peers);
   if (so_far.alphabet() == nullptr || !config.alphabet.empty() ||
-      (config.keep_vocabulary && !config.init.empty()))
+      (config.keep_vocabulary && so_far.blank() > 0))
     return so_far;
   CharacterCounts characters;
   for (const Dataset& set : sets) {
@@ -111,7 +111,7 @@ std::string Dataset::describe(const Example& example, std::string_view fault) co
   return corpus.describe({utterance.place, fmt::format("{}: {}", utterance.audio, fault)});
 }
 
-std::optional<StoredModel> open_start(const TrainingConfig& config) {
+std::optional<StoredModel> open_start(const TrainingConfig& config, const DownloadProgress& progress) {
   require(!config.init.empty() || (config.into.empty() && config.reset.empty() && config.freeze.empty() &&
                                    !config.keep_optimizer),
           "into, freeze, reset and keep_optimizer are for a trained model; give it as --init");
@@ -119,7 +119,8 @@ std::optional<StoredModel> open_start(const TrainingConfig& config) {
   return StoredModel(config.init, {.alphabet = config.init_alphabet,
                                    .likely_alphabet = config.alphabet,
                                    .new_vocabulary = config.vocabulary_sources() > 0,
-                                   .moments = config.keep_optimizer});
+                                   .moments = config.keep_optimizer,
+                                   .progress = progress});
 }
 
 std::vector<Dataset> read_datasets(const TrainingConfig& config) {
@@ -141,6 +142,10 @@ ModelDescription describe_model(const TrainingConfig& config, const std::optiona
   ModelDescription description =
       start ? start->description : ModelDescription{Architecture::find(config.arch)};
   if (!config.into.empty()) description.architecture = Architecture::find(config.into);
+  // No transcript asks for a tag, and an alphabet can grow.
+  if (const Tokens* tokens = description.vocabulary.tokens(); tokens != nullptr && !config.keep_vocabulary) {
+    if (const std::optional<Alphabet> alphabet = tokens->as_alphabet()) description.vocabulary = *alphabet;
+  }
   if (config.bytes) description.vocabulary = Bytes();
   // The importer has read it as DeepSpeech did, which allowed lines that we refuse.
   if (start && !config.alphabet.empty() && start->file.has_metadata("alphabet_file") &&

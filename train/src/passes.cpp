@@ -26,6 +26,7 @@ Passes::Passes(Context& ctx, Communicator& peers, const TrainingConfig& config, 
       objective_(objective),
       optimizer_(optimizer),
       observer_(observer),
+      pass_{&config.augment, config.recompute},
       dropout_seed_(Random(config.seed).fork("dropout").key()),
       buckets_(peers, model_.parameters()),
       train_splitter_(splitter_for(prepared.train, config.micro_batches)),
@@ -66,9 +67,9 @@ Passes::Report Passes::attempt_training(const Share& share, Index utterances, Po
     for (const Example& example : part) ctx_.random().utterances.push_back(example.utterance);
     Tape tape(ctx_);
     Index index = 0;
-    for (const Objective::Term& term :
-         objective_.terms(ctx_, model_.encode(ctx_, std::span(share.features).subspan(begin, end - begin)),
-                          labels_of(prepared_.train, part), position.warmth)) {
+    for (const Objective::Term& term : objective_.terms(
+             ctx_, model_.encode(ctx_, std::span(share.features).subspan(begin, end - begin), pass_),
+             labels_of(prepared_.train, part), position.warmth)) {
       const std::vector<float> weights(part.size(), term.weight / static_cast<float>(utterances));
       term.losses.gradient().tensor(ctx_).upload(ctx_, weights.data(), term.losses.bytes());
       results.slice((index * rows) + begin, (index * rows) + end).copy_from(ctx_, term.losses);

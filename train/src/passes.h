@@ -69,6 +69,7 @@ class Passes {
   const Objective& objective_;
   Optimizer& optimizer_;
   TrainingObserver& observer_;
+  TrainingPass pass_;
   std::uint64_t dropout_seed_;
   GradientBuckets buckets_;
   BatchSplitter train_splitter_;

@@ -10,6 +10,7 @@
 #include "asr/core/units.h"
 #include "asr/data/corpus.h"
 #include "asr/losses/ctc.h"
+#include "fine_tuning.h"
 #include "replicas.h"
 #include "run_directory.h"
 #include "transfer.h"
@@ -139,11 +140,12 @@ void require_same_start(Communicator& peers, const TrainingConfig& config,
 }  // namespace
 
 Preparation prepare(Context& ctx, Communicator& peers, TrainingConfig& config, TrainingObserver& observer) {
-  config.resolve(peers.size());
   require(!config.dev.empty() || config.best_by == TrainingConfig::BestBy::last,
           "a dev set is needed to choose the best model; give --dev, or --best-by last");
   // Every small file is read before any audio, so that a slip in one shows at once.
-  const std::optional<StoredModel> start = open_start(config);
+  const std::optional<StoredModel> start = open_start(config, observer.download_progress());
+  const FineTuning fine_tuning(config, start);
+  config.resolve(peers.size());
   for (const std::string& note : start ? start->notes : std::vector<std::string>()) observer.note(note);
   ModelDescription description = describe_model(config, start);
   require_room(ctx, config, description.architecture);
@@ -167,8 +169,13 @@ Preparation prepare(Context& ctx, Communicator& peers, TrainingConfig& config, T
   observer.note(summary_of(*prepared.model, start ? config.init : config.arch));
 
   note_missed_ctc(config, prepared, observer);
-  config.resolve_weight_decay(std::ssize(prepared.train.labels),
-                              static_cast<double>(total_samples(prepared.train.corpus)) / sample_rate);
+  const Index utterances = std::ssize(prepared.train.labels);
+  const double seconds = static_cast<double>(total_samples(prepared.train.corpus)) / sample_rate;
+  config.resolve_weight_decay(utterances, seconds);
+  if (const std::string note =
+          fine_tuning.finish(description.vocabulary, config.steps_an_epoch(utterances, seconds));
+      !note.empty())
+    observer.note(note);
   prepared.identity = description.to_metadata();
   prepared.identity["settings"] = config.recipe();
   // By name, since the run that it came from may since have found a better model.

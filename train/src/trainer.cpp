@@ -104,8 +104,8 @@ class Trainer {
     BatchPlan batches = bucket_by_length(
         draw(prepared_.train, config_.augment.speeds, random.fork("examples")), batch_limit());
     if (config_.order == TrainingConfig::Order::longest) std::ranges::reverse(batches);
-    // Not in the first epoch: short utterances first find alignments sooner.
-    if (config_.order == TrainingConfig::Order::shuffled && progress_.epoch > 0)
+    // Not in a new model's first epoch: short utterances first find alignments sooner.
+    if (config_.order == TrainingConfig::Order::shuffled && (progress_.epoch > 0 || !config_.init.empty()))
       random.fork("order").shuffle(batches);
     return batches;
   }
@@ -167,7 +167,8 @@ class Trainer {
     const BatchPlan shares = own_shares(batches);
     // CPU towers use every core, but each often waits for another.
     const bool waits = peers_.size() > 1 && ctx_.device() == Device::cpu();
-    Loader loader(train_features_, std::span(shares).subspan(progress_.batch), config_.augment,
+    Loader loader(train_features_, std::span(shares).subspan(progress_.batch),
+                  model_.description().architecture.masks_features() ? config_.augment : Augmentation::none(),
                   random.fork("masks"), loader_depth_,
                   waits ? Loader::Priority::low : Loader::Priority::normal,
                   with_effects(count, random.fork("effects")));

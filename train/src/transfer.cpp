@@ -49,6 +49,7 @@ void require_layers(std::string_view option, std::span<const std::string> patter
       layers.push_back(layer_of(parameter.name));
   }
   for (const std::string& pattern : patterns) {
+    if (pattern == no_layers) continue;
     require(std::ranges::any_of(model.parameters(),
                                 [&](const Parameter& each) { return selects(pattern, each.name); }),
             "{} {}: the model has no such weights; its layers are {}", option, pattern,

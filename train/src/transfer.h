@@ -7,6 +7,9 @@
 
 namespace asr {
 
+/// Among the frozen layers, this stops any from being frozen by default.
+constexpr std::string_view no_layers = "none";
+
 /// Copies its weights, but for the layers that are reset, and freezes what the settings say. Of the rows that
 /// stand for classes, the blank and each symbol that it knows keep theirs.
 void inherit_weights(Context& ctx, const StoredModel& start, const TrainingConfig& config, Model& model);

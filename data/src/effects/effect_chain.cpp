@@ -173,6 +173,10 @@ EffectChain::EffectChain(std::span<const std::string> effects, FrontEnd front_en
     : front_end_(std::move(front_end)) {
   for (const std::string& text : effects) {
     const std::filesystem::path& source = effects_.emplace_back(Effect::parse(text)).source;
+    require(front_end_.options().type != FeatureType::waveform || effects_.back().domain <= Domain::signal,
+            "{}: this model reads the waveform, and has no spectrogram to change; use the speeds and masks "
+            "of [augment]",
+            text);
     if (!source.empty() && !noises_.contains(source))
       noises_[source] = read_noises(source, front_end_.options().sample_rate, threads);
   }
@@ -188,6 +192,8 @@ std::vector<float> EffectChain::waveform(std::vector<float> samples, double prog
 
 std::vector<float> EffectChain::features(std::vector<float> samples, double progress, Random random,
                                          Fit fit) const {
+  if (front_end_.options().type == FeatureType::waveform)
+    return front_end_(waveform(std::move(samples), progress, random));
   const double frame_ms = 1000 * front_end_.frame_seconds();
   Pass pass(*this, progress, random, fit);
   std::vector<float> power = front_end_.spectrogram(waveform(std::move(samples), progress, random));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "asr/kernels/linear.h"
+#include "cpu/depthwise.h"
 #include "cpu/product.h"
 #include "cpu/rows.h"
 
@@ -42,16 +43,14 @@ class Patches {
 
   // Patches [first, first + rows) into the rows of `staged` from `row` on.
   void stage(const float* x, Index first, Index rows, Index group, const Operand& staged, Index row) const {
-    std::vector<float> patch(size());
     for (Index i = 0; i < rows; ++i) {
       Index filled = 0;
       for_each_run(first + i, group, [&](Index input, Index column, Index width) {
-        std::fill(patch.data() + filled, patch.data() + column, 0.0F);
-        std::copy_n(x + input, width, patch.data() + column);
+        if (column > filled) staged.clear(row + i, filled, column - filled);
+        staged.store(row + i, column, width, x + input);
         filled = column + width;
       });
-      std::fill(patch.begin() + filled, patch.end(), 0.0F);
-      staged.store(row + i, patch.data());
+      staged.clear(row + i, filled, size() - filled);
     }
   }
 
@@ -142,9 +141,7 @@ ConvolutionShape as_convolution(const LinearShape& shape) {
           .output_channels = shape.outputs};
 }
 
-}  // namespace
-
-void run(Team& team, const ConvolutionForward& args) {
+void multiply_patches(Team& team, const ConvolutionForward& args) {
   const Patches patches(args.shape);
   const Index outputs = patches.outputs();
   const std::vector<float> no_bias(outputs);
@@ -166,12 +163,22 @@ void run(Team& team, const ConvolutionForward& args) {
   cpu::zero_padding(args.shape.output, args.shape.output_bands * args.shape.output_channels, args.y);
 }
 
-void run(Team& team, const ConvolutionBackward& args) {
+void multiply_patches_backward(Team& team, const ConvolutionBackward& args) {
   const Patches patches(args.shape);
   for (Index group = 0; group < args.shape.groups; ++group) {
     if (args.dx != nullptr) add_input_gradient(team, args, patches, group);
     if (args.dweight != nullptr) add_filter_gradient(team, args, patches, group);
   }
+}
+
+}  // namespace
+
+void run(Team& team, const ConvolutionForward& args) {
+  (cpu::is_depthwise(args.shape) ? cpu::depthwise_forward : multiply_patches)(team, args);
+}
+
+void run(Team& team, const ConvolutionBackward& args) {
+  (cpu::is_depthwise(args.shape) ? cpu::depthwise_backward : multiply_patches_backward)(team, args);
   if (args.dbias != nullptr) add_bias_gradient(team, args);
 }
 

@@ -75,12 +75,17 @@ Operand::Operand(const Team& team, Index rows, Index columns)
   std::memset(row(rows), 0, (padded_rows() - rows) * row_bytes_);
 }
 
-void Operand::store(Index index, const float* values) const {
+void Operand::store(Index index, Index column, Index count, const float* values) const {
   if (data_.dtype() == DType::bf16) {
-    round_row(values, columns_, halves_of(row(index)));
+    round_row(values, count, halves_of(row(index)) + column);
   } else {
-    std::memcpy(row(index), values, row_bytes_);
+    std::copy_n(values, count, words_of(row(index)) + column);
   }
+}
+
+void Operand::clear(Index index, Index column, Index count) const {
+  const std::size_t bytes = size_of(data_.dtype());
+  std::memset(row(index) + (column * bytes), 0, count * bytes);
 }
 
 void Operand::load(Index index, float* values) const {

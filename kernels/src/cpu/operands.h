@@ -18,7 +18,10 @@ class Operand {
   Index padded_rows() const { return data_.dim(0); }
   Index columns() const { return columns_; }
   std::byte* row(Index index) const { return static_cast<std::byte*>(data_.raw()) + (index * row_bytes_); }
-  void store(Index index, const float* values) const;
+  void store(Index index, const float* values) const { store(index, 0, columns_, values); }
+  /// These two write `count` columns of a row.
+  void store(Index index, Index column, Index count, const float* values) const;
+  void clear(Index index, Index column, Index count) const;
   void load(Index index, float* values) const;
 
  private:

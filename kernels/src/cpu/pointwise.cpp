@@ -26,10 +26,11 @@ void for_each_place(Team& team, const Pointwise& op, float* output, const Body& 
     for_each_frame(team, op.frames, op.width, output, [&](Team&, const Frame& frame) HWY_ATTR {
       const FrameMask mask(op.mask, frame.utterance, frame.time);
       const Word lane = hn::Iota(Words(), 0);
+      const float scale = op.scale;
       for_each_vector(op.width, [=, start = frame.row * op.width](auto at) HWY_ATTR {
         const Word column = lane + static_cast<std::uint32_t>(at.column);
         at.column += start;
-        body(functor, at, [=](Real x) HWY_ATTR { return mask.apply(x, column); });
+        body(functor, at, [=](Real x) HWY_ATTR { return mask.apply(x * scale, column); });
       });
     });
   };

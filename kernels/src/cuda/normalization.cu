@@ -40,10 +40,6 @@ struct Normalize {
   }
 };
 
-struct Product {
-  __device__ float operator()(float a, float b) const { return a * b; }
-};
-
 // With n the normalised input and g = dy * scale: dx += inverse * (g - mean(g) - n * mean(g * n)).
 struct NormalizeBackward {
   const float* x;
@@ -56,9 +52,9 @@ struct NormalizeBackward {
     const auto count = static_cast<float>(frame.width);
     const Moments normalize = moments[frame.row];
     const auto n = [&](auto at) { return each(normalize, at.load(x)); };
-    const auto g = [&](auto at) { return each(Product(), at.load(dy), at.column.load(scale)); };
+    const auto g = [&](auto at) { return at.load(dy) * at.column.load(scale); };
     const float mean_g = frame.sum(g) / count;
-    const float mean_gn = frame.sum([&](auto at) { return each(Product(), g(at), n(at)); }) / count;
+    const float mean_gn = frame.sum([&](auto at) { return g(at) * n(at); }) / count;
     const auto slope = [=](float own_g, float own_n) {
       return normalize.inverse_deviation * (own_g - mean_g - (own_n * mean_gn));
     };
@@ -74,7 +70,7 @@ struct ScaleAndShiftTerms {
   template <int N>
   __device__ std::array<Pack<N>, 2> operator()(Index row, Place<N> at) const {
     const Pack<N> upstream = at.load(dy);
-    return {each(Product(), upstream, each(moments[row], at.load(x))), upstream};
+    return {upstream * each(moments[row], at.load(x)), upstream};
   }
 };
 

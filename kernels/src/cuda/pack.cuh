@@ -34,6 +34,21 @@ __device__ Pack<N> operator+(Pack<N> a, Pack<N> b) {
   return each(Sum(), a, b);
 }
 
+template <int N>
+__device__ Pack<N> operator-(Pack<N> a, Pack<N> b) {
+  return each([](float left, float right) { return left - right; }, a, b);
+}
+
+template <int N>
+__device__ Pack<N> operator*(Pack<N> a, Pack<N> b) {
+  return each([](float left, float right) { return left * right; }, a, b);
+}
+
+template <int N>
+__device__ Pack<N> operator*(Pack<N> pack, float factor) {
+  return each([=](float lane) { return lane * factor; }, pack);
+}
+
 /// A place in any array of one layout. Values are f32 in registers, whatever the array holds.
 template <int N>
 struct Place {

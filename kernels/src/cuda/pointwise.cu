@@ -18,6 +18,7 @@ template <class Functor>
 struct Activate {
   Functor functor;
   DropoutMask dropout;
+  float scale;
   const float* x;
   const float* residual;
   float* y;
@@ -25,7 +26,8 @@ struct Activate {
   __device__ void operator()(const auto& frame) const {
     const FrameMask mask(dropout, frame.utterance, frame.time);
     frame.for_each([&](auto at) {
-      const auto kept = drop(mask, at, each([&](float value) { return functor.value(value); }, at.load(x)));
+      const auto kept =
+          drop(mask, at, each([&](float value) { return functor.value(value) * scale; }, at.load(x)));
       at.store(y, residual != nullptr ? at.load(residual) + kept : kept);
     });
   }
@@ -35,6 +37,7 @@ template <class Functor>
 struct AddSlopes {
   Functor functor;
   DropoutMask dropout;
+  float scale;
   const float* x;
   const float* dy;
   float* dx;
@@ -47,7 +50,7 @@ struct AddSlopes {
       const auto upstream = at.load(dy);
       if (dresidual != nullptr) at.add(dresidual, upstream);
       if (dx == nullptr) return;
-      const auto kept = drop(mask, at, upstream);
+      const auto kept = drop(mask, at, each([&](float value) { return value * scale; }, upstream));
       at.add(dx, x != nullptr ? each(chain, kept, at.load(x)) : kept);
     });
   }
@@ -59,8 +62,9 @@ struct AddSlopes {
 void run(cuda::Gpu& gpu, const PointwiseForward& args) {
   const Pointwise& op = args.op;
   const auto start = [&](auto functor) {
-    for_each_frame(gpu, op.frames, op.width, args.y, {{args.x, args.residual, args.y}},
-                   cuda::Activate<decltype(functor)>{functor, op.mask, args.x, args.residual, args.y});
+    for_each_frame(
+        gpu, op.frames, op.width, args.y, {{args.x, args.residual, args.y}},
+        cuda::Activate<decltype(functor)>{functor, op.mask, op.scale, args.x, args.residual, args.y});
   };
   cuda::with_functor(op.function, start, op.ceiling);
 }
@@ -68,9 +72,9 @@ void run(cuda::Gpu& gpu, const PointwiseForward& args) {
 void run(cuda::Gpu& gpu, const PointwiseBackward& args) {
   const Pointwise& op = args.op;
   const auto start = [&](auto functor) {
-    for_each_frame(
-        gpu, op.frames, op.width, nullptr, {{args.x, args.dy, args.dx, args.dresidual}},
-        cuda::AddSlopes<decltype(functor)>{functor, op.mask, args.x, args.dy, args.dx, args.dresidual});
+    for_each_frame(gpu, op.frames, op.width, nullptr, {{args.x, args.dy, args.dx, args.dresidual}},
+                   cuda::AddSlopes<decltype(functor)>{functor, op.mask, op.scale, args.x, args.dy, args.dx,
+                                                      args.dresidual});
   };
   cuda::with_functor(op.function, start, op.ceiling);
 }

@@ -23,3 +23,34 @@ struct Tanh {
   ASR_MATH static Real slope_at_value(Real y) { return 1.0F - (y * y); }
   ASR_MATH static Real slope(Real x) { return slope_at_value(value(x)); }
 };
+
+struct Silu {
+  ASR_MATH static Real value(Real x) { return x * Sigmoid::value(x); }
+  ASR_MATH static Real slope(Real x) {
+    const Real gate = Sigmoid::value(x);
+    return mul_add(x, Sigmoid::slope_at_value(gate), gate);
+  }
+};
+
+/// x times the normal distribution function: the exact form, not the one with tanh.
+struct Gelu {
+  ASR_MATH static Real value(Real x) { return x * distribution(x, bell(x)); }
+  ASR_MATH static Real slope(Real x) {
+    constexpr float peak_density = std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>;
+    const Real height = bell(x);
+    return mul_add(x * peak_density, height, distribution(x, height));
+  }
+
+ private:
+  ASR_MATH static Real bell(Real x) { return narrow(wide_exp(x * x * -0.5F)); }
+  // Abramowitz and Stegun's 26.2.17, which is within 7.5e-8.
+  ASR_MATH static Real distribution(Real x, Real height) {
+    const Real t = 1.0F / mul_add(max(x, 0.0F - x), 0.2316419F, 1.0F);
+    Real series = mul_add(t, 0.530702714F, -0.726576013F);
+    series = mul_add(series, t, 0.710706871F);
+    series = mul_add(series, t, -0.142248368F);
+    series = mul_add(series, t, 0.127414796F);
+    const Real tail = series * t * height;
+    return select(x < 0.0F, tail, 1.0F - tail);
+  }
+};

@@ -15,6 +15,8 @@ void with_functor(Activation function, const Body& body, float ceiling = usual_c
     case Activation::clipped_relu: body(ClippedRelu{ceiling}); break;
     case Activation::tanh: body(Tanh{}); break;
     case Activation::sigmoid: body(Sigmoid{}); break;
+    case Activation::gelu: body(Gelu{}); break;
+    case Activation::silu: body(Silu{}); break;
   }
 }
 

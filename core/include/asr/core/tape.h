@@ -29,6 +29,11 @@ class Tape {
   /// `step` is skipped if no gradient reaches any of `outputs`.
   void record(std::vector<Gradient> outputs, Step step);
 
+  /// Calls `segment` and keeps only its result, then calls it again in the backward pass: a third more
+  /// arithmetic, for the memory of all that it would have saved. It must own or outlive what it reads, and
+  /// return a tensor that it has computed. Without a tape, it is just called.
+  static Tensor recompute(Context& ctx, const std::function<Tensor()>& segment);
+
   /// Between the forward and the backward pass: has `action` called as soon as no step is left that can add
   /// to any of `gradients`.
   void when_complete(std::span<const Gradient> gradients, Step action);
@@ -43,6 +48,8 @@ class Tape {
     std::vector<Gradient> outputs;
     Step step;
   };
+
+  bool makes(const void* slot) const;
 
   Context& ctx_;
   Tape* outer_;

@@ -20,6 +20,9 @@ enum class FeatureType : std::uint8_t {
   /// TensorFlow's, which DeepSpeech uses: the triangles are straight in mel and weigh magnitudes, and a
   /// cosine transform follows the logarithm.
   mfcc,
+  /// The samples themselves, a frame each. Normalisation gives the utterance mean 0 and variance 1, and the
+  /// other options but the rate are unused.
+  waveform,
 };
 
 struct FrontEndOptions {
@@ -34,7 +37,10 @@ struct FrontEndOptions {
   int coefficients = 26;  ///< Of MFCCs; at most `bands`.
 
   /// The values in a frame.
-  int width() const { return type == FeatureType::mfcc ? coefficients : bands; }
+  int width() const {
+    if (type == FeatureType::waveform) return 1;
+    return type == FeatureType::mfcc ? coefficients : bands;
+  }
 };
 
 /// Log-mel features: Hann windows, a power spectrum of the next power of two, triangles on the HTK mel scale,
@@ -50,7 +56,8 @@ class FrontEnd {
   /// [frames, width].
   std::vector<float> operator()(std::span<const float> samples) const;
 
-  /// The same in two halves, with a power spectrogram of [frames, bins] between.
+  /// The same in two halves, with a power spectrogram of [frames, bins] between. A waveform has none, and
+  /// throws.
   Index bins() const;
   std::vector<float> spectrogram(std::span<const float> samples) const;
   std::vector<float> from_spectrogram(std::span<const float> power) const;

@@ -22,7 +22,18 @@ struct Augmentation {
   static Augmentation none() { return {.speeds = {1.0}, .frequency_masks = 0, .time_masks = 0}; }
 };
 
-/// Zeroes random stripes of `features`, [frames, bands].
+struct Stripe {
+  Index first;
+  Index width;
+};
+
+struct Stripes {
+  std::vector<Stripe> of_bands;
+  std::vector<Stripe> of_frames;
+};
+
+Stripes draw_stripes(Index frames, Index bands, const Augmentation& augmentation, Random random);
+/// Zeroes such stripes of `features`, [frames, bands].
 void mask_features(std::span<float> features, Index bands, const Augmentation& augmentation, Random random);
 
 }  // namespace asr

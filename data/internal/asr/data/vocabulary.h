@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "asr/data/alphabet.h"
+#include "asr/data/tokens.h"
 #include "asr/data/word_pieces.h"
 
 namespace asr {
@@ -13,16 +14,19 @@ struct Bytes {
   static std::vector<std::int32_t> encode(std::string_view text);
 };
 
-/// What a model writes: characters, word pieces or bytes. The blank is the class after the last.
+/// What a model writes: characters, word pieces, bytes or imported tokens. The blank is the class after the
+/// last.
 class Vocabulary {
  public:
   Vocabulary(const Alphabet& alphabet = {}) : units_(alphabet), spellings_(alphabet.spellings()) {}
   Vocabulary(const WordPieces& pieces) : units_(pieces), spellings_(pieces.spellings()) {}
   Vocabulary(Bytes bytes) : units_(bytes), spellings_(Bytes::spellings()) {}
+  Vocabulary(const Tokens& tokens) : units_(tokens), spellings_(tokens.spellings()) {}
 
   /// Null unless it is of that kind.
   const Alphabet* alphabet() const { return std::get_if<Alphabet>(&units_); }
   const WordPieces* pieces() const { return std::get_if<WordPieces>(&units_); }
+  const Tokens* tokens() const { return std::get_if<Tokens>(&units_); }
   bool is_of_bytes() const { return std::holds_alternative<Bytes>(units_); }
   /// For messages.
   std::string_view unit_name() const;
@@ -42,7 +46,7 @@ class Vocabulary {
   }
 
  private:
-  std::variant<Alphabet, WordPieces, Bytes> units_;
+  std::variant<Alphabet, WordPieces, Bytes, Tokens> units_;
   std::vector<std::string> spellings_;
 };
 

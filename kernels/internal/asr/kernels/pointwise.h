@@ -7,7 +7,7 @@
 namespace asr::kernels {
 
 /// Each has a functor in math/activations-inl.h.
-enum class Activation : std::uint8_t { none, relu, clipped_relu, tanh, sigmoid };
+enum class Activation : std::uint8_t { none, relu, clipped_relu, tanh, sigmoid, gelu, silu };
 /// Of the clipped ReLU, as in Deep Speech.
 constexpr float usual_ceiling = 20;
 
@@ -18,13 +18,14 @@ struct DropoutMask {
   const std::int64_t* utterances = nullptr;  // [batch]
 };
 
-/// y = residual + function(x) * mask / (1 - rate), in one pass. Every array is [batch, time, width].
+/// y = residual + scale * function(x) * mask / (1 - rate), in one pass. Every array is [batch, time, width].
 struct Pointwise {
   Frames frames;
   Index width;
   Activation function;
   DropoutMask mask;
   float ceiling = usual_ceiling;
+  float scale = 1;
 };
 
 struct PointwiseForward {

@@ -35,17 +35,28 @@ struct ConvolutionOptions {
 Sequence convolution(Context& ctx, const Sequence& x, const Tensor& weight, const Tensor& bias,
                      const ConvolutionOptions& options);
 
+/// A convolution's weight, from a `direction` of its shape: each tap in time is scaled to a Euclidean norm of
+/// its `gain`, which is [time.kernel].
+Tensor weight_norm(Context& ctx, const Tensor& direction, const Tensor& gain);
+
+/// What a convolution learns beside its weight.
+struct ConvolutionExtras {
+  bool bias = true;
+  bool gain = false;  ///< The weight is then a direction for `weight_norm`.
+};
+
 class Convolution {
  public:
   Convolution(Parameters& parameters, const std::string& name, Index channels, Index outputs,
-              const ConvolutionOptions& options);
+              const ConvolutionOptions& options, ConvolutionExtras extras = {});
 
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
  private:
   ConvolutionOptions options_;
   const Parameter* weight_;
-  const Parameter* bias_;
+  const Parameter* gain_ = nullptr;
+  const Parameter* bias_ = nullptr;
 };
 
 }  // namespace asr

@@ -11,6 +11,10 @@ namespace asr {
 Sequence layer_norm(Context& ctx, const Sequence& x, const Tensor& scale, const Tensor& shift,
                     float epsilon = 1e-5F);
 
+/// Over each of `groups` runs of neighbouring channels, in all of an utterance's frames.
+Sequence group_norm(Context& ctx, const Sequence& x, const Tensor& scale, const Tensor& shift, Index groups,
+                    float epsilon = 1e-5F);
+
 /// Over each frame.
 Sequence log_softmax(Context& ctx, const Sequence& x);
 
@@ -23,6 +27,20 @@ class LayerNorm {
  private:
   const Parameter* scale_;
   const Parameter* shift_;
+  float epsilon_;
+};
+
+class GroupNorm {
+ public:
+  GroupNorm(Parameters& parameters, const std::string& name, Index width, Index groups,
+            float epsilon = 1e-5F);
+
+  Sequence operator()(Context& ctx, const Sequence& x) const;
+
+ private:
+  const Parameter* scale_;
+  const Parameter* shift_;
+  Index groups_;
   float epsilon_;
 };
 

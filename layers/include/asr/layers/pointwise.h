@@ -11,6 +11,11 @@ Sequence relu(Context& ctx, const Sequence& x);
 Sequence clipped_relu(Context& ctx, const Sequence& x);
 Sequence tanh(Context& ctx, const Sequence& x);
 Sequence sigmoid(Context& ctx, const Sequence& x);
+/// The exact form, with the error function.
+Sequence gelu(Context& ctx, const Sequence& x);
+Sequence silu(Context& ctx, const Sequence& x);
+/// A frame's first half times the sigmoid of its second.
+Sequence glu(Context& ctx, const Sequence& x);
 
 Sequence add(Context& ctx, const Sequence& a, const Sequence& b);
 

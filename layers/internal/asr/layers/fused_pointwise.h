@@ -13,9 +13,10 @@ struct PointwiseSteps {
   std::string_view layer;  ///< Keys the dropout mask.
   const Sequence* residual = nullptr;
   float ceiling = kernels::usual_ceiling;
+  float scale = 1;
 };
 
-/// add(residual, dropout(activation(x))), in one pass over memory each way. Errors name `op`.
+/// residual + scale * dropout(activation(x)), in one pass over memory each way. Errors name `op`.
 Sequence fused_pointwise(Context& ctx, std::string_view op, const Sequence& x, const PointwiseSteps& steps);
 
 }  // namespace asr

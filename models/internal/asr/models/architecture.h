@@ -12,9 +12,22 @@
 
 namespace asr {
 
-/// An op, then layer norm, an activation, dropout and the addition of the op's input, each if asked for.
+/// An op, then a norm, an activation, dropout and the addition of the op's input, each if asked for. Or a
+/// block, which has its own norms and additions, and takes the activation and the dropout for its insides.
 struct LayerSpec {
-  enum class Type : std::uint8_t { conv1d, conv2d, lstm, linear, stack };
+  enum class Type : std::uint8_t {
+    conv1d,
+    conv2d,
+    lstm,
+    linear,
+    stack,
+    identity,
+    mask,
+    transformer,
+    conformer
+  };
+  /// Of an even kernel, `same` has the odd zero after the utterance and `same_lower` before it.
+  enum class Padding : std::uint8_t { same, same_lower, none };
   using Activation = kernels::Activation;
 
   Type type = Type::linear;
@@ -26,6 +39,17 @@ struct LayerSpec {
   Index groups = 1;
   Index band_kernel = 1;
   Index band_stride = 1;
+  Padding padding = Padding::same;
+  bool bias = true;
+  bool weight_norm = false;
+
+  Index heads = 1;
+  Index feed_forward = 0;
+  bool rotary = false;
+  bool pre_norm = true;
+  Index adapter = 0;
+  double attention_dropout = 0;
+  double activation_dropout = 0;
 
   bool bidirectional = false;
   Index projection = 0;
@@ -33,12 +57,16 @@ struct LayerSpec {
 
   bool norm = false;
   double norm_epsilon = 1e-5;
+  Index norm_groups = 0;  ///< Makes it a group norm.
   bool norm_after_activation = false;
   Activation activation = Activation::none;
   double ceiling = kernels::usual_ceiling;
   double dropout = 0;
   bool residual = false;
 
+  bool is_block() const { return type == Type::transformer || type == Type::conformer; }
+  /// Then it has no size of its own.
+  bool keeps_shape() const { return is_block() || type == Type::identity || type == Type::mask; }
   ConvolutionOptions convolution() const;
 };
 
@@ -93,6 +121,10 @@ struct Architecture {
   /// Feature frames in one output frame.
   Index time_stride() const;
   Index output_frames(Index feature_frames) const;
+  /// The most values that one layer makes of a feature frame.
+  double widest_output() const;
+  /// Whether training masks the features, and not a later layer's input.
+  bool masks_features() const;
 };
 
 }  // namespace asr

@@ -39,7 +39,8 @@ class Model {
   const Transducer* transducer() const { return transducer_ ? &*transducer_ : nullptr; }
 
   /// From each utterance's features, [frames, bands].
-  Sequence encode(Context& ctx, std::span<const std::vector<float>> features) const;
+  Sequence encode(Context& ctx, std::span<const std::vector<float>> features,
+                  const TrainingPass& pass = {}) const;
   /// Raw. Throws for a transducer.
   Sequence ctc_logits(Context& ctx, const Sequence& encoded) const;
   /// Each utterance's, [frames, classes].

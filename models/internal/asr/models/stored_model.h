@@ -6,6 +6,7 @@
 #include "asr/data/text.h"
 #include "asr/data/vocabulary.h"
 #include "asr/models/architecture.h"
+#include "asr/models/download.h"
 #include "asr/models/tensor_file.h"
 
 namespace asr {
@@ -30,13 +31,15 @@ struct ImportOptions {
   /// The output layer is to be fitted to a new vocabulary, so the checkpoint's own may stay unknown.
   bool new_vocabulary = false;
   bool moments = false;  ///< Convert the optimiser's too.
+  DownloadProgress progress;
 };
 
 /// A model as a file holds it, in our layout whoever wrote it.
 struct StoredModel {
   static constexpr FileFormat format{"asr-model", 1};
 
-  /// `path` is a model or checkpoint of ours or DeepSpeech's, or a folder of either for its best model.
+  /// `path` is a model or checkpoint of ours or DeepSpeech's, a folder of either for its best model,
+  /// or a wav2vec2 model's folder or name on the Hugging Face hub.
   explicit StoredModel(const std::filesystem::path& path, const ImportOptions& options = {});
   StoredModel(TensorFile tensors, ModelDescription about)
       : file(std::move(tensors)), description(std::move(about)) {}

@@ -44,6 +44,7 @@ struct TrainingConfig {
   double checkpoint_seconds = 300;
   Index feature_cache_mib = 512;
   Index micro_batches = 1;
+  bool recompute = false;
   Index dev_batch_size = 0;
   Index keep_checkpoints = 0;
 
@@ -87,6 +88,8 @@ struct TrainingConfig {
   void resolve(int towers = 1);
   /// And the one that depends on the training corpus.
   void resolve_weight_decay(Index utterances, double seconds);
+  /// Nearly, for such a corpus.
+  double steps_an_epoch(Index utterances, double seconds) const;
 
   /// A file that `read` takes, with absolute paths.
   std::string to_toml() const;

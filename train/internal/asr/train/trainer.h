@@ -47,6 +47,8 @@ class TrainingObserver {
   virtual ~TrainingObserver() = default;
 
   virtual void note(std::string_view message) = 0;
+  /// For an initial model that is on the hub.
+  virtual DownloadProgress download_progress() { return {}; }
   /// Everything has been checked, and steps begin.
   virtual void started() = 0;
   virtual void stepped(const StepReport& report) = 0;

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "asr/kernels/launch.h"
+
+namespace asr::kernels {
+
+struct WeightNormShape {
+  Index outputs;
+  Index taps;
+  Index inputs;
+};
+
+/// weight = gain * direction / norm, with one gain and one Euclidean norm for each tap.
+struct WeightNormForward {
+  WeightNormShape shape;
+  const float* direction;  // [outputs, taps, inputs]
+  const float* gain;       // [taps]
+  float* weight;
+  float* squares;  // [taps]: of the norms
+};
+
+struct WeightNormBackward {
+  WeightNormShape shape;
+  const float* direction;
+  const float* gain;
+  const float* squares;
+  const float* dweight;
+  float* ddirection;
+  float* dgain;
+};
+
+void run(cpu::Team& team, const WeightNormForward& args);
+void run(cpu::Team& team, const WeightNormBackward& args);
+void run(cuda::Gpu& gpu, const WeightNormForward& args);
+void run(cuda::Gpu& gpu, const WeightNormBackward& args);
+
+}  // namespace asr::kernels

@@ -1,0 +1,158 @@
+#include "huggingface/http.h"
+
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <memory>
+
+#include "asr/core/check.h"
+#include "asr/core/parse.h"
+
+namespace asr::huggingface {
+namespace {
+
+// Loaded on first use: it brings thirty other libraries, which every start would otherwise wait for.
+struct Curl {
+  Curl() { global_init(CURL_GLOBAL_DEFAULT); }
+
+  static void* open() {
+    for (const char* name : {"libcurl.so.4", "libcurl-gnutls.so.4"}) {
+      if (void* handle = dlopen(name, RTLD_LAZY)) return handle;
+    }
+    fail("cannot download without libcurl ({}); install the package libcurl4, or give the model's folder",
+         dlerror());
+  }
+  void* find(const char* name) const {
+    void* address = dlsym(library, name);
+    require(address != nullptr, "libcurl has no {}; install a newer version of it", name);
+    return address;
+  }
+
+  void* library = open();
+#define ASR_CURL(name) \
+  decltype(&curl_##name) name = reinterpret_cast<decltype(&curl_##name)>(find("curl_" #name))
+  ASR_CURL(global_init);
+  ASR_CURL(easy_init);
+  ASR_CURL(easy_setopt);
+  ASR_CURL(easy_perform);
+  ASR_CURL(easy_strerror);
+  ASR_CURL(easy_cleanup);
+#undef ASR_CURL
+};
+
+const Curl& curl() {
+  static const Curl loaded;
+  return loaded;
+}
+
+class Exchange {
+ public:
+  explicit Exchange(const Request& request) {
+    if (!handle_) throw std::bad_alloc();
+    set(CURLOPT_URL, request.url.c_str());
+    set(CURLOPT_USERAGENT, "asr");
+    set(CURLOPT_FOLLOWLOCATION, 1L);
+    set(CURLOPT_MAXREDIRS, 10L);
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_CONNECTTIMEOUT, request.timeout_seconds);
+    set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    set(CURLOPT_LOW_SPEED_TIME, request.timeout_seconds);
+    set(CURLOPT_ERRORBUFFER, message_.data());
+    set(CURLOPT_HEADERFUNCTION, on_bytes<&Exchange::add_header>);
+    set(CURLOPT_HEADERDATA, this);
+    if (!request.certificates.empty()) set(CURLOPT_CAINFO, request.certificates.c_str());
+    if (request.token.empty()) return;
+    set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
+  }
+
+  Response head() {
+    set(CURLOPT_NOBODY, 1L);
+    return perform();
+  }
+
+  Response get(std::int64_t offset, const FunctionRef<void(std::int64_t, std::string_view)>& take) {
+    offset_ = offset;
+    take_ = &take;
+    if (offset > 0) set(CURLOPT_RANGE, fmt::format("{}-", offset).c_str());
+    set(CURLOPT_WRITEFUNCTION, on_bytes<&Exchange::add_body>);
+    set(CURLOPT_WRITEDATA, this);
+    return perform();
+  }
+
+ private:
+  template <class Value>
+  void set(CURLoption option, Value value) {
+    const CURLcode code = curl().easy_setopt(handle_.get(), option, value);
+    require(code == CURLE_OK, "libcurl refused a setting ({}); install a newer version of it",
+            curl().easy_strerror(code));
+  }
+
+  // An exception must not cross libcurl, so it waits for `perform`.
+  template <auto method>
+  static std::size_t on_bytes(char* bytes, std::size_t /*one*/, std::size_t count, void* self) {
+    auto& exchange = *static_cast<Exchange*>(self);
+    try {
+      (exchange.*method)({bytes, count});
+      return count;
+    } catch (...) {
+      exchange.thrown_ = std::current_exception();
+      return 0;
+    }
+  }
+
+  void add_header(std::string_view line) {
+    line = line.substr(0, line.find_first_of("\r\n"));
+    if (line.starts_with("HTTP/")) {
+      const double status = to_number(line.substr(line.find(' ') + 1, 3));
+      response_.status = status > 0 ? static_cast<long>(status) : 0;
+      std::erase_if(response_.headers, [](const auto& header) { return !header.first.starts_with("x-"); });
+    } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
+      std::string name(line.substr(0, colon));
+      std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+      response_.headers.emplace(name, trimmed(line.substr(colon + 1)));
+    }
+  }
+
+  void add_body(std::string_view bytes) {
+    if (response_.status != 200 && response_.status != 206) return;
+    (*take_)((response_.status == 206 ? offset_ : 0) + received_, bytes);
+    received_ += std::ssize(bytes);
+  }
+
+  Response perform() {
+    const CURLcode code = curl().easy_perform(handle_.get());
+    if (thrown_) std::rethrow_exception(thrown_);
+    if (code != CURLE_OK)
+      response_.failure = message_[0] != '\0' ? message_.data() : curl().easy_strerror(code);
+    return response_;
+  }
+
+  std::array<char, CURL_ERROR_SIZE> message_{};
+  Response response_;
+  const FunctionRef<void(std::int64_t, std::string_view)>* take_ = nullptr;
+  std::int64_t offset_ = 0;
+  std::int64_t received_ = 0;
+  std::exception_ptr thrown_;
+  std::unique_ptr<CURL, void (*)(CURL*)> handle_{curl().easy_init(), curl().easy_cleanup};
+};
+
+}  // namespace
+
+std::string Response::header(std::string_view name) const {
+  const auto found = headers.find(name);
+  return found == headers.end() ? "" : found->second;
+}
+
+Response head(const Request& request) { return Exchange(request).head(); }
+
+Response get(const Request& request, std::int64_t offset,
+             FunctionRef<void(std::int64_t, std::string_view)> take) {
+  return Exchange(request).get(offset, take);
+}
+
+}  // namespace asr::huggingface

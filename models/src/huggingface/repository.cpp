@@ -1,0 +1,114 @@
+#include "huggingface/repository.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <set>
+#include <utility>
+
+#include "asr/core/check.h"
+#include "asr/core/shell.h"
+
+namespace asr {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Safe as a part of a path and of a URL.
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && !name.starts_with('.') && std::ranges::all_of(name, [](unsigned char letter) {
+    return letter < 0x80 && (std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.');
+  });
+}
+
+// Takes what follows the last such mark off `name`, if that is a plain name.
+std::string_view take_suffix(std::string_view& name, char mark) {
+  const std::size_t at = name.rfind(mark);
+  if (at == std::string_view::npos || !is_plain_name(name.substr(at + 1))) return {};
+  return std::exchange(name, name.substr(0, at)).substr(at + 1);
+}
+
+bool is_present(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::exists(fs::symlink_status(path, unreadable));
+}
+
+}  // namespace
+
+bool looks_like_hub_name(std::string_view name) {
+  take_suffix(name, ':');
+  if (const std::size_t at = name.find('@'); at != std::string_view::npos) {
+    std::string_view revision = name.substr(at + 1);
+    while (!take_suffix(revision, '/').empty()) {
+    }
+    if (!is_plain_name(revision)) return false;
+    name = name.substr(0, at);
+  }
+  const std::string_view model = take_suffix(name, '/');
+  const auto ends_it = [&](std::string_view ending) { return model.ends_with(ending); };
+  return !model.empty() && is_plain_name(name) &&
+         std::ranges::none_of(std::array{".safetensors", ".pb", ".pbmm", ".tflite", ".index", ".bin"},
+                              ends_it);
+}
+
+namespace huggingface {
+
+std::optional<Repository> Repository::open(const fs::path& model, const DownloadProgress& progress) {
+  std::string_view name = model.native();
+  const std::string language(is_present(model) ? "" : take_suffix(name, ':'));
+  fs::path folder = name;
+  if (const fs::path file = folder.filename();
+      is_present(folder) && !is_folder(folder) &&
+      (file == "config.json" || file == "model.safetensors" || file == "pytorch_model.bin"))
+    folder = folder.has_parent_path() ? folder.parent_path() : ".";
+  if (is_present(folder / "config.json")) return Repository(folder, language);
+  if (is_present(folder) || !looks_like_hub_name(name)) return std::nullopt;
+
+  HubModel hub(std::string(name), progress);
+  // Most likely a slip in "runs/first", which is nobody else's business.
+  if (!hub.is_cached() && is_folder(*folder.begin())) return std::nullopt;
+  return Repository(std::string(name), language, std::move(hub));
+}
+
+std::optional<fs::path> Repository::find(const std::string& file) {
+  require(is_plain_name(file), "{}: cannot have a file named \"{}\"; copy the model again", name_, file);
+  if (hub_) return hub_->fetch(file);
+  return is_present(folder() / file) ? std::optional(folder() / file) : std::nullopt;
+}
+
+JsonValue Repository::json(const std::string& file) {
+  const std::optional<fs::path> path = find(file);
+  return path ? JsonValue::read(*path) : JsonValue();
+}
+
+StoredTensors Repository::weights() {
+  StoredTensors tensors;
+  if (const std::optional<fs::path> whole = find("model.safetensors")) {
+    add_safetensors(*whole, tensors);
+    return tensors;
+  }
+  std::set<std::string> shards;
+  for (const JsonValue& entry : json("model.safetensors.index.json")["weight_map"].items())
+    shards.insert(entry.text());
+  for (const std::string& shard : shards) {
+    const std::optional<fs::path> path = find(shard);
+    if (!path) fail("{}: has no {}, which its index lists; copy the model again", name_, shard);
+    add_safetensors(*path, tensors);
+  }
+  if (!shards.empty()) return tensors;
+
+  require(!has("pytorch_model.bin") && !has("pytorch_model.bin.index.json"),
+          "{}: has only pickled weights, which can run code when they are read. Convert them once with "
+          "transformers, "
+          "and give the new folder: python -c 'import sys, transformers as t; m, out = sys.argv[1:]; "
+          "c = t.AutoConfig.from_pretrained(m); head = \"CTC\" in str(c.architectures); "
+          "(t.AutoModelForCTC if head else t.AutoModel).from_pretrained(m).save_pretrained(out); "
+          "(t.Wav2Vec2Processor if head else "
+          "t.AutoFeatureExtractor).from_pretrained(m).save_pretrained(out)' {} converted",
+          name_, shell_quoted(hub_ ? name_.substr(0, name_.find('@')) : name_));
+  fail("{}: has no model.safetensors; {}", name_,
+       hub_ ? "check the name, and that HF_HUB_OFFLINE is not set" : "copy it there");
+}
+
+}  // namespace huggingface
+}  // namespace asr

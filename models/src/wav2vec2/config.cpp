@@ -1,0 +1,126 @@
+// From config.json to layers. An absent key has the value of wav2vec2-base.
+
+#include "asr/core/check.h"
+#include "wav2vec2/import.h"
+
+namespace asr::wav2vec2 {
+namespace {
+
+using huggingface::JsonValue;
+using Type = LayerSpec::Type;
+
+constexpr Range sizes{1, 65536};
+constexpr Range rates{0, 0.99};
+
+LayerSpec::Activation activation_of(const JsonValue& value) {
+  const std::string name = value.text("gelu");
+  if (name == "gelu" || name == "gelu_python") return LayerSpec::Activation::gelu;
+  if (name == "silu" || name == "swish") return LayerSpec::Activation::silu;
+  if (name != "relu") value.reject(fmt::format("is {}, and asr has only gelu, relu and silu", name));
+  return LayerSpec::Activation::relu;
+}
+
+Index divisor_of(Index width, const JsonValue& value, Index otherwise) {
+  const Index count = value.whole({1, 1024}, otherwise);
+  if (width % count != 0) value.reject(fmt::format("must divide hidden_size, {}", width));
+  return count;
+}
+
+FrontEndOptions read_front_end(huggingface::Repository& repository) {
+  JsonValue settings = repository.json("preprocessor_config.json");
+  if (!settings) settings = repository.json("processor_config.json")["feature_extractor"];
+  return {
+      .sample_rate = static_cast<int>(settings["sampling_rate"].whole({4000, 192000}, 16000)),
+      .normalization = settings["do_normalize"].flag(true) ? Normalization::utterance : Normalization::none,
+      .type = FeatureType::waveform};
+}
+
+void add(Layout& layout, const LayerSpec& layer, std::string op_name, std::string norm_name = {}) {
+  layout.architecture.layers.push_back(layer);
+  layout.op_names.push_back(std::move(op_name));
+  layout.norm_names.push_back(std::move(norm_name));
+}
+
+void add_feature_encoder(Layout& layout, const JsonValue& config) {
+  const std::vector<Index> channels = config["conv_dim"].wholes(sizes, std::vector<Index>(7, 512));
+  const std::vector<Index> kernels = config["conv_kernel"].wholes({1, 1024}, {10, 3, 3, 3, 3, 2, 2});
+  const std::vector<Index> strides = config["conv_stride"].wholes({1, 64}, {5, 2, 2, 2, 2, 2, 2});
+  if (channels.empty() || kernels.size() != channels.size() || strides.size() != channels.size())
+    config["conv_dim"].reject("must be as long as conv_kernel and conv_stride");
+  const std::string norm = config["feat_extract_norm"].text("group");
+  if (norm != "group" && norm != "layer") config["feat_extract_norm"].reject("must be group or layer");
+  for (std::size_t i = 0; i < channels.size(); ++i) {
+    const bool over_time = norm == "group" && i == 0;
+    add(layout,
+        {.type = Type::conv1d,
+         .size = channels[i],
+         .kernel = kernels[i],
+         .stride = strides[i],
+         .padding = LayerSpec::Padding::none,
+         .bias = config["conv_bias"].flag(false),
+         .norm = over_time || norm == "layer",
+         .norm_groups = over_time ? channels[i] : 0,
+         .activation = activation_of(config["feat_extract_activation"])},
+        fmt::format("feature_extractor.conv_layers.{}.conv", i),
+        fmt::format("feature_extractor.conv_layers.{}.layer_norm", i));
+  }
+}
+
+void add_context_network(Layout& layout, const JsonValue& config) {
+  const Index width = config["hidden_size"].whole(sizes, 768);
+  const double epsilon = config["layer_norm_eps"].number({1e-12, 1}, 1e-5);
+  const double dropout = config["hidden_dropout"].number(rates, 0.1);
+  const bool pre_norm = config["do_stable_layer_norm"].flag(false);
+  const auto add_identity = [&](bool norm, double rate, const char* name) {
+    add(layout, {.type = Type::identity, .norm = norm, .norm_epsilon = epsilon, .dropout = rate}, {}, name);
+  };
+  add_identity(true, 0, "feature_projection.layer_norm");
+  add(layout, {.type = Type::linear, .size = width, .dropout = config["feat_proj_dropout"].number(rates, 0)},
+      "feature_projection.projection");
+  add(layout, {.type = Type::mask}, "masked_spec_embed");
+  add(layout,
+      {.type = Type::conv1d,
+       .size = width,
+       .kernel = config["num_conv_pos_embeddings"].whole({1, 1024}, 128),
+       .groups = divisor_of(width, config["num_conv_pos_embedding_groups"], 16),
+       .padding = LayerSpec::Padding::same_lower,
+       .weight_norm = true,
+       .activation = activation_of(config["feat_extract_activation"]),
+       .residual = true},
+      "encoder.pos_conv_embed.conv");
+  add_identity(!pre_norm, dropout, "encoder.layer_norm");
+  const LayerSpec block{.type = Type::transformer,
+                        .heads = divisor_of(width, config["num_attention_heads"], 12),
+                        .feed_forward = config["intermediate_size"].whole(sizes, 3072),
+                        .pre_norm = pre_norm,
+                        .adapter = pre_norm ? config["adapter_attn_dim"].whole(sizes, 0) : 0,
+                        .attention_dropout = config["attention_dropout"].number(rates, 0.1),
+                        .activation_dropout = config["activation_dropout"].number(rates, 0.1),
+                        .norm_epsilon = epsilon,
+                        .activation = activation_of(config["hidden_act"]),
+                        .dropout = dropout};
+  for (Index i = 0; i < config["num_hidden_layers"].whole({0, 512}, 12); ++i)
+    add(layout, block, fmt::format("encoder.layers.{}", i));
+  add_identity(pre_norm, config["final_dropout"].number(rates, 0.1), "encoder.layer_norm");
+}
+
+}  // namespace
+
+Layout read_layout(huggingface::Repository& repository, const JsonValue& config) {
+  if (const std::string type = config["model_type"].text("wav2vec2"); type != "wav2vec2") {
+    config["model_type"].reject(fmt::format(
+        "is {}; asr reads wav2vec2, which includes XLS-R and MMS. Try facebook/wav2vec2-base-960h", type));
+  }
+  if (config["add_adapter"].flag(false))
+    config["add_adapter"].reject(
+        "asks for convolutions after the encoder, which asr lacks; give a model without them");
+  Layout layout;
+  add_feature_encoder(layout, config);
+  add_context_network(layout, config);
+  layout.architecture.features = read_front_end(repository);
+  // For the limits on any architecture.
+  layout.architecture = Architecture::parse(layout.architecture.to_toml(), repository.name() + "'s layers");
+  return layout;
+}
+
+}  // namespace asr::wav2vec2

@@ -1,0 +1,119 @@
+#include "support/hub.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <sstream>
+#include <utility>
+
+#include "asr/core/check.h"
+
+namespace asr::test {
+namespace {
+
+std::string reply(int status, const std::string& headers = {}, std::size_t length = 0) {
+  return fmt::format("HTTP/1.1 {} \r\nConnection: close\r\nContent-Length: {}\r\n{}\r\n", status, length,
+                     headers);
+}
+
+}  // namespace
+
+Hub::Hub(std::string folder)
+    : folder_(std::move(folder)), socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof(address);
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  require(bind(socket_, generic, size) == 0 && listen(socket_, 8) == 0 &&
+              getsockname(socket_, generic, &size) == 0,
+          "cannot listen on loopback");
+  variables_.emplace_back("HF_ENDPOINT", fmt::format("http://127.0.0.1:{}/", ntohs(address.sin_port)));
+  variables_.emplace_back("HF_HOME", home_ / "");
+  variables_.emplace_back("no_proxy", "127.0.0.1");
+  for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE",
+                           "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH"})
+    variables_.emplace_back(name, "");
+  thread_ = std::thread([this] { serve(); });
+}
+
+Hub::~Hub() {
+  shutdown(socket_, SHUT_RDWR);
+  thread_.join();
+  close(socket_);
+}
+
+void Hub::behave(const Conduct& conduct) {
+  const std::scoped_lock lock(mutex_);
+  conduct_ = conduct;
+}
+
+std::string Hub::requests() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(requests_, {});
+}
+
+void Hub::serve() {
+  for (int client = 0; (client = accept4(socket_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0; close(client)) {
+    std::string request;
+    std::array<char, 1024> block{};
+    for (ssize_t count = 0;
+         !request.ends_with("\r\n\r\n") && (count = read(client, block.data(), block.size())) > 0;)
+      request.append(block.data(), count);
+    const std::string text = answer(request);
+    send(client, text.data(), text.size(), MSG_NOSIGNAL);
+  }
+}
+
+// By coreutils, which shares no code with us.
+std::string Hub::digest_of(const std::string& file, const std::string& bytes) const {
+  const bool large = file.ends_with(".safetensors");
+  const std::string path =
+      home_.write("digested", (large ? "" : "blob " + std::to_string(bytes.size()) + '\0') + bytes);
+  const std::string line =
+      Program({path}, {}, -1, large ? "/usr/bin/sha256sum" : "/usr/bin/sha1sum").wait().out;
+  return line.substr(0, line.find(' '));
+}
+
+std::string Hub::answer(const std::string& request) {
+  const std::scoped_lock lock(mutex_);
+  std::string method;
+  std::string path;
+  std::istringstream(request) >> method >> path;
+  const std::string file = path.substr(path.rfind('/') + 1);
+  const std::size_t range = request.find("Range: bytes=");
+  const std::size_t asked = range == std::string::npos ? 0 : std::stoul(request.substr(range + 13));
+  const bool stored = path.starts_with("/store/");
+  if (!stored) requests_ += fmt::format("{} {} from {}\n", method, file, asked);
+
+  if (!stored && !conduct_.token.empty() &&
+      request.find("Bearer " + conduct_.token + "\r") == std::string::npos)
+    return reply(401);
+  const std::string folder = path.substr(0, path.rfind('/'));
+  if (!stored && folder != "/tests/tiny/resolve/main" &&
+      folder != fmt::format("/tests/tiny/resolve/{}", commit))
+    return reply(404);
+  if (!std::filesystem::exists(folder_ + "/" + file)) return reply(404);
+  std::string bytes = read_file(folder_ + "/" + file);
+  const std::string revision = fmt::format("X-Repo-Commit: {}\r\n", commit);
+  if (!file.ends_with(".safetensors"))
+    return reply(200, revision + fmt::format("ETag: W/\"{}\"\r\n", digest_of(file, bytes)), bytes.size()) +
+           (method == "GET" ? bytes : "");
+  if (!stored) {
+    return reply(
+        302, revision + fmt::format("Location: /store/{}\r\nX-Linked-Etag: \"{}\"\r\nX-Linked-Size: {}\r\n",
+                                    file, digest_of(file, bytes), bytes.size()));
+  }
+
+  if (method == "HEAD") return reply(200, "ETag: \"the store's own\"\r\n", bytes.size());
+  if (conduct_.answers-- <= 0) return reply(503, {}, 4) + "busy";
+  if (conduct_.corrupts) ++bytes.back();
+  const std::size_t first = conduct_.honours_ranges ? asked : 0;
+  const std::string part =
+      fmt::format("Content-Range: bytes {}-{}/{}\r\n", first, bytes.size() - 1, bytes.size());
+  return reply(first > 0 ? 206 : 200, first > 0 ? part : "", bytes.size() - first) +
+         bytes.substr(first, conduct_.most_bytes);
+}
+
+}  // namespace asr::test

@@ -1,0 +1,57 @@
+#include "fine_tuning.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "transfer.h"
+
+namespace asr {
+namespace {
+
+// The convolutions that turn samples into frames.
+std::string feature_encoder_of(const Architecture& architecture) {
+  const auto end = std::ranges::find_if(
+      architecture.layers, [](const LayerSpec& layer) { return layer.type != LayerSpec::Type::conv1d; });
+  const Index count = end - architecture.layers.begin();
+  return count == 0 ? "" : fmt::format("layers.0-{}", count - 1);
+}
+
+// Whether the model can already write the language: it has a trained row for nearly every unit.
+bool keeps_head(const TrainingConfig& config, const Vocabulary& known, const Vocabulary& wanted) {
+  const std::set<std::string_view> rows(known.spellings().begin(), known.spellings().end());
+  const auto kept =
+      std::ranges::count_if(wanted.spellings(), [&](const std::string& unit) { return rows.contains(unit); });
+  return 10 * kept >= 9 * wanted.blank() && std::ranges::count(config.reset, "output") == 0;
+}
+
+}  // namespace
+
+FineTuning::FineTuning(TrainingConfig& config, const std::optional<StoredModel>& start)
+    : config_(config), length_given_(config.epochs > 0 || config.max_steps > 0) {
+  if (!start || start->description.architecture.features.type != FeatureType::waveform) return;
+  start_ = &*start;
+  if (config.schedule.peak == 0 && config.optimizer.kind == OptimizerOptions::Kind::adamw)
+    config.schedule.peak = 1e-4;
+  if (config.batch_size == 0 && config.batch_seconds == 0) config.batch_seconds = 20;
+  const std::string encoder = feature_encoder_of(start->description.architecture);
+  const auto settles_it = [&](const std::string& layers) { return layers == encoder || layers == no_layers; };
+  if (!encoder.empty() && std::ranges::none_of(config.freeze, settles_it))
+    config.freeze.insert(config.freeze.begin(), encoder);
+}
+
+std::string FineTuning::finish(const Vocabulary& vocabulary, double steps_an_epoch) const {
+  if (start_ == nullptr) return {};
+  // A new head writes only blanks for its first hundreds of steps.
+  const bool kept = keeps_head(config_, start_->description.vocabulary, vocabulary);
+  const double steps = kept ? 200 : 3000;
+  if (!length_given_)
+    config_.epochs = std::llround(std::clamp(std::ceil(steps / steps_an_epoch), 2.0, 100.0));
+  return fmt::format("fine-tuning: {} head, {} frozen, peak rate {:g}{}", kept ? "its own" : "a new",
+                     fmt::join(config_.freeze, " and "), config_.schedule.peak,
+                     length_given_ ? "" : fmt::format(", {} epochs", config_.epochs));
+}
+
+}  // namespace asr
