@@ -178,8 +178,11 @@ TEST_CASE("wav2vec2-base-960h hears the same words in every wide-band format", "
   const std::vector<std::string> lines = split(outcome.out, '\n');
   INFO(outcome.err);
   REQUIRE(lines.size() == files.size());
-  for (const std::string& line : lines)
-    CHECK(line.substr(line.find('\t') + 1) == "@@");  // as transformers has it
+  for (const std::string& line : lines) {
+    // As transformers has them. The model hears "TWO" by a narrow margin, which these two codecs tip.
+    const bool tipped = line == Mentions{"plain.opus"} || line == Mentions{"vorbis.ogg"};
+    CHECK(line.substr(line.find('\t') + 1) == (tipped ? "ONE FIVE TO TO SEVEN" : "ONE FIVE TWO TO SEVEN"));
+  }
 }
 
 }  // namespace asr::test

@@ -71,6 +71,16 @@ TEST_CASE("An LSTM too large for a core's cache", "[kernels]") {
   }
 }
 
+TEST_CASE("A linear layer too large for a core's cache", "[kernels][products]") {
+  const cases::Case wide = cases::linear({100, 0, 37}, 701, 771);
+  for (const ContextOptions& options : {strict(Precision::f32, 2), strict(Precision::bf16, 5)}) {
+    Context ctx(Device::cpu(), options);
+    const std::string fault = check(ctx, wide, 1);
+    INFO(fault);
+    CHECK(fault.empty());
+  }
+}
+
 TEST_CASE("One stream through such an LSTM", "[kernels][products]") {
   for (const Precision precision : {Precision::f32, Precision::bf16}) {
     Context ctx(Device::cpu(), strict(precision));

@@ -21,7 +21,7 @@ std::vector<Case> flat(Case (*make)(Index)) { return {make(1), make(37), make(41
 
 std::vector<Case> linears() {
   return {linear(ragged(), 1, 1), linear(ragged(), 37, 29), linear({3}, 132, 200),
-          linear({300, 17, 290}, 21, 70)};  // several tiles and chunks
+          linear({300, 57, 290}, 21, 70)};  // several tiles and chunks
 }
 
 std::vector<Case> convolutions_1d() {
@@ -41,8 +41,9 @@ std::vector<Case> convolutions_grouped() {
           convolution({{70, 66}, 1, 144, 144, {.time = Window{4, 1, 0, 0}, .groups = 144}}),
           convolution({ragged(), 1, 6, 6, {.time = Window{2, 1, 3, 4}, .groups = 6}}),
           convolution({ragged(), 1, 6, 6, {.time = Window::centred(3, 2), .groups = 6}}),
+          convolution({{131, 0, 9}, 1, 8, 12, {.time = Window{3, 1, 4, 0}, .groups = 4}}),
           convolution(
-              {{21, 9}, 1, 32, 32, {.time = Window{16, 1, 8, 7}, .groups = 4}}),  // as wav2vec2's positions
+              {{21, 9}, 1, 72, 72, {.time = Window{16, 1, 8, 7}, .groups = 4}}),  // as wav2vec2's positions
           convolution({{95, 9, 64}, 1, 1, 24, {Window{10, 5, 0, 0}}})};           // and its first layer
 }
 

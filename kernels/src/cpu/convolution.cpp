@@ -1,13 +1,11 @@
 // Convolution as matrix products over patches, a cache-sized tile of real output positions at a time.
-// A linear layer is the case whose patch is one frame.
 
 #include "asr/kernels/convolution.h"
 
 #include <algorithm>
 #include <vector>
 
-#include "asr/kernels/linear.h"
-#include "cpu/depthwise.h"
+#include "cpu/grouped.h"
 #include "cpu/product.h"
 #include "cpu/rows.h"
 
@@ -109,7 +107,7 @@ void add_input_gradient(Team& team, const ConvolutionBackward& args, const Patch
 }
 
 void add_filter_gradient(Team& team, const ConvolutionBackward& args, const Patches& patches, Index group) {
-  constexpr Index chunk = 512;  // bounds the memory of the patches
+  const Index chunk = cpu::summed_rows(patches.count());  // bounds the memory of the patches
   for (Index first = 0; first < patches.count(); first += chunk) {
     const Index count = std::min(chunk, patches.count() - first);
     const Operand x(team, count, patches.size());
@@ -132,13 +130,6 @@ void add_bias_gradient(Team& team, const ConvolutionBackward& args) {
                      sums + (member.rank() * channels));
   });
   add_partial_sums(sums, team.size(), channels, channels, args.dbias);
-}
-
-ConvolutionShape as_convolution(const LinearShape& shape) {
-  return {.input = shape.frames,
-          .output = shape.frames,
-          .input_channels = shape.inputs,
-          .output_channels = shape.outputs};
 }
 
 void multiply_patches(Team& team, const ConvolutionForward& args) {
@@ -174,21 +165,24 @@ void multiply_patches_backward(Team& team, const ConvolutionBackward& args) {
 }  // namespace
 
 void run(Team& team, const ConvolutionForward& args) {
-  (cpu::is_depthwise(args.shape) ? cpu::depthwise_forward : multiply_patches)(team, args);
+  if (cpu::is_depthwise(args.shape)) {
+    cpu::depthwise_forward(team, args);
+  } else if (cpu::has_many_groups(args.shape)) {
+    cpu::grouped_forward(team, args);
+  } else {
+    multiply_patches(team, args);
+  }
 }
 
 void run(Team& team, const ConvolutionBackward& args) {
-  (cpu::is_depthwise(args.shape) ? cpu::depthwise_backward : multiply_patches_backward)(team, args);
+  if (cpu::is_depthwise(args.shape)) {
+    cpu::depthwise_backward(team, args);
+  } else if (cpu::has_many_groups(args.shape)) {
+    cpu::grouped_backward(team, args);
+  } else {
+    multiply_patches_backward(team, args);
+  }
   if (args.dbias != nullptr) add_bias_gradient(team, args);
-}
-
-void run(Team& team, const LinearForward& args) {
-  run(team, ConvolutionForward{as_convolution(args.shape), args.x, args.weight, args.bias, args.y});
-}
-
-void run(Team& team, const LinearBackward& args) {
-  run(team, ConvolutionBackward{as_convolution(args.shape), args.x, args.weight, args.dy, args.dx,
-                                args.dweight, args.dbias});
 }
 
 }  // namespace asr::kernels

@@ -1,4 +1,4 @@
-#include "cpu/depthwise.h"
+#include "cpu/grouped.h"
 
 #include "cpu/rows.h"
 #include "cpu/team.h"

@@ -102,15 +102,22 @@ Packed pack_forward(Team& team, const float* weights, Index outputs, Index input
   return {WeightCache::find(team.context(), weights, outputs * inputs, pack), inputs, outputs};
 }
 
-Packed pack_backward(Team& team, const float* weights, Index outputs, Index inputs) {
+Packed pack_rows(Team& team, Index count, Index columns, RowSource row_at) {
   const bool halves = team.product_type() == DType::bf16;
-  const std::vector<float> zeros(inputs);
-  return pack_by_rows(team, outputs, inputs, [&](Index index, float* spare) -> const float* {
-    if (!halves) return weights + (index * inputs);
-    const float* even = weights + (2 * index * inputs);
-    round_and_pair_rows(even, (2 * index) + 1 < outputs ? even + inputs : zeros.data(), inputs, spare);
+  const std::vector<float> zeros(columns);
+  const auto row = [&](Index index) {
+    const float* own = index < count ? row_at(index) : nullptr;
+    return own != nullptr ? own : zeros.data();
+  };
+  return pack_by_rows(team, count, columns, [&](Index index, float* spare) -> const float* {
+    if (!halves) return row(index);
+    round_and_pair_rows(row(2 * index), row((2 * index) + 1), columns, spare);
     return spare;
   });
+}
+
+Packed pack_backward(Team& team, const float* weights, Index outputs, Index inputs) {
+  return pack_rows(team, outputs, inputs, [=](Index output) { return weights + (output * inputs); });
 }
 
 Packed pack_rows(Team& team, const Operand& matrix, Index first, Index count) {

@@ -49,6 +49,9 @@ struct Packed {
 Packed pack_forward(Team& team, const float* weights, Index outputs, Index inputs);
 /// From the same, for the backward pass: outputs to inputs.
 Packed pack_backward(Team& team, const float* weights, Index outputs, Index inputs);
+/// Gives a row of floats wherever it lies, or null for zeros.
+using RowSource = FunctionRef<const float*(Index row)>;
+Packed pack_rows(Team& team, Index count, Index columns, RowSource row_at);
 Packed pack_rows(Team& team, const Operand& matrix, Index first, Index count);
 
 Operand transpose(const Team& team, const Operand& matrix, const Block& block);

@@ -10,8 +10,6 @@
 namespace asr::kernels::cpu {
 namespace {
 
-constexpr Index row_step = 16;
-
 // One row times weights that no core's cache holds only waits for memory. A recurrence does this at each
 // frame with the next row, so odd rows go backwards, and start with what the shared cache still has.
 void multiply_lone_row(Team& team, const Operand& a, Index row, const Packed& b, float* c) {
@@ -89,9 +87,14 @@ void multiply_add(Team& team, const Operand& a, Index first, Index count, const 
   multiply_in_pieces(team, a, first, count, b, c, true);
 }
 
+Index summed_rows(Index rows) {
+  constexpr Index most = 640;
+  return rows <= most ? most : round_up<Index>(divide_up(rows, divide_up(rows, most)), 32);
+}
+
 // oneDNN can transpose and pack for itself, but then runs a quarter slower, and on one thread.
 void add_weight_gradients(Team& team, const Operand& dy, std::initializer_list<WeightGradient> products) {
-  constexpr Index deepest = 512;
+  const Index deepest = summed_rows(dy.padded_rows());
   const Index chunks = divide_up(dy.padded_rows(), deepest);
   const auto depth_of = [&](Index chunk) { return std::min(deepest, dy.padded_rows() - (chunk * deepest)); };
   std::vector<Packed> packed;  // by chunk, then product
@@ -120,10 +123,12 @@ void add_weight_gradients(Team& team, const Operand& dy, std::initializer_list<W
 void for_each_tile(Team& team, Index rows, FunctionRef<void(Team&, Index, Index)> body) {
   const bool shared_out = team.size() > 1 && rows >= row_step * team.size();
   // Tiles shrink towards the end, so that the members finish together.
+  const Index least = rows >= 2 * tile_rows * team.size() ? tile_rows / 2 : 0;
   std::vector<Index> starts{0};
   while (starts.back() < rows) {
     const Index left = rows - starts.back();
-    const Index wanted = shared_out ? round_up(divide_up(left, Index{2} * team.size()), 2 * row_step) : left;
+    const Index wanted =
+        shared_out ? std::max(least, round_up(divide_up(left, Index{2} * team.size()), 2 * row_step)) : left;
     starts.push_back(starts.back() + std::min({wanted, left, tile_rows}));
   }
   const auto tile = [&](Team& member, Index i) { body(member, starts[i], starts[i + 1] - starts[i]); };

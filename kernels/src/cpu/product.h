@@ -19,6 +19,13 @@ struct WeightGradient {
 /// dweights += dy^T x, for each of the products that were summed into y.
 void add_weight_gradients(Team& team, const Operand& dy, std::initializer_list<WeightGradient> products);
 
+/// How many of these rows to sum over at once: equal parts, since each costs a pass over the weights'
+/// gradient.
+Index summed_rows(Index rows);
+
+/// A product of a multiple of this many rows, up to a tile, is one call.
+constexpr Index row_step = 16;
+
 /// Weights up to this size stay in a core's own cache.
 constexpr std::size_t cacheable_bytes = std::size_t{2} << 20U;
 

@@ -1,0 +1,27 @@
+#pragma once
+
+// Convolutions over time in many narrow groups. As products over patches they would be mostly copying, so
+// they have loops of their own, in f32 at any precision.
+
+#include "asr/kernels/convolution.h"
+
+namespace asr::kernels::cpu {
+
+inline bool has_many_groups(const ConvolutionShape& shape) {
+  return shape.groups >= 4 && shape.input_bands == 1 && shape.output_bands == 1 && shape.band.kernel == 1 &&
+         shape.band.pad_before == 0 && shape.time.stride == 1;
+}
+
+/// Of those, the ones in which each channel has its own filter.
+inline bool is_depthwise(const ConvolutionShape& shape) {
+  return has_many_groups(shape) && shape.groups == shape.input_channels &&
+         shape.groups == shape.output_channels;
+}
+
+/// The backward ones leave out the bias's gradient.
+void depthwise_forward(Team& team, const ConvolutionForward& args);
+void depthwise_backward(Team& team, const ConvolutionBackward& args);
+void grouped_forward(Team& team, const ConvolutionForward& args);
+void grouped_backward(Team& team, const ConvolutionBackward& args);
+
+}  // namespace asr::kernels::cpu

@@ -1,0 +1,145 @@
+// A linear layer is a convolution whose patch is one frame. But where its weights outgrow a core's cache,
+// each tile of rows would fetch them all again; so threads then take strips of the weights, and pass the rows
+// by.
+
+#include "asr/kernels/linear.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "asr/core/units.h"
+#include "asr/kernels/convolution.h"
+#include "cpu/product.h"
+#include "cpu/rows.h"
+
+namespace asr::kernels {
+namespace {
+
+using cpu::Packed;
+using cpu::Team;
+
+ConvolutionShape as_convolution(const LinearShape& shape) {
+  return {.input = shape.frames,
+          .output = shape.frames,
+          .input_channels = shape.inputs,
+          .output_channels = shape.outputs};
+}
+
+// The real rows, if strips suit this product; otherwise none.
+std::vector<Index> rows_for_strips(const LinearShape& shape) {
+  std::vector<Index> rows;
+  if (shape.inputs * shape.outputs * sizeof(float) <= cpu::cacheable_bytes) return rows;
+  for (Index utterance = 0; utterance < shape.frames.batch; ++utterance) {
+    for (Index time = 0; time < shape.frames.lengths[utterance]; ++time)
+      rows.push_back((utterance * shape.frames.time) + time);
+  }
+  if (std::ssize(rows) < cpu::row_step) rows.clear();
+  return rows;
+}
+
+struct Strips {
+  Index depth;
+  Index columns;
+  FunctionRef<Packed(Team&, Index column, Index width)> pack;
+  FunctionRef<void(Index offset, Index column, Index width, const float* sums)> take;
+};
+
+void multiply_by_strips(Team& team, std::span<const Index> rows, const float* left, const Strips& strips) {
+  const Index count = std::ssize(rows);
+  const cpu::Operand staged(team, count, strips.depth);
+  team.split(count, cpu::rows_per_thread(strips.depth), [&](Team&, Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) staged.store(i, left + (rows[i] * strips.depth));
+  });
+
+  constexpr Index strip_columns = 128;
+  const Index across = divide_up(strips.columns, strip_columns);
+  // With many threads, a strip's rows are shared out too.
+  const Index share =
+      round_up(divide_up(count, divide_up<Index>(Index{2} * team.size(), across)), cpu::tile_rows);
+  team.share(across * divide_up(count, share), [&](Team& member, Index task) {
+    const Index column = task % across * strip_columns;
+    const Index width = std::min(strip_columns, strips.columns - column);
+    const Index begin = task / across * share;
+    const Packed weights = strips.pack(member, column, width);
+    const Tensor tile = member.scratch({cpu::tile_rows, width});
+    float* const sums = tile.data();
+    for (Index first = begin; first < std::min(count, begin + share); first += cpu::tile_rows) {
+      const Index own = std::min(cpu::tile_rows, count - first);
+      multiply(member, staged, first, round_up(own, cpu::row_step), weights, sums);
+      for (Index i = 0; i < own; ++i)
+        strips.take((rows[first + i] * strips.columns) + column, column, width, sums + (i * width));
+    }
+  });
+}
+
+// In parts, which bound the staged copy.
+void multiply_in_parts(Team& team, std::span<const Index> rows, const float* left, const Strips& strips) {
+  constexpr Index most_rows = 2048;
+  for (Index parts = divide_up(std::ssize(rows), most_rows); parts > 0; --parts) {
+    const Index count = divide_up(std::ssize(rows), parts);
+    multiply_by_strips(team, rows.first(count), left, strips);
+    rows = rows.subspan(count);
+  }
+}
+
+// dweight += dy^T x. Both are read where they lie: only a thread's own strip of dy is staged.
+void add_weight_gradient(Team& team, std::span<const Index> rows, const LinearBackward& args) {
+  const Index inputs = args.shape.inputs;
+  const Index outputs = args.shape.outputs;
+  const Index deepest = cpu::summed_rows(std::ssize(rows));
+  for (Index first = 0; first < std::ssize(rows); first += deepest) {
+    const Index count = std::min(deepest, std::ssize(rows) - first);
+    const Packed x = pack_rows(team, round_up<Index>(count, 32), inputs, [&](Index i) {
+      return i < count ? args.x + (rows[first + i] * inputs) : nullptr;
+    });
+    for_each_tile(team, outputs, [&](Team& member, Index output, Index width) {
+      const cpu::Operand dy(member, count, width);
+      for (Index i = 0; i < count; ++i) dy.store(i, args.dy + (rows[first + i] * outputs) + output);
+      multiply_add(member, transpose(member, dy, {0, x.depth, 0, width}), 0, width, x,
+                   args.dweight + (output * inputs));
+    });
+  }
+}
+
+}  // namespace
+
+void run(Team& team, const LinearForward& args) {
+  const LinearShape& shape = args.shape;
+  const std::vector<Index> rows = rows_for_strips(shape);
+  if (rows.empty()) {
+    run(team, ConvolutionForward{as_convolution(shape), args.x, args.weight, args.bias, args.y});
+    return;
+  }
+  const std::vector<float> no_bias(shape.outputs);
+  const float* bias = args.bias != nullptr ? args.bias : no_bias.data();
+  const auto pack = [&](Team& member, Index column, Index width) {
+    return pack_forward(member, args.weight + (column * shape.inputs), width, shape.inputs);
+  };
+  const auto take = [&](Index offset, Index column, Index width, const float* sums) {
+    add_rows(sums, bias + column, width, args.y + offset);
+  };
+  multiply_in_parts(team, rows, args.x, {shape.inputs, shape.outputs, pack, take});
+  cpu::zero_padding(shape.frames, shape.outputs, args.y);
+}
+
+void run(Team& team, const LinearBackward& args) {
+  const LinearShape& shape = args.shape;
+  const std::vector<Index> rows = rows_for_strips(shape);
+  ConvolutionBackward general{as_convolution(shape), args.x,    args.weight, args.dy, args.dx,
+                              args.dweight,          args.dbias};
+  if (!rows.empty()) general.dx = general.dweight = nullptr;
+  run(team, general);
+  if (rows.empty()) return;
+  if (args.dweight != nullptr) add_weight_gradient(team, rows, args);
+  if (args.dx == nullptr) return;
+  const auto pack = [&](Team& member, Index column, Index width) {
+    return pack_rows(member, shape.outputs, width,
+                     [&](Index output) { return args.weight + (output * shape.inputs) + column; });
+  };
+  const auto take = [&](Index offset, Index, Index width, const float* sums) {
+    add_rows(args.dx + offset, sums, width, args.dx + offset);
+  };
+  multiply_in_parts(team, rows, args.dy, {shape.outputs, shape.inputs, pack, take});
+}
+
+}  // namespace asr::kernels
