@@ -16,6 +16,8 @@ add_executable(asr
 target_compile_definitions(asr PRIVATE ASR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(asr PRIVATE asr::train asr_cases asr_deepspeech_flags CLI11::CLI11 fmt::fmt ${ASR_JSON})
 asr_compile_options(asr)
+# CLI11 takes as long to compile as all the rest.
+set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT ASR_SIMULATED_GPU)
   install(TARGETS asr)
 endif()

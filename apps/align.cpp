@@ -10,7 +10,7 @@
 namespace asr::app {
 namespace {
 
-struct Arguments {
+struct AlignArguments {
   std::string model;
   std::string alphabet;
   std::string audio;
@@ -21,7 +21,7 @@ struct Arguments {
   ComputeOptions compute;
 };
 
-Manifest list_inputs(const Arguments& args) {
+Manifest list_inputs(const AlignArguments& args) {
   const bool has_words = !args.text.empty() || !args.transcript.empty();
   if (!args.manifests.empty() && args.audio.empty() && !has_words) return read_manifests(args.manifests);
   if (!args.manifests.empty() || args.audio.empty() || args.text.empty() == args.transcript.empty())
@@ -40,7 +40,7 @@ Transcriber::Result align_input(const Transcriber& transcriber, const Utterance&
   }
 }
 
-int align(const Arguments& args) {
+int align(const AlignArguments& args) {
   const Manifest inputs = list_inputs(args);
   args.output.prepare(inputs);
   const std::unique_ptr<Context> ctx = args.compute.open();
@@ -58,7 +58,7 @@ int align(const Arguments& args) {
 }  // namespace
 
 Action define_align(Options& options) {
-  const auto args = std::make_shared<Arguments>();
+  const auto args = std::make_shared<AlignArguments>();
   options.text("audio", "PATH", args->audio, "A recording, or - for standard input");
   options.required("--model", "MODEL", args->model, model_help);
   define_checkpoint_alphabet(options, args->alphabet);

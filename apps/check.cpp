@@ -12,7 +12,7 @@
 namespace asr::app {
 namespace {
 
-struct Arguments {
+struct CheckArguments {
   std::vector<std::string> manifests;
   DataOptions data;
   std::string write_alphabet;
@@ -21,7 +21,7 @@ struct Arguments {
 };
 
 // Each manifest that is named alone is a set of its own, so that two can be compared.
-std::vector<Dataset> read_sets(const Arguments& args, const TrainingConfig& config) {
+std::vector<Dataset> read_sets(const CheckArguments& args, const TrainingConfig& config) {
   std::vector<Dataset> sets;
   sets.reserve(args.manifests.size());
   for (const std::string& path : args.manifests) sets.push_back({Role::train, read_manifest(path)});
@@ -43,7 +43,7 @@ void write_alphabet(const std::string& path, const Vocabulary& vocabulary, std::
   print_note(fmt::format("wrote {} characters to {}", vocabulary.blank(), path));
 }
 
-int check(const Arguments& args) {
+int check(const CheckArguments& args) {
   TrainingConfig config = args.data.config();
   config.resolve();
   const std::optional<StoredModel> start = open_start(config, download_display());
@@ -73,7 +73,7 @@ int check(const Arguments& args) {
 }  // namespace
 
 Action define_check(Options& options) {
-  const auto args = std::make_shared<Arguments>();
+  const auto args = std::make_shared<CheckArguments>();
   options.list("manifest", "MANIFEST", args->manifests, "Files or folders, each checked as training data");
   args->data.define(options);
   options.text("--write-alphabet", "FILE", args->write_alphabet,

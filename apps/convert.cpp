@@ -5,14 +5,14 @@
 namespace asr::app {
 namespace {
 
-struct Arguments {
+struct ConvertArguments {
   std::string model;
   std::string out;
   std::string alphabet;
   std::optional<Index> beam;
 };
 
-int convert(const Arguments& args) {
+int convert(const ConvertArguments& args) {
   // So no file of the original can be overwritten, either.
   if (!args.out.ends_with(".safetensors"))
     throw UsageError("--out takes a file whose name ends in .safetensors");
@@ -27,7 +27,7 @@ int convert(const Arguments& args) {
 }  // namespace
 
 Action define_convert(Options& options) {
-  const auto args = std::make_shared<Arguments>();
+  const auto args = std::make_shared<ConvertArguments>();
   options.required("MODEL", "", args->model, model_help);
   options.required("--out", "FILE", args->out, "The model file to write");
   define_checkpoint_alphabet(options, args->alphabet);

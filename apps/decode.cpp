@@ -17,7 +17,7 @@
 namespace asr::app {
 namespace {
 
-struct Arguments {
+struct DecodeArguments {
   std::string model;
   std::vector<std::string> inputs;
   std::vector<std::string> manifests;
@@ -29,7 +29,7 @@ struct Arguments {
   ComputeOptions compute;
 };
 
-int decode_audio(const Arguments& args) {
+int decode_audio(const DecodeArguments& args) {
   if (args.model.empty()) throw UsageError("--model is required");
   const std::unique_ptr<Context> ctx = args.compute.open();
   const std::unique_ptr<Transcriber> transcriber = args.search.open(*ctx, args.model);
@@ -79,7 +79,7 @@ struct Legend {
   double frame_seconds;
 };
 
-Legend legend_of(const Arguments& args) {
+Legend legend_of(const DecodeArguments& args) {
   const std::string& alphabet_file = args.search.alphabet();
   if (args.model.empty() && alphabet_file.empty()) throw UsageError("--logits needs --alphabet or --model");
   double frame_seconds = args.frame_seconds.value_or(0.02);
@@ -94,7 +94,7 @@ Legend legend_of(const Arguments& args) {
   return {alphabet, TextRules::for_symbols(alphabet.symbols()), frame_seconds};
 }
 
-int decode_logits(const Arguments& args) {
+int decode_logits(const DecodeArguments& args) {
   const Legend legend = legend_of(args);
   const Decoder decoder(legend.vocabulary, legend.rules, legend.frame_seconds, args.search.options(false));
   for (const std::string& note : decoder.notes()) print_note(note);
@@ -119,7 +119,7 @@ int decode_logits(const Arguments& args) {
   return faults.count() == 0 ? 0 : 1;
 }
 
-int decode(const Arguments& args) {
+int decode(const DecodeArguments& args) {
   const std::array given{!args.inputs.empty(), !args.manifests.empty(), !args.logits.empty()};
   if (std::ranges::count(given, true) != 1)
     throw UsageError("give audio files, folders or -; or else --manifest or --logits");
@@ -133,7 +133,7 @@ int decode(const Arguments& args) {
 }  // namespace
 
 Action define_decode(Options& options) {
-  const auto args = std::make_shared<Arguments>();
+  const auto args = std::make_shared<DecodeArguments>();
   options.list("audio", "PATH", args->inputs, "Audio files, folders, or - for standard input");
   options.text("--model", "MODEL", args->model, model_help);
   options.manifests("--manifest", args->manifests, "Transcribe this manifest's recordings");

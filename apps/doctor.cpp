@@ -11,7 +11,7 @@
 namespace asr::app {
 namespace {
 
-struct Arguments {
+struct DoctorArguments {
   bool self_test = false;
   ComputeOptions compute;
 };
@@ -44,7 +44,7 @@ bool self_test(Context& ctx) {
   return sound;
 }
 
-int doctor(const Arguments& args) {
+int doctor(const DoctorArguments& args) {
   bool sound = true;
   for (const kernels::Finding& finding : kernels::diagnose(kernels::find_cards())) sound &= report(finding);
   const std::string mpi = mpi_library();
@@ -56,7 +56,7 @@ int doctor(const Arguments& args) {
 }  // namespace
 
 Action define_doctor(Options& options) {
-  const auto args = std::make_shared<Arguments>();
+  const auto args = std::make_shared<DoctorArguments>();
   options.flag("--self-test", args->self_test,
                "Also run every kernel on the device, and check it against the CPU");
   args->compute.define(options);

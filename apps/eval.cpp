@@ -18,7 +18,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-struct Arguments {
+struct EvalArguments {
   std::string model;
   std::vector<std::string> manifests;
   bool json = false;
@@ -79,7 +79,7 @@ void print_worst(const Evaluation& evaluation, Index count) {
     print_result(fmt::format("{:>5}  {} -> {}", times, shown(pair.first), shown(pair.second)));
 }
 
-int eval(const Arguments& args) {
+int eval(const EvalArguments& args) {
   if (args.manifests.empty()) throw UsageError("--manifest is required");
   const std::unique_ptr<Context> ctx = args.compute.open();
   if (!args.trn.empty()) make_folder(args.trn);
@@ -99,7 +99,7 @@ int eval(const Arguments& args) {
 }  // namespace
 
 Action define_eval(Options& options) {
-  const auto args = std::make_shared<Arguments>();
+  const auto args = std::make_shared<EvalArguments>();
   options.required("--model", "MODEL", args->model, model_help);
   options.manifests("--manifest", args->manifests, "Recordings with their transcripts");
   options.count("--limit", args->limit, -1'000'000'000, 1'000'000'000,

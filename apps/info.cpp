@@ -12,14 +12,14 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-struct Arguments {
+struct InfoArguments {
   std::string model;
   std::string alphabet;
   bool json = false;
   bool architecture = false;
 };
 
-void print_text(const StoredModel& stored, const Model& model) {
+void print_summary(const StoredModel& stored, const Model& model) {
   const FrontEndOptions& features = stored.description.architecture.features;
   const Vocabulary& vocabulary = stored.description.vocabulary;
   const auto row = [](std::string_view name, std::string_view value) {
@@ -48,7 +48,7 @@ void print_text(const StoredModel& stored, const Model& model) {
     row("", fmt::format("{:<{}}  {}", name, longest, to_string(value.shape())));
 }
 
-int info(const Arguments& args) {
+int info(const InfoArguments& args) {
   if (args.model.empty()) throw UsageError("give a model file or a run directory");
   const StoredModel stored = open_model(args.model, args.alphabet);
   const std::string architecture = stored.description.architecture.to_toml();
@@ -70,7 +70,7 @@ int info(const Arguments& args) {
   } else if (args.architecture) {
     print_result(architecture);
   } else {
-    print_text(stored, model);
+    print_summary(stored, model);
   }
   return 0;
 }
@@ -78,7 +78,7 @@ int info(const Arguments& args) {
 }  // namespace
 
 Action define_info(Options& options) {
-  const auto args = std::make_shared<Arguments>();
+  const auto args = std::make_shared<InfoArguments>();
   options.text("MODEL", "", args->model, model_help);
   options.text("--model", "MODEL", args->model, "The same, as other subcommands spell it");
   define_checkpoint_alphabet(options, args->alphabet);

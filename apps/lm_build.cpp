@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct LmBuildArguments {
   std::vector<std::string> inputs;
   std::string out;
   std::optional<Index> order;
@@ -70,7 +70,7 @@ void for_each_line(const std::string& input, FunctionRef<void(std::string_view)>
   }
 }
 
-TrainingText read_sentences(const Arguments& args) {
+TrainingText read_sentences(const LmBuildArguments& args) {
   TextRules rules = args.text.target().rules;
   TrainingText text;
   std::vector<std::string_view> words;
@@ -111,7 +111,7 @@ TrainingText read_sentences(const Arguments& args) {
   return text;
 }
 
-NgramTrie estimate(const Arguments& args) {
+NgramTrie estimate(const LmBuildArguments& args) {
   EstimationOptions options;
   options.order = static_cast<int>(args.order.value_or(options.order));
   options.most_words = args.most_words.value_or(0);
@@ -127,7 +127,7 @@ NgramTrie estimate(const Arguments& args) {
   return model;
 }
 
-int build(const Arguments& args) {
+int build(const LmBuildArguments& args) {
   if (args.inputs.empty()) throw UsageError("give text files, manifests, or - for standard input");
   for (const std::string& input : args.inputs) {
     std::error_code absent;
@@ -152,7 +152,7 @@ int build(const Arguments& args) {
 }  // namespace
 
 Action define_lm_build(Options& options) {
-  const auto args = std::make_shared<Arguments>();
+  const auto args = std::make_shared<LmBuildArguments>();
   options.list("text", "FILE", args->inputs,
                "Text with a sentence a line, manifests, or -; or one ARPA file to convert");
   options.required("--out", "FILE", args->out, "ARPA if it ends in .arpa or .arpa.gz, and otherwise compact");

@@ -13,7 +13,7 @@
 namespace asr::app {
 namespace {
 
-struct Arguments {
+struct LmScoreArguments {
   std::string language_model;
   std::string input = "-";
   TextOptions text;
@@ -85,7 +85,7 @@ class Scorer {
   double unknown_sum_ = 0;
 };
 
-int score(const Arguments& args) {
+int score(const LmScoreArguments& args) {
   const auto [rules, vocabulary] = args.text.target();
   const std::shared_ptr<const LanguageModel> model = open_language_model(args.language_model);
   if (vocabulary) {
@@ -102,7 +102,7 @@ int score(const Arguments& args) {
 }  // namespace
 
 Action define_lm_score(Options& options) {
-  const auto args = std::make_shared<Arguments>();
+  const auto args = std::make_shared<LmScoreArguments>();
   options.text("text", "FILE", args->input, "A sentence a line (default: standard input)");
   options.required("--lm", "FILE", args->language_model, "A language model of any kind");
   args->text.define(options);

@@ -13,7 +13,7 @@
 namespace asr::app {
 namespace {
 
-struct Arguments {
+struct LmTuneArguments {
   std::string model;
   std::vector<std::string> manifests;
   SearchArguments search;
@@ -65,7 +65,7 @@ class DevSet {
   std::vector<Transcriber::Rerun> parts_;
 };
 
-int tune(const Arguments& args) {
+int tune(const LmTuneArguments& args) {
   if (args.search.language_model().empty()) throw UsageError("--lm is required");
   if (args.manifests.empty()) throw UsageError("--manifest is required");
   const std::unique_ptr<Context> ctx = args.compute.open();
@@ -95,7 +95,7 @@ int tune(const Arguments& args) {
 }  // namespace
 
 Action define_lm_tune(Options& options) {
-  const auto args = std::make_shared<Arguments>();
+  const auto args = std::make_shared<LmTuneArguments>();
   options.required("--model", "MODEL", args->model, model_help);
   options.manifests("--manifest,--dev", args->manifests,
                     "A dev set, whose text the language model has not seen");

@@ -13,7 +13,7 @@
 namespace asr::app {
 namespace {
 
-struct Arguments {
+struct TrainArguments {
   std::string out;
   DataOptions data;
   std::string loss;
@@ -36,7 +36,7 @@ struct Arguments {
 };
 
 // The command line overrides the file. Either of two alternatives replaces both.
-TrainingConfig config_of(const Arguments& args) {
+TrainingConfig config_of(const TrainArguments& args) {
   if (args.batch_size && args.batch_seconds)
     throw UsageError("give --batch-size or --batch-seconds, not both");
   TrainingConfig config = args.data.config();
@@ -69,7 +69,7 @@ TrainingConfig config_of(const Arguments& args) {
   return config;
 }
 
-int run(const Arguments& args) {
+int run(const TrainArguments& args) {
   const TrainingConfig config = config_of(args);
   std::optional<EpochMetrics> best;
   const std::unique_ptr<Context> ctx = args.towers.run([&](Context& own, Communicator& peers) {
@@ -106,7 +106,7 @@ int run(const Arguments& args) {
 
 Action define_train(Options& options) {
   constexpr Index most = 1'000'000'000;
-  const auto args = std::make_shared<Arguments>();
+  const auto args = std::make_shared<TrainArguments>();
   options.required("--out", "DIR", args->out, "The run directory");
   args->data.define(options);
   options.choice("--loss", args->loss, {"exact", "pruned"},

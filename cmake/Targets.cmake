@@ -8,6 +8,10 @@ function(asr_compile_options target)
     # g++ 12 sees overlapping copies in any assignment of a literal to a std::string.
     list(APPEND warnings -Wno-restrict)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_UNITY_BUILD)
+    # It takes the included sources for headers.
+    list(APPEND warnings -Wno-subobject-linkage)
+  endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
   if(ASR_SANITIZE)
     target_compile_options(${target} PRIVATE

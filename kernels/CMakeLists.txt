@@ -36,3 +36,5 @@ target_compile_definitions(asr_kernels PUBLIC
   "$<BUILD_INTERFACE:HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)>")
 # No fused multiply-add unless the source asks for one: a vector's tail must round as its body does.
 target_compile_options(asr_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
+# Highway has each of its files include itself.
+set_target_properties(asr_kernels PROPERTIES UNITY_BUILD OFF)

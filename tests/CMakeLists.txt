@@ -16,6 +16,8 @@ target_compile_definitions(asr_common_tests PUBLIC
   ASR_PROGRAM="$<TARGET_FILE:asr>" ASR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(asr_common_tests PUBLIC -O0)  # the work is in the libraries, and this halves the build
 asr_compile_options(asr_common_tests)
+# Catch2's runner must come before its header; and two losses' tests share their names.
+set_source_files_properties(support/main.cpp ctc_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(asr-tests
   fuzz/seeds.cpp fuzz/targets.cpp support/deepspeech_files.cpp support/hub.cpp support/machine.cpp support/sounds.cpp

@@ -49,26 +49,26 @@ bool is_the_stored_one(const std::string& model) {
 
 TEST_CASE("A hub name is downloaded once, into the usual cache", "[hub]") {
   Hub hub(stored_file("wav2vec2/group"));
-  CHECK(is_the_stored_one("tests/tiny"));
+  CHECK(is_the_stored_one("owner/tiny"));
   CHECK(hub.requests() == Mentions{"GET config.json", "GET model.safetensors", "GET vocab.json"});
   CHECK(read_file(hub.cached("refs/main")) == Hub::commit);
   const std::string snapshot = hub.cached("snapshots/" + std::string(Hub::commit));
   CHECK(std::filesystem::read_symlink(snapshot + "/vocab.json").parent_path() == "../../blobs");
 
-  CHECK(is_the_stored_one("tests/tiny"));
-  CHECK(is_the_stored_one("tests/tiny@" + std::string(Hub::commit)));
+  CHECK(is_the_stored_one("owner/tiny"));
+  CHECK(is_the_stored_one("owner/tiny@" + std::string(Hub::commit)));
   CHECK(hub.requests().empty());
 }
 
 TEST_CASE("A download resumes, in the same run or the next", "[hub]") {
   Hub hub(stored_file("wav2vec2/group"));
   hub.behave({.most_bytes = 3000, .answers = 2});
-  CHECK(converted_bytes("tests/tiny") == Mentions{"tests/tiny", "model.safetensors", "503", "same command"});
+  CHECK(converted_bytes("owner/tiny") == Mentions{"owner/tiny", "model.safetensors", "503", "same command"});
   CHECK(hub.requests() == Mentions{"GET model.safetensors from 3000"});
 
   SECTION("from where it stopped") { hub.behave({}); }
   SECTION("or from the start, if the server insists") { hub.behave({.honours_ranges = false}); }
-  CHECK(is_the_stored_one("tests/tiny"));
+  CHECK(is_the_stored_one("owner/tiny"));
   const std::string requests = hub.requests();
   CHECK(requests == Mentions{"GET model.safetensors from 6000"});
   CHECK(requests.find("GET model.safetensors from 0") == std::string::npos);
@@ -77,26 +77,26 @@ TEST_CASE("A download resumes, in the same run or the next", "[hub]") {
 TEST_CASE("Bytes with the wrong checksum never enter the cache", "[hub]") {
   Hub hub(stored_file("wav2vec2/group"));
   hub.behave({.corrupts = true});
-  CHECK(converted_bytes("tests/tiny") == Mentions{"tests/tiny/model.safetensors", "checksum"});
+  CHECK(converted_bytes("owner/tiny") == Mentions{"owner/tiny/model.safetensors", "checksum"});
   hub.behave({});
-  CHECK(is_the_stored_one("tests/tiny"));
+  CHECK(is_the_stored_one("owner/tiny"));
 }
 
 TEST_CASE("The hub's environment variables are honoured", "[hub]") {
   Hub hub(stored_file("wav2vec2/group"));
   {
     const Variable offline("HF_HUB_OFFLINE", "1");
-    CHECK(converted_bytes("tests/tiny") == Mentions{"tests/tiny", "HF_HUB_OFFLINE"});
+    CHECK(converted_bytes("owner/tiny") == Mentions{"owner/tiny", "HF_HUB_OFFLINE"});
     CHECK(hub.requests().empty());
   }
   hub.behave({.token = "secret"});
-  CHECK(converted_bytes("tests/tiny") == Mentions{"401", "HF_TOKEN"});
+  CHECK(converted_bytes("owner/tiny") == Mentions{"401", "HF_TOKEN"});
   const Scratch elsewhere;
   const Variable token("HF_TOKEN_PATH", elsewhere.write("token", "secret\n"));
   const Variable cache("HF_HUB_CACHE", elsewhere / "cache");
-  CHECK(is_the_stored_one("tests/tiny"));
-  CHECK(std::filesystem::exists(elsewhere / "cache/models--tests--tiny/refs/main"));
-  CHECK(converted_bytes("tests/absent") == Mentions{"tests/absent: no such file or folder", "404"});
+  CHECK(is_the_stored_one("owner/tiny"));
+  CHECK(std::filesystem::exists(elsewhere / "cache/models--owner--tiny/refs/main"));
+  CHECK(converted_bytes("owner/absent") == Mentions{"owner/absent: no such file or folder", "404"});
 }
 
 TEST_CASE("Only what looks like a hub name is taken for one", "[hub]") {
@@ -118,7 +118,7 @@ TEST_CASE("Pickled weights are refused with the way to convert them, and not dow
   copy.remove("model.safetensors").write("pytorch_model.bin", "PK");
   CHECK(copy.error() == Mentions{"pickled", "save_pretrained", copy.path()});
   Hub hub(copy.path());
-  CHECK(converted_bytes("tests/tiny") == Mentions{"pickled", "' tests/tiny converted"});
+  CHECK(converted_bytes("owner/tiny") == Mentions{"pickled", "' owner/tiny converted"});
   CHECK(hub.requests().find("GET pytorch") == std::string::npos);
 }
 

@@ -17,7 +17,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-Arguments with_model(const std::string& subcommand) {
+Arguments on_stored_model(const std::string& subcommand) {
   return {subcommand, "--model", stored_file("model-v1.safetensors")};
 }
 
@@ -74,7 +74,7 @@ TEST_CASE("Decode files, folders, pipes and manifests", "[program]") {
   std::filesystem::rename(folder / "clips/sub", folder / "elsewhere");
   std::filesystem::create_directory_symlink("../elsewhere", folder / "clips/sub");
   std::filesystem::create_directory_symlink("../clips", folder / "elsewhere/circle");
-  const Arguments decode = with_model("decode");
+  const Arguments decode = on_stored_model("decode");
   CHECK(run_asr(decode + Arguments{one}).out == "ab c\n");
   CHECK(run_asr(decode + Arguments{"-"}, wav_bytes(speak("ba c"))).out == "ba c\n");
   CHECK(run_asr(decode + Arguments{folder / "clips"}).out ==
@@ -98,11 +98,11 @@ TEST_CASE("Short of memory, decoding splits its batches and names what cannot fi
   const std::string lengthy = folder.write("lengthy.wav", wav_bytes(speak(std::string(400, 'a'))));
   const Arguments clips(60, folder.write("clip.wav", wav_bytes(speak("ab c"))));
   const Outcome outcome =
-      run_asr(with_model("decode") + Arguments{"--memory-limit", "500K", lengthy} + clips);
+      run_asr(on_stored_model("decode") + Arguments{"--memory-limit", "500K", lengthy} + clips);
   CHECK(outcome.status == 1);
   CHECK(outcome.err == Mentions{"lengthy.wav: out of memory", "split"});
   CHECK(std::ranges::count(outcome.out, '\n') == 60);
-  CHECK(run_asr(with_model("decode") + Arguments{"--memory-limit", "500K"} + clips).out == outcome.out);
+  CHECK(run_asr(on_stored_model("decode") + Arguments{"--memory-limit", "500K"} + clips).out == outcome.out);
 }
 
 TEST_CASE("Wrong usage exits with 2, and a failure with 1, each with one message", "[program]") {
@@ -128,7 +128,7 @@ TEST_CASE("Wrong usage exits with 2, and a failure with 1, each with one message
   expect(2, train + Arguments{"--precision", "f16"}, {"--precision", "bf16"});
   expect(2, train + Arguments{"--device", "gpu"}, {"--device", "cuda"});
   expect(2, train + Arguments{"--batch-size", "2", "--batch-seconds", "9"}, {"not both"});
-  expect(2, with_model("decode"), {"audio files"});
+  expect(2, on_stored_model("decode"), {"audio files"});
   expect(1, train + Arguments{"--device", "cuda"}, {"cannot use cuda:0: " + survey_gpus().fault});
   expect(1, train + Arguments{"--dev", folder / "absent.csv"}, {"absent.csv", "No such file"});
   expect(1, {"train", "--out", "x", "--config", folder.write("bad.toml", "\nepoch = 3")},

@@ -10,6 +10,7 @@
 #include "support/files.h"
 #include "support/machine.h"
 #include "support/process.h"
+#include "support/weights.h"
 
 namespace asr::test {
 namespace {
@@ -23,12 +24,6 @@ std::vector<float> expected(const std::string& name) {
 std::vector<float> logits_of(Context& ctx, const Model& model, std::span<const float> samples) {
   return model.ctc_logits_on_host(
       ctx, model.encode(ctx, std::vector<std::vector<float>>{model.front_end()(samples)}))[0];
-}
-
-std::vector<float> values_of(const StoredModel& model, const std::string& name) {
-  const Tensor tensor = model.file.find(name);
-  REQUIRE(tensor.defined());
-  return {tensor.data(), tensor.data() + tensor.elements()};
 }
 
 // As a share of the most that any of its values moved.

@@ -5,6 +5,7 @@
 
 #include "asr/core/file.h"
 #include "support/project.h"
+#include "support/weights.h"
 
 namespace asr::test {
 namespace {
@@ -15,12 +16,6 @@ void start_from(Project& project, const std::string& file) {
   project.config.arch.clear();
   project.config.init = stored_file(file);
   project.config.max_steps = 2;
-}
-
-std::vector<float> values_of(const StoredModel& model, const std::string& name) {
-  const Tensor tensor = model.file.find(name);
-  REQUIRE(tensor.defined());
-  return {tensor.data(), tensor.data() + tensor.elements()};
 }
 
 // How far each of the initial model's tensors has moved.

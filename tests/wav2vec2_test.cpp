@@ -31,12 +31,12 @@ void compare_logits(const std::string& name, const std::string& stored, Index th
   CAPTURE(name);
   Context ctx(tested_device(), strict());
   const Model model(ctx, StoredModel(stored_file("wav2vec2/" + name)));
-  const Index classes = model.description().vocabulary.classes();
+  const Index width = model.description().vocabulary.classes();
   const Rows ours = model.ctc_logits_on_host(ctx, model.encode(ctx, reference_features(model)));
   Rows theirs = nlohmann::json::parse(read_file(stored_file("wav2vec2/" + stored))).get<Rows>();
   for (std::size_t i = 0; i < theirs.size(); ++i) {
-    for (auto frame = theirs[i].begin(); frame != theirs[i].end(); frame += classes)
-      std::rotate(frame + their_blank, frame + their_blank + 1, frame + classes);
+    for (auto frame = theirs[i].begin(); frame != theirs[i].end(); frame += width)
+      std::rotate(frame + their_blank, frame + their_blank + 1, frame + width);
     CHECK(largest_difference(ours.at(i), theirs[i]) < 1e-4);
   }
 }
@@ -49,9 +49,9 @@ StoredModel stored_gradients(const std::string& name) {
   return StoredModel(folder / "model");
 }
 
-std::vector<float> values_of(const Tensor& host) { return {host.data(), host.data() + host.elements()}; }
+std::vector<float> floats_of(const Tensor& host) { return {host.data(), host.data() + host.elements()}; }
 
-void start_from(Project& project, const std::string& name) {
+void fine_tune(Project& project, const std::string& name) {
   project.config.arch.clear();
   project.config.init = stored_file("wav2vec2/" + name);
 }
@@ -88,7 +88,7 @@ TEST_CASE("Both variants give transformers' gradients, with and without recomput
       tape.backward();
       for (const Parameter& parameter : model.parameters()) {
         const std::vector<float> theirs =
-            values_of(expected.file.tensor(parameter.name, parameter.value.shape()));
+            floats_of(expected.file.tensor(parameter.name, parameter.value.shape()));
         const double size = largest_difference(theirs, std::vector<float>(theirs.size()));
         CAPTURE(name, recompute, parameter.name, size);
         CHECK(largest_difference(parameter.value.gradient().tensor(ctx).to_host(ctx), theirs) <
@@ -101,7 +101,7 @@ TEST_CASE("Both variants give transformers' gradients, with and without recomput
 TEST_CASE("Fine-tuning freezes the feature encoder, keeps the head's rows and writes one file",
           "[wav2vec2]") {
   Project project;
-  start_from(project, "group");
+  fine_tune(project, "group");
   write_tone_corpus(project.folder, "train", 4, "abd");
   project.config.limit_dev = 2;
   project.config.max_steps = 1;
@@ -112,20 +112,20 @@ TEST_CASE("Fine-tuning freezes the feature encoder, keeps the head's rows and wr
   const StoredModel before(project.config.init);
   const StoredModel after(project.folder / "run/last.safetensors");
   const auto movement = [&](const char* name) {
-    return largest_difference(values_of(before.file.find(name)), values_of(after.file.find(name)));
+    return largest_difference(floats_of(before.file.find(name)), floats_of(after.file.find(name)));
   };
   CHECK(movement("layers.0.weight") == 0);
   CHECK(movement("layers.2.weight") == 0);
   CHECK(movement("layers.4.weight") > 0);
   CHECK(movement("layers.5.fill") > 0);  // so frames were masked
   // A is the fifth of its tokens, and the third of our characters.
-  CHECK(largest_difference(values_of(before.file.find("output.weight").slice(4, 5)),
-                           values_of(after.file.find("output.weight").slice(2, 3))) < 1e-4);
+  CHECK(largest_difference(floats_of(before.file.find("output.weight").slice(4, 5)),
+                           floats_of(after.file.find("output.weight").slice(2, 3))) < 1e-4);
 
   project.config.freeze = {"none"};
   project.run("free");
-  CHECK(values_of(StoredModel(project.folder / "free/last.safetensors").file.find("layers.0.weight")) !=
-        values_of(before.file.find("layers.0.weight")));
+  CHECK(floats_of(StoredModel(project.folder / "free/last.safetensors").file.find("layers.0.weight")) !=
+        floats_of(before.file.find("layers.0.weight")));
 
   project.config.add_effect("tempo");
   CHECK(project.error("effects") == Mentions{"tempo", "reads the waveform"});
@@ -134,7 +134,7 @@ TEST_CASE("Fine-tuning freezes the feature encoder, keeps the head's rows and wr
 TEST_CASE("A model without a head learns to write, and then aligns and reads long recordings",
           "[wav2vec2][slow-when-simulated]") {
   Project project;
-  start_from(project, "headless");
+  fine_tune(project, "headless");
   Context ctx(tested_device());
   CHECK(error_of([&] { Recognizer(ctx, project.config.init); }) == Mentions{"no CTC head", "--init"});
 
@@ -166,6 +166,8 @@ TEST_CASE("Conformers learn with CTC and as transducers", "[wav2vec2][slow-when-
   for (const char* ending : {"", "\ntransducer = {embedding = 4, joint_width = 16}"}) {
     Project project;
     project.config.arch = project.folder.write("conformer.toml", encoder + ending);
+    write_tone_corpus(project.folder, "train", 200);
+    project.config.epochs = 6;
     project.config.schedule.peak = 0.01;
     CHECK(project.best_wer() < 0.1);
   }

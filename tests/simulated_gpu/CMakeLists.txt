@@ -26,3 +26,6 @@ asr_compile_options(asr-planted-faults)
 add_executable(asr-planted-hangs planted_hangs.cpp)
 target_link_libraries(asr-planted-hangs PRIVATE asr::kernels asr_simulated_gpu)
 asr_compile_options(asr-planted-hangs)
+
+# The stand-ins for different libraries share their names.
+set_target_properties(asr_simulated_gpu PROPERTIES UNITY_BUILD OFF)

@@ -91,8 +91,8 @@ std::string Hub::answer(const std::string& request) {
       request.find("Bearer " + conduct_.token + "\r") == std::string::npos)
     return reply(401);
   const std::string folder = path.substr(0, path.rfind('/'));
-  if (!stored && folder != "/tests/tiny/resolve/main" &&
-      folder != fmt::format("/tests/tiny/resolve/{}", commit))
+  if (!stored && folder != "/owner/tiny/resolve/main" &&
+      folder != fmt::format("/owner/tiny/resolve/{}", commit))
     return reply(404);
   if (!std::filesystem::exists(folder_ + "/" + file)) return reply(404);
   std::string bytes = read_file(folder_ + "/" + file);

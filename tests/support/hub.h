@@ -9,7 +9,7 @@
 
 namespace asr::test {
 
-/// A stand-in for the Hugging Face hub on loopback, with one model, "tests/tiny". While it lives, programs
+/// A stand-in for the Hugging Face hub on loopback, with one model, "owner/tiny". While it lives, programs
 /// use it and an empty cache. As on the real one, weights are described by a redirect.
 class Hub {
  public:
@@ -32,7 +32,7 @@ class Hub {
   /// Since the last call, a line each: "GET model.safetensors from 100".
   std::string requests();
   /// A path in the model's folder of the cache.
-  std::string cached(const std::string& path) const { return home_ / ("hub/models--tests--tiny/" + path); }
+  std::string cached(const std::string& path) const { return home_ / ("hub/models--owner--tiny/" + path); }
 
  private:
   void serve();

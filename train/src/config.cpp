@@ -14,7 +14,7 @@
 namespace asr {
 namespace {
 
-constexpr double most = 1e15;
+constexpr double largest_count = 1e15;
 
 // Calls `visit(key, path)` for each setting that can name a file.
 template <class Config, class Visit>
@@ -48,12 +48,12 @@ std::vector<std::string> relative_to(const std::filesystem::path& folder, std::s
 
 template <class Settings, class Config>
 void running_fields(Settings& settings, Config& config) {
-  settings.field("epochs", config.epochs, {0, most});
-  settings.field("max_steps", config.max_steps, {0, most});
-  settings.field("patience", config.patience, {0, most});
-  settings.field("max_skipped_steps", config.max_skipped_steps, {1, most});
+  settings.field("epochs", config.epochs, {0, largest_count});
+  settings.field("max_steps", config.max_steps, {0, largest_count});
+  settings.field("patience", config.patience, {0, largest_count});
+  settings.field("max_skipped_steps", config.max_skipped_steps, {1, largest_count});
   settings.field("max_skipped_share", config.max_skipped_share, {0, 1});
-  settings.field("checkpoint_seconds", config.checkpoint_seconds, {0, most});
+  settings.field("checkpoint_seconds", config.checkpoint_seconds, {0, largest_count});
   settings.field("feature_cache_mib", config.feature_cache_mib, {0, 1e9});
   settings.field("micro_batches", config.micro_batches, {1, 1e6});
   settings.field("recompute", config.recompute);
@@ -63,13 +63,13 @@ void running_fields(Settings& settings, Config& config) {
 
 template <class Settings, class Config>
 void recipe_fields(Settings& settings, Config& config) {
-  settings.field("seed", config.seed, {0, most});
+  settings.field("seed", config.seed, {0, largest_count});
   settings.field("pieces", config.pieces, {0, 1e5});
   settings.field("batch_size", config.batch_size, {0, 1e6});
   settings.field("batch_seconds", config.batch_seconds, {0, 1e6});
   settings.field("max_seconds", config.max_seconds, {0.1, 1e5});
   settings.choice("normalize", config.normalize, {"auto", "standard", "turkish", "off"});
-  settings.field("lr", config.schedule.peak, {0, most});
+  settings.field("lr", config.schedule.peak, {0, largest_count});
   settings.field("warmup", config.schedule.warmup, {0, 0.99});
   settings.choice("decay", config.schedule.decay, {"cosine", "linear", "none"});
   settings.field("bytes", config.bytes);
@@ -77,12 +77,12 @@ void recipe_fields(Settings& settings, Config& config) {
   settings.field("reset", config.reset);
   settings.field("keep_optimizer", config.keep_optimizer);
   settings.field("keep_vocabulary", config.keep_vocabulary);
-  settings.field("limit_train", config.limit_train, {-most, most});
-  settings.field("limit_dev", config.limit_dev, {-most, most});
+  settings.field("limit_train", config.limit_train, {-largest_count, largest_count});
+  settings.field("limit_dev", config.limit_dev, {-largest_count, largest_count});
   settings.choice("order", config.order, {"shuffled", "shortest", "longest"});
   settings.choice("best_by", config.best_by, {"wer", "loss", "last"});
-  settings.field("min_gain", config.min_gain, {0, most});
-  settings.field("plateau_epochs", config.plateau_epochs, {0, most});
+  settings.field("min_gain", config.min_gain, {0, largest_count});
+  settings.field("plateau_epochs", config.plateau_epochs, {0, largest_count});
   settings.field("plateau_factor", config.plateau_factor, {1e-9, 1});
   settings.field("batch_per_tower", config.batch_per_tower);
 }
@@ -91,7 +91,7 @@ template <class Settings, class Options>
 void optimizer_fields(Settings& settings, Options& options) {
   settings.choice("type", options.kind, {"adamw", "sgd"});
   settings.field("weight_decay", options.weight_decay, {0, 1});
-  settings.field("clip", options.clip, {0, most});
+  settings.field("clip", options.clip, {0, largest_count});
   if (options.kind == OptimizerOptions::Kind::sgd) {
     settings.field("momentum", options.momentum, {0, 0.9999});
   } else {

@@ -10,7 +10,7 @@ namespace asr {
 namespace {
 
 // Of OpenFst's "const" automaton.
-struct State {
+struct FstState {
   float final_weight;  // infinite unless a word ends here
   std::uint32_t first_arc;
   std::uint32_t arcs;
@@ -56,7 +56,7 @@ ScorerPackage::ScorerPackage(MappedBytes file, std::uint64_t offset)
   arc_count_ = sizes[3];
   file_.require_sound(start_ < state_count_ && std::max(state_count_, arc_count_) >> 32U == 0, "vocabulary");
   states_ = round_up<std::uint64_t>(offset + sizeof sizes, 16);
-  arcs_ = round_up<std::uint64_t>(states_ + (state_count_ * sizeof(State)), 16);
+  arcs_ = round_up<std::uint64_t>(states_ + (state_count_ * sizeof(FstState)), 16);
   file_.view(arcs_, arc_count_ * sizeof(Arc));
 }
 
@@ -72,7 +72,7 @@ void ScorerPackage::for_each_word(FunctionRef<bool(std::span<const std::uint32_t
     file_.require_sound(arc.target < state_count_ && depth < longest_word && --steps_left > 0, "vocabulary");
     labels.resize(depth);
     if (depth > 0) labels.back() = arc.symbol - 1;
-    const auto state = file_.read<State>(states_ + (arc.target * sizeof(State)));
+    const auto state = file_.read<FstState>(states_ + (arc.target * sizeof(FstState)));
     if (std::isfinite(state.final_weight) && !visit(labels)) return;
     file_.require_sound(
         std::uint64_t{state.first_arc} + state.arcs <= arc_count_ && waiting.size() < 1U << 20U,
