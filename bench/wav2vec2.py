@@ -63,7 +63,9 @@ class Bench:
     def onnx_session(self) -> onnxruntime.InferenceSession:
         path = self.folder / "model.onnx"
         axes = {"samples": {1: "time"}}
-        torch.onnx.export(self.model, (self.inputs[0],), path, input_names=["samples"], dynamic_axes=axes, dynamo=False)
+        torch.onnx.export(
+            self.model, (self.inputs[0],), path, input_names=["samples"], dynamic_axes=axes, dynamo=False
+        )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = THREADS
         return onnxruntime.InferenceSession(path, options)
@@ -83,7 +85,9 @@ class Bench:
                 session.run(None, {"samples": samples.numpy()})
 
         def with_asr(precision: str) -> Callable[[], None]:
-            return lambda: print(f"  {precision} WER", json.loads(self.ours(*evaluate, precision=precision))["wer"])
+            return lambda: print(
+                f"  {precision} WER", json.loads(self.ours(*evaluate, precision=precision))["wer"]
+            )
 
         works = {f"asr {precision}": with_asr(precision) for precision in precisions}
         report("decoding", works | {"transformers f32": with_torch, "ONNX Runtime f32": with_onnx}, rounds)
@@ -91,7 +95,11 @@ class Bench:
     def time_start(self) -> None:
         path, _ = self.test[0]
         name = f"asr, {soundfile.info(path).duration:.1f} s of audio"
-        report("first transcript", {name: lambda: self.ours("decode", "--model", MODEL, path, precision="auto")}, 7)
+        report(
+            "first transcript",
+            {name: lambda: self.ours("decode", "--model", MODEL, path, precision="auto")},
+            7,
+        )
 
     def time_fine_tuning(self, precision: str, rounds: int) -> None:
         """Both take the same batches, of nearly equal lengths around the median, and do a whole AdamW step."""
@@ -100,13 +108,24 @@ class Bench:
         steps = len(rows) // BATCH
         manifest = self.folder / "some.csv"
         with manifest.open("w") as file:
-            csv.writer(file).writerows([("wav_filename", "transcript"), *((path.resolve(), text) for path, text in rows)])
+            csv.writer(file).writerows(
+                [("wav_filename", "transcript"), *((path.resolve(), text) for path, text in rows)]
+            )
         settings = self.folder / "settings.toml"
         settings.write_text("[augment]\nspeeds = [1.0]\n")
 
         def our_step() -> float:
             with tempfile.TemporaryDirectory() as out:
-                options = ["--config", settings, "--batch-size", BATCH, "--epochs=1", "--best-by=last", "--out", out]
+                options = [
+                    "--config",
+                    settings,
+                    "--batch-size",
+                    BATCH,
+                    "--epochs=1",
+                    "--best-by=last",
+                    "--out",
+                    out,
+                ]
                 self.ours("train", "--init", MODEL, "--train", manifest, *options, precision=precision)
                 return float(json.loads((Path(out) / "metrics.jsonl").read_text())["seconds"]) / steps
 
@@ -114,7 +133,9 @@ class Bench:
         their_step()
         seconds = [(our_step(), their_step()) for _ in range(rounds)]
         ours, theirs = (min(column) for column in zip(*seconds, strict=True))
-        print(f"fine-tuning step, {precision}: asr {ours:.2f} s, transformers {theirs:.2f} s, {theirs / ours:.2f}x")
+        print(
+            f"fine-tuning step, {precision}: asr {ours:.2f} s, transformers {theirs:.2f} s, {theirs / ours:.2f}x"
+        )
 
     def their_fine_tuning(self, rows: list[tuple[Path, str]], precision: str) -> Callable[[], float]:
         model = Wav2Vec2ForCTC.from_pretrained(MODEL, layerdrop=0).train()
@@ -125,8 +146,12 @@ class Bench:
         batches = []
         for first in range(0, len(rows), BATCH):
             paths, texts = zip(*rows[first : first + BATCH], strict=True)
-            tokens = self.processor.tokenizer([text.upper() for text in texts], padding=True, return_tensors="pt")
-            batches.append((self.samples(list(paths)), tokens.input_ids.masked_fill(tokens.attention_mask == 0, -100)))
+            tokens = self.processor.tokenizer(
+                [text.upper() for text in texts], padding=True, return_tensors="pt"
+            )
+            batches.append(
+                (self.samples(list(paths)), tokens.input_ids.masked_fill(tokens.attention_mask == 0, -100))
+            )
 
         def epoch() -> None:
             for samples, labels in batches:

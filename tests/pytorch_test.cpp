@@ -24,10 +24,10 @@ using Tensors = std::vector<Tensor>;
 
 Json record(const std::string& name) { return Json::parse(read_file(stored_file("pytorch.json"))).at(name); }
 
-std::vector<float> values_of(const Json& stored) { return stored.at("values").get<std::vector<float>>(); }
+std::vector<float> floats_in(const Json& stored) { return stored.at("values").get<std::vector<float>>(); }
 
 Tensor tensor_of(Context& ctx, const Json& stored) {
-  return Tensor::from_host(ctx, Shape(stored.at("shape").get<std::vector<Index>>()), values_of(stored));
+  return Tensor::from_host(ctx, Shape(stored.at("shape").get<std::vector<Index>>()), floats_in(stored));
 }
 
 void compare(const Json& stored,
@@ -41,14 +41,14 @@ void compare(const Json& stored,
     const Tensors outputs = op(ctx, {inputs[0], lengths}, inputs);
     REQUIRE(outputs.size() == stored.at("outputs").size());
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      CHECK(largest_difference(outputs[i].to_host(ctx), values_of(stored["outputs"][i])) < 1e-5);
+      CHECK(largest_difference(outputs[i].to_host(ctx), floats_in(stored["outputs"][i])) < 1e-5);
       outputs[i].gradient().tensor(ctx).copy_from(ctx, tensor_of(ctx, stored["upstream"][i]));
     }
     tape.backward();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       CAPTURE(i);
       CHECK(largest_difference(inputs[i].gradient().tensor(ctx).to_host(ctx),
-                               values_of(stored["gradients"][i])) < 1e-5);
+                               floats_in(stored["gradients"][i])) < 1e-5);
     }
   });
 }
@@ -95,7 +95,7 @@ TEST_CASE("Log-mel features match torchaudio", "[pytorch]") {
   const Json stored = record("log_mel");
   const FrontEnd front_end({.normalization = Normalization::none});
   for_each_variant([&] {
-    CHECK(largest_difference(front_end(values_of(stored["audio"])), values_of(stored["features"])) < 3e-4);
+    CHECK(largest_difference(front_end(floats_in(stored["audio"])), floats_in(stored["features"])) < 3e-4);
   });
 }
 
@@ -111,14 +111,14 @@ TEST_CASE("The optimisers match PyTorch, clipping included", "[pytorch]") {
       weights.value.gradient().tensor(ctx).copy_from(ctx, tensor_of(ctx, gradient));
       REQUIRE(optimizer.step(0.1));
     }
-    CHECK(largest_difference(weights.value.to_host(ctx), values_of(stored["final"])) < 2e-6);
+    CHECK(largest_difference(weights.value.to_host(ctx), floats_in(stored["final"])) < 2e-6);
 
     // A gradient that is not finite changes nothing.
     weights.value.gradient().tensor(ctx).copy_from(
         ctx, Tensor::from_host(ctx, {19}, std::vector(19, std::nanf(""))));
     CHECK_FALSE(optimizer.step(0.1));
     CHECK(optimizer.steps() == 5);
-    CHECK(largest_difference(weights.value.to_host(ctx), values_of(stored["final"])) < 2e-6);
+    CHECK(largest_difference(weights.value.to_host(ctx), floats_in(stored["final"])) < 2e-6);
     CHECK(weights.value.gradient().tensor(ctx).to_host(ctx) == std::vector<float>(19));
   }
 }

@@ -39,11 +39,15 @@ def draw(config: dict[str, object], dtype: torch.dtype) -> Wav2Vec2ForCTC:
     return model
 
 
-def results_of(model: Wav2Vec2ForCTC, vocabulary: dict[str, int]) -> tuple[list[list[float]], dict[str, Tensor]]:
+def results_of(
+    model: Wav2Vec2ForCTC, vocabulary: dict[str, int]
+) -> tuple[list[list[float]], dict[str, Tensor]]:
     """Each utterance alone: its logits, and the gradients of the summed CTC losses."""
     logits = []
     for number, (count, text) in enumerate(UTTERANCES):
-        inputs = Wav2Vec2FeatureExtractor()(samples_of(number, count), sampling_rate=16000, return_tensors="pt")
+        inputs = Wav2Vec2FeatureExtractor()(
+            samples_of(number, count), sampling_rate=16000, return_tensors="pt"
+        )
         labels = torch.tensor([[vocabulary[letter] for letter in text.replace(" ", "|")]])
         result = model(inputs.input_values, labels=labels)
         result.loss.backward()
@@ -62,7 +66,10 @@ def start_folder(name: str, config: dict[str, object], vocabulary: object) -> Pa
 
 def with_old_names(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     new, old = "parametrizations.weight.original", "weight_"
-    return {name.replace(f"{new}0", f"{old}g").replace(f"{new}1", f"{old}v"): each for name, each in tensors.items()}
+    return {
+        name.replace(f"{new}0", f"{old}g").replace(f"{new}1", f"{old}v"): each
+        for name, each in tensors.items()
+    }
 
 
 def write_group() -> None:
@@ -84,7 +91,12 @@ def write_layer() -> None:
     french = {token: row for row, token in enumerate(["[PAD]", "|", "C", "É", "B", "A"])}
     config = COMMON | {"hidden_size": 15, "num_attention_heads": 3, "vocab_size": 8, "pad_token_id": 5}
     config |= {"num_conv_pos_embeddings": 5, "num_conv_pos_embedding_groups": 3, "adapter_attn_dim": 4}
-    config |= {"feat_extract_norm": "layer", "conv_bias": True, "do_stable_layer_norm": True, "layer_norm_eps": 1e-3}
+    config |= {
+        "feat_extract_norm": "layer",
+        "conv_bias": True,
+        "do_stable_layer_norm": True,
+        "layer_norm_eps": 1e-3,
+    }
     model = draw(config, torch.float16)
     logits, gradients = results_of(model, english)
     folder = start_folder("layer", config, {"eng": english, "fra": french})
@@ -94,12 +106,18 @@ def write_layer() -> None:
     shards = {name: f"model-{1 + ('encoder' in name)}.safetensors" for name in weights}
     write_json(folder / "model.safetensors.index.json", {"weight_map": shards})
     for shard in set(shards.values()):
-        save_file({name: each.half() for name, each in weights.items() if shards[name] == shard}, folder / shard)
+        save_file(
+            {name: each.half() for name, each in weights.items() if shards[name] == shard}, folder / shard
+        )
     save_file(gradients, folder / "gradients.safetensors")
     write_json(folder / "logits.json", logits)
 
     other = draw(config | {"vocab_size": 6, "pad_token_id": 0}, torch.bfloat16)
-    own = {name: each.bfloat16() for name, each in other.state_dict().items() if "adapter" in name or "lm_head" in name}
+    own = {
+        name: each.bfloat16()
+        for name, each in other.state_dict().items()
+        if "adapter" in name or "lm_head" in name
+    }
     save_file(own, folder / "adapter.fra.safetensors")
     other.load_state_dict(weights | own)
     write_json(folder / "logits.fra.json", results_of(other, french)[0])
