@@ -17,7 +17,14 @@ int convert(const ConvertArguments& args) {
   if (!args.out.ends_with(".safetensors"))
     throw UsageError("--out takes a file whose name ends in .safetensors");
   const StoredModel stored = open_model(args.model, args.alphabet);
-  if (std::error_code absent; std::filesystem::equivalent(stored.file.path(), args.out, absent))
+  // A wav2vec2 model is a whole folder.
+  const std::filesystem::path out = std::filesystem::absolute(args.out);
+  const auto is_the_model = [&](const std::filesystem::path& path) {
+    std::error_code absent;
+    return std::filesystem::exists(out, absent) &&
+           std::filesystem::equivalent(stored.file.path(), path, absent);
+  };
+  if (is_the_model(out) || is_the_model(out.parent_path()))
     throw UsageError("--out would overwrite the model itself");
   write_model(stored, args.out, args.beam);
   print_result(printable(args.out));

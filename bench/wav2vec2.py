@@ -1,7 +1,7 @@
 """Checks and times wav2vec2-base-960h on AN4, beside transformers and ONNX Runtime.
 
-Needs the packages in bench/requirements.txt, and scripts/build. Our times include starting the process, loading
-the model and reading the audio; the peers' include none of these.
+Needs the packages in bench/requirements.txt, and scripts/build. Our decoding times include starting the
+process, loading the model and reading the audio; the peers' include none of these.
 """
 
 import argparse
@@ -73,7 +73,7 @@ class Bench:
     def time_decoding(self, precisions: list[str], rounds: int) -> None:
         """The peers take one utterance at a time: padding changes this model's results in both."""
         session = self.onnx_session()
-        evaluate = ["eval", "--model", MODEL, "--manifest", self.corpus / "test.csv", "--json"]
+        evaluate = ["eval", "--model", MODEL, "--manifest", str(self.corpus / "test.csv"), "--json"]
 
         def with_torch() -> None:
             with torch.inference_mode():
@@ -102,7 +102,7 @@ class Bench:
         )
 
     def time_fine_tuning(self, precision: str, rounds: int) -> None:
-        """Both take the same batches, of nearly equal lengths around the median, and do a whole AdamW step."""
+        """Both take the same batches, of nearly equal lengths near the median, through a whole step."""
         rows = sorted(self.rows("train.csv"), key=lambda row: soundfile.info(row[0]).frames)
         rows = rows[len(rows) // 2 :][:TUNED_UTTERANCES]
         steps = len(rows) // BATCH
@@ -133,9 +133,7 @@ class Bench:
         their_step()
         seconds = [(our_step(), their_step()) for _ in range(rounds)]
         ours, theirs = (min(column) for column in zip(*seconds, strict=True))
-        print(
-            f"fine-tuning step, {precision}: asr {ours:.2f} s, transformers {theirs:.2f} s, {theirs / ours:.2f}x"
-        )
+        print(f"a {precision} step: asr {ours:.2f} s, transformers {theirs:.2f} s, {theirs / ours:.2f}x")
 
     def their_fine_tuning(self, rows: list[tuple[Path, str]], precision: str) -> Callable[[], float]:
         model = Wav2Vec2ForCTC.from_pretrained(MODEL, layerdrop=0).train()

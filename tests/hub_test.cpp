@@ -60,6 +60,20 @@ TEST_CASE("A hub name is downloaded once, into the usual cache", "[hub]") {
   CHECK(hub.requests().empty());
 }
 
+TEST_CASE("A file is remembered as absent only if the hub itself says so", "[hub]") {
+  Hub hub(stored_file("wav2vec2/group"));
+  hub.behave({.explains = false});
+  CHECK(is_the_stored_one("owner/tiny"));
+  CHECK_FALSE(std::filesystem::exists(hub.cached(".no_exist")));
+}
+
+TEST_CASE("Conversion never overwrites the weights that it reads", "[hub]") {
+  const Copy copy("group");
+  CHECK(run_asr({"convert", copy.path(), "--out", copy.path("model.safetensors")}).err ==
+        Mentions{"would overwrite"});
+  CHECK(run_asr({"convert", copy.path(), "--out", copy.path("ours.safetensors")}).status == 0);
+}
+
 TEST_CASE("A download resumes, in the same run or the next", "[hub]") {
   Hub hub(stored_file("wav2vec2/group"));
   hub.behave({.most_bytes = 3000, .answers = 2});
@@ -110,7 +124,7 @@ TEST_CASE("Only what looks like a hub name is taken for one", "[hub]") {
   const Scratch folder;
   folder.write("runs/first/metrics.jsonl", "");
   CHECK(TrainingConfig::parse("init = 'owner/model'", folder / "a.toml").init == "owner/model");
-  CHECK(TrainingConfig::parse("init = 'runs/second'", folder / "a.toml").init == folder / "runs/second");
+  CHECK(TrainingConfig::parse("init = 'runs/first'", folder / "a.toml").init == folder / "runs/first");
 }
 
 TEST_CASE("Pickled weights are refused with the way to convert them, and not downloaded", "[hub]") {
@@ -162,6 +176,10 @@ TEST_CASE("A faulty folder names the file and the cure", "[hub]") {
   const Copy copy("group");
   copy.write("tokenizer_config.json", R"({"pad_token": "<s>"})");
   CHECK(copy.error() == Mentions{"pad_token_id", "is 0", "<s>, is 1"});
+  CHECK(StoredModel(copy.path(), {.new_vocabulary = true}).notes.at(0) ==
+        Mentions{"drawn anew", "pad_token_id"});
+  copy.write("tokenizer_config.json", R"({"tokenizer_class": "Wav2Vec2PhonemeCTCTokenizer"})");
+  CHECK(copy.error() == Mentions{"phonemes", "--alphabet"});
   copy.write("model.safetensors", read_file(copy.path("model.safetensors")).substr(0, 9000));
   CHECK(copy.error() == Mentions{"model.safetensors", "cut short"});
 }

@@ -131,6 +131,25 @@ TEST_CASE("Fine-tuning freezes the feature encoder, keeps the head's rows and wr
   CHECK(project.error("effects") == Mentions{"tempo", "reads the waveform"});
 }
 
+TEST_CASE("A vocabulary keeps its rows in another case, and grows whatever its tokens", "[wav2vec2]") {
+  Project project;
+  fine_tune(project, "group");
+  project.config.limit_train = project.config.limit_dev = project.config.max_steps = 1;
+  project.config.alphabet = project.folder.write("alphabet.txt", " \na\nb\nc\n");
+  project.config.reset = {"layers.1"};
+  project.run();
+  CHECK(project.notes == Mentions{"its own head", "none frozen"});
+
+  std::filesystem::copy(project.config.init, project.folder / "pairs");
+  project.folder.write("pairs/vocab.json",
+                       R"({"<pad>": 0, "<s>": 1, "<unk>": 2, "|": 3, "B": 4, "A": 5, "AB": 6})");
+  project.config.init = project.folder / "pairs";
+  project.config.alphabet.clear();
+  project.config.limit_train = 10;
+  project.run("grown");
+  CHECK(project.notes == Mentions{"7 tokens", "<s><unk> BAABC"});
+}
+
 TEST_CASE("A model without a head learns to write, and then aligns and reads long recordings",
           "[wav2vec2][slow-when-simulated]") {
   Project project;

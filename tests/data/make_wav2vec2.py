@@ -1,4 +1,4 @@
-"""Writes wav2vec2/: tiny random models with transformers' logits and gradients. Needs bench/requirements.txt."""
+"""Writes wav2vec2/: tiny random models with transformers' results. Needs bench/requirements.txt."""
 
 import json
 import math

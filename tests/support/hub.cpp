@@ -94,7 +94,8 @@ std::string Hub::answer(const std::string& request) {
   if (!stored && folder != "/owner/tiny/resolve/main" &&
       folder != fmt::format("/owner/tiny/resolve/{}", commit))
     return reply(404);
-  if (!std::filesystem::exists(folder_ + "/" + file)) return reply(404);
+  if (!std::filesystem::exists(folder_ + "/" + file))
+    return reply(404, conduct_.explains ? "X-Error-Code: EntryNotFound\r\n" : "");
   std::string bytes = read_file(folder_ + "/" + file);
   const std::string revision = fmt::format("X-Repo-Commit: {}\r\n", commit);
   if (!file.ends_with(".safetensors"))
@@ -106,7 +107,7 @@ std::string Hub::answer(const std::string& request) {
                                     file, digest_of(file, bytes), bytes.size()));
   }
 
-  if (method == "HEAD") return reply(200, "ETag: \"the store's own\"\r\n", bytes.size());
+  if (method == "HEAD") return reply(403);  // as for a URL that is signed for GET
   if (conduct_.answers-- <= 0) return reply(503, {}, 4) + "busy";
   if (conduct_.corrupts) ++bytes.back();
   const std::size_t first = conduct_.honours_ranges ? asked : 0;

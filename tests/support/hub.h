@@ -20,7 +20,8 @@ class Hub {
     int answers = 1000;                          ///< With weights, before it gives only errors.
     bool honours_ranges = true;
     bool corrupts = false;
-    std::string token;  ///< Required, if given.
+    bool explains = true;  ///< That a file is absent, as the hub does and a proxy does not.
+    std::string token;     ///< Required, if given.
   };
 
   explicit Hub(std::string folder);

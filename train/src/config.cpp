@@ -36,7 +36,7 @@ std::string relative_to(const std::filesystem::path& folder, std::string_view ke
       (key == "arch" || key == "into") && std::ranges::count(Architecture::presets(), value) > 0;
   std::error_code unreadable;
   const bool on_hub = key == "init" && looks_like_hub_name(value) &&
-                      !std::filesystem::exists(folder / value.substr(0, value.find('/')), unreadable);
+                      !std::filesystem::exists(folder / value.substr(0, value.find(':')), unreadable);
   return value.empty() || preset || on_hub ? value : (folder / value).string();
 }
 

@@ -57,14 +57,18 @@ WordPieces find_pieces(Index count, std::span<const Dataset> sets, Communicator&
 Vocabulary complete_vocabulary(const TrainingConfig& config, const Vocabulary& so_far,
                                std::span<const Dataset> sets, Communicator& peers) {
   if (config.pieces > 0) return find_pieces(config.pieces, sets, peers);
-  if (so_far.alphabet() == nullptr || !config.alphabet.empty() ||
-      (config.keep_vocabulary && so_far.blank() > 0))
-    return so_far;
+  const bool can_grow = so_far.alphabet() != nullptr || so_far.tokens() != nullptr;
+  if (!can_grow || !config.alphabet.empty() || (config.keep_vocabulary && so_far.blank() > 0)) return so_far;
   CharacterCounts characters;
   for (const Dataset& set : sets) {
     if (set.role == Role::train) count_characters(set.corpus, characters);
   }
-  return extend_alphabet(*so_far.alphabet(), characters);
+  if (so_far.tokens() == nullptr) return extend_alphabet(*so_far.alphabet(), characters);
+  std::vector<std::string> spellings = so_far.spellings();
+  for (const std::string& needed : extend_alphabet({}, characters).spellings()) {
+    if (std::ranges::count(spellings, needed) == 0) spellings.push_back(needed);
+  }
+  return Tokens(spellings);
 }
 
 void label(Dataset& set, const ModelDescription& description, int threads) {
@@ -142,7 +146,7 @@ ModelDescription describe_model(const TrainingConfig& config, const std::optiona
   ModelDescription description =
       start ? start->description : ModelDescription{Architecture::find(config.arch)};
   if (!config.into.empty()) description.architecture = Architecture::find(config.into);
-  // No transcript asks for a tag, and an alphabet can grow.
+  // No transcript asks for a tag.
   if (const Tokens* tokens = description.vocabulary.tokens(); tokens != nullptr && !config.keep_vocabulary) {
     if (const std::optional<Alphabet> alphabet = tokens->as_alphabet()) description.vocabulary = *alphabet;
   }

@@ -4,27 +4,26 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "transfer.h"
 
 namespace asr {
 namespace {
 
-// The convolutions that turn samples into frames.
-std::string feature_encoder_of(const Architecture& architecture) {
-  const auto end = std::ranges::find_if(
-      architecture.layers, [](const LayerSpec& layer) { return layer.type != LayerSpec::Type::conv1d; });
-  const Index count = end - architecture.layers.begin();
+// The convolutions that turn samples into frames; none if one is drawn anew, since that must then learn.
+std::string layers_to_freeze(const TrainingConfig& config, const Architecture& architecture) {
+  std::size_t count = 0;
+  for (; count < architecture.layers.size() && architecture.layers[count].type == LayerSpec::Type::conv1d;
+       ++count) {
+    if (any_selects(config.reset, fmt::format("layers.{}.weight", count))) return {};
+  }
   return count == 0 ? "" : fmt::format("layers.0-{}", count - 1);
 }
 
 // Whether the model can already write the language: it has a trained row for nearly every unit.
 bool keeps_head(const TrainingConfig& config, const Vocabulary& known, const Vocabulary& wanted) {
-  const std::set<std::string_view> rows(known.spellings().begin(), known.spellings().end());
-  const auto kept =
-      std::ranges::count_if(wanted.spellings(), [&](const std::string& unit) { return rows.contains(unit); });
-  return 10 * kept >= 9 * wanted.blank() && std::ranges::count(config.reset, "output") == 0;
+  return 10 * (std::ssize(shared_rows(known, wanted)) - 1) >= 9 * wanted.blank() &&
+         !any_selects(config.reset, "output.weight");
 }
 
 }  // namespace
@@ -36,7 +35,7 @@ FineTuning::FineTuning(TrainingConfig& config, const std::optional<StoredModel>&
   if (config.schedule.peak == 0 && config.optimizer.kind == OptimizerOptions::Kind::adamw)
     config.schedule.peak = 1e-4;
   if (config.batch_size == 0 && config.batch_seconds == 0) config.batch_seconds = 20;
-  const std::string encoder = feature_encoder_of(start->description.architecture);
+  const std::string encoder = layers_to_freeze(config, start->description.architecture);
   const auto settles_it = [&](const std::string& layers) { return layers == encoder || layers == no_layers; };
   if (!encoder.empty() && std::ranges::none_of(config.freeze, settles_it))
     config.freeze.insert(config.freeze.begin(), encoder);
@@ -50,8 +49,8 @@ std::string FineTuning::finish(const Vocabulary& vocabulary, double steps_an_epo
   if (!length_given_)
     config_.epochs = std::llround(std::clamp(std::ceil(steps / steps_an_epoch), 2.0, 100.0));
   return fmt::format("fine-tuning: {} head, {} frozen, peak rate {:g}{}", kept ? "its own" : "a new",
-                     fmt::join(config_.freeze, " and "), config_.schedule.peak,
-                     length_given_ ? "" : fmt::format(", {} epochs", config_.epochs));
+                     config_.freeze.empty() ? "none" : fmt::format("{}", fmt::join(config_.freeze, " and ")),
+                     config_.schedule.peak, length_given_ ? "" : fmt::format(", {} epochs", config_.epochs));
 }
 
 }  // namespace asr

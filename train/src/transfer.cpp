@@ -32,10 +32,6 @@ bool selects(std::string_view pattern, std::string_view name) {
   return number >= first && number <= take_number(range) && range.empty();
 }
 
-bool any_selects(std::span<const std::string> patterns, std::string_view name) {
-  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return selects(pattern, name); });
-}
-
 // "layers.3" of "layers.3.norm.scale", and "output" of "output.bias".
 std::string_view layer_of(std::string_view name) {
   const std::size_t digit = name.find_first_of("0123456789");
@@ -49,7 +45,7 @@ void require_layers(std::string_view option, std::span<const std::string> patter
       layers.push_back(layer_of(parameter.name));
   }
   for (const std::string& pattern : patterns) {
-    if (pattern == no_layers) continue;
+    if (option == "--freeze" && pattern == no_layers) continue;
     require(std::ranges::any_of(model.parameters(),
                                 [&](const Parameter& each) { return selects(pattern, each.name); }),
             "{} {}: the model has no such weights; its layers are {}", option, pattern,
@@ -60,16 +56,10 @@ void require_layers(std::string_view option, std::span<const std::string> patter
 class Heir {
  public:
   Heir(Context& ctx, const StoredModel& start, const TrainingConfig& config, const Vocabulary& vocabulary)
-      : ctx_(ctx), start_(start), config_(config) {
-    const Vocabulary& known = start.description.vocabulary;
-    std::map<std::string_view, Index> known_rows;
-    for (Index row = 0; row < known.blank(); ++row) known_rows.emplace(known.spellings()[row], row);
-    for (Index row = 0; row < vocabulary.blank(); ++row) {
-      if (const auto found = known_rows.find(vocabulary.spellings()[row]); found != known_rows.end())
-        class_rows_.emplace_back(found->second, row);
-    }
-    class_rows_.emplace_back(known.blank(), vocabulary.blank());
-  }
+      : ctx_(ctx),
+        start_(start),
+        config_(config),
+        class_rows_(shared_rows(start.description.vocabulary, vocabulary)) {}
 
   // `target` is a parameter, or a moment of one. False if the file lacks it.
   bool take(const Parameter& target) const {
@@ -99,6 +89,25 @@ class Heir {
 };
 
 }  // namespace
+
+bool any_selects(std::span<const std::string> patterns, std::string_view name) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return selects(pattern, name); });
+}
+
+std::vector<std::pair<Index, Index>> shared_rows(const Vocabulary& known, const Vocabulary& wanted) {
+  std::map<std::string, Index> known_rows;
+  for (Index row = 0; row < known.blank(); ++row) known_rows.emplace(known.spellings()[row], row);
+  for (Index row = 0; !known.is_of_bytes() && row < known.blank(); ++row) {
+    for (const TextRules::Case other : {TextRules::Case::lower, TextRules::Case::upper})
+      known_rows.emplace(TextRules().in_case(known.spellings()[row], other), row);
+  }
+  std::vector<std::pair<Index, Index>> rows{{known.blank(), wanted.blank()}};
+  for (Index row = 0; row < wanted.blank(); ++row) {
+    if (const auto found = known_rows.find(wanted.spellings()[row]); found != known_rows.end())
+      rows.emplace_back(found->second, row);
+  }
+  return rows;
+}
 
 void inherit_weights(Context& ctx, const StoredModel& start, const TrainingConfig& config, Model& model) {
   require_layers("--freeze", config.freeze, model);

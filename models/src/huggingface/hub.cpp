@@ -7,6 +7,7 @@
 
 #include <cctype>
 #include <cstdlib>
+#include <fstream>
 
 #include "asr/core/check.h"
 #include "asr/core/file.h"
@@ -86,6 +87,13 @@ File lock(const fs::path& path) {
   return file;
 }
 
+// A cache that cannot be written still serves.
+void leave_mark(const fs::path& path) {
+  std::error_code read_only;
+  fs::create_directories(path.parent_path(), read_only);
+  const std::ofstream mark(path);
+}
+
 // A file system without links gets the file itself.
 void link_blob(const fs::path& blob, const fs::path& path) {
   make_folder(path.parent_path());
@@ -146,15 +154,15 @@ std::optional<HubModel::Remote> HubModel::look_up(const std::string& file) {
   require(!is_offline(), "{}: no such file or folder, nor is it in {}; unset HF_HUB_OFFLINE to download it",
           model_, folder_.parent_path().string());
   const Response response = head(request_for(file, "HF_HUB_ETAG_TIMEOUT"));
-  if (response.status == 404 && is_cached()) {
-    make_folder(absence_of(file).parent_path());
-    const File mark(absence_of(file), O_WRONLY | O_CREAT);
+  // A large file lies elsewhere. The hub describes it as it redirects, and the store need not answer a HEAD.
+  const bool linked = !response.header("x-linked-etag").empty();
+  if (!linked && response.status == 404 && is_cached()) {
+    // Only the hub's own word is kept for good, not a proxy's.
+    if (response.header("x-error-code") == "EntryNotFound") leave_mark(absence_of(file));
     return std::nullopt;
   }
-  if (response.status != 200 || !response.failure.empty()) refuse(file, response);
+  if (!linked && (response.status != 200 || !response.failure.empty())) refuse(file, response);
 
-  // A large file's answer comes from elsewhere, after the hub has described it.
-  const bool linked = !response.header("x-linked-etag").empty();
   const std::string digest = digest_in(response.header(linked ? "x-linked-etag" : "etag"));
   const std::string size = response.header("x-linked-size");
   const double bytes = to_number(size.empty() ? response.header("content-length") : size);

@@ -98,14 +98,15 @@ StoredTensors Repository::weights() {
   if (!shards.empty()) return tensors;
 
   require(!has("pytorch_model.bin") && !has("pytorch_model.bin.index.json"),
-          "{}: has only pickled weights, which can run code when they are read. Convert them once with "
+          "{}: has only pickled weights, which can run code when they are read. {} them once with "
           "transformers, "
           "and give the new folder: python -c 'import sys, transformers as t; m, out = sys.argv[1:]; "
           "c = t.AutoConfig.from_pretrained(m); head = \"CTC\" in str(c.architectures); "
           "(t.AutoModelForCTC if head else t.AutoModel).from_pretrained(m).save_pretrained(out); "
           "(t.Wav2Vec2Processor if head else "
           "t.AutoFeatureExtractor).from_pretrained(m).save_pretrained(out)' {} converted",
-          name_, shell_quoted(hub_ ? name_.substr(0, name_.find('@')) : name_));
+          name_, hub_ ? "If a later commit has safetensors, add @COMMIT to the name. Or convert" : "Convert",
+          shell_quoted(hub_ ? name_.substr(0, name_.find('@')) : name_));
   fail("{}: has no model.safetensors; {}", name_,
        hub_ ? "check the name, and that HF_HUB_OFFLINE is not set" : "copy it there");
 }

@@ -197,12 +197,16 @@ StoredModel import_model(huggingface::Repository& repository, const ImportOption
 
   converter.require_all_used();
 
+  std::vector<std::string> notes;
   std::optional<Classes> classes;
   if (const StoredTensor* head = converter.find("lm_head.bias")) {
     head->require_floats("lm_head.bias");
-    classes = read_classes(repository, config, head->shape.elements());
-    require(classes || options.new_vocabulary,
-            "{}: has a CTC head, but no vocab.json to say what it writes; copy it there", repository.name());
+    try {
+      classes = read_classes(repository, config, head->shape.elements());
+    } catch (const Error& error) {
+      if (!options.new_vocabulary) throw;
+      notes.push_back(fmt::format("the head is drawn anew, since its own cannot be used: {}", error.what()));
+    }
   }
   const Vocabulary vocabulary = classes ? Vocabulary(Tokens(classes->spellings)) : Vocabulary();
   const TextRules rules = classes ? TextRules::for_symbols(vocabulary.characters()) : TextRules();
@@ -211,7 +215,10 @@ StoredModel import_model(huggingface::Repository& repository, const ImportOption
 
   Metadata metadata = description.to_metadata();
   metadata["format"] = "wav2vec2, from transformers";
-  return {{repository.folder(), std::move(metadata), std::move(converter).finish()}, std::move(description)};
+  StoredModel model({repository.folder(), std::move(metadata), std::move(converter).finish()},
+                    std::move(description));
+  model.notes = std::move(notes);
+  return model;
 }
 
 }  // namespace asr::wav2vec2

@@ -19,9 +19,7 @@ struct Classes {
   std::vector<std::string> spellings;  ///< Of the head's rows but the blank's.
   Index blank;
 };
-/// Nothing if there is no vocab.json.
-std::optional<Classes> read_classes(huggingface::Repository& repository, const huggingface::JsonValue& config,
-                                    Index rows);
+Classes read_classes(huggingface::Repository& repository, const huggingface::JsonValue& config, Index rows);
 
 /// Without a CTC head, its vocabulary is empty.
 StoredModel import_model(huggingface::Repository& repository, const ImportOptions& options);

@@ -50,10 +50,13 @@ void name_spare_rows(Repository& repository, const JsonValue& settings, std::vec
 
 }  // namespace
 
-std::optional<Classes> read_classes(Repository& repository, const JsonValue& config, Index rows) {
+Classes read_classes(Repository& repository, const JsonValue& config, Index rows) {
   const JsonValue all = repository.json("vocab.json");
-  if (!all) return std::nullopt;
+  require(static_cast<bool>(all),
+          "{}: has a CTC head, but no vocab.json to say what it writes; copy it there", repository.name());
   const JsonValue settings = repository.json("tokenizer_config.json");
+  if (settings["tokenizer_class"].text().find("Phoneme") != std::string::npos)
+    settings["tokenizer_class"].reject("writes phonemes, and asr only text; fine-tune it with an --alphabet");
   const bool by_language = is_by_language(all);
   std::vector<std::string> tokens(rows);
   for (const JsonValue& entry : (by_language ? pick_language(repository, all, settings) : all).items()) {
@@ -90,7 +93,7 @@ std::optional<Classes> read_classes(Repository& repository, const JsonValue& con
     if (token == delimiter) token = " ";
     if (lower) token = TextRules().in_case(token, TextRules::Case::lower);
   }
-  return Classes{std::move(tokens), blank};
+  return {std::move(tokens), blank};
 }
 
 }  // namespace asr::wav2vec2
