@@ -27,8 +27,9 @@ void handle_stop_signals(void (*handler)(int)) {
 }
 
 std::string pace_of(const StepReport& report) {
-  return fmt::format("{:.0f} audio s/s  wait {:.0f}%  {} left", report.audio_seconds_per_second,
-                     100 * report.data_wait, format_duration(report.seconds_left));
+  return fmt::format("{:.{}f} audio s/s  wait {:.0f}%  {} left", report.audio_seconds_per_second,
+                     report.audio_seconds_per_second < 10 ? 1 : 0, 100 * report.data_wait,
+                     format_duration(report.seconds_left));
 }
 
 }  // namespace

@@ -111,8 +111,9 @@ Action define_train(Options& options) {
   args->data.define(options);
   options.choice("--loss", args->loss, {"exact", "pruned"},
                  "Of a transducer; pruned is faster with many word pieces (default: exact)");
-  options.count("--epochs", args->epochs, 1, most,
-                "Passes over the data (default: 30; for wav2vec2, by the amount of data)");
+  options.count(
+      "--epochs", args->epochs, 1, most,
+      "Passes over the data (default: 30; 60 for a new Conformer; for wav2vec2, by the amount of data)");
   options.count("--max-steps", args->max_steps, 1, 1000 * most,
                 "Stop here; without --epochs, also the schedule's length");
   options.count("--batch-size", args->batch_size, 1, 1'000'000,

@@ -27,7 +27,8 @@ struct FrameView {
 
 // `op(ctx, x, inputs)` against `frame(view, inputs)`, making `passes` over arrays of x's size.
 template <class Op, class Frame>
-Case frame_wise(std::vector<Input> inputs, const Frames& lengths, int passes, Op op, Frame frame) {
+Case frame_wise(std::vector<Input> inputs, const Frames& lengths, int passes, const Op& op,
+                const Frame& frame) {
   const Shape shape = inputs[0].shape;
   return {.inputs = std::move(inputs),
           .run =

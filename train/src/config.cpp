@@ -121,6 +121,13 @@ void transducer_fields(Settings& settings, Options& options) {
   settings.field("ctc_weight", options.ctc_weight, {0, 100});
 }
 
+// Attention starts with no sense of what is near, and takes longer to learn.
+Index default_epochs(const TrainingConfig& config) {
+  const bool attends = config.init.empty() &&
+                       std::ranges::any_of(Architecture::find(config.arch).layers, &LayerSpec::is_block);
+  return attends ? 60 : 30;
+}
+
 double default_rate(const TrainingConfig& config) {
   const double from_scratch = config.optimizer.kind == OptimizerOptions::Kind::sgd ? 2e-2 : 2e-3;
   return config.init.empty() ? from_scratch : from_scratch / 4;
@@ -181,7 +188,7 @@ void TrainingConfig::resolve(int towers) {
     dev_batch_size *= towers;
   }
   if (arch.empty() && init.empty()) arch = "ds2-small";
-  if (epochs == 0 && max_steps == 0) epochs = 30;
+  if (epochs == 0 && max_steps == 0) epochs = default_epochs(*this);
   if (batch_size == 0 && batch_seconds == 0) batch_seconds = 40;
   if (schedule.peak == 0) schedule.peak = default_rate(*this);
 }

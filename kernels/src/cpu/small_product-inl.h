@@ -17,13 +17,24 @@ constexpr int held_rows = 6;
 constexpr int held_vectors = lanes >= 16 ? 4 : 2;
 
 template <int vectors>
+using Held = std::array<hn::Vec<Floats>, vectors>;
+
+template <int vectors>
+HWY_INLINE void write_held(const Held<vectors>& sums, bool accumulate, float* row) {
+  for (int j = 0; j < vectors; ++j) {
+    const Whole at{j * lanes};
+    at.store(row, accumulate ? at.load(row) + sums[j] : Real(sums[j]));
+  }
+}
+
+template <int vectors>
 HWY_NOINLINE void multiply_strip(const Left& a, const float* b, Index columns, bool accumulate, float* c) {
   for (Index first = 0; first < a.rows; first += held_rows) {
     std::array<const float*, held_rows> left{};
-    std::array<std::array<hn::Vec<Floats>, vectors>, held_rows> sums{};
+    std::array<Held<vectors>, held_rows> sums{};
     for (int i = 0; i < held_rows; ++i) left[i] = a.data + (std::min(first + i, a.rows - 1) * a.row_stride);
     for (Index k = 0; k < a.depth; ++k) {
-      std::array<hn::Vec<Floats>, vectors> right;
+      Held<vectors> right;
       for (int j = 0; j < vectors; ++j) right[j] = Whole{j * lanes}.load(b + (k * columns)).v;
 #pragma GCC unroll 6
       for (int i = 0; i < held_rows; ++i) {
@@ -33,12 +44,7 @@ HWY_NOINLINE void multiply_strip(const Left& a, const float* b, Index columns, b
     }
 #pragma GCC unroll 6
     for (int i = 0; i < held_rows; ++i) {
-      if (first + i >= a.rows) continue;
-      float* row = c + ((first + i) * columns);
-      for (int j = 0; j < vectors; ++j) {
-        const Whole at{j * lanes};
-        at.store(row, accumulate ? at.load(row) + sums[i][j] : Real(sums[i][j]));
-      }
+      if (first + i < a.rows) write_held<vectors>(sums[i], accumulate, c + ((first + i) * columns));
     }
   }
 }

@@ -174,11 +174,10 @@ __global__ void __launch_bounds__(block_size, 1)
       slopes[i][j] = ((weights[i][j] * slopes[i][j]) - (weight * upstream.means[at])) * op.scale;
     });
     add_weighted_rows(slopes, partners.from(other, own.column), factor_sums);
-    if constexpr (owns_keys)
-      add_weighted_rows(weights, own.of(upstream.dy).from(other, own.column), value_sums);
+    if (owns_keys) add_weighted_rows(weights, own.of(upstream.dy).from(other, own.column), value_sums);
   }
   own.add_to(dfactors, factor_sums);
-  if constexpr (owns_keys) own.add_to(dvalues, value_sums);
+  if (owns_keys) own.add_to(dvalues, value_sums);
 }
 
 }  // namespace

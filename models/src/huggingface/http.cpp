@@ -26,22 +26,20 @@ struct Curl {
     fail("cannot download without libcurl ({}); install the package libcurl4, or give the model's folder",
          dlerror());
   }
-  void* find(const char* name) const {
+  template <class Function>
+  Function* find(const char* name) const {
     void* address = dlsym(library, name);
     require(address != nullptr, "libcurl has no {}; install a newer version of it", name);
-    return address;
+    return reinterpret_cast<Function*>(address);
   }
 
   void* library = open();
-#define ASR_CURL(name) \
-  decltype(&curl_##name) name = reinterpret_cast<decltype(&curl_##name)>(find("curl_" #name))
-  ASR_CURL(global_init);
-  ASR_CURL(easy_init);
-  ASR_CURL(easy_setopt);
-  ASR_CURL(easy_perform);
-  ASR_CURL(easy_strerror);
-  ASR_CURL(easy_cleanup);
-#undef ASR_CURL
+  decltype(&curl_global_init) global_init = find<decltype(curl_global_init)>("curl_global_init");
+  decltype(&curl_easy_init) easy_init = find<decltype(curl_easy_init)>("curl_easy_init");
+  decltype(&curl_easy_setopt) easy_setopt = find<decltype(curl_easy_setopt)>("curl_easy_setopt");
+  decltype(&curl_easy_perform) easy_perform = find<decltype(curl_easy_perform)>("curl_easy_perform");
+  decltype(&curl_easy_strerror) easy_strerror = find<decltype(curl_easy_strerror)>("curl_easy_strerror");
+  decltype(&curl_easy_cleanup) easy_cleanup = find<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
 };
 
 const Curl& curl() {
