@@ -5,6 +5,7 @@ process, loading the model and reading the audio; the peers' include none of the
 """
 
 import argparse
+import copy
 import csv
 import json
 import subprocess
@@ -51,14 +52,21 @@ class Bench:
     def compare_logits(self) -> None:
         manifest = self.corpus / "test.csv"
         lines = self.ours("decode", "--model", MODEL, "--manifest", manifest, "--save-logits", self.folder)
-        largest, same = 0.0, 0
+        exact = copy.deepcopy(self.model).double()
+        gaps, same = [], 0
         for (path, _), samples, line in zip(self.test, self.inputs, lines.splitlines(), strict=True):
             with torch.inference_mode():
-                theirs = self.model(samples).logits[0].numpy()
-            blank_first = np.roll(np.load(self.folder / f"{path.stem}.npy"), 1, axis=1)
-            largest = max(largest, float(np.abs(blank_first - theirs).max()))
+                theirs, truth = (
+                    self.model(samples).logits[0].numpy(),
+                    exact(samples.double()).logits[0].numpy(),
+                )
+            ours = np.roll(np.load(self.folder / f"{path.stem}.npy"), 1, axis=1)  # the blank goes first
+            gaps.append([np.abs(a - b).max() for a, b in [(ours, theirs), (ours, truth), (theirs, truth)]])
             same += line.split("\t")[1].split() == self.processor.decode(theirs.argmax(axis=1)).split()
-        print(f"logits within {largest:.2g}; {same} of {len(self.test)} transcripts are the same")
+        pairs = ["ours and theirs", "ours and their float64", "theirs and their float64"]
+        for pair, own in zip(pairs, np.array(gaps).T, strict=True):
+            print(f"logits, {pair}: within {own.max():.2g}; {(own <= 2e-3).sum()} utterances within 2e-3")
+        print(f"{same} of {len(self.test)} transcripts are the same")
 
     def onnx_session(self) -> onnxruntime.InferenceSession:
         path = self.folder / "model.onnx"

@@ -21,8 +21,10 @@ Doubles attend(const AttentionSize& size, const std::vector<Doubles>& in) {
       const double* q = &in[0][at(query)];
       Doubles weights(size.lengths[b]);
       for (Index key = 0; key < size.lengths[b]; ++key)
-        weights[key] = std::exp(std::inner_product(q, q + size.head_size, &in[1][at(key)], 0.0) /
-                                std::sqrt(size.head_size));
+        weights[key] =
+            std::inner_product(q, q + size.head_size, &in[1][at(key)], 0.0) / std::sqrt(size.head_size);
+      const double largest = std::ranges::max(weights);
+      for (double& weight : weights) weight = std::exp(weight - largest);
       const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
       for (Index key = 0; key < size.lengths[b]; ++key) {
         const double weight =
@@ -40,8 +42,9 @@ Case attention(const AttentionSize& size) {
   const Index width = size.heads * size.head_size;
   double pairs = 0;
   for (const double length : size.lengths) pairs += length * length;
-  return {.inputs = {random_sequence("queries", size.lengths, width, size.spread),
-                     random_sequence("keys", size.lengths, width, 2),
+  Input keys = random_sequence("keys", size.lengths, width, 2);
+  for (float& value : keys.values) value += size.key_offset;
+  return {.inputs = {random_sequence("queries", size.lengths, width, size.spread), keys,
                      random_sequence("values", size.lengths, width)},
           .run =
               [=](Context& ctx, const std::vector<Tensor>& in) {

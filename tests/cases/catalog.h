@@ -38,6 +38,7 @@ struct AttentionSize {
   Index head_size;
   bool dropout = false;
   float spread = 2;  ///< Of the queries.
+  float key_offset = 0;
 };
 Case attention(const AttentionSize& size);
 

@@ -55,7 +55,8 @@ std::vector<Case> attentions() {
           attention({{64, 7}, 1, 64}),
           attention({{3, 66}, 1, 80, true}),
           attention({{9}, 2, 131}),
-          attention({{131, 65}, 1, 8, false, 60})};  // scores hundreds apart
+          attention({{131, 65}, 1, 8, false, 60}),      // scores hundreds apart
+          attention({{9, 20}, 2, 8, false, 2, 5000})};  // and scores of thousands, close together
 }
 
 std::vector<Case> group_norms() {

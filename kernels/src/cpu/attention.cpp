@@ -54,10 +54,19 @@ class Head {
       std::copy_n(array + offset(time), op_.head_size, to + (time * padded_size()));
     return copy;
   }
-  // [head_size, padded_length]
-  Tensor columns(const float* array) const {
+  Tensor centred_keys() const {
+    Tensor keys = rows(op_.keys);
+    float* const first = keys.data();
+    for (Index time = length() - 1; time >= 0; --time) {
+      float* const key = first + (time * padded_size());
+      for_each_vector(padded_size(), [=](auto at) HWY_ATTR { at.store(key, at.load(key) - at.load(first)); });
+    }
+    return keys;
+  }
+  // [head_size, padded_length], from such rows.
+  Tensor columns(const Tensor& rows) const {
     Tensor copy = team_.zeros({op_.head_size, padded_length()});
-    transpose_words({array + offset(0), width()}, length(), op_.head_size, {copy.data(), padded_length()});
+    transpose_words({rows.data(), padded_size()}, length(), op_.head_size, {copy.data(), padded_length()});
     return copy;
   }
   // array += `count` padded rows; nothing if it is null.
@@ -94,7 +103,7 @@ void attend(const Team& team, const AttentionForward& args, const Head& head) {
   const Attention& op = args.op;
   const Index stride = head.padded_length();
   const float scale = head.scale();
-  const Tensor keys = head.columns(op.keys);
+  const Tensor keys = head.columns(head.centred_keys());
   const Tensor values = head.rows(op.values);
   const Tensor weights = team.scratch({block_queries, stride});
   const Tensor results = team.scratch({block_queries, head.padded_size()});
@@ -132,10 +141,10 @@ void attend_backward(const Team& team, const AttentionBackward& args, const Head
   const Index stride = head.padded_length();
   const Index size = head.padded_size();
   const float scale = head.scale();
-  const Tensor key_columns = head.columns(op.keys);
-  const Tensor value_columns = head.columns(op.values);
+  const Tensor keys = head.centred_keys();
+  const Tensor key_columns = head.columns(keys);
+  const Tensor value_columns = head.columns(head.rows(op.values));
   const Tensor queries = head.rows(op.queries);
-  const Tensor keys = head.rows(op.keys);
   const Tensor dy = head.rows(args.dy);
   const Tensor weights = team.scratch({block_queries, stride});
   const Tensor dscores = team.scratch({block_queries, stride});

@@ -54,6 +54,9 @@ struct Share {
         start((utterance * op.frames.time * width) + (Index{head} * size)) {}
 
   __device__ Region of(const float* array) const { return {array + start, width, length, size}; }
+  __device__ Region centred(const float* keys) const {
+    return {keys + start, width, length, size, keys + start};
+  }
 
   // Calls `body(i, j, offset)` for this thread's elements of the block's result, in frames below `end`.
   template <class Body>
@@ -89,7 +92,7 @@ __global__ void __launch_bounds__(block_size, 1)
   std::array<float, tile_share> largest{lowest, lowest, lowest, lowest};
   std::array<float, tile_share> sums{};  // of this thread's keys
   for (int key = 0; own.first < own.length && key < own.length; key += tile_side) {
-    Tile weights = dots_of_rows(own.of(op.queries).from(own.first, 0), own.of(op.keys).from(key, 0));
+    Tile weights = dots_of_rows(own.of(op.queries).from(own.first, 0), own.centred(op.keys).from(key, 0));
 #pragma unroll
     for (int i = 0; i < tile_share; ++i) {
       float peak = largest[i];
@@ -156,12 +159,12 @@ __global__ void __launch_bounds__(block_size, 1)
     attend_backward_kernel(DeviceAttention op, Upstream upstream, float* dfactors, float* dvalues) {
   const Share own(op);
   if (own.first >= own.length) return;
-  const Region partners = own.of(owns_keys ? op.queries : op.keys);
+  const Region owned = owns_keys ? own.centred(op.keys) : own.of(op.queries);
+  const Region partners = owns_keys ? own.of(op.queries) : own.centred(op.keys);
   Tile factor_sums{};
   Tile value_sums{};
   for (int other = 0; other < own.length; other += tile_side) {
-    Tile weights =
-        dots_of_rows(own.of(owns_keys ? op.keys : op.queries).from(own.first, 0), partners.from(other, 0));
+    Tile weights = dots_of_rows(owned.from(own.first, 0), partners.from(other, 0));
     Tile slopes = dots_of_rows(own.of(owns_keys ? op.values : upstream.dy).from(own.first, 0),
                                own.of(owns_keys ? upstream.dy : op.values).from(other, 0));
     for_each_held([&](int i, int j) {

@@ -45,9 +45,15 @@ struct Region {
   int stride;
   int rows;
   int columns;
+  const float* origin = nullptr;  // a row to subtract from each, or null
 
+  __device__ float at(int row, int column) const {
+    if (row >= rows || column >= columns) return 0;
+    return data[(Index{row} * stride) + column] - (origin != nullptr ? origin[column] : 0);
+  }
   __device__ Region from(int row, int column) const {
-    return {data + (Index{row} * stride) + column, stride, rows - row, columns - column};
+    return {data + (Index{row} * stride) + column, stride, rows - row, columns - column,
+            origin != nullptr ? origin + column : nullptr};
   }
 };
 
@@ -57,10 +63,7 @@ __device__ inline float* shared_tile(int which) {
 
 __device__ inline void share_tile(const Region& region, float* shared) {
   for_each_held([&](int i, int j) {
-    const int row = tile_row(i);
-    const int column = tile_column(j);
-    shared[(row * tile_pitch) + column] =
-        row < region.rows && column < region.columns ? region.data[(Index{row} * region.stride) + column] : 0;
+    shared[(tile_row(i) * tile_pitch) + tile_column(j)] = region.at(tile_row(i), tile_column(j));
   });
 }
 

@@ -6,6 +6,9 @@ namespace asr::kernels {
 
 /// For each head, y = dropout(softmax(q k^T / sqrt(head_size))) v over an utterance's real frames, in f32 at
 /// any precision. The weights are never held whole: the backward pass makes them again.
+///
+/// Keys are taken relative to the first, which changes no weight. Trained keys can share so large a part that
+/// scores reach 10,000, and f32 would round their differences away.
 struct Attention {
   Frames frames;
   Index heads;
