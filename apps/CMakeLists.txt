@@ -10,14 +10,18 @@ add_executable(asr
   align.cpp check.cpp check_report.cpp command_line.cpp commands.cpp compute.cpp console.cpp convert.cpp
   data_options.cpp decode.cpp doctor.cpp eval.cpp evaluation.cpp formats.cpp info.cpp inputs.cpp lm_build.cpp
   lm_score.cpp lm_text.cpp lm_tune.cpp main.cpp model_options.cpp output.cpp progress.cpp progress_bar.cpp search.cpp
-  tensorboard.cpp towers.cpp train.cpp transcription.cpp
+  report.cpp step_log.cpp stream_printer.cpp streaming.cpp tensorboard.cpp towers.cpp train.cpp transcription.cpp
   deepspeech/client.cpp deepspeech/command.cpp deepspeech/export.cpp deepspeech/native.cpp deepspeech/source.cpp
-  deepspeech/testing.cpp deepspeech/training.cpp)
+  deepspeech/testing.cpp deepspeech/training.cpp
+  report/chart.cpp report/history.cpp report/html.cpp report/page.cpp report/spectrogram.cpp)
 target_compile_definitions(asr PRIVATE ASR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(asr PRIVATE asr::train asr_cases asr_deepspeech_flags CLI11::CLI11 fmt::fmt ${ASR_JSON})
+target_link_libraries(asr PRIVATE asr::train asr_cases asr_deepspeech_flags CLI11::CLI11 fmt::fmt ZLIB::ZLIB ${ASR_JSON})
 asr_compile_options(asr)
 # CLI11 takes as long to compile as all the rest.
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-if(NOT ASR_SIMULATED_GPU)
+if(ASR_INSTALL)
   install(TARGETS asr)
+  install(FILES completion/asr.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME asr)
+  install(FILES completion/asr.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+  install(FILES completion/asr.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions RENAME _asr)
 endif()

@@ -8,7 +8,9 @@
 #include <cmath>
 #include <filesystem>
 #include <map>
+#include <sstream>
 
+#include "asr/models/architecture.h"
 #include "console.h"
 
 namespace asr::app {
@@ -29,6 +31,43 @@ void add_parsed(CLI::App& command, const std::string& name, const std::string& p
     if (!accept(text)) throw CLI::ValidationError(fmt::format("{} takes {}, not \"{}\"", name, wanted, text));
   };
   command.add_option_function<std::string>(name, parse, help)->type_name(placeholder);
+}
+
+// Its placeholder's alternatives, as in "auto|cpu|cuda[:0,1]". Upper case stands for a file or a number.
+std::vector<std::string> choices_of(const CLI::Option& option) {
+  if (option.get_name() == "--arch" && option.get_expected_min() > 0) return Architecture::presets();
+  std::vector<std::string> choices;
+  std::istringstream placeholder(option.get_type_name());
+  for (std::string choice; std::getline(placeholder, choice, '|');) {
+    if (choice[0] >= 'a' && choice[0] <= 'z') choices.push_back(choice.substr(0, choice.find('[')));
+  }
+  return choices;
+}
+
+// For a shell: what the last word may become, a line each. Nothing where a file is wanted.
+void print_completions(const CLI::App* command, std::span<const std::string> words) {
+  if (words.empty()) return;
+  const std::string begun = words.back() == "=" ? "" : words.back();  // bash cuts --option=value in three
+  const CLI::Option* awaiting = nullptr;
+  for (const std::string& word : words.first(words.size() - 1)) {
+    const auto named =
+        command->get_subcommands([&](const CLI::App* each) { return each->get_name() == word; });
+    if (!named.empty()) command = named[0];
+    if (word != "=") awaiting = word.starts_with("--") ? command->get_option_no_throw(word) : nullptr;
+  }
+  std::vector<std::string> candidates;
+  if (awaiting != nullptr && awaiting->get_expected_min() > 0) {
+    candidates = choices_of(*awaiting);
+  } else if (begun.starts_with('-')) {
+    for (const CLI::Option* option : command->get_options()) {
+      for (const std::string& name : option->get_lnames()) candidates.push_back("--" + name);
+    }
+  } else {
+    for (const CLI::App* each : command->get_subcommands({})) candidates.push_back(each->get_name());
+  }
+  for (const std::string& candidate : candidates) {
+    if (candidate.starts_with(begun)) print_result(candidate);
+  }
 }
 
 }  // namespace
@@ -173,6 +212,11 @@ int dispatch(std::span<const Subcommand> subcommands, std::span<const std::strin
     command->footer("Example:\n  " + subcommand.example);
     Options options(*command);
     if (subcommand.define != nullptr) actions[command] = subcommand.define(options);
+  }
+
+  if (!arguments.empty() && arguments[0] == "complete") {
+    print_completions(&app, arguments.subspan(1));
+    return 0;
   }
 
   // The innermost, and its full name.

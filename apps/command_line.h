@@ -63,7 +63,7 @@ struct Subcommand {
   Action (*define)(Options& options);
 };
 
-/// Parses and runs. Help and wrong usage are printed here.
+/// Parses and runs. Help and wrong usage are printed here, as is what `asr complete WORDS` tells a shell.
 int dispatch(std::span<const Subcommand> subcommands, std::span<const std::string> arguments);
 
 /// Only parses, into the options that `define` binds. Throws a UsageError.

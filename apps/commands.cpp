@@ -18,6 +18,8 @@ int run_command(std::span<const std::string> arguments) {
                  define_decode},
       Subcommand{"eval", "Measure a model's word and character error rates.",
                  "asr eval --model runs/first --manifest test.csv", define_eval},
+      Subcommand{"report", "Show a run's curves and its worst utterances, as one HTML page.",
+                 "asr report runs/first", define_report},
       Subcommand{"align", "Find the times of a known transcript's words.",
                  "asr align --model runs/first --transcript talk.txt --format srt talk.wav", define_align},
       Subcommand{"lm", "Build, score and tune language models.", "asr lm build text.txt --out words.lm",

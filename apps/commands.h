@@ -11,6 +11,7 @@ Action define_check(Options& options);
 Action define_train(Options& options);
 Action define_decode(Options& options);
 Action define_eval(Options& options);
+Action define_report(Options& options);
 Action define_align(Options& options);
 Action define_lm_build(Options& options);
 Action define_lm_score(Options& options);

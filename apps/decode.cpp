@@ -12,6 +12,7 @@
 #include "model_options.h"
 #include "output.h"
 #include "search.h"
+#include "streaming.h"
 #include "transcription.h"
 
 namespace asr::app {
@@ -25,6 +26,7 @@ struct DecodeArguments {
   std::vector<std::string> logits;
   std::optional<double> frame_seconds;
   OutputOptions output{"text"};
+  StreamArguments stream;
   SearchArguments search;
   ComputeOptions compute;
 };
@@ -50,6 +52,15 @@ int decode_audio(const DecodeArguments& args) {
   };
   const auto keep = args.save_logits.empty() ? Transcriber::Keep::words : Transcriber::Keep::logits_too;
   return transcribe_files(*transcriber, ctx->threads(), inputs, write, keep) == 0 ? 0 : 1;
+}
+
+int decode_stream(const DecodeArguments& args) {
+  if (args.inputs.size() != 1 || args.output.goes_to_folder() || !args.save_logits.empty())
+    throw UsageError("--stream takes one file or -, and neither --out nor --save-logits");
+  if (args.model.empty()) throw UsageError("--model is required");
+  const std::unique_ptr<Context> ctx = args.compute.open();
+  args.stream.transcribe(args.search.open(*ctx, args.model), args.inputs[0], args.output.format());
+  return 0;
 }
 
 // Other programs often save a softmax, which as logits would be almost flat.
@@ -127,6 +138,7 @@ int decode(const DecodeArguments& args) {
     throw UsageError("--n-best needs --format json");
   if (args.logits.empty() ? args.frame_seconds.has_value() : !args.save_logits.empty())
     throw UsageError("--frame-seconds goes only with --logits, and --save-logits only with audio");
+  if (args.stream.is_asked_for(args.output.format())) return decode_stream(args);
   return args.logits.empty() ? decode_audio(args) : decode_logits(args);
 }
 
@@ -138,6 +150,7 @@ Action define_decode(Options& options) {
   options.text("--model", "MODEL", args->model, model_help);
   options.manifests("--manifest", args->manifests, "Transcribe this manifest's recordings");
   args->output.define(options);
+  args->stream.define(options);
   args->search.define(options);
   args->search.define_n_best(options);
   options.text("--save-logits", "DIR", args->save_logits,

@@ -55,7 +55,7 @@ void print_as_json(const Evaluation& evaluation, std::optional<Index> worst) {
               {"skipped", evaluation.skipped}};
   if (worst) {
     object["worst"] = object["confusions"] = Json::array();
-    for (const auto& [input, hypothesis, edits, loss] : evaluation.worst(*worst))
+    for (const auto& [input, hypothesis, edits, loss, timed] : evaluation.worst(*worst))
       object["worst"].push_back({{"audio", input.audio},
                                  {"errors", edits.total()},
                                  {"reference", input.text},
@@ -69,7 +69,7 @@ void print_as_json(const Evaluation& evaluation, std::optional<Index> worst) {
 
 void print_worst(const Evaluation& evaluation, Index count) {
   print_result("\nThe worst utterances:");
-  for (const auto& [input, hypothesis, edits, loss] : evaluation.worst(count)) {
+  for (const auto& [input, hypothesis, edits, loss, timed] : evaluation.worst(count)) {
     print_result(fmt::format("{:>5}  {}\n       said: {}\n       got:  {}", edits.total(),
                              printable(input.audio), printable(input.text), printable(hypothesis)));
   }

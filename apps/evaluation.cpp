@@ -60,6 +60,7 @@ Evaluation evaluate(const Transcriber& transcriber, int threads, const Manifest&
     Evaluation::Row& row = evaluation.rows.emplace_back(Evaluation::Row{input, result.transcript.text});
     row.input.text = transcriber.model().description().text_rules.normalize(input.text);
     row.words = evaluation.errors.add(row.input.text, row.hypothesis);
+    if (row.words.total() > 0) row.timed = result.transcript.words;
     if (with_losses)
       row.loss = loss_of(host, result.logits, row.input.text, transcriber.model().description().vocabulary);
   };

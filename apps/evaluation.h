@@ -12,6 +12,7 @@ struct Evaluation {
     Edits words;
     double loss =
         std::numeric_limits<double>::quiet_NaN();  ///< CTC's, if asked for and the text can be spelt.
+    std::vector<Word> timed;                       ///< The hypothesis's words, if it has an error.
   };
 
   struct Confusion {

@@ -83,7 +83,8 @@ std::string as_nist_field(std::string_view text) { return replacing(as_nist_text
 
 }  // namespace
 
-std::string to_json_line(const Utterance& input, double duration, const Transcript& transcript) {
+std::string to_json_line(const Utterance& input, double duration, const Transcript& transcript,
+                         std::optional<bool> is_final) {
   using Json = nlohmann::ordered_json;
   const auto rounded = [](double value) { return std::round(value * 1e4) / 1e4; };
   Json object{{"audio", input.audio},
@@ -91,6 +92,7 @@ std::string to_json_line(const Utterance& input, double duration, const Transcri
               {"duration", rounded(duration)},
               {"words", Json::array()}};
   if (!input.excerpt.is_whole()) object["offset"] = input.excerpt.start;
+  if (is_final) object["final"] = *is_final;
   if (!input.id.empty()) object["id"] = input.id;
   for (const Word& word : transcript.words) {
     object["words"].push_back({{"word", word.text},
@@ -104,17 +106,16 @@ std::string to_json_line(const Utterance& input, double duration, const Transcri
 }
 
 // SRT has no escapes, but players look for tags and arrows in it. An invisible word joiner breaks those.
-std::string to_srt(const Transcript& transcript) {
+std::string to_srt(const Transcript& transcript, Index& cues) {
   std::string text;
-  int number = 0;
   for (const Cue& cue : cues_of(transcript))
-    text += std::to_string(++number) + "\n" +
+    text += std::to_string(++cues) + "\n" +
             format_cue(cue, ',', {{'<', "<\u2060"}, {'>', "\u2060>"}, {'{', "{\u2060"}, {'\\', "\\\u2060"}});
   return text;
 }
 
-std::string to_vtt(const Transcript& transcript) {
-  std::string text = "WEBVTT\n\n";
+std::string to_vtt_cues(const Transcript& transcript) {
+  std::string text;
   for (const Cue& cue : cues_of(transcript))
     text += format_cue(cue, '.', {{'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}});
   return text;

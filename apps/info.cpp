@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "asr/models/encoder_stream.h"
 #include "asr/models/model.h"
 #include "commands.h"
 #include "console.h"
@@ -38,6 +39,8 @@ void print_summary(const StoredModel& stored, const Model& model) {
                         features.hop_ms));
   row("output", fmt::format("{}, a frame every {:g} ms", model.transducer() != nullptr ? "transducer" : "CTC",
                             1000 * model.output_frame_seconds()));
+  const std::optional<std::string> obstacle = obstacle_to_streaming(stored.description.architecture);
+  row("streams", obstacle ? "no: " + *obstacle : "yes");
   row("alphabet",
       fmt::format("\"{}\" ({} {})", vocabulary.listing(), vocabulary.blank(), vocabulary.unit_name()));
   row("text", stored.file.metadata("text_normalization"));
@@ -64,6 +67,7 @@ int info(const InfoArguments& args) {
                 {"family", model.transducer() != nullptr ? "transducer" : "ctc"},
                 {"sample_rate", model.front_end().options().sample_rate},
                 {"frame_seconds", model.output_frame_seconds()},
+                {"streams", !obstacle_to_streaming(stored.description.architecture)},
                 {"alphabet", stored.description.vocabulary.spellings()},
                 {"blank", stored.description.vocabulary.blank()},
                 {"architecture", architecture}});

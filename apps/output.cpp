@@ -59,8 +59,8 @@ void OutputOptions::write(const Utterance& input, double duration, Transcript tr
   if (format_ == "text")
     text = (alone || !folder_.empty() ? "" : printable(audio) + "\t") + printable(transcript.text) + "\n";
   if (format_ == "json") text = to_json_line(input, duration, transcript);
-  if (format_ == "srt") text = to_srt(transcript);
-  if (format_ == "vtt") text = to_vtt(transcript);
+  if (Index cues = 0; format_ == "srt") text = to_srt(transcript, cues);
+  if (format_ == "vtt") text = vtt_header + to_vtt_cues(transcript);
   if (format_ == "ctm") text = to_ctm(stem_of(audio), transcript);
   if (folder_.empty()) {
     print_text(text);

@@ -15,6 +15,7 @@ class OutputOptions {
 
   void define(Options& options);
   const std::string& format() const { return format_; }
+  bool goes_to_folder() const { return !folder_.empty(); }
 
   /// Before any work: throws if the inputs cannot be written so.
   void prepare(const Manifest& inputs) const;

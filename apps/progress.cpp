@@ -42,8 +42,9 @@ int QuietObserver::stop_signal() { return stop_requested_by; }
 
 void QuietObserver::release_signals() { handle_stop_signals(SIG_DFL); }
 
-ProgressDisplay::ProgressDisplay(Style style, std::string tensorboard)
+ProgressDisplay::ProgressDisplay(Style style, const std::filesystem::path& run, std::string tensorboard)
     : style_(style),
+      steps_(run),
       tensorboard_folder_(std::move(tensorboard)),
       terminal_(style == Style::automatic && can_redraw()) {}
 
@@ -66,6 +67,7 @@ void ProgressDisplay::started() {
 
 void ProgressDisplay::stepped(const StepReport& report) {
   latest_ = report;
+  steps_.add(report);
   if (tensorboard_) tensorboard_->add(report);
   if (style_ == Style::none) return;
   if (terminal_ ? bar_shown_ && since_shown_.seconds() < 0.1 : since_shown_.seconds() < 30) return;
@@ -82,6 +84,7 @@ void ProgressDisplay::stepped(const StepReport& report) {
 }
 
 void ProgressDisplay::validated(const EpochMetrics& metrics, bool best) {
+  steps_.flush();
   if (tensorboard_) tensorboard_->add(metrics);
   if (style_ == Style::none) return;
   const std::string dev = std::isnan(metrics.dev_loss)

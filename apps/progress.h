@@ -2,6 +2,7 @@
 
 #include "asr/core/stopwatch.h"
 #include "asr/train/trainer.h"
+#include "step_log.h"
 #include "tensorboard.h"
 
 namespace asr::app {
@@ -26,8 +27,8 @@ class ProgressDisplay final : public QuietObserver {
  public:
   enum class Style : std::uint8_t { automatic, lines, none };
 
-  /// With a folder, it also logs there for TensorBoard.
-  ProgressDisplay(Style style, std::string tensorboard);
+  /// It logs the steps in `run`, and for TensorBoard too unless that folder is empty.
+  ProgressDisplay(Style style, const std::filesystem::path& run, std::string tensorboard);
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay() override;
@@ -42,6 +43,7 @@ class ProgressDisplay final : public QuietObserver {
   void erase_bar();
 
   Style style_;
+  StepLog steps_;
   std::string tensorboard_folder_;
   std::optional<TensorBoardLog> tensorboard_;
   bool terminal_;

@@ -62,7 +62,7 @@ SearchOptions SearchArguments::options(bool for_transducer) const {
   for (const std::string& entry : hot_words_) search.hot_words.push_back(parse_hot_word(entry));
   if (!language_model_.empty()) search.language_model = open_language_model(language_model_);
   if (!vocabulary_.empty()) search.closed_vocabulary = vocabulary_ == "closed";
-  const Index wide = for_transducer ? 16 : 100;
+  const Index wide = wide_beam(for_transducer);
   search.beam =
       static_cast<int>(beam_.value_or(search.language_model || !hot_words_.empty() || n_best_ ? wide : 1));
   search.n_best = static_cast<int>(n_best_.value_or(1));

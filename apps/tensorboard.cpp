@@ -45,7 +45,7 @@ void write_event(File& file, const std::string& fields) {
 }  // namespace
 
 TensorBoardLog::TensorBoardLog(std::filesystem::path folder) : folder_(std::move(folder)) {
-  file_of("train");
+  make_folder(folder_ / "train");
 }
 
 File& TensorBoardLog::file_of(const std::string& run) {
@@ -54,6 +54,9 @@ File& TensorBoardLog::file_of(const std::string& run) {
     File file(folder_ / run / fmt::format("events.out.tfevents.{:.0f}.asr.{}", now(), getpid()),
               O_WRONLY | O_CREAT | O_APPEND);
     write_event(file, field(3, sized, "brain.Event:2"));
+    // A session's start: TensorBoard forgets what an earlier one logged from this step on.
+    write_event(file,
+                field(2, variable, varint(first_step_)) + field(7, sized, field(1, variable, varint(1))));
     files_.emplace(run, std::move(file));
   }
   return files_.at(run);
@@ -67,11 +70,16 @@ void TensorBoardLog::add(const std::string& run, std::string_view tag, Index ste
 }
 
 void TensorBoardLog::add(const StepReport& report) {
+  if (first_step_ == 0) first_step_ = report.step;
   add("train", "step_loss", report.step, report.step_loss);
   add("train", "learning_rate", report.step, report.rate);
+  add("train", "audio_seconds_per_second", report.step, report.step_audio_seconds / report.step_seconds);
+  add("train", "peak_mebibytes", report.step, static_cast<double>(report.memory.peak_bytes) / 0x1p20);
 }
 
 void TensorBoardLog::add(const EpochMetrics& metrics) {
+  if (first_step_ == 0)
+    first_step_ = metrics.step + 1;  // resumed in validation: that step's own figures stand
   add("train", "epoch_loss", metrics.step, metrics.train_loss);
   add("dev", "step_loss", metrics.step, metrics.dev_loss);
   add("dev", "wer", metrics.step, metrics.dev_wer);

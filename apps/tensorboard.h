@@ -22,6 +22,7 @@ class TensorBoardLog {
 
   std::filesystem::path folder_;
   std::map<std::string, File> files_;
+  Index first_step_ = 0;
 };
 
 }  // namespace asr::app

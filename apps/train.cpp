@@ -69,12 +69,17 @@ TrainingConfig config_of(const TrainArguments& args) {
   return config;
 }
 
+std::string tensorboard_folder(const TrainArguments& args) {
+  if (args.tensorboard.empty()) return (std::filesystem::path(args.out) / "tensorboard").string();
+  return args.tensorboard == "none" ? "" : args.tensorboard;
+}
+
 int run(const TrainArguments& args) {
   const TrainingConfig config = config_of(args);
   std::optional<EpochMetrics> best;
   const std::unique_ptr<Context> ctx = args.towers.run([&](Context& own, Communicator& peers) {
     if (peers.leads()) {
-      ProgressDisplay display(args.progress, args.tensorboard);
+      ProgressDisplay display(args.progress, args.out, tensorboard_folder(args));
       best = train(own, peers, config, args.out, display);
     } else {
       QuietObserver quiet;
@@ -143,7 +148,8 @@ Action define_train(Options& options) {
   options.choice("--progress", {"auto", "lines", "none"},
                  "A bar on a terminal, plain lines, or nothing (default: auto)",
                  [args](std::size_t index) { args->progress = static_cast<ProgressDisplay::Style>(index); });
-  options.text("--tensorboard", "DIR", args->tensorboard, "Log losses and rates here, for TensorBoard");
+  options.text("--tensorboard", "DIR", args->tensorboard,
+               "Where its event files go, or none (default: tensorboard, in the run)");
   args->towers.define(options);
   return [args] { return run(*args); };
 }

@@ -1,29 +1,46 @@
-# What a program linking the archives needs. The installed package includes this file too.
-find_package(Threads REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(asr_md REQUIRED IMPORTED_TARGET libmd)
-pkg_check_modules(asr_mpg123 REQUIRED IMPORTED_TARGET libmpg123)
-pkg_check_modules(asr_opus REQUIRED IMPORTED_TARGET opus)
-pkg_check_modules(asr_sentencepiece REQUIRED IMPORTED_TARGET sentencepiece)
-pkg_check_modules(asr_sndfile REQUIRED IMPORTED_TARGET sndfile)
-pkg_check_modules(asr_soxr REQUIRED IMPORTED_TARGET soxr)
-pkg_check_modules(asr_utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
-pkg_check_modules(asr_xxhash REQUIRED IMPORTED_TARGET libxxhash)
-if(ASR_WITH_CUDA)
-  find_package(CUDAToolkit REQUIRED)
-endif()
+# What a program linking each folder's archive needs. The installed package includes this file too.
+
+# Each comes after those that it uses.
+set(ASR_FOLDERS core kernels layers losses decoder data models train capi)
+
+set(asr_core_packages Threads fmt ZLIB)
+set(asr_kernels_packages hwy)
+set(asr_models_packages tomlplusplus)
+
+# Found through pkg-config, as PkgConfig::asr_<name without "lib">.
+set(asr_core_modules libutf8proc)
+set(asr_data_modules libmpg123 opus sentencepiece sndfile soxr libxxhash)
+set(asr_models_modules libmd)
+
+macro(asr_find_dependencies)
+  find_package(PkgConfig REQUIRED)
+  if(ASR_WITH_CUDA)
+    find_package(CUDAToolkit REQUIRED)
+  endif()
+  foreach(asr_folder ${ARGN})
+    foreach(asr_package ${asr_${asr_folder}_packages})
+      find_package(${asr_package} REQUIRED)
+    endforeach()
+    foreach(asr_module ${asr_${asr_folder}_modules})
+      string(REGEX REPLACE "^lib" "" asr_name ${asr_module})
+      pkg_check_modules(asr_${asr_name} REQUIRED IMPORTED_TARGET ${asr_module})
+    endforeach()
+    if(asr_folder STREQUAL "kernels")
+      find_package(OpenMP REQUIRED COMPONENTS CXX)
+      asr_find_onednn()
+    endif()
+  endforeach()
+endmacro()
 
 # oneDNN's own CMake package demands OpenCL's development files, which nothing here uses.
-if(ASR_ONEDNN AND NOT TARGET asr::onednn)
+function(asr_find_onednn)
+  if(NOT ASR_ONEDNN OR TARGET asr::onednn)
+    return()
+  endif()
   find_path(ASR_ONEDNN_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
   find_library(ASR_ONEDNN_LIBRARY dnnl REQUIRED)
   add_library(asr::onednn UNKNOWN IMPORTED)
   set_target_properties(asr::onednn PROPERTIES
     IMPORTED_LOCATION ${ASR_ONEDNN_LIBRARY}
     INTERFACE_INCLUDE_DIRECTORIES ${ASR_ONEDNN_INCLUDE_DIR})
-endif()
+endfunction()

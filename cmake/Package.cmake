@@ -1,15 +1,43 @@
-# find_package(asr) gives a target for each library folder, and asr::asr for all of them.
+# Installs the libraries, with their CMake package and their pkg-config file. Both can be moved.
 include(CMakePackageConfigHelpers)
 
-add_library(asr_all INTERFACE)
-add_library(asr::asr ALIAS asr_all)
-set_target_properties(asr_all PROPERTIES EXPORT_NAME asr)
-target_link_libraries(asr_all INTERFACE asr::train)
-install(TARGETS asr_all EXPORT asrTargets)
-
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/asr)
+set_target_properties(asr_all PROPERTIES EXPORT_NAME asr)
+foreach(folder ${ASR_FOLDERS} all)
+  install(TARGETS asr_${folder} EXPORT asr_${folder} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(EXPORT asr_${folder} NAMESPACE asr:: DESTINATION ${package_dir})
+endforeach()
+
+set(uses "")
+set(libraries "")
+set(modules fmt zlib libhwy tomlplusplus)
+foreach(folder ${ASR_FOLDERS})
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/include)
+    install(DIRECTORY ${folder}/include/ TYPE INCLUDE)
+  endif()
+  get_target_property(used asr_${folder} ASR_USES)
+  string(APPEND uses "set(asr_${folder}_uses ${used})\n")
+  list(PREPEND libraries -lasr_${folder})
+  list(APPEND modules ${asr_${folder}_modules})
+endforeach()
+
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/asrConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(EXPORT asrTargets NAMESPACE asr:: DESTINATION ${package_dir})
 configure_file(cmake/asrConfig.cmake.in asrConfig.cmake @ONLY)
 install(FILES cmake/Dependencies.cmake ${PROJECT_BINARY_DIR}/asrConfig.cmake ${PROJECT_BINARY_DIR}/asrConfigVersion.cmake
   DESTINATION ${package_dir})
+
+if(ASR_ONEDNN)
+  list(APPEND libraries ${ASR_ONEDNN_LIBRARY})
+endif()
+if(ASR_WITH_CUDA)
+  list(APPEND libraries -L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lrt)
+endif()
+list(APPEND libraries ${OpenMP_CXX_FLAGS} -lstdc++ -lm -ldl -pthread)
+list(JOIN libraries " " libraries)
+list(JOIN modules " " modules)
+file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/asr.pc.in asr.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/asr.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS)

@@ -36,7 +36,14 @@ function(asr_library name)
   set(here ${CMAKE_CURRENT_SOURCE_DIR})
   add_library(${target} STATIC ${arg_SOURCES})
   add_library(asr::${name} ALIAS ${target})
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  # All that it uses, directly or not, each after those that it uses itself.
+  set(all_used "")
+  foreach(folder ${arg_USES})
+    get_target_property(indirect asr_${folder} ASR_USES)
+    list(APPEND all_used ${indirect} ${folder})
+  endforeach()
+  list(REMOVE_DUPLICATES all_used)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} ASR_USES "${all_used}")
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${here}/include> $<BUILD_INTERFACE:${here}/internal>
@@ -44,13 +51,9 @@ function(asr_library name)
   list(TRANSFORM arg_USES PREPEND asr::)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE fmt::fmt ${arg_LINKS})
   asr_compile_options(${target})
-
-  if(ASR_SIMULATED_GPU)
-    return()
-  endif()
-  install(TARGETS ${target} EXPORT asrTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  if(EXISTS ${here}/include)
-    install(DIRECTORY include/ TYPE INCLUDE)
+  # A project around this one builds only what it links.
+  if(NOT ASR_INSTALL AND NOT PROJECT_IS_TOP_LEVEL)
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
   endif()
 endfunction()
 

@@ -5,9 +5,9 @@ asr_library(core
 
 target_compile_definitions(asr_core PUBLIC $<BUILD_INTERFACE:ASR_CUDA=$<IF:$<BOOL:${ASR_WITH_CUDA}>,true,false>>)
 if(ASR_WITH_CUDA)
-  target_sources(asr_core PRIVATE src/cuda/gpu_memory.cpp src/cuda/runtime.cpp src/cuda/uploader.cpp)
-  target_compile_definitions(asr_core PRIVATE ASR_POISON_FREE_BLOCKS=$<IF:$<BOOL:${ASR_SIMULATED_GPU}>,true,false>)
-  target_link_libraries(asr_core PRIVATE ${ASR_CUDA_RUNTIME})
+  target_sources(asr_core PRIVATE src/cuda/gpu_memory.cpp src/cuda/interop.cpp src/cuda/runtime.cpp src/cuda/uploader.cpp)
+  target_compile_definitions(asr_core PRIVATE ASR_GPU_IS_SIMULATED=$<IF:$<BOOL:${ASR_SIMULATED_GPU}>,true,false>)
+  target_link_libraries(asr_core PRIVATE ${ASR_CUDA_RUNTIME} ${CMAKE_DL_LIBS})
 else()
   target_sources(asr_core PRIVATE src/no_cuda.cpp)
 endif()

@@ -3,15 +3,15 @@ find_package(Catch2 REQUIRED)
 # Compiled once, and run on each device.
 add_library(asr_common_tests OBJECT
   support/main.cpp support/files.cpp support/process.cpp support/ranks.cpp support/tones.cpp
-  ctc_test.cpp families_test.cpp layers_test.cpp pytorch_test.cpp shared_deepspeech_test.cpp towers_test.cpp
-  trainer_test.cpp transducer_test.cpp transfer_test.cpp wav2vec2_test.cpp)
-set(common_areas ctc families layers pytorch towers trainer transducer transfer wav2vec2)
+  capi_test.cpp ctc_test.cpp families_test.cpp layers_test.cpp pytorch_test.cpp shared_deepspeech_test.cpp
+  stream_test.cpp towers_test.cpp trainer_test.cpp transducer_test.cpp transfer_test.cpp wav2vec2_test.cpp)
+set(common_areas capi ctc families layers pytorch stream towers trainer transducer transfer wav2vec2)
 if(ASR_WITH_MPI)
   target_sources(asr_common_tests PRIVATE mpi_test.cpp)
   target_compile_definitions(asr_common_tests PUBLIC ASR_MPIRUN="${MPIEXEC_EXECUTABLE}")
   list(APPEND common_areas mpi)
 endif()
-target_link_libraries(asr_common_tests PUBLIC asr_cases asr::train Catch2::Catch2 ${ASR_JSON})
+target_link_libraries(asr_common_tests PUBLIC asr_cases asr::asr Catch2::Catch2 ${ASR_JSON})
 target_compile_definitions(asr_common_tests PUBLIC
   ASR_PROGRAM="$<TARGET_FILE:asr>" ASR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(asr_common_tests PUBLIC -O0)  # the work is in the libraries, and this halves the build
@@ -24,8 +24,9 @@ add_executable(asr-tests
   architecture_test.cpp audio_test.cpp batching_test.cpp check_test.cpp core_test.cpp decoder_test.cpp
   decoding_program_test.cpp deepspeech_program_test.cpp doctor_test.cpp effects_test.cpp faults_test.cpp fuzz_test.cpp
   hub_test.cpp import_test.cpp kernels_test.cpp language_model_test.cpp
-  manifest_kinds_test.cpp manifest_test.cpp model_test.cpp pool_test.cpp program_test.cpp search_test.cpp
-  shared_inputs_test.cpp shared_language_test.cpp shared_test.cpp text_test.cpp word_search_test.cpp)
+  manifest_kinds_test.cpp manifest_test.cpp model_test.cpp pool_test.cpp program_test.cpp report_test.cpp search_test.cpp
+  shared_inputs_test.cpp shared_language_test.cpp shared_test.cpp stream_program_test.cpp text_test.cpp
+  word_search_test.cpp)
 target_link_libraries(asr-tests PRIVATE asr_common_tests asr_deepspeech_flags hwy::hwy PkgConfig::asr_opus
                                         PkgConfig::asr_sndfile)
 asr_compile_options(asr-tests)
@@ -35,7 +36,7 @@ add_dependencies(asr-tests asr)
 set(left_out "~[timeouts]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-sanitized]>")
 
 foreach(area ${common_areas} architecture audio batching check core decoder decoding deepspeech doctor effects faults
-        fuzz hub import kernels language-model manifest model pool program search shared text)
+        fuzz hub import kernels language-model manifest model pool program report search shared streaming text)
   add_test(NAME ${area} COMMAND asr-tests "[${area}]${left_out}")
   set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
@@ -55,7 +56,8 @@ endif()
 if(ASR_SIMULATED_GPU)
   add_subdirectory(gpu)
 elseif(NOT ASR_SANITIZE)
-  add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
+  add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER}
+    ${CMAKE_C_COMPILER})
   # It downloads 360 MB, once, and skips if it cannot.
   add_test(NAME pretrained COMMAND asr-tests "[pretrained]")
   set_tests_properties(pretrained PROPERTIES SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "No tests ran")

@@ -312,7 +312,9 @@ TEST_CASE("Testing and the client give DeepSpeech's loss, texts and scores", "[s
   CHECK(found["transcripts"][0]["words"][2]["start_time"] == found["words"][2]["time"]);
   CHECK(succeed("-m ds/export/output_graph.pb -a ds -t").out ==
         Mentions{"> ds/sample.wav\noe three seve\ncpu_time_overall="});
-  CHECK(deepspeech(client + "--stream 320").err == Mentions{"--stream is not supported"});
+  const std::string steps = succeed(client + "--stream 320").out;
+  CHECK((steps.starts_with("\no") && steps.ends_with("\n" + succeed(client).out)));
+  CHECK(std::ranges::count(steps, '\n') > 4);
 }
 
 }  // namespace asr::test

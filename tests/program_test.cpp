@@ -159,4 +159,15 @@ TEST_CASE("On a terminal, progress is a bar that is redrawn", "[program]") {
   CHECK(shown == Mentions{"epoch 1 [#", "] 1/10  loss ", " audio s/s  wait ", " left\x1B[K\r"});
 }
 
+TEST_CASE("A shell is told the subcommands, options and choices", "[program]") {
+  const auto after = [](const Arguments& words) { return run_asr(Arguments{"complete"} + words).out; };
+  CHECK(after({"de"}) == "decode\ndeepspeech\n");
+  CHECK(after({"lm", ""}) == "build\nscore\ntune\n");
+  CHECK(after({"decode", "--stream", "--for"}) == "--format\n");
+  CHECK(after({"decode", "--format", "=", "s"}) == "srt\n");
+  CHECK(after({"train", "--device", "c"}) == "cpu\ncuda\n");
+  CHECK(after({"train", "--arch", "ds2-"}) == "ds2-small\nds2-stream\n");
+  CHECK(after({"decode", "--model", ""}).empty());
+}
+
 }  // namespace asr::test

@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "asr/data/audio.h"
+#include "asr/data/feature_stream.h"
 #include "asr/data/npy.h"
+#include "asr/models/encoder_stream.h"
 #include "asr/models/model.h"
 #include "support/catch.h"
 #include "support/files.h"
@@ -49,6 +51,23 @@ TEST_CASE("Checkpoints of every layout give DeepSpeech's features and logits", "
       CHECK(largest_difference(logits_of(ctx, model, samples), expected(kind + logits)) < 1e-3);
     }
   }
+}
+
+TEST_CASE("A checkpoint streams to DeepSpeech's logits", "[shared]") {
+  Context ctx(tested_device(), strict());
+  const Model model(ctx, StoredModel(fixture("checkpoint_cpu")));
+  const std::vector<float> samples = read_audio(fixture("sample.wav"), 16000);
+  FeatureStream features(model.front_end().options());
+  EncoderStream encoder(model);
+  std::vector<float> encoded;
+  for (std::span<const float> rest = samples; !rest.empty();) {
+    const std::span<const float> part = rest.first(std::min<std::size_t>(rest.size(), 5000));
+    rest = rest.subspan(part.size());
+    std::ranges::copy(encoder.feed(ctx, features.feed(part), rest.empty()), std::back_inserter(encoded));
+  }
+  const auto logits =
+      model.ctc_logits_on_host(ctx, Sequence::from_host(ctx, {&encoded, 1}, model.encoder_width()));
+  CHECK(largest_difference(logits[0], expected("cpu_logits_best")) < 1e-3);
 }
 
 TEST_CASE("Both exports give the client's features and probabilities, and their checkpoint's logits",

@@ -4,6 +4,7 @@
 
 #include "asr/core/check.h"
 #include "asr/data/audio.h"
+#include "asr/models/stream.h"
 #include "console.h"
 #include "deepspeech/stages.h"
 #include "inputs.h"
@@ -90,6 +91,17 @@ Json to_json(const Transcript& transcript, std::size_t count) {
   return object;
 }
 
+// Prints each partial result that differs from the one before.
+Transcript transcribe_in_steps(Stream stream, std::span<const float> samples, std::size_t step) {
+  for (std::optional<std::string> last; !samples.empty(); samples = samples.subspan(step)) {
+    step = std::min(step, samples.size());
+    stream.feed(samples.first(step));
+    if (const std::string text = stream.partial().text; text != last)
+      print_result(printable(last.emplace(text)));
+  }
+  return stream.finish();
+}
+
 }  // namespace
 
 int transcribe_as_client(const Flags& flags) {
@@ -100,7 +112,8 @@ int transcribe_as_client(const Flags& flags) {
   print_native(Words{"decode", "--model", model.file.path().string(), audio} +
                (flags.on("json") ? Words{"--format", "json"} : Words()) + native.words);
   const std::unique_ptr<Context> ctx = native.compute.open();
-  const std::unique_ptr<Transcriber> transcriber = native.search.open(*ctx, model);
+  const std::shared_ptr<const Transcriber> transcriber = native.search.open(*ctx, model);
+  const Index step = std::max(flags.integer("stream"), flags.integer("extended_stream"));
 
   const Manifest inputs = list_recordings({&audio, 1});
   Faults faults(inputs);
@@ -111,8 +124,9 @@ int transcribe_as_client(const Flags& flags) {
     pad_last_frame(samples, transcriber->model().front_end());
     const std::clock_t start = std::clock();
     const std::span<const float> recording = samples;
-    const Transcript transcript = transcriber->transcribe({&recording, 1})[0].transcript;
     if (input.audio != audio) print_result("> " + printable(input.audio));
+    const Transcript transcript = step > 0 ? transcribe_in_steps({transcriber, {.pause = 0}}, samples, step)
+                                           : transcriber->transcribe({&recording, 1})[0].transcript;
     print_result(flags.on("json") ? json_text(to_json(transcript, flags.integer("candidate_transcripts")))
                                   : printable(transcript.text));
     if (flags.on("t"))

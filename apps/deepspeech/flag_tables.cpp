@@ -42,7 +42,6 @@ constexpr Name detected = "checkpoints of either layout load and train on any de
 constexpr Name any_shape = "our model file takes any batch and any length";
 constexpr Name tuning = "asr lm tune finds a language model's weights";
 constexpr Name no_lite = "asr writes only its own model file; leave the flag out";
-constexpr Name no_stream = "asr decodes whole recordings; leave the flag out";
 
 // clang-format off
 constexpr std::array training{
@@ -117,7 +116,7 @@ constexpr std::array client{
     also("c", number("lm_alpha", "", 0, 100)), also("d", number("lm_beta", "", -100, 100)),
     also("w", text("hot_words")), also("e", boolean("extended")), also("j", boolean("json")),
     integer("candidate_transcripts", "3", 1, 10'000), boolean("t"),
-    refused(also("s", integer("stream", "0", 0)), no_stream), refused(integer("extended_stream", "0", 0), no_stream),
+    also("s", integer("stream", "0", 0)), integer("extended_stream", "0", 0),
     also("v", boolean("version")), text("undefok"), also("h", boolean("help")),
     // Ours
     text("alphabet"), text("device"), text("threads"), text("precision"), text("pool"), text("memory-limit"),

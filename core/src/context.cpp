@@ -33,9 +33,7 @@ int usable_cores() {
 }
 
 Context::Context(Device device, const ContextOptions& options)
-    : device_(device),
-      threads_(options.threads == 0 ? usable_cores() : options.threads),
-      precision_(options.precision) {
+    : device_(device), options_(options), threads_(options.threads == 0 ? usable_cores() : options.threads) {
   require(threads_ > 0, "a context cannot have {} threads", threads_);
   require(options.memory_fraction >= 0 && options.memory_fraction <= 1,
           "the memory fraction must be from 0 to 1, not {}", options.memory_fraction);

@@ -1,5 +1,6 @@
 #include "asr/core/check.h"
 #include "asr/core/gpus.h"
+#include "asr/core/interop.h"
 
 namespace asr {
 
@@ -8,5 +9,11 @@ GpuSurvey survey_gpus() {
 }
 
 std::unique_ptr<Memory> gpu_memory(int index) { fail("cannot use cuda:{}: {}", index, survey_gpus().fault); }
+
+Device device_holding(const void* /*address*/, Device /*wanted*/) { return Device::cpu(); }
+
+std::shared_ptr<void> keep_current_gpu(Device /*used*/) { return nullptr; }
+
+std::shared_ptr<void> follow_stream(Context& /*ctx*/, void* /*stream*/) { return nullptr; }
 
 }  // namespace asr

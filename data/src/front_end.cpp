@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "asr/core/check.h"
+#include "asr/data/feature_stream.h"
 #include "asr/kernels/log_mel.h"
 
 namespace asr {
@@ -138,6 +139,8 @@ struct FrontEnd::Tables {
 
 FrontEnd::FrontEnd(const FrontEndOptions& options) : options_(options) {
   if (options.type == FeatureType::waveform) {
+    require(options.normalization != Normalization::running,
+            "a waveform has no bands for a running mean; set its normalization to \"utterance\" or \"none\"");
     tables_ = std::make_shared<Tables>(Tables{.hop = 1, .fft_size = 1, .window = {1}});
     return;
   }
@@ -172,7 +175,7 @@ std::vector<float> FrontEnd::operator()(std::span<const float> samples) const {
   if (options_.type == FeatureType::waveform)
     return options_.normalization == Normalization::none ? std::vector(samples.begin(), samples.end())
                                                          : standardized(samples);
-  if (options_.normalization == Normalization::none) return features(count, samples.data(), nullptr);
+  if (options_.normalization != Normalization::utterance) return features(count, samples.data(), nullptr);
   return features(count, level(samples).data(), nullptr);
 }
 
@@ -183,7 +186,8 @@ std::vector<float> FrontEnd::spectrogram(std::span<const float> samples) const {
   std::vector<float> power(count * bins());
   run(kernels::Spectrogram{
       tables_->framing(count),
-      options_.normalization == Normalization::none ? samples.data() : level(samples).data(), power.data()});
+      options_.normalization != Normalization::utterance ? samples.data() : level(samples).data(),
+      power.data()});
   return power;
 }
 
@@ -205,6 +209,8 @@ std::vector<float> FrontEnd::features(Index frames, const float* samples, const 
                       .features = values.data()});
   if (mfcc) values = cepstra(values, tables_->cosines, options_.bands);
   if (options_.normalization == Normalization::utterance) standardize_bands(values, frames, options_.width());
+  if (options_.normalization == Normalization::running)
+    RunningMean(options_.width(), frame_seconds()).normalize(values);
   return values;
 }
 

@@ -60,21 +60,26 @@ Edits ErrorRates::add(std::string_view reference, std::string_view hypothesis) {
   return own;
 }
 
-std::vector<WordPair> word_errors(std::string_view reference, std::string_view hypothesis) {
+std::vector<WordPair> paired_words(std::string_view reference, std::string_view hypothesis) {
   const Tokens said = words_of(reference);
   const Tokens got = words_of(hypothesis);
   std::vector<Move> moves;
   moves.reserve(said.size() * got.size());
   align(said, got, [&](Move move) { moves.push_back(move); });
-  std::vector<WordPair> errors;
+  std::vector<WordPair> pairs;
   for (std::size_t i = said.size(), j = got.size(); i + j > 0;) {
     const Move at_edge = i == 0 ? Move::insertion : Move::deletion;
     const Move move = i == 0 || j == 0 ? at_edge : moves[((i - 1) * got.size()) + j - 1];
-    const WordPair pair(move == Move::insertion ? "" : said[--i], move == Move::deletion ? "" : got[--j]);
-    if (pair.first != pair.second) errors.push_back(pair);
+    pairs.emplace_back(move == Move::insertion ? "" : said[--i], move == Move::deletion ? "" : got[--j]);
   }
-  std::ranges::reverse(errors);
-  return errors;
+  std::ranges::reverse(pairs);
+  return pairs;
+}
+
+std::vector<WordPair> word_errors(std::string_view reference, std::string_view hypothesis) {
+  std::vector<WordPair> pairs = paired_words(reference, hypothesis);
+  std::erase_if(pairs, [](const WordPair& pair) { return pair.first == pair.second; });
+  return pairs;
 }
 
 }  // namespace asr

@@ -17,26 +17,28 @@ using Results = std::vector<std::vector<ScoredPath>>;
 
 // Label looping: each utterance runs over its blanks to its next label, and then the predictor steps once for
 // all.
-class GreedySearch {
+class GreedySearch final : public TransducerSearch {
  public:
-  GreedySearch(TransducerScorer& scorer, std::span<const std::int32_t> frames)
-      : scorer_(scorer),
-        frames_(frames),
-        cursors_(frames.size(), {scorer.start()}),
-        results_(frames.size(), {{}}) {}
+  GreedySearch(Index utterances, const State& start)
+      : cursors_(utterances, {start}), results_(utterances, {{}}) {}
 
-  Results run() {
-    std::vector<Index> writers(frames_.size());
+  Results results() const override { return results_; }
+
+  void advance(TransducerScorer& scorer, std::span<const std::int32_t> frames) override {
+    for (std::size_t row = 0; row < cursors_.size(); ++row) {
+      cursors_[row].first = cursors_[row].end;
+      cursors_[row].end += frames[row];
+    }
+    std::vector<Index> writers(cursors_.size());
     std::iota(writers.begin(), writers.end(), 0);
-    while (!(writers = find_labels(writers)).empty()) {
+    while (!(writers = find_labels(scorer, writers)).empty()) {
       std::vector<Step> steps;
       steps.reserve(writers.size());
       for (const Index row : writers)
         steps.push_back({cursors_[row].state, results_[row][0].path.back().symbol});
-      const std::vector<State> states = scorer_.extend(steps);
+      const std::vector<State> states = scorer.extend(steps);
       for (std::size_t i = 0; i < writers.size(); ++i) cursors_[writers[i]].state = states[i];
     }
-    return results_;
   }
 
  private:
@@ -47,25 +49,27 @@ class GreedySearch {
     State state;
     Index frame = 0;
     Index written = 0;  // on this frame
+    Index first = 0;    // of the frames that the scorer holds
+    Index end = 0;
   };
 
-  Index frames_ahead(Index row) const { return std::min(window, frames_[row] - cursors_[row].frame); }
+  Index frames_ahead(Index row) const { return std::min(window, cursors_[row].end - cursors_[row].frame); }
 
   // Returns the utterances that found one before their end.
-  std::vector<Index> find_labels(std::vector<Index> seekers) {
+  std::vector<Index> find_labels(TransducerScorer& scorer, std::vector<Index> seekers) {
     std::vector<Index> writers;
     while (std::erase_if(seekers, [&](Index row) { return frames_ahead(row) == 0; }), !seekers.empty()) {
       std::vector<Query> queries;
       for (const Index row : seekers) {
         for (Index i = 0; i < frames_ahead(row); ++i)
-          queries.push_back({row, cursors_[row].frame + i, cursors_[row].state});
+          queries.push_back({row, cursors_[row].frame - cursors_[row].first + i, cursors_[row].state});
       }
-      const std::vector<float> logits = scorer_.logits(queries);
+      const std::vector<float> logits = scorer.logits(queries);
       require_numbers(logits);
       std::span<const float> rest = logits;
       for (const Index row : std::exchange(seekers, {})) {
-        const Index size = frames_ahead(row) * scorer_.classes();
-        (walk(row, rest.first(size)) ? writers : seekers).push_back(row);
+        const Index size = frames_ahead(row) * scorer.classes();
+        (walk(row, rest.first(size), scorer.classes()) ? writers : seekers).push_back(row);
         rest = rest.subspan(size);
       }
     }
@@ -73,12 +77,12 @@ class GreedySearch {
   }
 
   // Whether it wrote a label.
-  bool walk(Index row, std::span<const float> logits) {
+  bool walk(Index row, std::span<const float> logits, Index classes) {
     Cursor& cursor = cursors_[row];
-    for (; !logits.empty(); logits = logits.subspan(scorer_.classes()), ++cursor.frame, cursor.written = 0) {
-      const std::span<const float> scores = logits.first(scorer_.classes());
+    for (; !logits.empty(); logits = logits.subspan(classes), ++cursor.frame, cursor.written = 0) {
+      const std::span<const float> scores = logits.first(classes);
       const std::int32_t best = best_class(scores);
-      if (best == scorer_.classes() - 1 || cursor.written == most_labels_a_frame) continue;
+      if (best == classes - 1 || cursor.written == most_labels_a_frame) continue;
       results_[row][0].path.push_back(
           {best, cursor.frame, cursor.frame + 1, scores[best] - log_normalizer(scores)});
       ++cursor.written;
@@ -87,8 +91,6 @@ class GreedySearch {
     return false;
   }
 
-  TransducerScorer& scorer_;
-  std::span<const std::int32_t> frames_;
   std::vector<Cursor> cursors_;
   Results results_;  // their scores are left at 0
 };
@@ -106,16 +108,17 @@ class Beam {
     bool stale = false;  // the state has yet to see the prefix's last label
   };
 
-  Beam(Index frames, const SearchOptions& options, const WordScorer& words, const State& start)
-      : frames_(frames),
-        width_(options.beam),
+  Beam(const SearchOptions& options, const WordScorer& words, const State& start)
+      : width_(options.beam),
         most_labels_(words.is_active() ? options.most_labels : std::min(options.most_labels, options.beam)),
         margin_(options.margin),
         words_(&words),
         open_{{0, {}, start, words.start()}} {}
 
-  bool done() const { return frame_ == frames_; }
-  Index frame() const { return frame_; }
+  void add_frames(Index count) { first_ = std::exchange(end_, end_ + count); }
+  bool done() const { return frame_ == end_; }
+  // Among those that were added last.
+  Index frame() const { return frame_ - first_; }
   std::vector<Hypothesis>& open() { return open_; }
   std::vector<ScoredPath> results(int count) const {
     std::vector<std::pair<double, const Hypothesis*>> scored;
@@ -179,12 +182,13 @@ class Beam {
     same->score = log_add(same->score, hypothesis.score);
   }
 
-  Index frames_;
   Index width_;
   Index most_labels_;
   double margin_;
   const WordScorer* words_;
+  Index first_ = 0;
   Index frame_ = 0;
+  Index end_ = 0;
   Index round_ = 0;
   std::vector<Hypothesis> open_;  // best first
   std::vector<Hypothesis> closed_;
@@ -206,41 +210,61 @@ void refresh_states(TransducerScorer& scorer, std::vector<Beam>& beams) {
 }
 
 // The utterances play their rounds together, each at its own frame.
-Results beam_search(TransducerScorer& scorer, std::span<const std::int32_t> frames,
-                    const SearchOptions& options, const WordScorer& words) {
-  const State start = scorer.start();
-  std::vector<Beam> beams;
-  for (const std::int32_t count : frames) beams.emplace_back(count, options, words, start);
-  while (!std::ranges::all_of(beams, &Beam::done)) {
-    refresh_states(scorer, beams);
+class BeamSearch final : public TransducerSearch {
+ public:
+  BeamSearch(Index utterances, const State& start, const SearchOptions& options, const WordScorer& words)
+      : beams_(utterances, Beam(options, words, start)), paths_wanted_(paths_wanted(options)) {}
+
+  void advance(TransducerScorer& scorer, std::span<const std::int32_t> frames) override {
+    for (std::size_t row = 0; row < beams_.size(); ++row) beams_[row].add_frames(frames[row]);
+    while (!std::ranges::all_of(beams_, &Beam::done)) play_round(scorer);
+  }
+
+  Results results() const override {
+    Results results(beams_.size());
+    std::ranges::transform(beams_, results.begin(),
+                           [&](const Beam& beam) { return beam.results(paths_wanted_); });
+    return results;
+  }
+
+ private:
+  void play_round(TransducerScorer& scorer) {
+    refresh_states(scorer, beams_);
     std::vector<Query> queries;
-    for (Index row = 0; row < std::ssize(beams); ++row) {
-      if (beams[row].done()) continue;
-      for (const Beam::Hypothesis& hypothesis : beams[row].open())
-        queries.push_back({row, beams[row].frame(), hypothesis.state});
+    for (Index row = 0; row < std::ssize(beams_); ++row) {
+      if (beams_[row].done()) continue;
+      for (const Beam::Hypothesis& hypothesis : beams_[row].open())
+        queries.push_back({row, beams_[row].frame(), hypothesis.state});
     }
     const std::vector<float> logits = scorer.logits(queries);
     require_numbers(logits);
     std::span<const float> rest = logits;
-    for (Beam& beam : beams) {
+    for (Beam& beam : beams_) {
       if (beam.done()) continue;
       const Index size = std::ssize(beam.open()) * scorer.classes();
       beam.play_round(rest.first(size), scorer.classes());
       rest = rest.subspan(size);
     }
   }
-  Results results(beams.size());
-  std::ranges::transform(beams, results.begin(),
-                         [&](const Beam& beam) { return beam.results(paths_wanted(options)); });
-  return results;
-}
+
+  std::vector<Beam> beams_;
+  int paths_wanted_;
+};
 
 }  // namespace
 
+std::unique_ptr<TransducerSearch> TransducerSearch::make(Index utterances, const State& start,
+                                                         const SearchOptions& options,
+                                                         const WordScorer& words) {
+  if (options.beam <= 1 && !words.is_active()) return std::make_unique<GreedySearch>(utterances, start);
+  return std::make_unique<BeamSearch>(utterances, start, options, words);
+}
+
 Results search_transducer(TransducerScorer& scorer, std::span<const std::int32_t> frames,
                           const SearchOptions& options, const WordScorer& words) {
-  return options.beam <= 1 && !words.is_active() ? GreedySearch(scorer, frames).run()
-                                                 : beam_search(scorer, frames, options, words);
+  const auto search = TransducerSearch::make(std::ssize(frames), scorer.start(), options, words);
+  search->advance(scorer, frames);
+  return search->results();
 }
 
 }  // namespace asr

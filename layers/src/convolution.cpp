@@ -4,6 +4,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/tape.h"
+#include "asr/core/weight_cache.h"
 #include "asr/kernels/convolution.h"
 #include "asr/kernels/weight_norm.h"
 
@@ -122,9 +123,10 @@ Convolution::Convolution(Parameters& parameters, const std::string& name, Index 
 }
 
 Sequence Convolution::operator()(Context& ctx, const Sequence& x) const {
-  return convolution(ctx, x,
-                     gain_ != nullptr ? weight_norm(ctx, weight_->value, gain_->value) : weight_->value,
-                     bias_ != nullptr ? bias_->value : Tensor(), options_);
+  const Tensor bias = bias_ != nullptr ? bias_->value : Tensor();
+  if (gain_ == nullptr) return convolution(ctx, x, weight_->value, bias, options_);
+  const WeightCache::Use no_cache(ctx, nullptr);  // the weight's address will soon be another's
+  return convolution(ctx, x, weight_norm(ctx, weight_->value, gain_->value), bias, options_);
 }
 
 }  // namespace asr

@@ -40,7 +40,7 @@ void feature_fields(Settings& settings, Options& options) {
     settings.field("low_hz", options.low_hz, {0, 96000});
     settings.field("floor", options.floor, {1e-30, 1e3});
   }
-  settings.choice("normalization", options.normalization, {"utterance", "none"});
+  settings.choice("normalization", options.normalization, {"utterance", "none", "running"});
 }
 
 std::string_view size_key(Type type) {

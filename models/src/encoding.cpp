@@ -23,7 +23,6 @@ Index batch_samples(const Model& model) {
 
 void for_each_encoded(Context& ctx, const Model& model, std::span<const std::span<const float>> clips,
                       FunctionRef<void(std::span<const Example>, const Sequence& encoded)> visit) {
-  require(ctx.tape() == nullptr, "cannot transcribe while a tape is recording: dropout would be on");
   std::vector<Example> audible;
   for (Index i = 0; i < std::ssize(clips); ++i) {
     // Normalisation would turn digital silence into features that the model never met.

@@ -129,6 +129,11 @@ Sequence Network::forward(Context& ctx, const Sequence& input, std::span<LstmSta
   return x;
 }
 
+Sequence Network::forward_layer(Context& ctx, std::size_t layer, const Sequence& input,
+                                LstmState& carried) const {
+  return (*layers_.at(layer))(ctx, input, {carried});
+}
+
 Sequence Network::forward(Context& ctx, const Sequence& input, const TrainingPass& pass) const {
   Sequence x = input;
   for (const std::shared_ptr<const Layer>& layer : layers_) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "asr/models/encoder_stream.h"
 #include "asr/models/transcriber.h"
 
 namespace asr {
@@ -9,6 +10,12 @@ namespace asr {
 Recognizer::Recognizer(Context& ctx, const std::filesystem::path& model, const SearchOptions& search)
     : transcriber_(std::make_shared<const Transcriber>(
           ctx, StoredModel(model, {.alphabet = search.scorer_alphabet}), search)) {}
+
+Recognizer Recognizer::with_search(const SearchOptions& search) const {
+  Recognizer other = *this;
+  other.transcriber_ = std::make_shared<const Transcriber>(*transcriber_, search);
+  return other;
+}
 
 int Recognizer::sample_rate() const { return transcriber_->sample_rate(); }
 
@@ -25,6 +32,12 @@ std::vector<Transcript> Recognizer::transcribe_batch(std::span<const std::vector
     transcripts.push_back(std::move(result.transcript));
   return transcripts;
 }
+
+bool Recognizer::can_stream() const {
+  return !obstacle_to_streaming(transcriber_->model().description().architecture);
+}
+
+Stream Recognizer::stream(const StreamOptions& options) const { return {transcriber_, options}; }
 
 Transcript Recognizer::align(std::span<const float> samples, std::string_view text) const {
   return transcriber_->align([&] { return std::exchange(samples, {}); }, text).transcript;

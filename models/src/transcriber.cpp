@@ -15,8 +15,7 @@ namespace {
 // A batch's encoding, ready to be searched: CTC's logits on the host, or a transducer's frames on its device.
 class Searchable {
  public:
-  Searchable(Context& ctx, const Model& model, const Sequence& encoded)
-      : ctx_(&ctx), transducer_(model.transducer()) {
+  Searchable(Context& ctx, const Model& model, const Sequence& encoded) : transducer_(model.transducer()) {
     if (transducer_ != nullptr) {
       encoded_ = encoded;
     } else {
@@ -24,12 +23,12 @@ class Searchable {
     }
   }
 
-  std::vector<std::vector<ScoredPath>> search(const Decoder& decoder) const {
+  std::vector<std::vector<ScoredPath>> search(Context& ctx, const Decoder& decoder) const {
     if (encoded_)
-      return search_transducer(*transducer_->scorer(*ctx_, *encoded_), encoded_->lengths.host(),
+      return search_transducer(*transducer_->scorer(ctx, *encoded_), encoded_->lengths.host(),
                                decoder.options(), decoder.words());
     std::vector<std::vector<ScoredPath>> results(logits_.size());
-    kernels::parallel_for(ctx_->threads(), std::ssize(results),
+    kernels::parallel_for(ctx.threads(), std::ssize(results),
                           [&](Index row) { results[row] = decoder.search_ctc(logits_[row]); });
     return results;
   }
@@ -37,7 +36,6 @@ class Searchable {
   std::vector<float> take_logits(std::size_t row) { return std::move(logits_.at(row)); }
 
  private:
-  Context* ctx_;
   const Transducer* transducer_;
   std::optional<Sequence> encoded_;
   std::vector<std::vector<float>> logits_;
@@ -46,24 +44,38 @@ class Searchable {
 }  // namespace
 
 Transcriber::Transcriber(Context& ctx, const StoredModel& model, const SearchOptions& search)
-    : ctx_(ctx),
-      model_(ctx, model),
-      decoder_(model_.description().vocabulary, model_.description().text_rules,
-               model_.output_frame_seconds(), search, model.original_labels),
-      notes_(model.notes) {
+    : shared_(std::make_shared<SharedModel>(ctx, model)),
+      name_(model.file.path().string()),
+      original_labels_(model.original_labels),
+      model_notes_(model.notes),
+      decoder_(make_decoder(search)) {
   require(model.description.vocabulary.blank() > 0,
-          "{}: has no CTC head, so it cannot write; give it one with asr train --init",
-          model.file.path().string());
-  notes_.insert(notes_.end(), decoder_.notes().begin(), decoder_.notes().end());
+          "{}: has no CTC head, so it cannot write; give it one with asr train --init", name_);
+}
+
+Transcriber::Transcriber(const Transcriber& other, const SearchOptions& search)
+    : shared_(other.shared_),
+      name_(other.name_),
+      original_labels_(other.original_labels_),
+      model_notes_(other.model_notes_),
+      decoder_(make_decoder(search)) {}
+
+Decoder Transcriber::make_decoder(const SearchOptions& search) {
+  Decoder decoder(model_.description().vocabulary, model_.description().text_rules,
+                  model_.output_frame_seconds(), search, original_labels_);
+  notes_ = model_notes_;
+  notes_.insert(notes_.end(), decoder.notes().begin(), decoder.notes().end());
+  return decoder;
 }
 
 std::vector<Transcriber::Hearing> Transcriber::hear(Recordings clips, Keep keep) const {
   require(keep == Keep::words || model_.transducer() == nullptr,
           "a transducer has no logits to save: its scores depend on what it has written");
   std::vector<Hearing> hearings(clips.size());
-  for_each_encoded(ctx_, model_, clips, [&](std::span<const Example> batch, const Sequence& encoded) {
-    Searchable scores(ctx_, model_, encoded);
-    std::vector<std::vector<ScoredPath>> results = scores.search(decoder_);
+  const SharedModel::Lease ctx = shared_->lease();
+  for_each_encoded(*ctx, model_, clips, [&](std::span<const Example> batch, const Sequence& encoded) {
+    Searchable scores(*ctx, model_, encoded);
+    std::vector<std::vector<ScoredPath>> results = scores.search(*ctx, decoder_);
     for (std::size_t row = 0; row < batch.size(); ++row)
       hearings[batch[row].utterance] = {std::move(results[row]),
                                         keep == Keep::words ? std::vector<float>() : scores.take_logits(row)};
@@ -128,13 +140,15 @@ Transcriber::Result Transcriber::transcribe(Source source, Keep keep) const {
 
 Transcriber::Rerun Transcriber::prepare(Recordings recordings) const {
   std::vector<std::pair<std::vector<Example>, Searchable>> batches;
-  for_each_encoded(ctx_, model_, recordings, [&](std::span<const Example> batch, const Sequence& encoded) {
-    batches.emplace_back(std::vector(batch.begin(), batch.end()), Searchable(ctx_, model_, encoded));
+  const SharedModel::Lease ctx = shared_->lease();
+  for_each_encoded(*ctx, model_, recordings, [&](std::span<const Example> batch, const Sequence& encoded) {
+    batches.emplace_back(std::vector(batch.begin(), batch.end()), Searchable(*ctx, model_, encoded));
   });
-  return [batches = std::move(batches), count = recordings.size()](const Decoder& decoder) {
+  ctx->synchronize();
+  return [shared = shared_, batches = std::move(batches), count = recordings.size()](const Decoder& decoder) {
     std::vector<Transcript> transcripts(count);
     for (const auto& [batch, scores] : batches) {
-      const std::vector<std::vector<ScoredPath>> results = scores.search(decoder);
+      const std::vector<std::vector<ScoredPath>> results = scores.search(*shared->lease(), decoder);
       for (std::size_t row = 0; row < batch.size(); ++row)
         transcripts[batch[row].utterance] = decoder.transcript(results[row]);
     }

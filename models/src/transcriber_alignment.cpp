@@ -75,9 +75,10 @@ Transcriber::Result Transcriber::align_labels(Source source, std::span<const std
             "a transducer aligns at most {} s; split the recording, or use a CTC model", longest_seconds);
   }
   require(model_.output_frames(std::ssize(samples)) > 0, "the recording is too short to have a frame");
-  const Sequence encoded = model_.encode(ctx_, std::vector<std::vector<float>>{model_.front_end()(samples)});
+  const SharedModel::Lease ctx = shared_->lease();
+  const Sequence encoded = model_.encode(*ctx, std::vector<std::vector<float>>{model_.front_end()(samples)});
   return result_of(
-      align_transducer(*model_.transducer()->scorer(ctx_, encoded), encoded.lengths.host()[0], labels),
+      align_transducer(*model_.transducer()->scorer(*ctx, encoded), encoded.lengths.host()[0], labels),
       std::ssize(samples));
 }
 

@@ -150,7 +150,9 @@ class Transducer::Scorer final : public TransducerScorer {
 
   Context& ctx_;
   const Transducer& model_;
-  WeightCache weights_{ctx_};
+  WeightCache own_cache_;
+  WeightCache::Use weights_{ctx_,
+                            WeightCache::in_use(ctx_) != nullptr ? WeightCache::in_use(ctx_) : &own_cache_};
   Index width_ = model_.spec_.joint_width;
   Index time_;
   Tensor frames_;  // [batch * time, width]

@@ -162,6 +162,7 @@ std::vector<std::string> seeds_of(std::string_view target) {
                                                        {"json", objects},
                                                        {"folders", folders},
                                                        {"audio", sounds},
+                                                       {"pipe", sounds},
                                                        {"npy", arrays},
                                                        {"settings", settings},
                                                        {"model", models},

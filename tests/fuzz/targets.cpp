@@ -8,6 +8,7 @@
 #include "asr/core/words.h"
 #include "asr/data/audio_stream.h"
 #include "asr/data/effect_chain.h"
+#include "asr/data/live_audio.h"
 #include "asr/data/manifest.h"
 #include "asr/data/npy.h"
 #include "asr/data/text_file.h"
@@ -97,6 +98,20 @@ void read_sound(const Scratch& folder, std::string_view bytes) {
              "samples are finite");
     });
   }
+}
+
+void read_pipe(const Scratch& /*folder*/, std::string_view bytes) {
+  const auto read = [&](std::size_t at_a_time) {
+    LiveAudio audio("pipe", 16000, false);
+    std::vector<float> samples;
+    attempt([&] {
+      for (std::size_t at = 0; at < bytes.size(); at += at_a_time)
+        audio.feed(bytes.substr(at, at_a_time), samples);
+      audio.finish(samples);
+    });
+    return samples;
+  };
+  expect(read(7) == read(bytes.size()), "a pipe's samples are numbers, however its bytes are cut");
 }
 
 void read_array(const Scratch& folder, std::string_view bytes) {
@@ -223,6 +238,7 @@ constexpr std::array targets{
     FuzzTarget{"json", read_list},
     FuzzTarget{"folders", read_folders},
     FuzzTarget{"audio", read_sound},
+    FuzzTarget{"pipe", read_pipe},
     FuzzTarget{"npy", read_array},
     FuzzTarget{"settings", read_settings},
     FuzzTarget{"model", read_model},

@@ -1,5 +1,5 @@
 add_executable(asr-gpu-tests
-  machine.cpp failures_test.cpp kernels_test.cpp memory_test.cpp nccl_test.cpp planted_faults_test.cpp
+  machine.cpp failures_test.cpp interop_test.cpp kernels_test.cpp memory_test.cpp nccl_test.cpp planted_faults_test.cpp
   training_test.cpp)
 target_link_libraries(asr-gpu-tests PRIVATE asr_common_tests asr_simulated_gpu)
 target_compile_definitions(asr-gpu-tests PRIVATE
@@ -7,7 +7,7 @@ target_compile_definitions(asr-gpu-tests PRIVATE
 asr_compile_options(asr-gpu-tests)
 add_dependencies(asr-gpu-tests asr asr-planted-faults asr-planted-hangs)
 
-foreach(area ${common_areas} failures kernels memory nccl planted-faults shared training)
+foreach(area ${common_areas} failures interop kernels memory nccl planted-faults shared training)
   add_test(NAME gpu-${area} COMMAND asr-gpu-tests "[${area}]~[slow-when-simulated]${left_out}")
   set_tests_properties(gpu-${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()

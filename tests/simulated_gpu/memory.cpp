@@ -142,6 +142,12 @@ bool on_device(const void* address) {
   return find(address) != nullptr;
 }
 
+int card_holding(const void* address) {
+  const Exclusive lock;
+  const Allocation* found = find(address);
+  return found != nullptr ? found->card : -1;
+}
+
 void demand_on_device(const void* data, std::size_t bytes, const char* what) {
   if (bytes == 0) return;
   const Exclusive lock;

@@ -18,6 +18,8 @@ void release(void* data);
 
 /// Of any card.
 bool on_device(const void* address);
+/// -1 for the host.
+int card_holding(const void* address);
 /// Faults unless the bytes lie in one allocation. `what` names them.
 void demand_on_device(const void* data, std::size_t bytes, const char* what);
 

@@ -36,6 +36,10 @@ std::map<const char*, std::size_t, std::greater<>>& pinned_blocks() {
   return blocks;
 }
 
+int index_of(int card) {
+  return static_cast<int>(std::ranges::find(visible_cards(), card) - visible_cards().begin());
+}
+
 bool is_pinned(const void* host) {
   const Exclusive lock;
   const auto* address = static_cast<const char*>(host);
@@ -78,6 +82,19 @@ cudaError_t cudaSetDevice(int device) {
   const cudaError_t status = find_device(device);
   if (status == cudaSuccess) current_card() = visible_cards()[device];
   return status;
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  const int index = index_of(current_card());
+  *device = index < std::ssize(visible_cards()) ? index : 0;
+  return find_device(0);
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address) {
+  *attributes = {.type = is_pinned(address) ? cudaMemoryTypeHost : cudaMemoryTypeUnregistered};
+  if (const int holder = card_holding(address); holder >= 0)
+    *attributes = {.type = cudaMemoryTypeDevice, .device = index_of(holder)};
+  return find_device(0);
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
@@ -170,7 +187,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  event->mark = end_of(stream);
+  event->mark = stream == cudaStreamLegacy ? Mark() : end_of(stream);  // nothing here queues on that one
   return cudaSuccess;
 }
 

@@ -48,6 +48,8 @@ class Trainer {
   struct Pace {
     double seconds = 0;
     double waiting = 0;
+    double step_seconds = 0;  // of the latest
+    double step_audio_seconds = 0;
     double audio_seconds = 0;
   };
 
@@ -181,11 +183,13 @@ class Trainer {
       pace.waiting += waiting.seconds();
       if (!step(batch, share, position(count, 0.5))) return false;
 
-      const double seconds = clock.lap();
-      progress_.seconds += seconds;
-      pace.seconds += seconds;
+      pace.step_seconds = clock.lap();
+      pace.step_audio_seconds = 0;
       for (const Example& example : batch)
-        pace.audio_seconds += static_cast<double>(example.samples) / sample_rate_;
+        pace.step_audio_seconds += static_cast<double>(example.samples) / sample_rate_;
+      progress_.seconds += pace.step_seconds;
+      pace.seconds += pace.step_seconds;
+      pace.audio_seconds += pace.step_audio_seconds;
       report(count, pace);
     }
     return end_epoch(count);
@@ -259,7 +263,10 @@ class Trainer {
          .seconds_left = ratio(running_.seconds(), steps_run_) * static_cast<double>(steps_left),
          .step = progress_.step,
          .step_loss = step_loss_,
-         .rate = rate_});
+         .rate = rate_,
+         .step_seconds = pace.step_seconds,
+         .step_audio_seconds = pace.step_audio_seconds,
+         .memory = ctx_.pool_stats()});
   }
 
   struct Score {

@@ -10,7 +10,7 @@ namespace asr {
 namespace {
 
 // So that a read of a freed or unwritten block gives NaN.
-constexpr bool poison_free_blocks = ASR_POISON_FREE_BLOCKS;
+constexpr bool poison_free_blocks = ASR_GPU_IS_SIMULATED;
 
 // The current device belongs to the thread, which may serve several contexts; so each call selects its own.
 class GpuMemory final : public Memory {

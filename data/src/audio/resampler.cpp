@@ -1,9 +1,12 @@
-#include "audio/resampler.h"
+#include "asr/data/resampler.h"
+
+#include <soxr.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "asr/core/check.h"
+#include "asr/core/limits.h"
 #include "asr/data/audio.h"
 
 namespace asr {
@@ -20,6 +23,12 @@ void check(soxr_error_t error, double from_rate, double to_rate) {
 
 }  // namespace
 
+void require_sample_rate(int rate) {
+  require(rate >= limits::lowest_sample_rate && rate <= limits::highest_sample_rate,
+          "a sample rate must be from {} to {} Hz, not {}", limits::lowest_sample_rate,
+          limits::highest_sample_rate, rate);
+}
+
 std::vector<float> resample(std::span<const float> samples, double from_rate, double to_rate) {
   require(from_rate > 0 && to_rate > 0, "cannot resample from {} Hz to {} Hz", from_rate, to_rate);
   std::vector<float> result(std::llround(static_cast<double>(samples.size()) * to_rate / from_rate));
@@ -31,7 +40,8 @@ std::vector<float> resample(std::span<const float> samples, double from_rate, do
   return result;
 }
 
-Resampler::Resampler(int from_rate, int to_rate) : from_rate_(from_rate), to_rate_(to_rate) {
+Resampler::Resampler(int from_rate, int to_rate)
+    : from_rate_(from_rate), to_rate_(to_rate), state_(nullptr, soxr_delete) {
   const Settings settings;
   soxr_error_t error = nullptr;
   state_.reset(soxr_create(from_rate, to_rate, 1, &error, nullptr, &settings.quality, &settings.one_thread));

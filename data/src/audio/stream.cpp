@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "asr/data/resampler.h"
 #include "audio/recording.h"
-#include "audio/resampler.h"
 
 namespace asr {
 

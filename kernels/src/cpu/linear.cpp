@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "asr/core/units.h"
+#include "asr/core/weight_cache.h"
 #include "asr/kernels/convolution.h"
 #include "cpu/product.h"
 #include "cpu/rows.h"
@@ -106,7 +107,8 @@ void add_weight_gradient(Team& team, std::span<const Index> rows, const LinearBa
 void run(Team& team, const LinearForward& args) {
   const LinearShape& shape = args.shape;
   const std::vector<Index> rows = rows_for_strips(shape);
-  if (rows.empty()) {
+  // A cache would hold the strips beside the whole.
+  if (rows.empty() || WeightCache::in_use(team.context()) != nullptr) {
     run(team, ConvolutionForward{as_convolution(shape), args.x, args.weight, args.bias, args.y});
     return;
   }

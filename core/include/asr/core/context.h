@@ -55,8 +55,10 @@ class Context {
   ~Context();
 
   Device device() const { return device_; }
+  /// As they were given.
+  const ContextOptions& options() const { return options_; }
   int threads() const { return threads_; }
-  Precision requested_precision() const { return precision_; }
+  Precision requested_precision() const { return options_.precision; }
   PoolStats pool_stats() const;
   /// Waits until the device has done its queued work. Downloads wait by themselves.
   void synchronize();
@@ -70,8 +72,8 @@ class Context {
   friend struct ContextAccess;
 
   Device device_;
+  ContextOptions options_;
   int threads_;
-  Precision precision_;
   std::shared_ptr<Pool> pool_;
   std::shared_ptr<void> back_end_;
   RandomState random_;

@@ -13,6 +13,8 @@ enum class Normalization : std::uint8_t {
   /// The waveform loses its mean and is scaled to a peak of 1; each band then gets mean 0 and variance 1.
   utterance,
   none,
+  /// Each band loses its mean over the last few seconds. A frame needs nothing of the future, so it streams.
+  running,
 };
 
 enum class FeatureType : std::uint8_t {

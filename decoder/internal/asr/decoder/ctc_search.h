@@ -28,8 +28,29 @@ class CtcBeamSearch {
   std::unique_ptr<Beam> beam_;
 };
 
-/// `logits` is one utterance's [frames, classes], the blank last. With a beam of 1 and nothing to score words
-/// by, it takes the best class of each frame.
+/// One utterance's search, some frames at a time. With a beam of 1 and nothing to score words by, it takes
+/// the best class of each frame.
+class CtcSearch {
+ public:
+  /// `words` must outlive it.
+  CtcSearch(Index classes, const SearchOptions& options, const WordScorer& words);
+
+  /// [frames, classes], the blank last.
+  void advance(std::span<const float> logits);
+  /// The best paths if the utterance ended here. The search can go on.
+  std::vector<ScoredPath> results() const;
+
+ private:
+  void take_best_class(std::span<const float> scores);
+
+  Index classes_;
+  int paths_wanted_;
+  std::unique_ptr<CtcBeamSearch> beam_;  // null if it is greedy
+  ScoredPath best_;
+  Index frame_ = 0;
+};
+
+/// The same over a whole utterance.
 std::vector<ScoredPath> search_ctc(std::span<const float> logits, Index classes, const SearchOptions& options,
                                    const WordScorer& words = {});
 

@@ -36,8 +36,10 @@ struct ErrorRates {
 /// A word of the reference, and what stands for it. One is empty for an insertion or a deletion.
 using WordPair = std::pair<std::string, std::string>;
 
-/// The edits that `ErrorRates` counts, in order. It takes a byte for each pair of a reference and a
-/// hypothesis word.
+/// All the words of both in order, paired as `ErrorRates` pairs them. It takes a byte for each pair of a
+/// reference and a hypothesis word.
+std::vector<WordPair> paired_words(std::string_view reference, std::string_view hypothesis);
+/// Those that differ.
 std::vector<WordPair> word_errors(std::string_view reference, std::string_view hypothesis);
 
 }  // namespace asr

@@ -38,8 +38,22 @@ class TransducerScorer {
   virtual std::vector<float> logits(std::span<const Query> queries) = 0;
 };
 
-/// For each utterance, given its number of frames, the best paths in order. With a beam of 1 and nothing to
-/// score words by, the search is greedy.
+/// A search over a batch of utterances, some frames at a time.
+class TransducerSearch {
+ public:
+  /// With a beam of 1 and nothing to score words by, it is greedy. `words` must outlive it.
+  static std::unique_ptr<TransducerSearch> make(Index utterances, const TransducerScorer::State& start,
+                                                const SearchOptions& options, const WordScorer& words);
+  virtual ~TransducerSearch() = default;
+
+  /// `scorer` holds each utterance's next `frames`, from its frame 0. It must understand the states of the
+  /// scorers before it.
+  virtual void advance(TransducerScorer& scorer, std::span<const std::int32_t> frames) = 0;
+  /// Each utterance's best paths in order, if it ended here. The search can go on.
+  virtual std::vector<std::vector<ScoredPath>> results() const = 0;
+};
+
+/// The same over whole utterances.
 std::vector<std::vector<ScoredPath>> search_transducer(TransducerScorer& scorer,
                                                        std::span<const std::int32_t> frames,
                                                        const SearchOptions& options,

@@ -8,6 +8,9 @@
 
 namespace asr {
 
+/// The beam for a search that has a language model, hot words or an n-best list, and is given none.
+constexpr int wide_beam(bool for_transducer) { return for_transducer ? 16 : 100; }
+
 /// A search's options, fitted to what one model writes.
 class Decoder {
  public:

@@ -34,6 +34,7 @@ class Model {
   Index output_frames(Index samples) const;
   double output_frame_seconds() const;
 
+  const Network& encoder() const { return encoder_; }
   Index encoder_width() const { return encoder_.output_width(); }
   /// Null in a CTC model.
   const Transducer* transducer() const { return transducer_ ? &*transducer_ : nullptr; }

@@ -29,6 +29,7 @@ class Network {
   /// there.
   Sequence forward(Context& ctx, const Sequence& input, std::span<LstmState> carried = {}) const;
   Sequence forward(Context& ctx, const Sequence& input, const TrainingPass& pass) const;
+  Sequence forward_layer(Context& ctx, std::size_t layer, const Sequence& input, LstmState& carried) const;
 
  private:
   class Layer;

@@ -4,12 +4,12 @@
 
 #include "asr/core/function_ref.h"
 #include "asr/models/decoder.h"
-#include "asr/models/model.h"
+#include "asr/models/shared_model.h"
 
 namespace asr {
 
-/// What `Recognizer` is made of: a model and a search, over recordings of any length. Its context must
-/// outlive it.
+/// What `Recognizer` is made of: a model and a search, over recordings of any length. Threads may share
+/// it. Its context must outlive it.
 class Transcriber {
  public:
   using Recordings = std::span<const std::span<const float>>;
@@ -28,8 +28,13 @@ class Transcriber {
   };
 
   Transcriber(Context& ctx, const StoredModel& model, const SearchOptions& search = {});
+  /// Shares the other's model.
+  Transcriber(const Transcriber& other, const SearchOptions& search);
 
+  const SharedModel& shared() const { return *shared_; }
   const Model& model() const { return model_; }
+  /// Of the model, for messages.
+  const std::string& name() const { return name_; }
   const Decoder& decoder() const { return decoder_; }
   /// What a user should be told about the model and the language model.
   const std::vector<std::string>& notes() const { return notes_; }
@@ -55,10 +60,16 @@ class Transcriber {
   std::vector<Hearing> hear(Recordings clips, Keep keep) const;
   Result align_labels(Source source, std::span<const std::int32_t> labels) const;
 
-  Context& ctx_;
-  Model model_;
-  Decoder decoder_;
+  /// Also sets the notes.
+  Decoder make_decoder(const SearchOptions& search);
+
+  std::shared_ptr<const SharedModel> shared_;
+  const Model& model_ = shared_->model();
+  std::string name_;
+  std::vector<std::string> original_labels_;
+  std::vector<std::string> model_notes_;
   std::vector<std::string> notes_;
+  Decoder decoder_;
 };
 
 }  // namespace asr

@@ -39,6 +39,9 @@ struct StepReport {
   Index step = 0;
   double step_loss = 0;  ///< The mean of this batch.
   double rate = 0;
+  double step_seconds = 0;
+  double step_audio_seconds = 0;  ///< Of all towers.
+  PoolStats memory;               ///< Of this one.
 };
 
 /// How a tower talks to whoever started it. Every tower is told the same, but for the timings.

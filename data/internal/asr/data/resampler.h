@@ -1,7 +1,5 @@
 #pragma once
 
-#include <soxr.h>
-
 #include <memory>
 #include <optional>
 #include <span>
@@ -9,7 +7,12 @@
 
 #include "asr/core/shape.h"
 
+struct soxr;
+
 namespace asr {
+
+/// For a rate that a caller states.
+void require_sample_rate(int rate);
 
 /// Gives, a block at a time, what `resample` would for the whole.
 class Resampler {
@@ -28,7 +31,7 @@ class Resampler {
 
   int from_rate_;
   int to_rate_;
-  std::unique_ptr<soxr, decltype(&soxr_delete)> state_{nullptr, soxr_delete};
+  std::unique_ptr<soxr, void (*)(soxr*)> state_;
   std::optional<float> constant_;  // while every sample has been this
   Index taken_ = 0;
   Index given_ = 0;

@@ -1,4 +1,5 @@
-// Builds a tiny CTC network from asr's layers, and teaches it to spell words in which each letter is a tone.
+// Adds a layer of its own to a tiny CTC network, and teaches the network to spell words in
+// which each letter is a tone.
 
 #include <asr/core/tape.h>
 #include <asr/data/front_end.h>
@@ -6,10 +7,10 @@
 #include <asr/layers/convolution.h>
 #include <asr/layers/linear.h>
 #include <asr/layers/lstm.h>
-#include <asr/layers/pointwise.h>
 #include <asr/losses/ctc.h>
 #include <asr/train/optimizer.h>
 
+#include <algorithm>
 #include <cmath>
 #include <iostream>
 #include <numbers>
@@ -20,17 +21,57 @@ namespace {
 constexpr int bands = 20;
 constexpr int letters = 3;
 
+// PReLU: x where it is positive, and elsewhere x times a slope that each channel learns. Its loops are for
+// the CPU. Padding holds zeros, which it keeps.
+class LearntSlopes {
+ public:
+  LearntSlopes(asr::Parameters& parameters, const std::string& name, asr::Index channels)
+      : slopes_(&parameters.add(name + ".slopes", {channels}, {0.25F})) {}
+
+  asr::Sequence operator()(asr::Context& ctx, const asr::Sequence& input) const {
+    const asr::Tensor x = input.values;
+    const asr::Tensor slopes = slopes_->value;
+    const asr::Index channels = input.width();
+    asr::Tensor y = asr::Tensor::empty(ctx, x.shape());
+    for (asr::Index i = 0; i < x.elements(); ++i)
+      y.data()[i] = x.data()[i] * (x.data()[i] > 0 ? 1 : slopes.data()[i % channels]);
+
+    // The backward step adds to its inputs' gradients. One that nobody wants is null.
+    if (asr::Tape* tape = asr::Tape::recording(ctx, {x, slopes})) {
+      const asr::Gradient of_y = y.track();
+      tape->record({of_y}, [=, &ctx] {
+        const float* dy = of_y.data(ctx);
+        float* dx = x.gradient().data(ctx);
+        float* dslopes = slopes.gradient().data(ctx);
+        for (asr::Index i = 0; i < x.elements(); ++i) {
+          const float value = x.data()[i];
+          if (dx != nullptr) dx[i] += dy[i] * (value > 0 ? 1 : slopes.data()[i % channels]);
+          if (dslopes != nullptr) dslopes[i % channels] += dy[i] * std::min(value, 0.0F);
+        }
+      });
+    }
+    return {y, input.lengths};
+  }
+
+  const asr::Tensor& slopes() const { return slopes_->value; }
+
+ private:
+  const asr::Parameter* slopes_;
+};
+
 struct Network {
   explicit Network(asr::Parameters& parameters)
       : convolution(parameters, "convolution", bands, 32, {.time = asr::Window::centred(5, 2)}),
+        activation(parameters, "activation", 32),
         lstm(parameters, "lstm", 32, {.hidden = 16, .bidirectional = true}),
         output(parameters, "output", 32, letters + 1) {}
 
   asr::Sequence forward(asr::Context& ctx, const asr::Sequence& features) const {
-    return output(ctx, lstm(ctx, asr::relu(ctx, convolution(ctx, features))).output);
+    return output(ctx, lstm(ctx, activation(ctx, convolution(ctx, features))).output);
   }
 
   asr::Convolution convolution;
+  LearntSlopes activation;
   asr::Lstm lstm;
   asr::Linear output;
 };
@@ -77,6 +118,10 @@ int main() {
     optimizer.step(0.01);
     if (step % 50 == 0) std::cout << "step " << step << ": loss " << losses.to_host(ctx)[0] << '\n';
   }
+
+  const std::vector<float> slopes = network.activation.slopes().to_host(ctx);
+  std::cout << "the slopes began at 0.25, and now spread from " << std::ranges::min(slopes) << " to "
+            << std::ranges::max(slopes) << '\n';
 
   const std::vector<std::string> symbols{"a", "b", "c"};
   int right = 0;

@@ -1,0 +1,6 @@
+# The program lists what may come next. Where it lists nothing, file names are offered.
+function __asr_candidates
+    set -l current (commandline -ct)
+    asr complete (commandline -opc)[2..] "$current" 2>/dev/null | string match --regex '.+'
+end
+complete --command asr --condition '__asr_candidates >/dev/null' --no-files --arguments '(__asr_candidates)'

@@ -1,0 +1,130 @@
+#include "report/chart.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "report/html.h"
+
+namespace asr::app {
+namespace {
+
+// The plot within the picture, in its units.
+constexpr double plot_left = 52;
+constexpr double plot_right = 364;
+constexpr double plot_top = 10;
+constexpr double plot_bottom = 185;
+// Okabe and Ito's, which colour-blind readers can tell apart.
+constexpr std::array curve_colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"};
+
+// 1, 2 or 5 times a power of ten, that cuts the span into about four.
+double round_interval(double span) {
+  const double power = std::pow(10, std::floor(std::log10(span / 4)));
+  for (const double factor : {1, 2, 5}) {
+    if (span / (factor * power) <= 6) return factor * power;
+  }
+  return 10 * power;
+}
+
+struct Axis {
+  double low;
+  double high;
+  double interval;
+  bool logarithmic;  // then the three are exponents
+
+  static Axis over(const Chart& chart) {
+    double least = HUGE_VAL;
+    double most = 0;
+    for (const Curve& curve : chart.curves) {
+      for (const Curve::Point& point : curve.points) {
+        least = std::min(least, point.value);
+        most = std::max(most, point.value);
+      }
+    }
+    if (chart.logarithmic) {
+      const double low = std::floor(std::log10(least));
+      const double high = std::max(std::log10(most), low + 1);
+      return {low, high, std::ceil((high - low) / 6), true};
+    }
+    const double interval = round_interval(most > 0 ? most : 1);
+    return {0, std::max(std::ceil(most / interval), 1.0) * interval, interval, false};
+  }
+
+  double y_of(double value) const {
+    return plot_bottom -
+           (((logarithmic ? std::log10(value) : value) - low) / (high - low) * (plot_bottom - plot_top));
+  }
+};
+
+double x_of(double step, double last_step) {
+  return plot_left + (step / last_step * (plot_right - plot_left));
+}
+
+// Means of neighbours, where there are more points than the picture can show.
+std::vector<Curve::Point> thinned(std::span<const Curve::Point> points) {
+  constexpr std::size_t most_points = 300;
+  const std::size_t group = (points.size() + most_points - 1) / most_points;
+  std::vector<Curve::Point> means;
+  while (!points.empty()) {
+    const std::span<const Curve::Point> own = points.first(std::min(group, points.size()));
+    Curve::Point& mean = means.emplace_back(Curve::Point{own.back().step, 0});
+    for (const Curve::Point& point : own) mean.value += point.value / static_cast<double>(own.size());
+    points = points.subspan(own.size());
+  }
+  return means;
+}
+
+std::string grid_of(const Axis& axis, double last_step) {
+  std::string svg;
+  for (int tick = 0; axis.low + (tick * axis.interval) <= axis.high + (axis.interval / 1000); ++tick) {
+    const double at = axis.low + (tick * axis.interval);
+    const double value = axis.logarithmic ? std::pow(10, at) : at;
+    svg += fmt::format(
+        R"(<path class="grid" d="M{0} {1:.1f}H{2}"/><text x="{3}" y="{1:.1f}" dy="4" text-anchor="end">{4:g}</text>)",
+        plot_left, axis.y_of(value), plot_right, plot_left - 6, value);
+  }
+  const double interval = std::max(round_interval(last_step), 1.0);
+  for (int tick = 0; tick * interval <= last_step; ++tick) {
+    svg += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{:.0f}</text>)",
+                       x_of(tick * interval, last_step), plot_bottom + 16, tick * interval);
+  }
+  return svg + fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">step</text>)",
+                           (plot_left + plot_right) / 2, plot_bottom + 31);
+}
+
+}  // namespace
+
+std::string to_html(Chart chart, double last_step) {
+  for (Curve& curve : chart.curves) {
+    std::erase_if(curve.points, [&](const Curve::Point& point) {
+      return !(point.value < 1e30 && point.value >= (chart.logarithmic ? 1e-30 : 0));
+    });
+    curve.points = thinned(curve.points);
+  }
+  std::erase_if(chart.curves, [](const Curve& curve) { return curve.points.empty(); });
+  if (chart.curves.empty()) return {};
+
+  const Axis axis = Axis::over(chart);
+  std::string svg = grid_of(axis, last_step);
+  std::string legend;
+  for (std::size_t i = 0; i < chart.curves.size(); ++i) {
+    const auto& [name, points] = chart.curves[i];
+    const char* colour = curve_colours[i % curve_colours.size()];
+    std::string path;
+    for (const auto& [step, value] : points)
+      path += fmt::format("{:.1f},{:.1f} ", x_of(step, last_step), axis.y_of(value));
+    svg += fmt::format(
+        R"(<polyline stroke="{0}" points="{1}"/><circle fill="{0}" r="2.5" cx="{2:.1f}" cy="{3:.1f}"/>)",
+        colour, path, x_of(points.back().step, last_step), axis.y_of(points.back().value));
+    legend += fmt::format(R"(<span><i style="background:{}"></i><bdi>{}</bdi> <b>{:.4g}</b></span>)", colour,
+                          escaped(name), points.back().value);
+  }
+  return fmt::format(R"(<figure><h3>{0}</h3><svg viewBox="0 0 380 222" role="img" aria-label="{0}">{1}</svg>)"
+                     "<figcaption>{2}</figcaption></figure>\n",
+                     escaped(chart.title), svg, legend);
+}
+
+}  // namespace asr::app

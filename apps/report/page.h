@@ -1,0 +1,15 @@
+#pragma once
+
+#include "evaluation.h"
+#include "report/history.h"
+
+namespace asr::app {
+
+/// The section on an evaluation. It reads the worst rows' recordings again.
+std::string evaluation_html(const std::string& name, const Evaluation& evaluation, Index worst);
+
+/// A page that has no script and loads nothing. `more` is HTML, to follow the curves.
+std::string report_page(const std::string& title, const History& history, const std::string& more,
+                        const std::string& settings);
+
+}  // namespace asr::app

@@ -1,0 +1,83 @@
+#include "asr/models/stream.h"
+
+#include <deque>
+
+#include "handles.h"
+#include "status.h"
+
+struct asr_stream {                   // NOLINT(readability-identifier-naming): the interface's name
+  std::shared_ptr<asr::Context> ctx;  // the model may be freed first
+  asr::Stream stream;
+  std::deque<asr::Transcript> ended;
+};
+
+namespace asr::capi {
+namespace {
+
+void feed(asr_stream* stream, std::span<const float> samples) {
+  for (Transcript& utterance : given(stream, "the stream").stream.feed(samples))
+    stream->ended.push_back(std::move(utterance));
+}
+
+// Several utterances have no alternatives in common.
+asr_transcript* joined(const std::deque<Transcript>& ended, Transcript last) {
+  if (ended.empty()) return hand_over(std::move(last));
+  Transcript all;
+  const auto append = [&](const Transcript& part) {
+    all.text += (all.text.empty() || part.text.empty() ? "" : " ") + part.text;
+    all.words.insert(all.words.end(), part.words.begin(), part.words.end());
+  };
+  for (const Transcript& part : ended) append(part);
+  append(last);
+  if (ended.size() == 1 && last.words.empty()) all.alternatives = ended[0].alternatives;
+  return hand_over(std::move(all));
+}
+
+}  // namespace
+}  // namespace asr::capi
+
+using namespace asr::capi;
+
+asr_status asr_stream_open(const asr_model* model, const asr_stream_options* options, asr_stream** stream) {
+  return produce(stream, [&] {
+    asr::StreamOptions chosen;
+    if (options != nullptr) chosen.sample_rate = options->sample_rate;
+    if (options != nullptr && options->pause != 0) chosen.pause = options->pause < 0 ? 0 : options->pause;
+    return new asr_stream{given(model, "the model").ctx, {model->current(), chosen}};
+  });
+}
+
+void asr_stream_free(asr_stream* stream) { delete stream; }
+
+asr_status asr_stream_feed(asr_stream* stream, const float* samples, size_t count) {
+  return guarded([&] { feed(stream, given(samples, count, "samples")); });
+}
+
+asr_status asr_stream_feed_i16(asr_stream* stream, const int16_t* samples, size_t count) {
+  return guarded([&] { feed(stream, to_floats(given(samples, count, "samples"))); });
+}
+
+asr_status asr_stream_take(asr_stream* stream, asr_transcript** utterance) {
+  return produce(utterance, [&]() -> asr_transcript* {
+    if (given(stream, "the stream").ended.empty()) return nullptr;
+    asr_transcript* oldest = hand_over(stream->ended.front());
+    stream->ended.pop_front();
+    return oldest;
+  });
+}
+
+asr_status asr_stream_partial(const asr_stream* stream, asr_transcript** transcript) {
+  return produce(transcript, [&] {
+    const asr_stream& own = given(stream, "the stream");
+    return joined(own.ended, own.stream.partial());
+  });
+}
+
+asr_status asr_stream_finish(asr_stream* stream, asr_transcript** transcript) {
+  return produce(transcript, [&] {
+    asr_stream& own = given(stream, "the stream");
+    asr_transcript* rest = joined(own.ended, own.stream.finish());
+    own.ended.clear();
+    return rest;
+  });
+}

@@ -1,0 +1,79 @@
+// The C interface's losses, beside a caller that has GPUs and streams of its own.
+
+#include "asr/asr.h"
+#include "asr/core/cuda_runtime.h"
+#include "asr/core/tensor.h"
+#include "support/catch.h"
+#include "support/machine.h"
+
+namespace asr::test {
+namespace {
+
+std::unique_ptr<asr_context, decltype(&asr_context_free)> context_on(const char* device) {
+  const asr_options options{.device = device};
+  asr_context* context = nullptr;
+  REQUIRE(asr_context_create(&options, &context) == ASR_OK);
+  return {context, asr_context_free};
+}
+
+// One frame, one label, two classes.
+asr_batch tiny_batch(const float* logits, float* loss) {
+  static const std::int32_t one = 1;
+  return {.logits = logits,
+          .utterances = 1,
+          .classes = 2,
+          .frame_counts = &one,
+          .label_counts = &one,
+          .labels = &one,
+          .losses = loss};
+}
+
+}  // namespace
+
+TEST_CASE("A loss waits for the caller's stream, and leaves the current GPU as it was", "[interop]") {
+  const auto devices = provide_devices();
+  const auto current_gpu = [] {
+    int current = -1;
+    REQUIRE(cudaGetDevice(&current) == cudaSuccess);
+    return current;
+  };
+  REQUIRE(cudaSetDevice(0) == cudaSuccess);
+  auto context = context_on("cuda:1");
+  CHECK(current_gpu() == 0);
+  Context caller(Device::cuda(1));
+  const Tensor logits = Tensor::zeros(caller, {2});  // NaN until its stream has run
+  REQUIRE(cudaSetDevice(0) == cudaSuccess);
+  float loss = 0;
+  asr_batch batch = tiny_batch(logits.data(), &loss);
+  batch.cuda_stream = stream_of(caller);
+  REQUIRE(asr_ctc_loss(context.get(), &batch) == ASR_OK);
+  CHECK(std::abs(loss - std::log(2.0)) < 1e-6);
+  CHECK(current_gpu() == 0);
+  context.reset();
+  CHECK(current_gpu() == 0);
+}
+
+TEST_CASE("A pointer on the wrong device is refused", "[interop]") {
+  const auto devices = provide_devices();
+  Context caller(Device::cuda());
+  const Tensor on_gpu = Tensor::zeros(caller, {4});
+  std::array<float, 2> on_host{};
+  float loss = 0;
+  const auto refusal = [](const char* device, const asr_batch& batch) {
+    CHECK(asr_transducer_loss(context_on(device).get(), &batch) == ASR_WRONG_DEVICE);
+    CHECK(asr_ctc_loss(context_on(device).get(), &batch) == ASR_WRONG_DEVICE);
+    return std::string(asr_last_error());
+  };
+  CHECK(refusal("cpu", tiny_batch(on_gpu.data(), &loss)) ==
+        "logits points to the memory of cuda:0, but must be in that of cpu");
+  CHECK(refusal("cuda", tiny_batch(on_host.data(), &loss)) == Mentions{"logits", "of cpu, but"});
+  CHECK(refusal("cuda:1", tiny_batch(on_gpu.data(), &loss)) == Mentions{"of cuda:0, but", "cuda:1"});
+  CHECK(refusal("cuda", tiny_batch(on_gpu.data(), on_gpu.data())) == Mentions{"losses"});
+  asr_batch batch = tiny_batch(on_gpu.data(), &loss);
+  batch.gradients = on_host.data();
+  CHECK(refusal("cuda", batch) == Mentions{"gradients"});
+  batch.labels = static_cast<const std::int32_t*>(on_gpu.raw());
+  CHECK(refusal("cuda", batch) == Mentions{"labels"});
+}
+
+}  // namespace asr::test
