@@ -27,7 +27,7 @@ if command -v dpkg-deb >/dev/null; then
   PATH=$work/system/usr/bin:$PATH
   expect "^asr $(dpkg-deb --field packages/asr_*.deb Version)$" asr --version
   printf 'wav_filename,transcript\ntones.wav,cab ba c\n' >one.csv
-  asr train --arch tones-network.toml --train one.csv --dev one.csv --out run --epochs 150 --lr 0.03 --progress none
+  asr train --arch tones-network.toml --train one.csv --dev one.csv --out run --epochs 600 --lr 0.01 --progress none
   expect '^cab ba c$' asr decode --model run tones.wav
   # shellcheck disable=SC2016 # the inner shell expands these
   expect '^--format$' bash -c '. system/usr/share/bash-completion/completions/asr

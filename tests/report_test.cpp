@@ -81,7 +81,7 @@ TEST_CASE("A report draws values where its axes say, and marks the words that di
   REQUIRE(run_asr({"report", run, "--manifest", manifest, "--out", folder / "pages/a.html"}).status == 0);
   const std::string page = read_file(folder / "pages/a.html");
   CHECK(page == Mentions{"lowest dev WER is 20.00%", "<del>aa</del> cab <del>bb</del> c",
-                         "cab <ins>ba</ins> c", "2 of 4 wrong"});
+                         "cab <ins>ba</ins> c", "errors: 2, words: 4"});
   CHECK(page == Mentions{R"(y="10.0" dy="4" text-anchor="end">80<)",
                          R"(y="141.2" dy="4" text-anchor="end">20<)", R"(points="208.0,10.0 364.0,141.2 ")"});
   const std::size_t span = page.rfind("left:", page.find("<bdi>ba</bdi>"));

@@ -96,6 +96,19 @@ TEST_CASE("A running mean is the mean so far, and then fades over three seconds"
         }) == Mentions{"a waveform has no bands"});
 }
 
+TEST_CASE("Digital silence is no part of a running mean", "[stream]") {
+  const FrontEnd front_end({.bands = 8, .normalization = Normalization::running});
+  const auto after_zeros = [&](std::size_t count) {
+    Samples samples(count);
+    std::ranges::copy(speak("cab"), std::back_inserter(samples));
+    return front_end(samples);
+  };
+  const Samples briefly = after_zeros(480);
+  Samples expected(std::size_t{100} * 8);
+  expected.insert(expected.end(), briefly.begin(), briefly.end());
+  CHECK(largest_difference(after_zeros(480 + 16'000), expected) < 1e-5);
+}
+
 TEST_CASE("Features and every kind of layer give, a piece at a time, what they give whole", "[stream]") {
   const std::vector<std::string> architectures{
       R"(features = {bands = 8, normalization = "running"}

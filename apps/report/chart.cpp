@@ -29,11 +29,25 @@ double round_interval(double span) {
   return 10 * power;
 }
 
+// Of ten, and where there is room twice and five times those.
+std::vector<double> powers_between(double low, double high) {
+  const int decades = static_cast<int>(std::ceil(std::log10(high / low)));
+  std::vector<double> ticks;
+  for (int exponent = static_cast<int>(std::floor(std::log10(low))); std::pow(10, exponent) <= high;
+       exponent += (decades + 5) / 6) {
+    for (const double factor : {1, 2, 5}) {
+      const double tick = factor * std::pow(10, exponent);
+      if (tick >= low && tick <= high && (factor == 1 || decades <= 2)) ticks.push_back(tick);
+    }
+  }
+  return ticks;
+}
+
 struct Axis {
   double low;
   double high;
-  double interval;
-  bool logarithmic;  // then the three are exponents
+  std::vector<double> ticks;
+  bool logarithmic;
 
   static Axis over(const Chart& chart) {
     double least = HUGE_VAL;
@@ -45,17 +59,18 @@ struct Axis {
       }
     }
     if (chart.logarithmic) {
-      const double low = std::floor(std::log10(least));
-      const double high = std::max(std::log10(most), low + 1);
-      return {low, high, std::ceil((high - low) / 6), true};
+      const double low = std::min(least, most / 5);
+      return {low, most, powers_between(low, most), true};
     }
     const double interval = round_interval(most > 0 ? most : 1);
-    return {0, std::max(std::ceil(most / interval), 1.0) * interval, interval, false};
+    std::vector<double> ticks{0, interval};
+    while (ticks.back() < most) ticks.push_back(interval * static_cast<double>(ticks.size()));
+    return {0, ticks.back(), ticks, false};
   }
 
   double y_of(double value) const {
-    return plot_bottom -
-           (((logarithmic ? std::log10(value) : value) - low) / (high - low) * (plot_bottom - plot_top));
+    const double share = logarithmic ? std::log(value / low) / std::log(high / low) : value / high;
+    return plot_bottom - (share * (plot_bottom - plot_top));
   }
 };
 
@@ -79,9 +94,7 @@ std::vector<Curve::Point> thinned(std::span<const Curve::Point> points) {
 
 std::string grid_of(const Axis& axis, double last_step) {
   std::string svg;
-  for (int tick = 0; axis.low + (tick * axis.interval) <= axis.high + (axis.interval / 1000); ++tick) {
-    const double at = axis.low + (tick * axis.interval);
-    const double value = axis.logarithmic ? std::pow(10, at) : at;
+  for (const double value : axis.ticks) {
     svg += fmt::format(
         R"(<path class="grid" d="M{0} {1:.1f}H{2}"/><text x="{3}" y="{1:.1f}" dy="4" text-anchor="end">{4:g}</text>)",
         plot_left, axis.y_of(value), plot_right, plot_left - 6, value);

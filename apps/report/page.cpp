@@ -39,10 +39,11 @@ del, ins { text-decoration: none; border-radius: 3px; padding: 0 .15em }
 del { background: var(--said); border-bottom: 2px solid #009e73 }
 ins { background: var(--got); border-bottom: 2px dotted #d55e00 }
 .scroll { overflow-x: auto; margin-top: .5em }
-.sound { position: relative; height: 134px }
+.sound { position: relative; height: 148px }
 .sound img { display: block; width: 100%; height: 112px }
 .sound span { position: absolute; top: 0; height: 112px; box-sizing: border-box; border: solid #fffc; border-width: 0 1px }
 .sound bdi { position: absolute; top: 114px; font-size: 12px; white-space: nowrap }
+.sound span:nth-of-type(even) bdi { top: 129px }
 details { margin-top: 1.5em }
 pre { overflow-x: auto }
 </style>
@@ -96,7 +97,7 @@ std::string row_html(const Evaluation::Row& row) {
   const std::string from =
       row.input.excerpt.is_whole() ? "" : fmt::format(" from {:g} s", row.input.excerpt.start);
   return fmt::format(
-      R"(<article><h3><bdi>{}</bdi>{} <small>{} of {} wrong</small></h3><table><tr><th>said<td dir="auto">{})"
+      R"(<article><h3><bdi>{}</bdi>{} <small>errors: {}, words: {}</small></h3><table><tr><th>said<td dir="auto">{})"
       R"(<tr><th>got<td dir="auto">{}</table>{}</article>)"
       "\n",
       escaped(row.input.audio), from, row.words.total(), row.words.reference_length,

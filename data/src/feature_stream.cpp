@@ -13,6 +13,12 @@ constexpr double memory_seconds = 3;
 // word.
 constexpr double running_scale = 1.0 / 3;
 
+// Digital silence, as from a muted microphone, would drag the means far below any room's. The room would then
+// sound like speech.
+double level_of_silence(const FrontEndOptions& options) {
+  return options.type == FeatureType::log_mel ? std::log(1.05 * options.floor) : -HUGE_VAL;
+}
+
 FrontEndOptions unnormalized(FrontEndOptions options) {
   require(options.normalization != Normalization::utterance,
           "features that are normalised by utterance cannot stream");
@@ -22,11 +28,18 @@ FrontEndOptions unnormalized(FrontEndOptions options) {
 
 }  // namespace
 
-RunningMean::RunningMean(Index width, double frame_seconds)
-    : means_(width), longest_memory_(std::max(memory_seconds / frame_seconds, 2.0)) {}
+RunningMean::RunningMean(const FrontEnd& front_end)
+    : means_(front_end.options().width()),
+      silent_below_(level_of_silence(front_end.options())),
+      longest_memory_(std::max(memory_seconds / front_end.frame_seconds(), 2.0)) {}
 
 void RunningMean::normalize(std::span<float> features) {
   for (; !features.empty(); features = features.subspan(means_.size())) {
+    if (const std::span<float> frame = features.first(means_.size());
+        std::ranges::max(frame) < silent_below_) {
+      std::ranges::fill(frame, 0);
+      continue;
+    }
     memory_ = std::min(memory_ + 1, longest_memory_);
     for (std::size_t band = 0; band < means_.size(); ++band) {
       means_[band] += (features[band] - means_[band]) / memory_;
@@ -39,7 +52,7 @@ FeatureStream::FeatureStream(const FrontEndOptions& options)
     : plain_(unnormalized(options)),
       normalizes_(options.normalization == Normalization::running),
       hop_(std::llround(plain_.frame_seconds() * options.sample_rate)),
-      mean_(options.width(), plain_.frame_seconds()) {}
+      mean_(plain_) {}
 
 std::vector<float> FeatureStream::feed(std::span<const float> samples) {
   waiting_.insert(waiting_.end(), samples.begin(), samples.end());
@@ -52,7 +65,7 @@ std::vector<float> FeatureStream::feed(std::span<const float> samples) {
 }
 
 void FeatureStream::restart() {
-  mean_ = RunningMean(plain_.options().width(), plain_.frame_seconds());
+  mean_ = RunningMean(plain_);
   waiting_.clear();
   next_frame_ = 0;
 }

@@ -209,8 +209,7 @@ std::vector<float> FrontEnd::features(Index frames, const float* samples, const 
                       .features = values.data()});
   if (mfcc) values = cepstra(values, tables_->cosines, options_.bands);
   if (options_.normalization == Normalization::utterance) standardize_bands(values, frames, options_.width());
-  if (options_.normalization == Normalization::running)
-    RunningMean(options_.width(), frame_seconds()).normalize(values);
+  if (options_.normalization == Normalization::running) RunningMean(*this).normalize(values);
   return values;
 }
 

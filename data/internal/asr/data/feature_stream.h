@@ -7,13 +7,14 @@ namespace asr {
 /// `Normalization::running`, over the frames of one utterance.
 class RunningMean {
  public:
-  RunningMean(Index width, double frame_seconds);
+  explicit RunningMean(const FrontEnd& front_end);
 
   /// The next [frames, width], in place.
   void normalize(std::span<float> features);
 
  private:
   std::vector<double> means_;
+  double silent_below_;
   double longest_memory_;  // in frames
   double memory_ = 0;
 };
