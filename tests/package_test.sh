@@ -27,7 +27,8 @@ if command -v dpkg-deb >/dev/null; then
   PATH=$work/system/usr/bin:$PATH
   expect "^asr $(dpkg-deb --field packages/asr_*.deb Version)$" asr --version
   printf 'wav_filename,transcript\ntones.wav,cab ba c\n' >one.csv
-  asr train --arch tones-network.toml --train one.csv --dev one.csv --out run --epochs 600 --lr 0.01 --progress none
+  printf 'epochs = 300\nlr = 0.03\naugment = {speeds = [1], frequency_masks = 0, time_masks = 0}\n' >by-heart.toml
+  asr train --arch tones-network.toml --config by-heart.toml --train one.csv --dev one.csv --out run --progress none
   expect '^cab ba c$' asr decode --model run tones.wav
   # shellcheck disable=SC2016 # the inner shell expands these
   expect '^--format$' bash -c '. system/usr/share/bash-completion/completions/asr

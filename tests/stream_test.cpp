@@ -188,6 +188,22 @@ TEST_CASE("A pause ends an utterance, and times run on", "[stream]") {
   CHECK(streamed(recognizer.stream({.pause = 2}), samples, 1000).size() == 1);
 }
 
+TEST_CASE("An utterance starts where a muted microphone comes on", "[stream]") {
+  Context ctx(tested_device(), {.threads = 2, .precision = Precision::f32});
+  const Recognizer recognizer(ctx, stream_model);
+  const Samples speech = speak("cab ba");
+  Samples samples(20'011);
+  samples.insert(samples.end(), speech.begin(), speech.end());
+  Transcript expected = recognizer.transcribe(speech);
+  for (Word& word : expected.words) {
+    word.start += 20'011 / 16e3;
+    word.end += 20'011 / 16e3;
+  }
+  const std::vector<Transcript> utterances = streamed(recognizer.stream(), samples, 1000);
+  REQUIRE(texts_of(utterances) == "[cab ba]");
+  CHECK(largest_difference(figures_of(utterances[0]), figures_of(expected)) < 1e-4);
+}
+
 TEST_CASE("No word is lost, wherever it falls in a long silence or in endless speech",
           "[stream][slow-when-simulated]") {
   Context ctx(tested_device());

@@ -6,10 +6,12 @@ asr_library(train
   USES models losses
   LINKS ${ASR_JSON})
 
-# Only the program starts jobs, so users of the installed archive need no MPI.
+# Only the program starts jobs, so users of the installed archive need no MPI, as long as its objects stand apart.
 if(ASR_WITH_MPI)
-  target_sources(asr_train PRIVATE
+  set(mpi_sources
     src/towers/mpi_communicator.cpp src/towers/mpi_inquest.cpp src/towers/mpi_job.cpp src/towers/mpi_sums.cpp)
+  target_sources(asr_train PRIVATE ${mpi_sources})
+  set_source_files_properties(${mpi_sources} src/towers/job.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_libraries(asr_train PRIVATE $<BUILD_INTERFACE:MPI::MPI_C>)
   target_compile_definitions(asr_train PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 else()

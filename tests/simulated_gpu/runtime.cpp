@@ -37,7 +37,8 @@ std::map<const char*, std::size_t, std::greater<>>& pinned_blocks() {
 }
 
 int index_of(int card) {
-  return static_cast<int>(std::ranges::find(visible_cards(), card) - visible_cards().begin());
+  const std::vector<int> cards = visible_cards();
+  return static_cast<int>(std::ranges::find(cards, card) - cards.begin());
 }
 
 bool is_pinned(const void* host) {

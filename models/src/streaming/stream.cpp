@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
+#include <optional>
 #include <utility>
 
 #include "asr/core/check.h"
@@ -21,6 +22,8 @@ constexpr double longest_seconds = 60;
 constexpr double longest_wordless_seconds = 3;
 // A model writes a word after it has begun, so so much of a wordless stretch is heard again.
 constexpr double replayed_seconds = 1;
+// Models rarely train on digital silence, so an utterance starts after any of this length.
+constexpr double muted_seconds = 0.5;
 
 const Transcriber& able_to_stream(const Transcriber& transcriber) {
   if (const auto obstacle = obstacle_to_streaming(transcriber.model().description().architecture))
@@ -126,9 +129,21 @@ class Stream::State {
 
   void hear(std::span<const float> samples, bool is_last) {
     listener_.hear(samples, is_last);
+    look_for_unmuting(samples);
     heard_ += std::ssize(samples);
     recent_.insert(recent_.end(), samples.begin(), samples.end());
     keep_from(before_searched(replayed_seconds));
+  }
+
+  // Only silence that has been searched counts, or the words before it might be yet to come.
+  void look_for_unmuting(std::span<const float> samples) {
+    unmuted_.reset();
+    const Index muted_by = before_searched(muted_seconds);
+    for (Index at = heard_; const float sample : samples) {
+      const bool has_changed = std::exchange(last_sample_, sample) != sample;
+      if (has_changed && std::exchange(last_change_, at) < muted_by) unmuted_ = at;
+      ++at;
+    }
   }
 
   void keep_from(Index sample) { recent_.erase(recent_.begin(), recent_.end() - (heard_ - sample)); }
@@ -145,7 +160,10 @@ class Stream::State {
     const double now = seconds_of(before_searched(0));
     const double length = now - seconds_of(start_);
     if (so_far.words.empty()) {
-      if (length >= longest_wordless_seconds) restart_at(before_searched(replayed_seconds));
+      if (unmuted_)
+        restart_at(*unmuted_);
+      else if (length >= longest_wordless_seconds)
+        restart_at(before_searched(replayed_seconds));
       return;
     }
     const double quiet = std::max(now - so_far.words.back().end, 0.0);
@@ -170,6 +188,9 @@ class Stream::State {
   Index start_ = 0;  // of the utterance
   Index heard_ = 0;
   std::vector<float> recent_;  // the last that were heard
+  float last_sample_ = 0;
+  Index last_change_ = 0;
+  std::optional<Index> unmuted_;  // in the last block
 };
 
 Stream::Stream(std::shared_ptr<const Transcriber> transcriber, const StreamOptions& options)
