@@ -17,8 +17,8 @@ std::vector<nlohmann::json> records_in(const std::string& path) {
   return records;
 }
 
-Index occurrences(const std::string& text, const std::string& part) {
-  Index count = 0;
+int occurrences(const std::string& text, const std::string& part) {
+  int count = 0;
   for (std::size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
   return count;
 }

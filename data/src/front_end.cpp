@@ -140,7 +140,7 @@ struct FrontEnd::Tables {
 FrontEnd::FrontEnd(const FrontEndOptions& options) : options_(options) {
   if (options.type == FeatureType::waveform) {
     require(options.normalization != Normalization::running,
-            "a waveform has no bands for a running mean; set its normalization to \"utterance\" or \"none\"");
+            R"(a waveform has no bands for a running mean; set its normalization to "utterance" or "none")");
     tables_ = std::make_shared<Tables>(Tables{.hop = 1, .fft_size = 1, .window = {1}});
     return;
   }

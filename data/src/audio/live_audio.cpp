@@ -35,7 +35,7 @@ float from_integer(const char* bytes) {
 
 template <class Real>
 float from_real(const char* bytes) {
-  const double value = value_at<Real>(bytes);
+  const auto value = value_at<Real>(bytes);
   return std::abs(value) < 1e30 ? static_cast<float>(value) : std::numeric_limits<float>::quiet_NaN();
 }
 
@@ -172,7 +172,7 @@ std::size_t LiveAudio::read_chunk_header(std::string_view bytes) {
 std::size_t LiveAudio::read_format(std::string_view bytes) {
   constexpr unsigned extensible = 0xFFFE;
   if (bytes.size() < left_) return 0;
-  unsigned tag = value_at<std::uint16_t>(bytes.data());
+  unsigned tag = value_at<std::uint16_t>(&bytes.front());
   if (tag == extensible && left_ >= 26) tag = value_at<std::uint16_t>(&bytes[24]);
   channels_ = value_at<std::uint16_t>(&bytes[2]);
   const auto rate = value_at<std::uint32_t>(&bytes[4]);

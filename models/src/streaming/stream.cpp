@@ -25,12 +25,12 @@ constexpr double replayed_seconds = 1;
 // Models rarely train on digital silence, so an utterance starts after any of this length.
 constexpr double muted_seconds = 0.5;
 
-const Transcriber& able_to_stream(const Transcriber& transcriber) {
-  if (const auto obstacle = obstacle_to_streaming(transcriber.model().description().architecture))
+std::shared_ptr<const Transcriber> able_to_stream(std::shared_ptr<const Transcriber> transcriber) {
+  if (const auto obstacle = obstacle_to_streaming(transcriber->model().description().architecture))
     fail(
         "{}: cannot stream, because {}; decode whole recordings, or train the preset ds2-stream or "
         "rnnt-stream",
-        transcriber.name(), *obstacle);
+        transcriber->name(), *obstacle);
   return transcriber;
 }
 
@@ -39,7 +39,7 @@ const Transcriber& able_to_stream(const Transcriber& transcriber) {
 class Stream::State {
  public:
   State(std::shared_ptr<const Transcriber> transcriber, const StreamOptions& options)
-      : transcriber_(std::move(transcriber)),
+      : transcriber_(able_to_stream(std::move(transcriber))),
         input_rate_(options.sample_rate == 0 ? rate_ : options.sample_rate),
         pause_(options.pause) {
     if (input_rate_ != rate_) require_sample_rate(input_rate_);
@@ -173,7 +173,7 @@ class Stream::State {
   }
 
   std::shared_ptr<const Transcriber> transcriber_;
-  Listener listener_{able_to_stream(*transcriber_)};
+  Listener listener_{*transcriber_};
   int rate_ = transcriber_->sample_rate();
   int input_rate_;
   double pause_;
