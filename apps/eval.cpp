@@ -11,6 +11,7 @@
 #include "formats.h"
 #include "model_options.h"
 #include "output.h"
+#include "profile_table.h"
 #include "search.h"
 
 namespace asr::app {
@@ -25,6 +26,7 @@ struct EvalArguments {
   std::optional<Index> worst;
   std::optional<Index> limit;
   std::string trn;
+  bool profile = false;
   SearchArguments search;
   ComputeOptions compute;
 };
@@ -85,7 +87,14 @@ int eval(const EvalArguments& args) {
   if (!args.trn.empty()) make_folder(args.trn);
   Manifest inputs = read_manifests(args.manifests);
   limit_rows(inputs, args.limit.value_or(0), false);
-  const Evaluation evaluation = evaluate(*args.search.open(*ctx, args.model), ctx->threads(), inputs);
+  const auto transcriber = args.search.open(*ctx, args.model);
+  std::optional<Profile> profile;
+  if (args.profile) profile.emplace(*ctx);
+  const Evaluation evaluation = [&] {
+    const Profile::Step step(*ctx);
+    return evaluate(*transcriber, ctx->threads(), inputs);
+  }();
+  if (profile) print_profile(profile->summarize(), "the whole set");
   if (args.json) {
     print_as_json(evaluation, args.worst);
   } else {
@@ -108,6 +117,7 @@ Action define_eval(Options& options) {
   options.count("--worst", args->worst, 1, 1'000'000,
                 "Also list so many of the worst utterances and commonest confusions");
   options.text("--trn", "DIR", args->trn, "Write ref.trn and hyp.trn here, for sclite");
+  options.flag("--profile", args->profile, "Show where the time went, by kernel");
   args->search.define(options);
   args->compute.define(options);
   return [args] { return eval(*args); };

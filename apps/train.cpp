@@ -7,6 +7,7 @@
 #include "console.h"
 #include "data_options.h"
 #include "evaluation.h"
+#include "profile_table.h"
 #include "progress.h"
 #include "towers.h"
 
@@ -32,6 +33,7 @@ struct TrainArguments {
   std::vector<std::string> effects;
   ProgressDisplay::Style progress = ProgressDisplay::Style::automatic;
   std::string tensorboard;
+  bool profile = false;
   TowerOptions towers;
 };
 
@@ -78,6 +80,8 @@ int run(const TrainArguments& args) {
   const TrainingConfig config = config_of(args);
   std::optional<EpochMetrics> best;
   const std::unique_ptr<Context> ctx = args.towers.run([&](Context& own, Communicator& peers) {
+    std::optional<Profile> profile;
+    if (args.profile) profile.emplace(own);
     if (peers.leads()) {
       ProgressDisplay display(args.progress, args.out, tensorboard_folder(args));
       best = train(own, peers, config, args.out, display);
@@ -85,6 +89,7 @@ int run(const TrainArguments& args) {
       QuietObserver quiet;
       train(own, peers, config, args.out, quiet);
     }
+    if (profile && peers.leads()) print_profile(profile->summarize(), "a mean step");
   });
   QuietObserver::release_signals();
   if (!ctx) return 0;  // the leader's status is the job's, and a launcher kills it if another fails first
@@ -150,6 +155,8 @@ Action define_train(Options& options) {
                  [args](std::size_t index) { args->progress = static_cast<ProgressDisplay::Style>(index); });
   options.text("--tensorboard", "DIR", args->tensorboard,
                "Where its event files go, or none (default: tensorboard, in the run)");
+  options.flag("--profile", args->profile,
+               "Show where a step's time went, by kernel; on a GPU, also emit NVTX ranges");
   args->towers.define(options);
   return [args] { return run(*args); };
 }

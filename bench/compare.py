@@ -10,14 +10,23 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytorch_peer
 import torch
 from allocator import keep_freed_memory
+from chart import Bar, chart
 
 SECONDS_A_ROUND = 1.0
+PEAKS = {"GFLOP": "peak-products", "GB": "peak-memory"}
+
+
+@dataclass
+class Timing:
+    seconds: float
+    unit: str  # a key of PEAKS
+    rate: float  # of those, a second
 
 
 def run(*command: object) -> str:
@@ -27,66 +36,99 @@ def run(*command: object) -> str:
     return done.stdout
 
 
-def our_figure(programs: Path, name: str, options: list[str], key: str) -> float:
-    report = run(
-        programs / "asr-bench",
-        name,
-        *options,
-        "--benchmark_format=json",
-        f"--benchmark_min_time={SECONDS_A_ROUND}",
-    )
-    return float(json.loads(report)["benchmarks"][0][key])
+class Comparison:
+    """At one precision."""
 
+    def __init__(self, args: argparse.Namespace, precision: str) -> None:
+        self.args, self.precision = args, precision
+        self.device = pytorch_peer.Device(args.device, precision)
+        self.options = ["--device", args.device, "--threads", str(args.threads), "--precision", precision]
+        self.peaks = {
+            unit: max(self.our_kernel(name).rate for _ in range(args.rounds))
+            for unit, name in PEAKS.items()
+            if not self.device.is_gpu
+        }
 
-def our_kernel(programs: Path, name: str, options: list[str]) -> float:
-    return our_figure(programs, name, options, "real_time") / 1000
+    def our_figures(self, name: str) -> dict[str, float]:
+        settings = ["--benchmark_format=json", f"--benchmark_min_time={SECONDS_A_ROUND}"]
+        report = json.loads(run(self.args.bin / "asr-bench", name, *self.options, *settings))
+        return {key: each for key, each in report["benchmarks"][0].items() if isinstance(each, int | float)}
 
+    def our_kernel(self, name: str) -> Timing:
+        figures = self.our_figures(name)
+        unit = next(unit for unit in PEAKS if unit in figures)
+        return Timing(figures["real_time"] / 1000, unit, figures[unit])
 
-def our_epoch(programs: Path, corpus: Path, options: list[str]) -> float:
-    """The mean of epochs 2 to 4 of a real run, with its reading, features and augmentation."""
-    data = ["--train", corpus / "train.csv", "--dev", corpus / "dev.csv"]
-    with tempfile.TemporaryDirectory() as out:
-        run(
-            programs / "asr",
-            "train",
-            *data,
-            "--arch",
-            "ds2-small",
-            "--epochs",
-            4,
-            "--batch-size",
-            16,
-            "--out",
-            out,
-            *options,
+    def our_epoch(self, flops: float) -> Timing:
+        """The mean of epochs 2 to 4 of a real run, with its reading, features and augmentation."""
+        data = ["--train", self.args.corpus / "train.csv", "--dev", self.args.corpus / "dev.csv"]
+        recipe = ["--arch=ds2-small", "--epochs=4", "--batch-size=16"]
+        with tempfile.TemporaryDirectory() as out:
+            run(self.args.bin / "asr", "train", *data, *recipe, "--out", out, *self.options)
+            epochs = [json.loads(line) for line in Path(out, "metrics.jsonl").read_text().splitlines()]
+        seconds = sum(float(epoch["seconds"]) for epoch in epochs[1:]) / len(epochs[1:])
+        return Timing(seconds, "GFLOP", flops / seconds / 1e9)
+
+    def contenders(self, name: str) -> tuple[Callable[[], Timing], pytorch_peer.Step]:
+        if name != "epoch":
+            return lambda: self.our_kernel(name), pytorch_peer.KERNELS[name](self.device)
+        peer, flops = pytorch_peer.epoch(self.device, self.args.corpus / "train.csv")
+        return lambda: self.our_epoch(flops), peer
+
+    def compare_time(self, name: str) -> Bar:
+        ours, peer = self.contenders(name)
+        rounds = [(ours(), self.device.mean_seconds(peer, SECONDS_A_ROUND)) for _ in range(self.args.rounds)]
+        our_best = min((own for own, _ in rounds), key=lambda timing: timing.seconds)
+        their_best = min(theirs for _, theirs in rounds)
+        ratios = [theirs / own.seconds for own, theirs in rounds]
+        bar = Bar(name, self.precision, their_best / our_best.seconds, min(ratios), max(ratios))
+        share = f", {our_best.rate / self.peaks[our_best.unit]:.0%}" if self.peaks else ""
+        print(
+            f"| `{name}` | {1000 * our_best.seconds:,.1f} | {1000 * their_best:,.1f} | {bar.ratio:.2f}x "
+            f"| {bar.least:.2f} to {bar.most:.2f} | {our_best.rate:.0f} {our_best.unit}/s{share} |",
+            flush=True,
         )
-        epochs = [json.loads(line) for line in Path(out, "metrics.jsonl").read_text().splitlines()]
-    return sum(float(epoch["seconds"]) for epoch in epochs[1:]) / len(epochs[1:])
+        return bar
 
+    def compare_memory(self, name: str) -> None:
+        with multiprocessing.get_context("spawn").Pool(1) as fresh:
+            theirs = fresh.apply(pytorch_peer.working_megabytes, (name, self.args.device, self.precision))
+        own = self.our_figures(name)["peak_MB"]
+        print(f"| `{name}`, in MB | {own:,.0f} | {theirs:,.0f} | {theirs / own:.1f}x | | |", flush=True)
 
-def print_row(name: str, ours: Callable[[], float], peer: Callable[[], float], rounds: int) -> None:
-    times = [(ours(), peer()) for _ in range(rounds)]
-    our_best, peer_best = (min(column) for column in zip(*times, strict=True))
-    ratios = [theirs / own for own, theirs in times]
-    print(
-        f"| `{name}` | {1000 * our_best:,.1f} | {1000 * peer_best:,.1f} | {peer_best / our_best:.1f}x "
-        f"| {min(ratios):.1f} to {max(ratios):.1f} |",
-        flush=True,
-    )
+    def print_table(self, workloads: list[str]) -> list[Bar]:
+        peaks = "".join(f", peak {rate:.0f} {unit}/s" for unit, rate in self.peaks.items())
+        print(f"{' '.join(self.options)}, PyTorch {torch.__version__}, best of {self.args.rounds}{peaks}\n")
+        print("| Workload | asr, ms | PyTorch, ms | Ratio | By round | Our rate, and share of the peak |")
+        print("|---|---|---|---|---|---|")
+        bars = []
+        for name in workloads:
+            try:
+                bars.append(self.compare_time(name))
+            except ModuleNotFoundError as error:
+                print(f"| `{name}` | | needs {error.name} | | | |", flush=True)
+                continue
+            if name == "rnnt-joint":
+                self.compare_memory(name)
+        print()
+        return bars
 
 
 def main() -> None:
-    known = [*pytorch_peer.KERNELS, "epoch"]
+    known = ["epoch", *pytorch_peer.KERNELS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(known)}; default: all")
     parser.add_argument("--corpus", type=Path, help="a folder with train.csv and dev.csv, for the epoch")
     parser.add_argument("--bin", type=Path, default=Path(__file__).resolve().parent.parent / "build" / "bin")
     parser.add_argument("--device", default="cpu", help="cpu or cuda[:N]")
-    parser.add_argument("--precision", choices=["f32", "tf32", "bf16"], default="f32")
+    parser.add_argument(
+        "--precision", choices=["f32", "tf32", "bf16"], action="append", help="may be repeated; default: f32"
+    )
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--chart", type=Path, help="also draw the ratios, in this SVG file")
     args = parser.parse_args()
-    chosen = args.workloads or (known if args.corpus else known[:-1])
+    chosen = args.workloads or (known if args.corpus else known[1:])
     if unknown := set(chosen) - set(known):
         parser.error(f"no workload is named {min(unknown)}")
     if "epoch" in chosen and not args.corpus:
@@ -94,28 +136,14 @@ def main() -> None:
 
     keep_freed_memory()
     torch.set_num_threads(args.threads)
-    device = pytorch_peer.Device(args.device, args.precision)
-    options = ["--device", args.device, "--threads", str(args.threads), "--precision", args.precision]
-    print(f"{' '.join(options)}, PyTorch {torch.__version__}, best of {args.rounds}\n")
-    print("| Workload | asr, ms | PyTorch, ms | Ratio | Ratio by round |\n|---|---|---|---|---|")
-    for name in chosen:
-        try:
-            if name == "epoch":
-                ours = partial(our_epoch, args.bin, args.corpus, options)
-                peer = pytorch_peer.epoch(device, args.corpus / "train.csv")
-            else:
-                ours = partial(our_kernel, args.bin, name, options)
-                peer = pytorch_peer.KERNELS[name](device)
-        except ModuleNotFoundError as error:
-            print(f"| `{name}` | | needs {error.name} | | |", flush=True)
-            continue
-        print_row(name, ours, partial(device.mean_seconds, peer, SECONDS_A_ROUND), args.rounds)
-        if name == "rnnt-joint":
-            del peer
-            with multiprocessing.get_context("spawn").Pool(1) as fresh:
-                theirs = fresh.apply(pytorch_peer.working_megabytes, (name, args.device, args.precision))
-            own = our_figure(args.bin, name, options, "peak_MB")
-            print(f"| `{name}`, in MB | {own:,.0f} | {theirs:,.0f} | {theirs / own:.1f}x | |", flush=True)
+    bars = []
+    precisions = args.precision or ["f32"]
+    for precision in precisions:
+        # Those without matrix products are f32 at any precision, so they run once.
+        own = [name for name in chosen if name in pytorch_peer.WITH_PRODUCTS or precision == precisions[-1]]
+        bars += Comparison(args, precision).print_table(own)
+    if args.chart and bars:
+        args.chart.write_text(chart("How many times as fast as PyTorch", bars), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@
 #include "asr/core/file.h"
 #include "asr/core/tape.h"
 #include "asr/kernels/back_end.h"
+#include "peak.h"
 #include "workloads.h"
 
 namespace asr::bench {
@@ -84,8 +85,11 @@ class Runner {
 
 int run(int argc, char** argv) {
   const std::vector<Workload> all = workloads();
+  const std::map<std::string, void (*)(benchmark::State&, Context&)> peaks{
+      {"peak-products", measure_peak_products}, {"peak-memory", measure_peak_memory}};
   std::vector<std::string> known(all.size());
   std::ranges::transform(all, known.begin(), &Workload::name);
+  for (const auto& [name, measure] : peaks) known.push_back(name);
 
   CLI::App app("Checks and times each kernel, forward and backward.", "asr-bench");
   app.footer(
@@ -121,12 +125,15 @@ int run(int argc, char** argv) {
   Context ctx(parse_device(device).value_or(Device::cpu()), options);
   Runner runner(ctx);
   benchmark::AddCustomContext("device", kernels::describe(ctx));
-  for (const Workload& workload : all) {
-    if (std::ranges::count(chosen, workload.name) == 0) continue;
-    benchmark::RegisterBenchmark(workload.name.c_str(),
-                                 [&](benchmark::State& state) { runner.measure(state, workload); })
-        ->UseRealTime()
-        ->Unit(benchmark::kMillisecond);
+  const auto offer = [&](const std::string& name, const auto& measure) {
+    if (std::ranges::count(chosen, name) == 0) return;
+    benchmark::RegisterBenchmark(name.c_str(), measure)->UseRealTime()->Unit(benchmark::kMillisecond);
+  };
+  for (const Workload& workload : all)
+    offer(workload.name, [&](benchmark::State& state) { runner.measure(state, workload); });
+  for (const auto& peak : peaks) {
+    if (ctx.device() == Device::cpu())
+      offer(peak.first, [&](benchmark::State& state) { peak.second(state, ctx); });
   }
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

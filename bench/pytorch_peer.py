@@ -161,6 +161,7 @@ KERNELS: dict[str, Callable[[Device], Step]] = {
     "rnnt-pruned": rnnt_joint,  # PyTorch has only the exact loss
     "logmel": lambda _: logmel(),
 }
+WITH_PRODUCTS = {"epoch", "lstm-small", "lstm-deepspeech", "rnnt-joint", "rnnt-pruned"}
 
 
 def working_megabytes(name: str, device_name: str, precision: str) -> float:
@@ -187,6 +188,11 @@ class Ds2Small(nn.Module):
         self.lstms = nn.ModuleList(nn.LSTM(inputs, 256, bidirectional=True) for inputs in (256, 512, 512))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for width in (256, 256, 512, 512, 512))
         self.output = nn.Linear(512, classes)
+
+    def flops_a_frame(self) -> int:
+        """Forward and backward. The first layer has two frames for each, and no gradient for its input."""
+        first, *others = (int(each.numel()) for each in self.parameters() if each.dim() > 1)
+        return 2 * 4 * first + 6 * sum(others)
 
     def forward(self, x: Tensor) -> Tensor:
         """From [batch, time, bands] to [time / 4, batch, classes]."""
@@ -244,8 +250,11 @@ def prepared_batches(manifest: Path) -> tuple[list[tuple[Tensor, ...]], int]:
     return batches, len(alphabet) + 1
 
 
-def epoch(device: Device, manifest: Path) -> Step:
-    """Features are ready beforehand and unmasked, and shapes repeat, so every cache of PyTorch's is warm."""
+def epoch(device: Device, manifest: Path) -> tuple[Step, float]:
+    """The epoch, and the operations in its real frames' matrix products.
+
+    Features are ready beforehand and unmasked, and shapes repeat, so every cache of PyTorch's is warm.
+    """
     batches, classes = prepared_batches(manifest)
     batches = [(x.to(device.torch), y.to(device.torch), *lengths) for x, y, *lengths in batches]
     model = Ds2Small(classes).to(device.torch)
@@ -264,4 +273,4 @@ def epoch(device: Device, manifest: Path) -> Step:
             optimizer.step()
         return None
 
-    return step
+    return step, model.flops_a_frame() * sum(int(frames.sum()) for _, _, frames, _ in batches)

@@ -1,11 +1,12 @@
 asr_library(core
-  SOURCES src/context.cpp src/crc32c.cpp src/device.cpp src/file.cpp src/host_memory.cpp src/pool.cpp src/sequence.cpp
-          src/shape.cpp src/tape.cpp src/tensor.cpp src/text_lines.cpp src/units.cpp src/utf8.cpp
+  SOURCES src/context.cpp src/crc32c.cpp src/device.cpp src/file.cpp src/host_memory.cpp src/pool.cpp src/profile.cpp
+          src/sequence.cpp src/shape.cpp src/tape.cpp src/tensor.cpp src/text_lines.cpp src/units.cpp src/utf8.cpp
   LINKS PkgConfig::asr_utf8proc Threads::Threads ZLIB::ZLIB)
 
 target_compile_definitions(asr_core PUBLIC $<BUILD_INTERFACE:ASR_CUDA=$<IF:$<BOOL:${ASR_WITH_CUDA}>,true,false>>)
 if(ASR_WITH_CUDA)
-  target_sources(asr_core PRIVATE src/cuda/gpu_memory.cpp src/cuda/interop.cpp src/cuda/runtime.cpp src/cuda/uploader.cpp)
+  target_sources(asr_core PRIVATE src/cuda/gpu_memory.cpp src/cuda/interop.cpp src/cuda/runtime.cpp
+                                  src/cuda/timeline.cpp src/cuda/uploader.cpp)
   target_compile_definitions(asr_core PRIVATE ASR_GPU_IS_SIMULATED=$<IF:$<BOOL:${ASR_SIMULATED_GPU}>,true,false>)
   target_link_libraries(asr_core PRIVATE ${ASR_CUDA_RUNTIME} ${CMAKE_DL_LIBS})
 else()

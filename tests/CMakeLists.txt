@@ -3,9 +3,10 @@ find_package(Catch2 REQUIRED)
 # Compiled once, and run on each device.
 add_library(asr_common_tests OBJECT
   support/main.cpp support/files.cpp support/process.cpp support/ranks.cpp support/tones.cpp
-  capi_test.cpp ctc_test.cpp families_test.cpp layers_test.cpp pytorch_test.cpp shared_deepspeech_test.cpp
-  stream_test.cpp towers_test.cpp trainer_test.cpp transducer_test.cpp transfer_test.cpp wav2vec2_test.cpp)
-set(common_areas capi ctc families layers pytorch stream towers trainer transducer transfer wav2vec2)
+  capi_test.cpp ctc_test.cpp families_test.cpp layers_test.cpp profile_test.cpp pytorch_test.cpp
+  shared_deepspeech_test.cpp stream_test.cpp towers_test.cpp trainer_test.cpp transducer_test.cpp transfer_test.cpp
+  wav2vec2_test.cpp)
+set(common_areas capi ctc families layers profile pytorch stream towers trainer transducer transfer wav2vec2)
 if(ASR_WITH_MPI)
   target_sources(asr_common_tests PRIVATE mpi_test.cpp)
   target_compile_definitions(asr_common_tests PUBLIC ASR_MPIRUN="${MPIEXEC_EXECUTABLE}")

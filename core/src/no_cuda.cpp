@@ -1,6 +1,7 @@
 #include "asr/core/check.h"
 #include "asr/core/gpus.h"
 #include "asr/core/interop.h"
+#include "asr/core/timeline.h"
 
 namespace asr {
 
@@ -9,6 +10,8 @@ GpuSurvey survey_gpus() {
 }
 
 std::unique_ptr<Memory> gpu_memory(int index) { fail("cannot use cuda:{}: {}", index, survey_gpus().fault); }
+
+std::unique_ptr<Timeline> gpu_timeline(Context& /*ctx*/) { return nullptr; }
 
 Device device_holding(const void* /*address*/, Device /*wanted*/) { return Device::cpu(); }
 

@@ -3,6 +3,7 @@
 #include "asr/core/check.h"
 #include "asr/core/context_access.h"
 #include "asr/core/pool.h"
+#include "asr/core/profile.h"
 
 namespace asr {
 namespace {
@@ -78,7 +79,10 @@ void Tensor::copy_from(Context& ctx, const Tensor& source) const {
   }
 }
 
-void Tensor::zero(Context& ctx) const { memory_holding(ctx, *this).zero(raw(), bytes()); }
+void Tensor::zero(Context& ctx) const {
+  const Profile::Span span(ctx, "clearing tensors");
+  memory_holding(ctx, *this).zero(raw(), bytes());
+}
 
 Tensor Tensor::reshape(const Shape& shape) const {
   require(shape.elements() == elements(), "reshape: cannot view {} as {}", shape_, shape);

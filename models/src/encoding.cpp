@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "asr/core/check.h"
+#include "asr/core/profile.h"
 #include "asr/data/audio.h"
 #include "asr/kernels/parallel.h"
 
@@ -17,6 +18,16 @@ Index batch_samples(const Model& model) {
   const double frames = most_values / model.description().architecture.widest_output();
   return std::llround(std::min(most_seconds, frames * model.front_end().frame_seconds()) *
                       model.front_end().options().sample_rate);
+}
+
+std::vector<std::vector<float>> features_of(Context& ctx, const Model& model,
+                                            std::span<const std::span<const float>> clips,
+                                            std::span<const Example> batch) {
+  const Profile::Span span(ctx, "features");
+  std::vector<std::vector<float>> features(batch.size());
+  kernels::parallel_for(ctx.threads(), std::ssize(batch),
+                        [&](Index row) { features[row] = model.front_end()(clips[batch[row].utterance]); });
+  return features;
 }
 
 }  // namespace
@@ -34,11 +45,7 @@ void for_each_encoded(Context& ctx, const Model& model, std::span<const std::spa
     const std::vector<Example> batch = std::move(waiting.back());
     waiting.pop_back();
     try {
-      std::vector<std::vector<float>> features(batch.size());
-      kernels::parallel_for(ctx.threads(), std::ssize(batch), [&](Index row) {
-        features[row] = model.front_end()(clips[batch[row].utterance]);
-      });
-      visit(batch, model.encode(ctx, features));
+      visit(batch, model.encode(ctx, features_of(ctx, model, clips, batch)));
     } catch (const OutOfMemory&) {
       if (batch.size() == 1) throw;
       const auto middle = batch.begin() + (std::ssize(batch) / 2);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "asr/core/check.h"
+#include "asr/core/profile.h"
 #include "asr/kernels/parallel.h"
 #include "encoding.h"
 #include "joiner.h"
@@ -24,6 +25,7 @@ class Searchable {
   }
 
   std::vector<std::vector<ScoredPath>> search(Context& ctx, const Decoder& decoder) const {
+    const Profile::Span span(ctx, "search");
     if (encoded_)
       return search_transducer(*transducer_->scorer(ctx, *encoded_), encoded_->lengths.host(),
                                decoder.options(), decoder.words());

@@ -1,13 +1,13 @@
 add_executable(asr-gpu-tests
-  machine.cpp failures_test.cpp interop_test.cpp kernels_test.cpp memory_test.cpp nccl_test.cpp planted_faults_test.cpp
-  training_test.cpp)
+  machine.cpp failures_test.cpp interop_test.cpp kernels_test.cpp memory_test.cpp nccl_test.cpp nvtx_test.cpp
+  planted_faults_test.cpp step_cost_test.cpp training_test.cpp)
 target_link_libraries(asr-gpu-tests PRIVATE asr_common_tests asr_simulated_gpu)
 target_compile_definitions(asr-gpu-tests PRIVATE
   ASR_PLANTED_FAULTS="$<TARGET_FILE:asr-planted-faults>" ASR_PLANTED_HANGS="$<TARGET_FILE:asr-planted-hangs>")
 asr_compile_options(asr-gpu-tests)
 add_dependencies(asr-gpu-tests asr asr-planted-faults asr-planted-hangs)
 
-foreach(area ${common_areas} failures interop kernels memory nccl planted-faults shared training)
+foreach(area ${common_areas} failures interop kernels memory nccl planted-faults shared step-cost training)
   add_test(NAME gpu-${area} COMMAND asr-gpu-tests "[${area}]~[slow-when-simulated]${left_out}")
   set_tests_properties(gpu-${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()

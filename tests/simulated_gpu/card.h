@@ -53,7 +53,11 @@ struct Counters {
   long host_waits = 0;           ///< Times that the host had to wait for the device.
   long launches = 0;             ///< Of kernels and of library calls.
   long second_stream_bytes = 0;  ///< Copied by a stream that only crosses the bus.
-  int last_algorithm = -1;       ///< Of a convolution.
+  long uploaded_bytes = 0;
+  long downloaded_bytes = 0;
+  long copied_bytes = 0;    ///< Within the device, by copies and fills.
+  long transfers = 0;       ///< Copies and fills of every kind.
+  int last_algorithm = -1;  ///< Of a convolution.
 };
 Counters& counters();
 

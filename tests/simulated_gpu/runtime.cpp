@@ -16,6 +16,8 @@
 
 struct CUevent_st {  // NOLINT(readability-identifier-naming): the runtime's name
   asr::sim::Mark mark;
+  bool timed = false;
+  long launches_before = -1;  // until it is recorded
 };
 
 namespace asr::sim {
@@ -34,6 +36,12 @@ cudaError_t find_device(int index) {
 std::map<const char*, std::size_t, std::greater<>>& pinned_blocks() {
   static std::map<const char*, std::size_t, std::greater<>> blocks;
   return blocks;
+}
+
+void count_transfer(long Counters::* total, std::size_t bytes) {
+  const Exclusive lock;
+  ++counters().transfers;
+  counters().*total += static_cast<long>(bytes);
 }
 
 int index_of(int card) {
@@ -177,8 +185,8 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   return cudaSuccess;
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
-  *event = new CUevent_st;
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
+  *event = new CUevent_st{.timed = (flags & cudaEventDisableTiming) == 0};
   return cudaSuccess;
 }
 
@@ -189,6 +197,8 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   event->mark = stream == cudaStreamLegacy ? Mark() : end_of(stream);  // nothing here queues on that one
+  const Exclusive lock;
+  event->launches_before = counters().launches;
   return cudaSuccess;
 }
 
@@ -197,8 +207,20 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return cudaSuccess;
 }
 
+// There is no time here, so a launch counts as a millisecond.
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  const Exclusive lock;
+  for (const CUevent_st* event : {start, end}) {
+    demand(event->timed && event->launches_before >= 0, "an event's time was read, but it has recorded none");
+    demand(event->mark.reached(), "an event's time was read without a wait for it");
+  }
+  *milliseconds = static_cast<float>(end->launches_before - start->launches_before);
+  return cudaSuccess;
+}
+
 cudaError_t cudaMemsetAsync(void* data, int value, std::size_t bytes, cudaStream_t stream) {
   demand_on_device(data, bytes, "a memset's target");
+  if (value == 0) count_transfer(&Counters::copied_bytes, bytes);  // others only poison the freed blocks here
   enqueue(stream, [=] { std::memset(data, value, bytes); });
   return cudaSuccess;
 }
@@ -213,6 +235,9 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   const auto* target = static_cast<const char*>(to);
   demand(source + bytes <= target || target + bytes <= source, "a copy's two sides overlap");
   if (kind == cudaMemcpyDeviceToDevice) end_of(stream).queue->computes = true;
+  const auto across =
+      kind == cudaMemcpyHostToDevice ? &Counters::uploaded_bytes : &Counters::downloaded_bytes;
+  count_transfer(kind == cudaMemcpyDeviceToDevice ? &Counters::copied_bytes : across, bytes);
   enqueue(stream, [=, queue = end_of(stream).queue.get()] {
     std::memcpy(to, from, bytes);
     if (!queue->computes) counters().second_stream_bytes += static_cast<long>(bytes);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "asr/core/check.h"
+#include "asr/core/profile.h"
 #include "asr/core/units.h"
 #include "replicas.h"
 
@@ -79,7 +80,7 @@ Passes::Report Passes::attempt_training(const Share& share, Index utterances, Po
     tape.backward();
   };
   Report report{.next_limit = train_splitter_.attempt(share.examples, run_part)};
-  buckets_.finish();
+  finish_sums();
   results.slice(results.elements() - 1, results.elements()).copy_from(ctx_, optimizer_.gradient_norm());
 
   const std::vector<float> values = results.to_host(ctx_);
@@ -96,6 +97,12 @@ Passes::Report Passes::attempt_training(const Share& share, Index utterances, Po
     }
   }
   return report;
+}
+
+void Passes::finish_sums() {
+  std::optional<Profile::Span> span;
+  if (peers_.size() > 1) span.emplace(ctx_, "summing over towers");
+  buckets_.finish();
 }
 
 // A likelihood cannot exceed 1, but rounding adds a little with each frame and label.

@@ -55,6 +55,7 @@ class Passes {
 
   Report attempt_training(const Share& share, Index utterances, Position position,
                           std::vector<std::string>& unsound);
+  void finish_sums();
   Report attempt_validation(const Share& share) const;
   bool is_sound(float loss, const Example& example) const;
   /// The reports of all towers as one. Tightens the splitter if any asks for that.

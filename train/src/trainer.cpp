@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "asr/core/check.h"
+#include "asr/core/profile.h"
 #include "asr/core/stopwatch.h"
 #include "asr/data/corpus.h"
 #include "passes.h"
@@ -178,10 +179,9 @@ class Trainer {
     Pace pace;
     while (progress_.batch < count && !out_of_steps()) {
       const Examples batch = batches[progress_.batch];
-      const Stopwatch waiting;
-      const Passes::Share share{shares[progress_.batch], loader.next()};
-      pace.waiting += waiting.seconds();
-      if (!step(batch, share, position(count, 0.5))) return false;
+      if (const Profile::Step profiled(ctx_);
+          !step(batch, {shares[progress_.batch], await(loader, pace)}, position(count, 0.5)))
+        return false;
 
       pace.step_seconds = clock.lap();
       pace.step_audio_seconds = 0;
@@ -193,6 +193,14 @@ class Trainer {
       report(count, pace);
     }
     return end_epoch(count);
+  }
+
+  Loader::Batch await(Loader& loader, Pace& pace) {
+    const Profile::Span span(ctx_, "waiting for data");
+    const Stopwatch waiting;
+    Loader::Batch features = loader.next();
+    pace.waiting += waiting.seconds();
+    return features;
   }
 
   // The share of the schedule that is done, `ahead` steps from now.
@@ -368,6 +376,7 @@ class Trainer {
 
   // The checkpoint goes last: a run killed before it repeats this work, and writes the same files again.
   void save(bool as_best = false) {
+    const Profile::Span span(ctx_, "saving checkpoints");
     directory_.save_model(ctx_, model_, directory_.last_model());
     save_checkpoint({as_best, config_.keep_checkpoints});
     since_checkpoint_.lap();

@@ -110,7 +110,7 @@ void attend(const Team& team, const AttentionForward& args, const Head& head) {
   std::array<float, block_queries> sums{};
   for (Index first = 0; first < head.length(); first += block_queries) {
     const Index count = std::min(block_queries, head.length() - first);
-    multiply_small(head.block(op.queries, first, count), keys.data(), stride, false, weights.data());
+    multiply_small(team, head.block(op.queries, first, count), keys.data(), stride, false, weights.data());
     for (Index i = 0; i < count; ++i) {
       float* const row = weights.data() + (i * stride);
       const float largest = largest_of(row, head.length());
@@ -123,8 +123,8 @@ void attend(const Team& team, const AttentionForward& args, const Head& head) {
       sums[i] = sum_of_lanes(sum);
       args.log_sums[head.log_sum_offset(first + i)] = (largest * scale) + std::log(sums[i]);
     }
-    multiply_small({weights.data(), count, head.length(), stride}, values.data(), head.padded_size(), false,
-                   results.data());
+    multiply_small(team, {weights.data(), count, head.length(), stride}, values.data(), head.padded_size(),
+                   false, results.data());
     for (Index i = 0; i < count; ++i) {
       const float* from = results.data() + (i * head.padded_size());
       float* const y = args.y + head.offset(first + i);
@@ -153,8 +153,10 @@ void attend_backward(const Team& team, const AttentionBackward& args, const Head
   const Tensor dvalues = team.scratch({length, size});
   for (Index first = 0; first < length; first += block_queries) {
     const Index count = std::min(block_queries, length - first);
-    multiply_small(head.block(op.queries, first, count), key_columns.data(), stride, false, weights.data());
-    multiply_small(head.block(args.dy, first, count), value_columns.data(), stride, false, dscores.data());
+    multiply_small(team, head.block(op.queries, first, count), key_columns.data(), stride, false,
+                   weights.data());
+    multiply_small(team, head.block(args.dy, first, count), value_columns.data(), stride, false,
+                   dscores.data());
     for (Index i = 0; i < count; ++i) {
       float* const row = weights.data() + (i * stride);
       float* const drow = dscores.data() + (i * stride);
@@ -171,10 +173,10 @@ void attend_backward(const Team& team, const AttentionBackward& args, const Head
       });
     }
     const Left slopes{dscores.data(), count, length, stride};
-    multiply_small(Left{weights.data(), count, length, stride}.transposed(), dy.data() + (first * size), size,
-                   first > 0, dvalues.data());
-    multiply_small(slopes.transposed(), queries.data() + (first * size), size, first > 0, dkeys.data());
-    multiply_small(slopes, keys.data(), size, false, dqueries.data());
+    multiply_small(team, Left{weights.data(), count, length, stride}.transposed(), dy.data() + (first * size),
+                   size, first > 0, dvalues.data());
+    multiply_small(team, slopes.transposed(), queries.data() + (first * size), size, first > 0, dkeys.data());
+    multiply_small(team, slopes, keys.data(), size, false, dqueries.data());
     head.add_to(args.dqueries, first, count, dqueries.data());
   }
   head.add_to(args.dkeys, 0, length, dkeys.data());

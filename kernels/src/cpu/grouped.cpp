@@ -85,7 +85,7 @@ void filter(const Team& team, const Channels& from, const float* array, const fl
       const Index rows = std::min(block_frames, to.frames.lengths[utterance] - time);
       const Tensor window = from.copy(team, array, utterance, time - pad, rows + taps - 1, from.count);
       for (Index done = 0; done < depth; done += block_depth) {
-        multiply_small({window.data() + done, rows, std::min(block_depth, depth - done), from.count},
+        multiply_small(team, {window.data() + done, rows, std::min(block_depth, depth - done), from.count},
                        weights + (done * to.padded), to.padded, done > 0, sums.data());
       }
       for (Index row = 0; row < rows; ++row)
@@ -134,7 +134,7 @@ void add_filter_gradient(const Team& team, const ConvolutionBackward& args, cons
       const Tensor window =
           group.in.copy(team, args.x, utterance, time - group.pad, rows + group.taps - 1, group.in.count);
       const Tensor dy = out.copy(team, args.dy, utterance, time, rows, out.padded);
-      multiply_small(Left{window.data(), rows, group.patch, group.in.count}.transposed(), dy.data(),
+      multiply_small(team, Left{window.data(), rows, group.patch, group.in.count}.transposed(), dy.data(),
                      out.padded, true, sums.data());
     }
   }

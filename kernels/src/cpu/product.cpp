@@ -13,6 +13,7 @@ namespace {
 // One row times weights that no core's cache holds only waits for memory. A recurrence does this at each
 // frame with the next row, so odd rows go backwards, and start with what the shared cache still has.
 void multiply_lone_row(Team& team, const Operand& a, Index row, const Packed& b, float* c) {
+  const auto timed = team.time_product(1, b.depth, b.columns);
   const PanelLayout layout(team.product_type(), b.depth, b.columns);
   const Tensor factors = team.zeros({2 * layout.word_rows});
   a.load(row, factors.data());
@@ -58,6 +59,7 @@ void multiply_widened(Team& team, const Operand& a, Index first, Index rows, con
 // Whole tiles, then a multiple of `row_step`, then the rest: at most 23 shapes for one right operand.
 void multiply_in_pieces(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c,
                         bool accumulate) {
+  const auto timed = team.time_product(count, b.depth, b.columns);
   for (Index done = 0; done < count;) {
     const Index left = count - done;
     const Index rows = left < row_step ? left : std::min(tile_rows, left / row_step * row_step);

@@ -50,7 +50,9 @@ HWY_NOINLINE void multiply_strip(const Left& a, const float* b, Index columns, b
 }
 
 /// c = a b, or c += that. b and c are dense, and `columns` is a multiple of the lanes.
-HWY_INLINE void multiply_small(const Left& a, const float* b, Index columns, bool accumulate, float* c) {
+HWY_INLINE void multiply_small(const cpu::Team& team, const Left& a, const float* b, Index columns,
+                               bool accumulate, float* c) {
+  const auto timed = team.time_product(a.rows, a.depth, columns);
   for (Index column = 0; column < columns; column += held_vectors * lanes) {
     const auto strip =
         std::array{multiply_strip<1>, multiply_strip<2>, multiply_strip<std::min(3, held_vectors)>,

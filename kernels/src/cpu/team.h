@@ -21,6 +21,10 @@ class Team {
   int rank() const { return rank_; }
   DType product_type() const;
   Multiplier& multiplier() const;
+  /// To hold while these threads multiply [rows, depth] by [depth, columns].
+  Profile::Product time_product(Index rows, Index depth, Index columns) const {
+    return {ctx_, size_, rows, depth, columns};
+  }
   Tensor scratch(const Shape& shape, DType type = DType::f32) const {
     return Tensor::empty(ctx_, shape, type);
   }

@@ -10,6 +10,7 @@
 namespace asr {
 
 class Pool;
+class Profile;
 class Tape;
 class WeightCache;
 
@@ -79,6 +80,7 @@ class Context {
   RandomState random_;
   Tape* tape_ = nullptr;
   WeightCache* weight_cache_ = nullptr;
+  Profile* profile_ = nullptr;
 };
 
 }  // namespace asr

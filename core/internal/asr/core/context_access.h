@@ -12,6 +12,7 @@ struct ContextAccess {
   /// Where `kernels` keeps its library handles and caches.
   static std::shared_ptr<void>& back_end(Context& ctx) { return ctx.back_end_; }
   static WeightCache*& weight_cache(Context& ctx) { return ctx.weight_cache_; }
+  static Profile*& profile(Context& ctx) { return ctx.profile_; }
 };
 
 }  // namespace asr

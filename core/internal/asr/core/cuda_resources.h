@@ -25,9 +25,9 @@ inline Stream make_stream() {
   return Stream(stream);
 }
 
-inline Event make_event() {
+inline Event make_event(unsigned flags = cudaEventDisableTiming) {
   cudaEvent_t event = nullptr;
-  require_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "make an event on the GPU");
+  require_cuda(cudaEventCreateWithFlags(&event, flags), "make an event on the GPU");
   return Event(event);
 }
 

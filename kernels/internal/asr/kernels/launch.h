@@ -10,6 +10,7 @@
 #include "asr/core/context.h"
 #include "asr/core/function_ref.h"
 #include "asr/core/gpus.h"
+#include "asr/core/profile.h"
 #include "asr/core/sequence.h"
 
 namespace asr::kernels {
@@ -28,6 +29,8 @@ Gpu& gpu_of(Context& ctx);
 /// On a GPU this only queues the work.
 template <class Args>
 void launch(Context& ctx, const Args& args) {
+  static const std::string name = short_name(typeid(Args));
+  const Profile::Span span(ctx, name.c_str());
   if constexpr (built_with_cuda) {
     if (ctx.device().kind == Device::Kind::cuda) {
       run(cuda::gpu_of(ctx), args);

@@ -1,0 +1,50 @@
+#include "peak.h"
+
+#include "cases/case.h"
+#include "cpu/product.h"
+#include "cpu/rows.h"
+
+namespace asr::bench {
+namespace {
+
+using kernels::cpu::Team;
+
+void repeat_on_each_thread(benchmark::State& state, Context& ctx, FunctionRef<void(Team&)> work) {
+  kernels::cpu::with_team(ctx, [&](Team& team) {
+    const auto once = [&] { team.split(team.size(), 1, [&](Team& member, Index, Index) { work(member); }); };
+    once();
+    while (state.KeepRunning()) once();
+  });
+}
+
+}  // namespace
+
+void measure_peak_products(benchmark::State& state, Context& ctx) {
+  constexpr Index rows = 96;
+  constexpr Index side = 256;
+  constexpr Index repeats = 500;
+  const std::vector<float> values = cases::random_input("values", {side, side}).values;
+  repeat_on_each_thread(state, ctx, [&](Team& member) {
+    const kernels::cpu::Operand left(member, rows, side);
+    for (Index row = 0; row < rows; ++row) left.store(row, &values[row * side]);
+    const kernels::cpu::Packed right = pack_forward(member, values.data(), side, side);
+    const Tensor sums = member.scratch({rows, side});
+    for (Index i = 0; i < repeats; ++i) multiply(member, left, 0, rows, right, sums.data());
+  });
+  state.counters["GFLOP"] = {2e-9 * rows * side * side * repeats * ctx.threads(),
+                             benchmark::Counter::kIsIterationInvariantRate};
+}
+
+void measure_peak_memory(benchmark::State& state, Context& ctx) {
+  const Index share = (Index{128} << 20U) / ctx.threads();
+  const Tensor arrays = Tensor::zeros(ctx, {ctx.threads(), 2, share});
+  repeat_on_each_thread(state, ctx, [&](const Team& member) {
+    float* const own = arrays.data() + (2 * share * member.rank());
+    kernels::add_rows(own, own + share, share, own);
+  });
+  // Both are read, and one is written.
+  state.counters["GB"] = {1.5e-9 * static_cast<double>(arrays.bytes()),
+                          benchmark::Counter::kIsIterationInvariantRate};
+}
+
+}  // namespace asr::bench

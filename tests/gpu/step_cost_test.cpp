@@ -1,0 +1,45 @@
+// What a training step asks of the GPU and of the bus, whatever the card's speed.
+
+#include "gpu/card.h"
+#include "support/project.h"
+
+namespace asr::test {
+
+TEST_CASE("A step keeps to its budget of launches, transfers and bytes", "[step-cost][slow-when-sanitized]") {
+  struct Budget {
+    const char* preset;
+    long launches;
+    long transfers;
+    long copied_kib;
+    long uploaded_kib;  // beside the features: lengths, labels, rotary tables
+  };
+  for (const Budget& budget : {Budget{"ds2-small", 112, 45, 8550, 1},
+                               {"rnnt-small", 177, 69, 8585, 1},
+                               {"conformer-small", 750, 170, 1219, 14}}) {
+    CAPTURE(budget.preset);
+    Project project;
+    const std::string text = "ab";
+    project.folder.write("clip.wav", wav_bytes(speak(text)));
+    project.config.train = project.config.dev = {
+        project.folder.write("two.csv", "wav_filename,transcript\nclip.wav,ab\nclip.wav,ba\n")};
+    project.config.arch = budget.preset;
+    project.config.batch_size = 1;
+    project.config.epochs = 1;
+    project.config.augment.speeds = {1};
+    std::vector<sim::Counters> counts;
+    project.after_step = [&] { counts.push_back(sim::counters()); };
+    project.run();
+    REQUIRE(counts.size() == 2);
+    const auto spent = [&](long sim::Counters::* counter) { return counts[1].*counter - counts[0].*counter; };
+
+    CHECK(spent(&sim::Counters::host_waits) == 1);
+    CHECK(spent(&sim::Counters::launches) <= budget.launches);
+    CHECK(spent(&sim::Counters::transfers) <= budget.transfers);
+    CHECK(spent(&sim::Counters::copied_bytes) <= budget.copied_kib * 1024);
+    const long feature_bytes = 80 * 4 * std::ssize(speak(text)) / 160;
+    CHECK(spent(&sim::Counters::uploaded_bytes) <= feature_bytes + (budget.uploaded_kib * 1024));
+    CHECK(spent(&sim::Counters::downloaded_bytes) <= 16);  // losses and a norm
+  }
+}
+
+}  // namespace asr::test
