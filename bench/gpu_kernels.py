@@ -79,7 +79,7 @@ def main() -> None:
     print("|---|---|---|---|---|")
     for entry in entries:
         for kernel in kernels_of(entry["command"], entry["file"], args.architecture):
-            loads = ", ".join(f"{count} x {size}" for size, count in sorted(kernel.loads.items(), reverse=True))
+            loads = ", ".join(f"{kernel.loads[size]} x {size}" for size in sorted(kernel.loads, reverse=True))
             print(
                 f"| {Path(entry['file']).name} | `{kernel.name}` | {kernel.registers} "
                 f"| {kernel.occupancy(args.architecture):.0%} | {loads} |",
