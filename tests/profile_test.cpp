@@ -39,7 +39,7 @@ TEST_CASE("A profile counts the kernels and products of its steps, and nothing o
     seconds += row.seconds;
     CHECK(row.product_seconds <= row.seconds);
     const bool multiplies = row.name == "LinearForward" && ctx.device() == Device::cpu();
-    CHECK(row.product_flops == (multiplies ? 3 * 2 * frames * inputs * outputs : 0));
+    CHECK(row.product_flops == (multiplies ? frames * inputs * outputs * 2 * 3 : 0));
   }
   CHECK((calls == decltype(calls){{"LinearForward", 3}, {"PointwiseForward", 6}, {"outer", 3}}));
   CHECK(summary.steps.calls == 3);

@@ -36,7 +36,7 @@ TEST_CASE("A step keeps to its budget of launches, transfers and bytes", "[step-
     CHECK(spent(&sim::Counters::launches) <= budget.launches);
     CHECK(spent(&sim::Counters::transfers) <= budget.transfers);
     CHECK(spent(&sim::Counters::copied_bytes) <= budget.copied_kib * 1024);
-    const long feature_bytes = 80 * 4 * std::ssize(speak(text)) / 160;
+    const long feature_bytes = std::ssize(speak(text)) / 160 * 80 * 4;
     CHECK(spent(&sim::Counters::uploaded_bytes) <= feature_bytes + (budget.uploaded_kib * 1024));
     CHECK(spent(&sim::Counters::downloaded_bytes) <= 16);  // losses and a norm
   }
