@@ -19,5 +19,8 @@ cmake --build "$work/build" --parallel "$(nproc)"
 # ThreadSanitizer cannot start where addresses are randomised as widely as recent kernels do it.
 launcher=(setarch "$(uname -m)" --addr-no-randomize)
 "${launcher[@]}" true 2>/dev/null || launcher=(env)
-TSAN_OPTIONS=halt_on_error=1 "${launcher[@]}" "$work/build/threads" "$root/tests/data" | tee "$work/output"
+# oneDNN is not instrumented, so its allocations are seen, but not the guards of its static objects.
+echo called_from_lib:libdnnl.so >"$work/suppressions"
+export TSAN_OPTIONS="halt_on_error=1 suppressions='$work/suppressions'"
+"${launcher[@]}" "$work/build/threads" "$root/tests/data" | tee "$work/output"
 [[ $(<"$work/output") == '200 times: cab ba c' ]]
