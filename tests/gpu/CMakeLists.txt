@@ -7,7 +7,7 @@ target_compile_definitions(asr-gpu-tests PRIVATE
 asr_compile_options(asr-gpu-tests)
 add_dependencies(asr-gpu-tests asr asr-planted-faults asr-planted-hangs)
 
-foreach(area ${common_areas} failures interop kernels memory nccl planted-faults shared step-cost training)
+foreach(area ${common_areas} failures interop kernels memory nccl planted-faults shared training)
   add_test(NAME gpu-${area} COMMAND asr-gpu-tests "[${area}]~[slow-when-simulated]${left_out}")
   set_tests_properties(gpu-${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()

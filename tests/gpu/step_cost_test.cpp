@@ -5,7 +5,7 @@
 
 namespace asr::test {
 
-TEST_CASE("A step keeps to its budget of launches, transfers and bytes", "[step-cost][slow-when-sanitized]") {
+TEST_CASE("A step keeps to its budget of launches, transfers and bytes", "[training][slow-when-sanitized]") {
   struct Budget {
     const char* preset;
     long launches;
