@@ -81,7 +81,14 @@ TEST_CASE("A linear layer too large for a core's cache", "[kernels][products]") 
   }
 }
 
-TEST_CASE("One stream through such an LSTM", "[kernels][products]") {
+TEST_CASE("Such a layer, on more rows than are staged at once", "[kernels][slow-when-sanitized]") {
+  Context ctx(Device::cpu(), strict(Precision::f32, 2));
+  const std::string fault = check(ctx, cases::linear({1400, 0, 701}, 701, 771), 1);
+  INFO(fault);
+  CHECK(fault.empty());
+}
+
+TEST_CASE("One stream through an LSTM too large for the cache", "[kernels][products]") {
   for (const Precision precision : {Precision::f32, Precision::bf16}) {
     Context ctx(Device::cpu(), strict(precision));
     const std::string fault = check(ctx, cases::lstm({{4}, 3, {531}}), 1);

@@ -16,6 +16,7 @@
 namespace asr::kernels {
 namespace {
 
+using cpu::Operand;
 using cpu::Packed;
 using cpu::Team;
 
@@ -39,19 +40,29 @@ std::vector<Index> rows_for_strips(const LinearShape& shape) {
 }
 
 struct Strips {
-  Index depth;
   Index columns;
   FunctionRef<Packed(Team&, Index column, Index width)> pack;
   FunctionRef<void(Index offset, Index column, Index width, const float* sums)> take;
 };
 
-void multiply_by_strips(Team& team, std::span<const Index> rows, const float* left, const Strips& strips) {
-  const Index count = std::ssize(rows);
-  const cpu::Operand staged(team, count, strips.depth);
-  team.split(count, cpu::rows_per_thread(strips.depth), [&](Team&, Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) staged.store(i, left + (rows[i] * strips.depth));
-  });
+// Stages the rows of `left` in parts, which bound the copy.
+void for_each_part(Team& team, std::span<const Index> rows, const float* left, Index width,
+                   FunctionRef<void(std::span<const Index> part, const Operand& staged)> body) {
+  constexpr Index most_rows = 2048;
+  for (Index parts = divide_up(std::ssize(rows), most_rows); parts > 0; --parts) {
+    const Index count = divide_up(std::ssize(rows), parts);
+    const Operand staged(team, count, width);
+    team.split(count, cpu::rows_per_thread(width), [&](Team&, Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) staged.store(i, left + (rows[i] * width));
+    });
+    body(rows.first(count), staged);
+    rows = rows.subspan(count);
+  }
+}
 
+void multiply_by_strips(Team& team, std::span<const Index> rows, const Operand& staged,
+                        const Strips& strips) {
+  const Index count = std::ssize(rows);
   constexpr Index strip_columns = 128;
   const Index across = divide_up(strips.columns, strip_columns);
   // With many threads, a strip's rows are shared out too.
@@ -73,30 +84,17 @@ void multiply_by_strips(Team& team, std::span<const Index> rows, const float* le
   });
 }
 
-// In parts, which bound the staged copy.
-void multiply_in_parts(Team& team, std::span<const Index> rows, const float* left, const Strips& strips) {
-  constexpr Index most_rows = 2048;
-  for (Index parts = divide_up(std::ssize(rows), most_rows); parts > 0; --parts) {
-    const Index count = divide_up(std::ssize(rows), parts);
-    multiply_by_strips(team, rows.first(count), left, strips);
-    rows = rows.subspan(count);
-  }
-}
-
-// dweight += dy^T x. Both are read where they lie: only a thread's own strip of dy is staged.
-void add_weight_gradient(Team& team, std::span<const Index> rows, const LinearBackward& args) {
+// dweight += dy^T x, with x packed from where it lies.
+void add_weight_gradient(Team& team, std::span<const Index> rows, const Operand& dy,
+                         const LinearBackward& args) {
   const Index inputs = args.shape.inputs;
-  const Index outputs = args.shape.outputs;
-  const Index deepest = cpu::summed_rows(std::ssize(rows));
-  for (Index first = 0; first < std::ssize(rows); first += deepest) {
-    const Index count = std::min(deepest, std::ssize(rows) - first);
-    const Packed x = pack_rows(team, round_up<Index>(count, 32), inputs, [&](Index i) {
-      return i < count ? args.x + (rows[first + i] * inputs) : nullptr;
+  const Index deepest = cpu::summed_rows(dy.padded_rows());
+  for (Index first = 0; first < dy.padded_rows(); first += deepest) {
+    const Packed x = pack_rows(team, std::min(deepest, dy.padded_rows() - first), inputs, [&](Index i) {
+      return first + i < std::ssize(rows) ? args.x + (rows[first + i] * inputs) : nullptr;
     });
-    for_each_tile(team, outputs, [&](Team& member, Index output, Index width) {
-      const cpu::Operand dy(member, count, width);
-      for (Index i = 0; i < count; ++i) dy.store(i, args.dy + (rows[first + i] * outputs) + output);
-      multiply_add(member, transpose(member, dy, {0, x.depth, 0, width}), 0, width, x,
+    for_each_tile(team, dy.columns(), [&](Team& member, Index output, Index width) {
+      multiply_add(member, transpose(member, dy, {first, x.depth, output, width}), 0, width, x,
                    args.dweight + (output * inputs));
     });
   }
@@ -120,7 +118,9 @@ void run(Team& team, const LinearForward& args) {
   const auto take = [&](Index offset, Index column, Index width, const float* sums) {
     add_rows(sums, bias + column, width, args.y + offset);
   };
-  multiply_in_parts(team, rows, args.x, {shape.inputs, shape.outputs, pack, take});
+  for_each_part(team, rows, args.x, shape.inputs, [&](std::span<const Index> part, const Operand& x) {
+    multiply_by_strips(team, part, x, {shape.outputs, pack, take});
+  });
   cpu::zero_padding(shape.frames, shape.outputs, args.y);
 }
 
@@ -131,9 +131,6 @@ void run(Team& team, const LinearBackward& args) {
                               args.dweight,          args.dbias};
   if (!rows.empty()) general.dx = general.dweight = nullptr;
   run(team, general);
-  if (rows.empty()) return;
-  if (args.dweight != nullptr) add_weight_gradient(team, rows, args);
-  if (args.dx == nullptr) return;
   const auto pack = [&](Team& member, Index column, Index width) {
     return pack_rows(member, shape.outputs, width,
                      [&](Index output) { return args.weight + (output * shape.inputs) + column; });
@@ -141,7 +138,10 @@ void run(Team& team, const LinearBackward& args) {
   const auto take = [&](Index offset, Index, Index width, const float* sums) {
     add_rows(args.dx + offset, sums, width, args.dx + offset);
   };
-  multiply_in_parts(team, rows, args.dy, {shape.outputs, shape.inputs, pack, take});
+  for_each_part(team, rows, args.dy, shape.outputs, [&](std::span<const Index> part, const Operand& dy) {
+    if (args.dweight != nullptr) add_weight_gradient(team, part, dy, args);
+    if (args.dx != nullptr) multiply_by_strips(team, part, dy, {shape.inputs, pack, take});
+  });
 }
 
 }  // namespace asr::kernels
