@@ -178,7 +178,7 @@ void ctc_backward(Team& team, const CtcBackward& args) {
     float* dlogits = args.dlogits + (frame.row * problem.classes);
     const Normalizer normalizer{args.normalizers[2 * frame.row], args.normalizers[(2 * frame.row) + 1]};
     for_each_vector(problem.classes, [=](auto at) HWY_ATTR {
-      const Real probability = narrow(wide_exp(normalizer.log_probability(at.load(logits))));
+      const Real probability = bounded_exp(normalizer.log_probability(at.load(logits)));
       at.store(dlogits, mul_add(probability, dloss, at.load(dlogits)));
     });
 

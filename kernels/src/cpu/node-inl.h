@@ -18,7 +18,7 @@ HWY_INLINE void differentiate_node(const Lattices& lattices, Node node, Arcs wei
   const Normalizer normalizer{saved_normalizer[0], saved_normalizer[1]};
   for_each_vector(classes, [=](auto at) HWY_ATTR {
     const Real share =
-        narrow(wide_exp(normalizer.log_probability(at.load(logits)))) * (weights.blank + weights.label);
+        bounded_exp(normalizer.log_probability(at.load(logits))) * (weights.blank + weights.label);
     at.store(dlogits, accumulate ? at.load(dlogits) + share : share);
   });
   dlogits[lattices.blank] -= weights.blank;

@@ -17,6 +17,9 @@ HWY_INLINE float largest_of(const float* logits, Index width) {
 
 HWY_INLINE Normalizer normalizer_of(const float* logits, Index width) {
   const float largest = largest_of(logits, width);
-  return {largest,
-          std::log(sum_over(width, [&](auto at) HWY_ATTR { return exp(at.load(logits) - largest); }))};
+  const float sum = sum_over(width, [&](auto at) HWY_ATTR {
+    __builtin_prefetch(logits + width + at.column, 0, 2);  // the next row, while this pass only computes
+    return bounded_exp(at.load(logits) - largest);
+  });
+  return {largest, std::log(sum)};
 }

@@ -42,7 +42,7 @@ struct Gelu {
   }
 
  private:
-  ASR_MATH static Real bell(Real x) { return narrow(wide_exp(x * x * -0.5F)); }
+  ASR_MATH static Real bell(Real x) { return bounded_exp(x * x * -0.5F); }
   // Abramowitz and Stegun's 26.2.17, which is within 7.5e-8.
   ASR_MATH static Real distribution(Real x, Real height) {
     const Real t = 1.0F / mul_add(max(x, 0.0F - x), 0.2316419F, 1.0F);

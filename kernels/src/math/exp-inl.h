@@ -10,28 +10,41 @@ struct Wide {
 /// Zero is 2^wide_zero_exponent, which keeps infinities out of the arithmetic.
 constexpr float wide_zero_exponent = -1e25F;
 
-/// e^x for x <= 88; the mantissa is within [0.7, 1.42].
-ASR_MATH Wide wide_exp(Real x) {
-  x = max(x, wide_zero_exponent);
-  const Real n = nearest(x * std::numbers::log2e_v<float>);
-  // ln 2 in two parts, so that the first product is exact. The clamp only acts where x has no digits left.
-  const Real r = min(max(mul_add(n, 2.12194440e-4F, mul_add(n, -0.693359375F, x)), -0.5F), 0.5F);
+/// x - n ln 2, with ln 2 in two parts so that the first product is exact.
+ASR_MATH Real less_octaves(Real x, Real n) {
+  return mul_add(n, 2.12194440e-4F, mul_add(n, -0.693359375F, x));
+}
+
+/// e^r for r within half of ln 2.
+ASR_MATH Real exp_series(Real r) {
   Real series = mul_add(r, 1.0F / 5040, 1.0F / 720);
   series = mul_add(series, r, 1.0F / 120);
   series = mul_add(series, r, 1.0F / 24);
   series = mul_add(series, r, 1.0F / 6);
   series = mul_add(series, r, 0.5F);
   series = mul_add(series, r, 1.0F);
-  return {mul_add(series, r, 1.0F), n};
+  return mul_add(series, r, 1.0F);
+}
+
+/// e^x for x <= 88; the mantissa is within [0.7, 1.42].
+ASR_MATH Wide wide_exp(Real x) {
+  x = max(x, wide_zero_exponent);
+  const Real n = nearest(x * std::numbers::log2e_v<float>);
+  // The clamp only acts where x has no digits left.
+  return {exp_series(min(max(less_octaves(x, n), -0.5F), 0.5F)), n};
 }
 
 /// Underflows to zero.
 ASR_MATH Real narrow(Wide x) { return x.mantissa * power_of_two(max(x.exponent, -127.0F)); }
 
-/// Saturates at e^88. NaN stays NaN, although min and max may drop it.
-ASR_MATH Real exp(Real x) {
-  return select(x < 88.0F, narrow(wide_exp(x)), select(x > 0.0F, 1.65163625e38F, x));
+/// e^x for x <= 88, such as a log-probability. NaN stays NaN, which min and max would not ensure.
+ASR_MATH Real bounded_exp(Real x) {
+  const Real n = nearest(x * std::numbers::log2e_v<float>);
+  return select(x < -87.0F, 0.0F, exp_series(less_octaves(x, n)) * power_of_two(n));
 }
+
+/// Saturates at e^88.
+ASR_MATH Real exp(Real x) { return select(x > 88.0F, 1.65163625e38F, bounded_exp(x)); }
 
 /// The mantissa may grow; the next product brings it back.
 ASR_MATH Wide operator+(Wide a, Wide b) {
