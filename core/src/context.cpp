@@ -42,7 +42,8 @@ Context::Context(Device device, const ContextOptions& options)
   if (options.pool == PoolPolicy::preallocate && limit.bytes == 0 && limit.fraction == 0) {
     limit = on_host ? PoolLimit{.bytes = default_preallocation} : PoolLimit{.fraction = 1};
   }
-  pool_ = std::make_shared<Pool>(on_host ? host_memory() : gpu_memory(device.index), options.pool, limit);
+  pool_ =
+      std::make_shared<Pool>(on_host ? host_memory(threads_) : gpu_memory(device.index), options.pool, limit);
   if (on_host) pool_->settle();  // a GPU's back end does it, once its libraries have their memory
 }
 

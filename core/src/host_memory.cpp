@@ -1,3 +1,4 @@
+#include <omp.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -12,6 +13,8 @@ namespace {
 
 class HostMemory final : public Memory {
  public:
+  explicit HostMemory(int threads) : threads_(threads) {}
+
   // Counts the page cache as free, since the kernel gives it up.
   MemoryFigures figures() override {
     MemoryFigures figures;
@@ -41,12 +44,25 @@ class HostMemory final : public Memory {
     if (bytes > 0) std::memmove(to, from, bytes);
   }
   void zero(void* data, std::size_t bytes) override {
-    if (bytes > 0) std::memset(data, 0, bytes);
+    constexpr std::size_t worth_sharing = std::size_t{256} << 10U;
+    if (threads_ == 1 || bytes < worth_sharing || omp_in_parallel() != 0) {
+      if (bytes > 0) std::memset(data, 0, bytes);
+      return;
+    }
+    // In the kernels' equal ranges, so that each lands in the cache of the core that adds to it next.
+#pragma omp parallel for schedule(static, 1) num_threads(threads_)
+    for (int part = 0; part < threads_; ++part) {
+      const std::size_t begin = bytes * part / threads_;
+      std::memset(static_cast<std::byte*>(data) + begin, 0, (bytes * (part + 1) / threads_) - begin);
+    }
   }
+
+ private:
+  int threads_;
 };
 
 }  // namespace
 
-std::unique_ptr<Memory> host_memory() { return std::make_unique<HostMemory>(); }
+std::unique_ptr<Memory> host_memory(int threads) { return std::make_unique<HostMemory>(threads); }
 
 }  // namespace asr

@@ -39,6 +39,7 @@ class Memory {
   virtual void synchronize() {}
 };
 
-std::unique_ptr<Memory> host_memory();
+/// It clears large blocks on so many threads.
+std::unique_ptr<Memory> host_memory(int threads = 1);
 
 }  // namespace asr
