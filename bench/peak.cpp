@@ -29,7 +29,7 @@ void measure_peak_products(benchmark::State& state, Context& ctx) {
     for (Index row = 0; row < rows; ++row) left.store(row, &values[row * side]);
     const kernels::cpu::Packed right = pack_forward(member, values.data(), side, side);
     const Tensor sums = member.scratch({rows, side});
-    for (Index i = 0; i < repeats; ++i) multiply(member, left, 0, rows, right, sums.data());
+    for (Index i = 0; i < repeats; ++i) multiply(member, left, 0, rows, right, {sums.data()});
   });
   state.counters["GFLOP"] = {2e-9 * rows * side * side * repeats * ctx.threads(),
                              benchmark::Counter::kIsIterationInvariantRate};

@@ -3,6 +3,7 @@
 #include "asr/kernels/convolution.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "cpu/grouped.h"
@@ -99,7 +100,7 @@ void add_input_gradient(Team& team, const ConvolutionBackward& args, const Patch
     for (Index first = patches.first_of(begin); first < patches.first_of(end); first += cpu::tile_rows) {
       const Index count = std::min(cpu::tile_rows, patches.first_of(end) - first);
       for (Index i = 0; i < count; ++i) dy.store(i, args.dy + patches.output_offset(first + i, group));
-      multiply(member, dy, 0, count, weights, dpatches);
+      multiply(member, dy, 0, count, weights, {dpatches});
       for (Index i = 0; i < count; ++i)
         patches.scatter(dpatches + (i * patches.size()), first + i, group, args.dx);
     }
@@ -135,20 +136,16 @@ void add_bias_gradient(Team& team, const ConvolutionBackward& args) {
 void multiply_patches(Team& team, const ConvolutionForward& args) {
   const Patches patches(args.shape);
   const Index outputs = patches.outputs();
-  const std::vector<float> no_bias(outputs);
   for (Index group = 0; group < args.shape.groups; ++group) {
     const Packed weights =
         pack_forward(team, args.weight + patches.weight_offset(group), outputs, patches.size());
-    const float* bias = args.bias != nullptr ? args.bias + (group * outputs) : no_bias.data();
+    const float* bias = args.bias != nullptr ? args.bias + (group * outputs) : nullptr;
     for_each_tile(team, patches.count(), [&](Team& member, Index first, Index count) {
       const Operand x(member, count, patches.size());
-      const Tensor tile = member.scratch({count, outputs});
-      float* const sums = tile.data();
       patches.stage(args.x, first, count, group, x, 0);
-      multiply(member, x, 0, count, weights, sums);
-      for (Index i = 0; i < count; ++i) {
-        add_rows(sums + (i * outputs), bias, outputs, args.y + patches.output_offset(first + i, group));
-      }
+      std::array<Index, cpu::tile_rows> offsets{};
+      for (Index i = 0; i < count; ++i) offsets[i] = patches.output_offset(first + i, group);
+      multiply(member, x, 0, count, weights, {args.y, offsets.data(), bias});
     });
   }
   cpu::zero_padding(args.shape.output, args.shape.output_bands * args.shape.output_channels, args.y);

@@ -103,9 +103,8 @@ void joint_arcs_forward(Team& team, const JointArcsForward& args) {
       hidden.store(i, values.data());
     }
     float* row = logits.data();
-    multiply(member, hidden, 0, count, weight, row);
+    multiply(member, hidden, 0, count, weight, {.data = row, .bias = args.network.bias});
     for (Index i = 0; i < count; ++i, row += classes) {
-      add_rows(row, args.network.bias, classes, row);
       args.arcs[first + i] =
           score_node(inputs.lattices, nodes[i], row, classes, args.normalizers + (2 * (first + i)));
     }
@@ -164,10 +163,9 @@ class BackwardPass {
     }
 
     float* row = chunk.unrounded_dlogits.data() + (first * classes_);
-    multiply(member, chunk.hidden, first, count, to_logits_, row);
+    multiply(member, chunk.hidden, first, count, to_logits_, {.data = row, .bias = args_.network.bias});
     for (Index i = first; i < first + count; ++i, row += classes_) {
       const Index index = chunk.indices[i];
-      add_rows(row, args_.network.bias, classes_, row);
       differentiate_node<false>(inputs_.lattices, chunk.nodes[i],
                                 args_.upstream.weights(index, chunk.nodes[i].utterance), row, classes_,
                                 args_.normalizers + (2 * index), row);
@@ -175,7 +173,7 @@ class BackwardPass {
     }
 
     float* dsums = chunk.dsums.data() + (first * width);
-    multiply(member, chunk.dlogits, first, count, to_hidden_, dsums);
+    multiply(member, chunk.dlogits, first, count, to_hidden_, {dsums});
     for_each_vector(count * width,
                     [=](auto at) HWY_ATTR { at.store(dsums, at.load(dsums) * at.load(slopes)); });
   }
@@ -191,10 +189,12 @@ class BackwardPass {
 void joint_arcs_backward(Team& team, const JointArcsBackward& args) {
   const BackwardPass pass(team, args);
   const Index nodes = args.network.inputs.lattices.nodes;
+  const float least_flow =
+      team.product_type() == DType::bf16 ? Upstream::least_flow_in_bf16 : Upstream::least_flow;
   std::vector<Index> chunk;
   for (Index index = 0; index < nodes; chunk.clear()) {
     for (; index < nodes && std::ssize(chunk) < BackwardPass::chunk_nodes; ++index) {
-      if (args.upstream.matters(index)) chunk.push_back(index);
+      if (args.upstream.matters(index, least_flow)) chunk.push_back(index);
     }
     if (!chunk.empty()) pass.add_gradients(chunk);
   }

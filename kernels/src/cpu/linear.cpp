@@ -5,13 +5,13 @@
 #include "asr/kernels/linear.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "asr/core/units.h"
 #include "asr/core/weight_cache.h"
 #include "asr/kernels/convolution.h"
 #include "cpu/product.h"
-#include "cpu/rows.h"
 
 namespace asr::kernels {
 namespace {
@@ -42,7 +42,9 @@ std::vector<Index> rows_for_strips(const LinearShape& shape) {
 struct Strips {
   Index columns;
   FunctionRef<Packed(Team&, Index column, Index width)> pack;
-  FunctionRef<void(Index offset, Index column, Index width, const float* sums)> take;
+  float* result;      // by padded row
+  const float* bias;  // or null
+  bool accumulate;
 };
 
 // Stages the rows of `left` in parts, which bound the copy.
@@ -73,13 +75,13 @@ void multiply_by_strips(Team& team, std::span<const Index> rows, const Operand& 
     const Index width = std::min(strip_columns, strips.columns - column);
     const Index begin = task / across * share;
     const Packed weights = strips.pack(member, column, width);
-    const Tensor tile = member.scratch({cpu::tile_rows, width});
-    float* const sums = tile.data();
+    std::array<Index, cpu::tile_rows> offsets{};
+    const cpu::Output output{strips.result + column, offsets.data(),
+                             strips.bias != nullptr ? strips.bias + column : nullptr, strips.accumulate};
     for (Index first = begin; first < std::min(count, begin + share); first += cpu::tile_rows) {
       const Index own = std::min(cpu::tile_rows, count - first);
-      multiply(member, staged, first, round_up(own, cpu::row_step), weights, sums);
-      for (Index i = 0; i < own; ++i)
-        strips.take((rows[first + i] * strips.columns) + column, column, width, sums + (i * width));
+      for (Index i = 0; i < own; ++i) offsets[i] = rows[first + i] * strips.columns;
+      multiply(member, staged, first, own, weights, output);
     }
   });
 }
@@ -94,8 +96,8 @@ void add_weight_gradient(Team& team, std::span<const Index> rows, const Operand&
       return first + i < std::ssize(rows) ? args.x + (rows[first + i] * inputs) : nullptr;
     });
     for_each_tile(team, dy.columns(), [&](Team& member, Index output, Index width) {
-      multiply_add(member, transpose(member, dy, {first, x.depth, output, width}), 0, width, x,
-                   args.dweight + (output * inputs));
+      multiply(member, transpose(member, dy, {first, x.depth, output, width}), 0, width, x,
+               {.data = args.dweight + (output * inputs), .accumulate = true});
     });
   }
 }
@@ -110,16 +112,11 @@ void run(Team& team, const LinearForward& args) {
     run(team, ConvolutionForward{as_convolution(shape), args.x, args.weight, args.bias, args.y});
     return;
   }
-  const std::vector<float> no_bias(shape.outputs);
-  const float* bias = args.bias != nullptr ? args.bias : no_bias.data();
   const auto pack = [&](Team& member, Index column, Index width) {
     return pack_forward(member, args.weight + (column * shape.inputs), width, shape.inputs);
   };
-  const auto take = [&](Index offset, Index column, Index width, const float* sums) {
-    add_rows(sums, bias + column, width, args.y + offset);
-  };
   for_each_part(team, rows, args.x, shape.inputs, [&](std::span<const Index> part, const Operand& x) {
-    multiply_by_strips(team, part, x, {shape.outputs, pack, take});
+    multiply_by_strips(team, part, x, {shape.outputs, pack, args.y, args.bias, false});
   });
   cpu::zero_padding(shape.frames, shape.outputs, args.y);
 }
@@ -135,12 +132,9 @@ void run(Team& team, const LinearBackward& args) {
     return pack_rows(member, shape.outputs, width,
                      [&](Index output) { return args.weight + (output * shape.inputs) + column; });
   };
-  const auto take = [&](Index offset, Index, Index width, const float* sums) {
-    add_rows(args.dx + offset, sums, width, args.dx + offset);
-  };
   for_each_part(team, rows, args.dy, shape.outputs, [&](std::span<const Index> part, const Operand& dy) {
     if (args.dweight != nullptr) add_weight_gradient(team, part, dy, args);
-    if (args.dx != nullptr) multiply_by_strips(team, part, dy, {shape.inputs, pack, take});
+    if (args.dx != nullptr) multiply_by_strips(team, part, dy, {shape.inputs, pack, args.dx, nullptr, true});
   });
 }
 

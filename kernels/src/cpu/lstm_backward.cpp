@@ -1,6 +1,7 @@
 // The recurrence runs in reverse for the gates' gradients; large products then give all the others.
 
 #include <algorithm>
+#include <array>
 
 #include "cpu/lstm_cell.h"
 #include "cpu/lstm_layout.h"
@@ -9,10 +10,12 @@
 namespace asr::kernels {
 namespace {
 
+using cpu::Bytes;
 using cpu::Lane;
 using cpu::LstmHistory;
 using cpu::Operand;
 using cpu::Packed;
+using cpu::Rows;
 using cpu::Team;
 
 class BackwardPass {
@@ -35,10 +38,9 @@ class BackwardPass {
   }
 
   void recur(Team& team, const Lane& lane) const {
-    for (Index step = 0; step < frames_.steps(); ++step) {
-      const Index time = lane.direction == 0 ? frames_.steps() - 1 - step : step;
-      const Index count = std::min(lane.end, frames_.active(time)) - lane.begin;
-      if (count > 0) retreat(team, lane, frames_.row(time, lane.begin), count);
+    for (Index step = frames_.steps() - 1; step >= 0; --step) {
+      const Rows rows = frames_.rows_at(lane, step);
+      if (rows.count > 0) retreat(team, lane, rows, frames_.rows_at(lane, std::max<Index>(step - 1, 0)));
     }
     add_to_state(lane, directions_[lane.direction].doutput, args_.dinitial.hidden);
     add_to_state(lane, directions_[lane.direction].dcell, args_.dinitial.cell);
@@ -46,14 +48,11 @@ class BackwardPass {
 
   void add_input_gradient(Team& team) const {
     for_each_tile(team, frames_.rows(), [&](Team& member, Index first, Index count) {
-      const Tensor tile = member.scratch({count, inputs_});
-      float* const sums = tile.data();
-      multiply(member, directions_[0].dsums, first, count, directions_[0].input, sums);
-      if (directions_.size() == 2)
-        multiply_add(member, directions_[1].dsums, first, count, directions_[1].input, sums);
-      for (Index i = 0; i < count; ++i) {
-        float* dx = args_.dx + (frames_.padded_row(first + i) * inputs_);
-        add_rows(dx, sums + (i * inputs_), inputs_, dx);
+      std::array<Index, cpu::tile_rows> offsets{};
+      for (Index i = 0; i < count; ++i) offsets[i] = frames_.padded_row(first + i) * inputs_;
+      for (const Direction& direction : directions_) {
+        multiply(member, direction.dsums, first, count, direction.input,
+                 {.data = args_.dx, .offsets = offsets.data(), .accumulate = true});
       }
     });
   }
@@ -101,8 +100,10 @@ class BackwardPass {
     }
   }
 
-  // One frame of the lane's first `count` slots, whose packed rows start at `first`.
-  void retreat(Team& team, const Lane& lane, Index first, Index count) const {
+  // One frame. The rows of the `next` have long left the cache.
+  void retreat(Team& team, const Lane& lane, Rows rows, Rows next) const {
+    const Index first = rows.first;
+    const Index count = rows.count;
     const Direction& direction = directions_[lane.direction];
     const LstmHistory::Direction& kept = history_.directions[lane.direction];
     const float* const gates = kept.gates.data() + (first * gates_);
@@ -117,7 +118,7 @@ class BackwardPass {
       add_rows(doutput, args_.dy + (half * outputs_), outputs_, doutput);
       if (projects_) direction.doutputs.store(first + i, doutput);
     }
-    if (projects_) multiply(team, direction.doutputs, first, count, direction.projection, dunprojected);
+    if (projects_) multiply(team, direction.doutputs, first, count, direction.projection, {dunprojected});
     team.split(count, cpu::rows_per_thread(gates_), [&](Team& member, Index begin, Index end) {
       float* dbias = direction.by_rank.data() + (2 * gates_ * member.rank());
       float* dsums = dbias + gates_;
@@ -127,7 +128,10 @@ class BackwardPass {
         direction.dsums.store(first + i, dsums);
       }
     });
-    multiply(team, direction.dsums, first, count, direction.recurrent, doutputs);
+    multiply(team, direction.dsums, first, count, direction.recurrent, {doutputs},
+             {cpu::bytes_of(kept.gates, next.first, next.count),
+              cpu::bytes_of(kept.previous_cells, next.first, next.count),
+              Bytes(direction.dsums.row(next.first), direction.dsums.row(next.first + next.count))});
   }
 
   void add_to_state(const Lane& lane, const Tensor& slots, float* dstate) const {

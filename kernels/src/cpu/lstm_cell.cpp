@@ -32,9 +32,7 @@ HWY_INLINE Gates operator+(Gates a, Gates b) {
 
 void cell_forward(const CellForward& args) {
   for_each_vector(args.hidden, [args](auto at) HWY_ATTR {
-    const Gates gates =
-        activate(load_gates(at, args.gates, args.hidden) + load_gates(at, args.recurrent, args.hidden) +
-                 load_gates(at, args.bias, args.hidden));
+    const Gates gates = activate(load_gates(at, args.gates, args.hidden));
     const Real previous = at.load(args.cell);
     const Real cell = next_cell(gates, previous);
     store_gates(at, args.gates, args.hidden, gates);

@@ -8,12 +8,10 @@ namespace asr::kernels {
 
 struct CellForward {
   Index hidden;
-  const float* bias;       // [4, hidden]
-  const float* recurrent;  // [4, hidden]: the recurrent product
-  float* gates;            // [4, hidden]: the input's product, replaced by the gates
-  float* cell;             // [hidden], updated
-  float* previous_cell;    // [hidden]: a copy from before the update
-  float* output;           // [hidden]
+  float* gates;          // [4, hidden]: their sums, which they replace
+  float* cell;           // [hidden], updated
+  float* previous_cell;  // [hidden]: a copy from before the update
+  float* output;         // [hidden]
 };
 
 struct CellBackward {

@@ -29,7 +29,6 @@ class ForwardPass {
       direction.output = frames_.gather_state(team, args.initial.hidden, d, outputs_);
       direction.cell = frames_.gather_state(team, args.initial.cell, d, hidden_);
       direction.unprojected = projects_ ? team.scratch({batch, hidden_}) : direction.output;
-      direction.recurrent_sums = team.scratch({batch, gates_});
     }
     team.split(args.shape.directions, 1, [&](Team& member, Index begin, Index end) {
       for (Index d = begin; d < end; ++d) pack(member, d);
@@ -43,16 +42,16 @@ class ForwardPass {
       }
       for (Index d = 0; d < args_.shape.directions; ++d) {
         multiply(member, history_.x, first, count, directions_[d].input,
-                 history_.directions[d].gates.data() + (first * gates_));
+                 {.data = history_.directions[d].gates.data() + (first * gates_),
+                  .bias = args_.weights.bias + (d * gates_)});
       }
     });
   }
 
   void recur(Team& team, const Lane& lane) const {
     for (Index step = 0; step < frames_.steps(); ++step) {
-      const Index time = lane.direction == 0 ? step : frames_.steps() - 1 - step;
-      const Index count = std::min(lane.end, frames_.active(time)) - lane.begin;
-      if (count > 0) advance(team, lane, frames_.row(time, lane.begin), count);
+      const auto [first, count] = frames_.rows_at(lane, step);
+      if (count > 0) advance(team, lane, first, count);
     }
     write_state(lane, directions_[lane.direction].output, args_.last.hidden);
     write_state(lane, directions_[lane.direction].cell, args_.last.cell);
@@ -66,7 +65,6 @@ class ForwardPass {
     Tensor output;  // the running state, by slot
     Tensor cell;
     Tensor unprojected;  // `output` itself when there is no projection
-    Tensor recurrent_sums;
   };
 
   void pack(Team& team, Index d) {
@@ -90,20 +88,18 @@ class ForwardPass {
     float* const outputs = direction.output.data() + (lane.begin * outputs_);
     float* const cells = direction.cell.data() + (lane.begin * hidden_);
     float* const unprojected = direction.unprojected.data() + (lane.begin * hidden_);
-    float* const recurrent = direction.recurrent_sums.data() + (lane.begin * gates_);
-    const float* const bias = args_.weights.bias + (lane.direction * gates_);
 
     for (Index i = 0; i < count; ++i) kept.previous_outputs.store(first + i, outputs + (i * outputs_));
-    // Not added to `gates` in place: they are cold, and the product would wait for them in strides.
-    multiply(team, kept.previous_outputs, first, count, direction.recurrent, recurrent);
+    multiply(team, kept.previous_outputs, first, count, direction.recurrent,
+             {.data = gates, .accumulate = true}, {cpu::bytes_of(kept.previous_cells, first, count)});
     team.split(count, cpu::rows_per_thread(gates_), [&](Team&, Index begin, Index end) {
       for (Index i = begin; i < end; ++i) {
-        run(CellForward{hidden_, bias, recurrent + (i * gates_), gates + (i * gates_), cells + (i * hidden_),
-                        previous_cells + (i * hidden_), unprojected + (i * hidden_)});
+        run(CellForward{hidden_, gates + (i * gates_), cells + (i * hidden_), previous_cells + (i * hidden_),
+                        unprojected + (i * hidden_)});
         if (projects_) kept.unprojected.store(first + i, unprojected + (i * hidden_));
       }
     });
-    if (projects_) multiply(team, kept.unprojected, first, count, direction.projection, outputs);
+    if (projects_) multiply(team, kept.unprojected, first, count, direction.projection, {outputs});
     for (Index i = 0; i < count; ++i) {
       const Index half = (frames_.padded_row(first + i) * args_.shape.directions) + lane.direction;
       std::copy_n(outputs + (i * outputs_), outputs_, args_.y + (half * outputs_));

@@ -20,6 +20,12 @@ PackedFrames::PackedFrames(const Frames& frames) : utterances_(frames.batch), st
   }
 }
 
+Rows PackedFrames::rows_at(const Lane& lane, Index step) const {
+  const Index time = lane.direction == 0 ? step : steps() - 1 - step;
+  const auto row = [&](Index slot) { return std::min(starts_[time] + slot, starts_[time + 1]); };
+  return {row(lane.begin), row(lane.end) - row(lane.begin)};
+}
+
 Tensor PackedFrames::gather_state(const Team& team, const float* state, Index direction, Index width) const {
   const Index batch = std::ssize(utterances_);
   Tensor slots = team.zeros({batch, width});

@@ -9,6 +9,18 @@
 
 namespace asr::kernels::cpu {
 
+/// Slots [begin, end) of one direction: a recurrence that depends on no other.
+struct Lane {
+  Index direction;
+  Index begin;
+  Index end;
+};
+
+struct Rows {
+  Index first;
+  Index count;
+};
+
 /// Real frames only, time-major, with utterances in slots from longest to shortest. The utterances still
 /// going at any frame are then the first slots, and their rows are dense.
 class PackedFrames {
@@ -17,8 +29,8 @@ class PackedFrames {
 
   Index steps() const { return std::ssize(starts_) - 1; }
   Index rows() const { return starts_.back(); }
-  Index active(Index time) const { return starts_[time + 1] - starts_[time]; }
-  Index row(Index time, Index slot) const { return starts_[time] + slot; }
+  /// Those of a lane's slots that have a frame at this step of its forward pass.
+  Rows rows_at(const Lane& lane, Index step) const;
   Index utterance(Index slot) const { return utterances_[slot]; }
   /// A packed row's place in the padded [batch, time] array.
   Index padded_row(Index row) const { return padded_rows_[row]; }
@@ -46,12 +58,10 @@ struct LstmHistory {
   std::vector<Direction> directions;
 };
 
-/// Slots [begin, end) of one direction: a recurrence that depends on no other.
-struct Lane {
-  Index direction;
-  Index begin;
-  Index end;
-};
+/// Rows [first, first + count) of a matrix.
+inline Bytes bytes_of(const Tensor& matrix, Index first, Index count) {
+  return std::as_bytes(std::span(matrix.data() + (first * matrix.dim(1)), count * matrix.dim(1)));
+}
 
 /// Weights that fit a core's cache give each thread lanes of its own, with no barrier between frames. Larger
 /// ones are shared out by the products instead, so that they are read only once a frame.

@@ -17,6 +17,7 @@ std::string product_library() {
 }
 
 bool has_bf16_products() { return false; }
+bool has_own_products(DType /*operand*/) { return false; }
 
 PanelLayout::PanelLayout(DType operand, Index depth, Index columns)
     : panel_width(columns),

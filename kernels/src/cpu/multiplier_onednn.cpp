@@ -78,6 +78,13 @@ std::string product_library() {
 
 bool has_bf16_products() { return has_isa(dnnl::cpu_isa::avx512_core_bf16); }
 
+// oneDNN has AMX's tiles, which multiply bf16 several times as fast.
+bool has_own_products(DType operand) {
+  static const bool singles = uses_panels();
+  static const bool halves = has_bf16_products() && !has_isa(dnnl::cpu_isa::avx512_core_amx);
+  return operand == DType::bf16 ? halves : singles;
+}
+
 PanelLayout::PanelLayout(DType operand, Index depth, Index columns)
     : panel_width(uses_panels() ? 64 : columns),
       panels(divide_up(columns, panel_width)),

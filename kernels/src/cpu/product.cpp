@@ -1,6 +1,7 @@
 #include "cpu/product.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "asr/core/units.h"
@@ -74,19 +75,67 @@ void multiply_in_pieces(Team& team, const Operand& a, Index first, Index count, 
   }
 }
 
-}  // namespace
-
-void multiply(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c) {
-  // The order of its sums differs, and bf16 instructions must give a row the same bits alone as in a batch.
-  if (count == 1 && b.words.bytes() > cacheable_bytes && team.multiplier().operand() == DType::f32) {
-    multiply_lone_row(team, a, first, b, c);
-  } else {
-    multiply_in_pieces(team, a, first, count, b, c, false);
-  }
+float* row_of(const Output& c, Index row, Index columns) {
+  return c.data + (c.offsets != nullptr ? c.offsets[row] : row * columns);
 }
 
-void multiply_add(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c) {
-  multiply_in_pieces(team, a, first, count, b, c, true);
+void multiply_own(Team& team, const Operand& a, Index first, Index count, const Packed& b, const Output& c,
+                  std::span<const Bytes> upcoming) {
+  const auto timed = team.time_product(count, b.depth, b.columns);
+  const Index panels = b.words.dim(0);
+  const Index word_rows = b.words.dim(1);
+  const Index panels_per_thread = 1 + (1024 / (count * word_rows));
+  team.split(panels, panels_per_thread, [&](Team&, Index begin, Index end) {
+    std::array<float*, tile_rows> rows;  // NOLINT(*-member-init): filled as far as it is read
+    for (Index done = 0; done < count; done += tile_rows) {
+      const Index own = std::min(tile_rows, count - done);
+      for (Index i = 0; i < own; ++i) rows[i] = row_of(c, done + i, b.columns);
+      multiply_panels({.operand = team.product_type(),
+                       .depth = b.depth,
+                       .columns = b.columns,
+                       .a = a.row(first + done),
+                       .b = b.words.data(),
+                       .word_rows = word_rows,
+                       .c = std::span(rows).first(own),
+                       .bias = c.bias,
+                       .accumulate = c.accumulate,
+                       .upcoming = end - begin == panels ? upcoming : upcoming.first(0)},
+                      begin, end);
+    }
+  });
+}
+
+}  // namespace
+
+void multiply(Team& team, const Operand& a, Index first, Index count, const Packed& b, const Output& c,
+              std::initializer_list<Bytes> upcoming) {
+  if (count == 0) return;
+  // The order of its sums differs, and bf16 instructions must give a row the same bits alone as in a batch.
+  const bool lone_row =
+      count == 1 && b.words.bytes() > cacheable_bytes && team.multiplier().operand() == DType::f32;
+  if (!lone_row && has_own_products(team.product_type())) {
+    multiply_own(team, a, first, count, b, c, upcoming);
+    return;
+  }
+  if (!lone_row && c.offsets == nullptr && c.bias == nullptr) {
+    multiply_in_pieces(team, a, first, count, b, c.data, c.accumulate);
+    return;
+  }
+  const Tensor tile = team.scratch({count, b.columns});
+  float* sums = tile.data();
+  if (lone_row) {
+    multiply_lone_row(team, a, first, b, sums);
+  } else {
+    multiply_in_pieces(team, a, first, count, b, sums, false);
+  }
+  for (Index i = 0; i < count; ++i, sums += b.columns) {
+    float* const row = row_of(c, i, b.columns);
+    if (const float* addend = c.accumulate ? row : c.bias) {
+      add_rows(sums, addend, b.columns, row);
+    } else {
+      std::copy_n(sums, b.columns, row);
+    }
+  }
 }
 
 Index summed_rows(Index rows) {
@@ -115,7 +164,8 @@ void add_weight_gradients(Team& team, const Operand& dy, std::initializer_list<W
     for (Index chunk = 0; chunk < chunks; ++chunk) {
       const Operand transposed = transpose(member, dy, {chunk * deepest, depth_of(chunk), output, outputs});
       for (float* dweights : targets) {
-        multiply_add(member, transposed, 0, outputs, *x, dweights + (output * x->columns));
+        multiply(member, transposed, 0, outputs, *x,
+                 {.data = dweights + (output * x->columns), .accumulate = true});
         ++x;
       }
     }

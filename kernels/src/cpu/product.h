@@ -1,16 +1,27 @@
 #pragma once
 
-// Matrix products whose sizes change with every batch, cut into the few shapes that oneDNN has generated.
+// Matrix products whose sizes change with every batch: our own on AVX-512, and otherwise cut into the few
+// shapes that oneDNN has generated.
 
 #include <initializer_list>
 
+#include "cpu/avx512_product.h"
 #include "cpu/operands.h"
 
 namespace asr::kernels::cpu {
 
-/// c [count, b.columns] = rows [first, first + count) of a, times b; or c += that.
-void multiply(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c);
-void multiply_add(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c);
+/// Where a product's rows go, and what is added to them: a bias, what they held, or nothing.
+struct Output {
+  float* data;
+  const Index* offsets = nullptr;  ///< Of each row from `data`; null if they are dense.
+  const float* bias = nullptr;
+  bool accumulate = false;
+};
+
+/// c [count, b.columns] = rows [first, first + count) of a, times b. Memory that is `upcoming` may be fetched
+/// into the cache meanwhile.
+void multiply(Team& team, const Operand& a, Index first, Index count, const Packed& b, const Output& c,
+              std::initializer_list<Bytes> upcoming = {});
 
 struct WeightGradient {
   const Operand& x;

@@ -93,8 +93,13 @@ struct Upstream {
     return {dlosses[utterance] * flows[index].blank,
             dlosses[utterance] * flows[index].label * (1 + fast_emit)};
   }
-  /// Each frame and each position carries a flow of at least 1, so what is below this is lost in f32 sums.
-  constexpr bool matters(Index index) const { return flows[index].blank + flows[index].label > 1e-10F; }
+  /// Each frame and each position carries a flow of at least 1, so these are a thousandth or less of what
+  /// rounding to f32, or to bf16, does to its gradient.
+  static constexpr float least_flow = 1e-10F;
+  static constexpr float least_flow_in_bf16 = 1e-6F;
+  constexpr bool matters(Index index, float least = least_flow) const {
+    return flows[index].blank + flows[index].label > least;
+  }
 };
 
 }  // namespace asr::kernels
