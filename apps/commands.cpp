@@ -22,6 +22,8 @@ int run_command(std::span<const std::string> arguments) {
                  "asr report runs/first", define_report},
       Subcommand{"align", "Find the times of a known transcript's words.",
                  "asr align --model runs/first --transcript talk.txt --format srt talk.wav", define_align},
+      Subcommand{"splice", "Make more training data, by joining a corpus's words in new orders.",
+                 "asr splice --model runs/first --manifest train.csv --out spliced", define_splice},
       Subcommand{"lm", "Build, score and tune language models.", "asr lm build text.txt --out words.lm",
                  nullptr},
       Subcommand{"lm build", "Make a language model from text.",

@@ -1,7 +1,7 @@
 asr_library(data
   SOURCES src/alphabet.cpp src/audio.cpp src/augmentation.cpp src/batch_plan.cpp src/chunker.cpp src/corpus.cpp
-          src/feature_stream.cpp src/front_end.cpp src/loader.cpp src/npy.cpp src/pauses.cpp src/text_file.cpp
-          src/text_rules.cpp src/tokens.cpp src/unicode.cpp src/vocabulary.cpp src/word_pieces.cpp
+          src/feature_stream.cpp src/front_end.cpp src/loader.cpp src/npy.cpp src/pauses.cpp src/splicing.cpp
+          src/text_file.cpp src/text_rules.cpp src/tokens.cpp src/unicode.cpp src/vocabulary.cpp src/word_pieces.cpp
           src/audio/byte_range.cpp src/audio/foreign.cpp src/audio/live_audio.cpp
           src/audio/mpeg_frames.cpp src/audio/mpg123_sound.cpp
           src/audio/ogg_pages.cpp src/audio/opus_sound.cpp src/audio/parts.cpp src/audio/recording.cpp

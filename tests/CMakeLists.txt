@@ -25,11 +25,13 @@ add_executable(asr-tests
   architecture_test.cpp audio_test.cpp batching_test.cpp check_test.cpp core_test.cpp decoder_test.cpp
   decoding_program_test.cpp deepspeech_program_test.cpp doctor_test.cpp effects_test.cpp faults_test.cpp fuzz_test.cpp
   hub_test.cpp import_test.cpp kernels_test.cpp language_model_test.cpp
-  manifest_kinds_test.cpp manifest_test.cpp model_test.cpp pool_test.cpp program_test.cpp report_test.cpp search_test.cpp
-  shared_inputs_test.cpp shared_language_test.cpp shared_test.cpp stream_program_test.cpp text_test.cpp
-  word_search_test.cpp)
+  manifest_kinds_test.cpp manifest_test.cpp model_test.cpp pool_test.cpp product_test.cpp program_test.cpp
+  report_test.cpp search_test.cpp
+  shared_inputs_test.cpp shared_language_test.cpp shared_test.cpp splice_test.cpp stream_program_test.cpp
+  text_test.cpp word_search_test.cpp)
 target_link_libraries(asr-tests PRIVATE asr_common_tests asr_deepspeech_flags hwy::hwy PkgConfig::asr_opus
                                         PkgConfig::asr_sndfile)
+target_include_directories(asr-tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)  # for the products alone
 asr_compile_options(asr-tests)
 add_dependencies(asr-tests asr)
 
@@ -37,7 +39,7 @@ add_dependencies(asr-tests asr)
 set(left_out "~[timeouts]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-sanitized]>")
 
 foreach(area ${common_areas} architecture audio batching check core decoder decoding deepspeech doctor effects faults
-        fuzz hub import kernels language-model manifest model pool program report search shared streaming text)
+        fuzz hub import kernels language-model manifest model pool program report search shared splice streaming text)
   add_test(NAME ${area} COMMAND asr-tests "[${area}]${left_out}")
   set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
