@@ -1,7 +1,7 @@
 asr_library(kernels
   SOURCES src/back_end.cpp src/diagnosis.cpp src/parallel.cpp
-          src/cpu/attention.cpp src/cpu/avx512_product.cpp src/cpu/convolution.cpp src/cpu/ctc.cpp
-          src/cpu/depthwise.cpp src/cpu/gather.cpp
+          src/cpu/attention.cpp src/cpu/avx512_product.cpp src/cpu/avx512_rounding.cpp
+          src/cpu/convolution.cpp src/cpu/ctc.cpp src/cpu/depthwise.cpp src/cpu/gather.cpp
           src/cpu/glu.cpp src/cpu/group_norm.cpp src/cpu/grouped.cpp src/cpu/joint.cpp src/cpu/layer_norm.cpp
           src/cpu/linear.cpp src/cpu/log_mel.cpp
           src/cpu/log_softmax.cpp src/cpu/lstm_backward.cpp src/cpu/lstm_cell.cpp src/cpu/lstm_forward.cpp

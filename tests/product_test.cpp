@@ -80,6 +80,32 @@ TEST_CASE("A product writes its own rows and columns, and nothing between them",
   }
 }
 
+TEST_CASE("Operands round to the nearest bf16, and ties to the even one", "[kernels][products]") {
+  // From 256 to 512, bf16 has only the even numbers.
+  const std::vector<std::pair<float, float>> cases{
+      {257, 256}, {259, 260}, {257.01F, 258}, {-258.99F, -258}, {511, 512}};
+  constexpr Index width = 55;
+  std::vector<float> values;
+  std::vector<float> expected;
+  for (Index i = 0; i < width; ++i) {
+    values.push_back(cases[i % 5].first);
+    expected.push_back(cases[i % 5].second);
+  }
+  Context ctx(Device::cpu(), strict(Precision::bf16, 1));
+  cpu::with_team(ctx, [&](cpu::Team& team) {
+    std::vector<float> rounded(width);
+    const cpu::Operand left(team, 1, width);
+    left.store(0, values.data());
+    left.load(0, rounded.data());
+    CHECK(rounded == expected);
+
+    const cpu::Operand one(team, 1, 1);
+    one.store(0, std::vector{1.0F}.data());
+    multiply(team, one, 0, 1, pack_backward(team, values.data(), 1, width), {rounded.data()});
+    CHECK(rounded == expected);
+  });
+}
+
 // Otherwise only a processor with AMX would take oneDNN through bf16 panels.
 TEST_CASE("The library reads our panels in its best precision", "[kernels][products]") {
   const Problem problem{5, 38, 70};

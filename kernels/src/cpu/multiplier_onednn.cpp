@@ -76,7 +76,10 @@ std::string product_library() {
   return fmt::format("oneDNN {}.{}.{}", version.major, version.minor, version.patch);
 }
 
-bool has_bf16_products() { return has_isa(dnnl::cpu_isa::avx512_core_bf16); }
+bool has_bf16_products() {
+  static const bool has = has_isa(dnnl::cpu_isa::avx512_core_bf16);
+  return has;
+}
 
 // oneDNN has AMX's tiles, which multiply bf16 several times as fast.
 bool has_own_products(DType operand) {

@@ -6,6 +6,7 @@
 
 #include "asr/core/units.h"
 #include "asr/core/weight_cache.h"
+#include "cpu/avx512_rounding.h"
 #include "cpu/multiplier.h"
 #include "cpu/rows.h"
 
@@ -15,6 +16,10 @@ namespace {
 // Words are only moved, so they are handled as floats whatever they hold.
 float* words_of(std::byte* row) { return reinterpret_cast<float*>(row); }
 BFloat16* halves_of(std::byte* row) { return reinterpret_cast<BFloat16*>(row); }
+
+void round_fastest(const float* values, Index width, BFloat16* rounded) {
+  (has_bf16_products() ? avx512::round_row : round_row)(values, width, rounded);
+}
 
 Packed allocate(const Team& team, const PanelLayout& layout, Index depth, Index columns) {
   return {team.scratch({layout.panels, layout.word_rows, layout.panel_width}), depth, columns};
@@ -55,7 +60,7 @@ Packed pack_by_panels(Team& team, const float* weights, Index outputs, Index inp
       const float* from = weights + (panel * layout.panel_width * inputs);
       const Index count = std::min(layout.panel_width, outputs - (panel * layout.panel_width));
       for (Index row = 0; halves && row < count; ++row) {
-        round_row(from + (row * inputs), inputs, reinterpret_cast<BFloat16*>(strip + (row * words)));
+        round_fastest(from + (row * inputs), inputs, reinterpret_cast<BFloat16*>(strip + (row * words)));
       }
       float* to = packed.words.data() + (panel * layout.word_rows * layout.panel_width);
       const Index filled = count == layout.panel_width ? words : 0;
@@ -77,7 +82,7 @@ Operand::Operand(const Team& team, Index rows, Index columns)
 
 void Operand::store(Index index, Index column, Index count, const float* values) const {
   if (data_.dtype() == DType::bf16) {
-    round_row(values, count, halves_of(row(index)) + column);
+    round_fastest(values, count, halves_of(row(index)) + column);
   } else {
     std::copy_n(values, count, words_of(row(index)) + column);
   }
@@ -109,9 +114,10 @@ Packed pack_rows(Team& team, Index count, Index columns, RowSource row_at) {
     const float* own = index < count ? row_at(index) : nullptr;
     return own != nullptr ? own : zeros.data();
   };
+  const auto pair = has_bf16_products() ? avx512::round_and_pair_rows : round_and_pair_rows;
   return pack_by_rows(team, count, columns, [&](Index index, float* spare) -> const float* {
     if (!halves) return row(index);
-    round_and_pair_rows(row(2 * index), row((2 * index) + 1), columns, spare);
+    pair(row(2 * index), row((2 * index) + 1), columns, spare);
     return spare;
   });
 }
