@@ -99,7 +99,7 @@ TEST_CASE("Both variants give transformers' gradients, with and without recomput
 }
 
 TEST_CASE("Fine-tuning freezes the feature encoder, keeps the head's rows and writes one file",
-          "[wav2vec2]") {
+          "[wav2vec2][slow-when-both]") {
   Project project;
   fine_tune(project, "group");
   write_tone_corpus(project.folder, "train", 4, "abd");
@@ -131,7 +131,8 @@ TEST_CASE("Fine-tuning freezes the feature encoder, keeps the head's rows and wr
   CHECK(project.error("effects") == Mentions{"tempo", "reads the waveform"});
 }
 
-TEST_CASE("A vocabulary keeps its rows in another case, and grows whatever its tokens", "[wav2vec2]") {
+TEST_CASE("A vocabulary keeps its rows in another case, and grows whatever its tokens",
+          "[wav2vec2][slow-when-both]") {
   Project project;
   fine_tune(project, "group");
   project.config.limit_train = project.config.limit_dev = project.config.max_steps = 1;

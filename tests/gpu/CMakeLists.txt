@@ -7,8 +7,10 @@ target_compile_definitions(asr-gpu-tests PRIVATE
 asr_compile_options(asr-gpu-tests)
 add_dependencies(asr-gpu-tests asr asr-planted-faults asr-planted-hangs)
 
+# What is slow only when both simulated and sanitized still runs each way alone.
+string(APPEND left_out "~[slow-when-simulated]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-both]>")
 foreach(area ${common_areas} failures interop kernels memory nccl planted-faults shared training)
-  add_test(NAME gpu-${area} COMMAND asr-gpu-tests "[${area}]~[slow-when-simulated]${left_out}")
+  add_test(NAME gpu-${area} COMMAND asr-gpu-tests "[${area}]${left_out}")
   set_tests_properties(gpu-${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
 set_tests_properties(gpu-shared PROPERTIES SKIP_RETURN_CODE 77)
