@@ -30,14 +30,8 @@ Manifest list_inputs(const AlignArguments& args) {
 }
 
 Transcriber::Result align_input(const Transcriber& transcriber, const Utterance& input) {
-  const std::string file = audio_file(input);
-  AudioStream audio(file, transcriber.sample_rate(), input.excerpt);
-  try {
-    return transcriber.align([&] { return audio.next(); }, input.text);
-  } catch (const Error& error) {
-    if (std::string_view(error.what()).starts_with(file)) throw;
-    fail("{}: {}", input.audio, error.what());
-  }
+  AudioStream audio(audio_file(input), transcriber.sample_rate(), input.excerpt);
+  return align_row(transcriber, input, [&] { return audio.next(); });
 }
 
 int align(const AlignArguments& args) {

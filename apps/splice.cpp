@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
@@ -30,7 +31,7 @@ std::vector<Phrase> phrases_of(const Transcriber& aligner, const Utterance& row)
   const std::vector<float> samples =
       AudioStream(audio_file(row), aligner.sample_rate(), row.excerpt).read_rest();
   std::span<const float> unread = samples;
-  const Transcriber::Result aligned = aligner.align([&] { return std::exchange(unread, {}); }, row.text);
+  const Transcriber::Result aligned = align_row(aligner, row, [&] { return std::exchange(unread, {}); });
   std::vector<TimedWord> words;
   words.reserve(aligned.transcript.words.size());
   for (const Word& word : aligned.transcript.words) words.push_back({word.text, word.start, word.end});
@@ -76,6 +77,8 @@ void write_corpus(const Splicer& splicer, double seconds, int sample_rate, const
     done += duration;
   }
   const std::filesystem::path manifest = folder / "manifest.jsonl";
+  require(syncfs(File(folder, O_RDONLY | O_DIRECTORY).descriptor()) == 0,
+          "{}: the clips could not all be stored; is the disk full?", args.out);
   replace_file(manifest, rows);
   print_note(fmt::format("wrote {:.2f} hours, in {} clips", seconds / 3600, count));
   print_result(printable(manifest.string()));

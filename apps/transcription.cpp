@@ -98,6 +98,16 @@ Index transcribe_files(const Transcriber& transcriber, int threads, const Manife
   return faults.count();
 }
 
+Transcriber::Result align_row(const Transcriber& transcriber, const Utterance& input,
+                              Transcriber::Source audio) {
+  try {
+    return transcriber.align(audio, input.text);
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with(audio_file(input))) throw;
+    fail("{}: {}", input.audio, error.what());
+  }
+}
+
 Faults::Faults(const Manifest& inputs) : inputs_(inputs), count_(std::ssize(inputs.skipped)) {
   for (const SkippedRow& row : inputs.skipped) print_error(inputs.describe(row));
 }

@@ -14,6 +14,10 @@ using ResultSink = FunctionRef<void(const Utterance& input, const Transcriber::R
 Index transcribe_files(const Transcriber& transcriber, int threads, const Manifest& inputs, ResultSink sink,
                        Transcriber::Keep keep = Transcriber::Keep::words);
 
+/// Times the words of its transcript. Every Error names the recording.
+Transcriber::Result align_row(const Transcriber& transcriber, const Utterance& input,
+                              Transcriber::Source audio);
+
 /// Reports and counts the inputs that cannot be done, starting with the manifest's skipped rows.
 class Faults {
  public:

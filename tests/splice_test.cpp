@@ -128,4 +128,33 @@ TEST_CASE("splice writes new sentences that say what their transcripts do", "[sp
         Mentions{"other: is not empty", "--out"});
 }
 
+TEST_CASE("The AN4 recipe runs to its end, and again after a splice that was cut short",
+          "[splice][slow-when-sanitized]") {
+  const Scratch folder;
+  for (const char* part : {"train", "dev", "test"}) write_tone_corpus(folder, part, 4);
+  const std::string hasty = folder.write("hasty asr", R"(#!/usr/bin/env bash
+case $1 in
+  train) set -- "$@" --max-steps 1 ;;
+  splice) set -- "${@/#6/0.003}" ;;
+esac
+exec "$REAL_ASR" "$@"
+)");
+  std::filesystem::permissions(hasty, std::filesystem::perms::owner_all);
+  const Variable real("REAL_ASR", ASR_PROGRAM);
+  const Variable stand_in("ASR", hasty);
+  const auto run_recipe = [&] {
+    return Program({folder / ".", folder / "my run"}, {}, -1, ASR_SOURCE_DIR "/examples/an4/train").wait();
+  };
+  const Outcome first = run_recipe();
+  INFO(first.err);
+  REQUIRE(first.status == 0);
+  CHECK(first.out == Mentions{"WER", "4 utterances"});
+
+  std::filesystem::rename(folder / "my run/spliced/manifest.jsonl",
+                          folder / "my run/spliced/manifest.jsonl.partial");
+  const Outcome second = run_recipe();
+  CHECK(second.status == 0);
+  CHECK(second.err == Mentions{"this run has finished"});
+}
+
 }  // namespace asr::test

@@ -15,9 +15,13 @@ using Desc = dnnl::memory::desc;
 using Tag = dnnl::memory::format_tag;
 using Type = dnnl::memory::data_type;
 
-bool has_isa(dnnl::cpu_isa isa) {
+bool has_isa([[maybe_unused]] dnnl::cpu_isa isa) {
+#ifdef __x86_64__
   const auto wanted = static_cast<unsigned>(isa);
   return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & wanted) == wanted;
+#else
+  return false;  // other processors give the same bits other meanings
+#endif
 }
 
 // Below AVX-512, oneDNN takes plain matrices, which are one panel of the full width.

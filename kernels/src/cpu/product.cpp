@@ -105,36 +105,48 @@ void multiply_own(Team& team, const Operand& a, Index first, Index count, const 
   });
 }
 
+// From dense sums, which may be c's own rows.
+void deliver(const float* sums, Index count, Index columns, const Output& c) {
+  for (Index i = 0; i < count; ++i, sums += columns) {
+    float* const row = row_of(c, i, columns);
+    if (const float* addend = c.accumulate ? row : c.bias) {
+      add_rows(sums, addend, columns, row);
+    } else if (row != sums) {
+      std::copy_n(sums, columns, row);
+    }
+  }
+}
+
+void multiply_by_library(Team& team, const Operand& a, Index first, Index count, const Packed& b,
+                         const Output& c) {
+  // A recurrence adds to a few cold rows, for which the library would wait in strides.
+  if (c.offsets == nullptr && (!c.accumulate || count >= 2 * row_step)) {
+    multiply_in_pieces(team, a, first, count, b, c.data, c.accumulate);
+    if (!c.accumulate) deliver(c.data, count, b.columns, c);
+    return;
+  }
+  // Some rows too many cost less than a second call.
+  const bool pads = c.offsets != nullptr && count > row_step;
+  const Index rows = pads ? std::min(round_up(count, row_step), a.padded_rows() - first) : count;
+  const Tensor sums = team.scratch({rows, b.columns});
+  multiply_in_pieces(team, a, first, rows, b, sums.data(), false);
+  deliver(sums.data(), count, b.columns, c);
+}
+
 }  // namespace
 
 void multiply(Team& team, const Operand& a, Index first, Index count, const Packed& b, const Output& c,
               std::initializer_list<Bytes> upcoming) {
   if (count == 0) return;
   // The order of its sums differs, and bf16 instructions must give a row the same bits alone as in a batch.
-  const bool lone_row =
-      count == 1 && b.words.bytes() > cacheable_bytes && team.multiplier().operand() == DType::f32;
-  if (!lone_row && has_own_products(team.product_type())) {
+  if (count == 1 && b.words.bytes() > cacheable_bytes && team.multiplier().operand() == DType::f32) {
+    const Tensor sums = team.scratch({b.columns});
+    multiply_lone_row(team, a, first, b, sums.data());
+    deliver(sums.data(), 1, b.columns, c);
+  } else if (has_own_products(team.product_type())) {
     multiply_own(team, a, first, count, b, c, upcoming);
-    return;
-  }
-  if (!lone_row && c.offsets == nullptr && c.bias == nullptr) {
-    multiply_in_pieces(team, a, first, count, b, c.data, c.accumulate);
-    return;
-  }
-  const Tensor tile = team.scratch({count, b.columns});
-  float* sums = tile.data();
-  if (lone_row) {
-    multiply_lone_row(team, a, first, b, sums);
   } else {
-    multiply_in_pieces(team, a, first, count, b, sums, false);
-  }
-  for (Index i = 0; i < count; ++i, sums += b.columns) {
-    float* const row = row_of(c, i, b.columns);
-    if (const float* addend = c.accumulate ? row : c.bias) {
-      add_rows(sums, addend, b.columns, row);
-    } else {
-      std::copy_n(sums, b.columns, row);
-    }
+    multiply_by_library(team, a, first, count, b, c);
   }
 }
 
