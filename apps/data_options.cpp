@@ -1,5 +1,9 @@
 #include "data_options.h"
 
+#include <fmt/ranges.h>
+
+#include "asr/models/architecture.h"
+
 namespace asr::app {
 
 void define_normalize(Options& options, std::optional<Normalize>& choice) {
@@ -13,15 +17,15 @@ void DataOptions::define(Options& options) {
   options.manifests("--dev", dev_, "Others, to choose the best model by");
   options.manifests("--test", test_, "Others again, to score the best model on at the end");
   options.text("--arch", "PRESET|TOML", arch_,
-               "ds2-small (the default), ds2, rnnt-small, rnnt-large, conformer-small, conformer, "
-               "conformer-rnnt, deepspeech, or an architecture file");
+               fmt::format("{}, or an architecture file (default: ds2-small)",
+                           fmt::join(Architecture::presets(), ", ")));
   options.text("--init", "MODEL", init_,
                "Fine-tune this model: ours, DeepSpeech's, or a wav2vec2 such as facebook/wav2vec2-base-960h");
   options.text("--init-alphabet", "FILE", init_alphabet_,
                "The one that a DeepSpeech checkpoint was trained with");
   options.text("--into", "PRESET|TOML", into_,
                "Load its weights into this architecture, such as one with other dropout");
-  options.text("--config", "TOML", config_, "Any of these settings and more; options override it");
+  options.text("--config", "TOML", config_, "Settings of the data, model and schedule; options override it");
   options.text("--alphabet", "FILE", alphabet_, "One character a line (default: those in --train)");
   options.count("--pieces", pieces_, 1, 100'000,
                 "Write up to this many word pieces, found in --train, instead of characters");

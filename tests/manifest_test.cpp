@@ -80,6 +80,12 @@ TEST_CASE("A fault that puts other rows in doubt is an error", "[manifest]") {
         1);
 }
 
+TEST_CASE("A recording in a manifest's place is called one", "[manifest]") {
+  const Scratch folder;
+  const std::string clip = folder.write("hello.wav", wav_bytes(std::vector(800, -0.3F)));
+  CHECK(error_of([&] { read_manifest(clip); }) == Mentions{"hello.wav", "recording", "list it"});
+}
+
 TEST_CASE("Any transcripts come back from any table that quotes them", "[manifest]") {
   const Scratch folder;
   const std::vector<std::string> pieces{"a", "é", "数", " ", "\"", ",", ";", "\t", "|", "\n", "null", "="};

@@ -155,7 +155,7 @@ typedef struct asr_batch {
   int frames;    /* with padding; by default, the longest count */
   int positions; /* a transducer's, with padding; by default, the longest label count + 1 */
   int classes;
-  int blank;
+  int blank; /* 0 unless set; asr's own models have it last */
 
   /* On the host. */
   const int32_t* frame_counts; /* [utterances] */

@@ -6,6 +6,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/file.h"
+#include "asr/data/audio_names.h"
 #include "manifests/readers.h"
 
 namespace asr {
@@ -69,7 +70,14 @@ Manifest read_manifests(std::span<const std::string> paths, Wanted wanted) {
     const std::size_t kept = manifest.utterances.size();
     const std::size_t skipped = manifest.skipped.size();
     manifest.first_files.push_back(std::ssize(manifest.files));
-    read_any(path, manifest, wanted);
+    try {
+      read_any(path, manifest, wanted);
+    } catch (const Error&) {
+      // An option that takes several manifests also takes a recording that follows them.
+      require(!has_audio_extension(path),
+              "{}: is named as a recording, where a manifest is wanted; list it in one", path);
+      throw;
+    }
     if (manifest.utterances.size() > kept) continue;
     require(manifest.skipped.size() > skipped, "{}: has no rows; list recordings in it", path);
     throw Error(manifest.describe(

@@ -9,10 +9,10 @@ namespace asr {
 std::optional<std::string> obstacle_to_streaming(const Architecture& architecture) {
   for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
     const LayerSpec& layer = architecture.layers[i];
-    if (layer.bidirectional) return fmt::format("layer {} is a bidirectional LSTM", i + 1);
-    if (layer.is_block()) return fmt::format("layer {} attends to the whole utterance", i + 1);
+    if (layer.bidirectional) return fmt::format("layers.{} is a bidirectional LSTM", i);
+    if (layer.is_block()) return fmt::format("layers.{} attends to the whole utterance", i);
     if (layer.norm && layer.norm_groups > 0)
-      return fmt::format("layer {} normalises over the whole utterance", i + 1);
+      return fmt::format("layers.{} normalises over the whole utterance", i);
   }
   if (architecture.features.normalization == Normalization::utterance)
     return "its features are normalised over the whole utterance";
