@@ -85,7 +85,7 @@ TEST_CASE("splice writes new sentences that say what their transcripts do", "[sp
   std::string rows = "wav_filename,transcript\nlost.wav,a\n";
   for (const std::string text : {"cab ba c", "b ac", "abc ca"}) {
     folder.write(text + ".wav", wav_bytes(speak(text)));
-    rows += text + ".wav," + text + "\n";
+    rows.append(text).append(".wav,").append(text).append("\n");
   }
   const Arguments model{"--model", stored_file("model-v1.safetensors")};
   const Arguments command =

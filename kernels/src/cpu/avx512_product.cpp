@@ -166,7 +166,7 @@ class Fetcher {
 
 void multiply_panels(const Avx512Product& product, Index begin, Index end) {
   const Index rows = std::ssize(product.c);
-  const Index patches = divide_up<Index>(rows, most_rows);
+  const auto patches = divide_up<Index>(rows, most_rows);
   const Index row_bytes = product.depth * static_cast<Index>(size_of(product.operand));
   const Index all_words = divide_up(row_bytes, word_bytes);
   const Index run = divide_up(all_words, divide_up(all_words, deepest_words));
