@@ -1,12 +1,13 @@
 asr_library(kernels
   SOURCES src/back_end.cpp src/diagnosis.cpp src/parallel.cpp
-          src/cpu/attention.cpp src/cpu/avx512_product.cpp src/cpu/avx512_rounding.cpp
+          src/cpu/attention.cpp src/cpu/avx2_patch.cpp src/cpu/avx512_patch.cpp src/cpu/avx512_rounding.cpp
           src/cpu/convolution.cpp src/cpu/ctc.cpp src/cpu/depthwise.cpp src/cpu/gather.cpp
           src/cpu/glu.cpp src/cpu/group_norm.cpp src/cpu/grouped.cpp src/cpu/joint.cpp src/cpu/layer_norm.cpp
           src/cpu/linear.cpp src/cpu/log_mel.cpp
           src/cpu/log_softmax.cpp src/cpu/lstm_backward.cpp src/cpu/lstm_cell.cpp src/cpu/lstm_forward.cpp
           src/cpu/lstm_layout.cpp src/cpu/masking.cpp src/cpu/operands.cpp src/cpu/optimizer.cpp
-          src/cpu/pointwise.cpp src/cpu/product.cpp src/cpu/pruning.cpp src/cpu/rotary.cpp src/cpu/rows.cpp
+          src/cpu/panel_product.cpp src/cpu/pointwise.cpp src/cpu/product.cpp src/cpu/pruning.cpp
+          src/cpu/rotary.cpp src/cpu/rows.cpp
           src/cpu/team.cpp src/cpu/transducer.cpp src/cpu/weight_norm.cpp
   USES core
   LINKS hwy::hwy OpenMP::OpenMP_CXX)

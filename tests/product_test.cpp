@@ -68,7 +68,7 @@ void check_scattered(cpu::Team& team, const Problem& problem, bool accumulate) {
 TEST_CASE("A product writes its own rows and columns, and nothing between them", "[kernels][products]") {
   std::vector<Problem> problems{{131, 2, 70}, {13, 1027, 65}, {2, 2051, 130}, {1, 1, 1}};
   for (Index rows = 1; rows <= 7; ++rows) {
-    for (const Index columns : {16, 17, 47, 64}) problems.push_back({rows, 2 + rows, columns});
+    for (const Index columns : {8, 16, 17, 33, 47, 64}) problems.push_back({rows, 2 + rows, columns});
   }
   for (const ContextOptions& options : {strict(Precision::f32, 2), strict(Precision::bf16, 2)}) {
     Context ctx(Device::cpu(), options);

@@ -20,8 +20,10 @@ unsigned read_hexadecimal(const std::filesystem::path& path) {
 Finding diagnose_cpu() {
   Context ctx;
   const BackEndInfo info = cpu::start(ctx);
-  return {"CPU", fmt::format("{}, {} bf16; products by {}", info.hardware,
-                             info.precision == Precision::bf16 ? "with" : "no", cpu::product_library())};
+  const bool halves = info.precision == Precision::bf16;
+  const bool own = cpu::has_own_products(halves ? DType::bf16 : DType::f32);
+  return {"CPU", fmt::format("{}, {} bf16; products by {}", info.hardware, halves ? "with" : "no",
+                             own ? "asr's own kernels" : cpu::product_library())};
 }
 
 Finding diagnose_visibility(const GpuSurvey& survey) {

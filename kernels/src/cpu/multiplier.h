@@ -11,11 +11,12 @@ namespace asr::kernels::cpu {
 
 /// "oneDNN 2.6.3".
 std::string product_library();
+bool has_avx512();
 bool has_bf16_products();
-/// Whether avx512_product.h serves this processor better than the library does.
+/// Whether panel_product.h serves this processor better than the library does.
 bool has_own_products(DType operand);
 
-/// A right operand [depth, columns] as oneDNN's fastest code reads it: [panels, word_rows, panel_width]
+/// A right operand [depth, columns] as our products and oneDNN's read it: [panels, word_rows, panel_width]
 /// 32-bit words, padded with zeros. A word is one f32, or the bf16 values of two neighbouring depths.
 struct PanelLayout {
   PanelLayout(DType operand, Index depth, Index columns);

@@ -16,6 +16,7 @@ std::string product_library() {
   return fmt::format("Eigen {}.{}.{}", EIGEN_WORLD_VERSION, EIGEN_MAJOR_VERSION, EIGEN_MINOR_VERSION);
 }
 
+bool has_avx512() { return false; }
 bool has_bf16_products() { return false; }
 bool has_own_products(DType /*operand*/) { return false; }
 

@@ -7,6 +7,7 @@
 
 #include "asr/core/units.h"
 #include "cpu/multiplier.h"
+#include "cpu/patch.h"
 
 namespace asr::kernels::cpu {
 namespace {
@@ -24,8 +25,8 @@ bool has_isa([[maybe_unused]] dnnl::cpu_isa isa) {
 #endif
 }
 
-// Below AVX-512, oneDNN takes plain matrices, which are one panel of the full width.
-bool uses_panels() { return has_isa(dnnl::cpu_isa::avx512_core); }
+// Below AVX2, and on other processors, oneDNN takes plain matrices, which are one panel of the full width.
+bool uses_panels() { return has_isa(dnnl::cpu_isa::avx2); }
 
 // oneDNN plans and runs with OpenMP's thread count, which belongs to the calling thread and is put back.
 class ThreadCount {
@@ -80,6 +81,11 @@ std::string product_library() {
   return fmt::format("oneDNN {}.{}.{}", version.major, version.minor, version.patch);
 }
 
+bool has_avx512() {
+  static const bool has = has_isa(dnnl::cpu_isa::avx512_core);
+  return has;
+}
+
 bool has_bf16_products() {
   static const bool has = has_isa(dnnl::cpu_isa::avx512_core_bf16);
   return has;
@@ -93,7 +99,7 @@ bool has_own_products(DType operand) {
 }
 
 PanelLayout::PanelLayout(DType operand, Index depth, Index columns)
-    : panel_width(uses_panels() ? 64 : columns),
+    : panel_width(uses_panels() ? Patch::panel_width : columns),
       panels(divide_up(columns, panel_width)),
       word_rows(round_up<Index>(divide_up<Index>(depth, operand == DType::bf16 ? 2 : 1), 16)) {}
 

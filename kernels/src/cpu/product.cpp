@@ -31,6 +31,24 @@ void multiply_lone_row(Team& team, const Operand& a, Index row, const Packed& b,
   });
 }
 
+// c [rows, width] = a [rows, depth], of at most a tile, times the first columns of one panel; all in f32.
+void multiply_panel(Team& team, const Tensor& a, const Tensor& panel, Index width, float* c) {
+  if (!has_own_products(DType::f32)) {
+    team.multiplier().multiply({a.dim(0), a.dim(1), width, false, team.size()}, a.raw(), panel.raw(), c);
+    return;
+  }
+  std::array<float*, tile_rows> rows{};
+  for (Index i = 0; i < a.dim(0); ++i) rows[i] = c + (i * width);
+  multiply_panels({.operand = DType::f32,
+                   .depth = a.dim(1),
+                   .columns = width,
+                   .a = static_cast<const std::byte*>(a.raw()),
+                   .b = panel.data(),
+                   .word_rows = panel.dim(0),
+                   .c = std::span(rows).first(a.dim(0))},
+                  0, 1);
+}
+
 // bf16 on a processor that has no such products: each panel is widened, and multiplied in f32 while it is in
 // cache.
 void multiply_widened(Team& team, const Operand& a, Index first, Index rows, const Packed& b, float* c,
@@ -47,8 +65,7 @@ void multiply_widened(Team& team, const Operand& a, Index first, Index rows, con
       const Index width = std::min(layout.panel_width, b.columns - column);
       widen_pairs(b.words.data() + (column * layout.word_rows), layout.word_rows, layout.panel_width,
                   right.data());
-      member.multiplier().multiply({rows, b.depth, width, false, member.size()}, left.raw(), right.raw(),
-                                   sums.data());
+      multiply_panel(member, left, right, width, sums.data());
       for (Index row = 0; row < rows; ++row) {
         float* const to = c + (row * b.columns) + column;
         add_rows(to, sums.data() + (row * width), width, to);

@@ -1,12 +1,12 @@
 #pragma once
 
-// Matrix products whose sizes change with every batch: our own on AVX-512, and otherwise cut into the few
+// Matrix products whose sizes change with every batch: our own from AVX2 on, and otherwise cut into the few
 // shapes that oneDNN has generated.
 
 #include <initializer_list>
 
-#include "cpu/avx512_product.h"
 #include "cpu/operands.h"
+#include "cpu/panel_product.h"
 
 namespace asr::kernels::cpu {
 

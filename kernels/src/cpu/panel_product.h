@@ -14,9 +14,7 @@ namespace asr::kernels::cpu {
 using Bytes = std::span<const std::byte>;
 
 /// c = a b + bias, or c += a b. The order of a row's sums depends on nothing but the depth.
-struct Avx512Product {
-  static constexpr Index panel_width = 64;
-
+struct PanelProduct {
   DType operand;
   Index depth;
   Index columns;
@@ -30,6 +28,6 @@ struct Avx512Product {
 };
 
 /// Computes the columns of panels [begin, end). Only where has_own_products() says so.
-void multiply_panels(const Avx512Product& product, Index begin, Index end);
+void multiply_panels(const PanelProduct& product, Index begin, Index end);
 
 }  // namespace asr::kernels::cpu

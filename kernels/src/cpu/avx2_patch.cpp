@@ -1,0 +1,114 @@
+// Sixteen registers do not hold a patch's sums, so it takes its panel in strips.
+
+#include <array>
+
+#include "asr/core/check.h"
+#include "cpu/patch.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+// Sanitizers would move the sums out of their registers, so a test guards the edges instead.
+#define ASR_AVX2 __attribute__((target("avx2,fma"), no_sanitize("address", "undefined", "thread")))
+
+namespace asr::kernels::cpu::avx2 {
+namespace {
+
+constexpr Index lanes = 8;
+
+// NOLINTBEGIN(portability-simd-intrinsics, *-avoid-c-arrays): std::array drops a vector's attributes
+
+template <int rows, int vectors>
+ASR_AVX2 __attribute__((always_inline)) inline void add_word(const float*& a, Index a_stride, const float*& b,
+                                                             __m256 (&sums)[rows][vectors]) {
+  // A strip skips most of each row of the panel, which the processor's own prefetching follows poorly.
+  __builtin_prefetch(b + (8 * Patch::panel_width));
+#pragma GCC unroll 6
+  for (int i = 0; i < rows; ++i) {
+    const __m256 left = _mm256_set1_ps(a[i * a_stride]);
+#pragma GCC unroll 8
+    for (int j = 0; j < vectors; ++j)
+      sums[i][j] = _mm256_fmadd_ps(left, _mm256_load_ps(b + (j * lanes)), sums[i][j]);
+  }
+  ++a;
+  b += Patch::panel_width;
+}
+
+// Only the last vector of a row is masked, since AMD's processors store such ones slowly.
+ASR_AVX2 __attribute__((always_inline)) inline void write(__m256 sums, const float* addend, Index count,
+                                                          float* to) {
+  if (count >= lanes) {
+    _mm256_storeu_ps(to, addend != nullptr ? sums + _mm256_loadu_ps(addend) : sums);
+  } else {
+    const __m256i inside = _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)),
+                                              _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+    _mm256_maskstore_ps(to, inside, addend != nullptr ? sums + _mm256_maskload_ps(addend, inside) : sums);
+  }
+}
+
+template <int rows, int vectors>
+ASR_AVX2 __attribute__((always_inline)) inline void multiply_strip(const Patch& patch, Index strip,
+                                                                   Stream& first, Stream& second) {
+  const Index column = patch.column + strip;
+  __m256 sums[rows][vectors];
+#pragma GCC unroll 6
+  for (int i = 0; i < rows; ++i) {
+    __builtin_prefetch(patch.c[i] + column);
+#pragma GCC unroll 8
+    for (int j = 0; j < vectors; ++j) sums[i][j] = _mm256_setzero_ps();
+  }
+
+  const auto* a = reinterpret_cast<const float*>(patch.a);
+  const float* b = patch.b + strip;
+  const Index a_stride = patch.a_stride / Patch::word_bytes;
+  // The strips share the patch's turns between them.
+  constexpr int turn = words_a_turn * Patch::panel_width / (vectors * lanes);
+  for (Index turns = patch.words / turn; turns > 0; --turns) {
+    __builtin_prefetch(first.data, 0, 2);
+    __builtin_prefetch(second.data, 0, 2);
+    first.data += first.step;
+    second.data += second.step;
+#pragma GCC unroll 1  // unrolled, the sums move between registers
+    for (int word = 0; word < turn; ++word) add_word(a, a_stride, b, sums);
+  }
+  for (Index word = patch.words % turn; word > 0; --word) add_word(a, a_stride, b, sums);
+
+#pragma GCC unroll 6
+  for (int i = 0; i < rows; ++i) {
+    const float* const addend = patch.accumulate ? patch.c[i] : patch.bias;
+#pragma GCC unroll 8
+    for (int j = 0; j < vectors; ++j) {
+      const Index at = column + (j * lanes);
+      const Index count = patch.width - strip - (j * lanes);
+      if (count > 0) write(sums[i][j], addend != nullptr ? addend + at : nullptr, count, patch.c[i] + at);
+    }
+  }
+}
+
+// NOLINTEND(portability-simd-intrinsics, *-avoid-c-arrays)
+
+template <int rows, int vectors>
+ASR_AVX2 void multiply_strips(const Patch& patch) {
+  Stream first = patch.first;
+  Stream second = patch.second;
+  for (Index strip = 0; strip < patch.width; strip += vectors * lanes)
+    multiply_strip<rows, vectors>(patch, strip, first, second);
+}
+
+}  // namespace
+
+void multiply_patch(const Patch& patch) {
+  // Fewer rows take wider strips, as it takes eight sums to keep the multipliers busy.
+  static constexpr std::array by_rows{multiply_strips<1, 8>, multiply_strips<2, 4>, multiply_strips<3, 2>,
+                                      multiply_strips<4, 2>, multiply_strips<5, 2>, multiply_strips<6, 2>};
+  static_assert(by_rows.size() == Patch::most_rows);
+  by_rows[patch.rows - 1](patch);
+}
+
+}  // namespace asr::kernels::cpu::avx2
+
+#else
+
+void asr::kernels::cpu::avx2::multiply_patch(const Patch&) { fail("this processor has no AVX2"); }
+
+#endif
