@@ -8,6 +8,7 @@ import json
 import multiprocessing
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,6 +30,15 @@ class Timing:
     rate: float  # of those, a second
 
 
+@dataclass
+class Contest:
+    """Each side's best round."""
+
+    ours: Timing
+    their_seconds: float
+    bar: Bar
+
+
 def run(*command: object) -> str:
     done = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False)
     if done.returncode != 0:
@@ -43,11 +53,12 @@ class Comparison:
         self.args, self.precision = args, precision
         self.device = pytorch_peer.Device(args.device, precision)
         self.options = ["--device", args.device, "--threads", str(args.threads), "--precision", precision]
-        self.peaks = {
-            unit: max(self.our_kernel(name).rate for _ in range(args.rounds))
-            for unit, name in PEAKS.items()
-            if not self.device.is_gpu
-        }
+        self.peaks = {} if self.device.is_gpu else dict.fromkeys(PEAKS, 0.0)
+
+    def sample_peaks(self) -> None:
+        """At every round, since a shared machine can be slow for minutes, and a low peak flatters us."""
+        for unit, best in self.peaks.items():
+            self.peaks[unit] = max(best, self.our_kernel(PEAKS[unit]).rate)
 
     def our_figures(self, name: str) -> dict[str, float]:
         settings = ["--benchmark_format=json", f"--benchmark_min_time={SECONDS_A_ROUND}"]
@@ -75,43 +86,51 @@ class Comparison:
         peer, flops = pytorch_peer.epoch(self.device, self.args.corpus / "train.csv")
         return lambda: self.our_epoch(flops), peer
 
-    def compare_time(self, name: str) -> Bar:
+    def compare_time(self, name: str) -> Contest:
         ours, peer = self.contenders(name)
-        rounds = [(ours(), self.device.mean_seconds(peer, SECONDS_A_ROUND)) for _ in range(self.args.rounds)]
+        rounds = []
+        for _ in range(self.args.rounds):
+            self.sample_peaks()
+            rounds.append((ours(), self.device.mean_seconds(peer, SECONDS_A_ROUND)))
         our_best = min((own for own, _ in rounds), key=lambda timing: timing.seconds)
         their_best = min(theirs for _, theirs in rounds)
         ratios = [theirs / own.seconds for own, theirs in rounds]
         bar = Bar(name, self.precision, their_best / our_best.seconds, min(ratios), max(ratios))
-        share = f", {our_best.rate / self.peaks[our_best.unit]:.0%}" if self.peaks else ""
-        print(
-            f"| `{name}` | {1000 * our_best.seconds:,.1f} | {1000 * their_best:,.1f} | {bar.ratio:.2f}x "
-            f"| {bar.least:.2f} to {bar.most:.2f} | {our_best.rate:.0f} {our_best.unit}/s{share} |",
-            flush=True,
-        )
-        return bar
+        print(f"{name}: {1000 * our_best.seconds:,.2f} ms, {bar.ratio:.2f}x", file=sys.stderr)
+        return Contest(our_best, their_best, bar)
 
-    def compare_memory(self, name: str) -> None:
+    def time_row(self, name: str, contest: Contest) -> str:
+        ours, bar = contest.ours, contest.bar
+        share = f", {ours.rate / self.peaks[ours.unit]:.0%}" if self.peaks else ""
+        return (
+            f"| `{name}` | {1000 * ours.seconds:,.1f} | {1000 * contest.their_seconds:,.1f} "
+            f"| {bar.ratio:.2f}x | {bar.least:.2f} to {bar.most:.2f} "
+            f"| {ours.rate:,.1f} {ours.unit}/s{share} |"
+        )
+
+    def memory_row(self, name: str) -> str:
         with multiprocessing.get_context("spawn").Pool(1) as fresh:
             theirs = fresh.apply(pytorch_peer.working_megabytes, (name, self.args.device, self.precision))
         own = self.our_figures(name)["peak_MB"]
-        print(f"| `{name}`, in MB | {own:,.0f} | {theirs:,.0f} | {theirs / own:.1f}x | | |", flush=True)
+        return f"| `{name}`, in MB | {own:,.0f} | {theirs:,.0f} | {theirs / own:.1f}x | | |"
 
     def print_table(self, workloads: list[str]) -> list[Bar]:
+        contests = {}
+        for name in workloads:
+            try:
+                contests[name] = self.compare_time(name)
+            except ModuleNotFoundError as error:
+                print(f"{name} is left out: it needs {error.name}")
         peaks = "".join(f", peak {rate:.0f} {unit}/s" for unit, rate in self.peaks.items())
         print(f"{' '.join(self.options)}, PyTorch {torch.__version__}, best of {self.args.rounds}{peaks}\n")
         print("| Workload | asr, ms | PyTorch, ms | Ratio | By round | Our rate, and share of the peak |")
         print("|---|---|---|---|---|---|")
-        bars = []
-        for name in workloads:
-            try:
-                bars.append(self.compare_time(name))
-            except ModuleNotFoundError as error:
-                print(f"| `{name}` | | needs {error.name} | | | |", flush=True)
-                continue
+        for name, contest in contests.items():
+            print(self.time_row(name, contest))
             if name == "rnnt-joint":
-                self.compare_memory(name)
-        print()
-        return bars
+                print(self.memory_row(name))
+        print(flush=True)
+        return [contest.bar for contest in contests.values()]
 
 
 def main() -> None:
