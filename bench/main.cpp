@@ -9,8 +9,10 @@
 #include <utility>
 
 #include "asr/core/file.h"
+#include "asr/core/stopwatch.h"
 #include "asr/core/tape.h"
 #include "asr/kernels/back_end.h"
+#include "model_workloads.h"
 #include "peak.h"
 #include "workloads.h"
 
@@ -83,6 +85,17 @@ class Runner {
   bool failed_ = false;
 };
 
+void print_median_time(Context& ctx, const ModelWorkload& workload, Repetition repetition) {
+  std::vector<double> seconds;
+  Stopwatch clock;
+  repetition.lap = [&] { seconds.push_back(clock.lap()); };
+  workload.run(ctx, repetition);
+  seconds.erase(seconds.begin());  // the warm-up
+  std::ranges::sort(seconds);
+  std::printf("{\"name\": \"%s\", \"ms\": %.3f}\n", workload.name.c_str(),
+              1e3 * seconds.at(seconds.size() / 2));
+}
+
 int run(int argc, char** argv) {
   const std::vector<Workload> all = workloads();
   const std::map<std::string, void (*)(benchmark::State&, Context&)> peaks{
@@ -107,7 +120,20 @@ int run(int argc, char** argv) {
     return parse_device(name) ? "" : "it is cpu or cuda[:N]";
   });
   app.add_option("--threads", options.threads, "Default: every core")->check(CLI::Range(1, 1024));
-  app.add_option("--precision", precision, "Of matrix products")->check(CLI::IsMember(precisions));
+  app.add_option("--precision", precision, "Number format for matrix multiplication")
+      ->check(CLI::IsMember(precisions));
+  const std::vector<ModelWorkload> models = model_workloads();
+  std::vector<std::string> model_names(models.size());
+  std::ranges::transform(models, model_names.begin(), &ModelWorkload::name);
+  std::string model;
+  Repetition repetition{.rounds = 5};
+  CLI::Option* whole = app.add_option("--workload", model,
+                                      "Time a whole training step or decoding job instead, and print JSON")
+                           ->check(CLI::IsMember(model_names));
+  app.add_option("--rounds", repetition.rounds, "Timed repetitions of the workload; default: 5")
+      ->check(CLI::Range(1, 1000))
+      ->needs(whole);
+  app.add_flag("--small", repetition.small, "Run the workload on two clips of a second")->needs(whole);
   app.allow_extras();
   try {
     app.parse(argc, argv);
@@ -123,6 +149,10 @@ int run(int argc, char** argv) {
 
   options.precision = precisions.at(precision);
   Context ctx(parse_device(device).value_or(Device::cpu()), options);
+  if (!model.empty()) {
+    print_median_time(ctx, *std::ranges::find(models, model, &ModelWorkload::name), repetition);
+    return 0;
+  }
   Runner runner(ctx);
   benchmark::AddCustomContext("device", kernels::describe(ctx));
   const auto offer = [&](const std::string& name, const auto& measure) {

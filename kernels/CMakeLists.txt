@@ -1,14 +1,18 @@
+# Highway has each of these files include itself, so they cannot be compiled as one.
+set(highway_sources
+  src/cpu/attention.cpp src/cpu/ctc.cpp src/cpu/depthwise.cpp src/cpu/glu.cpp src/cpu/group_norm.cpp
+  src/cpu/grouped.cpp src/cpu/joint.cpp src/cpu/layer_norm.cpp src/cpu/log_mel.cpp src/cpu/log_softmax.cpp
+  src/cpu/lstm_cell.cpp src/cpu/optimizer.cpp src/cpu/pointwise.cpp src/cpu/pruning.cpp src/cpu/rows.cpp
+  src/cpu/transducer.cpp)
+# These inner loops are tuned as the compiler builds them alone.
+set(tuned_sources src/cpu/avx2_patch.cpp src/cpu/avx512_patch.cpp src/cpu/avx512_rounding.cpp)
+set_source_files_properties(${highway_sources} ${tuned_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 asr_library(kernels
-  SOURCES src/back_end.cpp src/diagnosis.cpp src/parallel.cpp
-          src/cpu/attention.cpp src/cpu/avx2_patch.cpp src/cpu/avx512_patch.cpp src/cpu/avx512_rounding.cpp
-          src/cpu/convolution.cpp src/cpu/ctc.cpp src/cpu/depthwise.cpp src/cpu/gather.cpp
-          src/cpu/glu.cpp src/cpu/group_norm.cpp src/cpu/grouped.cpp src/cpu/joint.cpp src/cpu/layer_norm.cpp
-          src/cpu/linear.cpp src/cpu/log_mel.cpp
-          src/cpu/log_softmax.cpp src/cpu/lstm_backward.cpp src/cpu/lstm_cell.cpp src/cpu/lstm_forward.cpp
-          src/cpu/lstm_layout.cpp src/cpu/masking.cpp src/cpu/operands.cpp src/cpu/optimizer.cpp
-          src/cpu/panel_product.cpp src/cpu/pointwise.cpp src/cpu/product.cpp src/cpu/pruning.cpp
-          src/cpu/rotary.cpp src/cpu/rows.cpp
-          src/cpu/team.cpp src/cpu/transducer.cpp src/cpu/weight_norm.cpp
+  SOURCES src/back_end.cpp src/diagnosis.cpp src/parallel.cpp ${highway_sources} ${tuned_sources}
+          src/cpu/convolution.cpp src/cpu/gather.cpp src/cpu/linear.cpp src/cpu/lstm_backward.cpp
+          src/cpu/lstm_forward.cpp src/cpu/lstm_layout.cpp src/cpu/masking.cpp src/cpu/operands.cpp
+          src/cpu/panel_product.cpp src/cpu/product.cpp src/cpu/rotary.cpp src/cpu/team.cpp src/cpu/weight_norm.cpp
   USES core
   LINKS hwy::hwy OpenMP::OpenMP_CXX)
 
@@ -27,7 +31,7 @@ if(ASR_WITH_CUDA)
     src/cuda/libraries.cpp src/cuda/linear.cpp src/cuda/lstm.cpp src/cuda/lstm_plan.cpp src/cuda/product.cpp
     src/cuda/shared_library.cpp)
   target_link_libraries(asr_kernels PRIVATE ${CMAKE_DL_LIBS})
-  asr_cuda_sources(asr_kernels
+  asr_cuda_sources(asr_kernels kernels
     src/cuda/attention.cu src/cuda/ctc.cu src/cuda/gather.cu src/cuda/glu.cu src/cuda/group_norm.cu
     src/cuda/joint.cu src/cuda/masking.cu src/cuda/normalization.cu src/cuda/optimizer.cu src/cuda/pointwise.cu
     src/cuda/pruning.cu src/cuda/rotary.cu src/cuda/staging.cu src/cuda/transducer.cu src/cuda/weight_norm.cu)
@@ -38,5 +42,3 @@ target_compile_definitions(asr_kernels PUBLIC
   "$<BUILD_INTERFACE:HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)>")
 # No fused multiply-add unless the source asks for one: a vector's tail must round as its body does.
 target_compile_options(asr_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
-# Highway has each of its files include itself.
-set_target_properties(asr_kernels PROPERTIES UNITY_BUILD OFF)

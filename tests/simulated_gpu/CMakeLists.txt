@@ -2,8 +2,8 @@ find_package(Boost REQUIRED CONFIG COMPONENTS context)
 find_library(ASR_CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 REQUIRED HINTS ${CUDAToolkit_LIBRARY_DIR} ${ASR_CUDNN_INCLUDE_DIR}/../lib)
 
 add_library(asr_simulated_gpu STATIC
-  arrays.cpp card.cpp clique.cpp cublas.cpp cudnn.cpp cudnn_convolution.cpp cudnn_rnn.cpp lstm.cpp memory.cpp
-  nccl.cpp runtime.cpp stand_ins.cpp streams.cpp threads.cpp)
+  arrays.cpp card.cpp clique.cpp cublas.cpp cudnn.cpp cudnn_convolution.cpp cudnn_rnn.cpp ledger.cpp lstm.cpp
+  memory.cpp nccl.cpp runtime.cpp stand_ins.cpp streams.cpp threads.cpp traffic.cpp)
 target_include_directories(asr_simulated_gpu PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_include_directories(asr_simulated_gpu SYSTEM
   PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${ASR_CUDNN_INCLUDE_DIR} ${ASR_NCCL_INCLUDE_DIR})
@@ -17,7 +17,7 @@ target_sources(asr PRIVATE labelled_output.cpp)
 
 # Commits the fault that its argument names.
 add_executable(asr-planted-faults)
-asr_cuda_sources(asr-planted-faults planted_faults.cu)
+asr_cuda_sources(asr-planted-faults faults planted_faults.cu)
 target_include_directories(asr-planted-faults PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
 target_link_libraries(asr-planted-faults PRIVATE asr_cases)
 asr_compile_options(asr-planted-faults)

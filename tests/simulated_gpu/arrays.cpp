@@ -24,6 +24,11 @@ Format f32_format(bool tf32_allowed) {
   return tf32_allowed && card().capability >= 80 ? Format::tf32 : Format::f32;
 }
 
+Work product_work(double bytes, double flops, Format format) {
+  if (format == Format::f32) return {bytes, flops, false, rate::library_f32};
+  return {bytes, flops, true, format == Format::bf16 ? rate::library_bf16 : rate::library_tf32};
+}
+
 Array::Array(const void* data, std::size_t count, Format format, const char* name, std::size_t alignment)
     : data_(const_cast<void*>(data)), count_(count), format_(format) {
   demand(format != Format::bf16 || card().capability >= 80, "bf16 needs compute capability 8.0");

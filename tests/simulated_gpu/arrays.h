@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "simulated_gpu/ledger.h"
+
 namespace asr::sim {
 
 using Doubles = std::vector<double>;
@@ -16,6 +18,9 @@ double rounded(double value, Format format);
 /// TF32 if it is allowed and the card has it.
 Format f32_format(bool tf32_allowed);
 
+/// A library's matrix multiplication, for the ledger.
+Work product_work(double bytes, double flops, Format format);
+
 /// An operand in device memory. Null reads as zeros, and takes no writes.
 class Array {
  public:
@@ -25,6 +30,7 @@ class Array {
   static Array optional(const void* data, std::size_t count, Format format, const char* name);
 
   static std::size_t element_bytes(Format format) { return format == Format::bf16 ? 2 : 4; }
+  double bytes() const { return data_ != nullptr ? static_cast<double>(count_ * element_bytes(format_)) : 0; }
 
   /// Only for queued work.
   Doubles read() const;

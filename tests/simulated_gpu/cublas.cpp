@@ -84,14 +84,17 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperati
   const Matrix a(a_data, m, k, lda, op_a != CUBLAS_OP_N, format, "cublasGemmEx's A");
   const Matrix b(b_data, k, n, ldb, op_b != CUBLAS_OP_N, format, "cublasGemmEx's B");
   const Matrix c(c_data, m, n, ldc, false, Format::f32, "cublasGemmEx's C");
-  handle->launch([=, scale = *static_cast<const float*>(alpha), kept = *static_cast<const float*>(beta)] {
-    const Doubles left = a.read();
-    const Doubles right = b.read();
-    Doubles product(c.offset(0, n));
-    for (std::size_t i = 0; i < right.size(); ++i)
-      add_scaled(right[i], &left[i % k * m], m, &product[i / k * m]);
-    c.array.blend(std::move(product), scale, kept);
-  });
+  const float kept = *static_cast<const float*>(beta);
+  const double bytes = a.array.bytes() + b.array.bytes() + ((kept != 0 ? 2 : 1) * c.array.bytes());
+  handle->launch(product_work(bytes, 2.0 * m * n * k, format),
+                 [=, scale = *static_cast<const float*>(alpha)] {
+                   const Doubles left = a.read();
+                   const Doubles right = b.read();
+                   Doubles product(c.offset(0, n));
+                   for (std::size_t i = 0; i < right.size(); ++i)
+                     add_scaled(right[i], &left[i % k * m], m, &product[i / k * m]);
+                   c.array.blend(std::move(product), scale, kept);
+                 });
   return CUBLAS_STATUS_SUCCESS;
 }
 

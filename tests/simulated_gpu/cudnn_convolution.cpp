@@ -5,6 +5,7 @@
 //   1  with a small workspace
 //   0  with none; not repeatable, for the gradients
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -102,21 +103,30 @@ class Convolution {
     const std::array arrays{Array(call.y, y_.elements(), format_, "a convolution's y"),
                             Array(call.x, x_.elements(), format_, "a convolution's x"),
                             Array(call.weight, weight_.elements(), format_, "a convolution's filter")};
-    handle->launch([=, *this, written = call.written, alpha = *static_cast<const float*>(call.alpha),
+    handle->launch(work_of(arrays[0].bytes() + arrays[1].bytes() + arrays[2].bytes()),
+                   [=, *this, written = call.written, alpha = *static_cast<const float*>(call.alpha),
                     beta = *static_cast<const float*>(call.beta)] {
-      workspace.scribble();
-      std::array<Doubles, 3> values{arrays[0].read(), arrays[1].read(), arrays[2].read()};
-      Doubles& result = values.at(static_cast<std::size_t>(written));
-      result.assign(result.size(), 0);
-      compute(written, values[1], values[2], values[0]);
-      arrays.at(static_cast<std::size_t>(written)).blend(result, alpha, beta);
-    });
+                     workspace.scribble();
+                     std::array<Doubles, 3> values{arrays[0].read(), arrays[1].read(), arrays[2].read()};
+                     Doubles& result = values.at(static_cast<std::size_t>(written));
+                     result.assign(result.size(), 0);
+                     compute(written, values[1], values[2], values[0]);
+                     arrays.at(static_cast<std::size_t>(written)).blend(result, alpha, beta);
+                   });
     return CUDNN_STATUS_SUCCESS;
   }
 
   static bool supported(int algorithm) { return algorithm <= 3; }
 
  private:
+  Work work_of(double bytes) const {
+    Work work = product_work(
+        bytes, 2.0 * static_cast<double>(y_.elements()) * weight_.h * weight_.w * weight_.c, format_);
+    if (weight_.c < 64) work.tflops_per_second = std::min(work.tflops_per_second, rate::narrow_convolution);
+    if (weight_.c < 8) work = {work.bytes, work.flops, false, rate::degenerate_convolution};
+    return work;
+  }
+
   void compute(Written written, Doubles& x, Doubles& weight, Doubles& y) const {
     for (std::size_t out = 0; out < y.size(); ++out) {
       const auto k = static_cast<int>(out % y_.c);

@@ -115,14 +115,30 @@ class Call {
     return {data, layer.weights(), layer.format, "an RNN's weight space"};
   }
 
-  void launch(cudnnHandle_t handle, std::size_t bytes, void* data, std::function<void()> work) const {
-    handle->launch([*this, work = std::move(work),
+  // Each pass multiplies every frame by every weight. It moves the weights, the frames on both sides, and
+  // each unit's four gates and cell; the weights' pass alone takes all frames at once.
+  Work cost(bool is_serial) const {
+    const auto frames = static_cast<double>(batch.frames());
+    const auto weights = static_cast<double>(layer.weights());
+    const auto frame =
+        static_cast<double>(layer.inputs + (layer.directions * (layer.outputs + (5 * layer.hidden))));
+    Work work =
+        product_work((weights + (frames * frame)) * static_cast<double>(Array::element_bytes(layer.format)),
+                     2 * frames * weights, layer.format);
+    work.serial_steps = is_serial ? static_cast<double>(batch.time) : 0;
+    return work;
+  }
+
+  void launch(cudnnHandle_t handle, const Work& charged, std::size_t bytes, void* data,
+              std::function<void()> work) const {
+    handle->launch(charged,
+                   [*this, work = std::move(work),
                     workspace = Workspace(data, bytes, workspace_bytes(layer, batch), "an RNN's workspace")] {
-      demand(std::equal(batch.lengths.begin(), batch.lengths.end(), device_lengths_),
-             "devSeqLengths differ from the descriptor's");
-      workspace.scribble();
-      work();
-    });
+                     demand(std::equal(batch.lengths.begin(), batch.lengths.end(), device_lengths_),
+                            "devSeqLengths differ from the descriptor's");
+                     workspace.scribble();
+                     work();
+                   });
   }
 
   LstmLayer layer;
@@ -248,7 +264,7 @@ cudnnStatus_t forward(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn, cudnnForwa
   const std::array out{call.output(y), call.hidden(h_shape, hy), call.cell(c_shape, cy)};
   const auto reserve =
       mode == CUDNN_FWD_MODE_TRAINING ? std::optional(Reserve(call, kept_bytes, kept)) : std::nullopt;
-  call.launch(handle, work_bytes, workspace, [=] {
+  call.launch(handle, call.cost(true), work_bytes, workspace, [=] {
     Record record{{call.layer, call.batch.time, call.batch.lengths},
                   in[3].read(),
                   {in[0].read(), in[1].read(), in[2].read()}};
@@ -274,7 +290,7 @@ cudnnStatus_t backward_data(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn, cons
                            call.weights(weight_bytes, weight_space)};
   const std::array dout{call.output(dy), call.hidden(h_shape, dhy), call.cell(c_shape, dcy)};
   const std::array din{call.input(dx), call.hidden(h_shape, dhx), call.cell(c_shape, dcx)};
-  call.launch(handle, work_bytes, workspace, [=, reserve = Reserve(call, kept_bytes, kept)] {
+  call.launch(handle, call.cost(true), work_bytes, workspace, [=, reserve = Reserve(call, kept_bytes, kept)] {
     Record& record = reserve.find();
     demand(!std::exchange(record.data_pass_done, true),
            "cudnnRNNBackwardData_v8 ran twice on one reserve space");
@@ -301,7 +317,7 @@ cudnnStatus_t backward_weights(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn, c
   const Call call(rnn, x_layout, y_layout, lengths);
   const std::array earlier{call.input(x), call.hidden(h_shape, hx), call.output(y)};
   call.launch(
-      handle, work_bytes, workspace,
+      handle, call.cost(false), work_bytes, workspace,
       [=, dweights = call.weights(weight_bytes, dweight_space), reserve = Reserve(call, kept_bytes, kept)] {
         const Record& record = reserve.find();
         demand(record.data_pass_done, "cudnnRNNBackwardWeights_v8 ran before cudnnRNNBackwardData_v8");

@@ -4,6 +4,7 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): CUDA's names
 
+#define ASR_SIMULATED_KERNELS
 #define __global__
 #define __device__
 #define __host__
@@ -55,7 +56,7 @@ cudaError_t launch(const cudaLaunchConfig_t* config, void (*kernel)(Parameters..
   static_assert(sizeof(std::tuple<Parameters...>) <= 4096 &&
                 (std::is_trivially_copyable_v<Parameters> && ...));
   (check_argument_of<Parameters>(arguments), ...);
-  launch_grid(*config, [=] { kernel(arguments...); });
+  launch_grid(*config, __PRETTY_FUNCTION__, [=] { kernel(arguments...); });
   return cudaSuccess;
 }
 

@@ -48,7 +48,7 @@ bool all_ones(Gpu& gpu, const Tensor& values) {
 template <Index count>
 bool overrun(Gpu& gpu, bool faulty) {
   const Tensor values = gpu.scratch({count});
-  launch_kernel(gpu, fill_kernel, {1}, values.data(), faulty ? count + 1 : count);
+  launch_kernel(gpu, fill_kernel, {{}, 1}, values.data(), faulty ? count + 1 : count);
   return all_ones(gpu, values);
 }
 
@@ -56,24 +56,25 @@ bool reverses(Gpu& gpu, bool wait, unsigned shift) {
   std::vector<float> numbers(block_size);
   std::iota(numbers.begin(), numbers.end(), 0);
   const Tensor values = Tensor::from_host(gpu.context(), {block_size}, numbers);
-  launch_kernel(gpu, reverse_kernel, {1, block_size, block_size * sizeof(float)}, values.data(), wait, shift);
+  launch_kernel(gpu, reverse_kernel, {{}, 1, block_size, block_size * sizeof(float)}, values.data(), wait,
+                shift);
   return values.to_host(gpu.context()) == std::vector(numbers.rbegin(), numbers.rend());
 }
 
 bool lucky_barrier(Gpu& gpu, bool faulty) {
   const Tensor values = gpu.scratch({block_size});
-  launch_kernel(gpu, broadcast_kernel, {1, block_size, sizeof(float)}, values.data(), !faulty);
+  launch_kernel(gpu, broadcast_kernel, {{}, 1, block_size, sizeof(float)}, values.data(), !faulty);
   return all_ones(gpu, values);
 }
 
 bool divergent_barrier(Gpu& gpu, bool faulty) {
-  launch_kernel(gpu, diverge_kernel, {1}, faulty ? warp_size : block_size);
+  launch_kernel(gpu, diverge_kernel, {{}, 1}, faulty ? warp_size : block_size);
   gpu.context().synchronize();
   return true;
 }
 
 bool illegal_grid(Gpu& gpu, bool faulty) {
-  launch_kernel(gpu, diverge_kernel, {{1, faulty ? 65536U : 2U}}, block_size);
+  launch_kernel(gpu, diverge_kernel, {{}, {1, faulty ? 65536U : 2U}}, block_size);
   return true;
 }
 
@@ -95,7 +96,7 @@ bool missing_stream_wait(Gpu& gpu, bool faulty) {
 bool host_pointer(Gpu& gpu, bool faulty) {
   const Tensor values = gpu.scratch({block_size});
   const std::vector<float> host(block_size);
-  launch_kernel(gpu, keep_kernel, {1}, Pointers{values.data(), faulty ? host.data() : values.data()});
+  launch_kernel(gpu, keep_kernel, {{}, 1}, Pointers{values.data(), faulty ? host.data() : values.data()});
   return all_ones(gpu, values);
 }
 

@@ -38,10 +38,12 @@ std::map<const char*, std::size_t, std::greater<>>& pinned_blocks() {
   return blocks;
 }
 
-void count_transfer(long Counters::* total, std::size_t bytes) {
+// A copy within the card makes two passes over its memory.
+void count_transfer(long Counters::* total, std::size_t bytes, int passes = 1) {
   const Exclusive lock;
   ++counters().transfers;
   counters().*total += static_cast<long>(bytes);
+  charge({.bytes = passes * static_cast<double>(bytes)});
 }
 
 int index_of(int card) {
@@ -237,7 +239,9 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   if (kind == cudaMemcpyDeviceToDevice) end_of(stream).queue->computes = true;
   const auto across =
       kind == cudaMemcpyHostToDevice ? &Counters::uploaded_bytes : &Counters::downloaded_bytes;
-  count_transfer(kind == cudaMemcpyDeviceToDevice ? &Counters::copied_bytes : across, bytes);
+  count_transfer(kind == cudaMemcpyDeviceToDevice ? &Counters::copied_bytes : across, bytes,
+                 kind == cudaMemcpyDeviceToDevice ? 2 : 1);
+  if (DryRun::is_on() && kind == cudaMemcpyDeviceToHost) std::memset(to, 0, bytes);
   enqueue(stream, [=, queue = end_of(stream).queue.get()] {
     std::memcpy(to, from, bytes);
     if (!queue->computes) counters().second_stream_bytes += static_cast<long>(bytes);

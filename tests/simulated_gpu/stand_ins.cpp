@@ -15,9 +15,9 @@ bool Handle::take_memory(std::size_t bytes) {
   return block != nullptr;
 }
 
-void Handle::launch(std::function<void()> work) const {
+void Handle::launch(const Work& cost, std::function<void()> work) const {
   demand(card_ == current_card(), "a library's handle was used on another device than its own");
-  enqueue_launch(stream_, std::move(work));
+  enqueue_launch(stream_, cost, std::move(work));
 }
 
 }  // namespace asr::sim

@@ -41,7 +41,7 @@ class Handle {
   /// Takes device memory outside anybody's pool. False if there is no room.
   bool take_memory(std::size_t bytes);
   void set_stream(cudaStream_t stream) { stream_ = stream; }
-  void launch(std::function<void()> work) const;
+  void launch(const Work& cost, std::function<void()> work) const;
 
  private:
   int card_ = current_card();

@@ -23,12 +23,12 @@ void enqueue_attempt(cudaStream_t stream, std::function<Attempt()> attempt) {
 
 void enqueue(cudaStream_t stream, std::function<void()> work) {
   enqueue_attempt(stream, [work = std::move(work)] {
-    work();
+    if (!DryRun::is_on()) work();
     return Attempt::done;
   });
 }
 
-void enqueue_launch(cudaStream_t stream, std::function<void()> work) {
+void enqueue_launch(cudaStream_t stream, const Work& cost, std::function<void()> work) {
   const Exclusive lock;
   static long troubled_launches = 0;
   if (current_card() == card().troubled_card && troubled_launches++ == card().kernel_hangs_at)
@@ -36,6 +36,7 @@ void enqueue_launch(cudaStream_t stream, std::function<void()> work) {
   enqueue(stream, std::move(work));
   stream->queue->computes = true;
   ++counters().launches;
+  charge(cost);
 }
 
 Attempt run_until(const Mark& mark) {

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "simulated_gpu/card.h"
+#include "simulated_gpu/ledger.h"
 
 namespace asr::sim {
 
@@ -33,10 +34,10 @@ struct Mark {
 
 /// Faults on the default stream, and on another device's.
 void enqueue_attempt(cudaStream_t stream, std::function<Attempt()> attempt);
-/// The same for work that cannot be held up.
+/// The same for work that cannot be held up. A dry run leaves it undone.
 void enqueue(cudaStream_t stream, std::function<void()> work);
 /// The same for a kernel or a library's call.
-void enqueue_launch(cudaStream_t stream, std::function<void()> work);
+void enqueue_launch(cudaStream_t stream, const Work& cost, std::function<void()> work);
 
 Mark end_of(cudaStream_t stream);
 /// For queued work that waits for another stream.

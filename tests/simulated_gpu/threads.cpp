@@ -15,6 +15,7 @@
 #include "simulated_gpu/card.h"
 #include "simulated_gpu/memory.h"
 #include "simulated_gpu/streams.h"
+#include "simulated_gpu/traffic.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 uint3 threadIdx;
@@ -44,6 +45,8 @@ namespace {
 namespace context = boost::context;
 
 constexpr unsigned warp_size = 32;
+
+thread_local Work declared;
 
 enum class Wait : std::uint8_t { nothing, warp, block, finished };
 
@@ -193,7 +196,11 @@ void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& ker
 
 }  // namespace
 
-void launch_grid(const cudaLaunchConfig_t& config, std::function<void()> thread) {
+void declare_cost(double bytes, double flops, bool on_tensor_cores) {
+  declared = {bytes, flops, on_tensor_cores, on_tensor_cores ? rate::own_tensor_cores : rate::own_f32};
+}
+
+void launch_grid(const cudaLaunchConfig_t& config, const char* name, std::function<void()> thread) {
   const dim3 grid = config.gridDim;
   const dim3 block = config.blockDim;
   const std::size_t threads = std::size_t{block.x} * block.y * block.z;
@@ -201,7 +208,9 @@ void launch_grid(const cudaLaunchConfig_t& config, std::function<void()> thread)
          "illegal grid");
   demand(threads > 0 && threads <= 1024 && block.z <= 64 && threads % warp_size == 0, "illegal block");
   demand(config.dynamicSmemBytes <= shared_limit, "more shared memory than a kernel has without asking");
-  enqueue_launch(config.stream, [config, thread = std::move(thread)] { run_grid(config, thread); });
+  enqueue_launch(config.stream, declared, [config, name, bytes = declared.bytes, thread = std::move(thread)] {
+    TrafficAudit::observe(name, bytes, [&] { run_grid(config, thread); });
+  });
 }
 
 void check_argument(std::span<const std::byte> argument) {

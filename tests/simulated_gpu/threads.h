@@ -18,8 +18,11 @@ extern dim3 gridDim;
 
 namespace asr::sim {
 
+/// What the calling thread's next kernel will cost.
+void declare_cost(double bytes, double flops, bool on_tensor_cores);
+
 /// Faults on an illegal grid. `thread` is the kernel with its arguments.
-void launch_grid(const cudaLaunchConfig_t& config, std::function<void()> thread);
+void launch_grid(const cudaLaunchConfig_t& config, const char* name, std::function<void()> thread);
 /// Faults if any word of a kernel's argument is an address in host memory.
 void check_argument(std::span<const std::byte> argument);
 

@@ -23,8 +23,10 @@ struct DeviceAttention {
         keys(op.keys),
         values(op.values) {}
 
-  Launch launch() const {
-    return {{static_cast<unsigned>(extent(frames.batch * heads * tiles)), blocks_for(head_size, tile_side)},
+  Launch launch(Index bytes, Index products) const {
+    return {{frames.batch * frames.time * heads * head_size * bytes,
+             2 * products * frames.batch * frames.time * frames.time * heads * head_size},
+            {static_cast<unsigned>(extent(frames.batch * heads * tiles)), blocks_for(head_size, tile_side)},
             {tile_threads, tile_threads},
             tile_shared_bytes};
   }
@@ -146,7 +148,7 @@ struct FindMeans {
   }
 };
 
-struct Upstream {
+struct AttentionUpstream {
   const float* log_sums;
   const float* means;
   const float* dy;
@@ -156,7 +158,7 @@ struct Upstream {
 // values'. With p the weights, a score's gradient is p * (dropout(dy . v) - dy . y).
 template <bool owns_keys>
 __global__ void __launch_bounds__(block_size, 1)
-    attend_backward_kernel(DeviceAttention op, Upstream upstream, float* dfactors, float* dvalues) {
+    attend_backward_kernel(DeviceAttention op, AttentionUpstream upstream, float* dfactors, float* dvalues) {
   const Share own(op);
   if (own.first >= own.length) return;
   const Region owned = owns_keys ? own.centred(op.keys) : own.of(op.queries);
@@ -188,20 +190,20 @@ __global__ void __launch_bounds__(block_size, 1)
 
 void run(cuda::Gpu& gpu, const AttentionForward& args) {
   const cuda::DeviceAttention op(args.op);
-  launch_kernel(gpu, cuda::attend_kernel, op.launch(), op, args.y, args.log_sums);
+  launch_kernel(gpu, cuda::attend_kernel, op.launch(16, 2), op, args.y, args.log_sums);
 }
 
 void run(cuda::Gpu& gpu, const AttentionBackward& args) {
   const cuda::DeviceAttention op(args.op);
   const Tensor means = gpu.scratch({op.frames.batch, op.heads, op.frames.time});
-  for_each_index(gpu, means.elements(),
+  for_each_index(gpu, means.elements(), {4 + (8 * op.head_size)},
                  cuda::FindMeans{op.frames, op.heads, op.head_size, args.y, args.dy, means.data()});
-  const cuda::Upstream upstream{args.log_sums, means.data(), args.dy};
+  const cuda::AttentionUpstream upstream{args.log_sums, means.data(), args.dy};
   if (args.dqueries != nullptr)
-    launch_kernel(gpu, cuda::attend_backward_kernel<false>, op.launch(), op, upstream, args.dqueries,
+    launch_kernel(gpu, cuda::attend_backward_kernel<false>, op.launch(24, 3), op, upstream, args.dqueries,
                   args.dvalues);
   if (args.dkeys != nullptr || args.dvalues != nullptr)
-    launch_kernel(gpu, cuda::attend_backward_kernel<true>, op.launch(), op, upstream, args.dkeys,
+    launch_kernel(gpu, cuda::attend_backward_kernel<true>, op.launch(32, 4), op, upstream, args.dkeys,
                   args.dvalues);
 }
 

@@ -57,20 +57,24 @@ __global__ void __launch_bounds__(block_size)
 /// totals[k][c % period] += `terms(row, at)[k]`, over the columns c of all real frames. Null totals are
 /// skipped.
 template <int K, class Terms>
-void add_column_sums(const Gpu& gpu, const Frames& frames, Index width, Index period, const Access& access,
-                     const Terms& terms, std::array<float*, K> totals) {
+void add_column_sums(const Gpu& gpu, const Frames& frames, Index width, Index period, const Traffic& traffic,
+                     const Access& access, const Terms& terms, std::array<float*, K> totals) {
   if (std::ranges::count(totals, nullptr) == K || frames.batch * frames.time == 0) return;
   const unsigned shares = std::min(64U, blocks_for(frames.batch * frames.time, Index{4} * rows_in_flight));
   const Tensor partial = gpu.scratch({K, shares, width});
   with_lanes(width, access, [&](auto lanes) {
     constexpr int n = decltype(lanes)::value;
-    const Launch launch{{blocks_for(width, Index{warp_size} * n), shares},
+    const Launch launch{{bytes_of(frames, width, traffic) + static_cast<Index>(partial.bytes())},
+                        {blocks_for(width, Index{warp_size} * n), shares},
                         {warp_size, rows_in_flight},
                         sizeof(Pack<n>) * K * block_size};
     launch_kernel(gpu, partial_sums_kernel<n, K, Terms>, launch, DeviceFrames(frames), width, terms,
                   partial.data());
   });
-  launch_kernel(gpu, total_sums_kernel<K>, {blocks_for(period, rows_in_flight), {warp_size, rows_in_flight}},
+  launch_kernel(gpu, total_sums_kernel<K>,
+                {{static_cast<Index>(partial.bytes()) + (8 * K * period)},
+                 blocks_for(period, rows_in_flight),
+                 {warp_size, rows_in_flight}},
                 partial.data(), shares * width / period, period, totals);
 }
 

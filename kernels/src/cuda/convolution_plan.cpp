@@ -11,8 +11,6 @@
 namespace asr::kernels::cuda {
 namespace {
 
-using Pass = ConvolutionPass;
-
 struct Algorithm {
   int number;
   cudnnMathType_t math;
@@ -47,20 +45,20 @@ class Plan {
   }
 
   // Best first.
-  std::vector<Algorithm>& algorithms(Pass pass) {
+  std::vector<Algorithm>& algorithms(ConvolutionPass pass) {
     std::vector<Algorithm>& known = algorithms_.at(static_cast<std::size_t>(pass));
     if (known.empty()) known = find_algorithms(pass);
     return known;
   }
 
-  cudnnStatus_t size_workspace(Pass pass, Algorithm& algorithm) const {
+  cudnnStatus_t size_workspace(ConvolutionPass pass, Algorithm& algorithm) const {
     set_math(algorithm.math);
-    if (pass == Pass::output) {
+    if (pass == ConvolutionPass::output) {
       return api_.cudnnGetConvolutionForwardWorkspaceSize(
           handle_, x_, weight_, convolution_, y_, static_cast<cudnnConvolutionFwdAlgo_t>(algorithm.number),
           &algorithm.workspace);
     }
-    if (pass == Pass::input_gradient) {
+    if (pass == ConvolutionPass::input_gradient) {
       return api_.cudnnGetConvolutionBackwardDataWorkspaceSize(
           handle_, weight_, y_, convolution_, x_,
           static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm.number), &algorithm.workspace);
@@ -70,17 +68,17 @@ class Plan {
         static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm.number), &algorithm.workspace);
   }
 
-  cudnnStatus_t run(Pass pass, const Algorithm& algorithm, const ConvolutionArrays& arrays,
+  cudnnStatus_t run(ConvolutionPass pass, const Algorithm& algorithm, const ConvolutionArrays& arrays,
                     void* workspace) const {
     set_math(algorithm.math);
     const float one = 1;
     const float zero = 0;
-    if (pass == Pass::output) {
+    if (pass == ConvolutionPass::output) {
       return api_.cudnnConvolutionForward(handle_, &one, x_, arrays.x, weight_, arrays.weight, convolution_,
                                           static_cast<cudnnConvolutionFwdAlgo_t>(algorithm.number), workspace,
                                           algorithm.workspace, &zero, y_, arrays.y);
     }
-    if (pass == Pass::input_gradient) {
+    if (pass == ConvolutionPass::input_gradient) {
       return api_.cudnnConvolutionBackwardData(handle_, &one, weight_, arrays.weight, y_, arrays.y,
                                                convolution_,
                                                static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm.number),
@@ -119,12 +117,12 @@ class Plan {
     return ranked;
   }
 
-  std::vector<Algorithm> rank(Pass pass) const {
+  std::vector<Algorithm> rank(ConvolutionPass pass) const {
     set_math(allowed(CUDNN_TENSOR_OP_MATH));
-    if (pass == Pass::output)
+    if (pass == ConvolutionPass::output)
       return rank<cudnnConvolutionFwdAlgoPerf_t>(api_.cudnnGetConvolutionForwardAlgorithm_v7, x_, weight_,
                                                  y_);
-    if (pass == Pass::input_gradient)
+    if (pass == ConvolutionPass::input_gradient)
       return rank<cudnnConvolutionBwdDataAlgoPerf_t>(api_.cudnnGetConvolutionBackwardDataAlgorithm_v7,
                                                      weight_, y_, x_);
     return rank<cudnnConvolutionBwdFilterAlgoPerf_t>(api_.cudnnGetConvolutionBackwardFilterAlgorithm_v7, x_,
@@ -132,12 +130,12 @@ class Plan {
   }
 
   // By heuristics, not by timing: a speech batch has a new length at almost every step.
-  std::vector<Algorithm> find_algorithms(Pass pass) const {
+  std::vector<Algorithm> find_algorithms(ConvolutionPass pass) const {
     std::vector<Algorithm> ranked = rank(pass);
     // Last resorts, which also show why if the heuristics failed. 1 is repeatable, and 0 needs next to no
     // workspace.
     ranked.push_back({1, allowed(CUDNN_DEFAULT_MATH), true});
-    ranked.push_back({0, allowed(CUDNN_DEFAULT_MATH), pass == Pass::output});
+    ranked.push_back({0, allowed(CUDNN_DEFAULT_MATH), pass == ConvolutionPass::output});
     std::ranges::stable_partition(ranked, &Algorithm::repeatable);
     return ranked;
   }
@@ -163,7 +161,8 @@ struct Plans {
 
 }  // namespace
 
-void convolve(Gpu& gpu, const ConvolutionGeometry& geometry, Pass pass, const ConvolutionArrays& arrays) {
+void convolve(Gpu& gpu, const ConvolutionGeometry& geometry, ConvolutionPass pass,
+              const ConvolutionArrays& arrays) {
   auto& plans = gpu.cache<Plans>();
   if (plans.by_geometry.size() >= Plans::most) plans.by_geometry.clear();
   Plan& plan = plans.by_geometry.try_emplace(geometry, gpu, geometry).first->second;

@@ -45,7 +45,7 @@ struct Emit {
   }
 };
 
-struct Sweeps {
+struct CtcSweeps {
   DeviceFrames frames;
   Transcripts transcripts;
   const float* emissions;
@@ -57,7 +57,7 @@ struct Sweeps {
 // One block's pass over one utterance. The backward sweep is the forward one with both axes reversed.
 class Sweep {
  public:
-  __device__ explicit Sweep(const Sweeps& all)
+  __device__ explicit Sweep(const CtcSweeps& all)
       : all_(all), frames_(all.frames.lengths[blockIdx.x]), count_(all.transcripts.counts[blockIdx.x]) {}
 
   // The likelihood; its mantissa is NaN if a frame has no softmax.
@@ -124,19 +124,19 @@ class Sweep {
     all_.masses[(row * all_.transcripts.longest) + label_of(slot)] = backward() ? arriving.label : label;
   }
 
-  const Sweeps& all_;
+  const CtcSweeps& all_;
   int frames_;
   int count_;
 };
 
-__global__ void __launch_bounds__(widest_sweep) sweep_kernel(Sweeps all) {
+__global__ void __launch_bounds__(widest_sweep) sweep_kernel(CtcSweeps all) {
   const Sweep sweep(all);
   const Wide likelihood = sweep.run();
   if (threadIdx.x == 0) all.likelihoods[sweep_index()] = likelihood;
 }
 
-struct Judge {
-  Sweeps all;
+struct JudgeCtc {
+  CtcSweeps all;
   float* losses;
 
   __device__ double loss_of(Index sweep) const {
@@ -153,7 +153,7 @@ struct Judge {
 };
 
 struct Posteriors {
-  Sweeps all;
+  CtcSweeps all;
   float* posteriors;
 
   __device__ void operator()(const auto& frame) const {
@@ -236,15 +236,19 @@ void ctc_forward(const Gpu& gpu, const CtcForward& args) {
   const Tensor masses =
       training ? gpu.scratch({2, frames.batch, frames.time, transcripts.longest, 2}) : Tensor();
   const Tensor likelihoods = gpu.scratch({2, frames.batch, 2});
-  const Sweeps all{frames, transcripts, emissions.data(), wides(masses), wides(likelihoods), plan.states()};
+  const CtcSweeps all{frames,        transcripts,        emissions.data(),
+                      wides(masses), wides(likelihoods), plan.states()};
 
   for_each_frame(
-      gpu, frames, problem.classes, nullptr, {{problem.logits}},
+      gpu, frames, problem.classes, nullptr, {4, 8 + (4 * slots)}, {{problem.logits}},
       Emit{transcripts, problem.logits, reinterpret_cast<Normalizer*>(args.normalizers), emissions.data()});
-  launch_kernel(gpu, sweep_kernel, plan.launch(), all);
-  for_each_index(gpu, frames.batch, Judge{all, args.losses});
+  launch_kernel(gpu, sweep_kernel,
+                plan.launch({bytes_of(frames, slots, {4}) +
+                             bytes_of(frames, transcripts.longest, {training ? 16 : 0})}),
+                all);
+  for_each_index(gpu, frames.batch, {24}, JudgeCtc{all, args.losses});
   if (training)
-    for_each_frame(gpu, frames, transcripts.longest, nullptr, {}, Posteriors{all, args.posteriors});
+    for_each_frame(gpu, frames, transcripts.longest, nullptr, {20}, {}, Posteriors{all, args.posteriors});
 }
 
 void ctc_backward(const Gpu& gpu, const CtcBackward& args) {
@@ -252,8 +256,9 @@ void ctc_backward(const Gpu& gpu, const CtcBackward& args) {
   const Transcripts transcripts(problem);
   const Tensor storage = gpu.scratch({problem.frames.batch, transcripts.longest, 2}, DType::i32);
   auto* links = static_cast<Link*>(storage.raw());
-  for_each_index(gpu, problem.frames.batch * transcripts.longest, Chain{transcripts, links});
-  for_each_frame(gpu, problem.frames, problem.classes, nullptr, {{problem.logits, args.dlogits}},
+  for_each_index(gpu, problem.frames.batch * transcripts.longest, {12}, Chain{transcripts, links});
+  for_each_frame(gpu, problem.frames, problem.classes, nullptr, {12, 8 + (4 * transcripts.longest)},
+                 {{problem.logits, args.dlogits}},
                  AddLogitGradients{transcripts, links, problem.logits, args.losses,
                                    reinterpret_cast<const Normalizer*>(args.normalizers), args.posteriors,
                                    args.dlosses, args.dlogits});

@@ -2,6 +2,8 @@
 
 // The schedule of kernels that work frame by frame: a warp for each frame, or a block for a wide one.
 
+#include <numeric>
+
 #include "cuda/pack.cuh"
 
 namespace asr::kernels::cuda {
@@ -26,6 +28,18 @@ struct DeviceFrames {
   Index time;
   const std::int32_t* lengths;
 };
+
+inline Index real_frames(const Frames& frames) {
+  if (frames.host_lengths == nullptr) return frames.batch * frames.time;
+  return std::accumulate(frames.host_lengths, frames.host_lengths + frames.batch, Index{0});
+}
+
+/// `cleared` is the bytes that are zeroed for each element of the padding.
+inline Index bytes_of(const Frames& frames, Index width, const Traffic& traffic, Index cleared = 0) {
+  const Index real = real_frames(frames);
+  return (real * ((width * traffic.per_element) + traffic.per_frame)) + traffic.once +
+         (((frames.batch * frames.time) - real) * width * cleared);
+}
 
 /// A place in [batch, time, width] arrays, and the same column of a [width] one.
 template <int N>
@@ -80,11 +94,14 @@ __global__ void __launch_bounds__(block_size, 3)
 
 /// Calls `op(frame)` for each real frame, and zeroes the padding of `output` unless that is null.
 template <class Op>
-void for_each_frame(const Gpu& gpu, const Frames& frames, Index width, float* output, const Access& access,
-                    const Op& op) {
+void for_each_frame(const Gpu& gpu, const Frames& frames, Index width, float* output, const Traffic& traffic,
+                    const Access& access, const Op& op) {
   constexpr Index widest_for_a_warp = 1024;
   const dim3 block = width > widest_for_a_warp ? dim3(block_size) : dim3(warp_size, block_size / warp_size);
-  const Launch launch{blocks_for(frames.batch * frames.time, block.y), block, reduction_bytes};
+  const Launch launch{{bytes_of(frames, width, traffic, bytes_of(output))},
+                      blocks_for(frames.batch * frames.time, block.y),
+                      block,
+                      reduction_bytes};
   with_lanes(width, access, [&](auto lanes) {
     launch_kernel(gpu, frame_kernel<decltype(lanes)::value, Op>, launch, DeviceFrames(frames), width, output,
                   op);
@@ -99,17 +116,20 @@ __global__ void __launch_bounds__(block_size) element_kernel(Index count, Op op)
 
 /// Calls `op(at)` across flat arrays.
 template <class Op>
-void for_each_element(const Gpu& gpu, Index count, const Access& access, const Op& op) {
+void for_each_element(const Gpu& gpu, Index count, const Traffic& traffic, const Access& access,
+                      const Op& op) {
   with_lanes(count, access, [&](auto lanes) {
     constexpr int n = decltype(lanes)::value;
-    launch_kernel(gpu, element_kernel<n, Op>, {blocks_for(count, Index{block_size} * n)}, count, op);
+    launch_kernel(gpu, element_kernel<n, Op>,
+                  {{bytes_of({1, 1}, count, traffic)}, blocks_for(count, Index{block_size} * n)}, count, op);
   });
 }
 
 /// Calls `op(at)` with each index below `count`, one a thread.
 template <class Op>
-void for_each_index(const Gpu& gpu, Index count, const Op& op) {
-  launch_kernel(gpu, element_kernel<1, Op>, {blocks_for(count, block_size)}, count, op);
+void for_each_index(const Gpu& gpu, Index count, const Traffic& traffic, const Op& op) {
+  launch_kernel(gpu, element_kernel<1, Op>,
+                {{bytes_of({1, 1}, count, traffic)}, blocks_for(count, block_size)}, count, op);
 }
 
 }  // namespace asr::kernels::cuda

@@ -36,11 +36,12 @@ struct Scatter {
 }  // namespace cuda
 
 void run(cuda::Gpu& gpu, const GatherForward& args) {
-  for_each_frame(gpu, {1, args.rows}, args.width, nullptr, {{args.x, args.y}}, cuda::Gather{args});
+  for_each_frame(gpu, {1, args.rows}, args.width, nullptr, {8, 4}, {{args.x, args.y}}, cuda::Gather{args});
 }
 
 void run(cuda::Gpu& gpu, const GatherBackward& args) {
-  for_each_frame(gpu, {1, args.count}, args.width, nullptr, {{args.dy, args.dx}}, cuda::Scatter{args});
+  for_each_frame(gpu, {1, args.count}, args.width, nullptr, {12, 12}, {{args.dy, args.dx}},
+                 cuda::Scatter{args});
 }
 
 }  // namespace asr::kernels

@@ -41,11 +41,11 @@ struct GateSlopes {
 }  // namespace cuda
 
 void run(cuda::Gpu& gpu, const GluForward& args) {
-  for_each_frame(gpu, args.frames, args.width, args.y, {{args.x, args.y}}, cuda::Gate{args.x, args.y});
+  for_each_frame(gpu, args.frames, args.width, args.y, {12}, {{args.x, args.y}}, cuda::Gate{args.x, args.y});
 }
 
 void run(cuda::Gpu& gpu, const GluBackward& args) {
-  for_each_frame(gpu, args.frames, args.width, nullptr, {{args.x, args.dy, args.dx}},
+  for_each_frame(gpu, args.frames, args.width, nullptr, {28}, {{args.x, args.dy, args.dx}},
                  cuda::GateSlopes{args.x, args.dy, args.dx});
 }
 

@@ -73,7 +73,7 @@ struct AverageGroups {
 // `sums` is one half of a [batch, 2, width] array.
 void average_groups(const Gpu& gpu, const GroupNormShape& shape, float* sums, const float* weights,
                     float epsilon = -1) {
-  for_each_frame(gpu, {shape.frames.batch, shape.groups}, shape.width / shape.groups, nullptr,
+  for_each_frame(gpu, {shape.frames.batch, shape.groups}, shape.width / shape.groups, nullptr, {8},
                  {{sums, weights}},
                  AverageGroups{shape.frames.lengths, 2 * shape.width, weights, epsilon, sums});
 }
@@ -85,7 +85,7 @@ void for_each_utterance(const GroupNormShape& shape, const Body& body) {
     body(Frames{1, shape.frames.host_lengths[i]}, i * shape.frames.time * shape.width, 2 * i * shape.width);
 }
 
-struct Normalize {
+struct NormalizeGroups {
   const float* x;
   const float* scale;
   const float* shift;
@@ -101,7 +101,7 @@ struct Normalize {
 };
 
 // With n the normalised input and g = dy * scale: dx += inverse * (g - mean(g) - n * mean(g * n)).
-struct NormalizeBackward {
+struct NormalizeGroupsBackward {
   const float* x;
   const float* scale;
   const float* moments;
@@ -142,17 +142,18 @@ void group_norm_forward(const Gpu& gpu, const GroupNormForward& args) {
   const Access access{{args.x, args.moments}};
   borrow(gpu, args.moments, shape.frames.batch * 2 * width).zero(gpu.context());
   for_each_utterance(shape, [&](const Frames& frames, Index offset, Index own) {
-    add_column_sums<1>(gpu, frames, width, width, access, OwnTerms<float>{args.x + offset},
+    add_column_sums<1>(gpu, frames, width, width, {4}, access, OwnTerms<float>{args.x + offset},
                        {args.moments + own});
   });
   average_groups(gpu, shape, args.moments, nullptr);
   for_each_utterance(shape, [&](const Frames& frames, Index offset, Index own) {
-    add_column_sums<1>(gpu, frames, width, width, access,
+    add_column_sums<1>(gpu, frames, width, width, {4, 0, 4 * width}, access,
                        Squares{{width, args.x + offset, args.moments + own}}, {args.moments + own + width});
   });
   average_groups(gpu, shape, args.moments + width, nullptr, args.epsilon);
-  for_each_frame(gpu, shape.frames, width, args.y, {{args.x, args.scale, args.shift, args.moments, args.y}},
-                 Normalize{args.x, args.scale, args.shift, args.moments, args.y});
+  for_each_frame(gpu, shape.frames, width, args.y, {8, 0, 8 * width * (shape.frames.batch + 1)},
+                 {{args.x, args.scale, args.shift, args.moments, args.y}},
+                 NormalizeGroups{args.x, args.scale, args.shift, args.moments, args.y});
 }
 
 void group_norm_backward(const Gpu& gpu, const GroupNormBackward& args) {
@@ -161,16 +162,18 @@ void group_norm_backward(const Gpu& gpu, const GroupNormBackward& args) {
   const Tensor scratch = Tensor::zeros(gpu.context(), {shape.frames.batch, 2, width});
   float* const sums = scratch.data();
   for_each_utterance(shape, [&](const Frames& frames, Index offset, Index own) {
-    add_column_sums<2>(gpu, frames, width, width, {{args.x, args.moments, args.dy}},
+    add_column_sums<2>(gpu, frames, width, width, {8, 0, 8 * width}, {{args.x, args.moments, args.dy}},
                        ShiftAndScaleTerms{{width, args.x + offset, args.moments + own}, args.dy + offset},
                        {sums + own, sums + own + width});
   });
-  for_each_index(gpu, width, AddUtterances{shape.frames.batch, width, sums, args.dshift, args.dscale});
+  for_each_index(gpu, width, {16 + (8 * shape.frames.batch)},
+                 AddUtterances{shape.frames.batch, width, sums, args.dshift, args.dscale});
   if (args.dx == nullptr) return;
   average_groups(gpu, shape, sums, args.scale);
   average_groups(gpu, shape, sums + width, args.scale);
-  for_each_frame(gpu, shape.frames, width, nullptr, {{args.x, args.scale, args.moments, args.dy, args.dx}},
-                 NormalizeBackward{args.x, args.scale, args.moments, sums, args.dy, args.dx});
+  for_each_frame(gpu, shape.frames, width, nullptr, {16, 0, 16 * width * shape.frames.batch},
+                 {{args.x, args.scale, args.moments, args.dy, args.dx}},
+                 NormalizeGroupsBackward{args.x, args.scale, args.moments, sums, args.dy, args.dx});
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace cuda {
 namespace {
 
 // Nodes [first, first + count).
-struct Tile {
+struct NodeTile {
   Index first;
   Index count;
 
@@ -58,7 +58,7 @@ struct ApplySlopes {
 template <bool by_frame>
 struct SumNodes {
   Lattices lattices;
-  Tile tile;
+  NodeTile tile;
   Index width;
   const float* dsums;  // [tile.count, width]
   float* dinput;
@@ -94,17 +94,17 @@ struct SumNodes {
 };
 
 template <bool by_frame>
-void add_input_gradient(const Gpu& gpu, const JointInputs& inputs, Tile tile, const float* dsums,
+void add_input_gradient(const Gpu& gpu, const JointInputs& inputs, NodeTile tile, const float* dsums,
                         float* dinput) {
   if (dinput == nullptr) return;
   const Lattices& lattices = inputs.lattices;
   const Index count =
       extent(lattices.batch * (by_frame ? lattices.time : lattices.longest + 1) * inputs.width);
-  for_each_element(gpu, count, {{dsums, dinput}, {inputs.width}},
+  for_each_element(gpu, count, {0, 0, 4 * tile.count * inputs.width}, {{dsums, dinput}, {inputs.width}},
                    SumNodes<by_frame>{lattices, tile, inputs.width, dsums, dinput});
 }
 
-void add_input_gradients(const Gpu& gpu, const JointInputs& inputs, Tile tile, const float* dsums,
+void add_input_gradients(const Gpu& gpu, const JointInputs& inputs, NodeTile tile, const float* dsums,
                          const JointInputGradients& dinputs) {
   add_input_gradient<true>(gpu, inputs, tile, dsums, dinputs.encoded);
   add_input_gradient<false>(gpu, inputs, tile, dsums, dinputs.predicted);
@@ -130,7 +130,7 @@ class TiledNetwork {
         classes_(round_up<Index>(network.classes, 8)),
         weight_(stage(gpu, weight_rows(), network.weight, gpu.operand_type())),
         bias_(gpu.scratch({classes_})) {
-    for_each_index(gpu, classes_, PadBias{network.bias, network.classes, bias_.data()});
+    for_each_index(gpu, classes_, {8}, PadBias{network.bias, network.classes, bias_.data()});
   }
 
   Index classes() const { return classes_; }
@@ -146,7 +146,7 @@ class TiledNetwork {
     const auto elements = static_cast<Index>(std::min(std::size_t{1} << 25U, gpu_.total_memory() / 256));
     const Index most = std::max<Index>(1, elements / (inputs.width + classes_));
     for (Index first = 0; first < inputs.lattices.nodes; first += most) {
-      const Tile tile{first, std::min(most, inputs.lattices.nodes - first)};
+      const NodeTile tile{first, std::min(most, inputs.lattices.nodes - first)};
       const Tensor hidden = compute_hidden(tile);
       const Tensor logits = gpu_.scratch({tile.count, classes_});
       multiply(gpu_, matrix(hidden, tile.count, inputs.width), weight().transpose(), 0, logits.data());
@@ -155,12 +155,12 @@ class TiledNetwork {
   }
 
  private:
-  Tensor compute_hidden(Tile tile) const {
+  Tensor compute_hidden(NodeTile tile) const {
     const JointInputs& inputs = network_.inputs;
     Tensor hidden = gpu_.scratch({tile.count, inputs.width}, gpu_.operand_type());
     with_functor(inputs.function, [&]<class Functor>(Functor) {
       with_elements(hidden, [&]<class T>(T* values) {
-        for_each_frame(gpu_, tile.frames(), inputs.width, nullptr,
+        for_each_frame(gpu_, tile.frames(), inputs.width, nullptr, {bytes_of(values)},
                        {{inputs.encoded, inputs.predicted, values}},
                        ComputeNodes<Functor, T>{inputs, tile.first, values});
       });
@@ -177,8 +177,8 @@ class TiledNetwork {
 
 void joint_forward(const Gpu& gpu, const JointArcsForward& args) {
   const TiledNetwork network(gpu, args.network);
-  network.for_each_tile([&](Tile tile, const Tensor& /*hidden*/, const NodeLogits& logits) {
-    for_each_frame(gpu, tile.frames(), network.classes(), nullptr, {{logits.values, logits.bias}},
+  network.for_each_tile([&](NodeTile tile, const Tensor& /*hidden*/, const NodeLogits& logits) {
+    for_each_frame(gpu, tile.frames(), network.classes(), nullptr, {4, 16}, {{logits.values, logits.bias}},
                    ScoreNodes{logits, reinterpret_cast<Normalizer*>(args.normalizers), args.arcs});
   });
 }
@@ -189,13 +189,15 @@ void joint_backward(const Gpu& gpu, const JointArcsBackward& args) {
   const Index classes = network.classes();
   const Tensor dweight = Tensor::zeros(gpu.context(), {classes, inputs.width});
   const Tensor dbias = Tensor::zeros(gpu.context(), {classes});
-  network.for_each_tile([&](Tile tile, const Tensor& hidden, const NodeLogits& logits) {
+  network.for_each_tile([&](NodeTile tile, const Tensor& hidden, const NodeLogits& logits) {
     const Tensor storage = gpu.scratch({tile.count, classes}, gpu.operand_type());
     with_elements(storage, [&]<class T>(T* to) {
-      for_each_frame(gpu, tile.frames(), classes, nullptr, {{logits.values, logits.bias, to}},
+      for_each_frame(gpu, tile.frames(), classes, nullptr, {4 + bytes_of(to), 16},
+                     {{logits.values, logits.bias, to}},
                      DifferentiateNodes<T, false>{
                          logits, reinterpret_cast<const Normalizer*>(args.normalizers), args.upstream, to});
-      add_column_sums<1>(gpu, tile.frames(), classes, classes, {{to}}, OwnTerms<T>{to}, {dbias.data()});
+      add_column_sums<1>(gpu, tile.frames(), classes, classes, {bytes_of(to)}, {{to}}, OwnTerms<T>{to},
+                         {dbias.data()});
     });
     const Matrix dlogits = matrix(storage, tile.count, classes);
     if (args.dweight != nullptr)
@@ -204,7 +206,7 @@ void joint_backward(const Gpu& gpu, const JointArcsBackward& args) {
     const Tensor dsums = gpu.scratch({tile.count, inputs.width});
     multiply(gpu, dlogits, network.weight(), 0, dsums.data());
     with_functor(inputs.function, [&]<class Functor>(Functor) {
-      for_each_frame(gpu, tile.frames(), inputs.width, nullptr,
+      for_each_frame(gpu, tile.frames(), inputs.width, nullptr, {8},
                      {{inputs.encoded, inputs.predicted, dsums.data()}},
                      ApplySlopes<Functor>{inputs, tile.first, dsums.data()});
     });
@@ -219,7 +221,7 @@ void joint_backward(const Gpu& gpu, const JointArcsBackward& args) {
 
 void run(cuda::Gpu& gpu, const JointSumForward& args) {
   const JointInputs& inputs = args.inputs;
-  for_each_frame(gpu, {1, inputs.lattices.nodes}, inputs.width, nullptr,
+  for_each_frame(gpu, {1, inputs.lattices.nodes}, inputs.width, nullptr, {4},
                  {{inputs.encoded, inputs.predicted, args.y}},
                  cuda::ComputeNodes<cuda::Identity, float>{inputs, 0, args.y});
 }

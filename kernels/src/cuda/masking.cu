@@ -64,7 +64,8 @@ struct FillTerms {
 
 void run(cuda::Gpu& gpu, const MaskForward& args) {
   const Masks& masks = args.masks;
-  for_each_frame(gpu, masks.frames, masks.width, args.y, {{masks.kept_channels, args.x, args.fill, args.y}},
+  for_each_frame(gpu, masks.frames, masks.width, args.y, {8, 4},
+                 {{masks.kept_channels, args.x, args.fill, args.y}},
                  cuda::Hide{masks, args.x, args.fill, args.y});
 }
 
@@ -72,8 +73,9 @@ void run(cuda::Gpu& gpu, const MaskBackward& args) {
   const Masks& masks = args.masks;
   const cuda::Access access{{masks.kept_channels, args.dy, args.dx}};
   if (args.dx != nullptr)
-    for_each_frame(gpu, masks.frames, masks.width, nullptr, access, cuda::PassShown{masks, args.dy, args.dx});
-  cuda::add_column_sums<1>(gpu, masks.frames, masks.width, masks.width, access,
+    for_each_frame(gpu, masks.frames, masks.width, nullptr, {12, 4}, access,
+                   cuda::PassShown{masks, args.dy, args.dx});
+  cuda::add_column_sums<1>(gpu, masks.frames, masks.width, masks.width, {4, 4}, access,
                            cuda::FillTerms{masks, args.dy}, {args.dfill});
 }
 

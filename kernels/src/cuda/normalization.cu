@@ -101,26 +101,29 @@ struct LogSoftmaxSlopes {
 
 void run(cuda::Gpu& gpu, const LayerNormForward& args) {
   auto* moments = reinterpret_cast<cuda::Moments*>(args.moments);
-  for_each_frame(gpu, args.frames, args.width, args.y, {{args.x, args.scale, args.shift, args.y}},
+  for_each_frame(gpu, args.frames, args.width, args.y, {8, 8, 8 * args.width},
+                 {{args.x, args.scale, args.shift, args.y}},
                  cuda::Normalize{args.epsilon, args.x, args.scale, args.shift, args.y, moments});
 }
 
 void run(cuda::Gpu& gpu, const LayerNormBackward& args) {
   const auto* moments = reinterpret_cast<const cuda::Moments*>(args.moments);
   if (args.dx != nullptr) {
-    for_each_frame(gpu, args.frames, args.width, nullptr, {{args.x, args.scale, args.dy, args.dx}},
+    for_each_frame(gpu, args.frames, args.width, nullptr, {16, 8, 4 * args.width},
+                   {{args.x, args.scale, args.dy, args.dx}},
                    cuda::NormalizeBackward{args.x, args.scale, moments, args.dy, args.dx});
   }
-  cuda::add_column_sums<2>(gpu, args.frames, args.width, args.width, {{args.x, args.dy}},
+  cuda::add_column_sums<2>(gpu, args.frames, args.width, args.width, {8, 8}, {{args.x, args.dy}},
                            cuda::ScaleAndShiftTerms{args.x, moments, args.dy}, {args.dscale, args.dshift});
 }
 
 void run(cuda::Gpu& gpu, const LogSoftmaxForward& args) {
-  for_each_frame(gpu, args.frames, args.width, args.y, {{args.x, args.y}}, cuda::LogSoftmax{args.x, args.y});
+  for_each_frame(gpu, args.frames, args.width, args.y, {8}, {{args.x, args.y}},
+                 cuda::LogSoftmax{args.x, args.y});
 }
 
 void run(cuda::Gpu& gpu, const LogSoftmaxBackward& args) {
-  for_each_frame(gpu, args.frames, args.width, nullptr, {{args.y, args.dy, args.dx}},
+  for_each_frame(gpu, args.frames, args.width, nullptr, {16}, {{args.y, args.dy, args.dx}},
                  cuda::LogSoftmaxSlopes{args.y, args.dy, args.dx});
 }
 

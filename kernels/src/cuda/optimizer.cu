@@ -81,21 +81,23 @@ void run(cuda::Gpu& gpu, const Norm& args) {
   const Tensor of_blocks = gpu.scratch({blocks});
   cuda::with_lanes(args.count, {{args.x}}, [&](auto lanes) {
     launch_kernel(gpu, cuda::sum_squares_kernel<decltype(lanes)::value>,
-                  {blocks, block_size, cuda::reduction_bytes}, args.count, args.x, of_blocks.data());
+                  {{4 * (args.count + blocks)}, blocks, block_size, cuda::reduction_bytes}, args.count,
+                  args.x, of_blocks.data());
   });
-  launch_kernel(gpu, cuda::root_of_sum_kernel, {1, block_size, cuda::reduction_bytes}, blocks,
-                of_blocks.data(), args.result);
+  launch_kernel(gpu, cuda::root_of_sum_kernel, {{Index{4} * blocks}, 1, block_size, cuda::reduction_bytes},
+                blocks, of_blocks.data(), args.result);
 }
 
 void run(cuda::Gpu& gpu, const AdamWUpdate& args) {
   const Update& update = args.update;
-  for_each_element(gpu, update.count, {{update.weights, update.gradients, args.mean, args.variance}},
+  for_each_element(gpu, update.count, {32}, {{update.weights, update.gradients, args.mean, args.variance}},
                    cuda::AdamW{args});
 }
 
 void run(cuda::Gpu& gpu, const SgdUpdate& args) {
   const Update& update = args.update;
-  for_each_element(gpu, update.count, {{update.weights, update.gradients, args.velocity}}, cuda::Sgd{args});
+  for_each_element(gpu, update.count, {24}, {{update.weights, update.gradients, args.velocity}},
+                   cuda::Sgd{args});
 }
 
 }  // namespace asr::kernels

@@ -72,6 +72,19 @@ struct Place {
   __device__ void add(float* array, Pack<N> pack) const { store(array, load(array) + pack); }
 };
 
+/// The bytes that a kernel reads and writes, as its `Cost` counts them.
+struct Traffic {
+  Index per_element = 0;  // of the real frames
+  Index per_frame = 0;
+  Index once = 0;
+};
+
+/// Of one element of each array that is not null. Name an array twice if it is both read and written.
+template <class... T>
+Index bytes_of(const T*... arrays) {
+  return (static_cast<Index>(arrays != nullptr ? sizeof(T) : 0) + ...);
+}
+
 /// What a kernel reaches in packs. It gets four lanes if all of this allows, and otherwise one.
 struct Access {
   std::initializer_list<const void*> arrays;

@@ -63,7 +63,8 @@ void run(cuda::Gpu& gpu, const PointwiseForward& args) {
   const Pointwise& op = args.op;
   const auto start = [&](auto functor) {
     for_each_frame(
-        gpu, op.frames, op.width, args.y, {{args.x, args.residual, args.y}},
+        gpu, op.frames, op.width, args.y, {cuda::bytes_of(args.x, args.residual, args.y)},
+        {{args.x, args.residual, args.y}},
         cuda::Activate<decltype(functor)>{functor, op.mask, op.scale, args.x, args.residual, args.y});
   };
   cuda::with_functor(op.function, start, op.ceiling);
@@ -72,7 +73,9 @@ void run(cuda::Gpu& gpu, const PointwiseForward& args) {
 void run(cuda::Gpu& gpu, const PointwiseBackward& args) {
   const Pointwise& op = args.op;
   const auto start = [&](auto functor) {
-    for_each_frame(gpu, op.frames, op.width, nullptr, {{args.x, args.dy, args.dx, args.dresidual}},
+    for_each_frame(gpu, op.frames, op.width, nullptr,
+                   {cuda::bytes_of(args.x, args.dy, args.dx, args.dx, args.dresidual, args.dresidual)},
+                   {{args.x, args.dy, args.dx, args.dresidual}},
                    cuda::AddSlopes<decltype(functor)>{functor, op.mask, op.scale, args.x, args.dy, args.dx,
                                                       args.dresidual});
   };

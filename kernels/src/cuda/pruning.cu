@@ -145,13 +145,14 @@ void for_each_lattice(const CheapJoint& joint, const Body& body) {
 void cheap_forward(const Gpu& gpu, const CheapArcsForward& args) {
   const CheapJoint& joint = args.joint;
   for (const CheapSide& side : {joint.acoustic, joint.linguistic}) {
-    for_each_frame(gpu, side.frames, joint.classes, nullptr, {{side.logits, side.exps}}, Exponentiate{side});
+    for_each_frame(gpu, side.frames, joint.classes, nullptr, {8, 4}, {{side.logits, side.exps}},
+                   Exponentiate{side});
   }
   for_each_lattice(joint, [&](Index first, const Rows& acoustic, const Rows& linguistic) {
     multiply_unrounded(gpu, acoustic.exps, linguistic.exps.transpose(), joint.sums + first);
   });
   for_each_index(
-      gpu, joint.lattices.nodes,
+      gpu, joint.lattices.nodes, {16},
       ScoreCheaply{joint.lattices, joint.classes, joint.acoustic, joint.linguistic, joint.sums, args.arcs});
 }
 
@@ -170,14 +171,16 @@ void add_side_gradient(const Gpu& gpu, const CheapArcsBackward& args, const floa
     }
   });
   for_each_frame(
-      gpu, side.frames, joint.classes, nullptr, {{side.exps, dexps.data(), dlogits}},
+      gpu, side.frames, joint.classes, nullptr, {16, 0, 8 * joint.lattices.nodes},
+      {{side.exps, dexps.data(), dlogits}},
       AddSideGradient<of_acoustic>{joint.lattices, args.upstream, side.exps, dexps.data(), dlogits});
 }
 
 void cheap_backward(const Gpu& gpu, const CheapArcsBackward& args) {
   const Lattices& lattices = args.joint.lattices;
   const Tensor weights = gpu.scratch({lattices.nodes});
-  for_each_index(gpu, lattices.nodes, WeighNodes{lattices, args.upstream, args.joint.sums, weights.data()});
+  for_each_index(gpu, lattices.nodes, {16},
+                 WeighNodes{lattices, args.upstream, args.joint.sums, weights.data()});
   add_side_gradient<true>(gpu, args, weights.data(), args.dacoustic);
   add_side_gradient<false>(gpu, args, weights.data(), args.dlinguistic);
 }
@@ -190,8 +193,9 @@ void run(cuda::Gpu& gpu, const CheapArcsForward& args) { cuda::cheap_forward(gpu
 void run(cuda::Gpu& gpu, const CheapArcsBackward& args) { cuda::cheap_backward(gpu, args); }
 
 void run(cuda::Gpu& gpu, const ChooseBands& args) {
-  for_each_index(gpu, args.lattices.batch * args.lattices.time, cuda::Choose{args});
-  for_each_index(gpu, args.lattices.batch, cuda::Connect{args});
+  for_each_index(gpu, args.lattices.batch * args.lattices.time, {4, 0, 8 * args.lattices.nodes},
+                 cuda::Choose{args});
+  for_each_index(gpu, args.lattices.batch, {8 * args.lattices.time}, cuda::Connect{args});
 }
 
 }  // namespace asr::kernels

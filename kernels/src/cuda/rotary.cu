@@ -37,7 +37,8 @@ struct Turn {
 }  // namespace cuda
 
 void run(cuda::Gpu& gpu, const Rotate& args) {
-  for_each_frame(gpu, args.frames, args.width, args.backward ? nullptr : args.y, {{args.y}},
+  for_each_frame(gpu, args.frames, args.width, args.backward ? nullptr : args.y,
+                 {args.backward ? 12 : 8, 0, 4 * args.frames.time * args.head_size}, {{args.y}},
                  cuda::Turn{args.head_size, args.turns, args.backward, args.x, args.y});
 }
 

@@ -17,7 +17,15 @@ constexpr unsigned block_size = 256;
 /// What a block may have without asking.
 constexpr std::size_t shared_memory_limit = std::size_t{48} << 10U;
 
+/// What a launch asks of the device. Only the simulated GPU reads it, for scripts/gpu-cost.
+struct Cost {
+  Index bytes = 0;  ///< Of global memory: each byte that is read, once, and each that is written, once.
+  Index flops = 0;  ///< In matrix multiplications and convolutions.
+  bool on_tensor_cores = false;
+};
+
 struct Launch {
+  Cost cost;
   dim3 grid;
   dim3 block = block_size;
   std::size_t shared_bytes = 0;
@@ -30,6 +38,10 @@ template <class... Parameters, class... Arguments>
 void launch_kernel(const Gpu& gpu, void (*kernel)(Parameters...), const Launch& launch,
                    Arguments... arguments) {
   if (launch.grid.x == 0 || launch.grid.y == 0) return;
+#ifdef ASR_SIMULATED_KERNELS
+  sim::declare_cost(static_cast<double>(launch.cost.bytes), static_cast<double>(launch.cost.flops),
+                    launch.cost.on_tensor_cores);
+#endif
   const cudaLaunchConfig_t config{launch.grid, launch.block, launch.shared_bytes, gpu.stream(), nullptr, 0};
   require_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
 }

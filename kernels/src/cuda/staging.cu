@@ -65,6 +65,7 @@ void write_back(const Gpu& gpu, const Placement& where, const Tensor& staged, Bi
   const Index period = bias.values != nullptr ? bias.period : 0;
   with_elements(staged, [&]<class T>(T* from) {
     for_each_frame(gpu, where.frames, where.width, accumulate ? nullptr : values,
+                   {bytes_of(from) + (accumulate ? 8 : 4)},
                    {{from, bias.values, values}, {where.staged_width, where.column_offset, period}},
                    Unstage<T>{where.staged_time, where.staged_width, where.time_offset, where.column_offset,
                               from, bias, accumulate, values});
@@ -95,17 +96,21 @@ template <bool gather>
 void move_segments(const Gpu& gpu, const std::vector<Segment>& segments, const Tensor& flat) {
   SegmentTable table{};
   Index longest = 0;
+  Index bytes = 0;
   Index low_bits = 0;  // of every count, offset and address, in elements
   for (std::size_t i = 0; i < segments.size(); ++i) {
     const Segment& segment = table.at(i) = segments[i];
     longest = std::max(longest, segment.count);
+    const auto in_flat = static_cast<Index>(size_of(flat.dtype()));
+    bytes += segment.count * (segment.values != nullptr ? in_flat + (gather ? 4 : 8) : gather * in_flat);
     low_bits |= segment.count | segment.offset |
                 static_cast<Index>(reinterpret_cast<std::uintptr_t>(segment.values) / sizeof(float));
   }
   const dim3 grid(blocks_for(longest, Index{16} * block_size), segments.size());
   with_elements(flat, [&]<class T>(T* elements) {
     with_lanes(low_bits, {{elements}}, [&](auto lanes) {
-      launch_kernel(gpu, segments_kernel<decltype(lanes)::value, gather, T>, {grid}, table, elements);
+      launch_kernel(gpu, segments_kernel<decltype(lanes)::value, gather, T>, {{bytes}, grid}, table,
+                    elements);
     });
   });
 }
@@ -116,6 +121,7 @@ Tensor stage(const Gpu& gpu, const Placement& placement, const float* values, DT
   Tensor staged = gpu.scratch(placement.staged_shape(), type);
   with_elements(staged, [&]<class T>(T* to) {
     for_each_frame(gpu, {placement.frames.batch, placement.staged_time}, placement.staged_width, nullptr,
+                   {bytes_of(to), 0, bytes_of(placement.frames, placement.width, {4})},
                    {{values, to}, {placement.width, placement.column_offset}},
                    Stage<T>{placement.frames, placement.width, placement.time_offset, placement.column_offset,
                             values, to});
@@ -143,7 +149,7 @@ void add_staged(const Gpu& gpu, const Placement& placement, const Tensor& staged
 
 void add_bias_gradient(const Gpu& gpu, const Frames& frames, Index width, const float* dy, Index period,
                        float* dbias) {
-  add_column_sums<1>(gpu, frames, width, period, {{dy}}, OwnTerms<float>{dy}, {dbias});
+  add_column_sums<1>(gpu, frames, width, period, {4}, {{dy}}, OwnTerms<float>{dy}, {dbias});
 }
 
 void gather_segments(const Gpu& gpu, const std::vector<Segment>& segments, const Tensor& flat) {

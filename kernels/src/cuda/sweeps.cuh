@@ -32,7 +32,8 @@ class SweepPlan {
  public:
   SweepPlan(const Gpu& gpu, Index batch, Index slots, bool both_ways)
       : slots_(slots),
-        launch_{{blocks_for(batch, 1), both_ways ? 2U : 1U},
+        launch_{{},
+                {blocks_for(batch, 1), both_ways ? 2U : 1U},
                 std::min(widest_sweep, blocks_for(slots, warp_size) * warp_size),
                 SweepStates::rows * slots * sizeof(Wide)} {
     if (launch_.shared_bytes <= shared_memory_limit) return;
@@ -40,7 +41,7 @@ class SweepPlan {
     spilt_ = gpu.scratch({2, batch, SweepStates::rows, slots, 2});
   }
 
-  const Launch& launch() const { return launch_; }
+  Launch launch(const Cost& cost) const { return {cost, launch_.grid, launch_.block, launch_.shared_bytes}; }
   SweepStates states() const { return {slots_, wides(spilt_)}; }
 
  private:

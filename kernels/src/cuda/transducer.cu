@@ -142,9 +142,9 @@ void sweep(const Gpu& gpu, const TransducerSweep& args) {
   const Tensor masses = training ? gpu.scratch({2, lattices.nodes, 2}) : Tensor();
   const Tensor likelihoods = gpu.scratch({2, lattices.batch, 2});
   const Sweeps all{lattices, args.arcs, wides(masses), wides(likelihoods), plan.states()};
-  launch_kernel(gpu, wavefront_kernel, plan.launch(), all);
-  for_each_index(gpu, lattices.batch, Judge{all, args.losses});
-  if (training) for_each_index(gpu, lattices.nodes, Flows{all, args.losses, args.flows});
+  launch_kernel(gpu, wavefront_kernel, plan.launch({lattices.nodes * (training ? 24 : 8)}), all);
+  for_each_index(gpu, lattices.batch, {28}, Judge{all, args.losses});
+  if (training) for_each_index(gpu, lattices.nodes, {32}, Flows{all, args.losses, args.flows});
 }
 
 }  // namespace
@@ -153,7 +153,7 @@ void sweep(const Gpu& gpu, const TransducerSweep& args) {
 void run(cuda::Gpu& gpu, const TransducerSweep& args) { cuda::sweep(gpu, args); }
 
 void run(cuda::Gpu& gpu, const LogitArcsForward& args) {
-  for_each_frame(gpu, {1, args.lattices.nodes}, args.classes, nullptr, {{args.logits}},
+  for_each_frame(gpu, {1, args.lattices.nodes}, args.classes, nullptr, {4, 16}, {{args.logits}},
                  cuda::ScoreNodes{{args.lattices, 0, args.logits, nullptr},
                                   reinterpret_cast<cuda::Normalizer*>(args.normalizers),
                                   args.arcs});
@@ -161,7 +161,7 @@ void run(cuda::Gpu& gpu, const LogitArcsForward& args) {
 
 void run(cuda::Gpu& gpu, const LogitArcsBackward& args) {
   for_each_frame(
-      gpu, {1, args.lattices.nodes}, args.classes, nullptr, {{args.logits, args.dlogits}},
+      gpu, {1, args.lattices.nodes}, args.classes, nullptr, {12, 16}, {{args.logits, args.dlogits}},
       cuda::DifferentiateNodes<float, true>{{args.lattices, 0, args.logits, nullptr},
                                             reinterpret_cast<const cuda::Normalizer*>(args.normalizers),
                                             args.upstream,

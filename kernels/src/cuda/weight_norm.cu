@@ -31,8 +31,9 @@ void find_dots_of_taps(const Gpu& gpu, const WeightNormShape& shape, const float
                        float* dots) {
   const Index width = shape.taps * shape.inputs;
   const Tensor columns = Tensor::zeros(gpu.context(), {width});
-  add_column_sums<1>(gpu, {1, shape.outputs}, width, width, {{a, b}}, Products{a, b}, {columns.data()});
-  for_each_frame(gpu, {1, shape.taps}, shape.inputs, nullptr, {}, SumRows{columns.data(), dots});
+  add_column_sums<1>(gpu, {1, shape.outputs}, width, width, {a == b ? 4 : 8}, {{a, b}}, Products{a, b},
+                     {columns.data()});
+  for_each_frame(gpu, {1, shape.taps}, shape.inputs, nullptr, {4, 4}, {}, SumRows{columns.data(), dots});
 }
 
 struct Rescale {
@@ -69,15 +70,16 @@ struct RescaleBackward {
 void run(cuda::Gpu& gpu, const WeightNormForward& args) {
   const auto& [outputs, taps, inputs] = args.shape;
   cuda::find_dots_of_taps(gpu, args.shape, args.direction, args.direction, args.squares);
-  for_each_frame(gpu, {outputs, taps}, inputs, nullptr, {{args.direction, args.weight}}, cuda::Rescale{args});
+  for_each_frame(gpu, {outputs, taps}, inputs, nullptr, {8}, {{args.direction, args.weight}},
+                 cuda::Rescale{args});
 }
 
 void run(cuda::Gpu& gpu, const WeightNormBackward& args) {
   const auto& [outputs, taps, inputs] = args.shape;
   const Tensor dots = gpu.scratch({taps});
   cuda::find_dots_of_taps(gpu, args.shape, args.direction, args.dweight, dots.data());
-  for_each_frame(gpu, {outputs, taps}, inputs, nullptr, {{args.direction, args.dweight, args.ddirection}},
-                 cuda::RescaleBackward{args, dots.data()});
+  for_each_frame(gpu, {outputs, taps}, inputs, nullptr, {16},
+                 {{args.direction, args.dweight, args.ddirection}}, cuda::RescaleBackward{args, dots.data()});
 }
 
 }  // namespace asr::kernels

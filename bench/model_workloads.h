@@ -1,0 +1,31 @@
+#pragma once
+
+// Whole training steps and decoding jobs, with random weights, through the same code as `asr train` and
+// `asr decode`. asr-bench times them, and scripts/gpu-cost counts what they ask of a GPU.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "asr/core/context.h"
+
+namespace asr::bench {
+
+struct Repetition {
+  /// Two clips of a second, in place of the full batch.
+  bool small = false;
+  /// Of the networks' repeated blocks, only the first.
+  bool shallow = false;
+  int rounds = 1;
+  /// Called after the warm-up, and then after each round.
+  std::function<void()> lap;
+};
+
+struct ModelWorkload {
+  std::string name;
+  std::function<void(Context&, const Repetition&)> run;
+};
+
+std::vector<ModelWorkload> model_workloads();
+
+}  // namespace asr::bench
