@@ -1,8 +1,12 @@
 // The C interface's losses, beside a caller that has GPUs and streams of its own.
 
+#include <future>
+
 #include "asr/asr.h"
 #include "asr/core/cuda_runtime.h"
 #include "asr/core/tensor.h"
+#include "asr/kernels/back_end.h"
+#include "simulated_gpu/driver.h"
 #include "support/catch.h"
 #include "support/machine.h"
 
@@ -51,6 +55,49 @@ TEST_CASE("A loss waits for the caller's stream, and leaves the current GPU as i
   CHECK(current_gpu() == 0);
   context.reset();
   CHECK(current_gpu() == 0);
+}
+
+TEST_CASE("A thread that has selected no GPU uses cuda:1 without opening cuda:0", "[interop]") {
+  const auto devices = provide_devices();
+  Context caller(Device::cuda(1));
+  const Tensor logits = Tensor::zeros(caller, {2});
+  caller.synchronize();
+  const bool driver_in_use = GENERATE(true, false);
+  sim::driver() = {.loaded = driver_in_use, .initialized = driver_in_use};
+  const auto on_new_thread = [](const auto& call) { return std::async(std::launch::async, call).get(); };
+
+  const asr_options options{.device = "cuda:1"};
+  asr_context* context = nullptr;
+  REQUIRE(on_new_thread([&] { return asr_context_create(&options, &context); }) == ASR_OK);
+  float loss = 0;
+  const asr_batch batch = tiny_batch(logits.data(), &loss);
+  int current = -1;
+  CHECK(on_new_thread([&] {
+          const asr_status status = asr_ctc_loss(context, &batch);
+          cudaGetDevice(&current);
+          return status;
+        }) == ASR_OK);
+  CHECK(current == 0);
+  on_new_thread([&] { asr_context_free(context); });
+  CHECK(sim::driver().opened_cards == std::set{1});
+}
+
+TEST_CASE("A loss on the CPU does not initialise CUDA, even if the driver is loaded", "[interop]") {
+  sim::driver() = {.loaded = GENERATE(true, false)};
+  const std::array<float, 2> logits{};
+  float loss = 0;
+  const asr_batch batch = tiny_batch(logits.data(), &loss);
+  CHECK(asr_ctc_loss(context_on("cpu").get(), &batch) == ASR_OK);
+  CHECK(asr_transducer_loss(context_on("cpu").get(), &batch) == ASR_OK);
+  CHECK_FALSE(sim::driver().initialized);
+}
+
+TEST_CASE("A context destroys its libraries' handles on its own GPU, whichever is current", "[interop]") {
+  const auto devices = provide_devices();
+  auto ctx = std::make_unique<Context>(Device::cuda(1));
+  kernels::start_back_end(*ctx);
+  REQUIRE(cudaSetDevice(0) == cudaSuccess);
+  ctx.reset();  // the simulated GPU ends the process if a handle is destroyed on another card
 }
 
 TEST_CASE("A pointer on the wrong device is refused", "[interop]") {

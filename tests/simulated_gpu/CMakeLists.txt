@@ -2,13 +2,13 @@ find_package(Boost REQUIRED CONFIG COMPONENTS context)
 find_library(ASR_CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 REQUIRED HINTS ${CUDAToolkit_LIBRARY_DIR} ${ASR_CUDNN_INCLUDE_DIR}/../lib)
 
 add_library(asr_simulated_gpu STATIC
-  arrays.cpp card.cpp clique.cpp cublas.cpp cudnn.cpp cudnn_convolution.cpp cudnn_rnn.cpp ledger.cpp lstm.cpp
+  arrays.cpp card.cpp clique.cpp cublas.cpp cudnn.cpp cudnn_convolution.cpp cudnn_rnn.cpp driver.cpp ledger.cpp lstm.cpp
   memory.cpp nccl.cpp runtime.cpp stand_ins.cpp streams.cpp threads.cpp traffic.cpp)
 target_include_directories(asr_simulated_gpu PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_include_directories(asr_simulated_gpu SYSTEM
   PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${ASR_CUDNN_INCLUDE_DIR} ${ASR_NCCL_INCLUDE_DIR})
 target_link_libraries(asr_simulated_gpu PRIVATE Boost::context ${ASR_CUDNN_LIBRARY})
-target_link_options(asr_simulated_gpu INTERFACE -Wl,--wrap=dlsym)
+target_link_options(asr_simulated_gpu INTERFACE -Wl,--wrap=dlopen,--wrap=dlsym)
 target_compile_options(asr_simulated_gpu PRIVATE -fopenmp-simd)
 asr_compile_options(asr_simulated_gpu)
 set_source_files_properties(arrays.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -58,8 +58,10 @@ std::vector<int> visible_cards() {
   return cards;
 }
 
+int default_card() { return visible_cards().empty() ? 0 : visible_cards().front(); }
+
 int& current_card() {
-  static thread_local int current = visible_cards().empty() ? 0 : visible_cards().front();
+  static thread_local int current = default_card();
   return current;
 }
 

@@ -39,6 +39,8 @@ Card& card();
 
 /// The cards that CUDA_VISIBLE_DEVICES leaves, in the order of their device numbers.
 std::vector<int> visible_cards();
+/// That of device 0, which a thread uses until it selects one.
+int default_card();
 /// That of the calling thread's current device.
 int& current_card();
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "simulated_gpu/clique.h"
 #include "simulated_gpu/memory.h"
@@ -145,7 +146,9 @@ ncclResult_t abort_communicator(ncclComm_t comm) {
   demand_alive(comm);
   comm->link->aborted = true;
   communicators().erase(comm);
+  const int caller = std::exchange(current_card(), comm->card);  // NCCL selects the device itself
   delete comm;
+  current_card() = caller;
   return ncclSuccess;
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "simulated_gpu/card.h"
+#include "simulated_gpu/driver.h"
 #include "simulated_gpu/memory.h"
 #include "simulated_gpu/stand_ins.h"
 
@@ -29,6 +30,7 @@ cudaError_t failing(cudaError_t error) { return last_error = error; }
 
 cudaError_t find_device(int index) {
   if (card().driver / 1000 < CUDART_VERSION / 1000) return failing(cudaErrorInsufficientDriver);
+  initialize_driver();
   if (visible_cards().empty()) return failing(cudaErrorNoDevice);
   return index >= 0 && index < std::ssize(visible_cards()) ? cudaSuccess : failing(cudaErrorInvalidDevice);
 }
@@ -91,7 +93,7 @@ cudaError_t cudaGetDeviceCount(int* count) {
 
 cudaError_t cudaSetDevice(int device) {
   const cudaError_t status = find_device(device);
-  if (status == cudaSuccess) current_card() = visible_cards()[device];
+  if (status == cudaSuccess) bind_card(visible_cards()[device]);
   return status;
 }
 
@@ -172,7 +174,8 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   wait_on_host(end_of(stream));
-  return cudaSuccess;
+  const Exclusive lock;
+  return driver().illegal_address ? failing(cudaErrorIllegalAddress) : cudaSuccess;
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {

@@ -1,11 +1,15 @@
 #include "simulated_gpu/stand_ins.h"
 
+#include <string_view>
+
 #include "simulated_gpu/card.h"
+#include "simulated_gpu/driver.h"
 #include "simulated_gpu/memory.h"
 
 namespace asr::sim {
 
 Handle::~Handle() {
+  demand(card_ == current_card(), "a library's handle was destroyed on another device than its own");
   for (void* block : memory_) release(block);
 }
 
@@ -22,12 +26,22 @@ void Handle::launch(const Work& cost, std::function<void()> work) const {
 
 }  // namespace asr::sim
 
-// The linker's --wrap sends the product's calls of dlsym here.
+// The linker's --wrap sends the product's calls of dlopen and dlsym here.
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" void* __real_dlopen(const char* file, int flags);
 extern "C" void* __real_dlsym(void* library, const char* name);
+
+// There may be no real driver, so the program's own handle stands for it.
+extern "C" void* __wrap_dlopen(const char* file, int flags) {
+  if (file == nullptr || std::string_view(file) != "libcuda.so.1") return __real_dlopen(file, flags);
+  const asr::sim::Exclusive lock;
+  return asr::sim::driver().loaded ? __real_dlopen(nullptr, flags) : nullptr;
+}
 
 extern "C" void* __wrap_dlsym(void* library, const char* name) {
   using namespace asr::sim;
+  static const StandIns of_driver = driver_stand_ins();
+  if (const auto found = of_driver.find(name); found != of_driver.end()) return found->second;
   static const StandIns stand_ins = [] {
     StandIns all;
     for (const auto some :

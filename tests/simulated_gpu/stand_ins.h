@@ -18,6 +18,7 @@ using StandIns = std::map<std::string, void*>;
 #define ASR_STAND_IN(name, function) \
   {#name, reinterpret_cast<void*>(static_cast<decltype(&::name)>(function))}
 
+StandIns driver_stand_ins();
 StandIns cublas_stand_ins();
 StandIns cudnn_stand_ins();
 StandIns convolution_stand_ins();

@@ -1,43 +1,59 @@
 #include "asr/core/interop.h"
 
+#include <cuda.h>
 #include <dlfcn.h>
 
+#include <array>
+
+#include "asr/core/check.h"
 #include "asr/core/cuda_resources.h"
 
 namespace asr {
 namespace {
 
-bool is_driver_loaded() {
+// These questions go to the driver, because the runtime would answer them by initialising CUDA and creating a
+// context on GPU 0. That is slow, takes memory, and denies CUDA to the children that the process then forks.
+// The driver initialises nothing by itself, and is never loaded here.
+template <class Function>
+CUresult call_driver(const char* name, auto... arguments) {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (driver != nullptr) dlclose(driver);
-  return driver != nullptr || ASR_GPU_IS_SIMULATED;
+  if (driver == nullptr) return CUDA_ERROR_NOT_INITIALIZED;
+  auto* function = reinterpret_cast<Function*>(dlsym(driver, name));
+  const CUresult status = function != nullptr ? function(arguments...) : CUDA_ERROR_NOT_FOUND;
+  dlclose(driver);
+  return status;
 }
+
+#define ASR_CALL_DRIVER(name, ...) call_driver<decltype(::name)>(#name, __VA_ARGS__)
 
 }  // namespace
 
 Device device_holding(const void* address, Device wanted) {
-  // Asking would start CUDA, which is slow, and denies it to the children that the process then forks.
-  if (wanted == Device::cpu() && !is_driver_loaded()) return wanted;
-  cudaPointerAttributes attributes{};
-  const cudaError_t status = cudaPointerGetAttributes(&attributes, address);
-  if (status != cudaSuccess && wanted == Device::cpu()) {  // a driver with no GPU
-    cudaGetLastError();
-    return wanted;
-  }
-  require_cuda(status, "ask where a pointer is");
-  if (attributes.type == cudaMemoryTypeManaged) return wanted;
-  return attributes.type == cudaMemoryTypeDevice ? Device::cuda(attributes.device) : Device::cpu();
+  std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  unsigned type = 0;  // stays 0 for memory that CUDA does not know
+  unsigned managed = 0;
+  int index = 0;
+  std::array<void*, attributes.size()> answers{&type, &managed, &index};
+  const CUresult status =
+      ASR_CALL_DRIVER(cuPointerGetAttributes, static_cast<unsigned>(attributes.size()), attributes.data(),
+                      answers.data(), reinterpret_cast<CUdeviceptr>(address));
+  if (status != CUDA_SUCCESS && wanted == Device::cpu()) return wanted;  // CUDA is not in use
+  if (status == CUDA_ERROR_INVALID_CONTEXT) return Device::cpu();        // no context has mapped it
+  require(status == CUDA_SUCCESS, "could not ask where a pointer is (CUDA driver error {}); run asr doctor",
+          static_cast<int>(status));
+  if (managed != 0) return wanted;
+  return type == CU_MEMORYTYPE_DEVICE ? Device::cuda(index) : Device::cpu();
 }
 
 std::shared_ptr<void> keep_current_gpu(Device used) {
-  int earlier = 0;
   if (used == Device::cpu()) return nullptr;
-  if (cudaGetDevice(&earlier) != cudaSuccess) {  // whatever uses the GPU will say why
-    cudaGetLastError();
-    return nullptr;
-  }
-  return {nullptr, [earlier](void*) { cudaSetDevice(earlier); }};
+  CUcontext earlier = nullptr;  // null if the thread has none, or CUDA has not been initialised
+  if (ASR_CALL_DRIVER(cuCtxGetCurrent, &earlier) != CUDA_SUCCESS) earlier = nullptr;
+  return {nullptr, [earlier](void*) { ASR_CALL_DRIVER(cuCtxSetCurrent, earlier); }};
 }
+
+#undef ASR_CALL_DRIVER
 
 std::shared_ptr<void> follow_stream(Context& ctx, void* stream) {
   if (ctx.device() == Device::cpu()) return nullptr;

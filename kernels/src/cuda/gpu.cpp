@@ -69,7 +69,13 @@ Tensor Gpu::workspace(std::size_t bytes) const {
 Gpu& gpu_of(Context& ctx) {
   require_cuda(cudaSetDevice(ctx.device().index), "select the GPU");
   std::shared_ptr<void>& slot = ContextAccess::back_end(ctx);
-  if (!slot) slot = std::make_shared<Gpu>(ctx);
+  if (!slot) {
+    // The libraries' handles must be destroyed with their own device current.
+    slot = std::shared_ptr<Gpu>(new Gpu(ctx), [index = ctx.device().index](const Gpu* gpu) {
+      cudaSetDevice(index);
+      delete gpu;
+    });
+  }
   return *static_cast<Gpu*>(slot.get());
 }
 

@@ -8,10 +8,11 @@
 
 namespace asr {
 
-/// Where an address is. Managed memory is wherever it is `wanted`.
+/// Where an address is. Managed memory is wherever it is `wanted`. Never initialises CUDA.
 Device device_holding(const void* address, Device wanted);
 
-/// When the result is dropped, the thread has the current GPU that it had before it used this device.
+/// When the result is dropped, the thread has the CUDA context that it had before it used this device, or
+/// none if it had none.
 [[nodiscard]] std::shared_ptr<void> keep_current_gpu(Device used);
 
 /// Makes the context's next work wait for all that is queued on a cudaStream_t; null is the default stream.
