@@ -7,8 +7,6 @@
 
 int main(int argc, char** argv) {
   using namespace asr::app;
-  // cuDNN's LSTM repeats its results only with this, which cuBLAS reads when it starts.
-  setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:2", 0);
   // NCCL then takes all its memory as it starts, before a pool can preallocate the card.
   setenv("NCCL_RUNTIME_CONNECT", "0", 0);
   // A write past ulimit -f then fails with a message, as on a full disk.
