@@ -122,6 +122,7 @@ TEST_CASE("A NaN on one rank is skipped by all", "[mpi]") {
 TEST_CASE("A rank that is short of memory splits the batch, or else ends the job", "[mpi]") {
   const auto devices = provide_devices();
   const OneBatchProject project;
+  const auto lean = allow_tiny_memory_limits();
   const auto with_limit = [&](const std::string& limit, int epochs) {
     const Arguments command = project.command("run", epochs);
     return launch({command, command + Arguments{"--memory-limit", limit}}).wait();

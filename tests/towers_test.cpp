@@ -163,6 +163,7 @@ TEST_CASE("Uneven shares, idle towers and accumulation change no loss or error r
 TEST_CASE("Accumulation fits a batch into less memory", "[towers]") {
   Team team;
   team.project.config.batch_size = 24;
+  const auto lean = allow_tiny_memory_limits();
   team.last_memory_limit = 600'000;
   team.run(1, "whole");
   CHECK(team.project.notes == Mentions{"memory is short: training"});

@@ -68,6 +68,7 @@ TEST_CASE("A batch that does not fit runs in parts, with the same gradient", "[t
   const std::vector<double> whole = project.mean_losses;
   CHECK(project.notes.find("memory is short") == std::string::npos);
 
+  const auto lean = allow_tiny_memory_limits();
   project.options.memory_limit = 600'000;
   project.run("parts");
   CHECK(project.notes == Mentions{"memory is short: training batches now run in parts"});

@@ -1,5 +1,7 @@
 #include "support/machine.h"
 
+#include <cstdlib>
+
 #include "gpu/card.h"
 #include "support/catch.h"
 #include "support/process.h"
@@ -15,6 +17,21 @@ std::shared_ptr<void> provide_devices() {
     Variable visible{"CUDA_VISIBLE_DEVICES", "0,1,2,3"};
   };
   return std::make_shared<FourCards>();
+}
+
+std::shared_ptr<void> allow_tiny_memory_limits() {
+  struct LeanCard {
+    LeanCard(const sim::Card& card, const std::string& settings)
+        : here(card), in_programs("ASR_SIMULATED_GPU", settings) {}
+
+    FittedCard here;
+    Variable in_programs;
+  };
+  sim::Card card = sim::card();
+  card.lstm_fixed_mib = 0;
+  const char* settings = std::getenv("ASR_SIMULATED_GPU");
+  return std::make_shared<LeanCard>(card,
+                                    std::string(settings != nullptr ? settings : "") + " lstm_fixed_mib=0");
 }
 
 void for_each_variant(const std::function<void()>& body) {

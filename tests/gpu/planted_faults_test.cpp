@@ -16,6 +16,7 @@ Outcome trial(const std::string& name, const std::string& state) {
 }  // namespace
 
 TEST_CASE("Each planted fault is caught, in code that passes without it", "[planted-faults]") {
+  const auto lean = allow_tiny_memory_limits();  // one trial gives an LSTM a workspace of 256 bytes
 #ifdef __SANITIZE_ADDRESS__
   const std::string near_overrun = "use-after-poison";  // the sanitizer gets there first
 #else

@@ -27,6 +27,9 @@ struct Card {
   long greedy_workspace_mib = 2;  ///< What the best convolution algorithm asks for.
   long reverse = 0;               ///< Blocks and threads run last to first.
   long swap_gates = 0;            ///< A planted fault: callers are told wrongly where two LSTM gates lie.
+  long lstm_fixed_mib = 8;        ///< Of an LSTM's workspace, for each direction, whatever the batch.
+  long refuses_bf16_lstm = 0;     ///< cuDNN refuses it: 1 when the layer is described, 2 when it is run.
+  long lstm_fault = 0;            ///< Running an LSTM: 1 leaves a sticky error, 2 kills the process.
 
   long troubled_card = 0;     ///< The one that has the troubles below, each of which is -1 for never.
   long link_fails_at = -1;    ///< At its collective of this number, NCCL reports an error.

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <csignal>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -12,6 +13,7 @@
 
 #include "simulated_gpu/card.h"
 #include "simulated_gpu/cudnn.h"
+#include "simulated_gpu/driver.h"
 #include "simulated_gpu/lstm.h"
 #include "simulated_gpu/memory.h"
 
@@ -78,11 +80,23 @@ Batch read_batch(cudnnRNNDataDescriptor_t descriptor, const LstmLayer& layer, st
           std::bit_cast<float>(type == CUDNN_DATA_BFLOAT16 ? fill[0] << 16U : fill[0])};
 }
 
+// Both are fitted to the sizes that cuDNN 9.19 reports for training. The workspace has a part that no batch
+// changes, in inference too.
 std::size_t workspace_bytes(const LstmLayer& layer, const Batch& batch) {
-  return 16 * batch.frames() * layer.directions * layer.hidden;
+  const std::size_t elements = layer.weights() + (9 * batch.frames() * layer.directions * layer.hidden);
+  return (card().lstm_fixed_mib * mib * layer.directions) + (elements * Array::element_bytes(layer.format));
 }
 std::size_t reserve_bytes(const LstmLayer& layer, const Batch& batch) {
-  return 24 * batch.frames() * layer.directions * layer.hidden;
+  return (layer.format == Format::bf16 ? 10 : 24) * batch.frames() * layer.directions * layer.hidden;
+}
+
+bool is_refused(const LstmLayer& layer, long stage) {
+  return layer.format == Format::bf16 && card().refuses_bf16_lstm == stage;
+}
+
+void commit_planted_fault() {
+  if (card().lstm_fault == 1) driver().illegal_address = true;
+  if (card().lstm_fault == 2) std::raise(SIGKILL);
 }
 
 // One call's descriptors, checked against each other.
@@ -219,6 +233,7 @@ cudnnStatus_t set_dropout(cudnnDropoutDescriptor_t /*descriptor*/, cudnnHandle_t
 
 cudnnStatus_t size_weights(cudnnHandle_t /*handle*/, cudnnRNNDescriptor_t rnn, std::size_t* bytes) {
   const LstmLayer layer = read_layer(rnn);
+  if (is_refused(layer, 1)) return CUDNN_STATUS_BAD_PARAM;
   *bytes = layer.weights() * Array::element_bytes(layer.format);
   return CUDNN_STATUS_SUCCESS;
 }
@@ -259,12 +274,14 @@ cudnnStatus_t forward(cudnnHandle_t handle, cudnnRNNDescriptor_t rnn, cudnnForwa
                       void* workspace, std::size_t kept_bytes, void* kept) {
   if (!handle->load_kernels()) return CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED;
   const Call call(rnn, x_layout, y_layout, lengths);
+  if (is_refused(call.layer, 2)) return CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE;
   const std::array in{call.input(x), call.hidden(h_shape, hx), call.cell(c_shape, cx),
                       call.weights(weight_bytes, weight_space)};
   const std::array out{call.output(y), call.hidden(h_shape, hy), call.cell(c_shape, cy)};
   const auto reserve =
       mode == CUDNN_FWD_MODE_TRAINING ? std::optional(Reserve(call, kept_bytes, kept)) : std::nullopt;
   call.launch(handle, call.cost(true), work_bytes, workspace, [=] {
+    commit_planted_fault();
     Record record{{call.layer, call.batch.time, call.batch.lengths},
                   in[3].read(),
                   {in[0].read(), in[1].read(), in[2].read()}};

@@ -21,6 +21,8 @@ Device tested_device(int /*rank*/) { return Device::cpu(); }
 
 std::shared_ptr<void> provide_devices() { return {}; }
 
+std::shared_ptr<void> allow_tiny_memory_limits() { return {}; }
+
 void for_each_variant(const std::function<void()>& body) {
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
   REQUIRE(!targets.empty());

@@ -21,6 +21,10 @@ Device tested_device(int rank = 0);
 /// Until the result is dropped, there are devices for four towers, here and in the programs started.
 [[nodiscard]] std::shared_ptr<void> provide_devices();
 
+/// Until the result is dropped, an LSTM's workspace has no fixed part, here and in the programs started. A
+/// toy model can then run within a memory limit of under a megabyte.
+[[nodiscard]] std::shared_ptr<void> allow_tiny_memory_limits();
+
 /// Runs `body` on each of the processor's instruction sets, or with the GPU's threads in each order.
 void for_each_variant(const std::function<void()>& body);
 

@@ -69,6 +69,12 @@ std::string describe(cudnnStatus_t status) {
 
 void require_cudnn(cudnnStatus_t status, std::string_view action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
+  const auto category = CUDNN_STATUS_CATEGORY(status);
+  if (category == CUDNN_STATUS_BAD_PARAM || category == CUDNN_STATUS_NOT_SUPPORTED) {
+    throw CudnnRefusal(
+        fmt::format("cuDNN could not {}: {}; try --precision tf32 or f32, and run asr doctor --self-test",
+                    action, describe(status)));
+  }
   fail("cuDNN could not {}: {}; run asr doctor --self-test", action, describe(status));
 }
 

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string_view>
 
+#include "asr/core/error.h"
 #include "asr/kernels/shared_library.h"
 
 namespace asr::kernels::cuda {
@@ -86,6 +87,12 @@ struct Cudnn {
 /// Loaded on first use. They throw if the library is missing, incomplete or made for another CUDA.
 const Cublas& cublas();
 const Cudnn& cudnn();
+
+/// cuDNN has rejected a call's arguments as invalid or unsupported, and has run nothing.
+class CudnnRefusal : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Throw unless `status` is success. `action` follows "could not".
 void require_cublas(cublasStatus_t status, std::string_view action);

@@ -83,8 +83,8 @@ class Pass {
     require_cudnn(api_.cudnnGetRNNTempSpaceSizes(gpu.cudnn_handle(), plan_.descriptor(), mode_, x_layout_,
                                                  &workspace_bytes_, &reserve_bytes_),
                   "size an LSTM's workspace");
-    weights_ = WeightCache::find(gpu.context(), args.weights.input,
-                                 static_cast<Index>(plan_.weight_bytes() / size_of(plan_.type())),
+    // Keyed by bytes, so that a layer that falls back to f32 does not find its bf16 weights.
+    weights_ = WeightCache::find(gpu.context(), args.weights.input, static_cast<Index>(plan_.weight_bytes()),
                                  [&] { return plan_.to_weight_space(gpu, args.weights); });
     x_ = stage(gpu, inputs_of(args.shape), args.x, plan_.type());
     y_ = gpu.scratch(outputs_of(args.shape).staged_shape(), plan_.type());
@@ -202,9 +202,11 @@ class Pass {
 
 void run(cuda::Gpu& gpu, const LstmForward& args) {
   if (args.shape.frames.batch == 0) return;
-  auto pass = std::make_shared<cuda::Pass>(gpu, args);
-  pass->forward(args);
-  if (args.reserve != nullptr) *args.reserve = std::move(pass);
+  cuda::LstmPlan::with_fallback(gpu, args.shape, [&] {
+    auto pass = std::make_shared<cuda::Pass>(gpu, args);
+    pass->forward(args);
+    if (args.reserve != nullptr) *args.reserve = std::move(pass);
+  });
 }
 
 void run(cuda::Gpu& /*gpu*/, const LstmBackward& args) {

@@ -1,6 +1,7 @@
 #include "cuda/lstm_plan.h"
 
 #include <array>
+#include <set>
 
 #include "asr/core/units.h"
 
@@ -9,21 +10,42 @@ namespace {
 
 void require_described(cudnnStatus_t status) { require_cudnn(status, "describe an LSTM"); }
 
-// An older cuDNN runs the layer in TF32.
-DType choose_type(const Gpu& gpu) {
+using LayerSize = std::array<Index, 4>;
+
+LayerSize layer_size(const LstmShape& shape) {
+  return {shape.inputs, shape.hidden, shape.projection, shape.directions};
+}
+
+struct LstmPlans {
+  std::map<std::pair<LayerSize, DType>, LstmPlan> all;  // a refused plan stays, since a pass may still use it
+  std::set<LayerSize> refused_in_bf16;
+};
+
+// An older cuDNN runs the layer in TF32, as does one that has refused it.
+DType choose_type(Gpu& gpu, const LstmShape& shape) {
   constexpr std::size_t first_with_bf16 = 91300;
-  return cudnn().cudnnGetVersion() >= first_with_bf16 ? gpu.operand_type() : DType::f32;
+  const bool refused = gpu.cache<LstmPlans>().refused_in_bf16.contains(layer_size(shape));
+  return cudnn().cudnnGetVersion() >= first_with_bf16 && !refused ? gpu.operand_type() : DType::f32;
 }
 
 }  // namespace
 
 const LstmPlan& LstmPlan::of(Gpu& gpu, const LstmShape& shape) {
-  auto& plans = gpu.cache<std::map<std::array<Index, 4>, LstmPlan>>();
-  return plans.try_emplace({shape.inputs, shape.hidden, shape.projection, shape.directions}, gpu, shape)
-      .first->second;
+  const DType type = choose_type(gpu, shape);
+  return gpu.cache<LstmPlans>().all.try_emplace({layer_size(shape), type}, gpu, shape, type).first->second;
 }
 
-LstmPlan::LstmPlan(const Gpu& gpu, const LstmShape& shape) : type_(choose_type(gpu)) {
+void LstmPlan::with_fallback(Gpu& gpu, const LstmShape& shape, FunctionRef<void()> forward) {
+  try {
+    forward();
+  } catch (const CudnnRefusal&) {
+    if (choose_type(gpu, shape) != DType::bf16) throw;
+    gpu.cache<LstmPlans>().refused_in_bf16.insert(layer_size(shape));
+    forward();
+  }
+}
+
+LstmPlan::LstmPlan(const Gpu& gpu, const LstmShape& shape, DType type) : type_(type) {
   const Cudnn& api = cudnn();
   // The default uses tensor cores, and so would round f32 to TF32.
   const cudnnMathType_t math = gpu.precision() == Precision::f32 ? CUDNN_FMA_MATH : CUDNN_DEFAULT_MATH;

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "asr/core/function_ref.h"
 #include "asr/kernels/lstm.h"
 #include "cuda/libraries.h"
 #include "cuda/staging.h"
@@ -13,7 +14,10 @@ class LstmPlan {
  public:
   /// Cached in the context.
   static const LstmPlan& of(Gpu& gpu, const LstmShape& shape);
-  LstmPlan(const Gpu& gpu, const LstmShape& shape);
+  /// Calls `forward`. If cuDNN refuses the layer in bf16, calls it again, and from then on `of` gives layers
+  /// of this size a plan with f32 storage and TF32 products.
+  static void with_fallback(Gpu& gpu, const LstmShape& shape, FunctionRef<void()> forward);
+  LstmPlan(const Gpu& gpu, const LstmShape& shape, DType type);
 
   cudnnRNNDescriptor_t descriptor() const { return descriptor_; }
   DType type() const { return type_; }

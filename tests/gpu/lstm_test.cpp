@@ -1,0 +1,54 @@
+// What cuDNN's LSTM asks for, and what happens when it refuses.
+
+#include "asr/layers/lstm.h"
+#include "asr/core/weight_cache.h"
+#include "cases/catalog.h"
+#include "cases/suite.h"
+#include "gpu/card.h"
+#include "simulated_gpu/memory.h"
+#include "support/catch.h"
+#include "support/machine.h"
+
+namespace asr::test {
+namespace {
+
+// The outputs of one forward pass, with no tape.
+std::vector<float> lstm_outputs(Context& ctx, const cases::Case& layer) {
+  return layer.run(ctx, cases::upload_inputs(ctx, layer))[0].to_host(ctx);
+}
+
+}  // namespace
+
+TEST_CASE("An LSTM's workspace has 8 MiB for each direction, however short the batch", "[kernels]") {
+  for (const bool bidirectional : {false, true}) {
+    const cases::Case layer = cases::lstm({{1}, 1, {1, bidirectional}});
+    const std::size_t fixed = (bidirectional ? 16 : 8) * sim::mib;
+    Context ctx(Device::cuda(), strict());
+    lstm_outputs(ctx, layer);
+    CHECK(ctx.pool_stats().peak_bytes / sim::mib == fixed / sim::mib);
+
+    Context limited(Device::cuda(), {.memory_limit = fixed});
+    CHECK_THROWS_AS(lstm_outputs(limited, layer), OutOfMemory);
+  }
+}
+
+TEST_CASE("An LSTM that cuDNN refuses in bf16 runs in TF32", "[kernels]") {
+  const cases::Case layer = cases::lstm({{3, 2}, 4, {6, true}});
+  Context in_tf32(Device::cuda(), strict(Precision::tf32));
+  Context in_bf16(Device::cuda(), strict(Precision::bf16));
+  const std::vector<float> expected = lstm_outputs(in_tf32, layer);
+  REQUIRE(lstm_outputs(in_bf16, layer)[0] != expected[0]);
+
+  const FittedCard card({.refuses_bf16_lstm = GENERATE(1, 2)});
+  Context cpu(Device::cpu(), strict());
+  Context training(Device::cuda(), strict(Precision::bf16));
+  CHECK(cases::check_group(training, cpu, {"lstm", {layer}}).empty());
+
+  // Decoding keeps the weights that it prepared for the refused call.
+  Context decoding(Device::cuda(), strict(Precision::bf16));
+  WeightCache cache;
+  const WeightCache::Use use(decoding, &cache);
+  CHECK(lstm_outputs(decoding, layer)[0] == expected[0]);
+}
+
+}  // namespace asr::test
