@@ -29,6 +29,7 @@ Card card_from_environment() {
                                                      {"troubled_card", &Card::troubled_card},
                                                      {"link_fails_at", &Card::link_fails_at},
                                                      {"link_hangs_at", &Card::link_hangs_at},
+                                                     {"link_drops_at", &Card::link_drops_at},
                                                      {"kernel_hangs_at", &Card::kernel_hangs_at}};
   const char* text = std::getenv("ASR_SIMULATED_GPU");
   std::istringstream words(text != nullptr ? text : "");

@@ -34,6 +34,7 @@ struct Card {
   long troubled_card = 0;     ///< The one that has the troubles below, each of which is -1 for never.
   long link_fails_at = -1;    ///< At its collective of this number, NCCL reports an error.
   long link_hangs_at = -1;    ///< Or waits for ever.
+  long link_drops_at = -1;    ///< Or reports success, and writes nothing.
   long kernel_hangs_at = -1;  ///< Its launch of this number never ends.
 };
 

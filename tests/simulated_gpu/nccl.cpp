@@ -19,9 +19,10 @@ namespace {
 
 // Shared with its queued collectives, which may outlive it.
 struct Link {
-  Link(const std::string& address, int rank, int size) : clique(address, rank, size) {}
+  Link(const std::string& address, int rank, int size) : clique(address, rank, size), ranks(size) {}
 
   Clique clique;
+  int ranks;
   long finished = 0;  // collectives
   ncclResult_t error = ncclSuccess;
   bool aborted = false;
@@ -105,6 +106,8 @@ Attempt sum(Link& link, int on_card, std::span<const float> from, std::span<floa
     return Attempt::done;
   }
   if (planted(&Card::link_hangs_at, on_card, link.finished)) return Attempt::awaits_peers;
+  std::vector<float> dropped(planted(&Card::link_drops_at, on_card, link.finished) ? to.size() : 0);
+  if (!dropped.empty()) to = dropped;
   std::memmove(to.data(), from.data(), to.size_bytes());
   if (!link.clique.attempt({Clique::Call::Kind::all_reduce, to.size()}, to)) return Attempt::awaits_peers;
   ++link.finished;
@@ -121,6 +124,7 @@ ncclResult_t all_reduce(const void* from, void* to, std::size_t count, ncclDataT
   demand(end_of(stream).queue->card == comm->card, "a collective was given another device's stream");
   demand_on_device(from, count * sizeof(float), "a collective's source");
   demand_on_device(to, count * sizeof(float), "a collective's target");
+  if (comm->link->ranks == 1 && from == to) return ncclSuccess;  // NCCL queues no work for it
   if (comm->launched == 0 && !comm->buffers.take_memory(total_memory() / 12)) return ncclUnhandledCudaError;
   return begin(comm, [=] {
     enqueue_attempt(stream, [=, link = comm->link, on_card = comm->card] {

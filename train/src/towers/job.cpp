@@ -54,14 +54,8 @@ void rehearse_nccl(Context& ctx) {
   constexpr double timeout_seconds = 30;
   Inquest inquest({to_string(ctx.device())}, timeout_seconds);
   Alone host;
-  const std::vector<float> values{1, -2, 3};
-  const auto sum = [&](Context&, Communicator& peers) {
-    const Tensor tensor = Tensor::from_host(ctx, {3}, values);
-    peers.start_sum(tensor);
-    peers.finish_sums();
-    require(tensor.to_host(ctx) == values, "a sum over one rank has changed its values");
-  };
-  run_tower([&]() -> Context& { return ctx; }, host, inquest, false, sum);
+  // Opening the communicator checks a sum, so the tower has nothing more to do.
+  run_tower([&]() -> Context& { return ctx; }, host, inquest, false, [](Context&, Communicator&) {});
   if (inquest.opened()) throw Error(inquest.verdict());
 }
 

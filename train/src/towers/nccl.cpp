@@ -57,30 +57,13 @@ class NcclCommunicator final : public Communicator {
     const ncclResult_t status = nccl().ncclCommInitRankConfig(&made, size(), id, rank(), &config);
     comm_.reset(made);
     settle(status, "connect the GPUs");
-
-    // So that a link that cannot carry data shows now.
-    start_sum(Tensor::zeros(ctx_, {1}));
-    finish_sums();
+    check_link();
   }
 
   std::string_view medium() const override { return "NCCL"; }
   std::vector<std::string> gather(std::string_view own) override { return host_.gather(own); }
 
-  // Allocating or freeing on one GPU can wait for another's kernels, under a lock of the whole process. If
-  // that other kernel is a sum that some thread has yet to launch, none ever moves. So threads launch
-  // together.
-  void start_sum(const Tensor& values) override {
-    if (shares_process_) host_.barrier();
-    select();
-    require_cuda(cudaEventRecord(computed_.get(), stream_of(ctx_)), "mark the GPU's work");
-    require_cuda(cudaStreamWaitEvent(stream_.get(), computed_.get(), 0), "order a sum");
-    summing_.push_back(values);
-    settle(nccl().ncclAllReduce(values.data(), values.data(), values.elements(), ncclFloat32, ncclSum,
-                                comm_.get(), stream_.get()),
-           "start a sum");
-    inquest_.hear_progress(rank(), ++launched_);
-    if (shares_process_) host_.barrier();
-  }
+  void start_sum(const Tensor& values) override { start_all_reduce(values, values); }
 
   void finish_sums() override {
     inquest_.wait_until([&] {
@@ -110,6 +93,33 @@ class NcclCommunicator final : public Communicator {
   };
 
   void select() const { require_cuda(cudaSetDevice(ctx_.device().index), "select the GPU"); }
+
+  // Allocating or freeing on one GPU can wait for another's kernels, under a lock of the whole process. If
+  // that other kernel is a sum that some thread has yet to launch, none ever moves. So threads launch
+  // together.
+  void start_all_reduce(const Tensor& from, const Tensor& to) {
+    if (shares_process_) host_.barrier();
+    select();
+    require_cuda(cudaEventRecord(computed_.get(), stream_of(ctx_)), "mark the GPU's work");
+    require_cuda(cudaStreamWaitEvent(stream_.get(), computed_.get(), 0), "order a sum");
+    summing_.insert(summing_.end(), {from, to});
+    settle(nccl().ncclAllReduce(from.data(), to.data(), from.elements(), ncclFloat32, ncclSum, comm_.get(),
+                                stream_.get()),
+           "start a sum");
+    inquest_.hear_progress(rank(), ++launched_);
+    if (shares_process_) host_.barrier();
+  }
+
+  // Finds a link that cannot carry data before training starts. The sum is out of place, because NCCL does
+  // nothing for an in-place sum over one rank.
+  void check_link() {
+    const Tensor count = Tensor::zeros(ctx_, {1});
+    start_all_reduce(Tensor::from_host(ctx_, {1}, std::vector<float>{1}), count);
+    finish_sums();
+    const float found = count.to_host(ctx_)[0];
+    require(found == static_cast<float>(size()),
+            "NCCL's first sum gave {}, not {}; set NCCL_DEBUG=INFO to see its transports", found, size());
+  }
 
   // Each process numbers its visible GPUs from 0, so only their UUIDs can be compared.
   void require_distinct_gpus() const {

@@ -47,7 +47,8 @@ int launched_processes();
 std::string mpi_library();
 /// Why towers cannot use several GPUs, and the cure; or nothing.
 std::string nccl_fault();
-/// Takes a GPU through all the NCCL calls of a job, as its only rank. Throws if that fails.
+/// Takes a GPU through all the NCCL calls of a job, as its only rank, whose sum is just a copy within
+/// the card. Throws if that fails.
 void rehearse_nccl(Context& ctx);
 
 }  // namespace asr
