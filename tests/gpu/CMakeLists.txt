@@ -1,6 +1,6 @@
 add_executable(asr-gpu-tests
-  machine.cpp failures_test.cpp interop_test.cpp kernels_test.cpp memory_test.cpp nccl_test.cpp nvtx_test.cpp
-  planted_faults_test.cpp step_cost_test.cpp training_test.cpp)
+  machine.cpp failures_test.cpp interop_test.cpp kernels_test.cpp lstm_test.cpp memory_test.cpp nccl_test.cpp
+  nvtx_test.cpp planted_faults_test.cpp self_test_test.cpp step_cost_test.cpp training_test.cpp)
 target_link_libraries(asr-gpu-tests PRIVATE asr_common_tests asr_simulated_gpu)
 target_compile_definitions(asr-gpu-tests PRIVATE
   ASR_PLANTED_FAULTS="$<TARGET_FILE:asr-planted-faults>" ASR_PLANTED_HANGS="$<TARGET_FILE:asr-planted-hangs>")
