@@ -53,22 +53,35 @@ class Device:
         return (time.perf_counter() - start) / runs
 
 
-def ctc(device: Device, batch: int, frames: int, labels: int, classes: int) -> Step:
-    logits = torch.empty(frames, batch, classes, device=device.torch).uniform_(-2, 2).requires_grad_()
+def fastest_ctc_loss(
+    device: Device, batch: int, frames: int, labels: int, classes: int
+) -> Callable[[Tensor], Tensor]:
+    """From logits, [frames, batch, classes], to the sum of the losses on random labels."""
     targets = torch.randint(1, classes, (batch, labels))
     lengths = torch.full((batch,), frames), torch.full((batch,), labels)
 
-    def step(*arguments: Tensor) -> object:
-        targets, frames, counts = arguments
-        loss = functional.ctc_loss(logits.log_softmax(2), targets, frames, counts, reduction="sum")
-        return torch.autograd.grad(loss, logits)
+    def loss(targets: Tensor, frame_counts: Tensor, label_counts: Tensor, logits: Tensor) -> Tensor:
+        return functional.ctc_loss(
+            logits.log_softmax(2), targets, frame_counts, label_counts, reduction="sum"
+        )
 
-    native = partial(step, targets.to(device.torch), *lengths)
+    native = partial(loss, targets.to(device.torch), *lengths)
     if not device.is_gpu:
         return native
     # PyTorch hands the loss to cuDNN when the labels are flat 32-bit numbers on the host.
-    through_cudnn = partial(step, targets.flatten().int(), *(each.int() for each in lengths))
-    return min(native, through_cudnn, key=lambda form: device.mean_seconds(form, 0.1))
+    through_cudnn = partial(loss, targets.flatten().int(), *(each.int() for each in lengths))
+    trial = torch.randn(frames, batch, classes, device=device.torch, requires_grad=True)
+
+    def seconds_of(form: Callable[[Tensor], Tensor]) -> float:
+        return device.mean_seconds(lambda: torch.autograd.grad(form(trial), trial), 0.1)
+
+    return min(native, through_cudnn, key=seconds_of)
+
+
+def ctc(device: Device, batch: int, frames: int, labels: int, classes: int) -> Step:
+    logits = torch.empty(frames, batch, classes, device=device.torch).uniform_(-2, 2).requires_grad_()
+    loss = fastest_ctc_loss(device, batch, frames, labels, classes)
+    return lambda: torch.autograd.grad(loss(logits), logits)
 
 
 def lstm(device: Device, batch: int, inputs: int, hidden: int, *, bidirectional: bool) -> Step:
