@@ -5,7 +5,7 @@ target_link_libraries(asr-gpu-tests PRIVATE asr_common_tests asr_simulated_gpu)
 target_compile_definitions(asr-gpu-tests PRIVATE
   ASR_PLANTED_FAULTS="$<TARGET_FILE:asr-planted-faults>" ASR_PLANTED_HANGS="$<TARGET_FILE:asr-planted-hangs>")
 asr_compile_options(asr-gpu-tests)
-add_dependencies(asr-gpu-tests asr asr-planted-faults asr-planted-hangs)
+add_dependencies(asr-gpu-tests asr asr-c-api-check asr-planted-faults asr-planted-hangs)
 
 # What is slow only when both simulated and sanitized still runs each way alone.
 string(APPEND left_out "~[slow-when-simulated]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-both]>")
@@ -14,5 +14,8 @@ foreach(area ${common_areas} failures interop kernels memory nccl planted-faults
   set_tests_properties(gpu-${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
 set_tests_properties(gpu-shared PROPERTIES SKIP_RETURN_CODE 77)
+add_test(NAME gpu-c-api-check WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/data
+  COMMAND asr-c-api-check cuda:1 stream-v1.safetensors tones.wav "cab ba c")
+set_tests_properties(gpu-c-api-check PROPERTIES ENVIRONMENT "ASR_SIMULATED_GPU=count=2;CUDA_VISIBLE_DEVICES=0,1")
 add_test(NAME gpu-timeouts COMMAND asr-gpu-tests "[timeouts]")
 set_tests_properties(gpu-timeouts PROPERTIES RUN_SERIAL ON FAIL_REGULAR_EXPRESSION "No tests ran")
