@@ -1,41 +1,66 @@
-"""Reads each CUDA kernel's registers, occupancy and load widths from the compiler's output. It needs no GPU.
+"""Reads each CUDA kernel's registers, occupancy and instructions from a build's machine code. It needs no GPU.
 
+It runs cuobjdump and nvdisasm, from the CUDA toolkit or pip's nvidia-cuda-cuobjdump and nvidia-cuda-nvdisasm.
 The occupancy is what the registers allow. Shared memory, which each launch sizes, may allow less.
 """
 
 import argparse
-import json
 import re
-import shlex
 import subprocess
-import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 # For a multiprocessor, from the CUDA programming guide's table of compute capabilities.
-MOST_WARPS = {75: 32, 80: 64, 86: 48, 90: 64, 100: 64, 120: 48}
+MOST_WARPS = {75: 32, 80: 64, 86: 48, 89: 48, 90: 64, 100: 64, 120: 48}
 PARTITIONS, PARTITION_REGISTERS = 4, 16384
 WARP, REGISTER_GRAIN = 32, 8
+INSTRUCTION = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(?:@!?U?P\d+ )?([A-Z][\w.]*)([^;]*);")
+# Tensor-core multiplication, ldmatrix and cp.async.
+WANTED_IN_LOOP = ("HMMA", "LDSM", "LDGSTS")
 
-GLOBAL_LOAD = re.compile(r"\bld\.global\S*?(?:\.v(\d))?\.[bfsu](\d+)\s")
+
+@dataclass
+class Instruction:
+    address: int
+    opcode: str
+    operands: str
+
+    def family(self) -> str:
+        return self.opcode.split(".")[0]
 
 
 @dataclass
 class Kernel:
     name: str
-    threads: int  # the most in a block
     registers: int  # of a thread
-    loads: Counter[int]  # instructions, by their bytes
+    stack_bytes: int
+    code: list[Instruction]
 
     def occupancy(self, architecture: int) -> float:
         warp_registers = WARP * -(-self.registers // REGISTER_GRAIN) * REGISTER_GRAIN
-        warps = min(MOST_WARPS[architecture], PARTITIONS * (PARTITION_REGISTERS // warp_registers))
-        return (warps - warps % (self.threads // WARP)) / MOST_WARPS[architecture]
+        warps = PARTITIONS * (PARTITION_REGISTERS // warp_registers)
+        return min(1, warps / MOST_WARPS[architecture])
+
+    def spills(self) -> bool:
+        return self.stack_bytes > 0 or any(each.family() in ("LDL", "STL") for each in self.code)
+
+    def tensor_core_loop(self) -> Counter[str]:
+        """The instructions of the longest loop that holds an HMMA, by family."""
+        loops: list[Counter[str]] = []
+        for branch in self.code:
+            target = re.search(r"0x([0-9a-f]+)\s*$", branch.operands)
+            if branch.family() == "BRA" and target:
+                body = (each for each in self.code if int(target[1], 16) <= each.address <= branch.address)
+                loops.append(Counter(each.family() for each in body))
+        return max((loop for loop in loops if loop["HMMA"] > 0), key=Counter.total, default=Counter())
 
 
 def output_of(*command: object) -> str:
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
+    try:
+        done = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
+    except FileNotFoundError:
+        raise SystemExit(f"{command[0]} is not on PATH; --help says where to get it") from None
     if done.returncode != 0:
         raise SystemExit(done.stderr)
     return done.stdout + done.stderr
@@ -46,45 +71,62 @@ def short_name(symbol: str) -> str:
     return name[: name.rindex("(")]
 
 
-def kernels_of(command: str, source: str, architecture: int) -> list[Kernel]:
-    nvcc, *words = shlex.split(command)
-    kept = [word for word in words if word.startswith(("-D", "-I", "-O", "-std", "--expt"))]
-    with tempfile.TemporaryDirectory() as folder:
-        ptx, target = Path(folder, "kernels.ptx"), f"-arch=sm_{architecture}"
-        output_of(nvcc, *kept, target, "-ptx", source, "-o", ptx)
-        report = output_of(nvcc, target, "-cubin", "--resource-usage", ptx, "-o", ptx.with_suffix(".cubin"))
-        bodies = ptx.read_text().split(".entry ")[1:]
-    registers = dict(re.findall(r"entry function '(\S+)'.*?Used (\d+) registers", report, re.DOTALL))
+def kernels_of(archive: Path, architecture: int) -> list[Kernel]:
+    def dump(option: str) -> str:
+        return output_of("cuobjdump", option, "-arch", f"sm_{architecture}", archive)
+
+    usage = {
+        symbol: (int(registers), int(stack))
+        for symbol, registers, stack in re.findall(r"Function (\S+):\s+REG:(\d+) STACK:(\d+)", dump("-res-usage"))
+    }
     kernels = []
-    for body in bodies:
-        symbol = body[: body.index("(")]
-        threads = int(re.findall(r"\.maxntid (\d+)", body)[0])
-        loads = Counter(int(count or 1) * int(bits) // 8 for count, bits in GLOBAL_LOAD.findall(body))
-        kernels.append(Kernel(short_name(symbol), threads, int(registers[symbol]), loads))
+    for listing in dump("-sass").split("Function : ")[1:]:
+        symbol = listing.split()[0]
+        code = [Instruction(int(at, 16), opcode, rest) for at, opcode, rest in INSTRUCTION.findall(listing)]
+        kernels.append(Kernel(short_name(symbol), *usage[symbol], code))
     return sorted(kernels, key=lambda kernel: kernel.name)
+
+
+def print_table(kernels: list[Kernel], architecture: int) -> None:
+    print("| Kernel | Registers | Occupancy | Instructions | Global loads of 16 bytes, of all |")
+    print("|---|---|---|---|---|")
+    for kernel in kernels:
+        loads = [each.opcode for each in kernel.code if each.family() in ("LDG", "LDGSTS")]
+        print(
+            f"| `{kernel.name}` | {kernel.registers} | {kernel.occupancy(architecture):.0%} "
+            f"| {len(kernel.code)} | {sum('.128' in opcode for opcode in loads)} of {len(loads)} |"
+        )
+
+
+def check_attention(kernels: list[Kernel]) -> bool:
+    attention = [kernel for kernel in kernels if "_mma<" in kernel.name]
+    sound = len(attention) > 0
+    for kernel in attention:
+        loop = kernel.tensor_core_loop()
+        counts = ", ".join(f"{loop[family]} {family}" for family in WANTED_IN_LOOP)
+        spills = "spills" if kernel.spills() else "no spills"
+        print(f"{kernel.name}: {kernel.registers} registers, {spills}; its loop has {counts}")
+        sound = sound and not kernel.spills() and all(loop[family] > 0 for family in WANTED_IN_LOOP)
+    return sound
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parent.parent / "build")
     parser.add_argument("--architecture", type=int, choices=MOST_WARPS, default=90)
+    parser.add_argument(
+        "--check-attention",
+        action="store_true",
+        help="fail unless each attention kernel for tensor cores has HMMA, LDSM and LDGSTS in its loop, and no spills",
+    )
     args = parser.parse_args()
-    listing = args.build / "compile_commands.json"
-    entries = json.loads(listing.read_text()) if listing.exists() else []
-    entries = [entry for entry in entries if entry["file"].endswith(".cu") and "nvcc" in entry["command"]]
-    if not entries:
-        parser.error(f"{args.build} has no CUDA sources: run scripts/build with nvcc on PATH")
-
-    print("| File | Kernel | Registers | Occupancy | Global loads: instructions x bytes |")
-    print("|---|---|---|---|---|")
-    for entry in entries:
-        for kernel in kernels_of(entry["command"], entry["file"], args.architecture):
-            loads = ", ".join(f"{kernel.loads[size]} x {size}" for size in sorted(kernel.loads, reverse=True))
-            print(
-                f"| {Path(entry['file']).name} | `{kernel.name}` | {kernel.registers} "
-                f"| {kernel.occupancy(args.architecture):.0%} | {loads} |",
-                flush=True,
-            )
+    kernels = kernels_of(args.build / "kernels" / "libasr_kernels.a", args.architecture)
+    if not kernels:
+        parser.error(f"{args.build} has no such code: run scripts/build -DCMAKE_CUDA_ARCHITECTURES={args.architecture}")
+    if not args.check_attention:
+        print_table(kernels, args.architecture)
+    elif not check_attention(kernels):
+        raise SystemExit("attention does not use the tensor cores as it should")
 
 
 if __name__ == "__main__":

@@ -56,6 +56,14 @@ std::vector<Workload> workloads() {
        },
        [] { return cases::convolution({{20}, 1, 96, 96, {.time = Window::centred(128), .groups = 2}}); }},
       {"attention", [] { return cases::attention({Frames(4, 250), 12, 64}); }},
+      {"self-attention", [] { return cases::self_attention({Frames(4, 100), 4, 64}, true); }},
+      {"feed-forward", [=] { return cases::feed_forward(frames, width); }},
+      {"conv-gated", [=] { return cases::gated_convolution(frames, 256, 31); }},
+      {"conv-first",
+       [] {
+         return cases::first_convolutions({Frames(4, 16000), 1, 1, 128, {Window{10, 5, 0, 0}}},
+                                          {Window{3, 2, 0, 0}});
+       }},
       {"group-norm", [=] { return cases::group_norm(frames, width, width); }},
       {"weight-norm", [] { return cases::weight_norm({768, 128, 1, 48}); }},
       {"layer-norm", [=] { return cases::layer_norm(frames, width); }},

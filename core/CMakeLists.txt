@@ -1,6 +1,6 @@
 asr_library(core
-  SOURCES src/context.cpp src/crc32c.cpp src/device.cpp src/file.cpp src/host_memory.cpp src/pool.cpp src/profile.cpp
-          src/sequence.cpp src/shape.cpp src/tape.cpp src/tensor.cpp src/text_lines.cpp src/units.cpp src/utf8.cpp
+  SOURCES src/context.cpp src/crc32c.cpp src/device.cpp src/file.cpp src/host_memory.cpp src/padded_batch.cpp
+          src/pool.cpp src/profile.cpp src/sequence.cpp src/shape.cpp src/tape.cpp src/tensor.cpp src/text_lines.cpp src/units.cpp src/utf8.cpp
   LINKS OpenMP::OpenMP_CXX PkgConfig::asr_utf8proc Threads::Threads ZLIB::ZLIB)
 
 target_compile_definitions(asr_core PUBLIC $<BUILD_INTERFACE:ASR_CUDA=$<IF:$<BOOL:${ASR_WITH_CUDA}>,true,false>>)

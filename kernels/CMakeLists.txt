@@ -31,10 +31,12 @@ if(ASR_WITH_CUDA)
     src/cuda/libraries.cpp src/cuda/linear.cpp src/cuda/lstm.cpp src/cuda/lstm_plan.cpp src/cuda/product.cpp
     src/cuda/shared_library.cpp)
   target_link_libraries(asr_kernels PRIVATE ${CMAKE_DL_LIBS})
+  asr_cuda_sources(asr_kernels attention src/cuda/attention.cu src/cuda/attention_mma.cu src/cuda/attention_simt.cu)
   asr_cuda_sources(asr_kernels kernels
-    src/cuda/attention.cu src/cuda/ctc.cu src/cuda/gather.cu src/cuda/glu.cu src/cuda/group_norm.cu
-    src/cuda/joint.cu src/cuda/masking.cu src/cuda/normalization.cu src/cuda/optimizer.cu src/cuda/pointwise.cu
-    src/cuda/pruning.cu src/cuda/rotary.cu src/cuda/staging.cu src/cuda/transducer.cu src/cuda/weight_norm.cu)
+    src/cuda/column_sums.cu src/cuda/ctc.cu src/cuda/depthwise.cu src/cuda/first_convolution.cu src/cuda/fused_norm.cu
+    src/cuda/gather.cu src/cuda/glu.cu src/cuda/greedy.cu src/cuda/group_norm.cu src/cuda/joint.cu src/cuda/masking.cu
+    src/cuda/normalization.cu src/cuda/optimizer.cu src/cuda/pointwise.cu src/cuda/pruning.cu src/cuda/rotary.cu
+    src/cuda/staging.cu src/cuda/transducer.cu src/cuda/weight_norm.cu)
 endif()
 
 # Sizeless vectors cannot be members of a struct, and SSSE3 is not worth its compile time.

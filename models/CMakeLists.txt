@@ -8,7 +8,8 @@ endforeach()
 file(CONFIGURE OUTPUT presets.inc CONTENT "@ASR_PRESETS@" @ONLY)
 
 asr_library(models
-  SOURCES src/architecture.cpp src/blocks.cpp src/decoder.cpp src/description.cpp src/encoding.cpp src/joiner.cpp
+  SOURCES src/architecture.cpp src/blocks.cpp src/decoder.cpp src/description.cpp src/encoding.cpp
+          src/gpu_search.cpp src/joiner.cpp
           src/model.cpp src/network.cpp src/recognizer.cpp src/settings.cpp src/shared_model.cpp src/stored_model.cpp
           src/tensor_file.cpp src/transcriber.cpp src/transcriber_alignment.cpp src/transducer.cpp
           src/deepspeech/checkpoint.cpp src/deepspeech/export.cpp src/deepspeech/labels.cpp

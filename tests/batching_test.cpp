@@ -89,13 +89,13 @@ TEST_CASE("Batches are the same with any cache and depth, and the cache keeps on
   const FrontEnd front_end;
   const auto load = [&](FeatureStore& store, int depth) {
     Loader loader(store, plan, {}, Random(1), depth);
-    std::vector<Loader::Batch> batches(plan.size());
-    for (Loader::Batch& batch : batches) batch = loader.next();
+    std::vector<std::vector<std::vector<float>>> batches(plan.size());
+    for (auto& batch : batches) batch = loader.next()->utterances();
     return batches;
   };
   FeatureStore roomy(corpus, front_end, 1 << 30);
   FeatureStore cramped(corpus, front_end, 50'000);
-  const std::vector<Loader::Batch> batches = load(roomy, 1);
+  const auto batches = load(roomy, 1);
   CHECK((load(cramped, 4) == batches));
   for (std::size_t i = 0; i < plan.size(); ++i)
     CHECK(std::ssize(batches[i][0]) == 80 * front_end.frames(plan[i][0].samples));

@@ -13,7 +13,7 @@ git -C "$work/asr" -c user.name=test -c user.email=test@localhost commit --quiet
 cp -r "$root/tests/embedding/fetching" "$work/project"
 # One instruction set, and no GPU, keep it quick.
 cmake -S "$work/project" -B "$work/build" -G Ninja --log-level=ERROR -DASR_URL="file://$work/asr" -DASR_CUDA=OFF \
-  -DCMAKE_UNITY_BUILD=ON -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_FLAGS='-fsanitize=thread -O1 -g1 -DHWY_COMPILE_ONLY_STATIC'
+  -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_FLAGS='-fsanitize=thread -O1 -g1 -DHWY_COMPILE_ONLY_STATIC'
 cmake --build "$work/build" --parallel "$(nproc)"
 
 # ThreadSanitizer cannot start where addresses are randomised as widely as recent kernels do it.

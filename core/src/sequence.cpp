@@ -13,26 +13,10 @@ Lengths::Lengths(Context& ctx, std::vector<std::int32_t> lengths) : host_(std::m
 
 Index Lengths::longest() const { return host_.empty() ? 0 : std::ranges::max(host_); }
 
-Sequence Sequence::from_host(Context& ctx, std::span<const std::vector<float>> utterances, Index width) {
-  std::vector<std::int32_t> frames;
-  for (const std::vector<float>& utterance : utterances) {
-    require(width > 0 && std::ssize(utterance) % width == 0, "{} values are not whole frames of width {}",
-            utterance.size(), width);
-    frames.push_back(static_cast<std::int32_t>(std::ssize(utterance) / width));
-  }
-  Lengths lengths(ctx, std::move(frames));
-  const Shape shape{lengths.batch(), lengths.longest(), width};
-  std::vector<float> padded(shape.elements());
-  for (Index row = 0; row < shape[0]; ++row) {
-    std::ranges::copy(utterances[row], padded.begin() + (row * shape[1] * width));
-  }
-  return {Tensor::from_host(ctx, shape, padded), std::move(lengths)};
-}
-
-void require_sequence(const Context& ctx, std::string_view op, const Sequence& sequence) {
+void require_sequence(const Context& ctx, std::string_view op, const Sequence& sequence, DType type) {
   const Shape& shape = sequence.values.shape();
   require(shape.rank() == 3 && shape[2] > 0, "{}: the input must be [batch, time, width], not {}", op, shape);
-  require_tensor(ctx, op, "the input", sequence.values, shape);
+  require_tensor(ctx, op, "the input", sequence.values, shape, type);
   require(sequence.lengths.batch() == shape[0] && sequence.lengths.longest() <= shape[1],
           "{}: {} lengths, the longest {}, do not fit an input of shape {}", op, sequence.lengths.batch(),
           sequence.lengths.longest(), shape);

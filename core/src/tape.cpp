@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "asr/core/check.h"
+#include "asr/core/tape_access.h"
 
 namespace asr {
 
@@ -82,11 +83,19 @@ void Tape::backward() {
   std::vector<Node> nodes = std::exchange(nodes_, {});
   const auto actions = std::exchange(actions_, {});
   first_uses_.clear();
+  deferred_.reset();  // of a pass that threw
+  const auto finish_deferred = [this] {
+    if (deferred_) deferred_->finish(ctx_);
+  };
   for (auto action = actions.begin();; nodes.pop_back()) {
-    for (; action != actions.end() && action->first >= nodes.size(); ++action) action->second();
-    if (nodes.empty()) return;
+    for (; action != actions.end() && action->first >= nodes.size(); ++action) {
+      finish_deferred();
+      action->second();
+    }
+    if (nodes.empty()) break;
     if (std::ranges::any_of(nodes.back().outputs, &Gradient::reached)) nodes.back().step();
   }
+  finish_deferred();
 }
 
 }  // namespace asr

@@ -4,6 +4,7 @@
 #include "asr/core/context_access.h"
 #include "asr/core/pool.h"
 #include "asr/core/profile.h"
+#include "asr/core/tape_access.h"
 
 namespace asr {
 namespace {
@@ -23,6 +24,7 @@ void require_bytes(const Tensor& tensor, std::size_t bytes) {
 
 struct Gradient::Slot {
   Index elements;
+  DType type;
   Tensor buffer;  // flat
 };
 
@@ -30,11 +32,23 @@ bool Gradient::reached() const { return slot_ && slot_->buffer.defined(); }
 
 Tensor Gradient::tensor(Context& ctx) const {
   require(slot_ != nullptr, "this tensor has no gradient: it is not tracked, or was computed without a tape");
-  if (!reached()) slot_->buffer = Tensor::zeros(ctx, {slot_->elements});
+  if (!reached()) slot_->buffer = Tensor::zeros(ctx, {slot_->elements}, slot_->type);
   return slot_->buffer.slice(offset_, offset_ + shape_.elements()).reshape(shape_);
 }
 
 float* Gradient::data(Context& ctx) const { return slot_ ? tensor(ctx).data() : nullptr; }
+
+Tensor TapeAccess::claim(Context& ctx, const Gradient& gradient) {
+  Gradient::Slot& slot = *gradient.slot_;
+  if (gradient.reached() || gradient.shape_.elements() != slot.elements) return {};
+  slot.buffer = Tensor::empty(ctx, {slot.elements}, slot.type);
+  return slot.buffer;
+}
+
+void TapeAccess::share_gradient(Tensor& copy, const Tensor& original) {
+  copy.gradient_slot_ = original.gradient_slot_;
+  copy.gradient_offset_ = original.gradient_offset_;
+}
 
 Tensor Tensor::empty(Context& ctx, const Shape& shape, DType type) {
   const std::size_t bytes = static_cast<std::size_t>(shape.elements()) * size_of(type);
@@ -107,10 +121,11 @@ Tensor Tensor::slice(Index begin, Index end) const {
 Gradient Tensor::track() { return track(Tensor()); }
 
 Gradient Tensor::track(const Tensor& buffer) {
-  require(defined() && type_ == DType::f32, "only f32 tensors have gradients");
-  buffer.require_type(DType::f32);
+  require(defined() && (type_ == DType::f32 || type_ == DType::bf16),
+          "only f32 and bf16 tensors have gradients");
+  buffer.require_type(type_);
   gradient_slot_ = std::make_shared<Gradient::Slot>(
-      Gradient::Slot{elements(), buffer.defined() ? buffer.reshape({elements()}) : Tensor()});
+      Gradient::Slot{elements(), type_, buffer.defined() ? buffer.reshape({elements()}) : Tensor()});
   gradient_offset_ = 0;
   return gradient();
 }
@@ -129,10 +144,10 @@ void Tensor::require_type(DType type) const {
 }
 
 void require_tensor(const Context& ctx, std::string_view op, std::string_view name, const Tensor& tensor,
-                    const Shape& shape) {
+                    const Shape& shape, DType type) {
   require(tensor.defined(), "{}: {} is missing", op, name);
-  require(tensor.dtype() == DType::f32 && tensor.shape() == shape, "{}: {} must be f32 {}, not {} {}", op,
-          name, shape, to_string(tensor.dtype()), tensor.shape());
+  require(tensor.dtype() == type && tensor.shape() == shape, "{}: {} must be {} {}, not {} {}", op, name,
+          to_string(type), shape, to_string(tensor.dtype()), tensor.shape());
   require(tensor.device() == ctx.device(), "{}: {} is on {}, but the context is on {}", op, name,
           to_string(tensor.device()), to_string(ctx.device()));
 }

@@ -51,23 +51,47 @@ std::vector<float> FeatureStore::samples(const Example& example) const {
   }
 }
 
+std::shared_ptr<PinnedBuffers> reserve_pinned(Context& ctx, const FrontEnd& front_end,
+                                              std::span<const std::vector<Example>> plan, Index batches) {
+  Index most_frames = 0;
+  for (const std::vector<Example>& batch : plan) {
+    for (const Example& example : batch)
+      most_frames = std::max(most_frames, std::ssize(batch) * front_end.frames(example.samples));
+  }
+  return PinnedBuffers::reserve(ctx, std::min(batches, std::ssize(plan)),
+                                {most_frames, front_end.options().width()});
+}
+
 Loader::Loader(FeatureStore& store, std::span<const std::vector<Example>> batches, Augmentation augmentation,
-               Random random, int depth, Priority priority, Source source)
+               Random random, int depth, Priority priority, Source source,
+               std::shared_ptr<PinnedBuffers> pinned)
     : store_(store),
       waiting_(batches),
       augmentation_(std::move(augmentation)),
       random_(random),
       priority_(priority),
-      source_(std::move(source)) {
+      source_(std::move(source)),
+      pinned_(std::move(pinned)) {
   for (int i = 0; i < depth; ++i) start_next();
 }
 
 Loader::Batch Loader::next() {
   require(!ahead_.empty(), "the loader has no batch left");
-  std::future<Batch> first = std::move(ahead_.front());
+  const std::shared_future<Batch> first = std::move(ahead_.front());
   ahead_.pop_front();
   start_next();
   return first.get();
+}
+
+void Loader::upload_ahead(Context& ctx) {
+  if (!pinned_ || ahead_.empty()) return;
+  Batch batch;
+  try {
+    batch = ahead_.front().get();
+  } catch (const Error&) {
+    return;  // `next` throws it, in its turn
+  }
+  batch->start_upload(ctx);
 }
 
 void Loader::start_next() {
@@ -75,12 +99,12 @@ void Loader::start_next() {
   ahead_.push_back(
       std::async(std::launch::async, [this, examples = std::span(waiting_.front()), number = started_++] {
         if (priority_ == Priority::low) setpriority(PRIO_PROCESS, gettid(), PRIO_MAX - 1);
-        Batch batch;
+        std::vector<std::vector<float>> batch;
         for (const Example& example : examples) {
           batch.push_back(source_ ? source_(example, number) : store_.features(example));
           mask_features(batch.back(), store_.width(), augmentation_, random_.fork(example.utterance));
         }
-        return batch;
+        return std::make_shared<PaddedBatch>(std::move(batch), store_.width(), pinned_.get());
       }));
   waiting_ = waiting_.subspan(1);
 }

@@ -17,21 +17,22 @@ void CtcSearch::advance(std::span<const float> logits) {
     if (beam_) {
       beam_->advance(logits.first(classes_));
     } else {
-      take_best_class(logits.first(classes_));
+      const std::span<const float> scores = logits.first(classes_);
+      const std::int32_t symbol = best_class(scores);
+      extend_ctc_path(best_, frame_, symbol, scores[symbol] - log_normalizer(scores), classes_ - 1);
     }
   }
 }
 
-void CtcSearch::take_best_class(std::span<const float> scores) {
-  require_numbers(scores);
-  const std::int32_t symbol = best_class(scores);
-  const double log_probability = scores[symbol] - log_normalizer(scores);
-  best_.score += log_probability;
-  if (symbol == classes_ - 1) return;
-  Path& path = best_.path;
-  if (path.empty() || path.back().symbol != symbol || path.back().end != frame_)
-    path.push_back({symbol, frame_, frame_, impossible});
-  path.back().end = frame_ + 1;
+void extend_ctc_path(ScoredPath& best, Index frame, std::int32_t symbol, double log_probability,
+                     Index blank) {
+  require_number(log_probability);
+  best.score += log_probability;
+  if (symbol == blank) return;
+  Path& path = best.path;
+  if (path.empty() || path.back().symbol != symbol || path.back().end != frame)
+    path.push_back({symbol, frame, frame, impossible});
+  path.back().end = frame + 1;
   path.back().log_probability = std::max(path.back().log_probability, log_probability);
 }
 

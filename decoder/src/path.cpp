@@ -2,9 +2,15 @@
 
 #include <cmath>
 
+#include "asr/core/check.h"
 #include "asr/core/utf8.h"
 
 namespace asr {
+
+void require_number(double score) {
+  require(std::isfinite(score),
+          "the model's scores are NaN or infinite: its weights are damaged, or its training diverged");
+}
 
 Transcript spell(const Path& path, std::span<const std::string> spellings, double frame_seconds,
                  double longest_gap) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "asr/core/check.h"
+#include "asr/decoder/path.h"
 #include "asr/decoder/search_options.h"
 
 namespace asr {
@@ -24,9 +25,8 @@ inline double log_add(double a, double b) {
 
 inline void require_numbers(std::span<const float> logits) {
   const auto is_number = [](float logit) { return logit < std::numeric_limits<float>::infinity(); };
-  require(
-      std::ranges::all_of(logits, is_number) && (logits.empty() || std::isfinite(std::ranges::max(logits))),
-      "the model's scores are NaN or infinite: its weights are damaged, or its training diverged");
+  if (!logits.empty())
+    require_number(std::ranges::all_of(logits, is_number) ? std::ranges::max(logits) : impossible);
 }
 
 inline std::int32_t best_class(std::span<const float> logits) {

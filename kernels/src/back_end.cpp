@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "asr/core/gpus.h"
+#include "asr/kernels/fused.h"
 #include "back_ends.h"
 
 namespace asr::kernels {
@@ -18,6 +19,20 @@ BackEndInfo start_back_end(Context& ctx) {
     if (ctx.device().kind == Device::Kind::cuda) return cuda::start(ctx);
   }
   return cpu::start(ctx);
+}
+
+DType activation_type(Context& ctx) {
+  if constexpr (built_with_cuda) {
+    if (ctx.device().kind == Device::Kind::cuda) return cuda::operand_type(ctx);
+  }
+  return DType::f32;
+}
+
+bool attends_on_tensor_cores(Context& ctx) {
+  if constexpr (built_with_cuda) {
+    if (ctx.device().kind == Device::Kind::cuda) return cuda::has_bf16_mma(cuda::gpu_of(ctx));
+  }
+  return false;
 }
 
 std::string describe(Context& ctx) {

@@ -1,12 +1,16 @@
 #include "asr/layers/convolution.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "asr/core/check.h"
 #include "asr/core/tape.h"
-#include "asr/core/weight_cache.h"
+
 #include "asr/kernels/convolution.h"
+#include "asr/kernels/fused.h"
 #include "asr/kernels/weight_norm.h"
+#include "asr/layers/pointwise.h"
+#include "operands.h"
 
 namespace asr {
 namespace {
@@ -27,6 +31,148 @@ kernels::ConvolutionAxis axis_of(const Window& window) {
   return {window.kernel, window.stride, window.pad_before};
 }
 
+// A convolution's checked shape, with the lengths that it points to.
+class ConvolutionSite {
+ public:
+  // `width` is that of the frames that are convolved, which is not x's if they are gated.
+  ConvolutionSite(Context& ctx, const Sequence& x, Index width, const ConvolutionWeights& convolution)
+      : input_lengths_(x.lengths), output_lengths_(x.lengths) {
+    const Tensor& weight = convolution.weight.values();
+    const ConvolutionOptions& options = convolution.options;
+    require(weight.shape().rank() == 4,
+            "convolution: the weight must be [outputs, time, bands, channels], not {}", weight.shape());
+    const Index outputs = weight.dim(0);
+    const Index channels = weight.dim(3) * options.groups;
+    require_options(options, channels, outputs);
+    require_tensor(ctx, "convolution", "the weight", weight,
+                   {outputs, options.time.kernel, options.band.kernel, weight.dim(3)});
+    if (convolution.bias.defined())
+      require_tensor(ctx, "convolution", "the bias", convolution.bias, {outputs});
+    const Index bands = width / channels;
+    const Index output_bands = options.band.output_length(bands);
+    require(width % channels == 0 && output_bands > 0,
+            "convolution: a weight of shape {} in {} groups does not fit an input of shape {}",
+            weight.shape(), options.groups, x.values.shape());
+
+    std::vector<std::int32_t> frames;
+    for (const std::int32_t length : x.lengths.host())
+      frames.push_back(static_cast<std::int32_t>(options.time.output_length(length)));
+    if (!std::ranges::equal(frames, x.lengths.host())) output_lengths_ = Lengths(ctx, std::move(frames));
+    shape_ = {.input = {.time = x.time()},
+              .output = {.time = options.time.output_length(x.time())},
+              .input_channels = channels,
+              .output_channels = outputs,
+              .groups = options.groups,
+              .input_bands = bands,
+              .output_bands = output_bands,
+              .time = axis_of(options.time),
+              .band = axis_of(options.band)};
+  }
+
+  kernels::ConvolutionShape shape() const {
+    kernels::ConvolutionShape shape = shape_;
+    shape.input = kernels::frames_of(input_lengths_, shape_.input.time);
+    shape.output = kernels::frames_of(output_lengths_, shape_.output.time);
+    return shape;
+  }
+
+  Sequence empty_output(Context& ctx, DType type) const {
+    const Shape shape{output_lengths_.batch(), shape_.output.time,
+                      shape_.output_bands * shape_.output_channels};
+    return {Tensor::empty(ctx, shape, type), output_lengths_};
+  }
+
+ private:
+  Lengths input_lengths_;
+  Lengths output_lengths_;
+  kernels::ConvolutionShape shape_{};
+};
+
+Sequence convolve_frames(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution,
+                         const Tensor& bias, DType type) {
+  require_activations(ctx, "convolution", x);
+  const ConvolutionSite site(ctx, x, x.width(), convolution);
+  const Weight& weight = convolution.weight;
+  Sequence y = site.empty_output(ctx, type);
+  launch(ctx, kernels::ConvolutionForward{site.shape(), x.values, weight.view(), bias.data(), y.values});
+
+  if (Tape* tape = Tape::recording(ctx, {x.values, weight.values(), bias})) {
+    const Gradient dy = y.values.track();
+    tape->record({dy}, [=, &ctx] {
+      launch(ctx,
+             kernels::ConvolutionBackward{site.shape(), x.values, weight.view(), dy.tensor(ctx),
+                                          gradient_output(ctx, x.values.gradient()),
+                                          weight.values().gradient().data(ctx), bias.gradient().data(ctx)});
+    });
+  }
+  return y;
+}
+
+bool suits_first_convolution(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution,
+                             const NormWeights* norm, const PointwiseSteps& steps) {
+  const Tensor& weight = convolution.weight.values();
+  const ConvolutionOptions& options = convolution.options;
+  if (!on_gpu(ctx) || !convolution.is_parameter || weight.shape().rank() != 4 ||
+      weight.dim(3) * options.groups != 1)
+    return false;
+  if (x.values.dtype() != DType::f32 || x.values.gradient() || steps.dropout > 0 ||
+      steps.residual != nullptr || steps.scale != 1)
+    return false;
+  if (!kernels::FirstConvolution::suits(weight.dim(1) * weight.dim(2), weight.dim(0)) ||
+      !kernels::is_aligned(convolution.bias.raw()))
+    return false;
+  if (norm == nullptr) return true;
+  const bool is_trained = ctx.tape() != nullptr && (weight.gradient() || convolution.bias.gradient() ||
+                                                    norm->scale.gradient() || norm->shift.gradient());
+  return !is_trained && norm->groups == weight.dim(0) && options.band.output_length(x.width()) == 1 &&
+         kernels::is_aligned(norm->shift.raw());
+}
+
+Sequence first_convolution(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution,
+                           const NormWeights& norm, const PointwiseSteps& steps) {
+  const ConvolutionSite site(ctx, x, x.width(), convolution);
+  const Tensor& weight = convolution.weight.values();
+  const Tensor& bias = convolution.bias;
+  const auto describe = [=, function = steps.activation, ceiling = steps.ceiling] {
+    return kernels::FirstConvolution{site.shape(),    function,      ceiling,
+                                     x.values.data(), weight.data(), bias.data()};
+  };
+  Sequence y = site.empty_output(ctx, type_for(ctx, steps.use));
+  launch_on_gpu(ctx, kernels::FirstConvolutionForward{describe(), norm.scale.data(), norm.shift.data(),
+                                                      norm.epsilon, y.values});
+
+  if (Tape* tape = Tape::recording(ctx, {weight, bias})) {
+    const Gradient dy = y.values.track();
+    tape->record({dy}, [=, &ctx] {
+      launch_on_gpu(ctx,
+                    kernels::FirstConvolutionBackward{describe(), dy.tensor(ctx), weight.gradient().data(ctx),
+                                                      bias.gradient().data(ctx), pending_sums(ctx, *tape)});
+    });
+  }
+  return y;
+}
+
+Branch gated_depthwise(Context& ctx, const Branch& x, const ConvolutionWeights& convolution,
+                       const ConvolutionSite& site) {
+  const Tensor& input = x.values.values;
+  const Tensor& weight = convolution.weight.values();
+  const auto describe = [=, bias = x.bias] {
+    return kernels::Depthwise{site.shape(), true, input, bias.data(), weight.data()};
+  };
+  Sequence y = site.empty_output(ctx, type_for(ctx, Use::operand));
+  launch_on_gpu(ctx, kernels::DepthwiseForward{describe(), nullptr, y.values});
+
+  if (Tape* tape = Tape::recording(ctx, {input, x.bias, weight})) {
+    const Gradient dy = y.values.track();
+    tape->record({dy}, [=, &ctx, dbias = x.bias.gradient()] {
+      launch_on_gpu(ctx, kernels::DepthwiseBackward{describe(), dy.tensor(ctx),
+                                                    gradient_output(ctx, input.gradient()), dbias.data(ctx),
+                                                    weight.gradient().data(ctx), pending_sums(ctx, *tape)});
+    });
+  }
+  return {y, convolution.bias};
+}
+
 }  // namespace
 
 Index Window::output_length(Index length) const {
@@ -37,50 +183,37 @@ Index Window::output_length(Index length) const {
 Sequence convolution(Context& ctx, const Sequence& x, const Tensor& weight, const Tensor& bias,
                      const ConvolutionOptions& options) {
   require_sequence(ctx, "convolution", x);
-  require(weight.shape().rank() == 4,
-          "convolution: the weight must be [outputs, time, bands, channels], not {}", weight.shape());
-  const Index outputs = weight.dim(0);
-  const Index channels = weight.dim(3) * options.groups;
-  require_options(options, channels, outputs);
-  require_tensor(ctx, "convolution", "the weight", weight,
-                 {outputs, options.time.kernel, options.band.kernel, weight.dim(3)});
-  if (bias.defined()) require_tensor(ctx, "convolution", "the bias", bias, {outputs});
-  const Index bands = x.width() / channels;
-  const Index output_bands = options.band.output_length(bands);
-  require(x.width() % channels == 0 && output_bands > 0,
-          "convolution: a weight of shape {} in {} groups does not fit an input of shape {}", weight.shape(),
-          options.groups, x.values.shape());
+  return convolve_frames(ctx, x, {weight, bias, options}, bias, DType::f32);
+}
 
-  std::vector<std::int32_t> frames;
-  for (const std::int32_t length : x.lengths.host()) {
-    frames.push_back(static_cast<std::int32_t>(options.time.output_length(length)));
-  }
-  const Lengths lengths(ctx, std::move(frames));
-  const Index time = options.time.output_length(x.time());
-  const auto shape = [=] {
-    return kernels::ConvolutionShape{.input = kernels::frames_of(x),
-                                     .output = kernels::frames_of(lengths, time),
-                                     .input_channels = channels,
-                                     .output_channels = outputs,
-                                     .groups = options.groups,
-                                     .input_bands = bands,
-                                     .output_bands = output_bands,
-                                     .time = axis_of(options.time),
-                                     .band = axis_of(options.band)};
-  };
-  Sequence y{Tensor::empty(ctx, {x.batch(), time, output_bands * outputs}), lengths};
-  launch(ctx,
-         kernels::ConvolutionForward{shape(), x.values.data(), weight.data(), bias.data(), y.values.data()});
+Branch convolution_branch(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution) {
+  if (!on_gpu(ctx)) return convolve_frames(ctx, x, convolution, convolution.bias, DType::f32);
+  return {convolve_frames(ctx, x, convolution, {}, type_for(ctx, Use::operand)), convolution.bias};
+}
 
-  if (Tape* tape = Tape::recording(ctx, {x.values, weight, bias})) {
-    const Gradient dy = y.values.track();
-    tape->record({dy}, [=, &ctx] {
-      launch(ctx, kernels::ConvolutionBackward{shape(), x.values.data(), weight.data(), dy.data(ctx),
-                                               x.values.gradient().data(ctx), weight.gradient().data(ctx),
-                                               bias.gradient().data(ctx)});
-    });
+Sequence convolution_layer(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution,
+                           const NormWeights* norm, const PointwiseSteps& steps) {
+  require_activations(ctx, "convolution", x);
+  if (suits_first_convolution(ctx, x, convolution, norm, steps))
+    return first_convolution(ctx, x, convolution, norm != nullptr ? *norm : NormWeights(), steps);
+  if (norm == nullptr)
+    return fused_pointwise(ctx, "convolution", convolution_branch(ctx, x, convolution), steps);
+  const Sequence y = convolve_frames(ctx, x, convolution, convolution.bias, DType::f32);
+  return fused_pointwise(ctx, "convolution",
+                         group_norm(ctx, y, norm->scale, norm->shift, norm->groups, norm->epsilon), steps);
+}
+
+Branch gated_convolution(Context& ctx, const Branch& x, const ConvolutionWeights& convolution) {
+  require_activations(ctx, "convolution", x.values);
+  const Index width = x.values.width();
+  if (on_gpu(ctx) && convolution.is_parameter && width % 2 == 0 &&
+      (!x.bias.defined() || x.bias.elements() == width)) {
+    const ConvolutionSite site(ctx, x.values, width / 2, convolution);
+    if (kernels::Depthwise::suits(site.shape()) && kernels::is_aligned(x.values.values.raw()) &&
+        kernels::is_aligned(x.bias.raw()))
+      return gated_depthwise(ctx, x, convolution, site);
   }
-  return y;
+  return convolution_branch(ctx, glu(ctx, fused_pointwise(ctx, "glu", x, {})), convolution);
 }
 
 Tensor weight_norm(Context& ctx, const Tensor& direction, const Tensor& gain) {
@@ -113,7 +246,7 @@ Convolution::Convolution(Parameters& parameters, const std::string& name, Index 
   const Shape shape{outputs, options.time.kernel, options.band.kernel, channels / options.groups};
   const Index inputs = shape.elements() / outputs;
   const Initializer initializer = parameters.for_weights(inputs, outputs);
-  weight_ = &parameters.add(name + ".weight", shape, initializer);
+  weight_ = &Weights::add(parameters, name + ".weight", shape, initializer);
   if (extras.gain) {
     // A new tap's expected norm, so that the weight starts as it would without a gain.
     const float norm = initializer.spread * std::sqrt(static_cast<float>(outputs * shape[2] * shape[3]) / 3);
@@ -122,11 +255,17 @@ Convolution::Convolution(Parameters& parameters, const std::string& name, Index 
   if (extras.bias) bias_ = &parameters.add(name + ".bias", {outputs}, parameters.for_biases(inputs));
 }
 
+ConvolutionWeights Modules::weights_of(Context& ctx, const Convolution& convolution) {
+  const Tensor bias = convolution.bias_ != nullptr ? convolution.bias_->value : Tensor();
+  if (convolution.gain_ == nullptr) return {*convolution.weight_, bias, convolution.options_};
+  return {weight_norm(ctx, convolution.weight_->values(), convolution.gain_->value), bias,
+          convolution.options_, false};
+}
+
 Sequence Convolution::operator()(Context& ctx, const Sequence& x) const {
-  const Tensor bias = bias_ != nullptr ? bias_->value : Tensor();
-  if (gain_ == nullptr) return convolution(ctx, x, weight_->value, bias, options_);
-  const WeightCache::Use no_cache(ctx, nullptr);  // the weight's address will soon be another's
-  return convolution(ctx, x, weight_norm(ctx, weight_->value, gain_->value), bias, options_);
+  require_sequence(ctx, "convolution", x);
+  const ConvolutionWeights own = Modules::weights_of(ctx, *this);
+  return convolve_frames(ctx, x, own, own.bias, DType::f32);
 }
 
 }  // namespace asr

@@ -6,6 +6,15 @@
 #include "asr/core/random.h"
 
 namespace asr {
+namespace {
+
+// All of a batch's layers share one copy.
+struct UploadedUtterances {
+  std::vector<std::int64_t> host;
+  Tensor device;
+};
+
+}  // namespace
 
 Dropout::Dropout(Context& ctx, std::string_view op, float rate, std::string_view layer, Index batch)
     : rate_(ctx.tape() != nullptr ? rate : 0),
@@ -19,7 +28,10 @@ Dropout::Dropout(Context& ctx, std::string_view op, float rate, std::string_view
   }
   require(std::ssize(indices) == batch, "dropout: the random state names {} utterances, but the batch has {}",
           indices.size(), batch);
-  utterances_ = Tensor::from_host(ctx, {batch}, indices);
+  auto& latest = ContextAccess::cache<UploadedUtterances>(ctx);
+  if (!latest.device.defined() || latest.host != indices)
+    latest = {indices, Tensor::from_host(ctx, {batch}, indices)};
+  utterances_ = latest.device;
 }
 
 }  // namespace asr

@@ -1,40 +1,68 @@
 #include "asr/layers/linear.h"
 
 #include "asr/core/check.h"
-#include "asr/core/tape.h"
 #include "asr/kernels/linear.h"
+#include "operands.h"
 
 namespace asr {
+namespace {
 
-Sequence linear(Context& ctx, const Sequence& x, const Tensor& weight, const Tensor& bias) {
-  require_sequence(ctx, "linear", x);
-  require(weight.shape().rank() == 2 && weight.elements() > 0,
-          "linear: the weight must be [outputs, inputs], not {}", weight.shape());
-  const Index outputs = weight.dim(0);
-  require_tensor(ctx, "linear", "the weight", weight, {outputs, x.width()});
+Sequence multiply_frames(Context& ctx, const Sequence& x, const Weight& weight, const Tensor& bias,
+                         DType type) {
+  require_activations(ctx, "linear", x);
+  const Tensor& values = weight.values();
+  require(values.shape().rank() == 2 && values.elements() > 0,
+          "linear: the weight must be [outputs, inputs], not {}", values.shape());
+  const Index outputs = values.dim(0);
+  require_tensor(ctx, "linear", "the weight", values, {outputs, x.width()});
   if (bias.defined()) require_tensor(ctx, "linear", "the bias", bias, {outputs});
 
-  const auto shape = [x, outputs] { return kernels::LinearShape{kernels::frames_of(x), x.width(), outputs}; };
-  Sequence y{Tensor::empty(ctx, {x.batch(), x.time(), outputs}), x.lengths};
-  launch(ctx, kernels::LinearForward{shape(), x.values.data(), weight.data(), bias.data(), y.values.data()});
+  const Sequence operand{as_operand(ctx, x), x.lengths};
+  const auto shape = [operand, outputs] {
+    return kernels::LinearShape{kernels::frames_of(operand), operand.width(), outputs};
+  };
+  Sequence y{Tensor::empty(ctx, {x.batch(), x.time(), outputs}, type), x.lengths};
+  launch(ctx, kernels::LinearForward{shape(), operand.values, weight.view(), bias.data(), y.values});
 
-  if (Tape* tape = Tape::recording(ctx, {x.values, weight, bias})) {
+  if (Tape* tape = Tape::recording(ctx, {x.values, values, bias})) {
     const Gradient dy = y.values.track();
-    tape->record({dy}, [=, &ctx] {
-      launch(ctx, kernels::LinearBackward{shape(), x.values.data(), weight.data(), dy.data(ctx),
-                                          x.values.gradient().data(ctx), weight.gradient().data(ctx),
+    tape->record({dy}, [=, &ctx, dx = x.values.gradient()] {
+      launch(ctx, kernels::LinearBackward{shape(), operand.values, weight.view(), dy.tensor(ctx),
+                                          gradient_output(ctx, dx), weight.values().gradient().data(ctx),
                                           bias.gradient().data(ctx)});
     });
   }
   return y;
 }
 
+}  // namespace
+
+Sequence linear(Context& ctx, const Sequence& x, const Tensor& weight, const Tensor& bias) {
+  require_sequence(ctx, "linear", x);
+  return linear_in_f32(ctx, x, weight, bias);
+}
+
+Sequence linear_in_f32(Context& ctx, const Sequence& x, const Weight& weight, const Tensor& bias) {
+  return multiply_frames(ctx, x, weight, bias, DType::f32);
+}
+
+Branch linear_branch(Context& ctx, const Sequence& x, const Weight& weight, const Tensor& bias) {
+  if (!on_gpu(ctx)) return linear_in_f32(ctx, x, weight, bias);
+  return {multiply_frames(ctx, x, weight, {}, type_for(ctx, Use::operand)), bias};
+}
+
 Linear::Linear(Parameters& parameters, const std::string& name, Index inputs, Index outputs)
-    : weight_(&parameters.add(name + ".weight", {outputs, inputs}, parameters.for_weights(inputs, outputs))),
+    : weight_(&Weights::add(parameters, name + ".weight", {outputs, inputs},
+                            parameters.for_weights(inputs, outputs))),
       bias_(&parameters.add(name + ".bias", {outputs}, parameters.for_biases(inputs))) {}
 
 Sequence Linear::operator()(Context& ctx, const Sequence& x) const {
-  return linear(ctx, x, weight_->value, bias_->value);
+  require_sequence(ctx, "linear", x);
+  return linear_in_f32(ctx, x, *weight_, bias_->value);
+}
+
+Branch Modules::branch(Context& ctx, const Linear& linear, const Sequence& x) {
+  return linear_branch(ctx, x, *linear.weight_, linear.bias_->value);
 }
 
 }  // namespace asr

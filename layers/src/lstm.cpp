@@ -3,6 +3,7 @@
 #include "asr/core/check.h"
 #include "asr/core/tape.h"
 #include "asr/kernels/lstm.h"
+#include "operands.h"
 
 namespace asr {
 namespace {
@@ -52,9 +53,8 @@ kernels::LstmWeights<float> gradients_of(Context& ctx, const LstmWeights& weight
           weights.bias.gradient().data(ctx), weights.projection.gradient().data(ctx)};
 }
 
-}  // namespace
-
-LstmResult lstm(Context& ctx, const Sequence& x, const LstmWeights& weights, const LstmState& initial) {
+LstmResult run_lstm(Context& ctx, const Sequence& x, const LstmWeights& weights, const LstmState& initial,
+                    kernels::PreparedForms* prepared) {
   require_fit(ctx, x, weights, initial);
   const kernels::LstmShape shape = shape_of(x, weights);
   Tensor y = Tensor::empty(ctx, {x.batch(), x.time(), shape.directions * shape.outputs()});
@@ -69,7 +69,8 @@ LstmResult lstm(Context& ctx, const Sequence& x, const LstmWeights& weights, con
                                    .initial = {initial.hidden.data(), initial.cell.data()},
                                    .y = y.data(),
                                    .last = {last.hidden.data(), last.cell.data()},
-                                   .reserve = tape != nullptr ? &reserve : nullptr});
+                                   .reserve = tape != nullptr ? &reserve : nullptr,
+                                   .prepared = prepared});
 
   if (tape != nullptr) {
     const Gradient dy = y.track();
@@ -85,12 +86,18 @@ LstmResult lstm(Context& ctx, const Sequence& x, const LstmWeights& weights, con
                       .reserve = &reserve,
                       .dy = dy.data(ctx),
                       .dlast = {dhidden.data(ctx), dcell.data(ctx)},
-                      .dx = x.values.gradient().data(ctx),
+                      .dx = gradient_output(ctx, x.values.gradient()),
                       .dweights = gradients_of(ctx, weights),
                       .dinitial = {initial.hidden.gradient().data(ctx), initial.cell.gradient().data(ctx)}});
     });
   }
   return {{y, x.lengths}, last};
+}
+
+}  // namespace
+
+LstmResult lstm(Context& ctx, const Sequence& x, const LstmWeights& weights, const LstmState& initial) {
+  return run_lstm(ctx, x, weights, initial, nullptr);
 }
 
 Lstm::Lstm(Parameters& parameters, const std::string& name, Index inputs, const LstmOptions& options) {
@@ -101,7 +108,7 @@ Lstm::Lstm(Parameters& parameters, const std::string& name, Index inputs, const 
   const Initializer initializer = parameters.initialization() == Initialization::glorot
                                       ? parameters.for_weights(inputs + outputs, gates)
                                       : Initializer::for_fan_in(options.hidden);
-  input_ = &parameters.add(name + ".input", {directions, gates, inputs}, initializer);
+  input_ = &Weights::add(parameters, name + ".input", {directions, gates, inputs}, initializer);
   recurrent_ = &parameters.add(name + ".recurrent", {directions, gates, outputs}, initializer);
   const auto of_forget_gate = [&](Index element) {
     return element % gates / options.hidden == 1 ? options.forget_bias : 0;
@@ -115,7 +122,8 @@ Lstm::Lstm(Parameters& parameters, const std::string& name, Index inputs, const 
 
 LstmResult Lstm::operator()(Context& ctx, const Sequence& x, const LstmState& initial) const {
   const Tensor projection = projection_ != nullptr ? projection_->value : Tensor();
-  return lstm(ctx, x, {input_->value, recurrent_->value, bias_->value, projection}, initial);
+  return run_lstm(ctx, x, {input_->values(), recurrent_->value, bias_->value, projection}, initial,
+                  input_->prepared());
 }
 
 }  // namespace asr

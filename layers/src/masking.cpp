@@ -3,6 +3,7 @@
 #include "asr/core/check.h"
 #include "asr/core/tape.h"
 #include "asr/kernels/masking.h"
+#include "operands.h"
 
 namespace asr {
 
@@ -22,7 +23,7 @@ Sequence mask(Context& ctx, const Sequence& x, const Tensor& fill, const std::ve
   if (Tape* tape = Tape::recording(ctx, {x.values, fill})) {
     const Gradient dy = y.values.track();
     tape->record({dy}, [&ctx, describe, dy, dx = x.values.gradient(), dfill = fill.gradient()] {
-      launch(ctx, kernels::MaskBackward{describe(), dy.data(ctx), dx.data(ctx), dfill.data(ctx)});
+      launch(ctx, kernels::MaskBackward{describe(), dy.data(ctx), gradient_output(ctx, dx), dfill.data(ctx)});
     });
   }
   return y;

@@ -5,6 +5,7 @@
 #include "asr/kernels/group_norm.h"
 #include "asr/kernels/layer_norm.h"
 #include "asr/kernels/log_softmax.h"
+#include "asr/layers/fused.h"
 
 namespace asr {
 
@@ -86,6 +87,14 @@ LayerNorm::LayerNorm(Parameters& parameters, const std::string& name, Index widt
 
 Sequence LayerNorm::operator()(Context& ctx, const Sequence& x) const {
   return layer_norm(ctx, x, scale_->value, shift_->value, epsilon_);
+}
+
+NormWeights Modules::weights_of(const LayerNorm& norm) {
+  return {norm.scale_->value, norm.shift_->value, norm.epsilon_};
+}
+
+NormWeights Modules::weights_of(const GroupNorm& norm) {
+  return {norm.scale_->value, norm.shift_->value, norm.epsilon_, norm.groups_};
 }
 
 GroupNorm::GroupNorm(Parameters& parameters, const std::string& name, Index width, Index groups,

@@ -8,6 +8,7 @@
 #include "asr/core/memory.h"
 #include "asr/core/random.h"
 #include "asr/core/units.h"
+#include "asr/layers/weight.h"
 
 namespace asr {
 namespace {
@@ -39,6 +40,7 @@ const Parameter& Parameters::add(std::string name, const Shape& shape, const Ini
   require(shape.elements() > 0, "parameter {} would be empty: its shape is {}", name, shape);
 
   Tensor value = source_ ? source_(name, shape) : Tensor();
+  const bool is_borrowed = value.defined() && value.device() == ctx_.device();
   if (!value.defined()) {
     value = Tensor::empty(ctx_, shape);  // first, so that the pool is what refuses an absurd size
     Random random = Random(seed_).fork("parameters").fork(name);
@@ -51,7 +53,17 @@ const Parameter& Parameters::add(std::string name, const Shape& shape, const Ini
     value.copy_from(ctx_, stored);
   }
   require_tensor(ctx_, "parameters", name, value, shape);
+  weights_.push_back(std::make_shared<Weight>(value));
+  weights_.back()->kept_ = std::make_shared<Weight::Kept>();
+  is_borrowed_.push_back(is_borrowed);
   return parameters_.emplace_back(Parameter{std::move(name), std::move(value)});
+}
+
+void Parameters::move_value(std::size_t index, Tensor place) {
+  place.copy_from(ctx_, parameters_[index].value);
+  weights_[index]->kept_->forms.clear();
+  weights_[index]->values_ = parameters_[index].value = std::move(place);
+  is_borrowed_[index] = false;
 }
 
 Index Parameters::elements() const {
@@ -65,8 +77,8 @@ void Parameters::freeze(const std::string& name) {
   const auto found = std::ranges::find(parameters_, name, &Parameter::name);
   require(found != parameters_.end(), "there is no parameter {} to freeze", name);
   // A source's tensor may be shared, and a checkpoint is restored into this one.
-  const Tensor given = std::exchange(found->value, Tensor::empty(ctx_, found->value.shape()));
-  found->value.copy_from(ctx_, given);
+  const std::size_t index = found - parameters_.begin();
+  if (is_borrowed_[index]) move_value(index, Tensor::empty(ctx_, found->value.shape()));
   frozen_.insert(name);
 }
 
@@ -79,13 +91,14 @@ void Parameters::make_trainable() {
   values_ = Tensor::zeros(ctx_, {total});
 
   Index offset = 0;
-  for (Parameter& parameter : parameters_) {
+  for (std::size_t i = 0; i < parameters_.size(); ++i) {
+    const Parameter& parameter = parameters_[i];
     if (frozen_.contains(parameter.name)) continue;
     const Index end = offset + parameter.value.elements();
     Tensor moved = values_.slice(offset, end).reshape(parameter.value.shape());
-    moved.copy_from(ctx_, parameter.value);
+
     moved.track(gradients_.slice(offset, end));
-    parameter.value = std::move(moved);
+    move_value(i, std::move(moved));
     offset += aligned_elements(parameter);
   }
 }

@@ -1,47 +1,59 @@
 #include "asr/layers/pointwise.h"
 
 #include "asr/core/check.h"
-#include "asr/core/tape.h"
 #include "asr/kernels/glu.h"
-#include "asr/layers/fused_pointwise.h"
-#include "dropout.h"
+#include "operands.h"
+#include "pointwise_pass.h"
 
 namespace asr {
-namespace {
 
 using kernels::Activation;
 
-void require_fit(const Context& ctx, std::string_view op, const Sequence& x, const PointwiseSteps& steps) {
-  require_sequence(ctx, op, x);
+PointwisePass::PointwisePass(Context& ctx, std::string_view op, const Sequence& x, Tensor bias,
+                             const PointwiseSteps& steps)
+    : lengths_(x.lengths),
+      shape_(x.values.shape()),
+      bias_(std::move(bias)),
+      function_(steps.activation),
+      dropout_(ctx, op, steps.dropout, steps.layer, x.batch()),
+      ceiling_(steps.ceiling),
+      scale_(steps.scale) {
   if (steps.residual == nullptr) return;
-  require_tensor(ctx, op, "the second input", steps.residual->values, x.values.shape());
-  require(steps.residual->lengths == x.lengths, "{}: the inputs have different lengths", op);
+  require_tensor(ctx, op, "the second input", steps.residual->values, shape_);
+  require(steps.residual->lengths == lengths_, "{}: the inputs have different lengths", op);
+  residual_ = steps.residual->values;
 }
 
-}  // namespace
+PointwisePass PointwisePass::for_backward() const {
+  PointwisePass copy = *this;
+  copy.residual_ = {};
+  return copy;
+}
 
-Sequence fused_pointwise(Context& ctx, std::string_view op, const Sequence& x, const PointwiseSteps& steps) {
-  require_fit(ctx, op, x, steps);
-  const Dropout drop(ctx, op, steps.dropout, steps.layer, x.batch());
-  const Tensor residual = steps.residual != nullptr ? steps.residual->values : Tensor();
-  const bool activates = steps.activation != Activation::none;
-  if (!activates && !drop.acts() && !residual.defined() && steps.scale == 1) return x;
+kernels::Pointwise PointwisePass::describe() const {
+  return {kernels::frames_of(lengths_, shape_[1]), shape_[2], function_, dropout_.mask(), ceiling_, scale_,
+          {bias_.data(), bias_.elements()}};
+}
 
-  const auto describe = [lengths = x.lengths, shape = x.values.shape(), function = steps.activation,
-                         ceiling = steps.ceiling, scale = steps.scale, drop] {
-    return kernels::Pointwise{
-        kernels::frames_of(lengths, shape[1]), shape[2], function, drop.mask(), ceiling, scale};
-  };
-  Sequence y{Tensor::empty(ctx, x.values.shape()), x.lengths};
-  launch(ctx, kernels::PointwiseForward{describe(), x.values.data(), residual.data(), y.values.data()});
+Sequence fused_pointwise(Context& ctx, std::string_view op, const Branch& x, const PointwiseSteps& steps) {
+  require_activations(ctx, op, x.values);
+  const Tensor& input = x.values.values;
+  const PointwisePass pass(ctx, op, x.values, x.bias, steps);
+  if (pass.is_idle() && x.is_finished && (input.dtype() == DType::f32 || steps.use == Use::operand))
+    return x.values;
 
-  if (Tape* tape = Tape::recording(ctx, {x.values, residual})) {
+  Sequence y{Tensor::empty(ctx, input.shape(), type_for(ctx, steps.use)), x.values.lengths};
+  launch(ctx, kernels::PointwiseForward{pass.describe(), input, pass.residual().data(), y.values});
+
+  if (Tape* tape = Tape::recording(ctx, {input, x.bias, pass.residual()})) {
     const Gradient dy = y.values.track();
-    tape->record({dy}, [&ctx, describe, dy, input = activates ? x.values : Tensor(), dx = x.values.gradient(),
-                        dresidual = residual.gradient()] {
-      launch(ctx, kernels::PointwiseBackward{describe(), input.data(), dy.data(ctx), dx.data(ctx),
-                                             dresidual.data(ctx)});
-    });
+    tape->record(
+        {dy}, [&ctx, tape, dy, own = pass.for_backward(), saved = pass.activates() ? input : Tensor(),
+               dx = input.gradient(), dresidual = pass.residual().gradient(), dbias = x.bias.gradient()] {
+          launch(ctx, kernels::PointwiseBackward{own.describe(), saved, dy.tensor(ctx),
+                                                 gradient_output(ctx, dresidual), gradient_output(ctx, dx),
+                                                 dbias.data(ctx), pending_sums(ctx, *tape)});
+        });
   }
   return y;
 }

@@ -2,11 +2,19 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "asr/core/check.h"
 #include "asr/core/units.h"
 
 namespace asr {
+namespace {
+
+Index sum_of(const Lengths& lengths) {
+  return std::accumulate(lengths.host().begin(), lengths.host().end(), Index{0});
+}
+
+}  // namespace
 
 std::vector<std::int32_t> PackedLattices::widths(const Lengths& frames, std::span<const Labels> labels,
                                                  Index band_width) {
@@ -48,7 +56,9 @@ kernels::Lattices PackedLattices::view() const {
           .labels = labels_.values.data<std::int32_t>(),
           .widths = widths_.data<std::int32_t>(),
           .offsets = offsets_.data<std::int64_t>(),
-          .starts = starts_.data<std::int32_t>()};
+          .starts = starts_.data<std::int32_t>(),
+          .real_frames = sum_of(frames_),
+          .real_positions = sum_of(labels_.lengths) + frames_.batch()};
 }
 
 }  // namespace asr

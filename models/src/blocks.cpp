@@ -1,8 +1,5 @@
 #include "blocks.h"
 
-#include "asr/layers/fused_pointwise.h"
-#include "asr/layers/pointwise.h"
-
 namespace asr {
 namespace {
 
@@ -14,22 +11,52 @@ AttentionOptions attention_options(const LayerSpec& spec) {
   return {spec.heads, spec.rotary, static_cast<float>(spec.attention_dropout)};
 }
 
-Sequence activate(Context& ctx, const std::string& name, const LayerSpec& spec, const Sequence& x,
-                  double dropout) {
-  return fused_pointwise(ctx, name, x,
-                         {.activation = spec.activation,
-                          .dropout = static_cast<float>(dropout),
-                          .layer = name,
-                          .ceiling = static_cast<float>(spec.ceiling)});
+PointwiseSteps activating(const std::string& name, const LayerSpec& spec, double dropout) {
+  return {.activation = spec.activation,
+          .dropout = static_cast<float>(dropout),
+          .layer = name,
+          .ceiling = static_cast<float>(spec.ceiling),
+          .use = Use::operand};
 }
 
 // x + scale * dropout(branch)
-Sequence join(Context& ctx, const std::string& name, const LayerSpec& spec, const Sequence& x,
-              const Sequence& branch, float scale = 1) {
-  return fused_pointwise(
-      ctx, name, branch,
-      {.dropout = static_cast<float>(spec.dropout), .layer = name, .residual = &x, .scale = scale});
+PointwiseSteps joining(const std::string& name, const LayerSpec& spec, const Sequence& x, float scale = 1) {
+  return {.dropout = static_cast<float>(spec.dropout), .layer = name, .residual = &x, .scale = scale};
 }
+
+Normalized normalize(Context& ctx, const LayerNorm& norm, const Branch& x, const NormSteps& steps) {
+  return fused_layer_norm(ctx, x, Modules::weights_of(norm), steps);
+}
+
+// A residual stream whose branches each start with a norm. That norm also joins the branch before it.
+class PreNormStream {
+ public:
+  PreNormStream(Context& ctx, const std::string& block, const LayerSpec& spec, const Sequence& input,
+                const LayerNorm& first)
+      : ctx_(ctx),
+        block_(block),
+        spec_(spec),
+        sum_(input),
+        normalized_(normalize(ctx, first, input, {.after = {.use = Use::operand}}).output) {}
+
+  const Sequence& sum() const { return sum_; }
+  // The next branch's input.
+  const Sequence& normalized() const { return normalized_; }
+
+  void add(const char* suffix, const Branch& branch, float scale, const LayerNorm& next) {
+    const Normalized joined = normalize(
+        ctx_, next, branch, {joining(block_ + suffix, spec_, sum_, scale), {.use = Use::operand}, true});
+    sum_ = joined.sum;
+    normalized_ = joined.output;
+  }
+
+ private:
+  Context& ctx_;
+  const std::string& block_;
+  const LayerSpec& spec_;
+  Sequence sum_;
+  Sequence normalized_;
+};
 
 }  // namespace
 
@@ -39,8 +66,10 @@ FeedForward::FeedForward(Parameters& parameters, const std::string& name, const 
       inner_(parameters, name + ".inner", width, spec.feed_forward),
       outer_(parameters, name + ".outer", spec.feed_forward, width) {}
 
-Sequence FeedForward::operator()(Context& ctx, const Sequence& x) const {
-  return outer_(ctx, activate(ctx, name_, spec_, inner_(ctx, x), spec_.activation_dropout));
+Branch FeedForward::operator()(Context& ctx, const Sequence& x) const {
+  const Sequence hidden = fused_pointwise(ctx, name_, Modules::branch(ctx, inner_, x),
+                                          activating(name_, spec_, spec_.activation_dropout));
+  return Modules::branch(ctx, outer_, hidden);
 }
 
 TransformerBlock::TransformerBlock(Parameters& parameters, const std::string& name, const LayerSpec& spec,
@@ -58,14 +87,27 @@ TransformerBlock::TransformerBlock(Parameters& parameters, const std::string& na
 }
 
 Sequence TransformerBlock::operator()(Context& ctx, const Sequence& input) const {
-  Sequence x = input;
-  const auto add_branch = [&](const char* suffix, const LayerNorm& norm, const auto& branch) {
-    x = join(ctx, name_ + suffix, spec_, x, branch(ctx, spec_.pre_norm ? norm(ctx, x) : x));
-    if (!spec_.pre_norm) x = norm(ctx, x);
-  };
-  add_branch(".attention.output", attention_norm_, attention_);
-  add_branch(".feed_forward.outer", feed_forward_norm_, feed_forward_);
-  return adapter_ ? add(ctx, adapter_->network(ctx, adapter_->norm(ctx, x)), x) : x;
+  const Sequence x = spec_.pre_norm ? pre_norm_branches(ctx, input) : post_norm_branches(ctx, input);
+  if (!adapter_) return x;
+  const Sequence normalized = normalize(ctx, adapter_->norm, x, {.after = {.use = Use::operand}}).output;
+  return fused_pointwise(ctx, name_, adapter_->network(ctx, normalized), {.residual = &x});
+}
+
+Sequence TransformerBlock::pre_norm_branches(Context& ctx, const Sequence& input) const {
+  PreNormStream stream(ctx, name_, spec_, input, attention_norm_);
+  stream.add(".attention.output", Modules::branch(ctx, attention_, stream.normalized()), 1,
+             feed_forward_norm_);
+  return fused_pointwise(ctx, name_, feed_forward_(ctx, stream.normalized()),
+                         joining(name_ + ".feed_forward.outer", spec_, stream.sum()));
+}
+
+Sequence TransformerBlock::post_norm_branches(Context& ctx, const Sequence& input) const {
+  const Normalized x =
+      normalize(ctx, attention_norm_, Modules::branch(ctx, attention_, input),
+                {.before = joining(name_ + ".attention.output", spec_, input), .wants_operand = true});
+  return normalize(ctx, feed_forward_norm_, feed_forward_(ctx, x.operand),
+                   {joining(name_ + ".feed_forward.outer", spec_, x.output)})
+      .output;
 }
 
 GatedConvolution::GatedConvolution(Parameters& parameters, const std::string& name, const LayerSpec& spec,
@@ -78,8 +120,11 @@ GatedConvolution::GatedConvolution(Parameters& parameters, const std::string& na
       norm_(norm_for(parameters, name + ".norm", spec, width)),
       outer_(parameters, name + ".outer", width, width) {}
 
-Sequence GatedConvolution::operator()(Context& ctx, const Sequence& x) const {
-  return outer_(ctx, activate(ctx, name_, spec_, norm_(ctx, depthwise_(ctx, glu(ctx, inner_(ctx, x)))), 0));
+Branch GatedConvolution::operator()(Context& ctx, const Sequence& x) const {
+  const Branch convolved =
+      gated_convolution(ctx, Modules::branch(ctx, inner_, x), Modules::weights_of(ctx, depthwise_));
+  return Modules::branch(ctx, outer_,
+                         normalize(ctx, norm_, convolved, {.after = activating(name_, spec_, 0)}).output);
 }
 
 ConformerBlock::ConformerBlock(Parameters& parameters, const std::string& name, const LayerSpec& spec,
@@ -97,15 +142,14 @@ ConformerBlock::ConformerBlock(Parameters& parameters, const std::string& name, 
       norm_(norm_for(parameters, name + ".norm", spec, width)) {}
 
 Sequence ConformerBlock::operator()(Context& ctx, const Sequence& input) const {
-  Sequence x = input;
-  const auto add_branch = [&](const char* suffix, const LayerNorm& norm, const auto& branch, float scale) {
-    x = join(ctx, name_ + suffix, spec_, x, branch(ctx, norm(ctx, x)), scale);
-  };
-  add_branch(".first.outer", first_norm_, first_, 0.5F);
-  add_branch(".attention.output", attention_norm_, attention_, 1);
-  add_branch(".convolution.outer", convolution_norm_, convolution_, 1);
-  add_branch(".second.outer", second_norm_, second_, 0.5F);
-  return norm_(ctx, x);
+  PreNormStream stream(ctx, name_, spec_, input, first_norm_);
+  stream.add(".first.outer", first_(ctx, stream.normalized()), 0.5F, attention_norm_);
+  stream.add(".attention.output", Modules::branch(ctx, attention_, stream.normalized()), 1,
+             convolution_norm_);
+  stream.add(".convolution.outer", convolution_(ctx, stream.normalized()), 1, second_norm_);
+  return normalize(ctx, norm_, second_(ctx, stream.normalized()),
+                   {joining(name_ + ".second.outer", spec_, stream.sum(), 0.5F)})
+      .output;
 }
 
 }  // namespace asr

@@ -5,8 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "asr/layers/attention.h"
-#include "asr/layers/normalization.h"
+#include "asr/layers/fused.h"
 #include "asr/models/architecture.h"
 
 namespace asr {
@@ -16,7 +15,7 @@ class FeedForward {
  public:
   FeedForward(Parameters& parameters, const std::string& name, const LayerSpec& spec, Index width);
 
-  Sequence operator()(Context& ctx, const Sequence& x) const;
+  Branch operator()(Context& ctx, const Sequence& x) const;
 
  private:
   std::string name_;
@@ -38,6 +37,9 @@ class TransformerBlock {
     FeedForward network;
   };
 
+  Sequence pre_norm_branches(Context& ctx, const Sequence& input) const;
+  Sequence post_norm_branches(Context& ctx, const Sequence& input) const;
+
   std::string name_;
   LayerSpec spec_;
   LayerNorm attention_norm_;
@@ -53,7 +55,7 @@ class GatedConvolution {
  public:
   GatedConvolution(Parameters& parameters, const std::string& name, const LayerSpec& spec, Index width);
 
-  Sequence operator()(Context& ctx, const Sequence& x) const;
+  Branch operator()(Context& ctx, const Sequence& x) const;
 
  private:
   std::string name_;

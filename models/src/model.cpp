@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "asr/core/check.h"
-#include "asr/decoder/greedy.h"
+#include "asr/decoder/ctc_search.h"
+#include "gpu_search.h"
 
 namespace asr {
 
@@ -25,6 +26,12 @@ Model::Model(Context& ctx, const StoredModel& stored)
         return file.tensor(name, shape);
       }) {}
 
+void Model::keep_prepared_weights(const Context& ctx, Weights::Users users) const {
+  Weights::keep_prepared(parameters_, users, [&](const std::string& name) {
+    return ctx.device() != Device::cpu() || (transducer_ && !name.starts_with("layers."));
+  });
+}
+
 Index Model::output_frames(Index samples) const {
   return description_.architecture.output_frames(front_end_.frames(samples));
 }
@@ -35,7 +42,7 @@ double Model::output_frame_seconds() const {
 
 Sequence Model::encode(Context& ctx, std::span<const std::vector<float>> features,
                        const TrainingPass& pass) const {
-  return encoder_.forward(ctx, Sequence::from_host(ctx, features, front_end_.options().width()), pass);
+  return encode(ctx, Sequence::from_host(ctx, features, front_end_.options().width()), pass);
 }
 
 Sequence Model::ctc_logits(Context& ctx, const Sequence& encoded) const {
@@ -54,17 +61,26 @@ std::vector<std::vector<float>> Model::ctc_logits_on_host(Context& ctx, const Se
   return rows;
 }
 
-std::vector<Transcript> Model::decode_greedily(Context& ctx, const Sequence& encoded) const {
-  const std::vector<std::string>& spellings = description_.vocabulary.spellings();
-  std::vector<Transcript> transcripts;
+std::vector<ScoredPath> Model::search_greedily(Context& ctx, const Sequence& encoded) const {
+  if (ctx.device() != Device::cpu())
+    return transducer_ ? TransducerGpuSearch(ctx, *transducer_, encoded).run()
+                       : search_ctc_on_gpu(ctx, ctc_logits(ctx, encoded));
+  std::vector<ScoredPath> paths;
   if (transducer_) {
     for (const auto& results :
          search_transducer(*transducer_->scorer(ctx, encoded), encoded.lengths.host(), {}))
-      transcripts.push_back(spell(results[0].path, spellings, output_frame_seconds()));
+      paths.push_back(results[0]);
   } else {
     for (const std::vector<float>& logits : ctc_logits_on_host(ctx, encoded))
-      transcripts.push_back(ctc_greedy(logits, spellings, output_frame_seconds()));
+      paths.push_back(search_ctc(logits, description_.vocabulary.classes(), {})[0]);
   }
+  return paths;
+}
+
+std::vector<Transcript> Model::decode_greedily(Context& ctx, const Sequence& encoded) const {
+  std::vector<Transcript> transcripts;
+  for (const ScoredPath& best : search_greedily(ctx, encoded))
+    transcripts.push_back(spell(best.path, description_.vocabulary.spellings(), output_frame_seconds()));
   return transcripts;
 }
 

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <utility>
 
 #include "asr/core/tape.h"
-#include "asr/layers/fused_pointwise.h"
+#include "asr/layers/fused.h"
 #include "asr/layers/gather.h"
 #include "asr/layers/masking.h"
 #include "blocks.h"
@@ -17,10 +18,10 @@ namespace {
 struct Surroundings {
   LstmState& state;
   const Augmentation* masks = nullptr;
+  Use use = Use::any;  // of the layer's output
 };
 
-using Op = std::function<Sequence(Context&, const Sequence&, Surroundings)>;
-using Norm = std::function<Sequence(Context&, const Sequence&)>;
+using Op = std::function<Branch(Context&, const Sequence&, Surroundings)>;
 
 Op stateless(const auto& op) {
   return [op](Context& ctx, const Sequence& x, Surroundings) { return op(ctx, x); };
@@ -47,11 +48,11 @@ Sequence mask_stripes(Context& ctx, const std::string& name, const Sequence& x, 
 
 Op make_op(Parameters& parameters, const std::string& name, const LayerSpec& spec, Index inputs) {
   switch (spec.type) {
-    case LayerSpec::Type::linear: return stateless(Linear(parameters, name, inputs, spec.size));
+    case LayerSpec::Type::linear:
+      return stateless([linear = Linear(parameters, name, inputs, spec.size)](
+                           Context& ctx, const Sequence& x) { return Modules::branch(ctx, linear, x); });
     case LayerSpec::Type::conv1d:
-    case LayerSpec::Type::conv2d:
-      return stateless(Convolution(parameters, name, inputs, spec.size, spec.convolution(),
-                                   {spec.bias, spec.weight_norm}));
+    case LayerSpec::Type::conv2d: return {};  // the layer holds it
     case LayerSpec::Type::stack:
       return stateless(
           [count = spec.stride](Context& ctx, const Sequence& x) { return stack_frames(ctx, x, count); });
@@ -74,40 +75,59 @@ Op make_op(Parameters& parameters, const std::string& name, const LayerSpec& spe
   };
 }
 
-Norm make_norm(Parameters& parameters, const std::string& name, const LayerSpec& spec, Index width) {
-  const auto epsilon = static_cast<float>(spec.norm_epsilon);
-  if (!spec.norm) return {};
-  if (spec.norm_groups > 0) return GroupNorm(parameters, name, width, spec.norm_groups, epsilon);
-  return LayerNorm(parameters, name, width, epsilon);
-}
-
 }  // namespace
 
 class Network::Layer {
  public:
   Layer(Parameters& parameters, std::string name, const LayerSpec& spec, FrameShape input)
-      : name_(std::move(name)),
-        spec_(spec),
-        op_(make_op(parameters, name_, spec, input.inputs_of(spec))),
-        norm_(make_norm(parameters, name_ + ".norm", spec, input.after(spec).width())) {}
+      : name_(std::move(name)), spec_(spec), op_(make_op(parameters, name_, spec, input.inputs_of(spec))) {
+    if (!op_)
+      convolution_.emplace(parameters, name_, input.inputs_of(spec), spec.size, spec.convolution(),
+                           ConvolutionExtras{spec.bias, spec.weight_norm});
+    const Index width = input.after(spec).width();
+    const auto epsilon = static_cast<float>(spec.norm_epsilon);
+    if (spec.norm && spec.norm_groups > 0)
+      group_norm_.emplace(parameters, name_ + ".norm", width, spec.norm_groups, epsilon);
+    if (spec.norm && spec.norm_groups == 0) layer_norm_.emplace(parameters, name_ + ".norm", width, epsilon);
+  }
+
+  bool only_multiplies_input() const {
+    return (convolution_ || spec_.type == LayerSpec::Type::linear) && !spec_.residual;
+  }
 
   Sequence operator()(Context& ctx, const Sequence& x, Surroundings around) const {
-    Sequence y = op_(ctx, x, around);
-    if (spec_.is_block()) return y;
-    PointwiseSteps steps{.activation = spec_.activation, .ceiling = static_cast<float>(spec_.ceiling)};
-    if (norm_ && spec_.norm_after_activation) y = fused_pointwise(ctx, name_, y, std::exchange(steps, {}));
-    if (norm_) y = norm_(ctx, y);
-    steps.dropout = static_cast<float>(spec_.dropout);
-    steps.layer = name_;
-    steps.residual = spec_.residual ? &x : nullptr;
+    if (spec_.is_block()) return op_(ctx, x, around).values;
+    PointwiseSteps steps{.activation = spec_.activation,
+                         .dropout = static_cast<float>(spec_.dropout),
+                         .layer = name_,
+                         .residual = spec_.residual ? &x : nullptr,
+                         .ceiling = static_cast<float>(spec_.ceiling),
+                         .use = around.use};
+    const bool activates_first = spec_.norm && spec_.norm_after_activation;
+    if (convolution_ && !layer_norm_ && !activates_first) {
+      const NormWeights norm = group_norm_ ? Modules::weights_of(*group_norm_) : NormWeights();
+      return convolution_layer(ctx, x, Modules::weights_of(ctx, *convolution_), group_norm_ ? &norm : nullptr,
+                               steps);
+    }
+    Branch y = convolution_ ? convolution_branch(ctx, x, Modules::weights_of(ctx, *convolution_))
+                            : op_(ctx, x, around);
+    if (activates_first)
+      y = fused_pointwise(ctx, name_, y,
+                          {.activation = std::exchange(steps.activation, {}), .ceiling = steps.ceiling});
+    if (layer_norm_)
+      return fused_layer_norm(ctx, y, Modules::weights_of(*layer_norm_), {.after = steps}).output;
+    if (group_norm_) y = (*group_norm_)(ctx, fused_pointwise(ctx, name_, y, {}));
     return fused_pointwise(ctx, name_, y, steps);
   }
 
  private:
   std::string name_;
   LayerSpec spec_;
+  // One of the two.
   Op op_;
-  Norm norm_;
+  std::optional<Convolution> convolution_;
+  std::optional<LayerNorm> layer_norm_;
+  std::optional<GroupNorm> group_norm_;
 };
 
 Network::Network(Parameters& parameters, const std::string& name, std::span<const LayerSpec> specs,
@@ -124,9 +144,13 @@ Sequence Network::forward(Context& ctx, const Sequence& input, std::span<LstmSta
   Sequence x = input;
   for (std::size_t i = 0; i < layers_.size(); ++i) {
     LstmState fresh;
-    x = (*layers_[i])(ctx, x, {carried.empty() ? fresh : carried[i]});
+    x = (*layers_[i])(ctx, x, {carried.empty() ? fresh : carried[i], nullptr, output_use(i)});
   }
   return x;
+}
+
+Use Network::output_use(std::size_t layer) const {
+  return layer + 1 < layers_.size() && layers_[layer + 1]->only_multiplies_input() ? Use::operand : Use::any;
 }
 
 Sequence Network::forward_layer(Context& ctx, std::size_t layer, const Sequence& input,
@@ -136,11 +160,11 @@ Sequence Network::forward_layer(Context& ctx, std::size_t layer, const Sequence&
 
 Sequence Network::forward(Context& ctx, const Sequence& input, const TrainingPass& pass) const {
   Sequence x = input;
-  for (const std::shared_ptr<const Layer>& layer : layers_) {
+  for (std::size_t i = 0; i < layers_.size(); ++i) {
     const auto lengths = std::make_shared<Lengths>();
-    const auto segment = [&ctx, layer, x, lengths, masks = pass.masks] {
+    const auto segment = [&ctx, layer = layers_[i], x, lengths, masks = pass.masks, use = output_use(i)] {
       LstmState fresh;
-      const Sequence y = (*layer)(ctx, x, {fresh, masks});
+      const Sequence y = (*layer)(ctx, x, {fresh, masks, use});
       *lengths = y.lengths;
       return y.values;
     };

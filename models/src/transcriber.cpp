@@ -75,13 +75,26 @@ std::vector<Transcriber::Hearing> Transcriber::hear(Recordings clips, Keep keep)
           "a transducer has no logits to save: its scores depend on what it has written");
   std::vector<Hearing> hearings(clips.size());
   const SharedModel::Lease ctx = shared_->lease();
-  for_each_encoded(*ctx, model_, clips, [&](std::span<const Example> batch, const Sequence& encoded) {
-    Searchable scores(*ctx, model_, encoded);
-    std::vector<std::vector<ScoredPath>> results = scores.search(*ctx, decoder_);
-    for (std::size_t row = 0; row < batch.size(); ++row)
-      hearings[batch[row].utterance] = {std::move(results[row]),
-                                        keep == Keep::words ? std::vector<float>() : scores.take_logits(row)};
-  });
+  const auto visit = [&](std::span<const Example> batch, const Sequence& encoded) -> std::function<void()> {
+    if (keep == Keep::words && decoder_.is_greedy() && ctx->device() != Device::cpu()) {
+      const Profile::Span span(*ctx, "search");
+      std::vector<ScoredPath> paths = model_.search_greedily(*ctx, encoded);
+      for (std::size_t row = 0; row < batch.size(); ++row)
+        hearings[batch[row].utterance].results = {std::move(paths[row])};
+      return {};
+    }
+    auto search = [&, rows = std::vector(batch.begin(), batch.end()),
+                   scores = Searchable(*ctx, model_, encoded)]() mutable {
+      std::vector<std::vector<ScoredPath>> results = scores.search(*ctx, decoder_);
+      for (std::size_t row = 0; row < rows.size(); ++row)
+        hearings[rows[row].utterance] = {
+            std::move(results[row]), keep == Keep::words ? std::vector<float>() : scores.take_logits(row)};
+    };
+    if (model_.transducer() == nullptr) return search;
+    search();  // it needs the device
+    return {};
+  };
+  for_each_encoded(*ctx, model_, clips, visit);
   return hearings;
 }
 
@@ -145,6 +158,7 @@ Transcriber::Rerun Transcriber::prepare(Recordings recordings) const {
   const SharedModel::Lease ctx = shared_->lease();
   for_each_encoded(*ctx, model_, recordings, [&](std::span<const Example> batch, const Sequence& encoded) {
     batches.emplace_back(std::vector(batch.begin(), batch.end()), Searchable(*ctx, model_, encoded));
+    return std::function<void()>();
   });
   ctx->synchronize();
   return [shared = shared_, batches = std::move(batches), count = recordings.size()](const Decoder& decoder) {

@@ -2,27 +2,29 @@
 
 #include <algorithm>
 
-#include "asr/core/weight_cache.h"
 #include "asr/layers/gather.h"
-#include "asr/layers/linear.h"
+
 #include "asr/layers/pointwise.h"
 
 namespace asr {
 
 Transducer::Transducer(Parameters& parameters, const TransducerSpec& spec, Index encoder_width, Index classes)
-    : spec_(spec),
+    : parameters_(&parameters),
+      spec_(spec),
       classes_(classes),
       embedding_(&parameters.add(std::string(embedding_name), {classes, spec.embedding}, {.spread = 1})),
       predictor_(parameters, "predictor", spec.predictor, {1, spec.embedding}) {
   const Index width = spec.joint_width;
   const bool additive = spec.joint == TransducerSpec::Joint::add;
   const Initializer of_inputs = Initializer::for_fan_in(encoder_width + predictor_width());
-  encoded_weight_ =
-      &parameters.add(additive ? "joint.weight" : "joint.encoder", {width, encoder_width}, of_inputs);
+  encoded_weight_ = &Weights::add(parameters, additive ? "joint.weight" : "joint.encoder",
+                                  {width, encoder_width}, of_inputs);
   predicted_weight_ =
-      additive ? encoded_weight_ : &parameters.add("joint.predictor", {width, predictor_width()}, of_inputs);
+      additive ? encoded_weight_
+               : &Weights::add(parameters, "joint.predictor", {width, predictor_width()}, of_inputs);
   joint_bias_ = &parameters.add("joint.bias", {width}, of_inputs);
-  output_weight_ = &parameters.add("output.weight", {classes, width}, Initializer::for_fan_in(width));
+  output_weight_ =
+      &Weights::add(parameters, "output.weight", {classes, width}, Initializer::for_fan_in(width));
   output_bias_ = &parameters.add("output.bias", {classes}, Initializer::for_fan_in(width));
 }
 
@@ -40,11 +42,11 @@ Sequence Transducer::predict(Context& ctx, std::span<const Tokens> labels) const
 }
 
 Sequence Transducer::project_encoded(Context& ctx, const Sequence& encoded) const {
-  return linear(ctx, encoded, encoded_weight_->value, joint_bias_->value);
+  return linear_in_f32(ctx, encoded, *encoded_weight_, joint_bias_->value);
 }
 
 Sequence Transducer::project_predicted(Context& ctx, const Sequence& predicted) const {
-  return linear(ctx, predicted, predicted_weight_->value);
+  return linear_in_f32(ctx, predicted, *predicted_weight_);
 }
 
 // States live on the host, where a search can keep and drop them one by one.
@@ -105,7 +107,7 @@ class Transducer::Scorer final : public TransducerScorer {
         add(ctx_, heard, {Tensor::from_host(ctx_, heard.values.shape(), projected), heard.lengths});
     const Sequence hidden =
         model_.spec_.activation == TransducerSpec::Activation::tanh ? tanh(ctx_, sums) : relu(ctx_, sums);
-    return linear(ctx_, hidden, model_.output_weight(), model_.output_bias()).values.to_host(ctx_);
+    return linear_in_f32(ctx_, hidden, *model_.output_weight_, model_.output_bias()).values.to_host(ctx_);
   }
 
  private:
@@ -150,9 +152,7 @@ class Transducer::Scorer final : public TransducerScorer {
 
   Context& ctx_;
   const Transducer& model_;
-  WeightCache own_cache_;
-  WeightCache::Use weights_{ctx_,
-                            WeightCache::in_use(ctx_) != nullptr ? WeightCache::in_use(ctx_) : &own_cache_};
+
   Index width_ = model_.spec_.joint_width;
   Index time_;
   Tensor frames_;  // [batch * time, width]

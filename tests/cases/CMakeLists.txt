@@ -1,6 +1,6 @@
 # Each kernel's case and double-precision reference, for the tests, asr-bench and asr doctor.
 add_library(asr_cases STATIC
-  attention.cpp case.cpp convolution.cpp ctc.cpp frame_wise.cpp gather.cpp log_mel.cpp lstm.cpp norms.cpp
+  attention.cpp case.cpp convolution.cpp ctc.cpp frame_wise.cpp fused.cpp gather.cpp log_mel.cpp lstm.cpp norms.cpp
   optimizer.cpp suite.cpp transducer.cpp)
 target_include_directories(asr_cases PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(asr_cases PUBLIC asr::layers asr::losses asr::data fmt::fmt)

@@ -1,35 +1,57 @@
-#include "asr/layers/attention.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "asr/layers/general_attention.h"
 #include "cases/catalog.h"
 #include "cases/dropout.h"
 
 namespace asr::cases {
 namespace {
 
+const Frames& key_lengths_of(const AttentionSize& size) {
+  return size.key_lengths.empty() ? size.lengths : size.key_lengths;
+}
+
+// The softmax of one query, over the keys that it sees. `task` is utterance * heads + head.
+Doubles attention_weights(const AttentionSize& size, const std::vector<Doubles>& in, Index task, Index query,
+                          const double* q, const double* first_key) {
+  const Index position = query + size.query_offset;
+  const Index keys = key_lengths_of(size)[task / size.heads];
+  Doubles weights(size.causal ? std::min(keys, position + 1) : keys);
+  for (Index key = 0; key < std::ssize(weights); ++key) {
+    weights[key] =
+        std::inner_product(q, q + size.head_size, first_key + (key * size.heads * size.head_size), 0.0);
+    const Index column = key - position + (size.relative_span / 3);
+    if (column >= 0 && column < size.relative_span)
+      weights[key] +=
+          in[3][(((task * std::ranges::max(size.lengths)) + query) * size.relative_span) + column];
+    weights[key] *= size.scale ? *size.scale : 1 / std::sqrt(size.head_size);
+  }
+  const double largest = weights.empty() ? 0 : std::ranges::max(weights);
+  for (double& weight : weights) weight = std::exp(weight - largest);
+  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (double& weight : weights) weight /= sum;
+  return weights;
+}
+
 Doubles attend(const AttentionSize& size, const std::vector<Doubles>& in) {
-  const Index time = std::ranges::max(size.lengths);
   Doubles y(in[0].size());
   for (Index task = 0; task < std::ssize(size.lengths) * size.heads; ++task) {
     const Index b = task / size.heads;
     const Index head = task % size.heads;
-    const auto at = [&](Index t) { return ((((b * time) + t) * size.heads) + head) * size.head_size; };
+    const auto at = [&](const Frames& lengths, Index t) {
+      return ((((b * std::ranges::max(lengths)) + t) * size.heads) + head) * size.head_size;
+    };
     for (Index query = 0; query < size.lengths[b]; ++query) {
-      const double* q = &in[0][at(query)];
-      Doubles weights(size.lengths[b]);
-      for (Index key = 0; key < size.lengths[b]; ++key)
-        weights[key] =
-            std::inner_product(q, q + size.head_size, &in[1][at(key)], 0.0) / std::sqrt(size.head_size);
-      const double largest = std::ranges::max(weights);
-      for (double& weight : weights) weight = std::exp(weight - largest);
-      const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
-      for (Index key = 0; key < size.lengths[b]; ++key) {
+      const Index own = at(size.lengths, query);
+      const Doubles weights =
+          attention_weights(size, in, task, query, &in[0][own], &in[1][at(key_lengths_of(size), 0)]);
+      for (Index key = 0; key < std::ssize(weights); ++key) {
         const double weight =
-            weights[key] / sum * (size.dropout ? dropout_factor(b, query, (key * size.heads) + head) : 1);
-        for (Index i = 0; i < size.head_size; ++i) y[at(query) + i] += weight * in[2][at(key) + i];
+            weights[key] * (size.dropout ? attention_dropout_factor(b, head, query, key) : 1);
+        const double* value = &in[2][at(key_lengths_of(size), key)];
+        for (Index i = 0; i < size.head_size; ++i) y[own + i] += weight * value[i];
       }
     }
   }
@@ -40,23 +62,36 @@ Doubles attend(const AttentionSize& size, const std::vector<Doubles>& in) {
 
 Case attention(const AttentionSize& size) {
   const Index width = size.heads * size.head_size;
-  double pairs = 0;
-  for (const double length : size.lengths) pairs += length * length;
-  Input keys = random_sequence("keys", size.lengths, width, 2);
-  for (float& value : keys.values) value += size.key_offset;
-  return {.inputs = {random_sequence("queries", size.lengths, width, size.spread), keys,
-                     random_sequence("values", size.lengths, width)},
-          .run =
-              [=](Context& ctx, const std::vector<Tensor>& in) {
-                ctx.random() = {.seed = 7, .step = 3};
-                const Lengths lengths(ctx, size.lengths);
-                return std::vector{asr::attention(ctx, {in[0], lengths}, {in[1], lengths}, {in[2], lengths},
-                                                  size.heads, size.dropout ? dropout_rate : 0, "layer")
-                                       .values};
-              },
+  const Frames& key_lengths = key_lengths_of(size);
+  const double pairs = std::inner_product(size.lengths.begin(), size.lengths.end(), key_lengths.begin(), 0.0);
+  std::vector inputs{random_sequence("queries", size.lengths, width, size.spread),
+                     random_sequence("keys", key_lengths, width, 2),
+                     random_sequence("values", key_lengths, width)};
+  for (float& value : inputs[1].values) value += size.key_offset;
+  if (size.relative_span > 0)
+    inputs.push_back(random_input(
+        "relative",
+        {std::ssize(size.lengths), size.heads, std::ranges::max(size.lengths), size.relative_span}, 4));
+  const auto run = [=](Context& ctx, const std::vector<Tensor>& in) {
+    ctx.random() = {.seed = 7, .step = 3};
+    const Lengths keys(ctx, key_lengths);
+    const GeneralAttention options{size.heads,
+                                   size.scale,
+                                   size.causal,
+                                   size.query_offset,
+                                   in.size() > 3 ? in[3] : Tensor(),
+                                   size.relative_span / 3,
+                                   size.dropout ? dropout_rate : 0,
+                                   "layer"};
+    return std::vector{
+        general_attention(ctx, {in[0], Lengths(ctx, size.lengths)}, {in[1], keys}, {in[2], keys}, options)
+            .values};
+  };
+  return {.inputs = inputs,
+          .run = run,
           .reference = [=](const std::vector<Doubles>& in) { return std::vector<Doubles>{attend(size, in)}; },
           .flops = 12 * pairs * static_cast<double>(width),
-          .always_f32 = true};
+          .f32_on_cpu = true};
 }
 
 }  // namespace asr::cases

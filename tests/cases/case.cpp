@@ -45,6 +45,7 @@ std::string compare(const std::vector<float>& actual, const Doubles& expected, d
 double tolerance_of(Context& ctx, const Case& of) {
   const Precision precision =
       of.flops > 0 && !of.always_f32 ? kernels::start_back_end(ctx).precision : Precision::f32;
+  if (of.f32_on_cpu && (ctx.device() == Device::cpu() || precision != Precision::bf16)) return 5e-5;
   if (precision == Precision::tf32) return 4e-3;
   if (precision != Precision::bf16) return 5e-5;
   return ctx.device() == Device::cpu() ? 3e-2 : 5e-2;  // cuDNN rounds its results too
@@ -58,13 +59,14 @@ class Check {
   }
 
   // Runs the kernel forward and back, from the gradient of a random weighted sum of its outputs.
-  std::string run(Context& ctx) {
+  std::string run(Context& ctx, bool has_buffers = true) {
     std::vector<Tensor> tensors = upload_inputs(ctx, case_);
     Tape tape(ctx);
     for (std::size_t i = 0; i < tensors.size(); ++i) {
       if (!case_.inputs[i].differentiable) continue;
-      tensors[i].track(
-          Tensor::from_host(ctx, tensors[i].shape(), std::vector(inputs_[i].size(), earlier_gradient)));
+      tensors[i].track(has_buffers ? Tensor::from_host(ctx, tensors[i].shape(),
+                                                       std::vector(inputs_[i].size(), earlier_gradient))
+                                   : Tensor());
     }
     const std::vector<Tensor> outputs = case_.run(ctx, tensors);
     if (outputs.size() != expected_.size()) return "the reference has another number of outputs";
@@ -81,7 +83,7 @@ class Check {
     for (const Tensor& tensor : tensors) {
       gradients_.push_back(tensor.gradient() ? tensor.gradient().tensor(ctx).to_host(ctx)
                                              : std::vector<float>());
-      for (float& element : gradients_.back()) element -= earlier_gradient;
+      for (float& element : gradients_.back()) element -= has_buffers ? earlier_gradient : 0;
     }
     return {};
   }
@@ -112,12 +114,12 @@ class Check {
   }
 
   // After `run`, on a copy made before it.
-  std::string compare_gradients(const Check& other) const {
+  std::string compare_gradients(const Check& other, std::string_view between) const {
     for (std::size_t i = 0; i < gradients_.size(); ++i) {
       const Doubles theirs(other.gradients_[i].begin(), other.gradients_[i].end());
       const std::string fault = compare(gradients_[i], theirs, 4 * tolerance_);
       if (!fault.empty())
-        return fmt::format("the gradient of {} differs between devices: {}", case_.inputs[i].name, fault);
+        return fmt::format("the gradient of {} differs between {}: {}", case_.inputs[i].name, between, fault);
     }
     return {};
   }
@@ -161,9 +163,12 @@ std::vector<Tensor> upload_inputs(Context& ctx, const Case& of) {
 std::string check(Context& ctx, const Case& of, int probes, Context* peer) {
   Check state(ctx, of);
   std::optional<Check> on_peer = peer != nullptr ? std::optional(state) : std::nullopt;
+  std::optional<Check> storing = ctx.device() != Device::cpu() ? std::optional(state) : std::nullopt;
   std::string fault = state.run(ctx);
   if (fault.empty() && on_peer) fault = on_peer->run(*peer);
-  if (fault.empty() && on_peer) fault = state.compare_gradients(*on_peer);
+  if (fault.empty() && on_peer) fault = state.compare_gradients(*on_peer, "devices");
+  if (fault.empty() && storing) fault = storing->run(ctx, false);
+  if (fault.empty() && storing) fault = storing->compare_gradients(state, "storing and adding");
   for (std::size_t input = 0; input < of.inputs.size(); ++input) {
     for (int probe = 0; fault.empty() && of.inputs[input].differentiable && probe < probes; ++probe) {
       fault = state.probe(input);

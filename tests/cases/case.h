@@ -34,6 +34,7 @@ struct Case {
   double flops = 0;
   double bytes = 0;
   bool always_f32 = false;  ///< Its products are held to f32's tolerance at any precision.
+  bool f32_on_cpu = false;  ///< The same, unless they run in bf16 on a GPU.
 };
 
 /// Uniform in +- spread, and a function of the name.
@@ -45,7 +46,8 @@ std::vector<Tensor> upload_inputs(Context& ctx, const Case& of);
 
 /// Compares the outputs with the reference, and each input's gradient with the reference's finite differences
 /// along `probes` random directions; then each element of the gradients with those of `peer`, if there is
-/// one. Returns what disagrees, or nothing.
+/// one. On a GPU, where a gradient's first writer stores, it also runs without gradient buffers. Returns what
+/// disagrees, or nothing.
 std::string check(Context& ctx, const Case& of, int probes, Context* peer = nullptr);
 
 }  // namespace asr::cases

@@ -39,6 +39,11 @@ struct AttentionSize {
   bool dropout = false;
   float spread = 2;  ///< Of the queries.
   float key_offset = 0;
+  Frames key_lengths;  ///< Empty for the queries' own.
+  bool causal = false;
+  Index query_offset = 0;
+  std::optional<float> scale;
+  Index relative_span = 0;  ///< A third of it lies before the query.
 };
 Case attention(const AttentionSize& size);
 
@@ -52,6 +57,16 @@ struct ConvolutionSize {
   ConvolutionOptions options;
 };
 Case convolution(const ConvolutionSize& size);
+
+/// Two linear layers and a layer norm, with every step that can be fused into them.
+Case feed_forward(const Frames& lengths, Index width);
+/// The Conformer's convolution module, up to its last linear layer.
+Case gated_convolution(const Frames& lengths, Index width, Index taps);
+/// A first layer of one channel, and a convolution and a layer norm after it.
+Case first_convolutions(const ConvolutionSize& first, const ConvolutionOptions& then,
+                        bool frozen_group_norm = false);
+/// From the layer's input. With rotary positions it has four heads.
+Case self_attention(const AttentionSize& size, bool has_rotary);
 
 struct LstmSize {
   Frames lengths;

@@ -9,15 +9,30 @@ namespace asr::cases {
 
 constexpr float dropout_rate = 0.25F;
 
-/// At seed 7 and step 3, of a layer named "layer". The mask is part of the contract: every device must drop
-/// the same elements.
-inline double dropout_factor(Index utterance, Index time, Index column) {
+// The masks are part of the contract: every device must drop the same elements. These are at seed 7 and step
+// 3, of a layer named "layer".
+
+inline std::uint32_t mask_hash(Index utterance, Index row, std::uint64_t counter) {
   constexpr Random layer(Random(7).fork(3).fork("layer").key());
-  const std::uint64_t key = layer.fork(utterance).fork(time).key();
-  auto hash = static_cast<std::uint32_t>(key + column);
+  const std::uint64_t key = layer.fork(utterance).fork(row).key();
+  auto hash = static_cast<std::uint32_t>(key + counter);
   hash = ((hash ^ (hash >> 16U)) * 0x7FEB352DU) ^ static_cast<std::uint32_t>(key >> 32U);
-  hash = (hash ^ (hash >> 15U)) * 0x846CA68BU;
+  return (hash ^ (hash >> 15U)) * 0x846CA68BU;
+}
+
+inline double factor_for(std::uint32_t hash) {
   return std::ldexp(hash, -32) < dropout_rate ? 0 : 1 / (1 - double{dropout_rate});
+}
+
+inline double dropout_factor(Index utterance, Index time, Index column) {
+  return factor_for(mask_hash(utterance, time, column));
+}
+
+/// Keys 8 apart share a hash.
+inline double attention_dropout_factor(Index utterance, Index head, Index query, Index key) {
+  const bool is_second = key % 16 >= 8;
+  const std::uint32_t hash = mask_hash(utterance, head, (query * 0x9E3779B1LL) + key - (is_second ? 8 : 0));
+  return factor_for(is_second ? hash * 0x9E3779B9U : hash);
 }
 
 }  // namespace asr::cases

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "asr/layers/attention.h"
-#include "asr/layers/fused_pointwise.h"
+#include "asr/layers/fused.h"
 #include "asr/layers/masking.h"
 #include "asr/layers/normalization.h"
 #include "asr/layers/pointwise.h"

@@ -40,6 +40,7 @@ std::vector<Case> convolutions_grouped() {
   return {convolution({{40, 3, 25}, 1, 37, 37, {.time = Window::centred(15), .groups = 37}}),  // depthwise
           convolution({{70, 66}, 1, 144, 144, {.time = Window{4, 1, 0, 0}, .groups = 144}}),
           convolution({ragged(), 1, 6, 6, {.time = Window{2, 1, 3, 4}, .groups = 6}}),
+          convolution({{62, 0, 5}, 1, 8, 8, {.time = Window{2, 1, 3, 4}, .groups = 8}}),
           convolution({ragged(), 1, 6, 6, {.time = Window::centred(3, 2), .groups = 6}}),
           convolution({{131, 0, 9}, 1, 8, 12, {.time = Window{3, 1, 4, 0}, .groups = 4}}),
           convolution(
@@ -49,14 +50,71 @@ std::vector<Case> convolutions_grouped() {
 
 // Heads around the widths of vectors and of a GPU's tiles, and lengths around blocks of queries.
 std::vector<Case> attentions() {
-  return {attention({ragged(), 1, 1}),
-          attention({ragged(), 3, 5, true}),
-          attention({{25, 48}, 2, 36}),
-          attention({{64, 7}, 1, 64}),
-          attention({{3, 66}, 1, 80, true}),
-          attention({{9}, 2, 131}),
-          attention({{131, 65}, 1, 8, false, 60}),      // scores hundreds apart
-          attention({{9, 20}, 2, 8, false, 2, 5000})};  // and scores of thousands, close together
+  std::vector<Case> all{
+      attention({{16}, 1, 16}),  // one product on tensor cores
+      attention({ragged(), 1, 1}),
+      attention({ragged(), 3, 5, true}),
+      attention({{25, 48}, 2, 36}),
+      attention({{64, 7}, 1, 64}),
+      attention({{3, 66}, 1, 80, true}),
+      attention({{130}, 1, 128}),
+      attention({{9}, 2, 131}),
+      attention({{131, 65}, 1, 7, false, 60}),      // scores hundreds apart
+      attention({{9, 20}, 2, 8, false, 2, 5000})};  // and scores of thousands, close together
+  // Across to other lengths, none among them; a decoder's own past; one query after a KV cache; relative
+  // positions.
+  for (const Index size : {6, 72}) {
+    all.push_back(attention({.lengths = {5, 70, 3},
+                             .heads = 2,
+                             .head_size = size,
+                             .dropout = true,
+                             .key_lengths = {131, 9, 0},
+                             .scale = 0.1F}));
+    all.push_back(attention({.lengths = {133, 20}, .heads = 1, .head_size = size, .causal = true}));
+    all.push_back(attention({.lengths = {1, 9},
+                             .heads = 2,
+                             .head_size = size,
+                             .key_lengths = {71, 140},
+                             .causal = true,
+                             .query_offset = 70}));
+    all.push_back(attention({.lengths = {67, 9},
+                             .heads = 2,
+                             .head_size = size,
+                             .key_lengths = {75, 12},
+                             .query_offset = 3,
+                             .relative_span = 30}));
+  }
+  return all;
+}
+
+// Widths of one warp, of three with idle threads, of a whole block, and two that are not fused.
+std::vector<Case> feed_forwards() {
+  return {feed_forward(ragged(), 8),  feed_forward({40, 3, 25}, 144), feed_forward({5, 2}, 520),
+          feed_forward({2, 3}, 2048), feed_forward(ragged(), 37),     feed_forward({2, 1}, 2056)};
+}
+
+std::vector<Case> gated_convolutions() {
+  return {gated_convolution(ragged(), 8, 4), gated_convolution({70, 3, 64}, 72, 15),
+          gated_convolution({131, 40}, 16, 31), gated_convolution(ragged(), 6, 3),
+          gated_convolution({40}, 8, 33)};
+}
+
+std::vector<Case> first_layers() {
+  const ConvolutionOptions halving{Window::centred(3, 2), Window::centred(3, 2)};
+  const ConvolutionSize waveform{
+      {2700, 9, 0, 300}, 1, 1, 8, {Window{10, 5, 0, 0}}};                    // two chunks of positions
+  return {first_convolutions({{61, 8, 0, 30}, 40, 1, 8, halving}, halving),  // as conformer starts
+          first_convolutions(waveform, {Window{3, 2, 0, 0}}, true),          // and wav2vec2
+          first_convolutions(waveform, {Window::centred(4)}),
+          first_convolutions({{12, 7}, 1, 1, 132, {Window::centred(12)}}, {Window::causal(2)}),
+          first_convolutions({{12, 7}, 9, 1, 6, halving}, halving)};  // not fused
+}
+
+std::vector<Case> self_attentions() {
+  return {
+      self_attention({ragged(), 4, 2, true}, true), self_attention({{66, 20}, 4, 36}, true),
+      self_attention({{70, 9}, 4, 16, true}, true), self_attention({{9, 65}, 2, 64, false, 2, 100}, false),
+      self_attention({{20}, 1, 128}, false),        self_attention({ragged(), 4, 3}, true)};
 }
 
 std::vector<Case> group_norms() {
@@ -141,6 +199,10 @@ std::vector<Group> suite() {
       {"conv2d", convolutions_2d()},
       {"conv-grouped", convolutions_grouped()},
       {"attention", attentions()},
+      {"self-attention", self_attentions()},
+      {"feed-forward", feed_forwards()},
+      {"conv-gated", gated_convolutions()},
+      {"conv-first", first_layers()},
       {"lstm", lstms()},
       {"ctc", ctcs()},
       // More labels than a block has threads; then more than fit its shared memory.

@@ -1,15 +1,21 @@
 add_executable(asr-gpu-tests
-  machine.cpp failures_test.cpp interop_test.cpp kernels_test.cpp lstm_test.cpp memory_test.cpp nccl_test.cpp
-  nvtx_test.cpp planted_faults_test.cpp self_test_test.cpp step_cost_test.cpp training_test.cpp)
-target_link_libraries(asr-gpu-tests PRIVATE asr_common_tests asr_simulated_gpu)
+  machine.cpp cost_test.cpp failures_test.cpp interop_test.cpp kernels_test.cpp lstm_test.cpp memory_test.cpp
+  nccl_test.cpp nvtx_test.cpp planted_faults_test.cpp search_test.cpp self_test_test.cpp step_cost_test.cpp
+  training_test.cpp)
+target_link_libraries(asr-gpu-tests PRIVATE asr_common_tests asr_model_workloads asr_simulated_gpu)
 target_compile_definitions(asr-gpu-tests PRIVATE
+  ASR_GPU_COST="$<TARGET_FILE:asr-gpu-cost>" $<$<BOOL:${ASR_COUNTS_TRAFFIC}>:ASR_COUNTS_TRAFFIC>
   ASR_PLANTED_FAULTS="$<TARGET_FILE:asr-planted-faults>" ASR_PLANTED_HANGS="$<TARGET_FILE:asr-planted-hangs>")
 asr_compile_options(asr-gpu-tests)
-add_dependencies(asr-gpu-tests asr asr-c-api-check asr-planted-faults asr-planted-hangs)
+add_dependencies(asr-gpu-tests asr asr-c-api-check asr-gpu-cost asr-planted-faults asr-planted-hangs)
 
 # What is slow only when both simulated and sanitized still runs each way alone.
 string(APPEND left_out "~[slow-when-simulated]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-both]>")
-foreach(area ${common_areas} failures interop kernels memory nccl planted-faults shared training)
+set(gpu_areas failures interop kernels memory nccl planted-faults search shared training)
+if(NOT ASR_SANITIZE)
+  list(APPEND gpu_areas cost)  # a sanitized build cannot count loads and stores
+endif()
+foreach(area ${common_areas} ${gpu_areas})
   add_test(NAME gpu-${area} COMMAND asr-gpu-tests "[${area}]${left_out}")
   set_tests_properties(gpu-${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()

@@ -45,6 +45,19 @@ TEST_CASE("A card without bf16 computes in f32, and says so", "[kernels]") {
   verify({"lstm", {cases::lstm({{3, 2}, 4, {6, true}})}}, strict(Precision::automatic));
 }
 
+TEST_CASE("A build for sm_75 alone attends in f32 on a later card", "[kernels]") {
+  const FittedCard card({.newest_code = 75});
+  verify({"attention", {cases::attention({{9, 20}, 2, 8}), cases::self_attention({{9, 20}, 4, 8}, true)}},
+         strict(Precision::bf16));
+}
+
+TEST_CASE("Attention on tensor cores is right with threads in either order, and in the least shared memory",
+          "[kernels]") {
+  const FittedCard card({.capability = 86, .reverse = 1});
+  verify({"attention", {cases::attention({{131, 70}, 1, 64, true}), cases::attention({{131}, 1, 128, true})}},
+         strict(Precision::bf16));
+}
+
 TEST_CASE("An LSTM runs on a cuDNN from before its bf16", "[kernels]") {
   const FittedCard card({.cudnn_version = 91000});
   verify({"lstm", {cases::lstm({{3, 2}, 4, {6, true}})}}, strict(Precision::bf16));

@@ -33,6 +33,26 @@ TEST_CASE("Each planted fault is caught, in code that passes without it", "[plan
       {"host-pointer", "a host pointer was given to a kernel"},
       {"host-access", "the host touched device memory"},
       {"freed-block", "a wrong result"},
+      {"swapped-operands", "a wrong result"},
+      {"divergent-mma", "divergent barrier"},
+      {"misaligned-row", "ldmatrix: a row is misaligned"},
+      {"row-outside", "ldmatrix: a row is outside"},
+      {"bank-conflict", "a bank conflict"},
+      {"misaligned-source", "the source is misaligned"},
+      {"misaligned-target", "the target is misaligned"},
+      {"target-outside", "the target is outside"},
+      {"long-source", "the source is longer"},
+      {"early-read", "a wrong result"},
+      {"early-reuse", "a wrong result"},
+      {"missing-zeros", "a wrong result"},
+      {"pending-copy", "copies pending"},
+      {"old-code", "need code for compute capability 8.0"},
+      {"shared-memory-unasked", "without asking"},
+      {"shared-memory-beyond-card", "could not give a kernel more shared memory"},
+      {"narrow-sums", "sum a bf16 result in bf16"},
+#ifdef ASR_COUNTS_TRAFFIC
+      {"understated-bytes", "a wrong result"},
+#endif
       {"backward-out-of-order", "ran before cudnnRNNBackwardData_v8"}};
   for (const auto& [name, message] : faults) {
     CAPTURE(name);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/file.h"
+#include "asr/core/tape.h"
 #include "asr/data/manifest.h"
 #include "support/process.h"
 #include "support/project.h"
@@ -33,8 +34,12 @@ TEST_CASE("A run started on either device resumes and decodes on the other", "[t
   }
 }
 
-TEST_CASE("On AN4, ds2-small follows the CPU's losses for ten steps, with dropout",
-          "[shared][slow-when-sanitized]") {
+namespace {
+
+// The logarithm of each epoch's loss, on three short AN4 utterances. One batch is the whole corpus, so an
+// epoch is one step.
+std::vector<double> an4_log_losses(const std::string& arch, int epochs, const std::string& device,
+                                   const std::string& precision) {
   const Scratch folder;
   std::string rows = "wav_filename,transcript\n";
   int count = 0;
@@ -42,23 +47,99 @@ TEST_CASE("On AN4, ds2-small follows the CPU's losses for ten steps, with dropou
     if (utterance.text.size() < 8 && count++ < 3) rows += utterance.audio + "," + utterance.text + "\n";
   }
   const std::string corpus = folder.write("few.csv", rows);
+  const Outcome outcome = run_asr({"train", "--arch", arch, "--train", corpus, "--dev", corpus,
+                                   "--batch-size", "3", "--epochs", std::to_string(epochs), "--precision",
+                                   precision, "--device", device, "--out", folder / "run"});
+  REQUIRE(outcome.err == Mentions{"simulated: device: " + device, precision + " products"});
+  std::vector<double> losses;
+  std::istringstream lines(read_file(folder / "run/metrics.jsonl"));
+  for (std::string line; std::getline(lines, line);)
+    losses.push_back(std::log(nlohmann::json::parse(line)["train_loss"].get<double>()));
+  REQUIRE(std::ssize(losses) == epochs);
+  CHECK(losses.back() < losses.front() - 0.1);
+  return losses;
+}
 
-  // One batch is the whole corpus, so each epoch's loss is one step's.
-  const auto losses_on = [&](const std::string& device) {
-    const Outcome outcome =
-        run_asr({"train", "--train", corpus, "--dev", corpus, "--batch-size", "3", "--epochs", "10",
-                 "--precision", "f32", "--device", device, "--out", folder / device});
-    REQUIRE(outcome.err == Mentions{"simulated: device: " + device, "epoch 10 "});
-    std::vector<double> losses;
-    std::istringstream lines(read_file(folder / (device + "/metrics.jsonl")));
-    for (std::string line; std::getline(lines, line);)
-      losses.push_back(std::log(nlohmann::json::parse(line)["train_loss"].get<double>()));
-    return losses;
+// A small Conformer on the toy corpus, in bf16.
+void use_conformer(Project& project) {
+  project.options.precision = Precision::bf16;
+  project.config.arch = project.folder.write("conformer.toml", R"(features = {bands = 16}
+    layer = [{type = "conv1d", channels = 16, kernel = 3, stride = 4, activation = "relu"},
+             {type = "conformer", heads = 1, feed_forward = 16, kernel = 3, dropout = 0.1, attention_dropout = 0.1},
+             {type = "lstm", hidden = 8}])");
+  write_tone_corpus(project.folder, "train", 4);
+  write_tone_corpus(project.folder, "dev", 2);
+  project.config.batch_size = 2;
+  project.config.epochs = 2;
+}
+
+}  // namespace
+
+TEST_CASE("On AN4, ds2-small follows the CPU's losses for ten steps, with dropout",
+          "[shared][slow-when-sanitized]") {
+  CHECK(largest_difference(an4_log_losses("ds2-small", 10, "cuda", "f32"),
+                           an4_log_losses("ds2-small", 10, "cpu", "f32")) < 1e-3);
+}
+
+TEST_CASE("On AN4, conformer-small in bf16 follows the CPU's f32 losses within 2% for three epochs",
+          "[shared][slow-when-sanitized]") {
+  CHECK(largest_difference(an4_log_losses("conformer-small", 3, "cuda", "bf16"),
+                           an4_log_losses("conformer-small", 3, "cpu", "f32")) < std::log(1.02));
+}
+
+// A stale bf16 copy of the weights, or a stale weight space of cuDNN's, would change the step after the
+// restore.
+TEST_CASE("A run in bf16 resumes bit for bit", "[training]") {
+  Project project;
+  use_conformer(project);
+  project.run("unbroken");
+  project.batches_until_interrupt = 1;
+  REQUIRE_FALSE(project.run("resumed").has_value());
+  project.run("resumed");
+  CHECK(project.notes == Mentions{"resuming in epoch 1, at step 1"});
+  CHECK(project.weights("resumed") == project.weights("unbroken"));
+}
+
+TEST_CASE("Kept forms of the weights follow the optimiser, and any other change", "[training]") {
+  Context ctx(Device::cuda(), strict(Precision::bf16));
+  const auto make = [&](bool keeps) {
+    auto model = std::make_unique<Model>(
+        ctx,
+        ModelDescription{
+            Architecture::parse(
+                R"(layer = [{type = "linear", outputs = 8}, {type = "transformer", heads = 2, feed_forward = 8},
+                                                     {type = "lstm", hidden = 8}])",
+                "network"),
+            {},
+            Alphabet(U"ab")},
+        1);
+    model->parameters().freeze("layers.0.weight");
+    if (keeps) model->keep_prepared_weights(ctx, Weights::Users::one_context);
+    if (keeps) Weights::keep_bf16_copy(model->parameters());
+    return model;
   };
-  const std::vector<double> on_cpu = losses_on("cpu");
-  REQUIRE(on_cpu.size() == 10);
-  CHECK(on_cpu.back() < on_cpu.front() - 0.1);
-  CHECK(largest_difference(losses_on("cuda"), on_cpu) < 1e-3);  // of logarithms, so relative
+  std::vector<std::vector<float>> logits;
+  for (const bool keeps : {false, true}) {
+    const std::unique_ptr<Model> model = make(keeps);
+    Optimizer optimizer(ctx, model->parameters());
+    const std::vector<std::vector<float>> features{model->front_end()(speak("a"))};
+    for (int step = 0; step < 3; ++step) {
+      Tape tape(ctx);
+      const Sequence scores = model->ctc_logits(ctx, model->encode(ctx, features));
+      logits.push_back(scores.values.to_host(ctx));
+      tape.backward(scores.values);
+      optimizer.step(0.1);
+      CHECK(Weights::bf16_copy_is_current(model->parameters()));
+      if (step != 1) continue;
+      for (const auto& [name, value] : model->parameters()) {
+        if (name == "layers.0.weight" || name == "layers.1.feed_forward.outer.weight") value.zero(ctx);
+      }
+      CHECK(Weights::bf16_copy_is_current(model->parameters()) == !keeps);
+      Weights::changed(model->parameters());
+    }
+  }
+  CHECK(logits[0] != logits[1]);
+  for (int step = 0; step < 3; ++step) CHECK(logits[step] == logits[3 + step]);
 }
 
 }  // namespace asr::test

@@ -3,7 +3,7 @@ find_library(ASR_CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 REQUIRED HINTS ${CUDATo
 
 add_library(asr_simulated_gpu STATIC
   arrays.cpp card.cpp clique.cpp cublas.cpp cudnn.cpp cudnn_convolution.cpp cudnn_rnn.cpp driver.cpp ledger.cpp lstm.cpp
-  memory.cpp nccl.cpp runtime.cpp stand_ins.cpp streams.cpp threads.cpp traffic.cpp)
+  memory.cpp nccl.cpp ptx.cpp runtime.cpp stand_ins.cpp streams.cpp threads.cpp traffic.cpp)
 target_include_directories(asr_simulated_gpu PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_include_directories(asr_simulated_gpu SYSTEM
   PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${ASR_CUDNN_INCLUDE_DIR} ${ASR_NCCL_INCLUDE_DIR})
@@ -11,13 +11,13 @@ target_link_libraries(asr_simulated_gpu PRIVATE Boost::context ${ASR_CUDNN_LIBRA
 target_link_options(asr_simulated_gpu INTERFACE -Wl,--wrap=dlopen,--wrap=dlsym)
 target_compile_options(asr_simulated_gpu PRIVATE -fopenmp-simd)
 asr_compile_options(asr_simulated_gpu)
-set_source_files_properties(arrays.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(arrays.cpp ptx.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 target_sources(asr PRIVATE labelled_output.cpp)
 
 # Commits the fault that its argument names.
 add_executable(asr-planted-faults)
-asr_cuda_sources(asr-planted-faults faults planted_faults.cu)
+asr_cuda_sources(asr-planted-faults faults planted_faults.cu planted_ptx_faults.cu)
 target_include_directories(asr-planted-faults PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
 target_link_libraries(asr-planted-faults PRIVATE asr_cases)
 asr_compile_options(asr-planted-faults)

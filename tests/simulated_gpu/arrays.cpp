@@ -1,5 +1,7 @@
 #include "simulated_gpu/arrays.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -14,10 +16,12 @@ namespace asr::sim {
 
 double rounded(double value, Format format) {
   if (format == Format::f32) return static_cast<float>(value);
-  const int bits = static_cast<int>(format);
-  int exponent = 0;
-  const double fraction = std::frexp(value, &exponent);
-  return std::ldexp(std::nearbyint(std::ldexp(fraction, bits)), exponent - bits);
+  if (!std::isfinite(value)) return value;
+  // To nearest, and ties to even, on the double's own 53 bits.
+  const auto dropped = static_cast<unsigned>(53 - static_cast<int>(format));
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  const std::uint64_t half = (std::uint64_t{1} << (dropped - 1)) - 1 + ((bits >> dropped) & 1U);
+  return std::bit_cast<double>((bits + half) >> dropped << dropped);
 }
 
 Format f32_format(bool tf32_allowed) {
@@ -81,6 +85,75 @@ Workspace::Workspace(void* data, std::size_t bytes, std::size_t needed, const ch
 // Of a large one only the start, to keep its pages unmade.
 void Workspace::scribble() const {
   if (bytes_ > 0) std::memset(data_, 0xFF, std::min(bytes_, mib));
+}
+
+namespace {
+
+constexpr std::size_t tile_rows = 8;
+constexpr std::size_t tile_columns = 6;
+using Lanes = double __attribute__((vector_size(32), aligned(8)));
+
+// sums [tile_columns, tile_rows] = a [depth, tile_rows] times the columns of b.
+#ifdef __x86_64__
+[[gnu::target_clones("arch=haswell", "default")]]
+#endif
+[[gnu::no_sanitize("address", "undefined")]] void
+multiply_tile(const double* a, const double* const* b, std::size_t depth, double* sums) {
+  Lanes tile[tile_columns]
+            [2]{};  // NOLINT(modernize-avoid-c-arrays): std::array would lose the vector's attributes
+  for (std::size_t i = 0; i < depth; ++i, a += tile_rows) {
+#pragma GCC unroll 6
+    for (std::size_t column = 0; column < tile_columns; ++column) {
+      tile[column][0] += reinterpret_cast<const Lanes*>(a)[0] * b[column][i];
+      tile[column][1] += reinterpret_cast<const Lanes*>(a)[1] * b[column][i];
+    }
+  }
+  std::memcpy(sums, tile, sizeof tile);
+}
+
+}  // namespace
+
+Doubles multiply(const Doubles& a, const Doubles& b, std::size_t m, std::size_t n, std::size_t k) {
+  constexpr std::size_t deepest = 256;
+  constexpr std::size_t tallest = 16 * tile_rows;
+  Doubles c(m * n);
+  Doubles panels(deepest * tallest);  // [tallest / tile_rows, deepest, tile_rows]
+  for (std::size_t front = 0; front < k; front += deepest) {
+    const std::size_t depth = std::min(deepest, k - front);
+    for (std::size_t top = 0; top < m; top += tallest) {
+      const std::size_t rows = std::min(tallest, m - top);
+      for (std::size_t i = 0; i < depth; ++i) {
+        for (std::size_t row = 0; row < rows; row += tile_rows)
+          std::copy_n(&a[((front + i) * m) + top + row], std::min(tile_rows, rows - row),
+                      &panels[(row * deepest) + (i * tile_rows)]);
+      }
+      for (std::size_t left = 0; left < n; left += tile_columns) {
+        std::array<const double*, tile_columns> columns{};
+        for (std::size_t j = 0; j < tile_columns; ++j)
+          columns[j] = &b[(std::min(left + j, n - 1) * k) + front];
+        for (std::size_t row = 0; row < rows; row += tile_rows) {
+          std::array<double, tile_columns * tile_rows> sums;
+          multiply_tile(&panels[row * deepest], columns.data(), depth, sums.data());
+          for (std::size_t j = 0; j < std::min(tile_columns, n - left); ++j)
+            add_scaled(1, &sums[j * tile_rows], std::min(tile_rows, rows - row),
+                       &c[((left + j) * m) + top + row]);
+        }
+      }
+    }
+  }
+  return c;
+}
+
+Doubles transposed(const Doubles& matrix, std::size_t rows, std::size_t columns) {
+  constexpr std::size_t strip = 8;  // columns at a time, for the cache
+  Doubles result(rows * columns);
+  for (std::size_t left = 0; left < columns; left += strip) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      for (std::size_t column = left; column < std::min(columns, left + strip); ++column)
+        result[column + (row * columns)] = matrix[row + (column * rows)];
+    }
+  }
+  return result;
 }
 
 // Their callers have checked the ranges, and the tests spend most of their time here.

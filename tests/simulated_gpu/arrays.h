@@ -55,6 +55,12 @@ class Workspace {
   std::size_t bytes_;
 };
 
+/// Column-major: [m, k] times [k, n].
+Doubles multiply(const Doubles& a, const Doubles& b, std::size_t m, std::size_t n, std::size_t k);
+
+/// Of a column-major [rows, columns].
+Doubles transposed(const Doubles& matrix, std::size_t rows, std::size_t columns);
+
 double dot(const double* a, const double* b, std::size_t count);
 /// to += factor * from.
 void add_scaled(double factor, const double* from, std::size_t count, double* to);

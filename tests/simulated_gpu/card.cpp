@@ -15,6 +15,7 @@ Card card_from_environment() {
                                                      {"memory_mib", &Card::memory_mib},
                                                      {"taken_mib", &Card::taken_mib},
                                                      {"capability", &Card::capability},
+                                                     {"newest_code", &Card::newest_code},
                                                      {"driver", &Card::driver},
                                                      {"cudnn_version", &Card::cudnn_version},
                                                      {"cudnn_cuda_version", &Card::cudnn_cuda_version},

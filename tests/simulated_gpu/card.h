@@ -19,7 +19,8 @@ struct Card {
   long memory_mib = 16384;
   long taken_mib = 0;  ///< By other processes.
   long capability = 90;
-  long driver = 13000;  ///< The newest CUDA that it runs; 0 for no driver.
+  long newest_code = 120;  ///< The newest architecture that the program was compiled for.
+  long driver = 13000;     ///< The newest CUDA that it runs; 0 for no driver.
   long cudnn_version = 91900;
   long cudnn_cuda_version = 0;    ///< The CUDA that cuDNN is for; 0 for the right one.
   long cudnn_parts_differ = 0;    ///< Its sub-libraries come from another release.

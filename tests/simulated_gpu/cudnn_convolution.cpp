@@ -127,23 +127,55 @@ class Convolution {
     return work;
   }
 
+  // Calls `visit(in x, in a patch)` for each tap of an output pixel that lies inside the input.
+  void for_each_tap(std::size_t pixel, int group, const auto& visit) const {
+    for (int tap = 0; tap < weight_.h * weight_.w; ++tap) {
+      const int h = (static_cast<int>(pixel / y_.w % y_.h) * stride_.h) - pad_.h + (tap / weight_.w);
+      const int w = (static_cast<int>(pixel % y_.w) * stride_.w) - pad_.w + (tap % weight_.w);
+      if (h < 0 || h >= x_.h || w < 0 || w >= x_.w) continue;
+      visit(x_.offset(pixel / y_.w / y_.h, h, w, std::size_t{1} * group * weight_.c),
+            weight_.offset(0, 0, tap, 0));
+    }
+  }
+
+  // One group's part, for some output pixels, as a product with their patches. Matrices are column-major.
+  void compute(Written written, int group, std::size_t first, std::size_t pixels, const Doubles& filters,
+               Doubles& x, Doubles& weight, Doubles& y) const {
+    const std::size_t size = weight_.offset(1, 0, 0, 0);
+    const std::size_t outputs = y_.c / groups_;
+    const auto in_y = [&](std::size_t i) { return &y[((first + i) * y_.c) + (group * outputs)]; };
+    Doubles patches(size * pixels);     // [size, pixels]
+    Doubles results(outputs * pixels);  // [outputs, pixels]
+    for (std::size_t i = 0; i < pixels; ++i) {
+      std::copy_n(in_y(i), outputs, &results[i * outputs]);
+      for_each_tap(first + i, group, [&](std::size_t at, std::size_t tap) {
+        std::copy_n(&x[at], weight_.c, &patches[(i * size) + tap]);
+      });
+    }
+    if (written == Written::y) {
+      results = multiply(filters, patches, outputs, pixels, size);
+      for (std::size_t i = 0; i < pixels; ++i) std::copy_n(&results[i * outputs], outputs, in_y(i));
+    } else if (written == Written::weight) {
+      const Doubles sums = multiply(patches, transposed(results, outputs, pixels), size, outputs, pixels);
+      add_scaled(1, sums.data(), sums.size(), &weight[group * sums.size()]);
+    } else {
+      patches = multiply(filters, results, size, pixels, outputs);
+      for (std::size_t i = 0; i < pixels; ++i)
+        for_each_tap(first + i, group, [&](std::size_t at, std::size_t tap) {
+          add_scaled(1, &patches[(i * size) + tap], weight_.c, &x[at]);
+        });
+    }
+  }
+
   void compute(Written written, Doubles& x, Doubles& weight, Doubles& y) const {
-    for (std::size_t out = 0; out < y.size(); ++out) {
-      const auto k = static_cast<int>(out % y_.c);
-      const auto pixel = static_cast<int>(out / y_.c);
-      for (int tap = 0; tap < weight_.h * weight_.w; ++tap) {
-        const int h = (pixel / y_.w % y_.h * stride_.h) - pad_.h + (tap / weight_.w);
-        const int w = (pixel % y_.w * stride_.w) - pad_.w + (tap % weight_.w);
-        if (h < 0 || h >= x_.h || w < 0 || w >= x_.w) continue;
-        const std::size_t group = k / (y_.c / groups_);
-        double* inputs = &x[x_.offset(pixel / y_.w / y_.h, h, w, group * weight_.c)];
-        double* weights = &weight[weight_.offset(k, 0, tap, 0)];
-        switch (written) {
-          case Written::y: y[out] += dot(inputs, weights, weight_.c); break;
-          case Written::x: add_scaled(y[out], weights, weight_.c, inputs); break;
-          case Written::weight: add_scaled(y[out], inputs, weight_.c, weights); break;
-        }
-      }
+    constexpr std::size_t most_pixels = 384;
+    const std::size_t pixels = y.size() / y_.c;
+    const auto each = static_cast<std::ptrdiff_t>(weight.size() / groups_);
+    for (int group = 0; group < groups_; ++group) {
+      Doubles filters(weight.begin() + (group * each), weight.begin() + ((group + 1) * each));
+      if (written == Written::y) filters = transposed(filters, weight_.offset(1, 0, 0, 0), y_.c / groups_);
+      for (std::size_t first = 0; first < pixels; first += most_pixels)
+        compute(written, group, first, std::min(most_pixels, pixels - first), filters, x, weight, y);
     }
   }
 

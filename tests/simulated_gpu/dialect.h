@@ -8,6 +8,7 @@
 #define __global__
 #define __device__
 #define __host__
+#define __forceinline__ inline
 #define __grid_constant__
 #define __shared__ thread_local
 
@@ -16,6 +17,7 @@
 #include <bit>
 #include <tuple>
 
+#include "simulated_gpu/ptx.h"
 #include "simulated_gpu/threads.h"
 
 #undef __launch_bounds__
@@ -56,7 +58,8 @@ cudaError_t launch(const cudaLaunchConfig_t* config, void (*kernel)(Parameters..
   static_assert(sizeof(std::tuple<Parameters...>) <= 4096 &&
                 (std::is_trivially_copyable_v<Parameters> && ...));
   (check_argument_of<Parameters>(arguments), ...);
-  launch_grid(*config, __PRETTY_FUNCTION__, [=] { kernel(arguments...); });
+  launch_grid(*config, reinterpret_cast<const void*>(kernel), __PRETTY_FUNCTION__,
+              [=] { kernel(arguments...); });
   return cudaSuccess;
 }
 

@@ -3,12 +3,13 @@
 // NAME sound|faulty
 
 #include <cstdio>
-#include <map>
+
 #include <numeric>
 #include <vector>
 
 #include "cuda/frames.cuh"
 #include "cuda/lstm_plan.h"
+#include "simulated_gpu/planted_faults.h"
 
 namespace asr::kernels::cuda {
 namespace {
@@ -148,7 +149,7 @@ bool backward_out_of_order(Gpu& gpu, bool faulty) {
 }
 
 bool run_trial(const std::string& name, bool faulty) {
-  const std::map<std::string, bool (*)(Gpu&, bool)> trials{
+  Trials trials{
       {"overrun", overrun<37>},
       {"overrun-to-next-page", overrun<64>},
       {"shared-overrun", [](Gpu& gpu, bool planted) { return reverses(gpu, true, planted ? 1 : 0); }},
@@ -161,6 +162,7 @@ bool run_trial(const std::string& name, bool faulty) {
       {"host-access", host_access},
       {"freed-block", freed_block},
       {"backward-out-of-order", backward_out_of_order}};
+  trials.merge(ptx_trials());
   Context ctx(Device::cuda(), {.pool = PoolPolicy::unpooled, .precision = Precision::f32});
   return trials.at(name)(gpu_of(ctx), faulty);
 }

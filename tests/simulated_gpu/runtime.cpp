@@ -14,6 +14,7 @@
 #include "simulated_gpu/driver.h"
 #include "simulated_gpu/memory.h"
 #include "simulated_gpu/stand_ins.h"
+#include "simulated_gpu/threads.h"
 
 struct CUevent_st {  // NOLINT(readability-identifier-naming): the runtime's name
   asr::sim::Mark mark;
@@ -120,7 +121,14 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   return status;
 }
 
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* /*kernel*/) {
+cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  demand(attribute == cudaFuncAttributeMaxDynamicSharedMemorySize,
+         "only a kernel's shared memory can be set");
+  return allow_shared_memory(kernel, value) ? cudaSuccess : failing(cudaErrorInvalidValue);
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
+  attributes->ptxVersion = static_cast<int>(code_architecture());
   return card().capability >= 75 ? cudaSuccess : failing(cudaErrorNoKernelImageForDevice);
 }
 

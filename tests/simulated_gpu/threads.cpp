@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstring>
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "simulated_gpu/card.h"
@@ -28,6 +29,7 @@ namespace asr::sim {
 namespace {
 
 constexpr std::size_t shared_limit = std::size_t{48} << 10U;
+constexpr std::size_t largest_shared_memory = std::size_t{227} << 10U;
 constexpr std::size_t shared_margin = 1024;
 
 }  // namespace
@@ -36,7 +38,8 @@ constexpr std::size_t shared_margin = 1024;
 namespace asr::kernels::cuda {
 // The kernels' one `extern __shared__` array.
 // NOLINTNEXTLINE(modernize-avoid-c-arrays, misc-use-internal-linkage)
-thread_local float4 block_memory[(sim::shared_limit + sim::shared_margin) / sizeof(float4)];
+alignas(128) thread_local float4
+    block_memory[(sim::largest_shared_memory + sim::shared_margin) / sizeof(float4)];
 }  // namespace asr::kernels::cuda
 
 namespace asr::sim {
@@ -47,6 +50,21 @@ namespace context = boost::context;
 constexpr unsigned warp_size = 32;
 
 thread_local Work declared;
+std::size_t launched_shared_bytes = 0;
+std::map<std::pair<int, const void*>, std::size_t> allowed_shared_bytes;  // by card and kernel
+
+struct Shuffle {
+  float offered;
+  int lane_mask;
+  float received;
+};
+
+void shuffle(void* const* records) {
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    auto& own = *static_cast<Shuffle*>(records[lane]);
+    own.received = static_cast<const Shuffle*>(records[lane ^ own.lane_mask])->offered;
+  }
+}
 
 enum class Wait : std::uint8_t { nothing, warp, block, finished };
 
@@ -101,9 +119,9 @@ class Worker {
 
   Wait wait = Wait::finished;
   int line = 0;
-  float offered = 0;
-  int lane_mask = 0;
-  float received = 0;
+  void* record = nullptr;
+  void (*collective)(void* const*) = nullptr;
+  std::vector<PendingCopy> copies;
   bool vote = true;
 
  private:
@@ -114,6 +132,7 @@ class Worker {
     scheduler_ = std::move(scheduler);
     for (;;) {
       (*kernel_)();
+      demand(copies.empty(), "a thread ended with cp.async copies pending");
       pause(Wait::finished, 0);
     }
   }
@@ -141,7 +160,8 @@ std::size_t in_order(std::size_t turn, std::size_t count) {
 
 bool wait_alike(Workers group) {
   return std::ranges::all_of(group, [&](const Worker* each) {
-    return each->wait == group[0]->wait && each->line == group[0]->line;
+    return each->wait == group[0]->wait && each->line == group[0]->line &&
+           (each->wait != Wait::warp || each->collective == group[0]->collective);
   });
 }
 
@@ -152,8 +172,9 @@ void run_warp(Workers lanes) {
     demand(wait_alike(lanes),
            "divergent barrier: the lanes of a warp wait at different places, or some have left");
     if (lanes[0]->wait != Wait::warp) return;
-    for (std::size_t lane = 0; lane < lanes.size(); ++lane)
-      lanes[lane]->received = lanes[lane ^ lanes[lane]->lane_mask]->offered;
+    std::array<void*, warp_size> records{};
+    std::ranges::transform(lanes, records.begin(), &Worker::record);
+    lanes[0]->collective(records.data());
   }
 }
 
@@ -173,6 +194,7 @@ void run_block(const std::function<void()>& kernel, Workers threads) {
 }
 
 void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& kernel) {
+  launched_shared_bytes = config.dynamicSmemBytes;
   gridDim = config.gridDim;
   blockDim = config.blockDim;
   const Workers threads = workers(std::size_t{blockDim.x} * blockDim.y * blockDim.z);
@@ -200,14 +222,17 @@ void declare_cost(double bytes, double flops, bool on_tensor_cores) {
   declared = {bytes, flops, on_tensor_cores, on_tensor_cores ? rate::own_tensor_cores : rate::own_f32};
 }
 
-void launch_grid(const cudaLaunchConfig_t& config, const char* name, std::function<void()> thread) {
+void launch_grid(const cudaLaunchConfig_t& config, const void* kernel, const char* name,
+                 std::function<void()> thread) {
   const dim3 grid = config.gridDim;
   const dim3 block = config.blockDim;
   const std::size_t threads = std::size_t{block.x} * block.y * block.z;
   demand(grid.x > 0 && grid.y > 0 && grid.z > 0 && grid.x < 1U << 31U && grid.y <= 65535 && grid.z <= 65535,
          "illegal grid");
   demand(threads > 0 && threads <= 1024 && block.z <= 64 && threads % warp_size == 0, "illegal block");
-  demand(config.dynamicSmemBytes <= shared_limit, "more shared memory than a kernel has without asking");
+  const Exclusive lock;
+  demand(config.dynamicSmemBytes <= std::max(shared_limit, allowed_shared_bytes[{current_card(), kernel}]),
+         "more shared memory than a kernel has without asking");
   enqueue_launch(config.stream, declared, [config, name, bytes = declared.bytes, thread = std::move(thread)] {
     TrafficAudit::observe(name, bytes, [&] { run_grid(config, thread); });
   });
@@ -234,11 +259,35 @@ bool block_barrier(int line, bool vote) {
 
 float exchange_in_warp(unsigned members, float value, int lane_mask, int line) {
   demand(members == ~0U && lane_mask >= 0 && lane_mask < 32, "only whole warps are simulated");
-  Worker& self = *Worker::running;
-  self.offered = value;
-  self.lane_mask = lane_mask;
-  self.pause(Wait::warp, line);
-  return self.received;
+  Shuffle own{value, lane_mask, 0};
+  meet_in_warp(&own, shuffle, line);
+  return own.received;
 }
+
+void meet_in_warp(void* record, void (*collective)(void* const*), int line) {
+  Worker& self = *Worker::running;
+  self.record = record;
+  self.collective = collective;
+  self.pause(Wait::warp, line);
+}
+
+bool in_shared_memory(const void* address, std::size_t bytes) {
+  const auto offset = reinterpret_cast<std::uintptr_t>(address) -
+                      reinterpret_cast<std::uintptr_t>(kernels::cuda::block_memory);
+  return offset < launched_shared_bytes && offset + bytes <= launched_shared_bytes;
+}
+
+// A block's most, from the programming guide's table of compute capabilities.
+bool allow_shared_memory(const void* kernel, std::size_t bytes) {
+  const std::map<long, std::size_t> kib{{75, 64}, {80, 163}, {90, 227}, {100, 227}};
+  if (bytes > (kib.contains(card().capability) ? kib.at(card().capability) : 99) << 10U) return false;
+  const Exclusive lock;
+  allowed_shared_bytes[{current_card(), kernel}] = bytes;
+  return true;
+}
+
+long code_architecture() { return std::min(card().capability, card().newest_code); }
+
+std::vector<PendingCopy>& pending_copies() { return Worker::running->copies; }
 
 }  // namespace asr::sim

@@ -68,9 +68,9 @@ Passes::Report Passes::attempt_training(const Share& share, Index utterances, Po
     for (const Example& example : part) ctx_.random().utterances.push_back(example.utterance);
     Tape tape(ctx_);
     Index index = 0;
-    for (const Objective::Term& term : objective_.terms(
-             ctx_, model_.encode(ctx_, std::span(share.features).subspan(begin, end - begin), pass_),
-             labels_of(prepared_.train, part), position.warmth)) {
+    for (const Objective::Term& term :
+         objective_.terms(ctx_, model_.encode(ctx_, share.features->upload(ctx_, begin, end), pass_),
+                          labels_of(prepared_.train, part), position.warmth)) {
       const std::vector<float> weights(part.size(), term.weight / static_cast<float>(utterances));
       term.losses.gradient().tensor(ctx_).upload(ctx_, weights.data(), term.losses.bytes());
       results.slice((index * rows) + begin, (index * rows) + end).copy_from(ctx_, term.losses);
@@ -117,7 +117,7 @@ Passes::Report Passes::attempt_validation(const Share& share) const {
   ErrorRates errors;
   const auto run_part = [&](Index begin, Index end) {
     const std::span part = share.examples.subspan(begin, end - begin);
-    const Sequence encoded = model_.encode(ctx_, std::span(share.features).subspan(begin, end - begin));
+    const Sequence encoded = model_.encode(ctx_, share.features->upload(ctx_, begin, end));
     for (const float loss :
          objective_.exact_losses(ctx_, encoded, labels_of(prepared_.dev, part)).to_host(ctx_))
       loss_sum += loss;

@@ -1,6 +1,7 @@
 #include "asr/train/trainer.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 
 #include "asr/core/check.h"
@@ -68,6 +69,8 @@ class Trainer {
       if (!note.empty()) observer_.note(note);
     }
     prepared_.start.reset();
+    model_.keep_prepared_weights(ctx_, Weights::Users::one_context);
+    Weights::keep_bf16_copy(model_.parameters());
     const std::optional<Progress> saved =
         directory_.restore(ctx_, prepared_.identity, model_, optimizer_, observer_);
     progress_ = saved.value_or(Progress());
@@ -144,6 +147,11 @@ class Trainer {
     return shares_of(batches, peers_.rank(), peers_.size());
   }
 
+  // For the batches that are being loaded, the one that is being computed, and the one that replaces it.
+  std::shared_ptr<PinnedBuffers> pinned_for(const BatchPlan& shares) const {
+    return reserve_pinned(ctx_, model_.front_end(), shares, loader_depth_ + 2);
+  }
+
   // A shortage of memory then shows at once, and the pool has its slabs before the first step.
   void rehearse_largest_batches() {
     const auto largest = [](const BatchPlan& shares) { return std::ranges::max(shares, {}, padded_samples); };
@@ -163,6 +171,7 @@ class Trainer {
 
   // To the epoch's end or the last step, then validates. False if interrupted.
   bool train_epoch() {
+    assert(Weights::bf16_copy_is_current(model_.parameters()));
     Stopwatch clock;
     const Random random = seed_.fork("epochs").fork(progress_.epoch);
     const BatchPlan batches = plan_epoch(random);
@@ -174,7 +183,7 @@ class Trainer {
                   model_.description().architecture.masks_features() ? config_.augment : Augmentation::none(),
                   random.fork("masks"), loader_depth_,
                   waits ? Loader::Priority::low : Loader::Priority::normal,
-                  with_effects(count, random.fork("effects")));
+                  with_effects(count, random.fork("effects")), pinned_for(shares));
 
     Pace pace;
     while (progress_.batch < count && !out_of_steps()) {
@@ -199,6 +208,8 @@ class Trainer {
     const Profile::Span span(ctx_, "waiting for data");
     const Stopwatch waiting;
     Loader::Batch features = loader.next();
+    features->start_upload(ctx_);
+    loader.upload_ahead(ctx_);
     pace.waiting += waiting.seconds();
     return features;
   }
@@ -285,7 +296,8 @@ class Trainer {
 
   // Nothing if interrupted.
   std::optional<Score> score(const BatchPlan& shares) {
-    Loader loader(dev_features_, shares, Augmentation::none(), Random(0), loader_depth_);
+    Loader loader(dev_features_, shares, Augmentation::none(), Random(0), loader_depth_,
+                  Loader::Priority::normal, {}, pinned_for(shares));
     Score sum;
     for (const Examples share : shares) {
       const Passes::Result result =
@@ -334,6 +346,7 @@ class Trainer {
         "cause that; among equal ones, suspect its memory or its link",
         rank));
     copy_from_leader(ctx_, peers_, state_of(model_, optimizer_));
+    Weights::changed(model_.parameters());
   }
 
   // False if interrupted.

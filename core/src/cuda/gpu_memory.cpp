@@ -60,6 +60,19 @@ class GpuMemory final : public Memory {
     uploader_.upload(static_cast<std::byte*>(device), static_cast<const std::byte*>(host), bytes);
   }
 
+  std::shared_ptr<void> pin(std::size_t bytes) override {
+    select();
+    void* data = nullptr;
+    if (bytes > 0 && cudaMallocHost(&data, bytes) == cudaSuccess) return {data, cudaFreeHost};
+    cudaGetLastError();
+    return nullptr;
+  }
+
+  std::unique_ptr<Transfer> start_upload(void* device, const void* pinned, std::size_t bytes) override {
+    select();
+    return uploader_.start_direct(index_, device, pinned, bytes);
+  }
+
   void download(void* host, const void* device, std::size_t bytes) override {
     transfer(host, device, bytes, cudaMemcpyDeviceToHost);
     synchronize();

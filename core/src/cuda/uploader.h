@@ -3,6 +3,7 @@
 #include <array>
 
 #include "asr/core/cuda_resources.h"
+#include "asr/core/memory.h"
 
 namespace asr::cuda {
 
@@ -17,6 +18,11 @@ class Uploader {
 
   /// `host` may be reused at once.
   void upload(std::byte* device, const std::byte* host, std::size_t bytes);
+
+  /// From memory that is pinned already, straight to its tensor, once the kernels that are queued now have
+  /// run.
+  std::unique_ptr<Memory::Transfer> start_direct(int gpu, void* device, const void* pinned,
+                                                 std::size_t bytes);
 
  private:
   static constexpr std::size_t capacity = std::size_t{16} << 20U;  // 8 minutes of 80-band features

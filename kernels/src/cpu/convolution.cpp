@@ -91,18 +91,18 @@ class Patches {
 
 // Patches overlap, so threads take whole utterances.
 void add_input_gradient(Team& team, const ConvolutionBackward& args, const Patches& patches, Index group) {
-  const Packed weights =
-      pack_backward(team, args.weight + patches.weight_offset(group), patches.outputs(), patches.size());
+  const Packed weights = pack_backward(team, args.weight.values.f32() + patches.weight_offset(group),
+                                       patches.outputs(), patches.size());
   team.split(args.shape.output.batch, 1, [&](Team& member, Index begin, Index end) {
     const Operand dy(member, cpu::tile_rows, patches.outputs());
     const Tensor tile = member.scratch({cpu::tile_rows, patches.size()});
     float* const dpatches = tile.data();
     for (Index first = patches.first_of(begin); first < patches.first_of(end); first += cpu::tile_rows) {
       const Index count = std::min(cpu::tile_rows, patches.first_of(end) - first);
-      for (Index i = 0; i < count; ++i) dy.store(i, args.dy + patches.output_offset(first + i, group));
+      for (Index i = 0; i < count; ++i) dy.store(i, args.dy.f32() + patches.output_offset(first + i, group));
       multiply(member, dy, 0, count, weights, {dpatches});
       for (Index i = 0; i < count; ++i)
-        patches.scatter(dpatches + (i * patches.size()), first + i, group, args.dx);
+        patches.scatter(dpatches + (i * patches.size()), first + i, group, args.dx.f32());
     }
   });
 }
@@ -114,8 +114,9 @@ void add_filter_gradient(Team& team, const ConvolutionBackward& args, const Patc
     const Operand x(team, count, patches.size());
     const Operand dy(team, count, patches.outputs());
     team.split(count, cpu::rows_per_thread(patches.size()), [&](Team&, Index begin, Index end) {
-      patches.stage(args.x, first + begin, end - begin, group, x, begin);
-      for (Index i = begin; i < end; ++i) dy.store(i, args.dy + patches.output_offset(first + i, group));
+      patches.stage(args.x.f32(), first + begin, end - begin, group, x, begin);
+      for (Index i = begin; i < end; ++i)
+        dy.store(i, args.dy.f32() + patches.output_offset(first + i, group));
     });
     add_weight_gradients(team, dy, {{x, args.dweight + patches.weight_offset(group)}});
   }
@@ -127,7 +128,7 @@ void add_bias_gradient(Team& team, const ConvolutionBackward& args) {
   const Tensor partial = team.zeros({team.size(), channels});
   float* const sums = partial.data();
   for_each_frame(team, args.shape.output, width, nullptr, [&](Team& member, const cpu::Frame& frame) {
-    add_partial_sums(args.dy + (frame.row * width), args.shape.output_bands, channels, channels,
+    add_partial_sums(args.dy.f32() + (frame.row * width), args.shape.output_bands, channels, channels,
                      sums + (member.rank() * channels));
   });
   add_partial_sums(sums, team.size(), channels, channels, args.dbias);
@@ -137,24 +138,24 @@ void multiply_patches(Team& team, const ConvolutionForward& args) {
   const Patches patches(args.shape);
   const Index outputs = patches.outputs();
   for (Index group = 0; group < args.shape.groups; ++group) {
-    const Packed weights =
-        pack_forward(team, args.weight + patches.weight_offset(group), outputs, patches.size());
+    const Packed weights = pack_forward(team, args.weight.values.f32() + patches.weight_offset(group),
+                                        outputs, patches.size(), args.weight.prepared);
     const float* bias = args.bias != nullptr ? args.bias + (group * outputs) : nullptr;
     for_each_tile(team, patches.count(), [&](Team& member, Index first, Index count) {
       const Operand x(member, count, patches.size());
-      patches.stage(args.x, first, count, group, x, 0);
+      patches.stage(args.x.f32(), first, count, group, x, 0);
       std::array<Index, cpu::tile_rows> offsets{};
       for (Index i = 0; i < count; ++i) offsets[i] = patches.output_offset(first + i, group);
-      multiply(member, x, 0, count, weights, {args.y, offsets.data(), bias});
+      multiply(member, x, 0, count, weights, {args.y.f32(), offsets.data(), bias});
     });
   }
-  cpu::zero_padding(args.shape.output, args.shape.output_bands * args.shape.output_channels, args.y);
+  cpu::zero_padding(args.shape.output, args.shape.output_bands * args.shape.output_channels, args.y.f32());
 }
 
 void multiply_patches_backward(Team& team, const ConvolutionBackward& args) {
   const Patches patches(args.shape);
   for (Index group = 0; group < args.shape.groups; ++group) {
-    if (args.dx != nullptr) add_input_gradient(team, args, patches, group);
+    if (args.dx) add_input_gradient(team, args, patches, group);
     if (args.dweight != nullptr) add_filter_gradient(team, args, patches, group);
   }
 }

@@ -56,9 +56,10 @@ HWY_INLINE void filter(const Reach& reach, const float* taps, const float* frame
 
 void filter_channels(Team& team, const ConvolutionForward& args) {
   const Index width = args.shape.groups;
-  const Tensor taps = taps_of(team, args.shape, args.weight);
-  for_each_frame(team, args.shape.output, width, args.y, [&](Team&, const Frame& frame) HWY_ATTR {
-    filter(inputs_of(args.shape, frame), taps.data(), args.x, width, args.bias, args.y + (frame.row * width));
+  const Tensor taps = taps_of(team, args.shape, args.weight.values.f32());
+  for_each_frame(team, args.shape.output, width, args.y.f32(), [&](Team&, const Frame& frame) HWY_ATTR {
+    filter(inputs_of(args.shape, frame), taps.data(), args.x.f32(), width, args.bias,
+           args.y.f32() + (frame.row * width));
   });
 }
 
@@ -70,7 +71,7 @@ void add_tap_gradients(Team& team, const ConvolutionBackward& args) {
   for_each_frame(team, args.shape.output, width, nullptr, [&](Team& member, const Frame& frame) HWY_ATTR {
     const Reach reach = inputs_of(args.shape, frame);
     float* const own = sums + (member.rank() * kernel * width);
-    for_each_vector(width, [=, x = args.x, dy = args.dy + (frame.row * width)](auto at) HWY_ATTR {
+    for_each_vector(width, [=, x = args.x.f32(), dy = args.dy.f32() + (frame.row * width)](auto at) HWY_ATTR {
       const Real upstream = at.load(dy);
       for (Index tap = reach.begin; tap < reach.end; ++tap) {
         float* const sum = own + (tap * width);
@@ -87,12 +88,12 @@ void add_tap_gradients(Team& team, const ConvolutionBackward& args) {
 void filter_channels_backward(Team& team, const ConvolutionBackward& args) {
   const ConvolutionShape& shape = args.shape;
   if (args.dweight != nullptr) add_tap_gradients(team, args);
-  if (args.dx == nullptr) return;
-  const Tensor taps = taps_of(team, shape, args.weight);
+  if (!args.dx) return;
+  const Tensor taps = taps_of(team, shape, args.weight.values.f32());
   for_each_frame(team, shape.input, shape.groups, nullptr, [&](Team&, const Frame& frame) HWY_ATTR {
-    float* const dx = args.dx + (frame.row * shape.groups);
+    float* const dx = args.dx.f32() + (frame.row * shape.groups);
     filter({shape, shape.output, frame.utterance, frame.time + shape.time.pad_before, -1}, taps.data(),
-           args.dy, shape.groups, dx, dx);
+           args.dy.f32(), shape.groups, dx, dx);
   });
 }
 

@@ -99,15 +99,16 @@ void filter_groups(Team& team, const ConvolutionForward& args) {
     const Group group(args.shape, index);
     const Channels& out = group.out;
     const Tensor weights = member.zeros({group.patch, out.padded});
-    transpose_words({args.weight + group.weight_offset, group.patch}, out.count, group.patch,
+    transpose_words({args.weight.values.f32() + group.weight_offset, group.patch}, out.count, group.patch,
                     {weights.data(), out.padded});
-    filter(member, group.in, args.x, weights.data(), group.taps, group.pad, out,
+    filter(member, group.in, args.x.f32(), weights.data(), group.taps, group.pad, out,
            [&](Index offset, const float* sums) {
-             std::copy_n(sums, out.count, args.y + offset);
-             if (args.bias != nullptr) add_rows(sums, args.bias + out.first, out.count, args.y + offset);
+             std::copy_n(sums, out.count, args.y.f32() + offset);
+             if (args.bias != nullptr)
+               add_rows(sums, args.bias + out.first, out.count, args.y.f32() + offset);
            });
   });
-  cpu::zero_padding(args.shape.output, args.shape.output_channels, args.y);
+  cpu::zero_padding(args.shape.output, args.shape.output_channels, args.y.f32());
 }
 
 // The same filter, on dy, with its taps reversed.
@@ -117,12 +118,13 @@ void add_input_gradient(const Team& team, const ConvolutionBackward& args, const
   float* to = weights.data();
   for (Index tap = group.taps - 1; tap >= 0; --tap) {
     for (Index output = 0; output < group.out.count; ++output, to += in.padded)
-      std::copy_n(args.weight + group.weight_offset + (output * group.patch) + (tap * in.count), in.count,
-                  to);
+      std::copy_n(args.weight.values.f32() + group.weight_offset + (output * group.patch) + (tap * in.count),
+                  in.count, to);
   }
-  filter(
-      team, group.out, args.dy, weights.data(), group.taps, group.taps - 1 - group.pad, in,
-      [&](Index offset, const float* sums) { add_rows(args.dx + offset, sums, in.count, args.dx + offset); });
+  filter(team, group.out, args.dy.f32(), weights.data(), group.taps, group.taps - 1 - group.pad, in,
+         [&](Index offset, const float* sums) {
+           add_rows(args.dx.f32() + offset, sums, in.count, args.dx.f32() + offset);
+         });
 }
 
 void add_filter_gradient(const Team& team, const ConvolutionBackward& args, const Group& group) {
@@ -131,9 +133,9 @@ void add_filter_gradient(const Team& team, const ConvolutionBackward& args, cons
   for (Index utterance = 0; utterance < out.frames.batch; ++utterance) {
     for (Index time = 0; time < out.frames.lengths[utterance]; time += block_depth) {
       const Index rows = std::min(block_depth, out.frames.lengths[utterance] - time);
-      const Tensor window =
-          group.in.copy(team, args.x, utterance, time - group.pad, rows + group.taps - 1, group.in.count);
-      const Tensor dy = out.copy(team, args.dy, utterance, time, rows, out.padded);
+      const Tensor window = group.in.copy(team, args.x.f32(), utterance, time - group.pad,
+                                          rows + group.taps - 1, group.in.count);
+      const Tensor dy = out.copy(team, args.dy.f32(), utterance, time, rows, out.padded);
       multiply_small(team, Left{window.data(), rows, group.patch, group.in.count}.transposed(), dy.data(),
                      out.padded, true, sums.data());
     }
@@ -146,7 +148,7 @@ void add_filter_gradient(const Team& team, const ConvolutionBackward& args, cons
 void filter_groups_backward(Team& team, const ConvolutionBackward& args) {
   team.share(args.shape.groups, [&](Team& member, Index index) {
     const Group group(args.shape, index);
-    if (args.dx != nullptr) add_input_gradient(member, args, group);
+    if (args.dx) add_input_gradient(member, args, group);
     if (args.dweight != nullptr) add_filter_gradient(member, args, group);
   });
 }

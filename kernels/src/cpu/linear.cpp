@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "asr/core/units.h"
-#include "asr/core/weight_cache.h"
+
 #include "asr/kernels/convolution.h"
 #include "cpu/product.h"
 
@@ -93,7 +93,7 @@ void add_weight_gradient(Team& team, std::span<const Index> rows, const Operand&
   const Index deepest = cpu::summed_rows(dy.padded_rows());
   for (Index first = 0; first < dy.padded_rows(); first += deepest) {
     const Packed x = pack_rows(team, std::min(deepest, dy.padded_rows() - first), inputs, [&](Index i) {
-      return first + i < std::ssize(rows) ? args.x + (rows[first + i] * inputs) : nullptr;
+      return first + i < std::ssize(rows) ? args.x.f32() + (rows[first + i] * inputs) : nullptr;
     });
     for_each_tile(team, dy.columns(), [&](Team& member, Index output, Index width) {
       multiply(member, transpose(member, dy, {first, x.depth, output, width}), 0, width, x,
@@ -107,18 +107,18 @@ void add_weight_gradient(Team& team, std::span<const Index> rows, const Operand&
 void run(Team& team, const LinearForward& args) {
   const LinearShape& shape = args.shape;
   const std::vector<Index> rows = rows_for_strips(shape);
-  // A cache would hold the strips beside the whole.
-  if (rows.empty() || WeightCache::in_use(team.context()) != nullptr) {
+  // Kept forms would hold the strips beside the whole.
+  if (rows.empty() || args.weight.prepared != nullptr) {
     run(team, ConvolutionForward{as_convolution(shape), args.x, args.weight, args.bias, args.y});
     return;
   }
   const auto pack = [&](Team& member, Index column, Index width) {
-    return pack_forward(member, args.weight + (column * shape.inputs), width, shape.inputs);
+    return pack_forward(member, args.weight.values.f32() + (column * shape.inputs), width, shape.inputs);
   };
-  for_each_part(team, rows, args.x, shape.inputs, [&](std::span<const Index> part, const Operand& x) {
-    multiply_by_strips(team, part, x, {shape.outputs, pack, args.y, args.bias, false});
+  for_each_part(team, rows, args.x.f32(), shape.inputs, [&](std::span<const Index> part, const Operand& x) {
+    multiply_by_strips(team, part, x, {shape.outputs, pack, args.y.f32(), args.bias, false});
   });
-  cpu::zero_padding(shape.frames, shape.outputs, args.y);
+  cpu::zero_padding(shape.frames, shape.outputs, args.y.f32());
 }
 
 void run(Team& team, const LinearBackward& args) {
@@ -129,13 +129,16 @@ void run(Team& team, const LinearBackward& args) {
   if (!rows.empty()) general.dx = general.dweight = nullptr;
   run(team, general);
   const auto pack = [&](Team& member, Index column, Index width) {
-    return pack_rows(member, shape.outputs, width,
-                     [&](Index output) { return args.weight + (output * shape.inputs) + column; });
+    return pack_rows(member, shape.outputs, width, [&](Index output) {
+      return args.weight.values.f32() + (output * shape.inputs) + column;
+    });
   };
-  for_each_part(team, rows, args.dy, shape.outputs, [&](std::span<const Index> part, const Operand& dy) {
-    if (args.dweight != nullptr) add_weight_gradient(team, part, dy, args);
-    if (args.dx != nullptr) multiply_by_strips(team, part, dy, {shape.inputs, pack, args.dx, nullptr, true});
-  });
+  for_each_part(team, rows, args.dy.f32(), shape.outputs,
+                [&](std::span<const Index> part, const Operand& dy) {
+                  if (args.dweight != nullptr) add_weight_gradient(team, part, dy, args);
+                  if (args.dx)
+                    multiply_by_strips(team, part, dy, {shape.inputs, pack, args.dx.f32(), nullptr, true});
+                });
 }
 
 }  // namespace asr::kernels

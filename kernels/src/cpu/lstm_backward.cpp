@@ -52,7 +52,7 @@ class BackwardPass {
       for (Index i = 0; i < count; ++i) offsets[i] = frames_.padded_row(first + i) * inputs_;
       for (const Direction& direction : directions_) {
         multiply(member, direction.dsums, first, count, direction.input,
-                 {.data = args_.dx, .offsets = offsets.data(), .accumulate = true});
+                 {.data = args_.dx.f32(), .offsets = offsets.data(), .accumulate = true});
       }
     });
   }
@@ -89,7 +89,7 @@ class BackwardPass {
 
   void pack(Team& team, Index d) {
     const LstmWeights<const float>& weights = args_.weights;
-    if (args_.dx != nullptr) {
+    if (args_.dx) {
       directions_[d].input = pack_backward(team, weights.input + (d * gates_ * inputs_), gates_, inputs_);
     }
     directions_[d].recurrent =
@@ -158,7 +158,7 @@ class BackwardPass {
 void run(Team& team, const LstmBackward& args) {
   const BackwardPass pass(team, args);
   for_each_lane(team, args.shape, [&](Team& member, const Lane& lane) { pass.recur(member, lane); });
-  if (args.dx != nullptr) pass.add_input_gradient(team);
+  if (args.dx) pass.add_input_gradient(team);
   for (Index d = 0; d < args.shape.directions; ++d) pass.add_parameter_gradients(team, d);
 }
 

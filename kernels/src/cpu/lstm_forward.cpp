@@ -70,12 +70,13 @@ class ForwardPass {
   void pack(Team& team, Index d) {
     const LstmWeights<const float>& weights = args_.weights;
     const Index inputs = args_.shape.inputs;
-    directions_[d].input = pack_forward(team, weights.input + (d * gates_ * inputs), gates_, inputs);
+    directions_[d].input =
+        pack_forward(team, weights.input + (d * gates_ * inputs), gates_, inputs, args_.prepared);
     directions_[d].recurrent =
-        pack_forward(team, weights.recurrent + (d * gates_ * outputs_), gates_, outputs_);
+        pack_forward(team, weights.recurrent + (d * gates_ * outputs_), gates_, outputs_, args_.prepared);
     if (projects_) {
-      directions_[d].projection =
-          pack_forward(team, weights.projection + (d * outputs_ * hidden_), outputs_, hidden_);
+      directions_[d].projection = pack_forward(team, weights.projection + (d * outputs_ * hidden_), outputs_,
+                                               hidden_, args_.prepared);
     }
   }
 

@@ -23,10 +23,10 @@ void run(cpu::Team& team, const MaskBackward& args) {
   float* const sums = partial.data();
   for_each_frame(team, masks.frames, width, nullptr, [&](cpu::Team& member, const cpu::Frame& frame) {
     const bool shown = masks.kept_frames[frame.row] != 0;
-    if (shown && args.dx == nullptr) return;
+    if (shown && !args.dx) return;
     const float* kept = masks.kept_channels + (frame.utterance * width);
     const float* dy = args.dy + (frame.row * width);
-    float* target = shown ? args.dx + (frame.row * width) : sums + (member.rank() * width);
+    float* target = shown ? args.dx.f32() + (frame.row * width) : sums + (member.rank() * width);
     for (Index i = 0; i < width; ++i) target[i] += dy[i] * kept[i];
   });
   add_partial_sums(sums, team.size(), width, width, args.dfill);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "asr/core/units.h"
-#include "asr/core/weight_cache.h"
+
 #include "cpu/avx512_rounding.h"
 #include "cpu/multiplier.h"
 #include "cpu/rows.h"
@@ -102,9 +102,9 @@ void Operand::load(Index index, float* values) const {
   }
 }
 
-Packed pack_forward(Team& team, const float* weights, Index outputs, Index inputs) {
+Packed pack_forward(Team& team, const float* weights, Index outputs, Index inputs, PreparedForms* kept) {
   const auto pack = [&] { return pack_by_panels(team, weights, outputs, inputs).words; };
-  return {WeightCache::find(team.context(), weights, outputs * inputs, pack), inputs, outputs};
+  return {PreparedForms::find(kept, team.context(), weights, outputs * inputs, pack), inputs, outputs};
 }
 
 Packed pack_rows(Team& team, Index count, Index columns, RowSource row_at) {

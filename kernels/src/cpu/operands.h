@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "asr/kernels/weight_view.h"
 #include "cpu/team.h"
 
 namespace asr::kernels::cpu {
@@ -46,7 +47,8 @@ struct Packed {
 };
 
 /// From weights [outputs, inputs], for the forward pass: inputs to outputs.
-Packed pack_forward(Team& team, const float* weights, Index outputs, Index inputs);
+Packed pack_forward(Team& team, const float* weights, Index outputs, Index inputs,
+                    PreparedForms* kept = nullptr);
 /// From the same, for the backward pass: outputs to inputs.
 Packed pack_backward(Team& team, const float* weights, Index outputs, Index inputs);
 /// Gives a row of floats wherever it lies, or null for zeros.

@@ -38,19 +38,19 @@ void for_each_place(Team& team, const Pointwise& op, float* output, const Body& 
 }
 
 void pointwise_forward(Team& team, const PointwiseForward& args) {
-  for_each_place(team, args.op, args.y,
-                 [x = args.x, residual = args.residual, y = args.y](auto functor, auto at, auto drop)
-                     HWY_ATTR {
-                       const Real kept = drop(functor.value(at.load(x)));
-                       at.store(y, residual != nullptr ? at.load(residual) + kept : kept);
-                     });
+  for_each_place(team, args.op, args.y.f32(),
+                 [x = args.x.f32(), residual = args.residual, y = args.y.f32()](auto functor, auto at,
+                                                                                auto drop) HWY_ATTR {
+                   const Real kept = drop(functor.value(at.load(x)));
+                   at.store(y, residual != nullptr ? at.load(residual) + kept : kept);
+                 });
 }
 
 void pointwise_backward(Team& team, const PointwiseBackward& args) {
   for_each_place(
       team, args.op, nullptr,
-      [x = args.x, dy = args.dy, dx = args.dx, dresidual = args.dresidual](auto functor, auto at,
-                                                                           auto drop) HWY_ATTR {
+      [x = args.x.f32(), dy = args.dy.f32(), dx = args.dx.f32(), dresidual = args.dresidual.f32()](
+          auto functor, auto at, auto drop) HWY_ATTR {
         const Real upstream = at.load(dy);
         if (dresidual != nullptr) at.store(dresidual, at.load(dresidual) + upstream);
         if (dx != nullptr)

@@ -51,6 +51,7 @@ HWY_INLINE Real select(Mask mask, Real yes, Real no) { return hn::IfThenElse(mas
 HWY_INLINE Real min(Real a, Real b) { return hn::Min(a.v, b.v); }
 HWY_INLINE Real max(Real a, Real b) { return hn::Max(a.v, b.v); }
 HWY_INLINE Real sqrt(Real x) { return hn::Sqrt(x.v); }
+HWY_INLINE Real reciprocal(Real x) { return Real(1.0F) / x; }
 HWY_INLINE Real nearest(Real x) { return hn::Round(x.v); }
 HWY_INLINE Real mul_add(Real a, Real b, Real c) { return hn::MulAdd(a.v, b.v, c.v); }
 HWY_INLINE float sum_of_lanes(Real x) { return hn::GetLane(hn::SumOfLanes(Floats(), x.v)); }

@@ -1,210 +1,275 @@
-// Attention in tiles, with the softmax kept running as the keys go by. A block owns 64 frames and 64 columns
-// of one head's result, so no sum is shared between blocks; a wider head takes several, which each find the
-// scores.
+// Chooses attention's kernel, and takes its operands to and from the layout that the one on tensor cores
+// needs.
 
-#include "asr/kernels/attention.h"
-#include "cuda/frames.cuh"
-#include "cuda/math.cuh"
-#include "cuda/tiles.cuh"
+#include "cuda/attention.cuh"
+
+#include "asr/kernels/fused.h"
+#include "cuda/column_sums.cuh"
 
 namespace asr::kernels {
 namespace cuda {
 namespace {
 
-struct DeviceAttention {
-  DeviceAttention(const Attention& op)
-      : frames(op.frames),
-        heads(extent(op.heads)),
-        head_size(extent(op.head_size)),
-        tiles(extent(divide_up<Index>(op.frames.time, tile_side))),
-        scale(1 / std::sqrt(static_cast<float>(op.head_size))),
-        mask(op.mask),
-        queries(op.queries),
-        keys(op.keys),
-        values(op.values) {}
+// A thread takes columns i and half + i of one head, which rotary positions turn together. So in these
+// kernels a frame is half as wide as its arrays. It has one part, or three: the queries, the keys and the
+// values.
+struct HalfHeads {
+  unsigned heads;  // in a part
+  unsigned half_size;
+  const float* turns;  // for the first two parts; or null
 
-  Launch launch(Index bytes, Index products) const {
-    return {{frames.batch * frames.time * heads * head_size * bytes,
-             2 * products * frames.batch * frames.time * frames.time * heads * head_size},
-            {static_cast<unsigned>(extent(frames.batch * heads * tiles)), blocks_for(head_size, tile_side)},
-            {tile_threads, tile_threads},
-            tile_shared_bytes};
+  template <int N>
+  struct Own {
+    unsigned part;
+    unsigned head;  // counting through all parts
+    unsigned i;
+    Place<N> in_frame;
+  };
+
+  template <int N>
+  __device__ Own<N> locate(Place<N> column) const {
+    const unsigned head = static_cast<unsigned>(column.offset) / half_size;
+    return {head / heads,
+            head,
+            static_cast<unsigned>(column.offset) % half_size,
+            {column.offset + (Index{head} * half_size)}};
   }
 
-  DeviceFrames frames;
-  int heads;
-  int head_size;
-  int tiles;  // along time
-  float scale;
-  DropoutMask mask;
-  const float* queries;
-  const float* keys;
-  const float* values;
+  template <int N>
+  __device__ std::array<Pack<N>, 2> load(InputView array, Index offset) const {
+    return {Place<N>{offset}.load(array), Place<N>{offset + half_size}.load(array)};
+  }
+
+  template <int N>
+  __device__ void store(__nv_bfloat16* array, Index offset, const std::array<Pack<N>, 2>& halves) const {
+    Place<N>{offset}.store(array, halves[0]);
+    Place<N>{offset + half_size}.store(array, halves[1]);
+  }
+
+  template <int N>
+  __device__ bool rotates(const Own<N>& own) const {
+    return turns != nullptr && own.part < 2;
+  }
+
+  // `direction` is 1, or -1 to turn back.
+  template <int N>
+  __device__ void rotate(std::array<Pack<N>, 2>& halves, const Own<N>& own, Index time,
+                         float direction) const {
+    const Pack<2 * N> turn = Place<2 * N>{2 * ((time * half_size) + own.i)}.load(turns);
+    for (int lane = 0; lane < N; ++lane) {
+      const float cosine = turn.lanes[2 * lane];
+      const float sine = direction * turn.lanes[(2 * lane) + 1];
+      const float first = halves[0].lanes[lane];
+      halves[0].lanes[lane] = (first * cosine) - (halves[1].lanes[lane] * sine);
+      halves[1].lanes[lane] = (halves[1].lanes[lane] * cosine) + (first * sine);
+    }
+  }
 };
 
-// A block's share of the work.
-struct Share {
-  __device__ explicit Share(const DeviceAttention& op)
-      : task(static_cast<int>(blockIdx.x) / op.tiles),
-        utterance(task / op.heads),
-        head(task % op.heads),
-        first(static_cast<int>(blockIdx.x) % op.tiles * tile_side),
-        column(static_cast<int>(blockIdx.y) * tile_side),
-        length(static_cast<int>(op.frames.length(utterance))),
-        size(op.head_size),
-        width(op.heads * op.head_size),
-        start((utterance * op.frames.time * width) + (Index{head} * size)) {}
+// The gaps between heads and the padded frames are left unwritten: the copies to shared memory skip them.
+struct PackHeads {
+  HalfHeads layout;
+  InputView x;
+  std::array<const float*, 3> biases;
+  unsigned centred_part;
+  unsigned head_stride;
+  __nv_bfloat16* packed;
 
-  __device__ Region of(const float* array) const { return {array + start, width, length, size}; }
-  __device__ Region centred(const float* keys) const {
-    return {keys + start, width, length, size, keys + start};
-  }
-
-  // Calls `body(i, j, offset)` for this thread's elements of the block's result, in frames below `end`.
-  template <class Body>
-  __device__ void for_each_result(Index end, Body body) const {
-    for_each_held([&](int i, int j) {
-      if (first + tile_row(i) < end && column + tile_column(j) < size)
-        body(i, j, start + (Index{first + tile_row(i)} * width) + column + tile_column(j));
+  template <int N>
+  __device__ void operator()(const Frame<N>& frame) const {
+    const Index heads = static_cast<unsigned>(frame.width) / layout.half_size;
+    frame.for_each([&](auto at) {
+      const HalfHeads::Own<N> own = layout.locate(at.column);
+      const float* bias = biases[0];
+      if (own.part == 1) bias = biases[1];
+      if (own.part == 2) bias = biases[2];
+      const auto biased = [&](Index row) {
+        const auto halves = layout.load<N>(x, (2 * row * frame.width) + own.in_frame.offset);
+        if (bias == nullptr) return halves;
+        const auto added = layout.load<N>(
+            bias, own.in_frame.offset - (Index{2} * own.part * layout.heads * layout.half_size));
+        return std::array{halves[0] + added[0], halves[1] + added[1]};
+      };
+      std::array<Pack<N>, 2> halves = biased(frame.row);
+      if (layout.rotates(own)) layout.rotate(halves, own, frame.time, 1);
+      if (own.part == centred_part) {
+        const std::array<Pack<N>, 2> origin =
+            biased(frame.row - frame.time);  // the first frame is not turned
+        halves = {halves[0] - origin[0], halves[1] - origin[1]};
+      }
+      layout.store(packed, (((frame.row * heads) + own.head) * head_stride) + own.i, halves);
     });
   }
-  __device__ void add_to(float* array, const Tile& tile) const {
-    if (array != nullptr) for_each_result(length, [&](int i, int j, Index at) { array[at] += tile[i][j]; });
-  }
-  __device__ float drop(const DeviceAttention& op, float weight, int query, int key) const {
-    return FrameMask(op.mask, utterance, query).apply(weight, (static_cast<Word>(key) * op.heads) + head);
-  }
-
-  int task;  // utterance * heads + head
-  int utterance;
-  int head;
-  int first;
-  int column;
-  int length;
-  int size;
-  int width;
-  Index start;
 };
 
-__global__ void __launch_bounds__(block_size, 1)
-    attend_kernel(DeviceAttention op, float* y, float* log_sums) {
-  constexpr float lowest = std::numeric_limits<float>::lowest();
-  const Share own(op);
-  Tile results{};
-  std::array<float, tile_share> largest{lowest, lowest, lowest, lowest};
-  std::array<float, tile_share> sums{};  // of this thread's keys
-  for (int key = 0; own.first < own.length && key < own.length; key += tile_side) {
-    Tile weights = dots_of_rows(own.of(op.queries).from(own.first, 0), own.centred(op.keys).from(key, 0));
-#pragma unroll
-    for (int i = 0; i < tile_share; ++i) {
-      float peak = largest[i];
-      for (int j = 0; j < tile_share; ++j) {
-        weights[i][j] = key + tile_column(j) < own.length ? weights[i][j] * op.scale : lowest;
-        peak = fmaxf(peak, weights[i][j]);
-      }
-      peak = reduce_tile_row(peak, Max());
-      const float shrink = expf(largest[i] - peak);
-      largest[i] = peak;
-      sums[i] *= shrink;
-#pragma unroll
-      for (int j = 0; j < tile_share; ++j) {
-        const float weight = expf(weights[i][j] - peak);
-        sums[i] += weight;
-        results[i][j] *= shrink;
-        weights[i][j] = own.drop(op, weight, own.first + tile_row(i), key + tile_column(j));
-      }
+// Turns the gradients back in place. Its terms are those of the biases' gradients, by halves.
+struct RotateGradients {
+  HalfHeads layout;
+  __nv_bfloat16* dqkv;
+
+  template <int N>
+  __device__ std::array<Pack<N>, 2> operator()(const Frame<N>& frame, FramePlace<N> at) const {
+    const HalfHeads::Own<N> own = layout.locate(at.column);
+    const Index offset = (2 * frame.row * frame.width) + own.in_frame.offset;
+    std::array<Pack<N>, 2> halves = layout.load<N>({dqkv, DType::bf16}, offset);
+    if (layout.rotates(own)) {
+      layout.rotate(halves, own, frame.time, -1);
+      layout.store(dqkv, offset, halves);
     }
-    add_weighted_rows(weights, own.of(op.values).from(key, own.column), results);
+    return halves;
   }
 
-#pragma unroll
-  for (int i = 0; i < tile_share; ++i) {
-    sums[i] = reduce_tile_row(sums[i], Sum());
-    if (own.first + tile_row(i) < own.length && own.column + tile_column(0) == 0)
-      log_sums[(own.task * op.frames.time) + own.first + tile_row(i)] = largest[i] + logf(sums[i]);
+  template <int N>
+  __device__ Index place_of_sum(int k, Index share, Index width, Place<N> column) const {
+    return (2 * share * width) + layout.locate(column).in_frame.offset + (Index{k} * layout.half_size);
   }
-  own.for_each_result(op.frames.time, [&](int i, int j, Index at) {
-    y[at] = own.first + tile_row(i) < own.length ? results[i][j] / sums[i] : 0;
-  });
+};
+
+HalfHeads half_heads(const Attention& op, const float* turns) {
+  return {static_cast<unsigned>(op.heads), static_cast<unsigned>(op.head_size / 2), turns};
 }
 
-// Of each query: dy . y, the mean of its weights' gradients under those weights.
-struct FindMeans {
-  DeviceFrames frames;
-  Index heads;
-  Index head_size;
-  const float* y;
-  const float* dy;
-  float* means;  // [batch, heads, time]
+Index turns_bytes(const Attention& op, const float* turns) {
+  return bytes_of(turns) * op.queries.time * op.head_size;
+}
 
-  __device__ void operator()(Place<1> at) const {
-    const Index row = at.offset / heads;
-    const Index utterance = frames.utterance_of(row);
-    if (frames.time_of(row) >= frames.length(utterance)) return;
-    float mean = 0;
-    for (Index i = at.offset * head_size; i < (at.offset + 1) * head_size; ++i)
-      mean = fmaf(dy[i], y[i], mean);
-    means[(((utterance * heads) + (at.offset % heads)) * frames.time) + frames.time_of(row)] = mean;
+void pack_heads(const Gpu& gpu, const Attention& op, const Frames& frames, Index parts,
+                const PackHeads& pack) {
+  const Index width = parts * op.heads * op.head_size;
+  const Traffic traffic{2 * (bytes_of(pack.x) + 2), 0,
+                        turns_bytes(op, pack.layout.turns) + (bytes_of(pack.biases[0]) * width)};
+  for_each_frame(
+      gpu, frames, width / 2, nullptr, traffic,
+      {{pack.x.data, pack.biases[0], pack.biases[1], pack.biases[2], pack.layout.turns}, {op.head_size / 2}},
+      pack);
+}
+
+// One [batch, time, heads, head_size] array, copied unless it has the layout already.
+class PackedArray {
+ public:
+  PackedArray(const Gpu& gpu, const Attention& op, const Frames& frames, InputView x, bool centre = false)
+      : data_(x.data), stride_(extent(SelfAttention::head_stride(op.head_size))), heads_(extent(op.heads)) {
+    if (x.type == DType::bf16 && stride_ == op.head_size && !centre) return;
+    copy_ = gpu.scratch({frames.batch, frames.time, op.heads, stride_}, DType::bf16);
+    data_ = copy_.raw();
+    pack_heads(gpu, op, frames, 1,
+               {half_heads(op, nullptr),
+                x,
+                {},
+                centre ? 0U : 1U,
+                static_cast<unsigned>(stride_),
+                static_cast<__nv_bfloat16*>(copy_.raw())});
   }
+
+  operator PackedHeads() const {
+    return {static_cast<const __nv_bfloat16*>(data_), heads_ * stride_, stride_};
+  }
+
+ private:
+  Tensor copy_;
+  const void* data_;
+  int stride_;
+  int heads_;
 };
 
-struct AttentionUpstream {
-  const float* log_sums;
-  const float* means;
-  const float* dy;
+struct PackedInputs {
+  PackedInputs(const Gpu& gpu, const Attention& op, const AttentionInputs& inputs)
+      : queries(gpu, op, op.queries, inputs.queries),
+        keys(gpu, op, op.keys, inputs.keys, true),
+        values(gpu, op, op.keys, inputs.values) {}
+
+  MmaOperands operands() const { return {queries, keys, values}; }
+
+  PackedArray queries;
+  PackedArray keys;
+  PackedArray values;
 };
 
-// A block owns queries and adds to `dfactors`, their gradient; or it owns keys, and adds to theirs and the
-// values'. With p the weights, a score's gradient is p * (dropout(dy . v) - dy . y).
-template <bool owns_keys>
-__global__ void __launch_bounds__(block_size, 1)
-    attend_backward_kernel(DeviceAttention op, AttentionUpstream upstream, float* dfactors, float* dvalues) {
-  const Share own(op);
-  if (own.first >= own.length) return;
-  const Region owned = owns_keys ? own.centred(op.keys) : own.of(op.queries);
-  const Region partners = owns_keys ? own.of(op.queries) : own.centred(op.keys);
-  Tile factor_sums{};
-  Tile value_sums{};
-  for (int other = 0; other < own.length; other += tile_side) {
-    Tile weights = dots_of_rows(owned.from(own.first, 0), partners.from(other, 0));
-    Tile slopes = dots_of_rows(own.of(owns_keys ? op.values : upstream.dy).from(own.first, 0),
-                               own.of(owns_keys ? upstream.dy : op.values).from(other, 0));
-    for_each_held([&](int i, int j) {
-      const int query = owns_keys ? other + tile_column(j) : own.first + tile_row(i);
-      const int key = owns_keys ? own.first + tile_row(i) : other + tile_column(j);
-      const bool real = query < own.length && key < own.length;
-      const Index at = (own.task * op.frames.time) + (real ? query : 0);
-      const float weight = real ? expf(fmaf(weights[i][j], op.scale, -upstream.log_sums[at])) : 0;
-      weights[i][j] = own.drop(op, weight, query, key);
-      slopes[i][j] = ((weights[i][j] * slopes[i][j]) - (weight * upstream.means[at])) * op.scale;
-    });
-    add_weighted_rows(slopes, partners.from(other, own.column), factor_sums);
-    if (owns_keys) add_weighted_rows(weights, own.of(upstream.dy).from(other, own.column), value_sums);
-  }
-  own.add_to(dfactors, factor_sums);
-  if (owns_keys) own.add_to(dvalues, value_sums);
+MmaOperands operands_of(const SelfAttention& attention) {
+  const int stride = extent(SelfAttention::head_stride(attention.op.head_size));
+  const auto part = [&](Index index) {
+    return PackedHeads{
+        static_cast<const __nv_bfloat16*>(attention.packed) + (index * attention.op.heads * stride),
+        extent(3 * attention.op.heads * stride), stride};
+  };
+  return {part(0), part(1), part(2)};
+}
+
+HeadResults dense(const Attention& op, OutputView view) { return {view, extent(op.heads * op.head_size)}; }
+
+// The kernel on tensor cores writes pairs of elements.
+bool suits_tensor_cores(Gpu& gpu, const Attention& op, std::initializer_list<const float*> results) {
+  const auto holds_pairs = [](const float* result) {
+    return reinterpret_cast<std::uintptr_t>(result) % 8 == 0;
+  };
+  return has_bf16_mma(gpu) && SelfAttention::suits(op.head_size) && std::ranges::all_of(results, holds_pairs);
 }
 
 }  // namespace
 }  // namespace cuda
 
 void run(cuda::Gpu& gpu, const AttentionForward& args) {
-  const cuda::DeviceAttention op(args.op);
-  launch_kernel(gpu, cuda::attend_kernel, op.launch(16, 2), op, args.y, args.log_sums);
+  using namespace cuda;
+  if (suits_tensor_cores(gpu, args.op, {args.y})) {
+    attend_on_tensor_cores(gpu, args.op, PackedInputs(gpu, args.op, args.inputs).operands(),
+                           dense(args.op, args.y), args.log_sums);
+  } else {
+    attend_in_f32(gpu, args);
+  }
 }
 
 void run(cuda::Gpu& gpu, const AttentionBackward& args) {
-  const cuda::DeviceAttention op(args.op);
-  const Tensor means = gpu.scratch({op.frames.batch, op.heads, op.frames.time});
-  for_each_index(gpu, means.elements(), {4 + (8 * op.head_size)},
-                 cuda::FindMeans{op.frames, op.heads, op.head_size, args.y, args.dy, means.data()});
-  const cuda::AttentionUpstream upstream{args.log_sums, means.data(), args.dy};
-  if (args.dqueries != nullptr)
-    launch_kernel(gpu, cuda::attend_backward_kernel<false>, op.launch(24, 3), op, upstream, args.dqueries,
-                  args.dvalues);
-  if (args.dkeys != nullptr || args.dvalues != nullptr)
-    launch_kernel(gpu, cuda::attend_backward_kernel<true>, op.launch(32, 4), op, upstream, args.dkeys,
-                  args.dvalues);
+  using namespace cuda;
+  const Attention& op = args.op;
+  if (!suits_tensor_cores(gpu, op, {args.dqueries, args.dkeys, args.dvalues})) {
+    attend_in_f32(gpu, args);
+    return;
+  }
+  const PackedInputs inputs(gpu, op, args.inputs);
+  const PackedArray y(gpu, op, op.queries, args.y);
+  const PackedArray dy(gpu, op, op.queries, args.dy);
+  const auto adding_to = [&](float* gradient) { return dense(op, OutputView::adding_to(gradient)); };
+  attend_on_tensor_cores(gpu, op, inputs.operands(),
+                         {y, dy, args.log_sums, adding_to(args.dqueries), adding_to(args.dkeys),
+                          adding_to(args.dvalues), args.drelative});
+}
+
+void run(cuda::Gpu& gpu, const SelfAttentionForward& args) {
+  using namespace cuda;
+  const SelfAttention& attention = args.attention;
+  const Attention& op = attention.op;
+  pack_heads(gpu, op, op.queries, 3,
+             {half_heads(op, attention.turns), args.qkv, args.biases, 1,
+              static_cast<unsigned>(SelfAttention::head_stride(op.head_size)),
+              static_cast<__nv_bfloat16*>(attention.packed)});
+  attend_on_tensor_cores(gpu, op, operands_of(attention), dense(op, {attention.y, DType::bf16, false}),
+                         attention.log_sums);
+}
+
+// Centring needs no backward step: the gradients of an utterance's keys sum to 0.
+void run(cuda::Gpu& gpu, const SelfAttentionBackward& args) {
+  using namespace cuda;
+  const SelfAttention& attention = args.attention;
+  const Attention& op = attention.op;
+  const Index width = op.heads * op.head_size;
+  if (op.queries.batch * op.queries.time == 0) return;
+  auto* const dqkv = static_cast<__nv_bfloat16*>(args.dqkv);
+  const PackedArray y(gpu, op, op.queries, {attention.y, DType::bf16});
+  const PackedArray dy(gpu, op, op.queries, args.dy);
+  const auto part = [&](Index index) {
+    return HeadResults{{dqkv + (index * width), DType::bf16, false}, extent(3 * width)};
+  };
+  attend_on_tensor_cores(gpu, op, operands_of(attention),
+                         {y, dy, attention.log_sums, part(0), part(1), part(2), nullptr});
+
+  const Traffic traffic{4, attention.turns != nullptr ? 4 * width : 0, turns_bytes(op, attention.turns)};
+  const Tensor partial =
+      sum_columns<8, 2>(gpu, op.queries, 3 * width / 2, {}, traffic, {{attention.turns}, {op.head_size / 2}},
+                        RotateGradients{half_heads(op, attention.turns), dqkv}, true);
+  PendingSums sums;
+  for (Index i = 0; i < 3; ++i)
+    sums.push_back({partial, i * width, partial.dim(1), 3 * width, width, args.dbiases[i]});
+  submit_sums(gpu, sums, args.pending);
 }
 
 }  // namespace asr::kernels

@@ -1,90 +1,131 @@
 #pragma once
 
-// Sums over all real frames, for the gradients of biases and scales. Two passes keep the order fixed, where
-// atomic adds would not.
+// The schedule of kernels that sum over all real frames, for the gradients of biases and scales: a thread
+// keeps to one pack of columns, and takes a share of the rows. pending_sums.h says what becomes of the sums.
 
 #include <algorithm>
 
+#include "asr/kernels/pending_sums.h"
 #include "cuda/frames.cuh"
 
 namespace asr::kernels::cuda {
 
 constexpr unsigned rows_in_flight = block_size / warp_size;
 
-__device__ inline unsigned shared_row(unsigned k, unsigned y) {
-  return ((k * rows_in_flight) + y) * warp_size;
+/// Queues the sums that have a total, or with a null list totals them at once.
+void submit_sums(const Gpu& gpu, const PendingSums& sums, PendingSums* pending);
+
+/// totals[k][c % period] gains term k of each column c. Null totals are skipped.
+template <int K>
+struct ColumnSums {
+  std::array<float*, K> totals;
+  Index period;
+  PendingSums* pending = nullptr;
+
+  bool wanted() const { return std::ranges::count(totals, nullptr) < K; }
+
+  /// `partial` is [K, shares, width].
+  void submit(const Gpu& gpu, const Tensor& partial) const {
+    const Index each = partial.elements() / K;
+    PendingSums sums;
+    for (int k = 0; k < K; ++k) sums.push_back({partial, k * each, each / period, period, period, totals[k]});
+    submit_sums(gpu, sums, pending);
+  }
+};
+
+/// Sums a pack over the block's threads that share threadIdx.x, and gives the result to the first of them. It
+/// takes a pack of shared memory for each thread.
+template <int N>
+__device__ Pack<N> sum_along_y(Pack<N> own) {
+  auto* shared = shared_memory<Pack<N>>() + threadIdx.x;
+  __syncthreads();  // after any earlier use
+  shared[Index{threadIdx.y} * blockDim.x] = own;
+  __syncthreads();
+  for (Index y = 1; threadIdx.y == 0 && y < blockDim.y; ++y) own = own + shared[y * blockDim.x];
+  return own;
 }
 
-// Block (x, y) sums a warp's width of columns over the y-th share of the rows. partial: [K, gridDim.y,
-// width].
+/// Blocks along the rows: with those across, enough to fill any card, but four rows or more for each thread.
+inline unsigned row_shares(Index rows, unsigned rows_at_once, unsigned blocks_across, Index blocks = 1056) {
+  return std::min(blocks_for(blocks, blocks_across), blocks_for(rows, Index{4} * rows_at_once));
+}
+
+// Block (x, y) takes a warp's width of packs, in the y-th share of the rows. partial: [K, gridDim.y, width],
+// unless the terms place their sums themselves.
 template <int N, int K, class Terms>
-__global__ void __launch_bounds__(block_size)
-    partial_sums_kernel(DeviceFrames frames, Index width, Terms terms, float* partial) {
+__global__ void __launch_bounds__(block_size, 3)
+    column_kernel(DeviceFrames frames, Index width, Outputs outputs, Terms terms, float* partial) {
   const Index column = ((Index{blockIdx.x} * warp_size) + threadIdx.x) * N;
   std::array<Pack<N>, K> sums{};
   for (Index row = (Index{blockIdx.y} * rows_in_flight) + threadIdx.y;
        column < width && row < frames.batch * frames.time; row += Index{gridDim.y} * rows_in_flight) {
-    if (frames.time_of(row) >= frames.length(frames.utterance_of(row))) continue;
-    const std::array<Pack<N>, K> found = terms(row, Place<N>{(row * width) + column});
+    const Frame<N> frame{frames.utterance_of(row), frames.time_of(row), row, width};
+    const FramePlace<N> at{{(row * width) + column}, {column}};
+    if (frame.time >= frames.length(frame.utterance)) {
+      outputs.clear(at);
+      continue;
+    }
+    const std::array<Pack<N>, K> found = terms(frame, at);
     for (int k = 0; k < K; ++k) sums[k] = sums[k] + found[k];
   }
-
-  auto* shared = shared_memory<Pack<N>>() + threadIdx.x;  // [K, rows_in_flight, warp_size]
-  for (int k = 0; k < K; ++k) shared[shared_row(k, threadIdx.y)] = sums[k];
-  __syncthreads();
-  const unsigned k = threadIdx.y;
-  if (k >= K || column >= width) return;
-  Pack<N> total{};
-  for (unsigned y = 0; y < rows_in_flight; ++y) total = total + shared[shared_row(k, y)];
-  Place<N>{(((Index{k} * gridDim.y) + blockIdx.y) * width) + column}.store(partial, total);
-}
-
-// totals[k] [period] += partial [K, rows, period], summed over its rows. A warp takes a column.
-template <int K>
-__global__ void __launch_bounds__(block_size)
-    total_sums_kernel(const float* partial, Index rows, Index period, std::array<float*, K> totals) {
-  const Index column = (Index{blockIdx.x} * blockDim.y) + threadIdx.y;
+  if (partial == nullptr) return;
+#pragma unroll
   for (int k = 0; k < K; ++k) {
-    if (column >= period || totals[k] == nullptr) continue;
-    float total = 0;
-    for (Index row = (k * rows) + threadIdx.x; row < (k + 1) * rows; row += warp_size)
-      total += partial[(row * period) + column];
-    total = reduce_along_x(total, Sum());
-    if (threadIdx.x == 0) totals[k][column] += total;
+    const Pack<N> total = sum_along_y(sums[k]);
+    if (threadIdx.y != 0 || column >= width) continue;
+    Index offset = (((Index{k} * gridDim.y) + blockIdx.y) * width) + column;
+    if constexpr (requires { terms.place_of_sum(k, blockIdx.y, width, Place<N>{}); })
+      offset = terms.place_of_sum(k, blockIdx.y, width, Place<N>{column});
+    Place<N>{offset}.store(partial, total);
   }
 }
 
-/// totals[k][c % period] += `terms(row, at)[k]`, over the columns c of all real frames. Null totals are
-/// skipped.
+/// Calls `terms(frame, at)` at each place of the real frames, and zeroes the padding of `outputs`. If they
+/// are `wanted`, returns the partial sums of the K packs that it gives, [K, shares, width].
+template <int Wide, int K, class Terms>
+Tensor sum_columns(const Gpu& gpu, const Frames& frames, Index width, const Outputs& outputs,
+                   const Traffic& traffic, const Access& access, const Terms& terms, bool wanted) {
+  Tensor partial;
+  with_lanes<Wide>(width, access, [&](auto lanes) {
+    constexpr int n = decltype(lanes)::value;
+    const unsigned across = blocks_for(width, Index{warp_size} * n);
+    const unsigned shares = row_shares(frames.batch * frames.time, rows_in_flight, across);
+    if (wanted) partial = gpu.scratch({K, shares, width});
+    const Launch launch{
+        {traffic_bytes(frames, width, traffic, outputs) + static_cast<Index>(partial.bytes())},
+        {across, shares},
+        {warp_size, rows_in_flight},
+        sizeof(Pack<n>) * block_size};
+    launch_kernel(gpu, column_kernel<n, K, Terms>, launch, DeviceFrames(frames), width, outputs, terms,
+                  partial.data());
+  });
+  return partial;
+}
+
+/// The same, submitting the sums.
+template <int Wide = 4, int K, class Terms>
+void for_each_column(const Gpu& gpu, const Frames& frames, Index width, const Outputs& outputs,
+                     const Traffic& traffic, const Access& access, const Terms& terms,
+                     const ColumnSums<K>& sums) {
+  if (frames.batch * frames.time == 0 || (!sums.wanted() && !outputs.first && !outputs.second)) return;
+  const Tensor partial =
+      sum_columns<Wide, K>(gpu, frames, width, outputs, traffic, access, terms, sums.wanted());
+  if (sums.wanted()) sums.submit(gpu, partial);
+}
+
+/// The same for terms that write nothing, totalled at once.
 template <int K, class Terms>
 void add_column_sums(const Gpu& gpu, const Frames& frames, Index width, Index period, const Traffic& traffic,
                      const Access& access, const Terms& terms, std::array<float*, K> totals) {
-  if (std::ranges::count(totals, nullptr) == K || frames.batch * frames.time == 0) return;
-  const unsigned shares = std::min(64U, blocks_for(frames.batch * frames.time, Index{4} * rows_in_flight));
-  const Tensor partial = gpu.scratch({K, shares, width});
-  with_lanes(width, access, [&](auto lanes) {
-    constexpr int n = decltype(lanes)::value;
-    const Launch launch{{bytes_of(frames, width, traffic) + static_cast<Index>(partial.bytes())},
-                        {blocks_for(width, Index{warp_size} * n), shares},
-                        {warp_size, rows_in_flight},
-                        sizeof(Pack<n>) * K * block_size};
-    launch_kernel(gpu, partial_sums_kernel<n, K, Terms>, launch, DeviceFrames(frames), width, terms,
-                  partial.data());
-  });
-  launch_kernel(gpu, total_sums_kernel<K>,
-                {{static_cast<Index>(partial.bytes()) + (8 * K * period)},
-                 blocks_for(period, rows_in_flight),
-                 {warp_size, rows_in_flight}},
-                partial.data(), shares * width / period, period, totals);
+  for_each_column(gpu, frames, width, {}, traffic, access, terms, ColumnSums<K>{totals, period});
 }
 
 /// The terms of a bias's gradient.
-template <class T>
 struct OwnTerms {
-  const T* dy;
+  InputView dy;
 
   template <int N>
-  __device__ std::array<Pack<N>, 1> operator()(Index /*row*/, Place<N> at) const {
+  __device__ std::array<Pack<N>, 1> operator()(const Frame<N>& /*frame*/, Place<N> at) const {
     return {at.load(dy)};
   }
 };

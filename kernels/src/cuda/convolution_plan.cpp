@@ -33,14 +33,14 @@ class Plan {
       require_set(api_.cudnnSetTensor4dDescriptor(array, CUDNN_TENSOR_NHWC, type, extent(shape[0]),
                                                   extent(shape[1]), extent(shape[2]), extent(shape[3])));
     };
-    set_array(x_, {batch, inputs, time.inputs(), band.inputs()});
-    set_array(y_, {batch, outputs, time.outputs, band.outputs});
+    set_array(x_, {batch, inputs, time.inputs, band.inputs});
+    set_array(y_, {batch, outputs, time.outputs(), band.outputs()});
     require_set(api_.cudnnSetFilter4dDescriptor(weight_, type, CUDNN_TENSOR_NHWC, extent(outputs),
                                                 extent(inputs / groups), extent(time.kernel),
                                                 extent(band.kernel)));
-    require_set(api_.cudnnSetConvolution2dDescriptor(convolution_, 0, 0, extent(time.stride),
-                                                     extent(band.stride), 1, 1, CUDNN_CROSS_CORRELATION,
-                                                     CUDNN_DATA_FLOAT));
+    require_set(api_.cudnnSetConvolution2dDescriptor(convolution_, extent(time.pad), extent(band.pad),
+                                                     extent(time.stride), extent(band.stride), 1, 1,
+                                                     CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
     require_set(api_.cudnnSetConvolutionGroupCount(convolution_, extent(groups)));
   }
 

@@ -9,14 +9,17 @@
 
 namespace asr::kernels::cuda {
 
-/// A convolution with no padding of its own, on channels-last arrays in the operand type. Time is the height.
+/// A convolution on channels-last arrays in the operand type. Time is the height.
 struct ConvolutionGeometry {
   struct Axis {
-    Index outputs;
+    Index inputs;
     Index kernel;
     Index stride;
+    Index pad;  // on each side
 
-    Index inputs() const { return ((outputs - 1) * stride) + kernel; }
+    Index outputs() const {
+      return inputs + (2 * pad) < kernel ? 0 : ((inputs + (2 * pad) - kernel) / stride) + 1;
+    }
     auto operator<=>(const Axis&) const = default;
   };
 

@@ -243,8 +243,8 @@ void ctc_forward(const Gpu& gpu, const CtcForward& args) {
       gpu, frames, problem.classes, nullptr, {4, 8 + (4 * slots)}, {{problem.logits}},
       Emit{transcripts, problem.logits, reinterpret_cast<Normalizer*>(args.normalizers), emissions.data()});
   launch_kernel(gpu, sweep_kernel,
-                plan.launch({bytes_of(frames, slots, {4}) +
-                             bytes_of(frames, transcripts.longest, {training ? 16 : 0})}),
+                plan.launch({traffic_bytes(frames, slots, {4}) +
+                             traffic_bytes(frames, transcripts.longest, {training ? 16 : 0})}),
                 all);
   for_each_index(gpu, frames.batch, {24}, JudgeCtc{all, args.losses});
   if (training)

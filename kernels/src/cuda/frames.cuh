@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "asr/kernels/pointwise.h"
 #include "cuda/pack.cuh"
 
 namespace asr::kernels::cuda {
@@ -34,11 +35,38 @@ inline Index real_frames(const Frames& frames) {
   return std::accumulate(frames.host_lengths, frames.host_lengths + frames.batch, Index{0});
 }
 
-/// `cleared` is the bytes that are zeroed for each element of the padding.
-inline Index bytes_of(const Frames& frames, Index width, const Traffic& traffic, Index cleared = 0) {
+/// The arrays whose padding a kernel zeroes, unless it adds to them.
+struct Outputs {
+  Outputs(float* values = nullptr) : first(values) {}
+  Outputs(OutputView one, OutputView other = {}) : first(one), second(other) {}
+
+  template <int N>
+  __device__ void clear(Place<N> at) const {
+    at.clear(first);
+    at.clear(second);
+  }
+
+  OutputView first;
+  OutputView second;
+};
+
+inline Index traffic_bytes(const Frames& frames, Index width, const Traffic& traffic,
+                           const Outputs& outputs = {}) {
   const Index real = real_frames(frames);
+  Index cleared = 0;
+  for (const OutputView& output : {outputs.first, outputs.second})
+    cleared += output.accumulate ? 0 : bytes_of(output);
   return (real * ((width * traffic.per_element) + traffic.per_frame)) + traffic.once +
          (((frames.batch * frames.time) - real) * width * cleared);
+}
+
+inline Index bias_bytes(const Bias& bias) { return bytes_of(bias.values) * bias.period; }
+
+template <int N>
+__device__ Pack<N> load_bias(const Bias& bias, Place<N> column) {
+  if (column.offset >= bias.period)
+    column.offset = static_cast<unsigned>(column.offset) % static_cast<unsigned>(bias.period);
+  return column.load(bias.values);
 }
 
 /// A place in [batch, time, width] arrays, and the same column of a [width] one.
@@ -81,29 +109,29 @@ struct Frame {
 // Three blocks at once allow 80 registers. Left to itself, ptxas spills to fit more blocks.
 template <int N, class Op>
 __global__ void __launch_bounds__(block_size, 3)
-    frame_kernel(DeviceFrames frames, Index width, float* output, Op op) {
+    frame_kernel(DeviceFrames frames, Index width, Outputs outputs, Op op) {
   const Index row = (Index{blockIdx.x} * blockDim.y) + threadIdx.y;
   const Frame<N> frame{frames.utterance_of(row), frames.time_of(row), row, width};
   if (frame.utterance >= frames.batch) return;
   if (frame.time < frames.length(frame.utterance)) {
     op(frame);
-  } else if (output != nullptr) {
-    frame.for_each([=](auto at) { at.store(output, {}); });
+  } else {
+    frame.for_each([&](auto at) { outputs.clear(at); });
   }
 }
 
-/// Calls `op(frame)` for each real frame, and zeroes the padding of `output` unless that is null.
-template <class Op>
-void for_each_frame(const Gpu& gpu, const Frames& frames, Index width, float* output, const Traffic& traffic,
-                    const Access& access, const Op& op) {
+/// Calls `op(frame)` for each real frame, and zeroes the padding of `outputs`.
+template <int Wide = 4, class Op>
+void for_each_frame(const Gpu& gpu, const Frames& frames, Index width, const Outputs& outputs,
+                    const Traffic& traffic, const Access& access, const Op& op) {
   constexpr Index widest_for_a_warp = 1024;
   const dim3 block = width > widest_for_a_warp ? dim3(block_size) : dim3(warp_size, block_size / warp_size);
-  const Launch launch{{bytes_of(frames, width, traffic, bytes_of(output))},
+  const Launch launch{{traffic_bytes(frames, width, traffic, outputs)},
                       blocks_for(frames.batch * frames.time, block.y),
                       block,
                       reduction_bytes};
-  with_lanes(width, access, [&](auto lanes) {
-    launch_kernel(gpu, frame_kernel<decltype(lanes)::value, Op>, launch, DeviceFrames(frames), width, output,
+  with_lanes<Wide>(width, access, [&](auto lanes) {
+    launch_kernel(gpu, frame_kernel<decltype(lanes)::value, Op>, launch, DeviceFrames(frames), width, outputs,
                   op);
   });
 }
@@ -121,7 +149,8 @@ void for_each_element(const Gpu& gpu, Index count, const Traffic& traffic, const
   with_lanes(count, access, [&](auto lanes) {
     constexpr int n = decltype(lanes)::value;
     launch_kernel(gpu, element_kernel<n, Op>,
-                  {{bytes_of({1, 1}, count, traffic)}, blocks_for(count, Index{block_size} * n)}, count, op);
+                  {{traffic_bytes({1, 1}, count, traffic)}, blocks_for(count, Index{block_size} * n)}, count,
+                  op);
   });
 }
 
@@ -129,7 +158,7 @@ void for_each_element(const Gpu& gpu, Index count, const Traffic& traffic, const
 template <class Op>
 void for_each_index(const Gpu& gpu, Index count, const Traffic& traffic, const Op& op) {
   launch_kernel(gpu, element_kernel<1, Op>,
-                {{bytes_of({1, 1}, count, traffic)}, blocks_for(count, block_size)}, count, op);
+                {{traffic_bytes({1, 1}, count, traffic)}, blocks_for(count, block_size)}, count, op);
 }
 
 }  // namespace asr::kernels::cuda

@@ -45,6 +45,9 @@ Gpu::Gpu(Context& ctx)
   require_cublas(cublas().cublasCreate_v2(&products), starting(ctx));
   cublas_ = {products, cublas().cublasDestroy_v2};
   require_cublas(cublas().cublasSetStream_v2(products, stream_), "take the stream");
+  // Otherwise it may add the partial sums of a bf16 result in bf16.
+  require_cublas(cublas().cublasSetMathMode(products, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+                 "keep its sums in f32");
 
   cudnnHandle_t networks = nullptr;
   require_cudnn(cudnn().cudnnCreate(&networks), starting(ctx));

@@ -30,8 +30,8 @@ struct Squares {
   Utterance own;
 
   template <int N>
-  __device__ std::array<Pack<N>, 1> operator()(Index row, Place<N> at) const {
-    const Pack<N> centred = own.centred(row, at);
+  __device__ std::array<Pack<N>, 1> operator()(const Frame<N>& frame, Place<N> at) const {
+    const Pack<N> centred = own.centred(frame.row, at);
     return {centred * centred};
   }
 };
@@ -41,9 +41,9 @@ struct ShiftAndScaleTerms {
   const float* dy;
 
   template <int N>
-  __device__ std::array<Pack<N>, 2> operator()(Index row, Place<N> at) const {
+  __device__ std::array<Pack<N>, 2> operator()(const Frame<N>& frame, Place<N> at) const {
     const Pack<N> upstream = at.load(dy);
-    return {upstream, upstream * own.normalized(row, at)};
+    return {upstream, upstream * own.normalized(frame.row, at)};
   }
 };
 
@@ -142,7 +142,7 @@ void group_norm_forward(const Gpu& gpu, const GroupNormForward& args) {
   const Access access{{args.x, args.moments}};
   borrow(gpu, args.moments, shape.frames.batch * 2 * width).zero(gpu.context());
   for_each_utterance(shape, [&](const Frames& frames, Index offset, Index own) {
-    add_column_sums<1>(gpu, frames, width, width, {4}, access, OwnTerms<float>{args.x + offset},
+    add_column_sums<1>(gpu, frames, width, width, {4}, access, OwnTerms{args.x + offset},
                        {args.moments + own});
   });
   average_groups(gpu, shape, args.moments, nullptr);

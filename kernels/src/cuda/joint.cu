@@ -3,10 +3,11 @@
 #include "asr/kernels/joint.h"
 
 #include "cuda/column_sums.cuh"
-#include "cuda/elements.cuh"
+
 #include "cuda/node.cuh"
 #include "cuda/product.h"
 #include "cuda/staging.h"
+#include "cuda/steps.cuh"
 
 namespace asr::kernels {
 namespace cuda {
@@ -20,94 +21,100 @@ struct NodeTile {
   Frames frames() const { return {1, count}; }
 };
 
-template <class Functor, class T>
+// The bytes of the inputs' rows that a tile reads, taking it for an even share of the batch.
+Index input_bytes(const JointInputs& inputs, NodeTile tile, Index rows) {
+  return 4 * inputs.width * (rows * tile.count / std::max<Index>(inputs.lattices.nodes, 1));
+}
+
+Index all_input_rows(const Lattices& lattices) { return lattices.real_frames + lattices.real_positions; }
+
+// A node's two inputs, summed.
+template <int N>
+__device__ Pack<N> node_sum(const JointInputs& inputs, Node node, Place<N> column) {
+  return column.load(inputs.encoded + (inputs.lattices.frame_row(node) * inputs.width)) +
+         column.load(inputs.predicted + (inputs.lattices.position_row(node) * inputs.width));
+}
+
 struct ComputeNodes {
   JointInputs inputs;
   Index first;
-  T* values;
+  OutputView values;
 
   __device__ void operator()(const auto& frame) const {
     const Node node = inputs.lattices.node_at(first + frame.row);
-    const float* encoded = inputs.encoded + (inputs.lattices.frame_row(node) * frame.width);
-    const float* predicted = inputs.predicted + (inputs.lattices.position_row(node) * frame.width);
     frame.for_each([&](auto at) {
-      at.store(values, each([](float sum) { return Functor().value(sum); },
-                            at.column.load(encoded) + at.column.load(predicted)));
+      at.write(values, DeviceActivation{inputs.function}.values(node_sum(inputs, node, at.column)));
     });
   }
 };
 
-template <class Functor>
-struct ApplySlopes {
-  JointInputs inputs;
-  Index first;
-  float* dvalues;
-
-  __device__ void operator()(const auto& frame) const {
-    const Node node = inputs.lattices.node_at(first + frame.row);
-    const float* encoded = inputs.encoded + (inputs.lattices.frame_row(node) * frame.width);
-    const float* predicted = inputs.predicted + (inputs.lattices.position_row(node) * frame.width);
-    const auto chain = [](float upstream, float sum) { return upstream * Functor().slope(sum); };
-    frame.for_each([&](auto at) {
-      at.store(dvalues, each(chain, at.load(dvalues), at.column.load(encoded) + at.column.load(predicted)));
-    });
-  }
-};
-
-// Each thread owns some columns of one input row, and sums the tile's nodes of that row in order.
-template <bool by_frame>
-struct SumNodes {
-  Lattices lattices;
-  NodeTile tile;
-  Index width;
-  const float* dsums;  // [tile.count, width]
-  float* dinput;
-
-  template <int N>
-  __device__ void operator()(Place<N> at) const {
-    const Index rows = by_frame ? lattices.time : lattices.longest + 1;
-    const auto row = static_cast<unsigned>(at.offset) / static_cast<unsigned>(width);
-    const Index utterance = row / static_cast<unsigned>(rows);
-    const Index own = row - (utterance * rows);
-    const Index begin = std::max(tile.first, Index{lattices.offsets[utterance]});
-    const Index end = std::min(tile.first + tile.count, Index{lattices.offsets[utterance + 1]});
-    if (begin >= end) return;
-
-    Pack<N> sum{};
-    bool any = false;
-    const auto add = [&](Index index) {
-      if (index < begin || index >= end) return;
-      sum = sum + Place<N>{((index - tile.first - row) * width) + at.offset}.load(dsums);
-      any = true;
-    };
-    if constexpr (by_frame) {
-      const Index last = std::min(end, lattices.first_of_frame(utterance, own + 1));
-      for (Index index = std::max(begin, lattices.first_of_frame(utterance, own)); index < last; ++index)
-        add(index);
-    } else {
-      const Index last = lattices.node_at(end - 1).time;
-      for (Index t = lattices.node_at(begin).time; t <= last; ++t)
-        add(lattices.index_of({utterance, t, own}));
-    }
-    if (any) at.add(dinput, sum);
-  }
-};
-
-template <bool by_frame>
-void add_input_gradient(const Gpu& gpu, const JointInputs& inputs, NodeTile tile, const float* dsums,
-                        float* dinput) {
-  if (dinput == nullptr) return;
-  const Lattices& lattices = inputs.lattices;
-  const Index count =
-      extent(lattices.batch * (by_frame ? lattices.time : lattices.longest + 1) * inputs.width);
-  for_each_element(gpu, count, {0, 0, 4 * tile.count * inputs.width}, {{dsums, dinput}, {inputs.width}},
-                   SumNodes<by_frame>{lattices, tile, inputs.width, dsums, dinput});
+void compute_nodes(const Gpu& gpu, const JointInputs& inputs, NodeTile tile, OutputView values) {
+  for_each_frame<8>(gpu, tile.frames(), inputs.width, nullptr,
+                    {bytes_of(values), 0, input_bytes(inputs, tile, all_input_rows(inputs.lattices))},
+                    {{inputs.encoded, inputs.predicted, values.data}},
+                    ComputeNodes{inputs, tile.first, values});
 }
 
-void add_input_gradients(const Gpu& gpu, const JointInputs& inputs, NodeTile tile, const float* dsums,
+// Adds to each frame's or position's gradient that of its nodes in the tile, through the activation. A block
+// takes a warp's width of packs in one row at a time, and its warps share that row's nodes.
+template <int N, bool by_frame>
+__global__ void __launch_bounds__(block_size, 3)
+    sum_nodes_kernel(JointInputs inputs, NodeTile tile, InputView dvalues, float* dinput) {
+  const Lattices& lattices = inputs.lattices;
+  const Place<N> column{((Index{blockIdx.y} * warp_size) + threadIdx.x) * N};
+  const Node first = lattices.node_at(tile.first);
+  const Node last = lattices.node_at(tile.first + tile.count - 1);
+  const auto rows = static_cast<unsigned>(by_frame ? lattices.time : lattices.longest + 1);
+  const Index end_row = by_frame ? lattices.frame_row(last) + 1 : (last.utterance + 1) * rows;
+  for (Index row = blockIdx.x + (by_frame ? lattices.frame_row(first) : first.utterance * rows);
+       row < end_row; row += gridDim.x) {
+    const Index utterance = static_cast<unsigned>(row) / rows;
+    const Index own = static_cast<unsigned>(row) % rows;
+    if (by_frame ? own >= lattices.frames[utterance] : own > lattices.counts[utterance]) continue;
+    Index begin = utterance == first.utterance ? first.time : 0;
+    Index end = utterance == last.utterance ? last.time + 1 : lattices.frames[utterance];
+    if constexpr (by_frame) {
+      begin = lattices.start(utterance, own);
+      end = begin + lattices.widths[utterance];
+    }
+    Pack<N> sum{};
+    for (Index other = begin + threadIdx.y; other < end && column.offset < inputs.width;
+         other += rows_in_flight) {
+      const Node node{utterance, by_frame ? own : other, by_frame ? other : own};
+      const Index index = lattices.index_of(node) - tile.first;
+      if (index < 0 || index >= tile.count) continue;
+      Pack<N> pack = Place<N>{(index * inputs.width) + column.offset}.load(dvalues);
+      if (inputs.function != Activation::none)
+        pack = pack * DeviceActivation{inputs.function}.slopes(node_sum(inputs, node, column));
+      sum = sum + pack;
+    }
+    sum = sum_along_y(sum);
+    if (threadIdx.y == 0 && column.offset < inputs.width) column.add(dinput + (row * inputs.width), sum);
+  }
+}
+
+template <bool by_frame>
+void add_input_gradient(const Gpu& gpu, const JointInputs& inputs, NodeTile tile, InputView dvalues,
+                        float* dinput) {
+  if (dinput == nullptr || tile.count == 0) return;
+  const Lattices& lattices = inputs.lattices;
+  const Index rows = extent(lattices.batch * (by_frame ? lattices.time : lattices.longest + 1));
+  const Index moved_rows = (2 * (by_frame ? lattices.real_frames : lattices.real_positions)) +
+                           (inputs.function != Activation::none ? all_input_rows(lattices) : 0);
+  const Cost cost{(tile.count * inputs.width * bytes_of(dvalues)) + input_bytes(inputs, tile, moved_rows)};
+  with_lanes(inputs.width, {{inputs.encoded, inputs.predicted, dvalues.data, dinput}}, [&](auto lanes) {
+    constexpr int n = decltype(lanes)::value;
+    const dim3 grid(std::min<Index>(rows, 512), blocks_for(inputs.width, Index{warp_size} * n));
+    launch_kernel(gpu, sum_nodes_kernel<n, by_frame>,
+                  {cost, grid, {warp_size, rows_in_flight}, sizeof(Pack<n>) * block_size}, inputs, tile,
+                  dvalues, dinput);
+  });
+}
+
+void add_input_gradients(const Gpu& gpu, const JointInputs& inputs, NodeTile tile, InputView dvalues,
                          const JointInputGradients& dinputs) {
-  add_input_gradient<true>(gpu, inputs, tile, dsums, dinputs.encoded);
-  add_input_gradient<false>(gpu, inputs, tile, dsums, dinputs.predicted);
+  add_input_gradient<true>(gpu, inputs, tile, dvalues, dinputs.encoded);
+  add_input_gradient<false>(gpu, inputs, tile, dvalues, dinputs.predicted);
 }
 
 struct PadBias {
@@ -147,27 +154,15 @@ class TiledNetwork {
     const Index most = std::max<Index>(1, elements / (inputs.width + classes_));
     for (Index first = 0; first < inputs.lattices.nodes; first += most) {
       const NodeTile tile{first, std::min(most, inputs.lattices.nodes - first)};
-      const Tensor hidden = compute_hidden(tile);
+      const Tensor hidden = gpu_.scratch({tile.count, inputs.width}, gpu_.operand_type());
+      compute_nodes(gpu_, inputs, tile, hidden);
       const Tensor logits = gpu_.scratch({tile.count, classes_});
-      multiply(gpu_, matrix(hidden, tile.count, inputs.width), weight().transpose(), 0, logits.data());
+      multiply(gpu_, matrix(hidden, tile.count, inputs.width), weight().transpose(), logits);
       body(tile, hidden, NodeLogits{inputs.lattices, first, logits.data(), bias_.data()});
     }
   }
 
  private:
-  Tensor compute_hidden(NodeTile tile) const {
-    const JointInputs& inputs = network_.inputs;
-    Tensor hidden = gpu_.scratch({tile.count, inputs.width}, gpu_.operand_type());
-    with_functor(inputs.function, [&]<class Functor>(Functor) {
-      with_elements(hidden, [&]<class T>(T* values) {
-        for_each_frame(gpu_, tile.frames(), inputs.width, nullptr, {bytes_of(values)},
-                       {{inputs.encoded, inputs.predicted, values}},
-                       ComputeNodes<Functor, T>{inputs, tile.first, values});
-      });
-    });
-    return hidden;
-  }
-
   const Gpu& gpu_;
   const JointNetwork& network_;
   Index classes_;
@@ -191,26 +186,17 @@ void joint_backward(const Gpu& gpu, const JointArcsBackward& args) {
   const Tensor dbias = Tensor::zeros(gpu.context(), {classes});
   network.for_each_tile([&](NodeTile tile, const Tensor& hidden, const NodeLogits& logits) {
     const Tensor storage = gpu.scratch({tile.count, classes}, gpu.operand_type());
-    with_elements(storage, [&]<class T>(T* to) {
-      for_each_frame(gpu, tile.frames(), classes, nullptr, {4 + bytes_of(to), 16},
-                     {{logits.values, logits.bias, to}},
-                     DifferentiateNodes<T, false>{
-                         logits, reinterpret_cast<const Normalizer*>(args.normalizers), args.upstream, to});
-      add_column_sums<1>(gpu, tile.frames(), classes, classes, {bytes_of(to)}, {{to}}, OwnTerms<T>{to},
-                         {dbias.data()});
-    });
+    for_each_frame(gpu, tile.frames(), classes, nullptr, {4 + bytes_of(OutputView(storage)), 16},
+                   {{logits.values, logits.bias}},
+                   DifferentiateNodes{logits, reinterpret_cast<const Normalizer*>(args.normalizers),
+                                      args.upstream, storage});
+    add_bias_gradient(gpu, tile.frames(), classes, storage, classes, dbias.data());
     const Matrix dlogits = matrix(storage, tile.count, classes);
     if (args.dweight != nullptr)
-      multiply(gpu, dlogits.transpose(), matrix(hidden, tile.count, inputs.width), 1, dweight.data());
-
-    const Tensor dsums = gpu.scratch({tile.count, inputs.width});
-    multiply(gpu, dlogits, network.weight(), 0, dsums.data());
-    with_functor(inputs.function, [&]<class Functor>(Functor) {
-      for_each_frame(gpu, tile.frames(), inputs.width, nullptr, {8},
-                     {{inputs.encoded, inputs.predicted, dsums.data()}},
-                     ApplySlopes<Functor>{inputs, tile.first, dsums.data()});
-    });
-    add_input_gradients(gpu, inputs, tile, dsums.data(), args.dinputs);
+      multiply(gpu, dlogits.transpose(), matrix(hidden, tile.count, inputs.width), {dweight, true});
+    const Tensor dhidden = gpu.scratch({tile.count, inputs.width}, gpu.operand_type());
+    multiply(gpu, dlogits, network.weight(), dhidden);
+    add_input_gradients(gpu, inputs, tile, dhidden, args.dinputs);
   });
   if (args.dweight != nullptr) add_staged(gpu, network.weight_rows(), dweight, args.dweight);
   if (args.dbias != nullptr) add_staged(gpu, network.bias_row(), dbias, args.dbias);
@@ -220,10 +206,7 @@ void joint_backward(const Gpu& gpu, const JointArcsBackward& args) {
 }  // namespace cuda
 
 void run(cuda::Gpu& gpu, const JointSumForward& args) {
-  const JointInputs& inputs = args.inputs;
-  for_each_frame(gpu, {1, inputs.lattices.nodes}, inputs.width, nullptr, {4},
-                 {{inputs.encoded, inputs.predicted, args.y}},
-                 cuda::ComputeNodes<cuda::Identity, float>{inputs, 0, args.y});
+  cuda::compute_nodes(gpu, args.inputs, {0, args.inputs.lattices.nodes}, args.y);
 }
 
 void run(cuda::Gpu& gpu, const JointSumBackward& args) {

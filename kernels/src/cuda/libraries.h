@@ -22,6 +22,7 @@ struct Cublas {
   ASR_IMPORT(cublasDestroy_v2);
   ASR_IMPORT(cublasSetStream_v2);
   ASR_IMPORT(cublasSetWorkspace_v2);
+  ASR_IMPORT(cublasSetMathMode);
   // C++ has a second overload of this one.
   using Gemm = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
                               const void*, const void*, cudaDataType, int, const void*, cudaDataType, int,

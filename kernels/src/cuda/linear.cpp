@@ -7,27 +7,33 @@ namespace asr::kernels {
 namespace cuda {
 namespace {
 
+// In the operand type, with zeros in the padding, as a bf16 array is already.
+Tensor operand_of(const Gpu& gpu, const Frames& frames, Index width, InputView values) {
+  if (values.type == DType::bf16) return borrow(gpu, values, frames.batch * frames.time * width);
+  return stage(gpu, {frames, width}, values, gpu.operand_type());
+}
+
 void linear_forward(const Gpu& gpu, const LinearForward& args) {
   const auto& [frames, inputs, outputs] = args.shape;
   const Index rows = frames.batch * frames.time;
   if (rows == 0) return;
-  const Tensor x = stage(gpu, {frames, inputs}, args.x, gpu.operand_type());
+  const Tensor x = operand_of(gpu, frames, inputs, args.x);
   const Tensor weight = stage_weights(gpu, outputs * inputs, args.weight);
-  multiply(gpu, matrix(x, rows, inputs), matrix(weight, outputs, inputs).transpose(), 0, args.y);
-  unstage(gpu, {frames, outputs}, borrow(gpu, args.y, rows * outputs), args.y, {args.bias, outputs});
+  multiply(gpu, matrix(x, rows, inputs), matrix(weight, outputs, inputs).transpose(), args.y);
+  if (args.bias != nullptr) unstage(gpu, {frames, outputs}, args.y.f32(), args.y, {args.bias, outputs});
 }
 
 void linear_backward(const Gpu& gpu, const LinearBackward& args) {
   const auto& [frames, inputs, outputs] = args.shape;
   const Index rows = frames.batch * frames.time;
   if (rows == 0) return;
-  const Tensor staged_dy = stage(gpu, {frames, outputs}, args.dy, gpu.operand_type());
+  const Tensor staged_dy = operand_of(gpu, frames, outputs, args.dy);
   const Matrix dy = matrix(staged_dy, rows, outputs);
-  if (args.dx != nullptr)
-    multiply(gpu, dy, matrix(stage_weights(gpu, outputs * inputs, args.weight), outputs, inputs), 1, args.dx);
+  if (args.dx)
+    multiply(gpu, dy, matrix(stage_weights(gpu, outputs * inputs, args.weight), outputs, inputs), args.dx);
   if (args.dweight != nullptr) {
-    multiply(gpu, dy.transpose(),
-             matrix(stage(gpu, {frames, inputs}, args.x, gpu.operand_type()), rows, inputs), 1, args.dweight);
+    multiply(gpu, dy.transpose(), matrix(operand_of(gpu, frames, inputs, args.x), rows, inputs),
+             OutputView::adding_to(args.dweight));
   }
   add_bias_gradient(gpu, frames, outputs, args.dy, outputs, args.dbias);
 }

@@ -9,7 +9,7 @@
 #include <array>
 
 #include "asr/core/check.h"
-#include "asr/core/weight_cache.h"
+
 #include "cuda/lstm_plan.h"
 
 namespace asr::kernels {
@@ -52,8 +52,7 @@ class StateLayout {
     } else {
       cuda::unstage(gpu_, rows(false), staged, state);
     }
-    if (passed != nullptr && marks_.defined())
-      add_staged(gpu_, rows(true), borrow(gpu_, passed, rows_ * width_), state);
+    if (passed != nullptr && marks_.defined()) add_staged(gpu_, rows(true), passed, state);
   }
 
  private:
@@ -84,8 +83,9 @@ class Pass {
                                                  &workspace_bytes_, &reserve_bytes_),
                   "size an LSTM's workspace");
     // Keyed by bytes, so that a layer that falls back to f32 does not find its bf16 weights.
-    weights_ = WeightCache::find(gpu.context(), args.weights.input, static_cast<Index>(plan_.weight_bytes()),
-                                 [&] { return plan_.to_weight_space(gpu, args.weights); });
+    weights_ = PreparedForms::find(args.prepared, gpu.context(), args.weights.input,
+                                   static_cast<Index>(plan_.weight_bytes()),
+                                   [&] { return plan_.to_weight_space(gpu, args.weights); });
     x_ = stage(gpu, inputs_of(args.shape), args.x, plan_.type());
     y_ = gpu.scratch(outputs_of(args.shape).staged_shape(), plan_.type());
     initial_hidden_ = hidden_.stage(args.initial.hidden);
@@ -160,7 +160,7 @@ class Pass {
                       dlast_cell.raw(), dcell.raw(), plan_.weight_bytes(), weights_.raw(), workspace_bytes_,
                       workspace.raw(), reserve_bytes_, reserve_.raw()),
                   "run an LSTM backward");
-    if (args.dx != nullptr) add_staged(gpu_, inputs_of(args.shape), dx, args.dx);
+    if (args.dx) unstage(gpu_, inputs_of(args.shape), dx, args.dx);
     hidden_.unstage(dhidden, args.dlast.hidden, true, args.dinitial.hidden);
     cell_.unstage(dcell, args.dlast.cell, true, args.dinitial.cell);
   }

@@ -38,24 +38,18 @@ struct Hide {
   }
 };
 
+// Its terms are those of the fill's gradient.
 struct PassShown {
   DeviceMasks masks;
   const float* dy;
-  float* dx;
-
-  __device__ void operator()(const auto& frame) const {
-    if (!masks.shows(frame.row)) return;
-    frame.for_each([&](auto at) { at.add(dx, at.load(dy) * masks.channels(frame.row, at)); });
-  }
-};
-
-struct FillTerms {
-  DeviceMasks masks;
-  const float* dy;
+  OutputView dx;
 
   template <int N>
-  __device__ std::array<Pack<N>, 1> operator()(Index row, Place<N> at) const {
-    return {masks.shows(row) ? Pack<N>{} : at.load(dy) * masks.channels(row, at)};
+  __device__ std::array<Pack<N>, 1> operator()(const Frame<N>& frame, Place<N> at) const {
+    const Pack<N> upstream = at.load(dy) * masks.channels(frame.row, at);
+    const bool shown = masks.shows(frame.row);
+    if (dx) at.write(dx, shown ? upstream : Pack<N>{});
+    return {shown ? Pack<N>{} : upstream};
   }
 };
 
@@ -71,12 +65,9 @@ void run(cuda::Gpu& gpu, const MaskForward& args) {
 
 void run(cuda::Gpu& gpu, const MaskBackward& args) {
   const Masks& masks = args.masks;
-  const cuda::Access access{{masks.kept_channels, args.dy, args.dx}};
-  if (args.dx != nullptr)
-    for_each_frame(gpu, masks.frames, masks.width, nullptr, {12, 4}, access,
-                   cuda::PassShown{masks, args.dy, args.dx});
-  cuda::add_column_sums<1>(gpu, masks.frames, masks.width, masks.width, {4, 4}, access,
-                           cuda::FillTerms{masks, args.dy}, {args.dfill});
+  for_each_column(gpu, masks.frames, masks.width, args.dx, {cuda::bytes_of(args.dy, args.dx), 4},
+                  {{masks.kept_channels, args.dy, args.dx.data}}, cuda::PassShown{masks, args.dy, args.dx},
+                  cuda::ColumnSums<1>{{args.dfill}, masks.width});
 }
 
 }  // namespace asr::kernels

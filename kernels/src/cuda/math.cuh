@@ -10,6 +10,7 @@
 #include "asr/core/random.h"
 #include "asr/kernels/optimizer.h"
 #include "asr/kernels/pointwise.h"
+#include "cuda/ptx.cuh"
 #include "cuda/simt.cuh"
 
 #define ASR_MATH __device__ inline
@@ -40,8 +41,18 @@ ASR_MATH Real mantissa_of(Real x) {
 ASR_MATH Real exponent_of(Real x) { return to_real(__float_as_uint(x) >> 23U) - 127; }
 
 #include "math/exp-inl.h"
-// These need the exponential.
+// Activations take the special function unit's exponential and reciprocal. The exact ones take so many
+// instructions that a pass over bf16 values would wait for them, not for memory.
+namespace activations {
+ASR_MATH Real exp(Real x) { return ptx::exp2(x * std::numbers::log2e_v<float>); }
+ASR_MATH Real bounded_exp(Real x) { return exp(x); }
+ASR_MATH Real reciprocal(Real x) { return ptx::reciprocal(x); }
 #include "math/activations-inl.h"
+}  // namespace activations
+using activations::ClippedRelu, activations::Gelu, activations::Relu, activations::Sigmoid, activations::Silu,
+    activations::Tanh;
+
+// These need the exponential.
 #include "math/ctc_cell-inl.h"
 #include "math/likelihood-inl.h"
 #include "math/pointwise-inl.h"

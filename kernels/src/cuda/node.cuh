@@ -37,19 +37,17 @@ struct ScoreNodes {
   }
 };
 
-/// `dlogits` becomes, or gains, the nodes' gradients.
-template <class T, bool accumulate>
 struct DifferentiateNodes {
   NodeLogits logits;
   const Normalizer* normalizers;
   Upstream upstream;
-  T* dlogits;  // [frames, classes]
+  OutputView dlogits;  // [frames, classes]
 
   template <int N>
   __device__ void operator()(const Frame<N>& frame) const {
     const Index index = logits.first + frame.row;
     if (!upstream.matters(index)) {
-      if (!accumulate) frame.for_each([&](auto at) { at.store(dlogits, {}); });
+      frame.for_each([&](auto at) { at.clear(dlogits); });
       return;
     }
     const Node node = logits.lattices.node_at(index);
@@ -64,7 +62,7 @@ struct DifferentiateNodes {
                            (k == logits.lattices.blank ? weights.blank : 0) -
                            (k == label ? weights.label : 0);
       }
-      at.store(dlogits, accumulate ? pack + at.load(dlogits) : pack);
+      at.write(dlogits, pack);
     });
   }
 };

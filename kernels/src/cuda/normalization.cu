@@ -68,9 +68,9 @@ struct ScaleAndShiftTerms {
   const float* dy;
 
   template <int N>
-  __device__ std::array<Pack<N>, 2> operator()(Index row, Place<N> at) const {
+  __device__ std::array<Pack<N>, 2> operator()(const Frame<N>& frame, Place<N> at) const {
     const Pack<N> upstream = at.load(dy);
-    return {upstream * each(moments[row], at.load(x)), upstream};
+    return {upstream * each(moments[frame.row], at.load(x)), upstream};
   }
 };
 

@@ -30,6 +30,11 @@ __global__ void __launch_bounds__(block_size)
   if (threadIdx.x == 0) *result = sqrtf(sum);
 }
 
+template <int N>
+__device__ void store_copy(const Update& update, Place<N> at, Pack<N> weights) {
+  if (update.bf16_copy != nullptr) at.store(static_cast<__nv_bfloat16*>(update.bf16_copy), weights);
+}
+
 struct AdamW {
   AdamWUpdate args;
 
@@ -44,6 +49,7 @@ struct AdamW {
           adamw_step(args, weights.lanes[i], gradients.lanes[i], mean.lanes[i], variance.lanes[i]);
     }
     at.store(args.update.weights, weights);
+    store_copy(args.update, at, weights);
     at.store(args.mean, mean);
     at.store(args.variance, variance);
     at.store(args.update.gradients, {});
@@ -61,6 +67,7 @@ struct Sgd {
     for (int i = 0; i < N; ++i)
       weights.lanes[i] = sgd_step(args, weights.lanes[i], gradients.lanes[i], velocity.lanes[i]);
     at.store(args.update.weights, weights);
+    store_copy(args.update, at, weights);
     at.store(args.velocity, velocity);
     at.store(args.update.gradients, {});
   }
@@ -90,14 +97,14 @@ void run(cuda::Gpu& gpu, const Norm& args) {
 
 void run(cuda::Gpu& gpu, const AdamWUpdate& args) {
   const Update& update = args.update;
-  for_each_element(gpu, update.count, {32}, {{update.weights, update.gradients, args.mean, args.variance}},
-                   cuda::AdamW{args});
+  for_each_element(gpu, update.count, {update.bf16_copy != nullptr ? 34 : 32},
+                   {{update.weights, update.gradients, args.mean, args.variance}}, cuda::AdamW{args});
 }
 
 void run(cuda::Gpu& gpu, const SgdUpdate& args) {
   const Update& update = args.update;
-  for_each_element(gpu, update.count, {24}, {{update.weights, update.gradients, args.velocity}},
-                   cuda::Sgd{args});
+  for_each_element(gpu, update.count, {update.bf16_copy != nullptr ? 26 : 24},
+                   {{update.weights, update.gradients, args.velocity}}, cuda::Sgd{args});
 }
 
 }  // namespace asr::kernels

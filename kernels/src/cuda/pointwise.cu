@@ -1,58 +1,45 @@
 #include "asr/kernels/pointwise.h"
 
-#include "cuda/frames.cuh"
-#include "cuda/math.cuh"
+#include "cuda/column_sums.cuh"
+#include "cuda/steps.cuh"
 
 namespace asr::kernels {
 namespace cuda {
 namespace {
 
-template <int N>
-__device__ Pack<N> drop(const FrameMask& mask, FramePlace<N> at, Pack<N> pack) {
-  for (int lane = 0; lane < N; ++lane)
-    pack.lanes[lane] = mask.apply(pack.lanes[lane], static_cast<Word>(at.column.offset) + lane);
-  return pack;
-}
-
-template <class Functor>
 struct Activate {
-  Functor functor;
-  DropoutMask dropout;
-  float scale;
-  const float* x;
+  DeviceSteps steps;
+  InputView x;
   const float* residual;
-  float* y;
+  OutputView y;
 
   __device__ void operator()(const auto& frame) const {
-    const FrameMask mask(dropout, frame.utterance, frame.time);
+    const FrameMask mask = steps.mask_of(frame);
     frame.for_each([&](auto at) {
       const auto kept =
-          drop(mask, at, each([&](float value) { return functor.value(value) * scale; }, at.load(x)));
-      at.store(y, residual != nullptr ? at.load(residual) + kept : kept);
+          steps.dropped(steps.activation.values(steps.biased(at.load(x), at.column)), mask, at.column);
+      at.write(y, residual != nullptr ? at.load(residual) + kept : kept);
     });
   }
 };
 
-template <class Functor>
-struct AddSlopes {
-  Functor functor;
-  DropoutMask dropout;
-  float scale;
-  const float* x;
-  const float* dy;
-  float* dx;
-  float* dresidual;
+// Its terms are those of the bias's gradient.
+struct ActivateBackward {
+  DeviceSteps steps;
+  InputView x;
+  InputView dy;
+  OutputView dresidual;
+  OutputView dx;
 
-  __device__ void operator()(const auto& frame) const {
-    const FrameMask mask(dropout, frame.utterance, frame.time);
-    const auto chain = [&](float upstream, float value) { return upstream * functor.slope(value); };
-    frame.for_each([&](auto at) {
-      const auto upstream = at.load(dy);
-      if (dresidual != nullptr) at.add(dresidual, upstream);
-      if (dx == nullptr) return;
-      const auto kept = drop(mask, at, each([&](float value) { return value * scale; }, upstream));
-      at.add(dx, x != nullptr ? each(chain, kept, at.load(x)) : kept);
-    });
+  template <int N>
+  __device__ std::array<Pack<N>, 1> operator()(const Frame<N>& frame, FramePlace<N> at) const {
+    const Pack<N> upstream = at.load(dy);
+    const Pack<N> input = x ? steps.biased(at.load(x), at.column) : Pack<N>{};
+    Pack<N> slopes = steps.dropped(upstream, steps.mask_of(frame), at.column);
+    if (x) slopes = slopes * steps.activation.slopes(input);
+    if (dresidual) at.write(dresidual, upstream);
+    if (dx) at.write(dx, slopes);
+    return {slopes};
   }
 };
 
@@ -61,25 +48,20 @@ struct AddSlopes {
 
 void run(cuda::Gpu& gpu, const PointwiseForward& args) {
   const Pointwise& op = args.op;
-  const auto start = [&](auto functor) {
-    for_each_frame(
-        gpu, op.frames, op.width, args.y, {cuda::bytes_of(args.x, args.residual, args.y)},
-        {{args.x, args.residual, args.y}},
-        cuda::Activate<decltype(functor)>{functor, op.mask, op.scale, args.x, args.residual, args.y});
-  };
-  cuda::with_functor(op.function, start, op.ceiling);
+  cuda::for_each_frame<8>(gpu, op.frames, op.width, args.y,
+                          {cuda::bytes_of(args.x, args.residual, args.y), 0, cuda::bias_bytes(op.bias)},
+                          {{args.x.data, op.bias.values, args.residual, args.y.data}, {op.bias.period}},
+                          cuda::Activate{op, args.x, args.residual, args.y});
 }
 
 void run(cuda::Gpu& gpu, const PointwiseBackward& args) {
   const Pointwise& op = args.op;
-  const auto start = [&](auto functor) {
-    for_each_frame(gpu, op.frames, op.width, nullptr,
-                   {cuda::bytes_of(args.x, args.dy, args.dx, args.dx, args.dresidual, args.dresidual)},
-                   {{args.x, args.dy, args.dx, args.dresidual}},
-                   cuda::AddSlopes<decltype(functor)>{functor, op.mask, op.scale, args.x, args.dy, args.dx,
-                                                      args.dresidual});
-  };
-  cuda::with_functor(op.function, start, op.ceiling);
+  const cuda::ColumnSums<1> sums{{args.dbias}, op.bias.period > 0 ? op.bias.period : op.width, args.pending};
+  cuda::for_each_column<8>(
+      gpu, op.frames, op.width, {args.dresidual, args.dx},
+      {cuda::bytes_of(args.x, args.dy, args.dresidual, args.dx)},
+      {{args.x.data, op.bias.values, args.dy.data, args.dresidual.data, args.dx.data}, {op.bias.period}},
+      cuda::ActivateBackward{op, args.x, args.dy, args.dresidual, args.dx}, sums);
 }
 
 }  // namespace asr::kernels

@@ -1,7 +1,7 @@
 #pragma once
 
 // Launches, shared memory and reductions. Kernels keep to what is here, because the tests' simulated GPU runs
-// them as host C++: no CUB, inline PTX, atomics, partial warp masks or static shared arrays.
+// them as host C++: no CUB, inline PTX outside ptx.cuh, atomics, partial warp masks or static shared arrays.
 
 #include <cuda_runtime.h>
 
@@ -38,6 +38,12 @@ template <class... Parameters, class... Arguments>
 void launch_kernel(const Gpu& gpu, void (*kernel)(Parameters...), const Launch& launch,
                    Arguments... arguments) {
   if (launch.grid.x == 0 || launch.grid.y == 0) return;
+  if (launch.shared_bytes > shared_memory_limit) {
+    require_cuda(cudaFuncSetAttribute(reinterpret_cast<const void*>(kernel),
+                                      cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                      static_cast<int>(launch.shared_bytes)),
+                 "give a kernel more shared memory");
+  }
 #ifdef ASR_SIMULATED_KERNELS
   sim::declare_cost(static_cast<double>(launch.cost.bytes), static_cast<double>(launch.cost.flops),
                     launch.cost.on_tensor_cores);
@@ -64,13 +70,20 @@ struct Max {
 
 constexpr std::size_t reduction_bytes = block_size / warp_size * sizeof(float);
 
+/// Combines a warp's lanes in a fixed order, and gives each the result.
+template <class Combine>
+__device__ float reduce_in_warp(float value, Combine combine) {
+  for (unsigned distance = warp_size / 2; distance > 0; distance /= 2) {
+    value = combine(value, __shfl_xor_sync(~0U, value, static_cast<int>(distance)));
+  }
+  return value;
+}
+
 /// Combines the threads that share threadIdx.y, in a fixed order, and gives each the result. They are one
 /// warp, or else a whole block with `reduction_bytes` of shared memory.
 template <class Combine>
 __device__ float reduce_along_x(float value, Combine combine) {
-  for (unsigned distance = warp_size / 2; distance > 0; distance /= 2) {
-    value = combine(value, __shfl_xor_sync(~0U, value, static_cast<int>(distance)));
-  }
+  value = reduce_in_warp(value, combine);
   if (blockDim.x == warp_size) return value;
 
   auto* of_warps = shared_memory<float>();

@@ -1,11 +1,13 @@
 #pragma once
 
-// cuBLAS and cuDNN know nothing of our padding or our f32 master copies. So their operands are staged:
+// cuBLAS and cuDNN know nothing of our padding or our f32 master copies. So their f32 operands are staged:
 // copied, in one pass, to the operand type with zeros wherever no real frame lies. Their results are staged
 // back.
 
 #include <vector>
 
+#include "asr/kernels/pointwise.h"
+#include "asr/kernels/weight_view.h"
 #include "cuda/gpu.h"
 
 namespace asr::kernels::cuda {
@@ -22,23 +24,19 @@ struct Placement {
   Shape staged_shape() const { return {frames.batch, staged_time, staged_width}; }
 };
 
-Tensor stage(const Gpu& gpu, const Placement& placement, const float* values, DType type);
-/// Weights in the operand type. Aligned f32 ones are borrowed.
-Tensor stage_weights(const Gpu& gpu, Index count, const float* weights);
+Tensor stage(const Gpu& gpu, const Placement& placement, InputView values, DType type);
+/// Weights in the operand type: the caller's own if they have it, and otherwise a copy.
+Tensor stage_weights(const Gpu& gpu, Index count, const WeightView& weights);
 
-/// [period], repeated along a frame; or null.
-struct Bias {
-  const float* values = nullptr;
-  Index period = 1;
-};
-
-/// values = staged + bias, with zeros in the padding. It may work in place.
-void unstage(const Gpu& gpu, const Placement& placement, const Tensor& staged, float* values, Bias bias = {});
+/// Writes staged + bias to the values. It may work in place.
+void unstage(const Gpu& gpu, const Placement& placement, InputView staged, OutputView values, Bias bias = {});
 /// values += staged, over the real frames.
-void add_staged(const Gpu& gpu, const Placement& placement, const Tensor& staged, float* values);
+inline void add_staged(const Gpu& gpu, const Placement& placement, InputView staged, float* values) {
+  unstage(gpu, placement, staged, OutputView::adding_to(values));
+}
 
 /// dbias [period] += dy, over the real frames and the periods in each. Null is skipped.
-void add_bias_gradient(const Gpu& gpu, const Frames& frames, Index width, const float* dy, Index period,
+void add_bias_gradient(const Gpu& gpu, const Frames& frames, Index width, InputView dy, Index period,
                        float* dbias);
 
 /// A run of f32 weights, and its offset in a library's own flat buffer.
@@ -52,6 +50,6 @@ void gather_segments(const Gpu& gpu, const std::vector<Segment>& segments, const
 void add_from_segments(const Gpu& gpu, const std::vector<Segment>& segments, const Tensor& flat);
 
 /// Memory that its caller keeps alive.
-Tensor borrow(const Gpu& gpu, const float* values, Index count);
+Tensor borrow(const Gpu& gpu, InputView values, Index count);
 
 }  // namespace asr::kernels::cuda

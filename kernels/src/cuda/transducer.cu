@@ -160,12 +160,12 @@ void run(cuda::Gpu& gpu, const LogitArcsForward& args) {
 }
 
 void run(cuda::Gpu& gpu, const LogitArcsBackward& args) {
-  for_each_frame(
-      gpu, {1, args.lattices.nodes}, args.classes, nullptr, {12, 16}, {{args.logits, args.dlogits}},
-      cuda::DifferentiateNodes<float, true>{{args.lattices, 0, args.logits, nullptr},
-                                            reinterpret_cast<const cuda::Normalizer*>(args.normalizers),
-                                            args.upstream,
-                                            args.dlogits});
+  for_each_frame(gpu, {1, args.lattices.nodes}, args.classes, nullptr, {12, 16},
+                 {{args.logits, args.dlogits}},
+                 cuda::DifferentiateNodes{{args.lattices, 0, args.logits, nullptr},
+                                          reinterpret_cast<const cuda::Normalizer*>(args.normalizers),
+                                          args.upstream,
+                                          OutputView::adding_to(args.dlogits)});
 }
 
 }  // namespace asr::kernels

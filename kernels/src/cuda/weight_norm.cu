@@ -12,7 +12,7 @@ struct Products {
   const float* b;
 
   template <int N>
-  __device__ std::array<Pack<N>, 1> operator()(Index /*row*/, Place<N> at) const {
+  __device__ std::array<Pack<N>, 1> operator()(const Frame<N>& /*frame*/, Place<N> at) const {
     return {at.load(a) * at.load(b)};
   }
 };

@@ -13,13 +13,13 @@ struct ClippedRelu {
 };
 
 struct Sigmoid {
-  ASR_MATH static Real value(Real x) { return 1.0F / (1.0F + exp(0.0F - x)); }
+  ASR_MATH static Real value(Real x) { return reciprocal(1.0F + exp(0.0F - x)); }
   ASR_MATH static Real slope_at_value(Real y) { return y * (1.0F - y); }
   ASR_MATH static Real slope(Real x) { return slope_at_value(value(x)); }
 };
 
 struct Tanh {
-  ASR_MATH static Real value(Real x) { return 1.0F - (2.0F / (1.0F + exp(x + x))); }
+  ASR_MATH static Real value(Real x) { return 1.0F - (2.0F * reciprocal(1.0F + exp(x + x))); }
   ASR_MATH static Real slope_at_value(Real y) { return 1.0F - (y * y); }
   ASR_MATH static Real slope(Real x) { return slope_at_value(value(x)); }
 };
@@ -45,7 +45,7 @@ struct Gelu {
   ASR_MATH static Real bell(Real x) { return bounded_exp(x * x * -0.5F); }
   // Abramowitz and Stegun's 26.2.17, which is within 7.5e-8.
   ASR_MATH static Real distribution(Real x, Real height) {
-    const Real t = 1.0F / mul_add(max(x, 0.0F - x), 0.2316419F, 1.0F);
+    const Real t = reciprocal(mul_add(max(x, 0.0F - x), 0.2316419F, 1.0F));
     Real series = mul_add(t, 0.530702714F, -0.726576013F);
     series = mul_add(series, t, 0.710706871F);
     series = mul_add(series, t, -0.142248368F);

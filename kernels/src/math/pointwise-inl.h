@@ -6,9 +6,8 @@ struct Identity {
   ASR_MATH static Real slope(Real /*x*/) { return 1.0F; }
 };
 
-/// On the host.
 template <class Body>
-void with_functor(Activation function, const Body& body, float ceiling = usual_ceiling) {
+ASR_MATH void with_functor(Activation function, const Body& body, float ceiling = usual_ceiling) {
   switch (function) {
     case Activation::none: body(Identity{}); break;
     case Activation::relu: body(Relu{}); break;
@@ -20,22 +19,52 @@ void with_functor(Activation function, const Body& body, float ceiling = usual_c
   }
 }
 
+/// Two multiply-xorshift rounds on a counter, under a 64-bit key. Only its high bits are well mixed.
+ASR_MATH Word dropout_hash(Word counter, std::uint64_t key) {
+  Word hash = counter + static_cast<std::uint32_t>(key);
+  hash = (hash ^ shift_right<16>(hash)) * 0x7FEB352DU;
+  hash = hash ^ static_cast<std::uint32_t>(key >> 32U);
+  return (hash ^ shift_right<15>(hash)) * 0x846CA68BU;
+}
+
+/// x / (1 - rate), or 0 if the hash is in the lowest `rate` of its range.
+ASR_MATH Real drop_by_hash(Real x, Word hash, float rate) {
+  return x * select(to_real(shift_right<8>(hash)) < rate * 0x1p24F, 0.0F, 1 / (1 - rate));
+}
+
 /// One frame's dropout mask. Needs asr/core/random.h.
 struct FrameMask {
   ASR_MATH FrameMask(const DropoutMask& mask, Index utterance, Index time)
       : rate(mask.rate),
         key(rate > 0 ? Random(mask.key).fork(mask.utterances[utterance]).fork(time).key() : 0) {}
 
-  /// x / (1 - rate) in a kept column and 0 in a dropped one, by two multiply-xorshift rounds.
   ASR_MATH Real apply(Real x, Word column) const {
-    if (rate == 0) return x;
-    Word hash = column + static_cast<std::uint32_t>(key);
-    hash = (hash ^ shift_right<16>(hash)) * 0x7FEB352DU;
-    hash = hash ^ static_cast<std::uint32_t>(key >> 32U);
-    hash = (hash ^ shift_right<15>(hash)) * 0x846CA68BU;
-    return x * select(to_real(shift_right<8>(hash)) < rate * 0x1p24F, 0.0F, 1 / (1 - rate));
+    return rate == 0 ? x : drop_by_hash(x, dropout_hash(column, key), rate);
   }
 
   float rate;
   std::uint64_t key;
+};
+
+/// One head's dropout on attention's weights. A hash costs more than a weight's multiplications on tensor
+/// cores, so it serves two keys, 8 apart. The second takes it times 2^32 over the golden ratio, which spreads
+/// such pairs evenly over the square.
+struct AttentionDropout {
+  static constexpr std::uint32_t second_factor = 0x9E3779B9U;
+
+  ASR_MATH AttentionDropout(const DropoutMask& mask, Index utterance, Index head)
+      : rate(mask.rate),
+        seed(rate > 0 ? Random(mask.key).fork(mask.utterances[utterance]).fork(head).key() : 0) {}
+
+  /// For the first key of a pair.
+  ASR_MATH Word hash(Word query, Word key) const { return dropout_hash((query * 0x9E3779B1U) + key, seed); }
+
+  ASR_MATH Real apply(Real x, Word query, Word key) const {
+    if (rate == 0) return x;
+    const Word second = key & 8U;
+    return drop_by_hash(x, hash(query, key ^ second) * ((second * (second_factor / 8)) + 1U), rate);
+  }
+
+  float rate;
+  std::uint64_t seed;
 };

@@ -7,7 +7,9 @@ namespace asr {
 Listener::Listener(const Transcriber& transcriber)
     : transcriber_(transcriber),
       features_(transcriber.model().front_end().options()),
-      encoder_(transcriber.model()) {}
+      encoder_(transcriber.model()) {
+  transcriber.shared().prepare_for_streams();
+}
 
 void Listener::hear(std::span<const float> samples, bool is_last) {
   if (!first_sample_ && !samples.empty()) first_sample_ = samples[0];
@@ -15,7 +17,7 @@ void Listener::hear(std::span<const float> samples, bool is_last) {
       is_silent_ && std::ranges::all_of(samples, [&](float sample) { return sample == first_sample_; });
 
   const SharedModel::Lease ctx = transcriber_.shared().lease();
-  const WeightCache::Use weights(*ctx, &transcriber_.shared().weight_cache());
+
   const std::vector<float> encoded = encoder_.feed(*ctx, features_.feed(samples), is_last);
   if (!encoded.empty())
     search(*ctx, Sequence::from_host(*ctx, {&encoded, 1}, transcriber_.model().encoder_width()));

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <typeindex>
 #include <vector>
 
 #include "asr/core/device.h"
@@ -12,7 +14,6 @@ namespace asr {
 class Pool;
 class Profile;
 class Tape;
-class WeightCache;
 
 enum class PoolPolicy : std::uint8_t {
   grow,         ///< Adds slabs on demand.
@@ -27,8 +28,9 @@ struct PoolStats {
   std::size_t slabs_allocated = 0;
 };
 
-/// Of the operands of matrix products, and on a GPU of the insides of convolutions and LSTMs; all else is
-/// f32. TF32 is f32 with 10 bits of mantissa. A device without it uses f32, as does a GPU without bf16.
+/// The number format for matrix multiplication, and on a GPU for attention, convolutions and LSTMs too; every
+/// op takes and gives f32. TF32 is f32 with 10 bits of mantissa. A device without it uses f32, as does a GPU
+/// without bf16.
 enum class Precision : std::uint8_t { automatic, f32, bf16, tf32 };
 
 struct ContextOptions {
@@ -79,7 +81,7 @@ class Context {
   std::shared_ptr<void> back_end_;
   RandomState random_;
   Tape* tape_ = nullptr;
-  WeightCache* weight_cache_ = nullptr;
+  std::map<std::type_index, std::shared_ptr<void>> caches_;
   Profile* profile_ = nullptr;
 };
 

@@ -10,6 +10,8 @@
 
 namespace asr {
 
+class DeferredWork;
+
 /// While a tape lives, its context is training: ops on tracked tensors record their backward steps, and
 /// dropout is on. Tapes nest, and the innermost one records.
 class Tape {
@@ -44,6 +46,8 @@ class Tape {
   void backward();
 
  private:
+  friend struct TapeAccess;
+
   struct Node {
     std::vector<Gradient> outputs;
     Step step;
@@ -56,6 +60,7 @@ class Tape {
   std::vector<Node> nodes_;
   std::map<const void*, std::size_t> first_uses_;  // of each gradient, as the number of earlier nodes
   std::multimap<std::size_t, Step, std::greater<>> actions_;  // by how many nodes may be left
+  std::shared_ptr<DeferredWork> deferred_;
 };
 
 }  // namespace asr

@@ -28,6 +28,7 @@ class Gradient {
  private:
   friend class Tape;
   friend class Tensor;
+  friend struct TapeAccess;
   struct Slot;
 
   std::shared_ptr<Slot> slot_;  // shared by the views of one tensor
@@ -90,6 +91,8 @@ class Tensor {
   Gradient gradient() const;
 
  private:
+  friend struct TapeAccess;
+
   void require_type(DType type) const;
 
   std::shared_ptr<void> data_;

@@ -19,11 +19,13 @@ void require(bool condition, fmt::format_string<const Args&...> format, const Ar
   if (!condition) fail<Args...>(format, args...);
 }
 
-/// Throws unless `tensor`, which `op` knows as `name`, is f32, of this shape and on the context's device.
+/// Throws unless `tensor`, which `op` knows as `name`, is of this shape and type and on the context's device.
 void require_tensor(const Context& ctx, std::string_view op, std::string_view name, const Tensor& tensor,
-                    const Shape& shape);
-/// Throws unless the values are f32 [batch, time, width] on the context's device and the lengths fit them.
-void require_sequence(const Context& ctx, std::string_view op, const Sequence& sequence);
+                    const Shape& shape, DType type = DType::f32);
+/// Throws unless the values are [batch, time, width] of this type on the context's device and the lengths fit
+/// them.
+void require_sequence(const Context& ctx, std::string_view op, const Sequence& sequence,
+                      DType type = DType::f32);
 
 }  // namespace asr
 

@@ -11,7 +11,13 @@ struct ContextAccess {
   static Pool& pool(Context& ctx) { return *ctx.pool_; }
   /// Where `kernels` keeps its library handles and caches.
   static std::shared_ptr<void>& back_end(Context& ctx) { return ctx.back_end_; }
-  static WeightCache*& weight_cache(Context& ctx) { return ctx.weight_cache_; }
+  /// The context's one object of this type, made on first use.
+  template <class Cache>
+  static Cache& cache(Context& ctx) {
+    std::shared_ptr<void>& slot = ctx.caches_[typeid(Cache)];
+    if (!slot) slot = std::make_shared<Cache>();
+    return *static_cast<Cache*>(slot.get());
+  }
   static Profile*& profile(Context& ctx) { return ctx.profile_; }
 };
 

@@ -35,6 +35,21 @@ class Memory {
   virtual void download(void* host, const void* device, std::size_t bytes) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void zero(void* data, std::size_t bytes) = 0;
+  /// An upload that is under way beside the context's stream. Its destructor waits for it.
+  class Transfer {
+   public:
+    virtual ~Transfer() = default;
+    /// Work that is queued from now on waits for the upload.
+    virtual void precede_queued_work() = 0;
+  };
+  /// Host memory that a GPU can read by itself. Null if there is none to be had.
+  virtual std::shared_ptr<void> pin(std::size_t /*bytes*/) { return nullptr; }
+  /// From such memory, which must stay as it is. The copy starts after the work that is queued now.
+  virtual std::unique_ptr<Transfer> start_upload(void* /*device*/, const void* /*pinned*/,
+                                                 std::size_t /*bytes*/) {
+    return nullptr;
+  }
+
   /// Waits for all queued work. Of the other calls, only `download` and `release` do.
   virtual void synchronize() {}
 };

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "asr/core/padded_batch.h"
 #include "asr/data/augmentation.h"
 #include "asr/data/batch_plan.h"
 #include "asr/data/front_end.h"
@@ -41,21 +42,27 @@ class FeatureStore {
   std::map<std::pair<Index, double>, std::span<const float>> cache_;
 };
 
+/// Room for the features of so many of the plan's largest batch. Null on the CPU.
+std::shared_ptr<PinnedBuffers> reserve_pinned(Context& ctx, const FrontEnd& front_end,
+                                              std::span<const std::vector<Example>> plan, Index batches);
+
 /// Prepares `depth` batches ahead, on threads of its own. A batch depends only on its examples and `random`.
 class Loader {
  public:
-  /// Each utterance's [frames, width].
-  using Batch = std::vector<std::vector<float>>;
+  using Batch = std::shared_ptr<PaddedBatch>;
   /// A low one keeps the work for moments when the consumer is waiting anyway.
   enum class Priority : std::uint8_t { normal, low };
   /// Makes features in place of the store. `batch` counts from the loader's first.
   using Source = std::function<std::vector<float>(const Example& example, Index batch)>;
 
   Loader(FeatureStore& store, std::span<const std::vector<Example>> batches, Augmentation augmentation,
-         Random random, int depth, Priority priority = Priority::normal, Source source = {});
+         Random random, int depth, Priority priority = Priority::normal, Source source = {},
+         std::shared_ptr<PinnedBuffers> pinned = {});
 
   /// Waits for the next batch, and rethrows any error in making it.
   Batch next();
+  /// Waits for the batch after that, and starts its upload. It does nothing without pinned buffers.
+  void upload_ahead(Context& ctx);
 
  private:
   void start_next();
@@ -66,8 +73,9 @@ class Loader {
   Random random_;
   Priority priority_;
   Source source_;
+  std::shared_ptr<PinnedBuffers> pinned_;
   Index started_ = 0;
-  std::deque<std::future<Batch>> ahead_;  // last, so that its threads end first
+  std::deque<std::shared_future<Batch>> ahead_;  // last, so that its threads end first
 };
 
 }  // namespace asr

@@ -41,8 +41,6 @@ class CtcSearch {
   std::vector<ScoredPath> results() const;
 
  private:
-  void take_best_class(std::span<const float> scores);
-
   Index classes_;
   int paths_wanted_;
   std::unique_ptr<CtcBeamSearch> beam_;  // null if it is greedy
@@ -50,7 +48,10 @@ class CtcSearch {
   Index frame_ = 0;
 };
 
-/// The same over a whole utterance.
+/// Greedy search's step: adds a frame's best class to the path, joining repeats and dropping blanks.
+void extend_ctc_path(ScoredPath& best, Index frame, std::int32_t symbol, double log_probability, Index blank);
+
+/// `CtcSearch` over a whole utterance.
 std::vector<ScoredPath> search_ctc(std::span<const float> logits, Index classes, const SearchOptions& options,
                                    const WordScorer& words = {});
 

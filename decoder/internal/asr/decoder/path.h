@@ -27,6 +27,9 @@ struct ScoredPath {
   double score = 0;  ///< Its natural log-probability, plus what its words add.
 };
 
+/// Throws if a score is NaN or infinite.
+void require_number(double score);
+
 /// Words end at each space in the symbols' spellings, and where no symbol is written for `longest_gap`
 /// seconds.
 Transcript spell(const Path& path, std::span<const std::string> spellings, double frame_seconds,

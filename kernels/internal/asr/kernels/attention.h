@@ -4,35 +4,55 @@
 
 namespace asr::kernels {
 
-/// For each head, y = dropout(softmax(q k^T / sqrt(head_size))) v over an utterance's real frames, in f32 at
-/// any precision. The weights are never held whole: the backward pass makes them again.
+/// A score for each query and relative position, as in Transformer-XL and Parakeet. Column c is for the key
+/// that lies c - `before` frames after the query; keys outside the span get 0.
+struct RelativeScores {
+  const float* values = nullptr;  // [batch, heads, queries.time, span]; null for none
+  Index span = 0;
+  Index before = 0;
+};
+
+/// For each head, y = dropout(softmax(scale * (q k^T + relative))) v over an utterance's real keys. The
+/// weights are never held whole: the backward pass computes them again. A query with no keys gives zeros.
 ///
 /// Keys are taken relative to the first, which changes no weight. Trained keys can share so large a part that
-/// scores reach 10,000, and f32 would round their differences away.
+/// scores reach 10,000, and rounding would take their differences away.
 struct Attention {
-  Frames frames;
+  Frames queries;
+  Frames keys;
   Index heads;
   Index head_size;
-  DropoutMask mask;      // a query is its frame, and its column is key * heads + head
-  const float* queries;  // [batch, time, heads, head_size], as are the keys, values and results
+  float scale;             // above 0
+  bool causal = false;     // a query sees no key after its own position
+  Index query_offset = 0;  // the position of the first query among the keys
+  RelativeScores relative;
+  DropoutMask mask;
+};
+
+/// Each is [batch, time, heads, head_size].
+struct AttentionInputs {
+  const float* queries;
   const float* keys;
   const float* values;
 };
 
 struct AttentionForward {
   Attention op;
+  AttentionInputs inputs;
   float* y;
-  float* log_sums;  // [batch, heads, time]: of the softmax
+  float* log_sums;  // [batch, heads, queries.time]: of the softmax
 };
 
 struct AttentionBackward {
   Attention op;
+  AttentionInputs inputs;
   const float* y;
   const float* log_sums;
   const float* dy;
   float* dqueries;
   float* dkeys;
   float* dvalues;
+  float* drelative;
 };
 
 void run(cpu::Team& team, const AttentionForward& args);

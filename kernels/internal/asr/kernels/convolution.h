@@ -1,6 +1,7 @@
 #pragma once
 
 #include "asr/kernels/launch.h"
+#include "asr/kernels/weight_view.h"
 
 namespace asr::kernels {
 
@@ -24,20 +25,21 @@ struct ConvolutionShape {
   ConvolutionAxis band;
 };
 
+/// A bf16 result takes no bias, and its padding is not zeroed: it is for a fused pass, which does both.
 struct ConvolutionForward {
   ConvolutionShape shape;
-  const float* x;       // [batch, input time, input_bands, input_channels]
-  const float* weight;  // [output_channels, time.kernel, band.kernel, input_channels / groups]
-  const float* bias;    // [output_channels], or null
-  float* y;             // [batch, output time, output_bands, output_channels]
+  InputView x;        // [batch, input time, input_bands, input_channels]
+  WeightView weight;  // [output_channels, time.kernel, band.kernel, input_channels / groups]
+  const float* bias;  // [output_channels], or null
+  OutputView y;       // [batch, output time, output_bands, output_channels]
 };
 
 struct ConvolutionBackward {
   ConvolutionShape shape;
-  const float* x;
-  const float* weight;
-  const float* dy;
-  float* dx;
+  InputView x;
+  WeightView weight;
+  InputView dy;
+  OutputView dx;
   float* dweight;
   float* dbias;
 };

@@ -38,6 +38,8 @@ struct Lattices {
   const std::int32_t* widths;   // [batch]
   const std::int64_t* offsets;  // [batch + 1]: each utterance's first node
   const std::int32_t* starts;   // [batch, time]: each frame's first position; null for 0
+  Index real_frames = 0;        // of all the utterances
+  Index real_positions = 0;
 
   constexpr Index start(Index utterance, Index t) const {
     if (starts == nullptr) return 0;

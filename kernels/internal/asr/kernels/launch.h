@@ -2,7 +2,8 @@
 
 // A kernel is an argument struct and a `run` overload for each device. Its pointers are to dense f32 arrays
 // on the context's device unless their comments say otherwise. Callers check shapes; kernels trust them.
-// Backward kernels add into their gradient buffers, and skip those that are null.
+// Backward kernels add into their gradient buffers, unless a view says otherwise, and skip those that are
+// null.
 
 #include <cstdint>
 #include <string>
@@ -38,6 +39,16 @@ void launch(Context& ctx, const Args& args) {
     }
   }
   cpu::with_team(ctx, [&](cpu::Team& team) { run(team, args); });
+}
+
+/// For a kernel that only a GPU has, on a context that is on one.
+template <class Args>
+void launch_on_gpu([[maybe_unused]] Context& ctx, [[maybe_unused]] const Args& args) {
+  if constexpr (built_with_cuda) {
+    static const std::string name = short_name(typeid(Args));
+    const Profile::Span span(ctx, name.c_str());
+    run(cuda::gpu_of(ctx), args);
+  }
 }
 
 /// The real frames of a padded [batch, time, ...] array. Kernels read no others, and zero them in outputs.

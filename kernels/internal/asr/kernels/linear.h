@@ -1,6 +1,7 @@
 #pragma once
 
 #include "asr/kernels/launch.h"
+#include "asr/kernels/weight_view.h"
 
 namespace asr::kernels {
 
@@ -10,21 +11,21 @@ struct LinearShape {
   Index outputs;
 };
 
-/// y = x weight^T + bias.
+/// y = x weight^T + bias. A bf16 result takes no bias.
 struct LinearForward {
   LinearShape shape;
-  const float* x;       // [batch, time, inputs]
-  const float* weight;  // [outputs, inputs]
-  const float* bias;    // [outputs], or null
-  float* y;             // [batch, time, outputs]
+  InputView x;        // [batch, time, inputs]
+  WeightView weight;  // [outputs, inputs]
+  const float* bias;  // [outputs], or null
+  OutputView y;       // [batch, time, outputs]
 };
 
 struct LinearBackward {
   LinearShape shape;
-  const float* x;
-  const float* weight;
-  const float* dy;
-  float* dx;
+  InputView x;
+  WeightView weight;
+  InputView dy;
+  OutputView dx;
   float* dweight;
   float* dbias;
 };

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "asr/kernels/launch.h"
+#include "asr/kernels/weight_view.h"
 
 namespace asr::kernels {
 
@@ -43,7 +44,8 @@ struct LstmForward {
   LstmState<const float> initial;
   float* y;  // [batch, time, directions * outputs]
   LstmState<float> last;
-  LstmReserve* reserve;  // null for inference
+  LstmReserve* reserve;               // null for inference
+  PreparedForms* prepared = nullptr;  // of all the weights; null unless they are kept
 };
 
 /// x, y and the initial state are the forward pass's, unchanged. The CPU has its own copies; cuDNN reads
@@ -57,7 +59,7 @@ struct LstmBackward {
   const LstmReserve* reserve;
   const float* dy;
   LstmState<const float> dlast;
-  float* dx;
+  OutputView dx;
   LstmWeights<float> dweights;
   LstmState<float> dinitial;
 };

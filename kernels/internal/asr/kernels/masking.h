@@ -1,6 +1,7 @@
 #pragma once
 
 #include "asr/kernels/launch.h"
+#include "asr/kernels/views.h"
 
 namespace asr::kernels {
 
@@ -22,7 +23,7 @@ struct MaskForward {
 struct MaskBackward {
   Masks masks;
   const float* dy;
-  float* dx;
+  OutputView dx;
   float* dfill;
 };
 

@@ -19,6 +19,7 @@ struct Update {
   float gradient_scale;  // for clipping
   float rate;
   float weight_decay;
+  void* bf16_copy = nullptr;  // of the new weights; only a GPU keeps one
 };
 
 /// Decay is decoupled from the gradient.

@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-#include "asr/kernels/launch.h"
+#include "asr/kernels/pending_sums.h"
+#include "asr/kernels/views.h"
 
 namespace asr::kernels {
 
@@ -18,7 +19,14 @@ struct DropoutMask {
   const std::int64_t* utterances = nullptr;  // [batch]
 };
 
-/// y = residual + scale * function(x) * mask / (1 - rate), in one pass. Every array is [batch, time, width].
+/// [period], repeated along a frame.
+struct Bias {
+  const float* values = nullptr;  // null for none
+  Index period = 0;
+};
+
+/// y = residual + scale * function(x + bias) * mask / (1 - rate), in one pass. Every array is
+/// [batch, time, width].
 struct Pointwise {
   Frames frames;
   Index width;
@@ -26,21 +34,24 @@ struct Pointwise {
   DropoutMask mask;
   float ceiling = usual_ceiling;
   float scale = 1;
+  Bias bias;  // only on a GPU: the CPU's matrix multiplications add their own
 };
 
 struct PointwiseForward {
   Pointwise op;
-  const float* x;
+  InputView x;
   const float* residual;  // or null
-  float* y;
+  OutputView y;
 };
 
 struct PointwiseBackward {
   Pointwise op;
-  const float* x;  // null with no activation
-  const float* dy;
-  float* dx;
-  float* dresidual;
+  InputView x;  // null with no activation
+  InputView dy;
+  OutputView dresidual;  // written before dx, which may be the same buffer
+  OutputView dx;
+  float* dbias = nullptr;
+  PendingSums* pending = nullptr;
 };
 
 void run(cpu::Team& team, const PointwiseForward& args);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -32,11 +33,19 @@ class SelfAttention {
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
  private:
+  friend struct Modules;
+
+  /// Of the queries, the keys and the values.
+  struct Projections {
+    Projections(Parameters& parameters, const std::string& name, Index width);
+
+    std::array<const Weight*, 3> weights{};
+    std::array<const Parameter*, 3> biases{};
+  };
+
   std::string name_;
   AttentionOptions options_;
-  Linear query_;
-  Linear key_;
-  Linear value_;
+  Projections projections_;
   Linear output_;
 };
 

@@ -53,8 +53,10 @@ class Convolution {
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
  private:
+  friend struct Modules;
+
   ConvolutionOptions options_;
-  const Parameter* weight_;
+  const Weight* weight_;
   const Parameter* gain_ = nullptr;
   const Parameter* bias_ = nullptr;
 };

@@ -17,7 +17,9 @@ class Linear {
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
  private:
-  const Parameter* weight_;
+  friend struct Modules;
+
+  const Weight* weight_;
   const Parameter* bias_;
 };
 

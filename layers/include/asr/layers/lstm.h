@@ -44,7 +44,7 @@ class Lstm {
   LstmResult operator()(Context& ctx, const Sequence& x, const LstmState& initial = {}) const;
 
  private:
-  const Parameter* input_;
+  const Weight* input_;  // it holds the prepared forms of all four
   const Parameter* recurrent_;
   const Parameter* bias_;
   const Parameter* projection_ = nullptr;

@@ -25,6 +25,8 @@ class LayerNorm {
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
  private:
+  friend struct Modules;
+
   const Parameter* scale_;
   const Parameter* shift_;
   float epsilon_;
@@ -38,6 +40,8 @@ class GroupNorm {
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
  private:
+  friend struct Modules;
+
   const Parameter* scale_;
   const Parameter* shift_;
   Index groups_;

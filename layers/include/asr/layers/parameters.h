@@ -3,12 +3,16 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "asr/core/tensor.h"
 
 namespace asr {
+
+class Weight;
 
 struct Parameter {
   std::string name;
@@ -64,13 +68,21 @@ class Parameters {
   const Tensor& flat_gradients() const { return gradients_; }
 
  private:
+  friend struct Weights;
+
+  /// Copies a parameter's value into `place`, which becomes its value.
+  void move_value(std::size_t index, Tensor place);
+
   Context& ctx_;
   std::uint64_t seed_;
   Source source_;
   Initialization initialization_;
   std::set<std::string> frozen_;
   std::deque<Parameter> parameters_;
+  std::vector<std::shared_ptr<Weight>> weights_;  // one for each parameter
+  std::vector<bool> is_borrowed_;                 // whether its value is the source's own tensor
   Tensor values_;
+  Tensor bf16_copy_;
   Tensor gradients_;
 };
 

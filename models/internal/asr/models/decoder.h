@@ -21,6 +21,7 @@ class Decoder {
 
   const SearchOptions& options() const { return options_; }
   const WordScorer& words() const { return words_; }
+  bool is_greedy() const { return options_.beam <= 1 && !words_.is_active(); }
   void set_weights(const LmWeights& weights) { words_.set_weights(weights); }
   /// What a user should be told about the language model.
   const std::vector<std::string>& notes() const { return notes_; }

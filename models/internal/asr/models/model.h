@@ -31,6 +31,10 @@ class Model {
   Parameters& parameters() { return parameters_; }
   const Parameters& parameters() const { return parameters_; }
 
+  /// Keeps those that pay for their memory: on a GPU all, and on the CPU those that a transducer's search
+  /// multiplies by at every label.
+  void keep_prepared_weights(const Context& ctx, Weights::Users users) const;
+
   Index output_frames(Index samples) const;
   double output_frame_seconds() const;
 
@@ -42,10 +46,15 @@ class Model {
   /// From each utterance's features, [frames, bands].
   Sequence encode(Context& ctx, std::span<const std::vector<float>> features,
                   const TrainingPass& pass = {}) const;
+  Sequence encode(Context& ctx, const Sequence& features, const TrainingPass& pass = {}) const {
+    return encoder_.forward(ctx, features, pass);
+  }
   /// Raw. Throws for a transducer.
   Sequence ctc_logits(Context& ctx, const Sequence& encoded) const;
   /// Each utterance's, [frames, classes].
   std::vector<std::vector<float>> ctc_logits_on_host(Context& ctx, const Sequence& encoded) const;
+  /// On a GPU, the search runs there too.
+  std::vector<ScoredPath> search_greedily(Context& ctx, const Sequence& encoded) const;
   std::vector<Transcript> decode_greedily(Context& ctx, const Sequence& encoded) const;
 
   void save(Context& ctx, const std::filesystem::path& path, Metadata more = {}) const;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "asr/data/augmentation.h"
+#include "asr/layers/fused.h"
 #include "asr/layers/lstm.h"
 #include "asr/models/architecture.h"
 
@@ -33,6 +34,8 @@ class Network {
 
  private:
   class Layer;
+
+  Use output_use(std::size_t layer) const;
 
   std::vector<std::shared_ptr<const Layer>> layers_;
   Index output_width_;

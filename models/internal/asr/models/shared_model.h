@@ -5,7 +5,6 @@
 #include <memory>
 #include <mutex>
 
-#include "asr/core/weight_cache.h"
 #include "asr/models/model.h"
 
 namespace asr {
@@ -23,7 +22,8 @@ class SharedModel {
   /// The model's own if that is free, or else one like it, made on first need. A preallocated pool is all the
   /// memory that there may be, so its callers wait their turn.
   Lease lease() const;
-  WeightCache& weight_cache() const { return weight_cache_; }
+  /// A stream multiplies a few frames at a time, so from now on every weight keeps its prepared form.
+  void prepare_for_streams() const;
 
  private:
   Context& own_;
@@ -33,7 +33,6 @@ class SharedModel {
   mutable std::list<Context> spares_;
   mutable std::list<Context*> idle_;  // the model's own first
   mutable std::list<Context*> leased_;
-  mutable WeightCache weight_cache_ = WeightCache::shared();
 };
 
 }  // namespace asr

@@ -25,25 +25,27 @@ class Transducer {
   /// node.
   Sequence project_encoded(Context& ctx, const Sequence& encoded) const;
   Sequence project_predicted(Context& ctx, const Sequence& predicted) const;
-  const Tensor& output_weight() const { return output_weight_->value; }
+  const Tensor& output_weight() const { return output_weight_->values(); }
   const Tensor& output_bias() const { return output_bias_->value; }
 
-  /// It uses this object and the context, whose weights must not change while it lives.
+  /// It uses this object and the context.
   std::unique_ptr<TransducerScorer> scorer(Context& ctx, const Sequence& encoded) const;
 
  private:
   class Scorer;
+  friend class TransducerGpuSearch;
 
   Sequence run_predictor(Context& ctx, std::span<const Tokens> tokens, std::span<LstmState> carried) const;
 
+  const Parameters* parameters_;
   TransducerSpec spec_;
   Index classes_;
   const Parameter* embedding_;
   Network predictor_;
-  const Parameter* encoded_weight_;
-  const Parameter* predicted_weight_;  // the same, in an additive joint
+  const Weight* encoded_weight_;
+  const Weight* predicted_weight_;  // the same, in an additive joint
   const Parameter* joint_bias_;
-  const Parameter* output_weight_;
+  const Weight* output_weight_;
   const Parameter* output_bias_;
 };
 

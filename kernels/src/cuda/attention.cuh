@@ -1,0 +1,148 @@
+#pragma once
+
+// What the two attention kernels share: the f32 one of attention_simt.cu, and the one on tensor cores of
+// attention_mma.cu. attention.cu chooses between them, and prepares their operands.
+
+#include <cuda_bf16.h>
+
+#include "asr/kernels/attention.h"
+#include "back_ends.h"
+#include "cuda/frames.cuh"
+
+namespace asr::kernels::cuda {
+
+/// `Attention` for device code.
+struct DeviceAttention {
+  static constexpr int block_frames = 64;
+
+  DeviceAttention(const Attention& op)
+      : queries(op.queries),
+        keys(op.keys),
+        heads(extent(op.heads)),
+        head_size(extent(op.head_size)),
+        scale(op.scale),
+        causal(op.causal),
+        query_offset(extent(op.query_offset)),
+        relative(op.relative),
+        mask(op.mask) {}
+
+  DeviceFrames queries;
+  DeviceFrames keys;
+  int heads;
+  int head_size;
+  float scale;
+  bool causal;
+  int query_offset;
+  RelativeScores relative;
+  DropoutMask mask;
+};
+
+/// A block's work: 64 frames of one head of one utterance. It owns either queries or keys, and loops over the
+/// others, so no sum is shared between blocks and results repeat.
+struct AttentionBlock {
+  static constexpr int frames = DeviceAttention::block_frames;
+
+  /// The grid's width.
+  static unsigned count(const Attention& op, const Frames& owned) {
+    return extent(owned.batch * op.heads * divide_up<Index>(owned.time, frames));
+  }
+
+  __device__ AttentionBlock(const DeviceAttention& op, const DeviceFrames& owned)
+      : task(static_cast<int>(blockIdx.x / tiles_in(owned))),
+        utterance(task / op.heads),
+        head(task % op.heads),
+        first(static_cast<int>(blockIdx.x % tiles_in(owned)) * frames),
+        queries(static_cast<int>(op.queries.length(utterance))),
+        keys(static_cast<int>(op.keys.length(utterance))) {}
+
+  __device__ static unsigned tiles_in(const DeviceFrames& owned) {
+    return (static_cast<unsigned>(owned.time) + frames - 1) / frames;
+  }
+
+  /// One past the last key that the query sees.
+  __device__ int keys_seen(const DeviceAttention& op, int query) const {
+    return op.causal && query + op.query_offset < keys ? query + op.query_offset + 1 : keys;
+  }
+  /// The keys that a block of queries must visit: from 0 to this.
+  __device__ int end_of_keys(const DeviceAttention& op) const {
+    return first < queries ? keys_seen(op, first + frames - 1) : 0;
+  }
+  /// The queries that a block of keys must visit: from this to their end.
+  __device__ int start_of_queries(const DeviceAttention& op) const {
+    if (first >= keys) return queries;
+    return op.causal && first > op.query_offset ? (first - op.query_offset) / frames * frames : 0;
+  }
+
+  /// In the relative scores; -1 where the pair has none.
+  __device__ Index relative_offset(const DeviceAttention& op, int query, int key) const {
+    const Index column = op.relative.before + key - query - op.query_offset;
+    if (query >= queries || key >= keys || column < 0 || column >= op.relative.span) return -1;
+    return (((task * op.queries.time) + query) * op.relative.span) + column;
+  }
+  __device__ float relative_score(const DeviceAttention& op, int query, int key) const {
+    const Index offset = relative_offset(op, query, key);
+    return offset >= 0 ? op.relative.values[offset] : 0;
+  }
+
+  int task;  // utterance * heads + head
+  int utterance;
+  int head;
+  int first;
+  int queries;
+  int keys;
+};
+
+/// Of a kernel that makes so many matrix multiplications, and moves so many bytes for each element of a
+/// query and of a key.
+inline Cost attention_cost(const Attention& op, Index products, Index query_bytes, Index key_bytes) {
+  Index pairs = 0;
+  for (Index i = 0; i < op.queries.batch; ++i)
+    pairs += Index{op.queries.host_lengths[i]} * op.keys.host_lengths[i];
+  const Index width = op.heads * op.head_size;
+  const Index relative = op.relative.values != nullptr ? op.relative.span : 0;
+  return {traffic_bytes(op.queries, width, {query_bytes, 4 * op.heads * (1 + relative)}) +
+              traffic_bytes(op.keys, width, {key_bytes}),
+          2 * products * pairs * width};
+}
+
+void attend_in_f32(const Gpu& gpu, const AttentionForward& args);
+void attend_in_f32(const Gpu& gpu, const AttentionBackward& args);
+
+/// bf16 [batch, time, heads, head_size], in which each head starts on a multiple of 16 bytes.
+struct PackedHeads {
+  const __nv_bfloat16* data;
+  int frame_stride;
+  int head_stride;
+};
+
+/// A result whose heads lie side by side, in frames so far apart.
+struct HeadResults {
+  OutputView view;
+  int frame_stride;
+};
+
+struct MmaOperands {
+  PackedHeads queries;
+  PackedHeads keys;  // centred
+  PackedHeads values;
+};
+
+struct MmaGradients {
+  PackedHeads y;
+  PackedHeads dy;
+  const float* log_sums;
+  HeadResults dqueries;
+  HeadResults dkeys;
+  HeadResults dvalues;
+  float* drelative;
+};
+
+constexpr Index widest_mma_head = 128;
+
+/// Both need `has_bf16_mma`, and an even head size.
+void attend_on_tensor_cores(const Gpu& gpu, const Attention& op, const MmaOperands& operands,
+                            const HeadResults& y, float* log_sums);
+void attend_on_tensor_cores(const Gpu& gpu, const Attention& op, const MmaOperands& operands,
+                            const MmaGradients& gradients);
+
+}  // namespace asr::kernels::cuda

@@ -1,0 +1,298 @@
+#include "asr/kernels/greedy.h"
+
+#include <cfloat>
+
+#include "cuda/steps.cuh"
+
+namespace asr::kernels {
+namespace cuda {
+namespace {
+
+// Across a warp, whose lanes all get the result.
+__device__ Choice choose_class(const float* logits, int classes, int frame) {
+  float largest = -FLT_MAX;
+  for (int k = static_cast<int>(threadIdx.x); k < classes; k += warp_size)
+    largest = fmaxf(largest, logits[k]);
+  largest = reduce_in_warp(largest, Max());
+  float sum = 0;
+  int best = classes - 1;
+  for (int k = static_cast<int>(threadIdx.x); k < classes; k += warp_size) {
+    sum += expf(logits[k] - largest);
+    if (logits[k] == largest && k < best) best = k;
+  }
+  sum = reduce_in_warp(sum, Sum());
+  // A float holds any class's number exactly.
+  return {static_cast<int>(-reduce_in_warp(static_cast<float>(-best), Max())), frame,
+          sum > 0 ? -logf(sum) : NAN};
+}
+
+// These kernels give each warp a row.
+__device__ Index row_of_warp() { return (Index{blockIdx.x} * blockDim.y) + threadIdx.y; }
+
+Launch warp_for_each(Index rows, Index bytes) {
+  constexpr unsigned warps = block_size / warp_size;
+  return {{bytes}, blocks_for(rows, warps), {warp_size, warps}};
+}
+
+__global__ void __launch_bounds__(block_size)
+    choose_classes_kernel(DeviceFrames frames, int classes, const float* logits, Choice* choices) {
+  const Index row = row_of_warp();
+  if (row >= frames.batch * frames.time || frames.time_of(row) >= frames.length(frames.utterance_of(row)))
+    return;
+  const Choice choice =
+      choose_class(logits + (row * classes), classes, static_cast<int>(frames.time_of(row)));
+  if (threadIdx.x == 0) choices[row] = choice;
+}
+
+struct DeviceJoint {
+  DeviceJoint(const SearchedJoint& joint)
+      : frames(joint.frames),
+        width(extent(joint.width)),
+        classes(extent(joint.classes)),
+        most_labels_a_frame(extent(joint.most_labels_a_frame)),
+        activation{joint.function},
+        encoded(joint.encoded) {}
+
+  __device__ float hidden(Index utterance, Index time, Index column, float predicted) const {
+    return activation
+        .values(Pack<1>{{encoded[(((utterance * frames.time) + time) * width) + column] + predicted}})
+        .lanes[0];
+  }
+
+  // Whether the choice is a label to write. If not, the cursor moves to the next frame.
+  __device__ bool advance(SearchCursor& cursor, const Choice& choice) const {
+    const bool writes = choice.symbol != classes - 1 && cursor.written < most_labels_a_frame;
+    cursor = writes ? SearchCursor{cursor.frame, cursor.written + 1} : SearchCursor{cursor.frame + 1, 0};
+    return writes;
+  }
+
+  DeviceFrames frames;
+  int width;
+  int classes;
+  int most_labels_a_frame;
+  DeviceActivation activation;
+  const float* encoded;
+};
+
+constexpr unsigned search_warps = 16;
+
+// Calls `body(i)` for each i below `count`, across the block, and then lets all threads see what it wrote.
+template <class Body>
+__device__ void across_block(int count, Body body) {
+  for (auto i = static_cast<int>((threadIdx.y * warp_size) + threadIdx.x); i < count;
+       i += search_warps * warp_size)
+    body(i);
+  __syncthreads();
+}
+
+// y = the layer's convolution of its `window` of inputs, [taps, inputs], the oldest first. A warp takes an
+// output.
+__device__ void convolve_window(const PredictorLayer& layer, const float* window, float* y) {
+  const int inputs = layer.inputs / layer.groups;
+  for (auto output = static_cast<int>(threadIdx.y); output < layer.outputs; output += search_warps) {
+    const float* weights = layer.weight + (Index{output} * layer.taps * inputs);
+    const float* x = window + (Index{output / (layer.outputs / layer.groups)} * inputs);
+    float sum = 0;
+    for (int tap = 0; tap < layer.taps; ++tap, weights += inputs, x += layer.inputs) {
+#pragma unroll 4
+      for (auto i = static_cast<int>(threadIdx.x); i < inputs; i += warp_size)
+        sum = fmaf(weights[i], x[i], sum);
+    }
+    sum = reduce_in_warp(sum, Sum());
+    if (threadIdx.x == 0) y[output] = sum + (layer.bias != nullptr ? layer.bias[output] : 0);
+  }
+  __syncthreads();
+}
+
+// Each warp finds the moments for itself.
+__device__ void normalize_in_block(const PredictorLayer& layer, float* y) {
+  const auto mean_of = [&](auto term) {
+    float sum = 0;
+    for (auto i = static_cast<int>(threadIdx.x); i < layer.outputs; i += warp_size) sum += term(y[i]);
+    return reduce_in_warp(sum, Sum()) / static_cast<float>(layer.outputs);
+  };
+  const float mean = mean_of([](float value) { return value; });
+  const float inverse =
+      1 / sqrtf(mean_of([=](float value) { return (value - mean) * (value - mean); }) + layer.epsilon);
+  __syncthreads();
+  across_block(layer.outputs,
+               [&](int i) { y[i] = fmaf((y[i] - mean) * inverse, layer.scale[i], layer.shift[i]); });
+}
+
+// Takes `y` as the layer's next input, and leaves its output there.
+__device__ void step_layer(const PredictorLayer& layer, float* window, float* y) {
+  float* newest = window + (Index{layer.taps - 1} * layer.inputs);
+  across_block(layer.inputs, [&](int i) {
+    for (float* tap = window + i; tap < newest; tap += layer.inputs) *tap = tap[layer.inputs];
+    newest[i] = y[i];
+  });
+  convolve_window(layer, window, y);
+  if (layer.scale != nullptr && !layer.norm_after_activation) normalize_in_block(layer, y);
+  across_block(layer.outputs, [&](int i) {
+    y[i] = DeviceActivation{layer.function, layer.ceiling}.values(Pack<1>{{y[i]}}).lanes[0];
+  });
+  if (layer.scale != nullptr && layer.norm_after_activation) normalize_in_block(layer, y);
+  if (layer.residual) across_block(layer.outputs, [&](int i) { y[i] += newest[i]; });
+}
+
+struct StatelessModel {
+  const float* embedding;
+  const PredictorLayer* layers;
+  int layer_count;
+  PredictorLayer output;
+  int widest;   // of the predictor's vectors
+  int windows;  // the floats in all its layers' windows
+
+  // A block's state: the predictor's vector, the windows, the joint's hidden values, and the logits.
+  constexpr int state_size() const { return widest + windows + output.inputs + output.outputs; }
+};
+
+// `spilt` is [batch, state_size], or null if the state is in shared memory.
+__global__ void __launch_bounds__(search_warps* warp_size, 1)
+    stateless_search_kernel(DeviceJoint joint, StatelessModel model, float* spilt, Index capacity,
+                            Choice* labels) {
+  const Index utterance = blockIdx.x;
+  float* predicted = spilt != nullptr ? spilt + (utterance * model.state_size()) : shared_memory<float>();
+  float* windows = predicted + model.widest;
+  float* hidden = windows + model.windows;
+  float* logits = hidden + joint.width;
+  const auto predict = [&](int token) {
+    const int width = model.layers[0].inputs;
+    across_block(width, [&](int i) { predicted[i] = model.embedding[(Index{token} * width) + i]; });
+    float* window = windows;
+    for (const PredictorLayer* layer = model.layers; layer < model.layers + model.layer_count; ++layer) {
+      step_layer(*layer, window, predicted);
+      window += Index{layer->taps} * layer->inputs;
+    }
+  };
+  across_block(model.windows, [&](int i) { windows[i] = 0; });
+
+  const bool leads = threadIdx.x == 0 && threadIdx.y == 0;
+  Choice* next = labels + (utterance * capacity);
+  Choice end{joint.classes - 1, 0, 0};
+  int unseen = joint.classes - 1;  // the token that the predictor has yet to see, or -1
+  for (SearchCursor cursor{}; cursor.frame < joint.frames.length(utterance);) {
+    if (unseen >= 0) predict(unseen);
+    across_block(joint.width,
+                 [&](int i) { hidden[i] = joint.hidden(utterance, cursor.frame, i, predicted[i]); });
+    convolve_window(model.output, hidden, logits);
+    const Choice choice = choose_class(logits, joint.classes, cursor.frame);  // the same in every warp
+    if (std::isnan(choice.log_probability)) {
+      end.log_probability = NAN;
+      break;
+    }
+    unseen = joint.advance(cursor, choice) ? choice.symbol : -1;
+    if (unseen >= 0 && leads) *next++ = choice;
+  }
+  if (leads) *next = end;
+}
+
+struct WindowValues {
+  DeviceJoint joint;
+  const SearchCursor* cursors;
+  const float* predicted;
+  float* hidden;
+
+  __device__ void operator()(Place<1> at) const {
+    const Index column = at.offset % joint.width;
+    const Index utterance = at.offset / joint.width / SearchRound::window;
+    const Index time = cursors[utterance].frame + (at.offset / joint.width % SearchRound::window);
+    hidden[at.offset] =
+        time < joint.frames.length(utterance)
+            ? joint.hidden(utterance, time, column, predicted[(utterance * joint.width) + column])
+            : 0;
+  }
+};
+
+__global__ void __launch_bounds__(block_size)
+    advance_cursors_kernel(DeviceJoint joint, SearchCursor* cursors, const float* logits,
+                           std::int32_t* tokens, Choice* choices) {
+  const Index utterance = row_of_warp();
+  if (utterance >= joint.frames.batch) return;
+  SearchCursor cursor = cursors[utterance];
+  Choice outcome{-1, 0, 0};
+  for (Index i = 0;
+       i < SearchRound::window && outcome.symbol < 0 && cursor.frame < joint.frames.length(utterance); ++i) {
+    const Choice choice = choose_class(logits + (((utterance * SearchRound::window) + i) * joint.classes),
+                                       joint.classes, cursor.frame);
+    if (joint.advance(cursor, choice))
+      outcome = {choice.symbol, 0, outcome.log_probability + choice.log_probability};
+    if (std::isnan(choice.log_probability)) outcome.log_probability = NAN;
+  }
+  __syncwarp();  // every lane has read the cursor
+  if (threadIdx.x != 0) return;
+  cursors[utterance] = cursor;
+  tokens[utterance] = outcome.symbol;
+  choices[utterance] = {outcome.symbol, cursor.frame, outcome.log_probability};
+}
+
+struct CopyWriters {
+  UpdateWriters args;
+
+  __device__ void operator()(const auto& frame) const {
+    if (args.tokens[frame.row] >= 0)
+      frame.for_each([&](auto at) { at.store(args.state, at.load(args.next)); });
+  }
+};
+
+}  // namespace
+}  // namespace cuda
+
+void run(cuda::Gpu& gpu, const ChooseClasses& args) {
+  using namespace cuda;
+  launch_kernel(gpu, choose_classes_kernel,
+                warp_for_each(args.frames.batch * args.frames.time,
+                              traffic_bytes(args.frames, args.classes, {4, sizeof(Choice)})),
+                DeviceFrames(args.frames), extent(args.classes), args.logits, args.choices);
+}
+
+void run(cuda::Gpu& gpu, const StatelessSearch& args) {
+  using namespace cuda;
+  const SearchedJoint& joint = args.joint;
+  const Tensor layers = gpu.workspace(args.layers.size_bytes());
+  layers.upload(gpu.context(), args.layers.data(), args.layers.size_bytes());
+  StatelessModel model{
+      args.embedding,
+      static_cast<const PredictorLayer*>(layers.raw()),
+      extent(std::ssize(args.layers)),
+      {extent(joint.width), extent(joint.classes), 1, 1, args.output_weight, args.output_bias}};
+  Index weights = joint.classes * joint.width;
+  for (const PredictorLayer& layer : args.layers) {
+    model.widest = std::max({model.widest, layer.inputs, layer.outputs});
+    model.windows = extent(model.windows + (Index{layer.taps} * layer.inputs));
+    weights += Index{layer.outputs} * layer.taps * layer.inputs / layer.groups;
+  }
+  const std::size_t state_bytes = sizeof(float) * model.state_size();
+  const Tensor spilt =
+      state_bytes > shared_memory_limit ? gpu.scratch({joint.frames.batch, model.state_size()}) : Tensor();
+  // The number of labels is not known here, so the FLOPs are for one a frame.
+  const Launch launch{{traffic_bytes(joint.frames, joint.width, {4, 0, 4 * weights}),
+                       2 * real_frames(joint.frames) * weights},
+                      blocks_for(joint.frames.batch, 1),
+                      {warp_size, search_warps},
+                      spilt.defined() ? 0 : state_bytes};
+  launch_kernel(gpu, stateless_search_kernel, launch, DeviceJoint(joint), model, spilt.data(), args.capacity,
+                args.labels);
+}
+
+void run(cuda::Gpu& gpu, const ComputeWindow& args) {
+  const SearchedJoint& joint = args.round.joint;
+  const Index row_elements = joint.frames.batch * joint.width;
+  for_each_index(gpu, row_elements * SearchRound::window, {8, 0, 4 * row_elements},
+                 cuda::WindowValues{joint, args.round.cursors, args.predicted, args.hidden});
+}
+
+void run(cuda::Gpu& gpu, const AdvanceCursors& args) {
+  const SearchedJoint& joint = args.round.joint;
+  launch_kernel(
+      gpu, cuda::advance_cursors_kernel,
+      cuda::warp_for_each(joint.frames.batch, 4 * joint.frames.batch * SearchRound::window * joint.classes),
+      cuda::DeviceJoint(joint), args.round.cursors, args.logits, args.tokens, args.choices);
+}
+
+void run(cuda::Gpu& gpu, const UpdateWriters& args) {
+  for_each_frame(gpu, {1, args.batch}, args.width, nullptr, {8, 4}, {{args.next, args.state}},
+                 cuda::CopyWriters{args});
+}
+
+}  // namespace asr::kernels

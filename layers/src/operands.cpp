@@ -1,0 +1,47 @@
+#include "operands.h"
+
+#include "asr/core/check.h"
+#include "asr/core/tape_access.h"
+#include "asr/kernels/fused.h"
+
+namespace asr {
+namespace {
+
+struct DeferredSums final : DeferredWork {
+  void finish(Context& ctx) override {
+    if (!sums.empty()) kernels::launch_on_gpu(ctx, kernels::TotalSums{sums});
+    sums.clear();
+  }
+
+  kernels::PendingSums sums;
+};
+
+}  // namespace
+
+void require_activations(const Context& ctx, std::string_view op, const Sequence& x) {
+  require_sequence(ctx, op, x, on_gpu(ctx) && x.values.dtype() == DType::bf16 ? DType::bf16 : DType::f32);
+}
+
+DType type_for(Context& ctx, Use use) {
+  return use == Use::operand ? kernels::activation_type(ctx) : DType::f32;
+}
+
+Tensor as_operand(Context& ctx, const Sequence& x) {
+  const DType type = kernels::activation_type(ctx);
+  if (x.values.dtype() == type) return x.values;
+  Tensor rounded = Tensor::empty(ctx, x.values.shape(), type);
+  kernels::launch_on_gpu(ctx, kernels::Convert{kernels::frames_of(x), x.width(), x.values, rounded});
+  return rounded;
+}
+
+kernels::OutputView gradient_output(Context& ctx, const Gradient& gradient) {
+  if (!gradient) return {};
+  const Tensor claimed = on_gpu(ctx) ? TapeAccess::claim(ctx, gradient) : Tensor();
+  return claimed.defined() ? kernels::OutputView(claimed) : kernels::OutputView(gradient.tensor(ctx), true);
+}
+
+kernels::PendingSums* pending_sums(Context& ctx, Tape& tape) {
+  return on_gpu(ctx) ? &TapeAccess::deferred<DeferredSums>(tape).sums : nullptr;
+}
+
+}  // namespace asr

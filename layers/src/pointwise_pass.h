@@ -1,0 +1,35 @@
+#pragma once
+
+#include "asr/layers/fused.h"
+#include "dropout.h"
+
+namespace asr {
+
+/// `PointwiseSteps` on one input, checked, with all that a kernel's arguments point to.
+class PointwisePass {
+ public:
+  /// `x` gives the shape and the lengths.
+  PointwisePass(Context& ctx, std::string_view op, const Sequence& x, Tensor bias,
+                const PointwiseSteps& steps);
+
+  bool activates() const { return function_ != kernels::Activation::none; }
+  /// Whether it does no more than add the bias.
+  bool is_idle() const { return !activates() && !dropout_.acts() && !residual_.defined() && scale_ == 1; }
+  const Tensor& residual() const { return residual_; }
+  /// The same without the residual's values, which the backward pass does not read.
+  PointwisePass for_backward() const;
+
+  kernels::Pointwise describe() const;
+
+ private:
+  Lengths lengths_;
+  Shape shape_;
+  Tensor bias_;
+  kernels::Activation function_;
+  Dropout dropout_;
+  Tensor residual_;
+  float ceiling_;
+  float scale_;
+};
+
+}  // namespace asr

@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <cmath>
+
+#include "asr/core/check.h"
+#include "asr/kernels/fused.h"
+#include "asr/kernels/linear.h"
+#include "dropout.h"
+#include "operands.h"
+#include "rotary.h"
+
+namespace asr {
+namespace {
+
+// Whether they are one matrix, and all or none are trained. Parameters' gradients then lie side by side too.
+bool are_one_matrix(const std::array<Weight, 3>& weights) {
+  const Tensor& first = weights[0].values();
+  for (Index i = 1; i < 3; ++i) {
+    const Tensor& own = weights[i].values();
+    if (own.data() != first.data() + (i * first.elements()) || !own.gradient() != !first.gradient())
+      return false;
+  }
+  return true;
+}
+
+Sequence composed_self_attention(Context& ctx, const Sequence& x, const AttentionWeights& projections,
+                                 const AttentionOptions& options, std::string_view layer) {
+  const auto project = [&](std::size_t i, bool rotate) {
+    const Sequence projected = linear_in_f32(ctx, x, projections.weights[i], projections.biases[i]);
+    return rotate ? rotary(ctx, projected, options.heads) : projected;
+  };
+  // In this order on any compiler, since it is the order in which x's gradient is summed.
+  const Sequence queries = project(0, options.rotary);
+  const Sequence keys = project(1, options.rotary);
+  const Sequence values = project(2, false);
+  return attention(ctx, queries, keys, values, options.heads, options.dropout, layer);
+}
+
+}  // namespace
+
+Sequence self_attention(Context& ctx, const Sequence& x, const AttentionWeights& projections,
+                        const AttentionOptions& options, std::string_view layer) {
+  constexpr std::string_view op = "attention";
+  require_activations(ctx, op, x);
+  const Index batch = x.batch();
+  const Index time = x.time();
+  const Index width = x.width();
+  const Index heads = options.heads;
+  const Index head_size = head_size_of(op, width, heads);
+  const auto& weights = projections.weights;
+  const auto& biases = projections.biases;
+  for (std::size_t i = 0; i < 3; ++i) {
+    require_tensor(ctx, op, "a weight", weights[i].values(), {width, width});
+    require_tensor(ctx, op, "a bias", biases[i], {width});
+  }
+  if (!kernels::attends_on_tensor_cores(ctx) || !kernels::SelfAttention::suits(head_size) ||
+      !are_one_matrix(weights))
+    return composed_self_attention(ctx, x, projections, options, layer);
+
+  const Tensor operand = as_operand(ctx, x);
+  Tensor y = Tensor::empty(ctx, x.values.shape(), DType::bf16);
+  const auto frames = [lengths = x.lengths, time] { return kernels::frames_of(lengths, time); };
+  const auto describe =
+      [=, drop = Dropout(ctx, op, options.dropout, layer, batch),
+       turns = options.rotary ? rotary_turns(ctx, time, head_size / 2, usual_rotary_base) : Tensor(),
+       packed = Tensor::empty(ctx, {batch, time, 3, heads, kernels::SelfAttention::head_stride(head_size)},
+                              DType::bf16),
+       log_sums = Tensor::empty(ctx, {batch, heads, time})] {
+        const kernels::Attention attention{.queries = frames(),
+                                           .keys = frames(),
+                                           .heads = heads,
+                                           .head_size = head_size,
+                                           .scale = 1 / std::sqrt(static_cast<float>(head_size)),
+                                           .mask = drop.mask()};
+        return kernels::SelfAttention{attention, turns.data(), packed.raw(), y.raw(), log_sums.data()};
+      };
+  // In f32, so that the keys are centred before they are rounded.
+  const Tensor qkv = Tensor::empty(ctx, {batch, time, 3 * width});
+  launch(ctx, kernels::LinearForward{{frames(), width, 3 * width}, operand, weights[0].view(), nullptr, qkv});
+  launch_on_gpu(ctx, kernels::SelfAttentionForward{
+                         describe(), qkv.data(), {biases[0].data(), biases[1].data(), biases[2].data()}});
+
+  if (Tape* tape = Tape::recording(ctx, {x.values, weights[0].values(), weights[1].values(),
+                                         weights[2].values(), biases[0], biases[1], biases[2]})) {
+    const Gradient dy = y.track();
+    tape->record({dy}, [=, &ctx, dx = x.values.gradient(), weight = weights[0], own_biases = biases] {
+      const auto dbias = [&](std::size_t i) { return own_biases[i].gradient().data(ctx); };
+      const Tensor dqkv = Tensor::empty(ctx, {batch, time, 3 * width}, DType::bf16);
+      launch_on_gpu(ctx, kernels::SelfAttentionBackward{describe(),
+                                                        dy.tensor(ctx),
+                                                        dqkv.raw(),
+                                                        {dbias(0), dbias(1), dbias(2)},
+                                                        pending_sums(ctx, *tape)});
+      launch(ctx, kernels::LinearBackward{{frames(), width, 3 * width},
+                                          operand,
+                                          weight.view(),
+                                          dqkv,
+                                          gradient_output(ctx, dx),
+                                          weight.values().gradient().data(ctx),
+                                          nullptr});
+    });
+  }
+  return {y, x.lengths};
+}
+
+SelfAttention::SelfAttention(Parameters& parameters, const std::string& name, Index width,
+                             const AttentionOptions& options)
+    : name_(name),
+      options_(options),
+      projections_(parameters, name, width),
+      output_(parameters, name + ".output", width, width) {
+  head_size_of("attention", width, options.heads);
+}
+
+SelfAttention::Projections::Projections(Parameters& parameters, const std::string& name, Index width) {
+  const std::array names{name + ".query", name + ".key", name + ".value"};
+  for (std::size_t i = 0; i < 3; ++i)
+    weights[i] =
+        &Weights::add(parameters, names[i] + ".weight", {width, width}, parameters.for_weights(width, width));
+  Weights::place_side_by_side(parameters, 3);
+  for (std::size_t i = 0; i < 3; ++i)
+    biases[i] = &parameters.add(names[i] + ".bias", {width}, parameters.for_biases(width));
+}
+
+Branch Modules::branch(Context& ctx, const SelfAttention& attention, const Sequence& x) {
+  const auto& [weights, biases] = attention.projections_;
+  const AttentionWeights projections{{*weights[0], *weights[1], *weights[2]},
+                                     {biases[0]->value, biases[1]->value, biases[2]->value}};
+  return branch(ctx, attention.output_,
+                self_attention(ctx, x, projections, attention.options_, attention.name_));
+}
+
+Sequence SelfAttention::operator()(Context& ctx, const Sequence& x) const {
+  require_sequence(ctx, "attention", x);
+  return fused_pointwise(ctx, "attention", Modules::branch(ctx, *this, x), {});
+}
+
+}  // namespace asr

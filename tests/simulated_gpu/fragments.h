@@ -1,0 +1,36 @@
+#pragma once
+
+// Which element of a matrix each lane of a warp holds, for mma.m16n8k16 and ldmatrix. `i` numbers the lane's
+// elements. tests/cute_layouts_test.cpp compares these with CuTe's.
+
+namespace asr::sim {
+
+struct Coordinate {
+  int row;
+  int column;
+};
+
+/// A, 16 x 16: eight elements a lane.
+constexpr Coordinate fragment_a(int lane, int i) {
+  return {(lane / 4) + (8 * (i / 2 % 2)), (2 * (lane % 4)) + (i % 2) + (8 * (i / 4))};
+}
+
+/// B, 16 x 8: four.
+constexpr Coordinate fragment_b(int lane, int i) {
+  return {(2 * (lane % 4)) + (i % 2) + (8 * (i / 2)), lane / 4};
+}
+
+/// C, 16 x 8: four.
+constexpr Coordinate fragment_c(int lane, int i) {
+  return {(lane / 4) + (8 * (i / 2)), (2 * (lane % 4)) + (i % 2)};
+}
+
+/// What ldmatrix.x4 gives: eight elements. The row is the number of the lane that gave its address.
+constexpr Coordinate loaded_element(int lane, int i, bool transposed) {
+  const int matrix = i / 2;
+  const int along = (2 * (lane % 4)) + (i % 2);
+  return transposed ? Coordinate{(8 * matrix) + along, lane / 4}
+                    : Coordinate{(8 * matrix) + (lane / 4), along};
+}
+
+}  // namespace asr::sim
