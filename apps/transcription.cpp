@@ -1,6 +1,7 @@
 #include "transcription.h"
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "asr/core/check.h"
@@ -33,8 +34,8 @@ Recording start_reading(const Utterance& input, int sample_rate) {
 }
 
 // Consecutive inputs: enough for the recogniser to find batches of similar lengths.
-std::vector<Recording> read_window(std::span<const Utterance> inputs, int sample_rate, int threads) {
-  constexpr Index seconds = 600;
+std::vector<Recording> read_window(std::span<const Utterance> inputs, Index seconds, int sample_rate,
+                                   int threads) {
   std::vector<Recording> window;
   for (Index done = 0, samples = 0; done < std::ssize(inputs) && samples < seconds * sample_rate;) {
     window.resize(std::min(done + threads, std::ssize(inputs)));
@@ -81,8 +82,16 @@ std::string audio_file(const Utterance& input) { return input.audio == "-" ? "/d
 Index transcribe_files(const Transcriber& transcriber, int threads, const Manifest& inputs, ResultSink sink,
                        Transcriber::Keep keep) {
   Faults faults(inputs);
+  // A GPU takes larger batches, and leaves the cores free to read the next window meanwhile.
+  const bool on_gpu = transcriber.shared().device() != Device::cpu();
+  const auto start_window = [&](std::span<const Utterance> from) {
+    return std::async(on_gpu ? std::launch::async : std::launch::deferred, read_window, from,
+                      on_gpu ? 3600 : 600, transcriber.sample_rate(), threads);
+  };
+  std::future<std::vector<Recording>> next = start_window(inputs.utterances);
   for (std::span<const Utterance> rest = inputs.utterances; !rest.empty();) {
-    const std::vector<Recording> window = read_window(rest, transcriber.sample_rate(), threads);
+    const std::vector<Recording> window = next.get();
+    next = start_window(rest.subspan(window.size()));
     const std::vector<Transcriber::Result> results = transcribe_together(transcriber, window, keep);
     for (std::size_t i = 0; i < window.size(); ++i) {
       Transcriber::Result own;

@@ -84,11 +84,12 @@ std::vector<Transcript> Model::decode_greedily(Context& ctx, const Sequence& enc
   return transcripts;
 }
 
-void Model::save(Context& ctx, const std::filesystem::path& path, Metadata more) const {
+std::function<void()> Model::prepare_save(Context& ctx, const std::filesystem::path& path,
+                                          Metadata more) const {
   std::vector<Parameter> own(parameters_.begin(), parameters_.end());
   std::erase_if(own, [](const Parameter& parameter) { return parameter.name.starts_with(training_prefix); });
   more.merge(description_.to_metadata());
-  write_tensor_file(ctx, path, StoredModel::format, std::move(more), own);
+  return prepare_tensor_file(ctx, path, StoredModel::format, std::move(more), own);
 }
 
 }  // namespace asr

@@ -110,18 +110,19 @@ std::string checksum_of(std::span<const std::string_view> parts) {
   return fmt::format("{:016x}", XXH3_64bits_digest(state.get()));
 }
 
-void write_tensor_file(Context& ctx, const std::filesystem::path& path, FileFormat format, Metadata metadata,
-                       std::span<const Parameter> tensors) {
+std::function<void()> prepare_tensor_file(Context& ctx, const std::filesystem::path& path, FileFormat format,
+                                          Metadata metadata, std::span<const Parameter> tensors) {
   metadata["format"] = format.name;
   metadata["format_version"] = std::to_string(format.version);
   metadata["checksum"] = blank_checksum;
   Json table{{"__metadata__", metadata}};
   std::vector<std::string_view> parts(1);
-  std::vector<std::vector<float>> downloads;
+  const auto downloads = std::make_shared<std::vector<std::vector<float>>>();
   std::size_t offset = 0;
   for (const auto& [name, tensor] : tensors) {
-    const float* host =
-        tensor.device() == Device::cpu() ? tensor.data() : downloads.emplace_back(tensor.to_host(ctx)).data();
+    const float* host = tensor.device() == Device::cpu()
+                            ? tensor.data()
+                            : downloads->emplace_back(tensor.to_host(ctx)).data();
     parts.emplace_back(reinterpret_cast<const char*>(host), tensor.bytes());
     table[name] = {{"dtype", "F32"},
                    {"shape", std::vector(tensor.shape().begin(), tensor.shape().end())},
@@ -133,9 +134,11 @@ void write_tensor_file(Context& ctx, const std::filesystem::path& path, FileForm
   head.resize(round_up(head.size(), Memory::alignment), ' ');
   const std::uint64_t header_bytes = head.size() - prefix_bytes;
   std::memcpy(head.data(), &header_bytes, prefix_bytes);
-  parts[0] = head;
-  checksum_of(parts).copy(&head[head.find(checksum_key) + checksum_key.size()], blank_checksum.size());
-  replace_file(path, parts);
+  return [path, head, parts, downloads]() mutable {
+    parts[0] = head;
+    checksum_of(parts).copy(&head[head.find(checksum_key) + checksum_key.size()], blank_checksum.size());
+    replace_file(path, parts);
+  };
 }
 
 TensorFile::TensorFile(std::filesystem::path path, std::span<const FileFormat> formats)

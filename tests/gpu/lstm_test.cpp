@@ -1,7 +1,7 @@
 // What cuDNN's LSTM asks for, and what happens when it refuses.
 
 #include "asr/layers/lstm.h"
-#include "asr/core/weight_cache.h"
+#include "asr/layers/weight.h"
 #include "cases/catalog.h"
 #include "cases/suite.h"
 #include "gpu/card.h"
@@ -45,10 +45,15 @@ TEST_CASE("An LSTM that cuDNN refuses in bf16 runs in TF32", "[kernels]") {
   CHECK(cases::check_group(training, cpu, {"lstm", {layer}}).empty());
 
   // Decoding keeps the weights that it prepared for the refused call.
-  Context decoding(Device::cuda(), strict(Precision::bf16));
-  WeightCache cache;
-  const WeightCache::Use use(decoding, &cache);
-  CHECK(lstm_outputs(decoding, layer)[0] == expected[0]);
+  const auto module_outputs = [&](Precision precision) {
+    Context ctx(Device::cuda(), strict(precision));
+    Parameters parameters(ctx);
+    const Lstm module(parameters, "lstm", 4, {6, true});
+    Weights::keep_prepared(parameters, Weights::Users::one_context, [](const std::string&) { return true; });
+    return module(ctx, {cases::upload_inputs(ctx, layer)[0], Lengths(ctx, {3, 2})})
+        .output.values.to_host(ctx);
+  };
+  CHECK(module_outputs(Precision::bf16) == module_outputs(Precision::tf32));
 }
 
 }  // namespace asr::test

@@ -100,6 +100,16 @@ TEST_CASE("A run in bf16 resumes bit for bit", "[training]") {
   CHECK(project.weights("resumed") == project.weights("unbroken"));
 }
 
+TEST_CASE("A save that fails in the background fails the run, and no later file is written", "[training]") {
+  Project project;
+  use_conformer(project);
+  project.after_step = [&] {
+    std::filesystem::create_directories(project.folder / "run/best.safetensors/in-the-way");
+  };
+  CHECK(project.error() == Mentions{"best.safetensors"});
+  CHECK_FALSE(std::filesystem::exists(project.folder / "run/last.safetensors"));
+}
+
 TEST_CASE("Kept forms of the weights follow the optimiser, and any other change", "[training]") {
   Context ctx(Device::cuda(), strict(Precision::bf16));
   const auto make = [&](bool keeps) {

@@ -95,7 +95,7 @@ using Lanes = double __attribute__((vector_size(32), aligned(8)));
 
 // sums [tile_columns, tile_rows] = a [depth, tile_rows] times the columns of b.
 #ifdef __x86_64__
-[[gnu::target_clones("arch=haswell", "default")]]
+[[gnu::target_clones("fma", "default")]]
 #endif
 [[gnu::no_sanitize("address", "undefined")]] void
 multiply_tile(const double* a, const double* const* b, std::size_t depth, double* sums) {

@@ -54,7 +54,7 @@ void running_fields(Settings& settings, Config& config) {
   settings.field("max_skipped_steps", config.max_skipped_steps, {1, largest_count});
   settings.field("max_skipped_share", config.max_skipped_share, {0, 1});
   settings.field("checkpoint_seconds", config.checkpoint_seconds, {0, largest_count});
-  settings.field("feature_cache_mib", config.feature_cache_mib, {0, 1e9});
+  settings.field("feature_cache_mib", config.feature_cache_mib, {-1, 1e9});
   settings.field("micro_batches", config.micro_batches, {1, 1e6});
   settings.field("recompute", config.recompute);
   settings.field("dev_batch_size", config.dev_batch_size, {0, 1e6});

@@ -117,8 +117,8 @@ std::vector<Parameter> state_of(const Model& model, const Optimizer& optimizer) 
   return tensors;
 }
 
-RunDirectory::RunDirectory(std::filesystem::path path, Communicator& peers)
-    : path_(std::move(path)), peers_(peers) {
+RunDirectory::RunDirectory(std::filesystem::path path, Communicator& peers, bool in_background)
+    : path_(std::move(path)), peers_(peers), in_background_(in_background) {
   if (peers.leads()) lock_.emplace(lock(path_));
 }
 
@@ -131,6 +131,7 @@ std::optional<Progress> RunDirectory::restore(Context& ctx, const Metadata& iden
 }
 
 void RunDirectory::restore_best(Context& ctx, const Model& model, Optimizer& optimizer) const {
+  finish_saving();
   if (peers_.leads() && std::filesystem::exists(best_checkpoint()))
     load_state(ctx, {best_checkpoint(), checkpoint_format}, model, optimizer);
   share_state(ctx, peers_, model, optimizer);
@@ -202,10 +203,22 @@ void RunDirectory::save_checkpoint(Context& ctx, Metadata metadata, const Model&
   if (!peers_.leads()) return;
   metadata["progress"] = text_of(progress);
   metadata["optimizer_steps"] = std::to_string(optimizer.steps());
-  write_tensor_file(ctx, keeping.as_best ? best_checkpoint() : checkpoint(), checkpoint_format,
-                    std::move(metadata), state_of(model, optimizer));
-  if (keeping.as_best) replace_by_link(checkpoint(), best_checkpoint());
-  if (keeping.numbered > 0) keep_numbered(progress.step, keeping.numbered);
+  write(
+      [this, keeping, step = progress.step,
+       write_file = prepare_tensor_file(ctx, keeping.as_best ? best_checkpoint() : checkpoint(),
+                                        checkpoint_format, std::move(metadata), state_of(model, optimizer))] {
+        write_file();
+        if (keeping.as_best) replace_by_link(checkpoint(), best_checkpoint());
+        if (keeping.numbered > 0) keep_numbered(step, keeping.numbered);
+      });
+}
+
+void RunDirectory::write(std::function<void()> work) const {
+  if (in_background_) {
+    writer_.start(std::move(work));
+  } else {
+    work();
+  }
 }
 
 void RunDirectory::keep_numbered(Index step, Index count) const {
@@ -224,7 +237,7 @@ void RunDirectory::keep_numbered(Index step, Index count) const {
 }
 
 void RunDirectory::save_model(Context& ctx, const Model& model, const std::filesystem::path& path) const {
-  if (peers_.leads()) model.save(ctx, path);
+  if (peers_.leads()) write(model.prepare_save(ctx, path));
 }
 
 void RunDirectory::save_config(const TrainingConfig& config) const {
@@ -238,7 +251,7 @@ void RunDirectory::save_metrics(const std::vector<EpochMetrics>& history) const 
     if (i + 1 == history.size() || history[i + 1].epoch != history[i].epoch)
       lines += text_of(history[i]) + "\n";
   }
-  replace_file(path_ / "metrics.jsonl", lines);
+  write([this, lines] { replace_file(path_ / "metrics.jsonl", lines); });
 }
 
 }  // namespace asr

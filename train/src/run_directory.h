@@ -7,6 +7,7 @@
 #include "asr/core/file.h"
 #include "asr/models/model.h"
 #include "asr/train/trainer.h"
+#include "ordered_writer.h"
 
 namespace asr {
 
@@ -37,8 +38,9 @@ std::vector<Parameter> state_of(const Model& model, const Optimizer& optimizer);
 /// them, so the others need not see the folder, and their saves do nothing.
 class RunDirectory {
  public:
-  /// Creates the folder if need be.
-  RunDirectory(std::filesystem::path path, Communicator& peers);
+  /// Creates the folder if need be. A run on a GPU saves `in_background`: its weights are copied to the host
+  /// anyway, so training can go on while they are written.
+  RunDirectory(std::filesystem::path path, Communicator& peers, bool in_background);
 
   std::filesystem::path best_model() const { return path_ / "best.safetensors"; }
   std::filesystem::path last_model() const { return path_ / "last.safetensors"; }
@@ -60,9 +62,13 @@ class RunDirectory {
   void save_model(Context& ctx, const Model& model, const std::filesystem::path& path) const;
   void save_config(const TrainingConfig& config) const;
   void save_metrics(const std::vector<EpochMetrics>& history) const;
+  /// Both throw if a save in the background has failed. The first waits for them all.
+  void finish_saving() const { writer_.wait(); }
+  void require_saves_sound() const { writer_.poll(); }
 
  private:
   std::filesystem::path best_checkpoint() const { return path_ / "checkpoint-best.safetensors"; }
+  void write(std::function<void()> work) const;
   void keep_numbered(Index step, Index count) const;
   TensorFile open_checkpoint() const;
   /// The end of a message, if a sound model is here.
@@ -73,7 +79,9 @@ class RunDirectory {
 
   std::filesystem::path path_;
   Communicator& peers_;
+  bool in_background_;
   std::optional<File> lock_;
+  mutable OrderedWriter writer_;  // last, so that the folder stays locked until it has ended
 };
 
 }  // namespace asr

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "asr/core/check.h"
+#include "asr/core/memory.h"
 #include "asr/core/profile.h"
 #include "asr/core/stopwatch.h"
 #include "asr/data/corpus.h"
@@ -38,8 +39,11 @@ class Trainer {
   std::optional<EpochMetrics> run() {
     begin();
     while (!finished()) {
-      if (!train_epoch()) return std::nullopt;
+      if (train_epoch()) continue;
+      directory_.finish_saving();
+      return std::nullopt;
     }
+    directory_.finish_saving();
     if (stalled())
       observer_.note(fmt::format("stopping early: {} epochs brought no gain on dev", config_.patience));
     return progress_.history[standing_.best];
@@ -86,6 +90,7 @@ class Trainer {
     if (!saved) save_checkpoint({});
     directory_.save_config(config_);
     directory_.save_metrics(progress_.history);
+    directory_.finish_saving();
     running_.lap();
     since_checkpoint_.lap();
   }
@@ -227,6 +232,7 @@ class Trainer {
     Passes::Result result =
         passes_.train(share, std::ssize(batch), {progress_.step, config_.schedule.warmth_at(done)},
                       [this] { return observer_.interrupted(); });
+    directory_.require_saves_sound();
     std::vector<std::string>& faults = result.unsound;
     if (faults.empty() && (result.interrupted || since_checkpoint_.seconds() >= config_.checkpoint_seconds))
       save();
@@ -260,6 +266,7 @@ class Trainer {
   }
 
   [[noreturn]] void diverged(std::string_view sign) const {
+    directory_.finish_saving();
     fail(
         "training has diverged: {}. The last good checkpoint is intact. Start again with a lower --lr and "
         "another --out; add --init {} to keep what was learnt",
@@ -401,14 +408,21 @@ class Trainer {
     directory_.save_checkpoint(ctx_, std::move(metadata), model_, optimizer_, progress_, keeping);
   }
 
+  // A GPU outruns the cores that decode audio, and leaves the machine's memory idle.
+  double feature_cache_bytes() const {
+    constexpr double least = 512 * 0x1p20;
+    if (config_.feature_cache_mib >= 0) return static_cast<double>(config_.feature_cache_mib) * 0x1p20;
+    if (ctx_.device() == Device::cpu()) return least;
+    return std::max(least, static_cast<double>(host_memory()->figures().free) / 4 / peers_.size());
+  }
+
   // The two corpora share the cache in proportion to their sizes.
   FeatureStore feature_store(const Dataset& dataset) const {
     const auto speeds = static_cast<double>(config_.augment.speeds.size());
     const double train = speeds * static_cast<double>(total_samples(prepared_.train.corpus));
     const auto dev = static_cast<double>(total_samples(prepared_.dev.corpus));
     const double portion = (&dataset == &prepared_.train ? train : dev) / (train + dev);
-    return {dataset.corpus, model_.front_end(),
-            static_cast<std::size_t>(portion * static_cast<double>(config_.feature_cache_mib) * 0x1p20)};
+    return {dataset.corpus, model_.front_end(), static_cast<std::size_t>(portion * feature_cache_bytes())};
   }
 
   Context& ctx_;
@@ -443,7 +457,7 @@ class Trainer {
 
 std::optional<EpochMetrics> train(Context& ctx, Communicator& peers, TrainingConfig config,
                                   const std::filesystem::path& directory, TrainingObserver& observer) {
-  const RunDirectory run(directory, peers);
+  const RunDirectory run(directory, peers, ctx.device() != Device::cpu());
   Preparation prepared = prepare(ctx, peers, config, observer);
   return Trainer(ctx, peers, config, run, prepared, observer).run();
 }

@@ -149,7 +149,7 @@ class PackedArray {
  public:
   PackedArray(const Gpu& gpu, const Attention& op, const Frames& frames, InputView x, bool centre = false)
       : data_(x.data), stride_(extent(SelfAttention::head_stride(op.head_size))), heads_(extent(op.heads)) {
-    if (x.type == DType::bf16 && stride_ == op.head_size && !centre) return;
+    if (x.type == DType::bf16 && stride_ == op.head_size && is_aligned(x.data) && !centre) return;
     copy_ = gpu.scratch({frames.batch, frames.time, op.heads, stride_}, DType::bf16);
     data_ = copy_.raw();
     pack_heads(gpu, op, frames, 1,

@@ -48,6 +48,19 @@ struct Pairs {
     });
   }
 
+  // Adds the scores' gradients to those of the relative scores, with all loads before any store.
+  template <int N>
+  __device__ __forceinline__ void add_to_relative(Fragments<N> slopes, float* drelative) const {
+    const auto for_each_relative = [&](auto body) {
+      for_each_fragment<N>([&](int j, int side, int i) {
+        const Index offset = block.relative_offset(op, query(j, side, i), key(j, side, i));
+        if (offset >= 0) body(slopes[j][(2 * side) + i], drelative[offset]);
+      });
+    };
+    for_each_relative([&](float& slope, float earlier) { slope = fmaf(slope, op.scale, earlier); });
+    for_each_relative([](float sum, float& gradient) { gradient = sum; });
+  }
+
   // Zeroes what dropout drops. In either layout a thread holds both keys of each hash.
   template <int N>
   __device__ __forceinline__ void drop(const AttentionDropout& dropout, Fragments<N>& values) const {
@@ -73,16 +86,32 @@ __device__ GlobalRows rows_of(const DeviceAttention& op, const AttentionBlock& b
 // Writes the block's rows times their factors, and zeros from `length` on.
 template <int D>
 __device__ __forceinline__ void write_rows(const DeviceAttention& op, const AttentionBlock& block,
-                                           const DeviceFrames& frames, int length, const Fragments<D>& sums,
+                                           const DeviceFrames& frames, int length, Fragments<D>& sums,
                                            std::array<float, 2> factors, const HeadResults& results) {
   if (!results.view) return;
+  const auto for_each_pair = [&](auto body) {
+    for_each_fragment<D>([&](int j, int side, int i) {
+      const int time = block.first + fragment_row(side);
+      if (i != 0 || time >= frames.time || fragment_column(j) >= op.head_size) return;
+      const Index row = (block.utterance * frames.time) + time;
+      body(Place<2>{(row * results.frame_stride) + (Index{block.head} * op.head_size) + fragment_column(j)},
+           sums[j][2 * side], sums[j][(2 * side) + 1]);
+    });
+  };
   for_each_fragment<D>([&](int j, int side, int i) {
-    const int time = block.first + fragment_row(side);
-    if (i != 0 || time >= frames.time || fragment_column(j) >= op.head_size) return;
-    const Index row = (block.utterance * frames.time) + time;
-    const Pack<2> pair{{sums[j][2 * side], sums[j][(2 * side) + 1]}};
-    Place<2>{(row * results.frame_stride) + (Index{block.head} * op.head_size) + fragment_column(j)}.write(
-        results.view, time < length ? pair * factors[side] : Pack<2>{});
+    float& sum = sums[j][(2 * side) + i];
+    sum = block.first + fragment_row(side) < length ? sum * factors[side] : 0;
+  });
+  // All loads come before any store, or each would wait for the store before it.
+  if (results.view.accumulate) {
+    for_each_pair([&](Place<2> at, float& first, float& second) {
+      const Pack<2> earlier = at.load(InputView(results.view.data, results.view.type));
+      first += earlier.lanes[0];
+      second += earlier.lanes[1];
+    });
+  }
+  for_each_pair([&](Place<2> at, float first, float second) {
+    at.write({results.view.data, results.view.type, false}, {{first, second}});
   });
 }
 
@@ -216,12 +245,7 @@ __global__ void __launch_bounds__(mma_block_size, 2)
         slope = ptx::exp2(fmaf(scores[j][(2 * side) + i], factor, -own[side].log2_sum)) *
                 fmaf(slope, kept_scale, -own[side].mean);
       });
-      if (gradients.drelative != nullptr) {
-        for_each_fragment<step>([&](int j, int side, int i) {
-          const Index offset = block.relative_offset(op, pairs.query(j, side, i), pairs.key(j, side, i));
-          if (offset >= 0) gradients.drelative[offset] += slopes[j][(2 * side) + i] * op.scale;
-        });
-      }
+      if (gradients.drelative != nullptr) pairs.add_to_relative<step>(slopes, gradients.drelative);
       add_weighted<step>(slopes, SharedTile<D>(2 * stage), first, sums);
     }
   });

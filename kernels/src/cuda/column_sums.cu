@@ -23,9 +23,10 @@ __global__ void __launch_bounds__(block_size) total_sums_kernel(const __grid_con
   const SumEntry& entry = table[index];
   const Index column = (Index{entry.end_block - 1 - blockIdx.x} * warp_size) + threadIdx.x;
   Pack<1> sum{};
+  const int rows = column < entry.width ? entry.rows : 0;
 #pragma unroll 8
-  for (Index row = threadIdx.y; row < (column < entry.width ? entry.rows : 0); row += rows_in_flight)
-    sum = sum + Place<1>{(row * entry.stride) + column}.load(entry.partial);
+  for (auto row = static_cast<int>(threadIdx.y); row < rows; row += int{rows_in_flight})
+    sum = sum + Place<1>{(Index{row} * entry.stride) + column}.load(entry.partial);
   sum = sum_along_y(sum);
   if (threadIdx.y == 0 && column < entry.width) Place<1>{column}.add(entry.total, sum);
 }

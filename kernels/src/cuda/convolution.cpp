@@ -101,7 +101,7 @@ void convolve_backward(Gpu& gpu, const ConvolutionBackward& args) {
   const Tensor dy = layout.output_gradient(gpu, args.dy);
   if (args.dx) {
     // Written in place, its padding is not zero. The pass that made x reads none of that.
-    const bool in_place = !layout.stages_x() && !args.dx.accumulate;
+    const bool in_place = !layout.stages_x() && args.dx.type == DType::bf16 && !args.dx.accumulate;
     const Tensor weight = stage_weights(gpu, weights, args.weight);
     const Tensor dx = in_place ? Tensor() : gpu.scratch(layout.x.staged_shape(), gpu.operand_type());
     convolve(gpu, layout.geometry, ConvolutionPass::input_gradient,

@@ -108,13 +108,19 @@ struct DepthwiseBlock {
     });
   }
 
+  // This thread's channel's. They pass through `staged`, [64, Taps + 1], so that their loads coalesce. Its
+  // barrier also publishes the tiles.
   template <int Taps>
-  __device__ std::array<float, Taps> weights() const {
-    const Index channel = first_channel() + slid_column();
+  __device__ std::array<float, Taps> load_weights(float* staged) const {
+    for (unsigned i = threadIdx.x; i < depthwise_side * Taps; i += block_size) {
+      const Index channel = first_channel() + (i / Taps);
+      const auto k = static_cast<int>(i % Taps);
+      staged[i + (i / Taps)] = channel < op.channels && k < op.taps ? op.weight[(channel * op.taps) + k] : 0;
+    }
+    __syncthreads();
     std::array<float, Taps> own;
 #pragma unroll
-    for (int k = 0; k < Taps; ++k)
-      own[k] = channel < op.channels && k < op.taps ? op.weight[(channel * op.taps) + k] : 0;
+    for (int k = 0; k < Taps; ++k) own[k] = staged[(slid_column() * (Taps + 1)) + k];
     return own;
   }
 
@@ -143,8 +149,8 @@ __global__ void __launch_bounds__(block_size, 2)
   const DepthwiseBlock block(op, op.output);
   auto* tile = shared_memory<float>();
   block.share_input(tile, depthwise_side + Taps - 1, block.first - op.pad_before);
-  const std::array<float, Taps> weights = block.weights<Taps>();
-  __syncthreads();
+  const std::array<float, Taps> weights =
+      block.load_weights<Taps>(tile + (Index{depthwise_side} * (depthwise_side + Taps - 1)));
   std::array<float, slid_frames> sums{};
   slide<Taps>(tile, [&](int i, int k, float value) { sums[i] = fmaf(weights[k], value, sums[i]); });
   __syncthreads();
@@ -192,8 +198,8 @@ __global__ void __launch_bounds__(block_size, 1)
       depthwise_side + Taps - 1, block.first + op.pad_before - (Taps - 1), [&](Place<8> in_tile, Index time) {
         in_tile.store(upstream, block.is_real(op.output, time) ? block.in_output(time).load(dy) : Pack<8>{});
       });
-  const std::array<float, Taps> weights = block.weights<Taps>();
-  __syncthreads();
+  const std::array<float, Taps> weights =
+      block.load_weights<Taps>(upstream + (Index{depthwise_side} * (depthwise_side + Taps - 1)));
 
   std::array<float, slid_frames> own;
   std::array<float, slid_frames> dinputs{};
@@ -252,7 +258,7 @@ void with_padded_taps(const Depthwise& op, const Body& body) {
 
 // `bytes` are beside those of x and the weights.
 Launch depthwise_launch(const Depthwise& op, const Frames& owned, Index products, Index bytes,
-                        Index tile_rows) {
+                        Index shared_rows) {
   const Index channels = op.shape.groups;
   const Index weights = channels * op.shape.time.kernel;
   return {{traffic_bytes(op.shape.input, (op.gated ? 2 : 1) * channels,
@@ -261,7 +267,7 @@ Launch depthwise_launch(const Depthwise& op, const Frames& owned, Index products
           {static_cast<unsigned>(extent(owned.batch * divide_up<Index>(owned.time, depthwise_side))),
            blocks_for(channels, depthwise_side)},
           block_size,
-          sizeof(float) * depthwise_side * tile_rows};
+          sizeof(float) * depthwise_side * shared_rows};
 }
 
 }  // namespace
@@ -273,7 +279,7 @@ void run(cuda::Gpu& gpu, const DepthwiseForward& args) {
   const Index written = output.batch * output.time * args.op.shape.groups * bytes_of(args.y);
   with_padded_taps(args.op, [&]<int Taps>(std::integral_constant<int, Taps>) {
     launch_kernel(gpu, depthwise_kernel<Taps>,
-                  depthwise_launch(args.op, output, 1, written, depthwise_side + Taps - 1),
+                  depthwise_launch(args.op, output, 1, written, depthwise_side + (2 * Taps)),
                   DeviceDepthwise(args.op), args.bias, args.y);
   });
 }
@@ -291,7 +297,7 @@ void run(cuda::Gpu& gpu, const DepthwiseBackward& args) {
                                     {bytes_of(args.dy), 0, written + static_cast<Index>(partial.bytes())});
   with_padded_taps(args.op, [&]<int Taps>(std::integral_constant<int, Taps>) {
     launch_kernel(gpu, depthwise_backward_kernel<Taps>,
-                  depthwise_launch(args.op, shape.input, 2, bytes, (2 * depthwise_side) + Taps - 1),
+                  depthwise_launch(args.op, shape.input, 2, bytes, 2 * (depthwise_side + Taps)),
                   DeviceDepthwise(args.op), args.dy, args.dx, partial.data());
   });
   submit_sums(gpu,

@@ -79,12 +79,15 @@ struct Chunk {
     return sums;
   }
 
-  // Calls `body(i, at)` for this thread's positions below `end`.
+  // This thread's channels, at the chunk's position i.
+  __device__ Place<4> place(int i) const {
+    return {(((utterance * op.output.time * op.output_bands) + first + i) * op.channels) + channel};
+  }
+
+  // Calls `body(i)` for this thread's positions below `end`.
   template <class Body>
   __device__ void for_each(int end, Body body) const {
-    const Index start = (utterance * op.output.time * op.output_bands) + first;
-    for (int i = static_cast<int>(threadIdx.y); is_active && i < end; i += rows_in_flight)
-      body(i, Place<4>{((start + i) * op.channels) + channel});
+    for (auto i = static_cast<int>(threadIdx.y); is_active && i < end; i += int{rows_in_flight}) body(i);
   }
 
   __device__ int positions_in(Index frames) const {
@@ -127,7 +130,7 @@ __global__ void __launch_bounds__(block_size, 2)
   const Channels pivot = chunk.convolve(Chunk::patches()[0]);  // so that a large mean cancels no digits
   Channels sums{};
   Channels squares{};
-  chunk.for_each(chunk.real, [&](int i, Place<4>) {
+  chunk.for_each(chunk.real, [&](int i) {
     const Channels deviation = chunk.convolve(Chunk::patches()[i]) - pivot;
     sums = sums + deviation;
     squares = squares + (deviation * deviation);
@@ -183,10 +186,11 @@ __global__ void __launch_bounds__(block_size, 2)
     gain = at.load(moments + op.channels);
     shift = Place<4>{chunk.channel}.load(shifts);
   }
-  chunk.for_each(chunk.padded, [&](int i, Place<4> at) {
-    at.write(y, i < chunk.real
-                    ? op.activation.values(((chunk.convolve(Chunk::patches()[i]) - mean) * gain) + shift)
-                    : Channels{});
+  chunk.for_each(chunk.padded, [&](int i) {
+    chunk.place(i).write(
+        y, i < chunk.real
+               ? op.activation.values(((chunk.convolve(Chunk::patches()[i]) - mean) * gain) + shift)
+               : Channels{});
   });
 }
 
@@ -196,13 +200,25 @@ __global__ void __launch_bounds__(block_size, 1)
   const Chunk chunk(op);
   std::array<Channels, first_taps> dweights{};
   Channels dbias{};
-  chunk.for_each(chunk.real, [&](int i, Place<4> at) {
-    const Patch patch = Chunk::patches()[i];
-    const Channels slopes = at.load(dy) * op.activation.slopes(chunk.convolve(patch));
-    dbias = dbias + slopes;
+  // The registers allow few warps, so each keeps several loads under way.
+  constexpr int ahead = 8;
+  constexpr int step = rows_in_flight;
+  for (auto first = static_cast<int>(threadIdx.y); chunk.is_active && first < chunk.real;
+       first += ahead * step) {
+    std::array<Channels, ahead> upstream{};
 #pragma unroll
-    for (int tap = 0; tap < first_taps; ++tap) dweights[tap] = dweights[tap] + (slopes * patch.lanes[tap]);
-  });
+    for (int k = 0; k < ahead; ++k)
+      upstream[k] = chunk.place(std::min(first + (k * step), chunk.real - 1)).load(dy);
+#pragma unroll
+    for (int k = 0; k < ahead; ++k) {
+      if (first + (k * step) >= chunk.real) break;
+      const Patch patch = Chunk::patches()[first + (k * step)];
+      const Channels slopes = upstream[k] * op.activation.slopes(chunk.convolve(patch));
+      dbias = dbias + slopes;
+#pragma unroll
+      for (int tap = 0; tap < first_taps; ++tap) dweights[tap] = dweights[tap] + (slopes * patch.lanes[tap]);
+    }
+  }
   float* own = partial + (Index{blockIdx.x} * op.channels * (op.taps + 1));
   const bool writes = threadIdx.y == 0 && chunk.is_active;
 #pragma unroll

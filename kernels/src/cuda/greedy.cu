@@ -11,12 +11,12 @@ namespace {
 // Across a warp, whose lanes all get the result.
 __device__ Choice choose_class(const float* logits, int classes, int frame) {
   float largest = -FLT_MAX;
-  for (int k = static_cast<int>(threadIdx.x); k < classes; k += warp_size)
+  for (int k = static_cast<int>(threadIdx.x); k < classes; k += int{warp_size})
     largest = fmaxf(largest, logits[k]);
   largest = reduce_in_warp(largest, Max());
   float sum = 0;
   int best = classes - 1;
-  for (int k = static_cast<int>(threadIdx.x); k < classes; k += warp_size) {
+  for (int k = static_cast<int>(threadIdx.x); k < classes; k += int{warp_size}) {
     sum += expf(logits[k] - largest);
     if (logits[k] == largest && k < best) best = k;
   }
@@ -80,26 +80,39 @@ constexpr unsigned search_warps = 16;
 template <class Body>
 __device__ void across_block(int count, Body body) {
   for (auto i = static_cast<int>((threadIdx.y * warp_size) + threadIdx.x); i < count;
-       i += search_warps * warp_size)
+       i += int{search_warps * warp_size})
     body(i);
   __syncthreads();
 }
 
-// y = the layer's convolution of its `window` of inputs, [taps, inputs], the oldest first. A warp takes an
-// output.
+// y = the layer's convolution of its `window` of inputs, [taps, inputs], the oldest first. A warp takes four
+// outputs at a time, to have many loads of weights under way.
 __device__ void convolve_window(const PredictorLayer& layer, const float* window, float* y) {
+  constexpr int together = 4;
   const int inputs = layer.inputs / layer.groups;
-  for (auto output = static_cast<int>(threadIdx.y); output < layer.outputs; output += search_warps) {
-    const float* weights = layer.weight + (Index{output} * layer.taps * inputs);
-    const float* x = window + (Index{output / (layer.outputs / layer.groups)} * inputs);
-    float sum = 0;
-    for (int tap = 0; tap < layer.taps; ++tap, weights += inputs, x += layer.inputs) {
-#pragma unroll 4
-      for (auto i = static_cast<int>(threadIdx.x); i < inputs; i += warp_size)
-        sum = fmaf(weights[i], x[i], sum);
+  for (int first = static_cast<int>(threadIdx.y) * together; first < layer.outputs;
+       first += int{search_warps} * together) {
+    std::array<const float*, together> weights{};
+    std::array<const float*, together> x{};
+    std::array<float, together> sums{};
+    for (int k = 0; k < together; ++k) {
+      const int output = std::min(first + k, layer.outputs - 1);
+      weights[k] = layer.weight + (Index{output} * layer.taps * inputs);
+      x[k] = window + (Index{output / (layer.outputs / layer.groups)} * inputs);
     }
-    sum = reduce_in_warp(sum, Sum());
-    if (threadIdx.x == 0) y[output] = sum + (layer.bias != nullptr ? layer.bias[output] : 0);
+    for (int tap = 0; tap < layer.taps; ++tap) {
+#pragma unroll 4
+      for (auto i = static_cast<int>(threadIdx.x); i < inputs; i += int{warp_size}) {
+        for (int k = 0; k < together; ++k)
+          sums[k] = fmaf(weights[k][(tap * inputs) + i], x[k][(tap * layer.inputs) + i], sums[k]);
+      }
+    }
+#pragma unroll
+    for (int k = 0; k < together; ++k) {
+      const float sum = reduce_in_warp(sums[k], Sum());
+      if (threadIdx.x == 0 && first + k < layer.outputs)
+        y[first + k] = sum + (layer.bias != nullptr ? layer.bias[first + k] : 0);
+    }
   }
   __syncthreads();
 }
@@ -108,7 +121,7 @@ __device__ void convolve_window(const PredictorLayer& layer, const float* window
 __device__ void normalize_in_block(const PredictorLayer& layer, float* y) {
   const auto mean_of = [&](auto term) {
     float sum = 0;
-    for (auto i = static_cast<int>(threadIdx.x); i < layer.outputs; i += warp_size) sum += term(y[i]);
+    for (auto i = static_cast<int>(threadIdx.x); i < layer.outputs; i += int{warp_size}) sum += term(y[i]);
     return reduce_in_warp(sum, Sum()) / static_cast<float>(layer.outputs);
   };
   const float mean = mean_of([](float value) { return value; });

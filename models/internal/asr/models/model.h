@@ -57,7 +57,12 @@ class Model {
   std::vector<ScoredPath> search_greedily(Context& ctx, const Sequence& encoded) const;
   std::vector<Transcript> decode_greedily(Context& ctx, const Sequence& encoded) const;
 
-  void save(Context& ctx, const std::filesystem::path& path, Metadata more = {}) const;
+  void save(Context& ctx, const std::filesystem::path& path, Metadata more = {}) const {
+    prepare_save(ctx, path, std::move(more))();
+  }
+  /// As `prepare_tensor_file`.
+  std::function<void()> prepare_save(Context& ctx, const std::filesystem::path& path,
+                                     Metadata more = {}) const;
 
  private:
   ModelDescription description_;

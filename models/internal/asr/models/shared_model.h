@@ -19,6 +19,7 @@ class SharedModel {
   SharedModel(Context& ctx, const StoredModel& stored);
 
   const Model& model() const { return model_; }
+  Device device() const { return own_.device(); }
   /// The model's own if that is free, or else one like it, made on first need. A preallocated pool is all the
   /// memory that there may be, so its callers wait their turn.
   Lease lease() const;

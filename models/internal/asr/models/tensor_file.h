@@ -3,6 +3,7 @@
 // Checksummed safetensors files of f32 tensors. docs/formats.md has the layout.
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -21,8 +22,15 @@ struct FileFormat {
   int version;  ///< The one that is written, and the newest that can be read.
 };
 
-void write_tensor_file(Context& ctx, const std::filesystem::path& path, FileFormat format, Metadata metadata,
-                       std::span<const Parameter> tensors);
+/// Downloads any tensors that are on a GPU, and returns what writes the file, on any thread. Tensors on the
+/// host are not copied, so they must not change until then.
+std::function<void()> prepare_tensor_file(Context& ctx, const std::filesystem::path& path, FileFormat format,
+                                          Metadata metadata, std::span<const Parameter> tensors);
+
+inline void write_tensor_file(Context& ctx, const std::filesystem::path& path, FileFormat format,
+                              Metadata metadata, std::span<const Parameter> tensors) {
+  prepare_tensor_file(ctx, path, format, std::move(metadata), tensors)();
+}
 
 /// Not the bytes that were written.
 class DamagedFile : public Error {

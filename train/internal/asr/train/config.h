@@ -42,7 +42,7 @@ struct TrainingConfig {
   Index max_skipped_steps = 10;
   double max_skipped_share = 0.25;
   double checkpoint_seconds = 300;
-  Index feature_cache_mib = 512;
+  Index feature_cache_mib = -1;  ///< -1 leaves it to the trainer.
   Index micro_batches = 1;
   bool recompute = false;
   Index dev_batch_size = 0;

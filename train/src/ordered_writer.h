@@ -1,0 +1,44 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <future>
+#include <utility>
+
+namespace asr {
+
+/// Writes files on other threads, in the order in which they were given. After one fails, no later one is
+/// written. The destructor waits for them all.
+class OrderedWriter {
+ public:
+  /// Waits while an epoch's worth of files is unwritten, since each holds a copy of the weights.
+  void start(std::function<void()> write) {
+    constexpr std::size_t most_unwritten = 4;
+    wait_until_at_most(most_unwritten - 1);
+    std::shared_future<void> latest = writes_.empty() ? std::shared_future<void>() : writes_.back();
+    writes_.push_back(
+        std::async(std::launch::async, [earlier = std::move(latest), write = std::move(write)]() mutable {
+          // The future outlives the write, and must not keep its data or the chain before it.
+          const std::function<void()> own = std::exchange(write, {});
+          if (earlier.valid()) std::exchange(earlier, {}).get();
+          own();
+        }));
+  }
+
+  /// Each throws the first failure.
+  void wait() { wait_until_at_most(0); }
+  void poll() { wait_until_at_most(writes_.size()); }
+
+ private:
+  void wait_until_at_most(std::size_t unwritten) {
+    const auto is_done = [&] {
+      return writes_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    };
+    for (; !writes_.empty() && (writes_.size() > unwritten || is_done()); writes_.pop_front())
+      writes_.front().get();
+  }
+
+  std::deque<std::shared_future<void>> writes_;
+};
+
+}  // namespace asr
