@@ -64,11 +64,17 @@ std::vector<float> noise(Index seconds) {
 Architecture architecture_of(const std::string& name, const Repetition& repetition) {
   Architecture architecture =
       name == "wav2vec2" ? Architecture::parse(wav2vec2_base, name) : Architecture::find(name);
+  if (!repetition.miniature) return architecture;
   int repeats = 0;
   std::erase_if(architecture.layers, [&](const LayerSpec& layer) {
     const bool is_repeated = layer.is_block() || (layer.type == LayerSpec::Type::lstm && layer.residual);
-    return repetition.shallow && is_repeated && ++repeats > 1;
+    return is_repeated && ++repeats > 1;
   });
+  for (LayerSpec& layer : architecture.layers) {
+    for (Index* width : {&layer.size, &layer.feed_forward, &layer.norm_groups})
+      *width = std::min<Index>(*width, 128);
+    layer.heads = std::min<Index>(layer.heads, 2);
+  }
   return architecture;
 }
 
@@ -108,7 +114,8 @@ void pace_transducer(Context& cpu, Model& model, std::span<const float> clip) {
 void save_random_model(const std::string& name, const Repetition& repetition, const std::string& path) {
   Context cpu(Device::cpu(), {.precision = Precision::f32});
   const Alphabet alphabet(std::u32string(characters.begin(), characters.end()));
-  Model model(cpu, {architecture_of(name, repetition), {}, alphabet}, 1);
+  const TextRules text_rules;
+  Model model(cpu, {architecture_of(name, repetition), text_rules, alphabet}, 1);
   if (model.transducer() != nullptr) pace_transducer(cpu, model, noise(clip_seconds(repetition)));
   model.save(cpu, path);
 }

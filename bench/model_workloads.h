@@ -14,8 +14,8 @@ namespace asr::bench {
 struct Repetition {
   /// Two clips of a second, in place of the full batch.
   bool small = false;
-  /// Of the networks' repeated blocks, only the first.
-  bool shallow = false;
+  /// The networks keep only their first block, and layers at most 128 wide.
+  bool miniature = false;
   int rounds = 1;
   /// Called after the warm-up, and then after each round.
   std::function<void()> lap;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "asr/core/random.h"
+#include "asr/core/units.h"
 #include "support/catch.h"
 
 namespace asr::test {
@@ -19,6 +21,17 @@ std::shared_ptr<Pool> make_pool(PoolPolicy policy, std::size_t limit = 0) {
 }
 
 }  // namespace
+
+TEST_CASE("Bucketed lengths are few, and add at most a sixteenth", "[pool]") {
+  std::set<Index> buckets;
+  for (Index length = 0; length <= 2048; ++length) {
+    const Index bucket = coarse_length(length);
+    REQUIRE(bucket >= length);
+    REQUIRE(bucket <= length + (length / 16));  // pinned buffers are sized by this
+    if (length > 1024) buckets.insert(bucket);
+  }
+  CHECK(buckets.size() == 16);
+}
 
 TEST_CASE("The pool takes the best fit, and merges what is returned", "[pool]") {
   const auto pool = make_pool(PoolPolicy::preallocate, 16 * kib);

@@ -16,7 +16,7 @@ TEST_CASE("A profile counts the kernels and products of its steps, and nothing o
   constexpr Index frames = 200;
   constexpr Index inputs = 24;
   constexpr Index outputs = 40;
-  Context ctx(tested_device(), {.threads = 2});
+  Context ctx(tested_device(), {.threads = 2, .precision = Precision::f32});  // bf16 would add casts
   const std::vector<float> values(frames * inputs, 1);
   const Sequence x = Sequence::from_host(ctx, {&values, 1}, inputs);
   const Tensor weight = Tensor::zeros(ctx, {outputs, inputs});

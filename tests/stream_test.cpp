@@ -127,8 +127,8 @@ TEST_CASE("Features and every kind of layer give, a piece at a time, what they g
     const Model model(ctx, describe(architecture), 1);
     const std::vector<Samples> batch(1, model.front_end()(samples));
     const Samples whole = model.encode(ctx, batch).values.to_host(ctx);
-    Weights::keep_prepared(model.parameters(), Weights::Users::one_context,
-                           [](const std::string&) { return true; });
+    WeightAccess::keep_prepared(model.parameters(), WeightAccess::Users::one_context,
+                                [](const std::string&) { return true; });
     for (const std::size_t chunk : {113, 1700, 160'000}) {
       CAPTURE(architecture, chunk);
       FeatureStream features(model.front_end().options());

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "asr/core/file.h"
+#include "asr/core/tape.h"
 #include "support/project.h"
 #include "support/weights.h"
 
@@ -164,6 +165,29 @@ TEST_CASE("A watched set is scored apart, and is no part of the dev figures", "[
   REQUIRE(metrics.sets.size() == 2);
   CHECK(metrics.sets[0].loss == alone);
   CHECK((metrics.sets[1].watched && metrics.sets[1].loss > 0 && metrics.sets[1].loss != alone));
+}
+
+TEST_CASE("Kept forms follow the trained weights of an LSTM whose input weight is frozen", "[transfer]") {
+  Context ctx(tested_device(), strict());
+  std::vector<std::vector<float>> outputs;
+  for (const bool keeps : {false, true}) {
+    Parameters parameters(ctx);
+    const Lstm layer(parameters, "lstm", 2, {3});
+    parameters.freeze("lstm.input");
+    WeightAccess::keep_prepared(parameters, WeightAccess::Users::one_context,
+                                [=](const std::string&) { return keeps; });
+    Optimizer optimizer(ctx, parameters);
+    const Sequence x = Sequence::from_host(ctx, std::vector<std::vector<float>>{{1, 2, 3, 4, 5, 6}}, 2);
+    for (int step = 0; step < 2; ++step) {
+      Tape tape(ctx);
+      const Tensor y = layer(ctx, x).output.values;
+      outputs.push_back(y.to_host(ctx));
+      tape.backward(y);
+      optimizer.step(0.1);
+    }
+  }
+  CHECK(outputs[1] != outputs[0]);
+  CHECK(outputs[3] == outputs[1]);
 }
 
 }  // namespace asr::test

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "asr/core/check.h"
+#include "asr/core/context_access.h"
 #include "asr/core/cores.h"
 #include "asr/core/gpus.h"
 #include "asr/core/pool.h"
@@ -52,5 +53,13 @@ Context::~Context() = default;
 void Context::synchronize() { pool_->memory().synchronize(); }
 
 PoolStats Context::pool_stats() const { return pool_->stats(); }
+
+std::size_t memory_capacity(Context& ctx) {
+  const ContextOptions& options = ctx.options();
+  std::size_t bytes = ContextAccess::pool(ctx).memory().figures().total;
+  if (options.memory_fraction > 0)
+    bytes = static_cast<std::size_t>(options.memory_fraction * static_cast<double>(bytes));
+  return options.memory_limit > 0 ? std::min(bytes, options.memory_limit) : bytes;
+}
 
 }  // namespace asr

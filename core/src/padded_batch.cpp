@@ -54,11 +54,12 @@ Sequence Sequence::from_host(Context& ctx, std::span<const std::vector<float>> u
 std::shared_ptr<PinnedBuffers> PinnedBuffers::reserve(Context& ctx, Index batches, const Shape& largest) {
   if (ctx.device() == Device::cpu()) return nullptr;
   constexpr Index most_elements = Index{1} << 28U;
-  const Index elements =
-      std::max<Index>(largest.elements() + (largest.elements() / 16), 1);  // for `coarse_length`
-  const Index count = std::min(batches, most_elements / elements);
   auto& buffers = ContextAccess::cache<std::shared_ptr<PinnedBuffers>>(ctx);
-  if (buffers && buffers->count_ >= count && buffers->elements_ >= elements) return buffers;
+  // They only grow, so that loaders which take turns do not each pin memory anew.
+  const Index padded = largest.elements() + (largest.elements() / 16);  // for `coarse_length`
+  const Index elements = std::max(padded, buffers ? buffers->elements_ : 1);
+  const Index count = std::min(std::max(batches, buffers ? buffers->count_ : 0), most_elements / elements);
+  if (buffers && buffers->count_ == count && buffers->elements_ == elements) return buffers;
   buffers = std::make_shared<PinnedBuffers>();
   buffers->memory_ = ContextAccess::pool(ctx).memory().pin(sizeof(float) * count * elements);
   buffers->count_ = count;

@@ -5,7 +5,6 @@
 
 #include "asr/core/check.h"
 #include "asr/core/tape.h"
-
 #include "asr/kernels/convolution.h"
 #include "asr/kernels/fused.h"
 #include "asr/kernels/weight_norm.h"
@@ -137,7 +136,7 @@ Sequence first_convolution(Context& ctx, const Sequence& x, const ConvolutionWei
     return kernels::FirstConvolution{site.shape(),    function,      ceiling,
                                      x.values.data(), weight.data(), bias.data()};
   };
-  Sequence y = site.empty_output(ctx, type_for(ctx, steps.use));
+  Sequence y = site.empty_output(ctx, type_for(ctx, steps.output_type));
   launch_on_gpu(ctx, kernels::FirstConvolutionForward{describe(), norm.scale.data(), norm.shift.data(),
                                                       norm.epsilon, y.values});
 
@@ -159,7 +158,7 @@ Branch gated_depthwise(Context& ctx, const Branch& x, const ConvolutionWeights& 
   const auto describe = [=, bias = x.bias] {
     return kernels::Depthwise{site.shape(), true, input, bias.data(), weight.data()};
   };
-  Sequence y = site.empty_output(ctx, type_for(ctx, Use::operand));
+  Sequence y = site.empty_output(ctx, type_for(ctx, OutputType::matmul_input));
   launch_on_gpu(ctx, kernels::DepthwiseForward{describe(), nullptr, y.values});
 
   if (Tape* tape = Tape::recording(ctx, {input, x.bias, weight})) {
@@ -188,7 +187,8 @@ Sequence convolution(Context& ctx, const Sequence& x, const Tensor& weight, cons
 
 Branch convolution_branch(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution) {
   if (!on_gpu(ctx)) return convolve_frames(ctx, x, convolution, convolution.bias, DType::f32);
-  return {convolve_frames(ctx, x, convolution, {}, type_for(ctx, Use::operand)), convolution.bias};
+  return {convolve_frames(ctx, x, convolution, {}, type_for(ctx, OutputType::matmul_input)),
+          convolution.bias};
 }
 
 Sequence convolution_layer(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution,
@@ -246,7 +246,7 @@ Convolution::Convolution(Parameters& parameters, const std::string& name, Index 
   const Shape shape{outputs, options.time.kernel, options.band.kernel, channels / options.groups};
   const Index inputs = shape.elements() / outputs;
   const Initializer initializer = parameters.for_weights(inputs, outputs);
-  weight_ = &Weights::add(parameters, name + ".weight", shape, initializer);
+  weight_ = &WeightAccess::add(parameters, name + ".weight", shape, initializer);
   if (extras.gain) {
     // A new tap's expected norm, so that the weight starts as it would without a gain.
     const float norm = initializer.spread * std::sqrt(static_cast<float>(outputs * shape[2] * shape[3]) / 3);
@@ -255,7 +255,7 @@ Convolution::Convolution(Parameters& parameters, const std::string& name, Index 
   if (extras.bias) bias_ = &parameters.add(name + ".bias", {outputs}, parameters.for_biases(inputs));
 }
 
-ConvolutionWeights Modules::weights_of(Context& ctx, const Convolution& convolution) {
+ConvolutionWeights ModuleAccess::weights_of(Context& ctx, const Convolution& convolution) {
   const Tensor bias = convolution.bias_ != nullptr ? convolution.bias_->value : Tensor();
   if (convolution.gain_ == nullptr) return {*convolution.weight_, bias, convolution.options_};
   return {weight_norm(ctx, convolution.weight_->values(), convolution.gain_->value), bias,
@@ -264,7 +264,7 @@ ConvolutionWeights Modules::weights_of(Context& ctx, const Convolution& convolut
 
 Sequence Convolution::operator()(Context& ctx, const Sequence& x) const {
   require_sequence(ctx, "convolution", x);
-  const ConvolutionWeights own = Modules::weights_of(ctx, *this);
+  const ConvolutionWeights own = ModuleAccess::weights_of(ctx, *this);
   return convolve_frames(ctx, x, own, own.bias, DType::f32);
 }
 

@@ -45,9 +45,9 @@ Normalized fused_layer_norm(Context& ctx, const Branch& x, const NormWeights& no
       ctx, {x.values.values, x.bias, before.residual(), after.residual(), norm.scale, norm.shift});
 
   Tensor sum =
-      steps.wants_sum || (tape != nullptr && !before.is_idle()) ? Tensor::empty(ctx, shape) : Tensor();
-  Tensor y = Tensor::empty(ctx, shape, type_for(ctx, steps.after.use));
-  const DType operand_type = type_for(ctx, Use::operand);
+      steps.wants_sum || (tape != nullptr && !before.only_adds_bias()) ? Tensor::empty(ctx, shape) : Tensor();
+  Tensor y = Tensor::empty(ctx, shape, type_for(ctx, steps.after.output_type));
+  const DType operand_type = type_for(ctx, OutputType::matmul_input);
   Tensor rounded =
       steps.wants_operand && y.dtype() != operand_type ? Tensor::empty(ctx, shape, operand_type) : Tensor();
   const Tensor moments = Tensor::empty(ctx, {shape[0], shape[1], 2});

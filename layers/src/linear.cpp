@@ -48,12 +48,12 @@ Sequence linear_in_f32(Context& ctx, const Sequence& x, const Weight& weight, co
 
 Branch linear_branch(Context& ctx, const Sequence& x, const Weight& weight, const Tensor& bias) {
   if (!on_gpu(ctx)) return linear_in_f32(ctx, x, weight, bias);
-  return {multiply_frames(ctx, x, weight, {}, type_for(ctx, Use::operand)), bias};
+  return {multiply_frames(ctx, x, weight, {}, type_for(ctx, OutputType::matmul_input)), bias};
 }
 
 Linear::Linear(Parameters& parameters, const std::string& name, Index inputs, Index outputs)
-    : weight_(&Weights::add(parameters, name + ".weight", {outputs, inputs},
-                            parameters.for_weights(inputs, outputs))),
+    : weight_(&WeightAccess::add(parameters, name + ".weight", {outputs, inputs},
+                                 parameters.for_weights(inputs, outputs))),
       bias_(&parameters.add(name + ".bias", {outputs}, parameters.for_biases(inputs))) {}
 
 Sequence Linear::operator()(Context& ctx, const Sequence& x) const {
@@ -61,7 +61,7 @@ Sequence Linear::operator()(Context& ctx, const Sequence& x) const {
   return linear_in_f32(ctx, x, *weight_, bias_->value);
 }
 
-Branch Modules::branch(Context& ctx, const Linear& linear, const Sequence& x) {
+Branch ModuleAccess::branch(Context& ctx, const Linear& linear, const Sequence& x) {
   return linear_branch(ctx, x, *linear.weight_, linear.bias_->value);
 }
 

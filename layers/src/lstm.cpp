@@ -108,22 +108,29 @@ Lstm::Lstm(Parameters& parameters, const std::string& name, Index inputs, const 
   const Initializer initializer = parameters.initialization() == Initialization::glorot
                                       ? parameters.for_weights(inputs + outputs, gates)
                                       : Initializer::for_fan_in(options.hidden);
-  input_ = &Weights::add(parameters, name + ".input", {directions, gates, inputs}, initializer);
-  recurrent_ = &parameters.add(name + ".recurrent", {directions, gates, outputs}, initializer);
+  input_ = &WeightAccess::add(parameters, name + ".input", {directions, gates, inputs}, initializer);
+  recurrent_ = &WeightAccess::add(parameters, name + ".recurrent", {directions, gates, outputs}, initializer);
   const auto of_forget_gate = [&](Index element) {
     return element % gates / options.hidden == 1 ? options.forget_bias : 0;
   };
-  bias_ = &parameters.add(name + ".bias", {directions, gates},
-                          {0, parameters.for_biases(options.hidden).spread, of_forget_gate});
+  bias_ = &WeightAccess::add(parameters, name + ".bias", {directions, gates},
+                             {0, parameters.for_biases(options.hidden).spread, of_forget_gate});
   if (options.projection > 0) {
-    projection_ = &parameters.add(name + ".projection", {directions, outputs, options.hidden}, initializer);
+    projection_ = &WeightAccess::add(parameters, name + ".projection", {directions, outputs, options.hidden},
+                                     initializer);
   }
 }
 
 LstmResult Lstm::operator()(Context& ctx, const Sequence& x, const LstmState& initial) const {
-  const Tensor projection = projection_ != nullptr ? projection_->value : Tensor();
-  return run_lstm(ctx, x, {input_->values(), recurrent_->value, bias_->value, projection}, initial,
-                  input_->prepared());
+  // cuDNN's weight space mixes all four. So a trained one keeps the prepared forms, which each step then
+  // drops.
+  const Weight* keeper = input_;
+  for (const Weight* weight : {recurrent_, bias_, projection_}) {
+    if (weight != nullptr && weight->values().gradient()) keeper = weight;
+  }
+  const Tensor projection = projection_ != nullptr ? projection_->values() : Tensor();
+  return run_lstm(ctx, x, {input_->values(), recurrent_->values(), bias_->values(), projection}, initial,
+                  keeper->prepared());
 }
 
 }  // namespace asr

@@ -89,11 +89,11 @@ Sequence LayerNorm::operator()(Context& ctx, const Sequence& x) const {
   return layer_norm(ctx, x, scale_->value, shift_->value, epsilon_);
 }
 
-NormWeights Modules::weights_of(const LayerNorm& norm) {
+NormWeights ModuleAccess::weights_of(const LayerNorm& norm) {
   return {norm.scale_->value, norm.shift_->value, norm.epsilon_};
 }
 
-NormWeights Modules::weights_of(const GroupNorm& norm) {
+NormWeights ModuleAccess::weights_of(const GroupNorm& norm) {
   return {norm.scale_->value, norm.shift_->value, norm.epsilon_, norm.groups_};
 }
 

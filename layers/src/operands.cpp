@@ -22,8 +22,8 @@ void require_activations(const Context& ctx, std::string_view op, const Sequence
   require_sequence(ctx, op, x, on_gpu(ctx) && x.values.dtype() == DType::bf16 ? DType::bf16 : DType::f32);
 }
 
-DType type_for(Context& ctx, Use use) {
-  return use == Use::operand ? kernels::activation_type(ctx) : DType::f32;
+DType type_for(Context& ctx, OutputType output_type) {
+  return output_type == OutputType::matmul_input ? kernels::activation_type(ctx) : DType::f32;
 }
 
 Tensor as_operand(Context& ctx, const Sequence& x) {

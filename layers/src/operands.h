@@ -1,6 +1,6 @@
 #pragma once
 
-// Between an op's tensors and its kernels' views.
+// Helpers that turn tensors and gradients into kernel arguments.
 
 #include "asr/core/tape.h"
 #include "asr/layers/fused.h"
@@ -12,7 +12,7 @@ inline bool on_gpu(const Context& ctx) { return ctx.device() != Device::cpu(); }
 /// As `require_sequence`, but bf16 values pass too.
 void require_activations(const Context& ctx, std::string_view op, const Sequence& x);
 
-DType type_for(Context& ctx, Use use);
+DType type_for(Context& ctx, OutputType output_type);
 
 /// x's values for a matrix multiplication: rounded once, for the forward and the backward pass.
 Tensor as_operand(Context& ctx, const Sequence& x);

@@ -96,7 +96,6 @@ void Parameters::make_trainable() {
     if (frozen_.contains(parameter.name)) continue;
     const Index end = offset + parameter.value.elements();
     Tensor moved = values_.slice(offset, end).reshape(parameter.value.shape());
-
     moved.track(gradients_.slice(offset, end));
     move_value(i, std::move(moved));
     offset += aligned_elements(parameter);

@@ -39,10 +39,11 @@ Sequence fused_pointwise(Context& ctx, std::string_view op, const Branch& x, con
   require_activations(ctx, op, x.values);
   const Tensor& input = x.values.values;
   const PointwisePass pass(ctx, op, x.values, x.bias, steps);
-  if (pass.is_idle() && x.is_finished && (input.dtype() == DType::f32 || steps.use == Use::operand))
+  if (pass.only_adds_bias() && x.is_finished &&
+      (input.dtype() == DType::f32 || steps.output_type == OutputType::matmul_input))
     return x.values;
 
-  Sequence y{Tensor::empty(ctx, input.shape(), type_for(ctx, steps.use)), x.values.lengths};
+  Sequence y{Tensor::empty(ctx, input.shape(), type_for(ctx, steps.output_type)), x.values.lengths};
   launch(ctx, kernels::PointwiseForward{pass.describe(), input, pass.residual().data(), y.values});
 
   if (Tape* tape = Tape::recording(ctx, {input, x.bias, pass.residual()})) {

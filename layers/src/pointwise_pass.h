@@ -13,8 +13,10 @@ class PointwisePass {
                 const PointwiseSteps& steps);
 
   bool activates() const { return function_ != kernels::Activation::none; }
-  /// Whether it does no more than add the bias.
-  bool is_idle() const { return !activates() && !dropout_.acts() && !residual_.defined() && scale_ == 1; }
+
+  bool only_adds_bias() const {
+    return !activates() && !dropout_.acts() && !residual_.defined() && scale_ == 1;
+  }
   const Tensor& residual() const { return residual_; }
   /// The same without the residual's values, which the backward pass does not read.
   PointwisePass for_backward() const;

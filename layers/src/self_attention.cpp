@@ -114,14 +114,14 @@ SelfAttention::SelfAttention(Parameters& parameters, const std::string& name, In
 SelfAttention::Projections::Projections(Parameters& parameters, const std::string& name, Index width) {
   const std::array names{name + ".query", name + ".key", name + ".value"};
   for (std::size_t i = 0; i < 3; ++i)
-    weights[i] =
-        &Weights::add(parameters, names[i] + ".weight", {width, width}, parameters.for_weights(width, width));
-  Weights::place_side_by_side(parameters, 3);
+    weights[i] = &WeightAccess::add(parameters, names[i] + ".weight", {width, width},
+                                    parameters.for_weights(width, width));
+  WeightAccess::place_side_by_side(parameters, 3);
   for (std::size_t i = 0; i < 3; ++i)
     biases[i] = &parameters.add(names[i] + ".bias", {width}, parameters.for_biases(width));
 }
 
-Branch Modules::branch(Context& ctx, const SelfAttention& attention, const Sequence& x) {
+Branch ModuleAccess::branch(Context& ctx, const SelfAttention& attention, const Sequence& x) {
   const auto& [weights, biases] = attention.projections_;
   const AttentionWeights projections{{*weights[0], *weights[1], *weights[2]},
                                      {biases[0]->value, biases[1]->value, biases[2]->value}};
@@ -131,7 +131,7 @@ Branch Modules::branch(Context& ctx, const SelfAttention& attention, const Seque
 
 Sequence SelfAttention::operator()(Context& ctx, const Sequence& x) const {
   require_sequence(ctx, "attention", x);
-  return fused_pointwise(ctx, "attention", Modules::branch(ctx, *this, x), {});
+  return fused_pointwise(ctx, "attention", ModuleAccess::branch(ctx, *this, x), {});
 }
 
 }  // namespace asr

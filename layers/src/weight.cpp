@@ -8,24 +8,27 @@
 
 namespace asr {
 
-const Weight& Weights::add(Parameters& parameters, std::string name, const Shape& shape,
-                           const Initializer& initializer) {
+const Weight& WeightAccess::add(Parameters& parameters, std::string name, const Shape& shape,
+                                const Initializer& initializer) {
   parameters.add(std::move(name), shape, initializer);
   return *parameters.weights_.back();
 }
 
-void Weights::place_side_by_side(Parameters& parameters, std::size_t count) {
+void WeightAccess::place_side_by_side(Parameters& parameters, std::size_t count) {
   Context& ctx = parameters.ctx_;
   if (ctx.device() == Device::cpu()) return;
   const std::size_t first = parameters.parameters_.size() - count;
+  if (std::count(parameters.is_borrowed_.end() - static_cast<Index>(count), parameters.is_borrowed_.end(),
+                 true) > 0)
+    return;
   const Shape shape = parameters.parameters_[first].value.shape();
   const Tensor joined = Tensor::empty(ctx, {static_cast<Index>(count), shape.elements()});
   for (Index i = 0; i < joined.dim(0); ++i)
     parameters.move_value(first + i, joined.slice(i, i + 1).reshape(shape));
 }
 
-void Weights::keep_prepared(const Parameters& parameters, Users users,
-                            FunctionRef<bool(const std::string&)> wanted) {
+void WeightAccess::keep_prepared(const Parameters& parameters, Users users,
+                                 FunctionRef<bool(const std::string&)> wanted) {
   for (std::size_t i = 0; i < parameters.weights_.size(); ++i) {
     if (!wanted(parameters.parameters_[i].name)) continue;
     Weight::Kept& kept = *parameters.weights_[i]->kept_;
@@ -34,7 +37,7 @@ void Weights::keep_prepared(const Parameters& parameters, Users users,
   }
 }
 
-void Weights::keep_bf16_copy(Parameters& parameters) {
+void WeightAccess::keep_bf16_copy(Parameters& parameters) {
   if (kernels::activation_type(parameters.ctx_) != DType::bf16) return;
   parameters.make_trainable();
   parameters.bf16_copy_ = Tensor::empty(parameters.ctx_, parameters.values_.shape(), DType::bf16);
@@ -44,10 +47,10 @@ void Weights::keep_bf16_copy(Parameters& parameters) {
     const Index offset = value.data() - parameters.values_.data();
     parameters.weights_[i]->bf16_copy_ = parameters.bf16_copy_.slice(offset, offset + value.elements());
   }
-  changed(parameters);
+  after_other_change(parameters);
 }
 
-bool Weights::bf16_copy_is_current(const Parameters& parameters) {
+bool WeightAccess::bf16_copy_is_current(const Parameters& parameters) {
   if (!parameters.bf16_copy_.defined()) return true;
   const auto agree = [](float value, BFloat16 copy) {
     return std::isnan(value) || BFloat16::from(value).bits == copy.bits;
@@ -56,14 +59,14 @@ bool Weights::bf16_copy_is_current(const Parameters& parameters) {
                             parameters.bf16_copy_.to_host<BFloat16>(parameters.ctx_), agree);
 }
 
-void Weights::stepped(const Parameters& parameters) {
+void WeightAccess::after_optimizer_step(const Parameters& parameters) {
   for (std::size_t i = 0; i < parameters.weights_.size(); ++i) {
     kernels::PreparedForms* const forms = parameters.weights_[i]->prepared();
     if (forms != nullptr && !parameters.is_frozen(parameters.parameters_[i].name)) forms->clear();
   }
 }
 
-void Weights::changed(const Parameters& parameters) {
+void WeightAccess::after_other_change(const Parameters& parameters) {
   for (const std::shared_ptr<Weight>& weight : parameters.weights_) weight->kept_->forms.clear();
   if (!parameters.bf16_copy_.defined()) return;
   constexpr Index width = Memory::alignment / sizeof(float);  // every parameter starts on a multiple of it

@@ -16,7 +16,7 @@ PointwiseSteps activating(const std::string& name, const LayerSpec& spec, double
           .dropout = static_cast<float>(dropout),
           .layer = name,
           .ceiling = static_cast<float>(spec.ceiling),
-          .use = Use::operand};
+          .output_type = OutputType::matmul_input};
 }
 
 // x + scale * dropout(branch)
@@ -25,7 +25,7 @@ PointwiseSteps joining(const std::string& name, const LayerSpec& spec, const Seq
 }
 
 Normalized normalize(Context& ctx, const LayerNorm& norm, const Branch& x, const NormSteps& steps) {
-  return fused_layer_norm(ctx, x, Modules::weights_of(norm), steps);
+  return fused_layer_norm(ctx, x, ModuleAccess::weights_of(norm), steps);
 }
 
 // A residual stream whose branches each start with a norm. That norm also joins the branch before it.
@@ -37,7 +37,8 @@ class PreNormStream {
         block_(block),
         spec_(spec),
         sum_(input),
-        normalized_(normalize(ctx, first, input, {.after = {.use = Use::operand}}).output) {}
+        normalized_(
+            normalize(ctx, first, input, {.after = {.output_type = OutputType::matmul_input}}).output) {}
 
   const Sequence& sum() const { return sum_; }
   // The next branch's input.
@@ -45,7 +46,8 @@ class PreNormStream {
 
   void add(const char* suffix, const Branch& branch, float scale, const LayerNorm& next) {
     const Normalized joined = normalize(
-        ctx_, next, branch, {joining(block_ + suffix, spec_, sum_, scale), {.use = Use::operand}, true});
+        ctx_, next, branch,
+        {joining(block_ + suffix, spec_, sum_, scale), {.output_type = OutputType::matmul_input}, true});
     sum_ = joined.sum;
     normalized_ = joined.output;
   }
@@ -67,9 +69,9 @@ FeedForward::FeedForward(Parameters& parameters, const std::string& name, const 
       outer_(parameters, name + ".outer", spec.feed_forward, width) {}
 
 Branch FeedForward::operator()(Context& ctx, const Sequence& x) const {
-  const Sequence hidden = fused_pointwise(ctx, name_, Modules::branch(ctx, inner_, x),
+  const Sequence hidden = fused_pointwise(ctx, name_, ModuleAccess::branch(ctx, inner_, x),
                                           activating(name_, spec_, spec_.activation_dropout));
-  return Modules::branch(ctx, outer_, hidden);
+  return ModuleAccess::branch(ctx, outer_, hidden);
 }
 
 TransformerBlock::TransformerBlock(Parameters& parameters, const std::string& name, const LayerSpec& spec,
@@ -89,13 +91,14 @@ TransformerBlock::TransformerBlock(Parameters& parameters, const std::string& na
 Sequence TransformerBlock::operator()(Context& ctx, const Sequence& input) const {
   const Sequence x = spec_.pre_norm ? pre_norm_branches(ctx, input) : post_norm_branches(ctx, input);
   if (!adapter_) return x;
-  const Sequence normalized = normalize(ctx, adapter_->norm, x, {.after = {.use = Use::operand}}).output;
+  const Sequence normalized =
+      normalize(ctx, adapter_->norm, x, {.after = {.output_type = OutputType::matmul_input}}).output;
   return fused_pointwise(ctx, name_, adapter_->network(ctx, normalized), {.residual = &x});
 }
 
 Sequence TransformerBlock::pre_norm_branches(Context& ctx, const Sequence& input) const {
   PreNormStream stream(ctx, name_, spec_, input, attention_norm_);
-  stream.add(".attention.output", Modules::branch(ctx, attention_, stream.normalized()), 1,
+  stream.add(".attention.output", ModuleAccess::branch(ctx, attention_, stream.normalized()), 1,
              feed_forward_norm_);
   return fused_pointwise(ctx, name_, feed_forward_(ctx, stream.normalized()),
                          joining(name_ + ".feed_forward.outer", spec_, stream.sum()));
@@ -103,7 +106,7 @@ Sequence TransformerBlock::pre_norm_branches(Context& ctx, const Sequence& input
 
 Sequence TransformerBlock::post_norm_branches(Context& ctx, const Sequence& input) const {
   const Normalized x =
-      normalize(ctx, attention_norm_, Modules::branch(ctx, attention_, input),
+      normalize(ctx, attention_norm_, ModuleAccess::branch(ctx, attention_, input),
                 {.before = joining(name_ + ".attention.output", spec_, input), .wants_operand = true});
   return normalize(ctx, feed_forward_norm_, feed_forward_(ctx, x.operand),
                    {joining(name_ + ".feed_forward.outer", spec_, x.output)})
@@ -122,9 +125,9 @@ GatedConvolution::GatedConvolution(Parameters& parameters, const std::string& na
 
 Branch GatedConvolution::operator()(Context& ctx, const Sequence& x) const {
   const Branch convolved =
-      gated_convolution(ctx, Modules::branch(ctx, inner_, x), Modules::weights_of(ctx, depthwise_));
-  return Modules::branch(ctx, outer_,
-                         normalize(ctx, norm_, convolved, {.after = activating(name_, spec_, 0)}).output);
+      gated_convolution(ctx, ModuleAccess::branch(ctx, inner_, x), ModuleAccess::weights_of(ctx, depthwise_));
+  return ModuleAccess::branch(
+      ctx, outer_, normalize(ctx, norm_, convolved, {.after = activating(name_, spec_, 0)}).output);
 }
 
 ConformerBlock::ConformerBlock(Parameters& parameters, const std::string& name, const LayerSpec& spec,
@@ -144,7 +147,7 @@ ConformerBlock::ConformerBlock(Parameters& parameters, const std::string& name, 
 Sequence ConformerBlock::operator()(Context& ctx, const Sequence& input) const {
   PreNormStream stream(ctx, name_, spec_, input, first_norm_);
   stream.add(".first.outer", first_(ctx, stream.normalized()), 0.5F, attention_norm_);
-  stream.add(".attention.output", Modules::branch(ctx, attention_, stream.normalized()), 1,
+  stream.add(".attention.output", ModuleAccess::branch(ctx, attention_, stream.normalized()), 1,
              convolution_norm_);
   stream.add(".convolution.outer", convolution_(ctx, stream.normalized()), 1, second_norm_);
   return normalize(ctx, norm_, second_(ctx, stream.normalized()),

@@ -1,7 +1,6 @@
 #include "encoding.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -15,22 +14,16 @@
 namespace asr {
 namespace {
 
-// A power of two, so that the batches do not change with each megabyte that another process takes.
-std::size_t gpu_bytes_at_hand(Context& ctx) {
-  std::size_t bytes = ContextAccess::pool(ctx).memory().figures().usable() + ctx.pool_stats().cached_bytes;
-  if (ctx.options().memory_limit > 0) bytes = std::min(bytes, ctx.options().memory_limit);
-  return std::bit_floor(bytes);
-}
-
-// On the CPU, enough to fill the matrix multiplications; more would only take memory. A GPU takes what its
-// memory holds, within the 2^31 elements that cuDNN addresses.
+// On the CPU, enough to fill the matrix multiplications; more would only take memory. A GPU's batch takes a
+// share of its memory, within the 2^31 elements that cuDNN addresses.
 Index batch_samples(Context& ctx, const Model& model) {
-  constexpr double bytes_a_value = 16;  // for a layer's input and output, and their copies
+  // A layer's input and output take 5 to 16 bytes a value, and other threads may be decoding too.
+  constexpr double bytes_a_value = 64;
   const bool on_cpu = ctx.device() == Device::cpu();
   const double most_seconds = on_cpu ? 120 : 1200;
   // Of one layer's output.
   const double most_values =
-      on_cpu ? 64e6 : std::min(1.5e9, static_cast<double>(gpu_bytes_at_hand(ctx)) / bytes_a_value);
+      on_cpu ? 64e6 : std::min(1.5e9, static_cast<double>(memory_capacity(ctx)) / bytes_a_value);
   const double frames = most_values / model.description().architecture.widest_output();
   return std::max(1LL, std::llround(std::min(most_seconds, frames * model.front_end().frame_seconds()) *
                                     model.front_end().options().sample_rate));
@@ -66,15 +59,18 @@ void for_each_encoded(Context& ctx, const Model& model, std::span<const std::spa
   while (!waiting.empty()) {
     const std::vector<Example> batch = std::move(waiting.back());
     waiting.pop_back();
+    bool is_finishing = false;  // the batch before, which halving this one would not help
     try {
       const std::unique_ptr<PaddedBatch> features =
           ahead ? std::move(ahead) : features_of(ctx, model, clips, batch, pinned.get());
       const Sequence encoded = model.encode(ctx, features->upload(ctx));
       if (pinned && !waiting.empty()) ahead = features_of(ctx, model, clips, waiting.back(), pinned.get());
+      is_finishing = true;
       finish();
+      is_finishing = false;
       unfinished = visit(batch, encoded);
     } catch (const OutOfMemory&) {
-      if (batch.size() == 1) throw;
+      if (batch.size() == 1 || is_finishing) throw;
       ahead.reset();
       const auto middle = batch.begin() + (std::ssize(batch) / 2);
       waiting.insert(waiting.end(), {{batch.begin(), middle}, {middle, batch.end()}});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "asr/core/check.h"
 #include "asr/decoder/ctc_search.h"
 #include "asr/kernels/gather.h"
 #include "asr/kernels/greedy.h"
@@ -63,20 +64,22 @@ std::vector<ScoredPath> TransducerGpuSearch::run() const {
 }
 
 std::vector<ScoredPath> TransducerGpuSearch::run_stateless() const {
-  const auto parameter = [&](std::size_t layer, const char* suffix) -> const float* {
+  const auto parameter = [&](std::size_t layer, const char* suffix, bool exists = true) -> const float* {
+    if (!exists) return nullptr;
     const std::string name = "predictor." + std::to_string(layer) + suffix;
     const auto found = std::ranges::find(*model_.parameters_, name, &Parameter::name);
-    return found != model_.parameters_->end() ? found->value.data() : nullptr;
+    require(found != model_.parameters_->end(), "the predictor has no parameter {}", name);
+    return found->value.data();
   };
   std::vector<kernels::PredictorLayer> layers;
   auto inputs = static_cast<int>(model_.spec_.embedding);
   for (const LayerSpec& spec : model_.spec_.predictor) {
     const std::size_t i = layers.size();
-    layers.push_back({inputs, static_cast<int>(spec.size), static_cast<int>(spec.kernel),
-                      static_cast<int>(spec.groups), parameter(i, ".weight"), parameter(i, ".bias"),
-                      parameter(i, ".norm.scale"), parameter(i, ".norm.shift"),
-                      static_cast<float>(spec.norm_epsilon), static_cast<float>(spec.ceiling),
-                      spec.activation, spec.norm_after_activation, spec.residual});
+    layers.push_back(
+        {inputs, static_cast<int>(spec.size), static_cast<int>(spec.kernel), static_cast<int>(spec.groups),
+         parameter(i, ".weight"), parameter(i, ".bias", spec.bias), parameter(i, ".norm.scale", spec.norm),
+         parameter(i, ".norm.shift", spec.norm), static_cast<float>(spec.norm_epsilon),
+         static_cast<float>(spec.ceiling), spec.activation, spec.norm_after_activation, spec.residual});
     inputs = layers.back().outputs;
   }
   layers.push_back(
@@ -126,10 +129,10 @@ std::vector<ScoredPath> TransducerGpuSearch::run_recurrent() const {
   std::vector<LstmState> carried(model_.spec_.predictor.size());
   const Tensor predicted = predict(tokens, ones, carried);
 
-  const auto update_writers = [&](const Tensor& state, const Tensor& next) {
+  const auto update_where_emitted = [&](const Tensor& state, const Tensor& next) {
     if (!state.defined()) return;
-    launch_on_gpu(ctx_, kernels::UpdateWriters{batch, state.elements() / batch, tokens.data<std::int32_t>(),
-                                               next.data(), state.data()});
+    launch_on_gpu(ctx_, kernels::UpdateWhereEmitted{batch, state.elements() / batch,
+                                                    tokens.data<std::int32_t>(), next.data(), state.data()});
   };
   const auto play_round = [&](Choice* choices) {
     launch_on_gpu(ctx_, kernels::ComputeWindow{round, predicted.data(), hidden.values.data()});
@@ -137,10 +140,10 @@ std::vector<ScoredPath> TransducerGpuSearch::run_recurrent() const {
     launch_on_gpu(ctx_,
                   kernels::AdvanceCursors{round, logits.values.data(), tokens.data<std::int32_t>(), choices});
     std::vector<LstmState> next = carried;
-    update_writers(predicted, predict(tokens, ones, next));
+    update_where_emitted(predicted, predict(tokens, ones, next));
     for (std::size_t layer = 0; layer < next.size(); ++layer) {
-      update_writers(carried[layer].hidden, next[layer].hidden);
-      update_writers(carried[layer].cell, next[layer].cell);
+      update_where_emitted(carried[layer].hidden, next[layer].hidden);
+      update_where_emitted(carried[layer].cell, next[layer].cell);
     }
   };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "asr/core/check.h"
+#include "asr/core/pool.h"
 #include "asr/decoder/ctc_search.h"
 #include "gpu_search.h"
 
@@ -26,9 +27,12 @@ Model::Model(Context& ctx, const StoredModel& stored)
         return file.tensor(name, shape);
       }) {}
 
-void Model::keep_prepared_weights(const Context& ctx, Weights::Users users) const {
-  Weights::keep_prepared(parameters_, users, [&](const std::string& name) {
-    return ctx.device() != Device::cpu() || (transducer_ && !name.starts_with("layers."));
+void Model::keep_prepared_weights(Context& ctx, WeightAccess::Users users) const {
+  // A bf16 copy takes half as much again as the weights, which a small card needs for its batches.
+  const bool keeps_all =
+      ctx.device() != Device::cpu() && 4 * sizeof(float) * parameters_.elements() <= memory_capacity(ctx);
+  WeightAccess::keep_prepared(parameters_, users, [&](const std::string& name) {
+    return keeps_all || (transducer_ && !name.starts_with("layers.") && !name.starts_with(training_prefix));
   });
 }
 

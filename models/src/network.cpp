@@ -18,7 +18,7 @@ namespace {
 struct Surroundings {
   LstmState& state;
   const Augmentation* masks = nullptr;
-  Use use = Use::any;  // of the layer's output
+  OutputType output_type = OutputType::f32;  // of the layer's output
 };
 
 using Op = std::function<Branch(Context&, const Sequence&, Surroundings)>;
@@ -50,7 +50,7 @@ Op make_op(Parameters& parameters, const std::string& name, const LayerSpec& spe
   switch (spec.type) {
     case LayerSpec::Type::linear:
       return stateless([linear = Linear(parameters, name, inputs, spec.size)](
-                           Context& ctx, const Sequence& x) { return Modules::branch(ctx, linear, x); });
+                           Context& ctx, const Sequence& x) { return ModuleAccess::branch(ctx, linear, x); });
     case LayerSpec::Type::conv1d:
     case LayerSpec::Type::conv2d: return {};  // the layer holds it
     case LayerSpec::Type::stack:
@@ -102,20 +102,20 @@ class Network::Layer {
                          .layer = name_,
                          .residual = spec_.residual ? &x : nullptr,
                          .ceiling = static_cast<float>(spec_.ceiling),
-                         .use = around.use};
+                         .output_type = around.output_type};
     const bool activates_first = spec_.norm && spec_.norm_after_activation;
     if (convolution_ && !layer_norm_ && !activates_first) {
-      const NormWeights norm = group_norm_ ? Modules::weights_of(*group_norm_) : NormWeights();
-      return convolution_layer(ctx, x, Modules::weights_of(ctx, *convolution_), group_norm_ ? &norm : nullptr,
-                               steps);
+      const NormWeights norm = group_norm_ ? ModuleAccess::weights_of(*group_norm_) : NormWeights();
+      return convolution_layer(ctx, x, ModuleAccess::weights_of(ctx, *convolution_),
+                               group_norm_ ? &norm : nullptr, steps);
     }
-    Branch y = convolution_ ? convolution_branch(ctx, x, Modules::weights_of(ctx, *convolution_))
+    Branch y = convolution_ ? convolution_branch(ctx, x, ModuleAccess::weights_of(ctx, *convolution_))
                             : op_(ctx, x, around);
     if (activates_first)
       y = fused_pointwise(ctx, name_, y,
                           {.activation = std::exchange(steps.activation, {}), .ceiling = steps.ceiling});
     if (layer_norm_)
-      return fused_layer_norm(ctx, y, Modules::weights_of(*layer_norm_), {.after = steps}).output;
+      return fused_layer_norm(ctx, y, ModuleAccess::weights_of(*layer_norm_), {.after = steps}).output;
     if (group_norm_) y = (*group_norm_)(ctx, fused_pointwise(ctx, name_, y, {}));
     return fused_pointwise(ctx, name_, y, steps);
   }
@@ -144,13 +144,14 @@ Sequence Network::forward(Context& ctx, const Sequence& input, std::span<LstmSta
   Sequence x = input;
   for (std::size_t i = 0; i < layers_.size(); ++i) {
     LstmState fresh;
-    x = (*layers_[i])(ctx, x, {carried.empty() ? fresh : carried[i], nullptr, output_use(i)});
+    x = (*layers_[i])(ctx, x, {carried.empty() ? fresh : carried[i], nullptr, output_type_of(i)});
   }
   return x;
 }
 
-Use Network::output_use(std::size_t layer) const {
-  return layer + 1 < layers_.size() && layers_[layer + 1]->only_multiplies_input() ? Use::operand : Use::any;
+OutputType Network::output_type_of(std::size_t layer) const {
+  return layer + 1 < layers_.size() && layers_[layer + 1]->only_multiplies_input() ? OutputType::matmul_input
+                                                                                   : OutputType::f32;
 }
 
 Sequence Network::forward_layer(Context& ctx, std::size_t layer, const Sequence& input,
@@ -162,9 +163,10 @@ Sequence Network::forward(Context& ctx, const Sequence& input, const TrainingPas
   Sequence x = input;
   for (std::size_t i = 0; i < layers_.size(); ++i) {
     const auto lengths = std::make_shared<Lengths>();
-    const auto segment = [&ctx, layer = layers_[i], x, lengths, masks = pass.masks, use = output_use(i)] {
+    const auto segment = [&ctx, layer = layers_[i], x, lengths, masks = pass.masks,
+                          output_type = output_type_of(i)] {
       LstmState fresh;
-      const Sequence y = (*layer)(ctx, x, {fresh, masks, use});
+      const Sequence y = (*layer)(ctx, x, {fresh, masks, output_type});
       *lengths = y.lengths;
       return y.values;
     };

@@ -6,13 +6,13 @@ namespace asr {
 
 SharedModel::SharedModel(Context& ctx, const StoredModel& stored)
     : own_(ctx), model_(ctx, stored), idle_{&ctx} {
-  model_.keep_prepared_weights(ctx, Weights::Users::several_contexts);
+  model_.keep_prepared_weights(ctx, WeightAccess::Users::several_contexts);
   ctx.synchronize();  // the other contexts read the weights on streams of their own
 }
 
 void SharedModel::prepare_for_streams() const {
-  Weights::keep_prepared(model_.parameters(), Weights::Users::several_contexts,
-                         [](const std::string&) { return true; });
+  WeightAccess::keep_prepared(model_.parameters(), WeightAccess::Users::several_contexts,
+                              [](const std::string&) { return true; });
 }
 
 SharedModel::Lease SharedModel::lease() const {

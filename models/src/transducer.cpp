@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "asr/layers/gather.h"
-
 #include "asr/layers/pointwise.h"
 
 namespace asr {
@@ -17,14 +16,14 @@ Transducer::Transducer(Parameters& parameters, const TransducerSpec& spec, Index
   const Index width = spec.joint_width;
   const bool additive = spec.joint == TransducerSpec::Joint::add;
   const Initializer of_inputs = Initializer::for_fan_in(encoder_width + predictor_width());
-  encoded_weight_ = &Weights::add(parameters, additive ? "joint.weight" : "joint.encoder",
-                                  {width, encoder_width}, of_inputs);
+  encoded_weight_ = &WeightAccess::add(parameters, additive ? "joint.weight" : "joint.encoder",
+                                       {width, encoder_width}, of_inputs);
   predicted_weight_ =
       additive ? encoded_weight_
-               : &Weights::add(parameters, "joint.predictor", {width, predictor_width()}, of_inputs);
+               : &WeightAccess::add(parameters, "joint.predictor", {width, predictor_width()}, of_inputs);
   joint_bias_ = &parameters.add("joint.bias", {width}, of_inputs);
   output_weight_ =
-      &Weights::add(parameters, "output.weight", {classes, width}, Initializer::for_fan_in(width));
+      &WeightAccess::add(parameters, "output.weight", {classes, width}, Initializer::for_fan_in(width));
   output_bias_ = &parameters.add("output.bias", {classes}, Initializer::for_fan_in(width));
 }
 
@@ -152,7 +151,6 @@ class Transducer::Scorer final : public TransducerScorer {
 
   Context& ctx_;
   const Transducer& model_;
-
   Index width_ = model_.spec_.joint_width;
   Index time_;
   Tensor frames_;  // [batch * time, width]

@@ -63,9 +63,11 @@ Case feed_forward(const Frames& lengths, Index width) {
   const auto run = [=](Context& ctx, const Tensors& in) {
     ctx.random() = {.seed = 7, .step = 3};
     const Sequence x{in[0], Lengths(ctx, lengths)};
-    const Sequence inner = fused_pointwise(
-        ctx, "layer", linear_branch(ctx, x, in[1], in[2]),
-        {.activation = Activation::gelu, .dropout = dropout_rate, .layer = "layer", .use = Use::operand});
+    const Sequence inner = fused_pointwise(ctx, "layer", linear_branch(ctx, x, in[1], in[2]),
+                                           {.activation = Activation::gelu,
+                                            .dropout = dropout_rate,
+                                            .layer = "layer",
+                                            .output_type = OutputType::matmul_input});
     const Normalized y = fused_layer_norm(
         ctx, linear_branch(ctx, inner, in[3], in[4]), {in[5], in[6]},
         {{.dropout = dropout_rate, .layer = "layer", .residual = &x, .scale = 0.5F},
@@ -100,10 +102,10 @@ Case gated_convolution(const Frames& lengths, Index width, Index taps) {
   const auto run = [=](Context& ctx, const Tensors& in) {
     const Branch doubled = linear_branch(ctx, {in[0], Lengths(ctx, lengths)}, in[1], in[2]);
     const Branch convolved = asr::gated_convolution(ctx, doubled, {in[3], in[4], options});
-    return Tensors{
-        finished(ctx, fused_layer_norm(ctx, convolved, {in[5], in[6]},
-                                       {.after = {.activation = Activation::silu, .use = Use::operand}})
-                          .output)};
+    return Tensors{finished(ctx, fused_layer_norm(ctx, convolved, {in[5], in[6]},
+                                                  {.after = {.activation = Activation::silu,
+                                                             .output_type = OutputType::matmul_input}})
+                                     .output)};
   };
   const auto reference = [=](const std::vector<Doubles>& in) {
     Doubles y = reference_of(glu(lengths, width),
@@ -142,9 +144,10 @@ Case first_convolutions(const ConvolutionSize& first, const ConvolutionOptions& 
 
   const auto run = [=](Context& ctx, const Tensors& in) {
     const NormWeights norm{in[3], in[4], 1e-5F, first.outputs};
-    const Sequence hidden = convolution_layer(
-        ctx, {in[0], Lengths(ctx, first.lengths)}, {in[1], in[2], first.options},
-        frozen_group_norm ? &norm : nullptr, {.activation = Activation::gelu, .use = Use::operand});
+    const Sequence hidden =
+        convolution_layer(ctx, {in[0], Lengths(ctx, first.lengths)}, {in[1], in[2], first.options},
+                          frozen_group_norm ? &norm : nullptr,
+                          {.activation = Activation::gelu, .output_type = OutputType::matmul_input});
     return Tensors{
         fused_layer_norm(ctx, convolution_branch(ctx, hidden, {in[5], in[6], then}), {in[7], in[8]}, {})
             .output.values};

@@ -2,18 +2,37 @@ add_executable(asr-gpu-tests
   machine.cpp cost_test.cpp failures_test.cpp interop_test.cpp kernels_test.cpp lstm_test.cpp memory_test.cpp
   nccl_test.cpp nvtx_test.cpp planted_faults_test.cpp search_test.cpp self_test_test.cpp step_cost_test.cpp
   training_test.cpp)
-target_link_libraries(asr-gpu-tests PRIVATE asr_common_tests asr_model_workloads asr_simulated_gpu)
+target_link_libraries(asr-gpu-tests PRIVATE asr_common_tests asr_simulated_gpu)
 target_compile_definitions(asr-gpu-tests PRIVATE
-  ASR_GPU_COST="$<TARGET_FILE:asr-gpu-cost>" $<$<BOOL:${ASR_COUNTS_TRAFFIC}>:ASR_COUNTS_TRAFFIC>
+  ASR_GPU_COST="$<TARGET_FILE:asr-gpu-cost>" 
   ASR_PLANTED_FAULTS="$<TARGET_FILE:asr-planted-faults>" ASR_PLANTED_HANGS="$<TARGET_FILE:asr-planted-hangs>")
 asr_compile_options(asr-gpu-tests)
-add_dependencies(asr-gpu-tests asr asr-c-api-check asr-gpu-cost asr-planted-faults asr-planted-hangs)
+add_dependencies(asr-gpu-tests asr asr-c-api-check asr-planted-faults asr-planted-hangs)
+
+# The kernels once more, with a hook on each load and store: tests/simulated_gpu/traffic.h says how. Being linked first,
+# they take the place of the library's. AddressSanitizer's hooks exclude these, and g++ alone keeps every access.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT ASR_SANITIZE)
+  add_library(asr_counted_kernels OBJECT)
+  get_target_property(kernel_sources asr_kernels ASR_CUDA_SOURCES)
+  asr_cuda_sources(asr_counted_kernels counted ${kernel_sources} ${CMAKE_CURRENT_SOURCE_DIR}/understated_kernel.cu)
+  target_include_directories(asr_counted_kernels PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
+  target_link_libraries(asr_counted_kernels PRIVATE asr::kernels fmt::fmt)
+  target_compile_options(asr_counted_kernels PRIVATE -O1 -fsanitize=thread --param=tsan-instrument-func-entry-exit=0)
+
+  add_executable(asr-traffic-tests machine.cpp traffic_test.cpp)
+  target_link_libraries(asr-traffic-tests PRIVATE asr_counted_kernels asr_common_tests asr_model_workloads asr_simulated_gpu)
+  asr_compile_options(asr-traffic-tests)
+  add_dependencies(asr-gpu-tests asr-traffic-tests)
+  add_test(NAME gpu-traffic COMMAND asr-traffic-tests "[traffic]")
+  set_tests_properties(gpu-traffic PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
+endif()
 
 # What is slow only when both simulated and sanitized still runs each way alone.
 string(APPEND left_out "~[slow-when-simulated]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-both]>")
 set(gpu_areas failures interop kernels memory nccl planted-faults search shared training)
 if(NOT ASR_SANITIZE)
-  list(APPEND gpu_areas cost)  # a sanitized build cannot count loads and stores
+  list(APPEND gpu_areas cost)  # it executes no kernel
+  add_dependencies(asr-gpu-tests asr-gpu-cost)
 endif()
 foreach(area ${common_areas} ${gpu_areas})
   add_test(NAME gpu-${area} COMMAND asr-gpu-tests "[${area}]${left_out}")

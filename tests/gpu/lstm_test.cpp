@@ -49,7 +49,8 @@ TEST_CASE("An LSTM that cuDNN refuses in bf16 runs in TF32", "[kernels]") {
     Context ctx(Device::cuda(), strict(precision));
     Parameters parameters(ctx);
     const Lstm module(parameters, "lstm", 4, {6, true});
-    Weights::keep_prepared(parameters, Weights::Users::one_context, [](const std::string&) { return true; });
+    WeightAccess::keep_prepared(parameters, WeightAccess::Users::one_context,
+                                [](const std::string&) { return true; });
     return module(ctx, {cases::upload_inputs(ctx, layer)[0], Lengths(ctx, {3, 2})})
         .output.values.to_host(ctx);
   };

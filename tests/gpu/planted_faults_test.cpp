@@ -50,9 +50,7 @@ TEST_CASE("Each planted fault is caught, in code that passes without it", "[plan
       {"shared-memory-unasked", "without asking"},
       {"shared-memory-beyond-card", "could not give a kernel more shared memory"},
       {"narrow-sums", "sum a bf16 result in bf16"},
-#ifdef ASR_COUNTS_TRAFFIC
-      {"understated-bytes", "a wrong result"},
-#endif
+
       {"backward-out-of-order", "ran before cudnnRNNBackwardData_v8"}};
   for (const auto& [name, message] : faults) {
     CAPTURE(name);

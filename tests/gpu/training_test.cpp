@@ -124,8 +124,8 @@ TEST_CASE("Kept forms of the weights follow the optimiser, and any other change"
             Alphabet(U"ab")},
         1);
     model->parameters().freeze("layers.0.weight");
-    if (keeps) model->keep_prepared_weights(ctx, Weights::Users::one_context);
-    if (keeps) Weights::keep_bf16_copy(model->parameters());
+    if (keeps) model->keep_prepared_weights(ctx, WeightAccess::Users::one_context);
+    if (keeps) WeightAccess::keep_bf16_copy(model->parameters());
     return model;
   };
   std::vector<std::vector<float>> logits;
@@ -139,13 +139,13 @@ TEST_CASE("Kept forms of the weights follow the optimiser, and any other change"
       logits.push_back(scores.values.to_host(ctx));
       tape.backward(scores.values);
       optimizer.step(0.1);
-      CHECK(Weights::bf16_copy_is_current(model->parameters()));
+      CHECK(WeightAccess::bf16_copy_is_current(model->parameters()));
       if (step != 1) continue;
       for (const auto& [name, value] : model->parameters()) {
         if (name == "layers.0.weight" || name == "layers.1.feed_forward.outer.weight") value.zero(ctx);
       }
-      CHECK(Weights::bf16_copy_is_current(model->parameters()) == !keeps);
-      Weights::changed(model->parameters());
+      CHECK(WeightAccess::bf16_copy_is_current(model->parameters()) == !keeps);
+      WeightAccess::after_other_change(model->parameters());
     }
   }
   CHECK(logits[0] != logits[1]);

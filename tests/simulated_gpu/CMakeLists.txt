@@ -11,7 +11,7 @@ target_link_libraries(asr_simulated_gpu PRIVATE Boost::context ${ASR_CUDNN_LIBRA
 target_link_options(asr_simulated_gpu INTERFACE -Wl,--wrap=dlopen,--wrap=dlsym)
 target_compile_options(asr_simulated_gpu PRIVATE -fopenmp-simd)
 asr_compile_options(asr_simulated_gpu)
-set_source_files_properties(arrays.cpp ptx.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(arrays.cpp ptx.cpp traffic.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 target_sources(asr PRIVATE labelled_output.cpp)
 

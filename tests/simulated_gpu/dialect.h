@@ -15,6 +15,7 @@
 #include <cuda_runtime.h>
 
 #include <bit>
+#include <cmath>
 #include <tuple>
 
 #include "simulated_gpu/ptx.h"
@@ -36,6 +37,10 @@ inline void __syncwarp(unsigned members = ~0U, int line = __builtin_LINE()) {
 inline float __shfl_xor_sync(unsigned members, float value, int lane_mask, int line = __builtin_LINE()) {
   return asr::sim::exchange_in_warp(members, value, lane_mask, line);
 }
+
+// Nearly the same, and many times faster than the C library's on a build without FMA instructions.
+inline float fused_multiply_add(float a, float b, float c) { return static_cast<float>((double{a} * b) + c); }
+#define fmaf fused_multiply_add
 
 #define cudaLaunchKernelEx ::asr::sim::launch
 

@@ -3,7 +3,6 @@
 // NAME sound|faulty
 
 #include <cstdio>
-
 #include <numeric>
 #include <vector>
 

@@ -1,4 +1,4 @@
-// As planted_faults.cu, for the rules of tensor cores, asynchronous copies and declared costs.
+// As planted_faults.cu, for the rules of tensor cores and asynchronous copies.
 
 #include <vector>
 
@@ -7,7 +7,6 @@
 #include "cuda/product.h"
 #include "simulated_gpu/card.h"
 #include "simulated_gpu/planted_faults.h"
-#include "simulated_gpu/traffic.h"
 
 namespace asr::kernels::cuda {
 namespace {
@@ -97,14 +96,6 @@ bool launch_with_shared_memory(Gpu& gpu, std::size_t kib, bool ask) {
   return true;
 }
 
-bool understated_bytes(Gpu& gpu, bool faulty) {
-  const Tensor values = Tensor::zeros(gpu.context(), {block_size});
-  const sim::TrafficAudit audit;
-  launch_kernel(gpu, copy_kernel, {{Index{block_size} * (faulty ? 4 : 8)}, 1}, values.data(), values.data());
-  gpu.context().synchronize();
-  return audit.kernels().at(0).declared == audit.kernels().at(0).counted;
-}
-
 bool narrow_sums(Gpu& gpu, bool faulty) {
   if (faulty) cublas().cublasSetMathMode(gpu.cublas_handle(), CUBLAS_DEFAULT_MATH);
   const Tensor a = Tensor::zeros(gpu.context(), {8, 8}, DType::bf16);
@@ -140,7 +131,7 @@ Trials ptx_trials() {
            [](Gpu& gpu, bool faulty) { return launch_with_shared_memory(gpu, 49, !faulty); }},
           {"shared-memory-beyond-card",
            [](Gpu& gpu, bool faulty) { return launch_with_shared_memory(gpu, faulty ? 228 : 227, true); }},
-          {"understated-bytes", understated_bytes},
+
           {"narrow-sums", narrow_sums}};
 }
 

@@ -1,57 +1,56 @@
 #include "simulated_gpu/traffic.h"
 
+#include <algorithm>
 #include <bitset>
 #include <cstdint>
 #include <unordered_map>
+#include <utility>
 
 #include "simulated_gpu/memory.h"
 
 namespace asr::sim {
 namespace {
 
-class TouchedBytes {
+// The bytes of device memory that one kernel has read, and that it has written.
+class Touches {
  public:
-  void add(const void* address, std::size_t bytes) {
-    for (auto at = reinterpret_cast<std::uintptr_t>(address); bytes > 0; --bytes, ++at) {
-      if (at / page_bytes != latest_number_) {
-        latest_number_ = at / page_bytes;
-        latest_ = &pages_[latest_number_];
-        latest_->address = address;
-      }
-      latest_->touched[at % page_bytes] = true;
-    }
+  void add(bool is_write, const void* address, std::size_t bytes) {
+    const auto at = reinterpret_cast<std::uintptr_t>(address);
+    Slot& slot = recent_[at / page_bytes % recent_.size()];
+    if (slot.number != at / page_bytes)
+      slot = {at / page_bytes, on_device(address) ? &pages_[at / page_bytes] : nullptr};
+    if (slot.page == nullptr) return;
+    // An access that crosses a page would be misaligned, or a copy of a structure; its rest is left out.
+    const std::size_t here = std::min(bytes, page_bytes - (at % page_bytes));
+    for (std::size_t i = 0; i < here; ++i)
+      (*slot.page)[(is_write ? page_bytes : 0) + (at % page_bytes) + i] = true;
   }
 
-  std::size_t count_on_device() const {
+  std::size_t count() const {
     std::size_t total = 0;
-    for (const auto& [number, page] : pages_) total += on_device(page.address) ? page.touched.count() : 0;
+    for (const auto& [number, page] : pages_) total += page.count();
     return total;
   }
 
  private:
   static constexpr std::size_t page_bytes = 4096;
-  struct Page {
-    const void* address;
-    std::bitset<page_bytes> touched;
+  using Page = std::bitset<2 * page_bytes>;
+  struct Slot {
+    std::uintptr_t number = 0;
+    Page* page = nullptr;  // null for the host's memory
   };
 
   std::unordered_map<std::uintptr_t, Page> pages_;
-  std::uintptr_t latest_number_ = 0;
-  Page* latest_ = nullptr;
-};
-
-struct Touches {
-  TouchedBytes read;
-  TouchedBytes written;
+  std::vector<Slot> recent_ = std::vector<Slot>(4093);
 };
 
 TrafficAudit* audit = nullptr;
 thread_local Touches* touches = nullptr;  // of the kernel that this thread is running
 
-[[gnu::noinline]] void record(TouchedBytes Touches::* kind, const void* address, std::size_t bytes) {
-  Touches* const own = touches;
-  touches = nullptr;  // the containers' inline functions may be the instrumented copies
-  (own->*kind).add(address, bytes);
+void record(bool is_write, const void* address, std::size_t bytes) {
+  Touches* const own =
+      std::exchange(touches, nullptr);  // the containers' inline functions may be hooked copies
+  if (own != nullptr) own->add(is_write, address, bytes);
   touches = own;
 }
 
@@ -61,18 +60,18 @@ TrafficAudit::TrafficAudit() { audit = this; }
 TrafficAudit::~TrafficAudit() { audit = nullptr; }
 
 void TrafficAudit::observe(const char* kernel, double declared, const std::function<void()>& run) {
+  if (audit == nullptr) {
+    run();
+    return;
+  }
   Touches own;
-  if (audit != nullptr) touches = &own;
+  touches = &own;
   run();
   touches = nullptr;
-  if (audit == nullptr) return;
-  const std::size_t counted = own.read.count_on_device() + own.written.count_on_device();
-  audit->kernels_.push_back({kernel, declared, static_cast<double>(counted)});
+  audit->kernels_.push_back({kernel, declared, static_cast<double>(own.count())});
 }
 
-void count_read(const void* address, std::size_t bytes) {
-  if (touches != nullptr) record(&Touches::read, address, bytes);
-}
+void count_read(const void* address, std::size_t bytes) { record(false, address, bytes); }
 
 }  // namespace asr::sim
 
@@ -82,9 +81,7 @@ extern "C" {
 
 void __tsan_read_range(const void* address, std::size_t bytes) { asr::sim::count_read(address, bytes); }
 
-void __tsan_write_range(const void* address, std::size_t bytes) {
-  if (asr::sim::touches != nullptr) asr::sim::record(&asr::sim::Touches::written, address, bytes);
-}
+void __tsan_write_range(const void* address, std::size_t bytes) { asr::sim::record(true, address, bytes); }
 
 #define ASR_ACCESS_HOOKS(bytes)                                                       \
   void __tsan_read##bytes(const void* address) { __tsan_read_range(address, bytes); } \

@@ -1,7 +1,8 @@
 #pragma once
 
-// Counts the device memory that a kernel really touches, to check what its launch declares. The kernels are
-// compiled with -fsanitize=thread for its hooks on loads and stores; traffic.cpp stands in for its runtime.
+// Counts the device memory that a kernel really touches, to check what its launch declares. For that the
+// kernels are compiled with -fsanitize=thread for its hooks on loads and stores; traffic.cpp stands in for
+// its runtime.
 
 #include <cstddef>
 #include <functional>

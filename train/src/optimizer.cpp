@@ -40,9 +40,9 @@ bool Optimizer::step(double rate, double norm) {
       .gradient_scale = options_.clip > 0 && norm > options_.clip ? narrow(options_.clip / norm) : 1,
       .rate = narrow(rate),
       .weight_decay = narrow(options_.weight_decay),
-      .bf16_copy = Weights::bf16_copy(*parameters_).raw()};
+      .bf16_copy = WeightAccess::bf16_copy(*parameters_).raw()};
   ++steps_;
-  Weights::stepped(*parameters_);
+  WeightAccess::after_optimizer_step(*parameters_);
   if (options_.kind == OptimizerOptions::Kind::sgd) {
     launch(*ctx_, kernels::SgdUpdate{update, moments_[0].value.data(), narrow(options_.momentum)});
     return true;

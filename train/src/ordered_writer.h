@@ -11,7 +11,7 @@ namespace asr {
 /// written. The destructor waits for them all.
 class OrderedWriter {
  public:
-  /// Waits while an epoch's worth of files is unwritten, since each holds a copy of the weights.
+  /// Blocks while four writes are pending, since each holds a copy of the weights.
   void start(std::function<void()> write) {
     constexpr std::size_t most_unwritten = 4;
     wait_until_at_most(most_unwritten - 1);

@@ -84,7 +84,7 @@ void load_state(Context& ctx, const TensorFile& file, const Model& model, Optimi
 void share_state(Context& ctx, Communicator& peers, const Model& model, Optimizer& optimizer) {
   optimizer.set_steps(peers.gather_values(optimizer.steps()).front());
   copy_from_leader(ctx, peers, state_of(model, optimizer));
-  Weights::changed(model.parameters());
+  WeightAccess::after_other_change(model.parameters());
 }
 
 // File names need not be UTF-8.

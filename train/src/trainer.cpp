@@ -73,8 +73,8 @@ class Trainer {
       if (!note.empty()) observer_.note(note);
     }
     prepared_.start.reset();
-    model_.keep_prepared_weights(ctx_, Weights::Users::one_context);
-    Weights::keep_bf16_copy(model_.parameters());
+    model_.keep_prepared_weights(ctx_, WeightAccess::Users::one_context);
+    WeightAccess::keep_bf16_copy(model_.parameters());
     const std::optional<Progress> saved =
         directory_.restore(ctx_, prepared_.identity, model_, optimizer_, observer_);
     progress_ = saved.value_or(Progress());
@@ -154,6 +154,7 @@ class Trainer {
 
   // For the batches that are being loaded, the one that is being computed, and the one that replaces it.
   std::shared_ptr<PinnedBuffers> pinned_for(const BatchPlan& shares) const {
+    if (config_.micro_batches > 1) return nullptr;  // each part is padded and uploaded by itself
     return reserve_pinned(ctx_, model_.front_end(), shares, loader_depth_ + 2);
   }
 
@@ -176,7 +177,7 @@ class Trainer {
 
   // To the epoch's end or the last step, then validates. False if interrupted.
   bool train_epoch() {
-    assert(Weights::bf16_copy_is_current(model_.parameters()));
+    assert(WeightAccess::bf16_copy_is_current(model_.parameters()));
     Stopwatch clock;
     const Random random = seed_.fork("epochs").fork(progress_.epoch);
     const BatchPlan batches = plan_epoch(random);
@@ -353,7 +354,7 @@ class Trainer {
         "cause that; among equal ones, suspect its memory or its link",
         rank));
     copy_from_leader(ctx_, peers_, state_of(model_, optimizer_));
-    Weights::changed(model_.parameters());
+    WeightAccess::after_other_change(model_.parameters());
   }
 
   // False if interrupted.

@@ -39,12 +39,11 @@ std::string explain(cudaError_t status) {
     case cudaErrorCompatNotSupportedOnDevice:
       return "this GPU cannot use the cuda-compat libraries; remove them, and update the driver";
     case cudaErrorNoKernelImageForDevice:
-      return "this build has no code for the GPU; build with -DCMAKE_CUDA_ARCHITECTURES=native. CUDA 13 "
-             "needs "
-             "compute capability 7.5 or later";
+      return "this build has no code for the GPU; run scripts/build on this machine, or build with "
+             "-DCMAKE_CUDA_ARCHITECTURES=every. CUDA 13 needs compute capability 7.5 or later";
     case cudaErrorUnsupportedPtxVersion:
       return "the driver is too old to compile this build's code for the GPU; update it, or build with "
-             "-DCMAKE_CUDA_ARCHITECTURES=native";
+             "-DCMAKE_CUDA_ARCHITECTURES=every";
     case cudaErrorMemoryAllocation: return "the GPU's memory is full; see what holds it with nvidia-smi";
     case cudaErrorDevicesUnavailable: return "another process has the GPU to itself; see nvidia-smi";
     default:

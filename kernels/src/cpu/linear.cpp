@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "asr/core/units.h"
-
 #include "asr/kernels/convolution.h"
 #include "cpu/product.h"
 
@@ -107,8 +106,9 @@ void add_weight_gradient(Team& team, std::span<const Index> rows, const Operand&
 void run(Team& team, const LinearForward& args) {
   const LinearShape& shape = args.shape;
   const std::vector<Index> rows = rows_for_strips(shape);
-  // Kept forms would hold the strips beside the whole.
-  if (rows.empty() || args.weight.prepared != nullptr) {
+  // Strips are packed at each call, which a stream's or a search's few rows do not repay.
+  constexpr std::size_t few_rows = 128;
+  if (rows.empty() || (args.weight.prepared != nullptr && rows.size() < few_rows)) {
     run(team, ConvolutionForward{as_convolution(shape), args.x, args.weight, args.bias, args.y});
     return;
   }

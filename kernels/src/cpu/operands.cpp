@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "asr/core/units.h"
-
 #include "cpu/avx512_rounding.h"
 #include "cpu/multiplier.h"
 #include "cpu/rows.h"

@@ -65,8 +65,8 @@ class Layout {
   }
 
   ConvolutionGeometry geometry;
-  Placement x;
-  Placement y;
+  Placement x{};
+  Placement y{};
 
  private:
   bool stages_x_;

@@ -239,8 +239,8 @@ __global__ void __launch_bounds__(block_size)
   choices[utterance] = {outcome.symbol, cursor.frame, outcome.log_probability};
 }
 
-struct CopyWriters {
-  UpdateWriters args;
+struct CopyWhereEmitted {
+  UpdateWhereEmitted args;
 
   __device__ void operator()(const auto& frame) const {
     if (args.tokens[frame.row] >= 0)
@@ -303,9 +303,9 @@ void run(cuda::Gpu& gpu, const AdvanceCursors& args) {
       cuda::DeviceJoint(joint), args.round.cursors, args.logits, args.tokens, args.choices);
 }
 
-void run(cuda::Gpu& gpu, const UpdateWriters& args) {
+void run(cuda::Gpu& gpu, const UpdateWhereEmitted& args) {
   for_each_frame(gpu, {1, args.batch}, args.width, nullptr, {8, 4}, {{args.next, args.state}},
-                 cuda::CopyWriters{args});
+                 cuda::CopyWhereEmitted{args});
 }
 
 }  // namespace asr::kernels

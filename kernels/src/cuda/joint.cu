@@ -3,7 +3,6 @@
 #include "asr/kernels/joint.h"
 
 #include "cuda/column_sums.cuh"
-
 #include "cuda/node.cuh"
 #include "cuda/product.h"
 #include "cuda/staging.h"

@@ -9,7 +9,6 @@
 #include <array>
 
 #include "asr/core/check.h"
-
 #include "cuda/lstm_plan.h"
 
 namespace asr::kernels {

@@ -17,7 +17,6 @@ void Listener::hear(std::span<const float> samples, bool is_last) {
       is_silent_ && std::ranges::all_of(samples, [&](float sample) { return sample == first_sample_; });
 
   const SharedModel::Lease ctx = transcriber_.shared().lease();
-
   const std::vector<float> encoded = encoder_.feed(*ctx, features_.feed(samples), is_last);
   if (!encoded.empty())
     search(*ctx, Sequence::from_host(*ctx, {&encoded, 1}, transcriber_.model().encoder_width()));

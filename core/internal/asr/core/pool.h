@@ -69,4 +69,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   PoolStats stats_;
 };
 
+/// The most that a context could hold: its device's memory, or its limit. Unlike the free memory, this is the
+/// same in every run.
+std::size_t memory_capacity(Context& ctx);
+
 }  // namespace asr

@@ -22,7 +22,8 @@ std::string format_bytes(std::size_t bytes);
 /// "42.0 s", "38.7 min" or "2.1 h".
 std::string format_duration(double seconds);
 
-/// Rounds up to one of 16 lengths an octave, for 2% of padding on average. cuDNN plans each shape anew.
+/// Length bucketing: rounds up to one of 16 lengths for each doubling, for 2% of padding on average. cuDNN
+/// plans each shape anew.
 constexpr std::int64_t coarse_length(std::int64_t length) {
   return round_up<std::int64_t>(
       length, static_cast<std::int64_t>(std::bit_floor((static_cast<std::uint64_t>(length) / 16) | 1U)));

@@ -61,7 +61,7 @@ class Loader {
 
   /// Waits for the next batch, and rethrows any error in making it.
   Batch next();
-  /// Waits for the batch after that, and starts its upload. It does nothing without pinned buffers.
+  /// Prefetches the next batch to the GPU, waiting for it to load. It does nothing without pinned buffers.
   void upload_ahead(Context& ctx);
 
  private:

@@ -92,7 +92,7 @@ struct AdvanceCursors {
 };
 
 /// state = next, in the rows whose token is not -1.
-struct UpdateWriters {
+struct UpdateWhereEmitted {
   Index batch;
   Index width;
   const std::int32_t* tokens;
@@ -104,6 +104,6 @@ void run(cuda::Gpu& gpu, const ChooseClasses& args);
 void run(cuda::Gpu& gpu, const StatelessSearch& args);
 void run(cuda::Gpu& gpu, const ComputeWindow& args);
 void run(cuda::Gpu& gpu, const AdvanceCursors& args);
-void run(cuda::Gpu& gpu, const UpdateWriters& args);
+void run(cuda::Gpu& gpu, const UpdateWhereEmitted& args);
 
 }  // namespace asr::kernels

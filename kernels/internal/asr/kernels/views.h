@@ -2,8 +2,8 @@
 
 // Arrays whose element type is known only at run time. The CPU's kernels take f32; a GPU's also take bf16.
 //
-// A bf16 array is never a user's. Whatever writes one zeroes its padding, so matrix multiplications can read
-// it as it is.
+// A bf16 array is never a user's. Our kernels zero its padding, so matrix multiplications can read it as it
+// is. What cuDNN writes has junk there, and goes only to our kernels.
 
 #include "asr/core/tensor.h"
 

@@ -33,7 +33,7 @@ class SelfAttention {
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
  private:
-  friend struct Modules;
+  friend struct ModuleAccess;
 
   /// Of the queries, the keys and the values.
   struct Projections {

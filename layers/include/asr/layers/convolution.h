@@ -53,7 +53,7 @@ class Convolution {
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
  private:
-  friend struct Modules;
+  friend struct ModuleAccess;
 
   ConvolutionOptions options_;
   const Weight* weight_;

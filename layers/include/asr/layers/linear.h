@@ -17,7 +17,7 @@ class Linear {
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
  private:
-  friend struct Modules;
+  friend struct ModuleAccess;
 
   const Weight* weight_;
   const Parameter* bias_;

@@ -44,10 +44,10 @@ class Lstm {
   LstmResult operator()(Context& ctx, const Sequence& x, const LstmState& initial = {}) const;
 
  private:
-  const Weight* input_;  // it holds the prepared forms of all four
-  const Parameter* recurrent_;
-  const Parameter* bias_;
-  const Parameter* projection_ = nullptr;
+  const Weight* input_;
+  const Weight* recurrent_;
+  const Weight* bias_;
+  const Weight* projection_ = nullptr;
 };
 
 }  // namespace asr

@@ -25,7 +25,7 @@ class LayerNorm {
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
  private:
-  friend struct Modules;
+  friend struct ModuleAccess;
 
   const Parameter* scale_;
   const Parameter* shift_;
@@ -40,7 +40,7 @@ class GroupNorm {
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
  private:
-  friend struct Modules;
+  friend struct ModuleAccess;
 
   const Parameter* scale_;
   const Parameter* shift_;

@@ -68,7 +68,7 @@ class Parameters {
   const Tensor& flat_gradients() const { return gradients_; }
 
  private:
-  friend struct Weights;
+  friend struct WeightAccess;
 
   /// Copies a parameter's value into `place`, which becomes its value.
   void move_value(std::size_t index, Tensor place);

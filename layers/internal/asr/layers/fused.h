@@ -18,21 +18,21 @@
 
 namespace asr {
 
-/// A layer's result, which on a GPU is unfinished: the next pass adds its bias and zeroes its padding.
+/// The output of a linear layer or a convolution. On a GPU it is unfinished: adding its bias and masking its
+/// padding are fused into the next kernel.
 struct Branch {
   Branch(Sequence finished) : values(std::move(finished)) {}
-  Branch(Sequence unfinished, Tensor unadded)
-      : values(std::move(unfinished)), bias(std::move(unadded)), is_finished(false) {}
+  Branch(Sequence unfinished, Tensor pending_bias)
+      : values(std::move(unfinished)), bias(std::move(pending_bias)), is_finished(false) {}
 
   Sequence values;
   Tensor bias;  ///< Repeated along a frame; or undefined.
   bool is_finished = true;
 };
 
-/// What a result is for.
-enum class Use : std::uint8_t {
-  any,      ///< It is f32.
-  operand,  ///< Only a linear layer, a convolution or attention will read it, so it may be bf16.
+enum class OutputType : std::uint8_t {
+  f32,
+  matmul_input,  ///< Only a linear layer, a convolution or attention will read it, so it may be bf16.
 };
 
 struct PointwiseSteps {
@@ -42,7 +42,7 @@ struct PointwiseSteps {
   const Sequence* residual = nullptr;
   float ceiling = kernels::usual_ceiling;
   float scale = 1;
-  Use use = Use::any;
+  OutputType output_type = OutputType::f32;
 };
 
 /// residual + scale * dropout(activation(x)), in one pass over memory each way. Errors name `op`.
@@ -98,8 +98,8 @@ struct AttentionWeights {
 Sequence self_attention(Context& ctx, const Sequence& x, const AttentionWeights& projections,
                         const AttentionOptions& options, std::string_view layer);
 
-/// The public modules, for these ops.
-struct Modules {
+/// Gives the fused ops the private weights of the public modules.
+struct ModuleAccess {
   static NormWeights weights_of(const LayerNorm& norm);
   static NormWeights weights_of(const GroupNorm& norm);
   static ConvolutionWeights weights_of(Context& ctx, const Convolution& convolution);

@@ -10,7 +10,8 @@
 namespace asr {
 
 /// What a layer multiplies by: the master values, and the forms of them that kernels want. Those are made at
-/// each use, unless whoever changes the values has asked `Weights` to keep them. Copies share everything.
+/// each use, unless whoever changes the values has asked `WeightAccess` to keep them. Copies share
+/// everything.
 class Weight {
  public:
   Weight(Tensor values) : values_(std::move(values)) {}
@@ -22,7 +23,7 @@ class Weight {
 
  private:
   friend class Parameters;
-  friend struct Weights;
+  friend struct WeightAccess;
 
   struct Kept {
     std::atomic<bool> is_on = false;
@@ -35,20 +36,20 @@ class Weight {
 };
 
 /// The weight that each of a network's parameters has.
-struct Weights {
+struct WeightAccess {
   /// `Parameters::add`, for a parameter that kernels multiply by.
   static const Weight& add(Parameters& parameters, std::string name, const Shape& shape,
                            const Initializer& initializer);
 
   /// On a GPU, moves the last `count` parameters into one array, so that one matrix multiplication can take
-  /// them.
+  /// them. Tensors that the source already holds on that GPU stay where they are.
   static void place_side_by_side(Parameters& parameters, std::size_t count);
 
   enum class Users : std::uint8_t { one_context, several_contexts };
 
   /// Keeps the prepared forms of the parameters that `wanted` picks by name. In f32 on the CPU, that doubles
-  /// their memory. From then on, only an optimiser may change the values without a call of `changed`.
-  /// Thread-safe.
+  /// their memory. From then on, only an optimiser may change the values without a call of
+  /// `after_other_change`. Thread-safe.
   static void keep_prepared(const Parameters& parameters, Users users,
                             FunctionRef<bool(const std::string&)> wanted);
 
@@ -60,9 +61,9 @@ struct Weights {
   static bool bf16_copy_is_current(const Parameters& parameters);
 
   /// After an optimiser's step, which has updated any bf16 copy.
-  static void stepped(const Parameters& parameters);
+  static void after_optimizer_step(const Parameters& parameters);
   /// After any other change of the values.
-  static void changed(const Parameters& parameters);
+  static void after_other_change(const Parameters& parameters);
 };
 
 }  // namespace asr

@@ -31,9 +31,9 @@ class Model {
   Parameters& parameters() { return parameters_; }
   const Parameters& parameters() const { return parameters_; }
 
-  /// Keeps those that pay for their memory: on a GPU all, and on the CPU those that a transducer's search
-  /// multiplies by at every label.
-  void keep_prepared_weights(const Context& ctx, Weights::Users users) const;
+  /// Keeps those that pay for their memory: all on a GPU with room to spare, and otherwise those that a
+  /// transducer's search multiplies by at every label.
+  void keep_prepared_weights(Context& ctx, WeightAccess::Users users) const;
 
   Index output_frames(Index samples) const;
   double output_frame_seconds() const;

@@ -35,7 +35,7 @@ class Network {
  private:
   class Layer;
 
-  Use output_use(std::size_t layer) const;
+  OutputType output_type_of(std::size_t layer) const;
 
   std::vector<std::shared_ptr<const Layer>> layers_;
   Index output_width_;

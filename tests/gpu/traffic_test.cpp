@@ -1,0 +1,72 @@
+// The ledger is only as true as the bytes that each launch declares. Here the kernels count what they touch.
+
+#include "simulated_gpu/traffic.h"
+
+#include "cases/catalog.h"
+#include "gpu/understated_kernel.h"
+#include "model_workloads.h"
+#include "support/catch.h"
+
+namespace asr::test {
+
+namespace {
+
+// Declarations leave out lengths, labels and some rows of weights, which matter only to small launches.
+bool agrees(const sim::KernelTraffic& launch) {
+  return std::abs(launch.declared - launch.counted) <= (0.1 * launch.counted) + 16384;
+}
+
+void check_traffic(const sim::TrafficAudit& audit) {
+  double declared = 0;
+  double counted = 0;
+  for (const sim::KernelTraffic& launch : audit.kernels()) {
+    CAPTURE(launch.kernel, launch.declared, launch.counted);
+    // This one skips the nodes that almost no path visits, which its launch cannot know.
+    if (launch.kernel.find("DifferentiateNodes") != std::string::npos && launch.counted < launch.declared) {
+      CHECK(launch.counted > 0.6 * launch.declared);
+      continue;
+    }
+    CHECK(agrees(launch));
+    declared += launch.declared;
+    counted += launch.counted;
+  }
+  CHECK(counted > 1e6);
+  CHECK(std::abs(declared / counted - 1) < 0.02);
+}
+
+}  // namespace
+
+TEST_CASE("The workloads' kernels move the bytes that they declare", "[traffic]") {
+  for (const bench::ModelWorkload& workload : bench::model_workloads()) {
+    CAPTURE(workload.name);
+    Context ctx(Device::cuda(), {.precision = Precision::bf16});
+    const sim::TrafficAudit audit;
+    workload.run(ctx, {.small = true, .miniature = true, .rounds = 0, .lap = [&] { ctx.synchronize(); }});
+    check_traffic(audit);
+  }
+}
+
+TEST_CASE("The kernels that no workload runs move the bytes that they declare", "[traffic]") {
+  const cases::Frames lengths(4, 64);
+  const cases::TransducerSize lattices{lengths, cases::random_labels(4, 40, 96), 96};
+  Context ctx(Device::cuda(), {.precision = Precision::f32});
+  const sim::TrafficAudit audit;
+  for (const cases::Case& each :
+       {cases::glu(lengths, 256), cases::rotary(lengths, 256), cases::layer_norm(lengths, 256),
+        cases::log_softmax(lengths, 256), cases::stack_frames(lengths, 256),
+        cases::group_norm(lengths, 256, 4), cases::attention({lengths, 2, 64}),
+        cases::plain_transducer(lattices), cases::joint_sum(lattices), cases::sgd(1 << 16)})
+    CHECK(cases::check(ctx, each, 0).empty());
+  check_traffic(audit);
+}
+
+TEST_CASE("A kernel that declares its reads but not its writes is caught", "[traffic]") {
+  Context ctx(Device::cuda());
+  const sim::TrafficAudit audit;
+  run_understated_kernel(ctx, 1 << 16);
+  REQUIRE(audit.kernels().size() == 1);
+  CHECK(audit.kernels()[0].counted == 8 << 16);
+  CHECK_FALSE(agrees(audit.kernels()[0]));
+}
+
+}  // namespace asr::test
