@@ -15,12 +15,12 @@ TEST_CASE("Full-size workloads keep to their budgets", "[cost]") {
     long launches;
     double tensor_core_share;
   };
-  for (const Budget& budget : {Budget{"wav2vec2-step", 35, 99, 400, 0.99},
-                               {"conformer-step", 40, 99, 900, 0.99},
-                               {"ds2-step", 99, 99, 999, 0.99},
-                               {"rnnt-loss", 99, 99, 999, 0.99},
-                               {"wav2vec2-decode", 99, 99, 999, 0.99},
-                               {"transducer-decode", 99, 99, 999, 0.9}}) {
+  for (const Budget& budget : {Budget{"wav2vec2-step", 35, 5.4, 400, 0.99},
+                               {"conformer-step", 40, 6.5, 900, 0.99},
+                               {"ds2-step", 31, 8.7, 150, 0.99},
+                               {"rnnt-loss", 20, 0.3, 375, 0.99},
+                               {"wav2vec2-decode", 46, 4.8, 170, 0.99},
+                               {"transducer-decode", 2, 0.11, 100, 0.93}}) {
     CAPTURE(budget.name);
     const Outcome outcome = Program({budget.name}, "", -1, ASR_GPU_COST).wait();
     REQUIRE(outcome.status == 0);

@@ -11,17 +11,15 @@ TEST_CASE("A step keeps to its budget of launches, transfers and bytes", "[train
     long launches;
     long transfers;
     long copied_kib;
-    long uploaded_kib;  // beside the features: lengths, labels, rotary tables
   };
-  for (const Budget& budget : {Budget{"ds2-small", 112, 45, 8550, 1},
-                               {"rnnt-small", 177, 69, 8585, 1},
-                               {"conformer-small", 750, 170, 1219, 14}}) {
+  for (const Budget& budget :
+       {Budget{"ds2-small", 82, 28, 8300}, {"rnnt-small", 130, 44, 8320}, {"conformer-small", 245, 16, 1}}) {
     CAPTURE(budget.preset);
     Project project;
     const std::string text = "ab";
     project.folder.write("clip.wav", wav_bytes(speak(text)));
-    project.config.train = project.config.dev = {
-        project.folder.write("two.csv", "wav_filename,transcript\nclip.wav,ab\nclip.wav,ba\n")};
+    project.config.train = project.config.dev = {project.folder.write(
+        "three.csv", "wav_filename,transcript\nclip.wav,ab\nclip.wav,ba\nclip.wav,ab\n")};
     project.config.arch = budget.preset;
     project.config.batch_size = 1;
     project.config.epochs = 1;
@@ -29,7 +27,7 @@ TEST_CASE("A step keeps to its budget of launches, transfers and bytes", "[train
     std::vector<sim::Counters> counts;
     project.after_step = [&] { counts.push_back(sim::counters()); };
     project.run();
-    REQUIRE(counts.size() == 2);
+    REQUIRE(counts.size() == 3);  // the second step uploads the third one's features
     const auto spent = [&](long sim::Counters::* counter) { return counts[1].*counter - counts[0].*counter; };
 
     CHECK(spent(&sim::Counters::host_waits) == 1);
@@ -37,8 +35,8 @@ TEST_CASE("A step keeps to its budget of launches, transfers and bytes", "[train
     CHECK(spent(&sim::Counters::transfers) <= budget.transfers);
     CHECK(spent(&sim::Counters::copied_bytes) <= budget.copied_kib * 1024);
     const long feature_bytes = std::ssize(speak(text)) / 160 * 80 * 4;
-    CHECK(spent(&sim::Counters::uploaded_bytes) <= feature_bytes + (budget.uploaded_kib * 1024));
-    CHECK(spent(&sim::Counters::downloaded_bytes) <= 16);  // losses and a norm
+    CHECK(spent(&sim::Counters::uploaded_bytes) <= feature_bytes + 1024);  // and lengths and labels
+    CHECK(spent(&sim::Counters::downloaded_bytes) <= 16);                  // losses and a norm
   }
 }
 

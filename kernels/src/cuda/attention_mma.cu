@@ -48,17 +48,21 @@ struct Pairs {
     });
   }
 
-  // Adds the scores' gradients to those of the relative scores, with all loads before any store.
+  // Adds the scores' gradients to those of the relative scores. Eight loads come before their stores; more
+  // would spill registers.
   template <int N>
   __device__ __forceinline__ void add_to_relative(Fragments<N> slopes, float* drelative) const {
-    const auto for_each_relative = [&](auto body) {
-      for_each_fragment<N>([&](int j, int side, int i) {
-        const Index offset = block.relative_offset(op, query(j, side, i), key(j, side, i));
-        if (offset >= 0) body(slopes[j][(2 * side) + i], drelative[offset]);
-      });
-    };
-    for_each_relative([&](float& slope, float earlier) { slope = fmaf(slope, op.scale, earlier); });
-    for_each_relative([](float sum, float& gradient) { gradient = sum; });
+#pragma unroll
+    for (int first = 0; first < N / 8; first += 2) {
+      const auto for_each_relative = [&](auto body) {
+        for_each_fragment<16>([&](int j, int side, int i) {
+          const Index offset = block.relative_offset(op, query(first + j, side, i), key(first + j, side, i));
+          if (offset >= 0) body(slopes[first + j][(2 * side) + i], drelative[offset]);
+        });
+      };
+      for_each_relative([&](float& slope, float earlier) { slope = fmaf(slope, op.scale, earlier); });
+      for_each_relative([](float sum, float& gradient) { gradient = sum; });
+    }
   }
 
   // Zeroes what dropout drops. In either layout a thread holds both keys of each hash.
