@@ -18,18 +18,20 @@ Doubles attention_weights(const AttentionSize& size, const std::vector<Doubles>&
                           const double* q, const double* first_key) {
   const Index position = query + size.query_offset;
   const Index keys = key_lengths_of(size)[task / size.heads];
-  Doubles weights(size.causal ? std::min(keys, position + 1) : keys);
-  for (Index key = 0; key < std::ssize(weights); ++key) {
-    weights[key] =
-        std::inner_product(q, q + size.head_size, first_key + (key * size.heads * size.head_size), 0.0);
+  // In doubles, scores of thousands would round away a finite difference's step.
+  std::vector<long double> scores(size.causal ? std::min(keys, position + 1) : keys);
+  for (Index key = 0; key < std::ssize(scores); ++key) {
+    const double* k = first_key + (key * size.heads * size.head_size);
+    for (Index i = 0; i < size.head_size; ++i) scores[key] += static_cast<long double>(q[i]) * k[i];
     const Index column = key - position + (size.relative_span / 3);
     if (column >= 0 && column < size.relative_span)
-      weights[key] +=
-          in[3][(((task * std::ranges::max(size.lengths)) + query) * size.relative_span) + column];
-    weights[key] *= size.scale ? *size.scale : 1 / std::sqrt(size.head_size);
+      scores[key] += in[3][(((task * std::ranges::max(size.lengths)) + query) * size.relative_span) + column];
+    scores[key] *= size.scale ? *size.scale : 1 / std::sqrt(size.head_size);
   }
-  const double largest = weights.empty() ? 0 : std::ranges::max(weights);
-  for (double& weight : weights) weight = std::exp(weight - largest);
+  const long double largest = scores.empty() ? 0 : std::ranges::max(scores);
+  Doubles weights(scores.size());
+  std::ranges::transform(scores, weights.begin(),
+                         [&](long double score) { return std::exp(static_cast<double>(score - largest)); });
   const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (double& weight : weights) weight /= sum;
   return weights;

@@ -135,7 +135,8 @@ Case first_convolutions(const ConvolutionSize& first, const ConvolutionOptions& 
   for (Input& input : inputs)
     input.differentiable = !frozen_group_norm && (input.name == "weight" || input.name == "bias");
   if (frozen_group_norm) {
-    for (float& value : inputs[0].values) value += 10;  // where a one-pass variance loses digits
+    // An offset at which a one-pass variance loses digits. Sixteenths stay exact there in bf16.
+    for (float& value : inputs[0].values) value = 10 + (std::round(16 * value) / 16);
   }
   inputs.push_back(
       random_weight("second weight", {second.outputs, then.time.kernel, then.band.kernel, first.outputs}));
