@@ -1,4 +1,4 @@
-"""Reads each CUDA kernel's registers, occupancy and instructions from a build's machine code. It needs no GPU.
+"""Reads each CUDA kernel's registers, occupancy and instructions from a build. It needs no GPU.
 
 It runs cuobjdump and nvdisasm, from the CUDA toolkit or pip's nvidia-cuda-cuobjdump and nvidia-cuda-nvdisasm.
 The occupancy is what the registers allow. Shared memory, which each launch sizes, may allow less.
@@ -77,7 +77,9 @@ def kernels_of(archive: Path, architecture: int) -> list[Kernel]:
 
     usage = {
         symbol: (int(registers), int(stack))
-        for symbol, registers, stack in re.findall(r"Function (\S+):\s+REG:(\d+) STACK:(\d+)", dump("-res-usage"))
+        for symbol, registers, stack in re.findall(
+            r"Function (\S+):\s+REG:(\d+) STACK:(\d+)", dump("-res-usage")
+        )
     }
     kernels = []
     for listing in dump("-sass").split("Function : ")[1:]:
@@ -117,12 +119,14 @@ def main() -> None:
     parser.add_argument(
         "--check-attention",
         action="store_true",
-        help="fail unless each attention kernel for tensor cores has HMMA, LDSM and LDGSTS in its loop, and no spills",
+        help="fail unless tensor-core attention has HMMA, LDSM and LDGSTS in its loop, and no spills",
     )
     args = parser.parse_args()
     kernels = kernels_of(args.build / "kernels" / "libasr_kernels.a", args.architecture)
     if not kernels:
-        parser.error(f"{args.build} has no such code: run scripts/build -DCMAKE_CUDA_ARCHITECTURES={args.architecture}")
+        parser.error(
+            f"{args.build} has no such code: run scripts/build -DCMAKE_CUDA_ARCHITECTURES={args.architecture}"
+        )
     if not args.check_attention:
         print_table(kernels, args.architecture)
     elif not check_attention(kernels):

@@ -17,6 +17,10 @@ function(asr_compile_options target)
     target_compile_options(${target} PRIVATE
       "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address;-fsanitize=undefined;-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+    # Optimising instrumented code takes longer than running it, except where the arithmetic is.
+    if(NOT target MATCHES "^asr_(core|kernels|data|decoder|cases|simulated_gpu)$")
+      target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+    endif()
     target_link_options(${target} PUBLIC -fsanitize=address,undefined)
   endif()
   if(ASR_FUZZ)

@@ -2,8 +2,7 @@
 // instructions. tests/tensor_cores_test.sh builds it.
 
 #include <cstdio>
-#include <cute/atom/copy_atom.hpp>
-#include <cute/atom/mma_atom.hpp>
+#include <cute/tensor.hpp>
 
 #include "simulated_gpu/fragments.h"
 

@@ -4,7 +4,7 @@ add_executable(asr-gpu-tests
   training_test.cpp)
 target_link_libraries(asr-gpu-tests PRIVATE asr_common_tests asr_simulated_gpu)
 target_compile_definitions(asr-gpu-tests PRIVATE
-  ASR_GPU_COST="$<TARGET_FILE:asr-gpu-cost>" 
+  ASR_GPU_COST="$<TARGET_FILE:asr-gpu-cost>"
   ASR_PLANTED_FAULTS="$<TARGET_FILE:asr-planted-faults>" ASR_PLANTED_HANGS="$<TARGET_FILE:asr-planted-hangs>")
 asr_compile_options(asr-gpu-tests)
 add_dependencies(asr-gpu-tests asr asr-c-api-check asr-planted-faults asr-planted-hangs)

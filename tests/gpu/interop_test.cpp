@@ -84,7 +84,7 @@ TEST_CASE("A thread that has selected no GPU uses cuda:1 without opening cuda:0"
 
 TEST_CASE("A loss on the CPU does not initialise CUDA, even if the driver is loaded", "[interop]") {
   sim::driver() = {.loaded = GENERATE(true, false)};
-  const std::array<float, 2> logits{};
+  const std::array<float, 4> logits{};  // the transducer has two nodes
   float loss = 0;
   const asr_batch batch = tiny_batch(logits.data(), &loss);
   CHECK(asr_ctc_loss(context_on("cpu").get(), &batch) == ASR_OK);

@@ -13,7 +13,9 @@ target_compile_options(asr_simulated_gpu PRIVATE -fopenmp-simd)
 asr_compile_options(asr_simulated_gpu)
 set_source_files_properties(arrays.cpp ptx.cpp traffic.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
+# Apart from the program's own sources, which a compiler cache can then share with the plain build.
 target_sources(asr PRIVATE labelled_output.cpp)
+set_source_files_properties(labelled_output.cpp TARGET_DIRECTORY asr PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Commits the fault that its argument names.
 add_executable(asr-planted-faults)
