@@ -6,6 +6,7 @@
 
 namespace asr::app {
 
+// NOLINTNEXTLINE(misc-no-recursion): asr deepspeech runs native commands, never itself
 int run_command(std::span<const std::string> arguments) {
   // Its flags are spelt in ways that no other subcommand's are.
   if (!arguments.empty() && arguments[0] == "deepspeech") return run_as_deepspeech(arguments.subspan(1));

@@ -52,6 +52,8 @@ void check_later_stages(const Flags& flags) {
     throw UsageError("--load_evaluate best needs --dev_files to tell the best by");
 }
 
+// NOLINTBEGIN(misc-no-recursion): the native commands that it runs never run it
+
 // Its messages speak of the native command.
 int train(const Flags& flags, const fs::path& run) {
   const Words command = plan_training(flags, run);
@@ -119,5 +121,7 @@ int run_as_deepspeech(std::span<const std::string> arguments) {
     return 2;
   }
 }
+
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace asr::app

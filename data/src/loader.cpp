@@ -96,7 +96,7 @@ void Loader::upload_ahead(Context& ctx) {
 
 void Loader::start_next() {
   if (waiting_.empty()) return;
-  ahead_.push_back(
+  ahead_.emplace_back(
       std::async(std::launch::async, [this, examples = std::span(waiting_.front()), number = started_++] {
         if (priority_ == Priority::low) setpriority(PRIO_PROCESS, gettid(), PRIO_MAX - 1);
         std::vector<std::vector<float>> batch;

@@ -89,7 +89,7 @@ TransformerBlock::TransformerBlock(Parameters& parameters, const std::string& na
 }
 
 Sequence TransformerBlock::operator()(Context& ctx, const Sequence& input) const {
-  const Sequence x = spec_.pre_norm ? pre_norm_branches(ctx, input) : post_norm_branches(ctx, input);
+  Sequence x = spec_.pre_norm ? pre_norm_branches(ctx, input) : post_norm_branches(ctx, input);
   if (!adapter_) return x;
   const Sequence normalized =
       normalize(ctx, adapter_->norm, x, {.after = {.output_type = OutputType::matmul_input}}).output;

@@ -39,6 +39,9 @@ void for_each_variant(const std::function<void()>& body) {
     const FittedCard card({.reverse = reverse});
     CAPTURE(reverse);
     body();
+#ifdef __SANITIZE_ADDRESS__
+    break;  // the threads touch the same memory in either order
+#endif
   }
 }
 

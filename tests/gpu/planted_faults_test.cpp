@@ -77,7 +77,8 @@ TEST_CASE("Swapped LSTM gates fail the kernel's case, and the self-test", "[plan
     CHECK(check(ctx, cases::lstm({{4, 2}, 3, {5}}), 1).starts_with("output 0") == (swapped == 1));
   }
   const Variable card("ASR_SIMULATED_GPU", "swap_gates=1");
-  const Outcome outcome = run_asr({"doctor", "--self-test", "--device", "cuda"});
+  const Outcome outcome = run_asr({"doctor", "--self-test", "--device", "cuda", "--group", "conv1d",
+                                   "--group", "lstm", "--group", "sgd"});
   CHECK(outcome.status == 1);
   CHECK(outcome.out == Mentions{"FAULT lstm", "\n      conv1d", "\n      sgd"});
 }

@@ -101,7 +101,7 @@ TEST_CASE("Greedy search with an LSTM predictor finds the CPU's path, and waits 
   const long waits = check_search(transducer_with(recurrent_layers),
                                   [&](const Path& path) { fewest_rounds = std::ssize(path); });
   CHECK(waits >= (fewest_rounds + 15) / 16);
-  CHECK(waits <= (fewest_rounds + 9 + 15) / 16 + 1);
+  CHECK(waits <= ((fewest_rounds + 9 + 15) / 16) + 1);
 }
 
 TEST_CASE("Scores that are NaN fail each search on the GPU", "[search]") {

@@ -31,7 +31,7 @@ void check_traffic(const sim::TrafficAudit& audit) {
     counted += launch.counted;
   }
   CHECK(counted > 1e6);
-  CHECK(std::abs(declared / counted - 1) < 0.02);
+  CHECK(std::abs((declared / counted) - 1) < 0.02);
 }
 
 }  // namespace

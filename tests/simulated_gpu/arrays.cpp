@@ -94,13 +94,13 @@ constexpr std::size_t tile_columns = 6;
 using Lanes = double __attribute__((vector_size(32), aligned(8)));
 
 // sums [tile_columns, tile_rows] = a [depth, tile_rows] times the columns of b.
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(__clang__)  // which cannot combine the two
 [[gnu::target_clones("fma", "default")]]
 #endif
 [[gnu::no_sanitize("address", "undefined")]] void
 multiply_tile(const double* a, const double* const* b, std::size_t depth, double* sums) {
-  Lanes tile[tile_columns]
-            [2]{};  // NOLINT(modernize-avoid-c-arrays): std::array would lose the vector's attributes
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): std::array would lose the vector's attributes
+  Lanes tile[tile_columns][2]{};
   for (std::size_t i = 0; i < depth; ++i, a += tile_rows) {
 #pragma GCC unroll 6
     for (std::size_t column = 0; column < tile_columns; ++column) {
@@ -111,10 +111,19 @@ multiply_tile(const double* a, const double* const* b, std::size_t depth, double
   std::memcpy(sums, tile, sizeof tile);
 }
 
+constexpr std::size_t deepest = 256;
+
+void pack_panels(const double* a, std::size_t stride, std::size_t rows, std::size_t depth, double* panels) {
+  for (std::size_t i = 0; i < depth; ++i) {
+    for (std::size_t row = 0; row < rows; row += tile_rows)
+      std::copy_n(a + (i * stride) + row, std::min(tile_rows, rows - row),
+                  panels + (row * deepest) + (i * tile_rows));
+  }
+}
+
 }  // namespace
 
 Doubles multiply(const Doubles& a, const Doubles& b, std::size_t m, std::size_t n, std::size_t k) {
-  constexpr std::size_t deepest = 256;
   constexpr std::size_t tallest = 16 * tile_rows;
   Doubles c(m * n);
   Doubles panels(deepest * tallest);  // [tallest / tile_rows, deepest, tile_rows]
@@ -122,11 +131,7 @@ Doubles multiply(const Doubles& a, const Doubles& b, std::size_t m, std::size_t 
     const std::size_t depth = std::min(deepest, k - front);
     for (std::size_t top = 0; top < m; top += tallest) {
       const std::size_t rows = std::min(tallest, m - top);
-      for (std::size_t i = 0; i < depth; ++i) {
-        for (std::size_t row = 0; row < rows; row += tile_rows)
-          std::copy_n(&a[((front + i) * m) + top + row], std::min(tile_rows, rows - row),
-                      &panels[(row * deepest) + (i * tile_rows)]);
-      }
+      pack_panels(&a[(front * m) + top], m, rows, depth, panels.data());
       for (std::size_t left = 0; left < n; left += tile_columns) {
         std::array<const double*, tile_columns> columns{};
         for (std::size_t j = 0; j < tile_columns; ++j)

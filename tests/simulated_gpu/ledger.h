@@ -43,15 +43,15 @@ void charge(const Work& work);
 /// While one lives, work is charged but not executed, device memory takes no room, and downloads give zeros.
 class DryRun {
  public:
-  DryRun() { is_on_ = true; }
+  DryRun() { on = true; }
   DryRun(const DryRun&) = delete;
   DryRun& operator=(const DryRun&) = delete;
-  ~DryRun() { is_on_ = false; }
+  ~DryRun() { on = false; }
 
-  static bool is_on() { return is_on_; }
+  static bool is_on() { return on; }
 
  private:
-  static inline bool is_on_ = false;
+  static inline bool on = false;
 };
 
 }  // namespace asr::sim

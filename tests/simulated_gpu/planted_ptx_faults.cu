@@ -68,10 +68,10 @@ bool tile_product(Gpu& gpu, Slip slip) {
   const auto element = [](int row, int column) {
     return static_cast<float>(((row * 7) + (column * 3)) % 11);
   };
-  std::vector<BFloat16> a;
+  std::vector<BFloat16> a(std::size_t{17} * product_stride);
   std::vector<float> expected(std::size_t{16} * 8);
   for (int i = 0; i < 17 * product_stride; ++i)
-    a.push_back(BFloat16::from(element(i / product_stride, i % product_stride)));
+    a[i] = BFloat16::from(element(i / product_stride, i % product_stride));
   for (int i = 0; i < 16 * 8 * product_depth; ++i)
     expected[i / product_depth] +=
         element(i / product_depth / 8, i % product_depth) * element(i / product_depth % 8, i % product_depth);

@@ -16,7 +16,7 @@ class OrderedWriter {
     constexpr std::size_t most_unwritten = 4;
     wait_until_at_most(most_unwritten - 1);
     std::shared_future<void> latest = writes_.empty() ? std::shared_future<void>() : writes_.back();
-    writes_.push_back(
+    writes_.emplace_back(
         std::async(std::launch::async, [earlier = std::move(latest), write = std::move(write)]() mutable {
           // The future outlives the write, and must not keep its data or the chain before it.
           const std::function<void()> own = std::exchange(write, {});

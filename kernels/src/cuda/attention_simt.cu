@@ -126,6 +126,8 @@ struct AttentionGradients {
 };
 
 // With p the weights, a score's gradient is p * (dropout(dy . v) - dy . y).
+// NOLINTBEGIN(readability-function-cognitive-complexity): most of its conditions are on the template
+// parameter
 template <bool owns_keys>
 __global__ void __launch_bounds__(block_size, 1)
     attend_backward_kernel(DeviceAttention op, AttentionInputs inputs, AttentionGradients gradients) {
@@ -163,6 +165,8 @@ __global__ void __launch_bounds__(block_size, 1)
   (owns_keys ? keys : queries).add_to(gradients.downed, block.first, owned_sums);
   if (owns_keys) keys.add_to(gradients.dvalues, block.first, value_sums);
 }
+
+// NOLINTEND(readability-function-cognitive-complexity)
 
 Launch f32_launch(const Attention& op, const Frames& owned, const Cost& cost) {
   return {cost,

@@ -46,8 +46,8 @@ __device__ Pack<N> sum_along_y(Pack<N> own) {
 }
 
 /// Blocks along the rows: with those across, enough to fill any card, but four rows or more for each thread.
-inline unsigned row_shares(Index rows, unsigned rows_at_once, unsigned blocks_across, Index blocks = 1056) {
-  return std::min(blocks_for(blocks, blocks_across), blocks_for(rows, Index{4} * rows_at_once));
+inline unsigned row_shares(Index rows, unsigned rows_at_once, unsigned blocks_across, Index count = 1056) {
+  return std::min(blocks_for(count, blocks_across), blocks_for(rows, Index{4} * rows_at_once));
 }
 
 // Block (x, y) takes a warp's width of packs, in the y-th share of the rows. partial: [K, gridDim.y, width],
@@ -73,10 +73,11 @@ __global__ void __launch_bounds__(block_size, 3)
   for (int k = 0; k < K; ++k) {
     const Pack<N> total = sum_along_y(sums[k]);
     if (threadIdx.y != 0 || column >= width) continue;
-    Index offset = (((Index{k} * gridDim.y) + blockIdx.y) * width) + column;
-    if constexpr (requires { terms.place_of_sum(k, blockIdx.y, width, Place<N>{}); })
-      offset = terms.place_of_sum(k, blockIdx.y, width, Place<N>{column});
-    Place<N>{offset}.store(partial, total);
+    if constexpr (requires { terms.place_of_sum(k, blockIdx.y, width, Place<N>{}); }) {
+      Place<N>{terms.place_of_sum(k, blockIdx.y, width, Place<N>{column})}.store(partial, total);
+    } else {
+      Place<N>{(((Index{k} * gridDim.y) + blockIdx.y) * width) + column}.store(partial, total);
+    }
   }
 }
 

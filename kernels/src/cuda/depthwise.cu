@@ -297,7 +297,7 @@ void run(cuda::Gpu& gpu, const DepthwiseBackward& args) {
                                     {bytes_of(args.dy), 0, written + static_cast<Index>(partial.bytes())});
   with_padded_taps(args.op, [&]<int Taps>(std::integral_constant<int, Taps>) {
     launch_kernel(gpu, depthwise_backward_kernel<Taps>,
-                  depthwise_launch(args.op, shape.input, 2, bytes, 2 * (depthwise_side + Taps)),
+                  depthwise_launch(args.op, shape.input, 2, bytes, Index{2} * (depthwise_side + Taps)),
                   DeviceDepthwise(args.op), args.dy, args.dx, partial.data());
   });
   submit_sums(gpu,

@@ -114,6 +114,7 @@ struct NormGradients {
 
 // With n the normalised sum, and g the gradient of n: dsum += inverse * (g - mean(g) - n * mean(g * n)).
 // partial: [3, gridDim.x, width], of the bias, the scale and the shift.
+// NOLINTBEGIN(readability-function-cognitive-complexity): each optional array is one condition
 __global__ void __launch_bounds__(block_size, 2)
     fused_norm_backward_kernel(DeviceNorm op, NormGradients arrays, float* partial) {
   std::array<NormPack, 3> sums{};
@@ -164,6 +165,8 @@ __global__ void __launch_bounds__(block_size, 2)
       Place<norm_lanes>{(((Index{k} * gridDim.x) + blockIdx.x) * op.width) + column}.store(partial, total);
   }
 }
+
+// NOLINTEND(readability-function-cognitive-complexity)
 
 dim3 norm_block(Index width) {
   const unsigned threads = blocks_for(width, Index{warp_size} * norm_lanes) * warp_size;

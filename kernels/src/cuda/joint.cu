@@ -56,6 +56,8 @@ void compute_nodes(const Gpu& gpu, const JointInputs& inputs, NodeTile tile, Out
 
 // Adds to each frame's or position's gradient that of its nodes in the tile, through the activation. A block
 // takes a warp's width of packs in one row at a time, and its warps share that row's nodes.
+// NOLINTBEGIN(readability-function-cognitive-complexity): most of its conditions are on the template
+// parameter
 template <int N, bool by_frame>
 __global__ void __launch_bounds__(block_size, 3)
     sum_nodes_kernel(JointInputs inputs, NodeTile tile, InputView dvalues, float* dinput) {
@@ -70,12 +72,10 @@ __global__ void __launch_bounds__(block_size, 3)
     const Index utterance = static_cast<unsigned>(row) / rows;
     const Index own = static_cast<unsigned>(row) % rows;
     if (by_frame ? own >= lattices.frames[utterance] : own > lattices.counts[utterance]) continue;
-    Index begin = utterance == first.utterance ? first.time : 0;
-    Index end = utterance == last.utterance ? last.time + 1 : lattices.frames[utterance];
-    if constexpr (by_frame) {
-      begin = lattices.start(utterance, own);
-      end = begin + lattices.widths[utterance];
-    }
+    const Index first_time = utterance == first.utterance ? first.time : 0;
+    const Index end_time = utterance == last.utterance ? last.time + 1 : lattices.frames[utterance];
+    const Index begin = by_frame ? lattices.start(utterance, own) : first_time;
+    const Index end = by_frame ? begin + lattices.widths[utterance] : end_time;
     Pack<N> sum{};
     for (Index other = begin + threadIdx.y; other < end && column.offset < inputs.width;
          other += rows_in_flight) {
@@ -91,6 +91,8 @@ __global__ void __launch_bounds__(block_size, 3)
     if (threadIdx.y == 0 && column.offset < inputs.width) column.add(dinput + (row * inputs.width), sum);
   }
 }
+
+// NOLINTEND(readability-function-cognitive-complexity)
 
 template <bool by_frame>
 void add_input_gradient(const Gpu& gpu, const JointInputs& inputs, NodeTile tile, InputView dvalues,

@@ -67,7 +67,8 @@ class SharedTile {
   __device__ explicit SharedTile(int index) : data_(shared_memory<char>() + (Index{index} * bytes)) {}
 
   __device__ char* chunk(int row, int index) const {
-    return data_ + (row * D * 2) + ((index ^ (row % 8)) * 16);
+    const int offset = (row * D * 2) + ((index ^ (row % 8)) * 16);
+    return data_ + offset;
   }
 
   /// Starts to copy 64 rows from `first` on. What lies beyond the rows or their columns becomes zeros.
@@ -81,7 +82,7 @@ class SharedTile {
       const int row = top + (static_cast<int>(threadIdx.x) / chunks);
       const bool real = first + row < rows.count && columns > 0;
       ptx::copy_async(chunk(row, index),
-                      rows.data + (real ? (Index{first + row} * rows.stride) + Index{8 * index} : 0),
+                      rows.data + (real ? (Index{first + row} * rows.stride) + (Index{8} * index) : 0),
                       real ? 2 * columns : 0);
     }
   }

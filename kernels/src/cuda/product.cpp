@@ -28,6 +28,7 @@ void multiply(const Gpu& gpu, const Matrix& a, const Matrix& b, OutputView c) {
   gemm(gpu, gpu.precision() == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, a, b, c);
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): cuBLAS writes through it
 void multiply_unrounded(const Gpu& gpu, const Matrix& a, const Matrix& b, float* c) {
   gemm(gpu, CUBLAS_COMPUTE_32F, a, b, c);
 }
