@@ -194,6 +194,20 @@ TEST_CASE("Conformers learn with CTC and as transducers", "[wav2vec2][slow-when-
   }
 }
 
+TEST_CASE("Decoding a convolution with its norm and activation holds only two large tensors", "[wav2vec2]") {
+  for (const std::string norm : {"norm = true", "norm = true, norm_groups = 64"}) {
+    Context ctx;
+    const Architecture architecture = Architecture::parse(
+        "features.bands = 1\nlayer = [{type = 'conv1d', channels = 64, kernel = 1, activation = 'gelu', " +
+            norm + "}]",
+        "test");
+    const Model model(ctx, {architecture, {}, Alphabet(U"a")}, 1);
+    constexpr std::size_t frames = 20'000;
+    model.encode(ctx, std::vector(1, std::vector<float>(frames, 1)));
+    CHECK(ctx.pool_stats().peak_bytes < 5 * frames * 64 * sizeof(float) / 2);
+  }
+}
+
 TEST_CASE("Recomputation saves memory, and changes no bit of a run", "[wav2vec2]") {
   Project project;
   project.config.arch = project.folder.write("deep.toml", R"(features.bands = 12

@@ -198,9 +198,10 @@ Sequence convolution_layer(Context& ctx, const Sequence& x, const ConvolutionWei
     return first_convolution(ctx, x, convolution, norm != nullptr ? *norm : NormWeights(), steps);
   if (norm == nullptr)
     return fused_pointwise(ctx, "convolution", convolution_branch(ctx, x, convolution), steps);
-  const Sequence y = convolve_frames(ctx, x, convolution, convolution.bias, DType::f32);
-  return fused_pointwise(ctx, "convolution",
-                         group_norm(ctx, y, norm->scale, norm->shift, norm->groups, norm->epsilon), steps);
+  // Each result replaces the last, so that at most two of these large tensors are held.
+  Sequence y = convolve_frames(ctx, x, convolution, convolution.bias, DType::f32);
+  y = group_norm(ctx, y, norm->scale, norm->shift, norm->groups, norm->epsilon);
+  return fused_pointwise(ctx, "convolution", y, steps);
 }
 
 Branch gated_convolution(Context& ctx, const Branch& x, const ConvolutionWeights& convolution) {

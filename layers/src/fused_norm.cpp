@@ -20,18 +20,21 @@ bool suits_fused_norm(Context& ctx, const Branch& x, const NormWeights& norm, co
              kernels::is_aligned);
 }
 
-Normalized composed_norm(Context& ctx, const Branch& x, const NormWeights& norm, const NormSteps& steps) {
-  const Sequence sum = fused_pointwise(ctx, fused_norm_op, x, steps.before);
-  const Sequence output = fused_pointwise(
-      ctx, fused_norm_op, layer_norm(ctx, sum, norm.scale, norm.shift, norm.epsilon), steps.after);
-  return {output, sum, output};
+// Each tensor is let go once it has been read, so that no more than two are held.
+Normalized composed_norm(Context& ctx, Branch x, const NormWeights& norm, const NormSteps& steps) {
+  Sequence sum = fused_pointwise(ctx, fused_norm_op, x, steps.before);
+  x.values.values = {};
+  Sequence y = layer_norm(ctx, sum, norm.scale, norm.shift, norm.epsilon);
+  if (!steps.wants_sum) sum.values = {};
+  y = fused_pointwise(ctx, fused_norm_op, y, steps.after);
+  return {y, sum, y};
 }
 
 }  // namespace
 
-Normalized fused_layer_norm(Context& ctx, const Branch& x, const NormWeights& norm, const NormSteps& steps) {
+Normalized fused_layer_norm(Context& ctx, Branch x, const NormWeights& norm, const NormSteps& steps) {
   require_activations(ctx, fused_norm_op, x.values);
-  if (!suits_fused_norm(ctx, x, norm, steps)) return composed_norm(ctx, x, norm, steps);
+  if (!suits_fused_norm(ctx, x, norm, steps)) return composed_norm(ctx, std::move(x), norm, steps);
   const Shape& shape = x.values.values.shape();
   require_tensor(ctx, fused_norm_op, "the scale", norm.scale, {shape[2]});
   require_tensor(ctx, fused_norm_op, "the shift", norm.shift, {shape[2]});

@@ -24,8 +24,8 @@ PointwiseSteps joining(const std::string& name, const LayerSpec& spec, const Seq
   return {.dropout = static_cast<float>(spec.dropout), .layer = name, .residual = &x, .scale = scale};
 }
 
-Normalized normalize(Context& ctx, const LayerNorm& norm, const Branch& x, const NormSteps& steps) {
-  return fused_layer_norm(ctx, x, ModuleAccess::weights_of(norm), steps);
+Normalized normalize(Context& ctx, const LayerNorm& norm, Branch x, const NormSteps& steps) {
+  return fused_layer_norm(ctx, std::move(x), ModuleAccess::weights_of(norm), steps);
 }
 
 // A residual stream whose branches each start with a norm. That norm also joins the branch before it.

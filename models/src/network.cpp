@@ -115,7 +115,8 @@ class Network::Layer {
       y = fused_pointwise(ctx, name_, y,
                           {.activation = std::exchange(steps.activation, {}), .ceiling = steps.ceiling});
     if (layer_norm_)
-      return fused_layer_norm(ctx, y, ModuleAccess::weights_of(*layer_norm_), {.after = steps}).output;
+      return fused_layer_norm(ctx, std::move(y), ModuleAccess::weights_of(*layer_norm_), {.after = steps})
+          .output;
     if (group_norm_) y = (*group_norm_)(ctx, fused_pointwise(ctx, name_, y, {}));
     return fused_pointwise(ctx, name_, y, steps);
   }

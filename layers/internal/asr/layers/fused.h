@@ -68,7 +68,7 @@ struct Normalized {
   Sequence operand;  ///< The output again, as an operand, if that is wanted.
 };
 
-Normalized fused_layer_norm(Context& ctx, const Branch& x, const NormWeights& norm, const NormSteps& steps);
+Normalized fused_layer_norm(Context& ctx, Branch x, const NormWeights& norm, const NormSteps& steps);
 
 Branch linear_branch(Context& ctx, const Sequence& x, const Weight& weight, const Tensor& bias);
 /// A finished f32 result.
