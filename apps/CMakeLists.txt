@@ -9,9 +9,9 @@ asr_compile_options(asr_deepspeech_flags)
 add_executable(asr
   align.cpp check.cpp check_report.cpp command_line.cpp commands.cpp compute.cpp console.cpp convert.cpp
   data_options.cpp decode.cpp doctor.cpp eval.cpp evaluation.cpp formats.cpp info.cpp inputs.cpp isolation.cpp
-  lm_build.cpp lm_score.cpp lm_text.cpp lm_tune.cpp main.cpp model_options.cpp output.cpp profile_table.cpp progress.cpp
-  progress_bar.cpp report.cpp search.cpp splice.cpp step_log.cpp stream_printer.cpp streaming.cpp tensorboard.cpp
-  towers.cpp train.cpp transcription.cpp
+  lm_build.cpp lm_score.cpp lm_text.cpp lm_tune.cpp main.cpp model_options.cpp output.cpp output_guard.cpp
+  output_journal.cpp profile_table.cpp progress.cpp progress_bar.cpp report.cpp script.cpp search.cpp splice.cpp
+  step_log.cpp stream_printer.cpp streaming.cpp tensorboard.cpp towers.cpp train.cpp transcription.cpp
   deepspeech/client.cpp deepspeech/command.cpp deepspeech/export.cpp deepspeech/native.cpp deepspeech/source.cpp
   deepspeech/testing.cpp deepspeech/training.cpp
   report/chart.cpp report/history.cpp report/html.cpp report/page.cpp report/spectrogram.cpp)

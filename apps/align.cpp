@@ -1,8 +1,11 @@
+#include <algorithm>
+
 #include "asr/core/check.h"
 #include "asr/data/audio_stream.h"
 #include "asr/data/text_file.h"
 #include "commands.h"
 #include "compute.h"
+#include "console.h"
 #include "model_options.h"
 #include "output.h"
 #include "transcription.h"
@@ -29,23 +32,44 @@ Manifest list_inputs(const AlignArguments& args) {
   return {.utterances = {{args.audio, args.text.empty() ? read_text_file(args.transcript) : args.text}}};
 }
 
-Transcriber::Result align_input(const Transcriber& transcriber, const Utterance& input) {
+void note_words(const Utterance& input, std::span<const Word> words, std::optional<Word::Match> match,
+                std::string_view what) {
+  const auto is_meant = [&](const Word& word) { return !match || word.match == *match; };
+  const auto first = std::ranges::find_if(words, is_meant);
+  if (first == words.end()) return;
+  print_note(fmt::format("{}: {}: {}, the first at {:.1f} s (\"{}\")", input.audio, what,
+                         std::ranges::count_if(words, is_meant), input.excerpt.start + first->start,
+                         first->text));
+}
+
+void align_input(const Transcriber& transcriber, const Utterance& given, TranscriptWriter& writer) {
+  const Script script(given.text);
+  Utterance input = given;
+  input.text = script.text();
   AudioStream audio(audio_file(input), transcriber.sample_rate(), input.excerpt);
-  return align_row(transcriber, input, [&] { return audio.next(); });
+  const auto [transcript, samples, logits] = align_row(transcriber, input, [&] { return audio.next(); });
+  writer.write(given, static_cast<double>(samples) / transcriber.sample_rate(), transcript, &script);
+  note_words(input, transcript.words, Word::Match::unspoken, "words of the text that are not spoken");
+  note_words(input, transcript.words, Word::Match::estimated, "words whose times are estimated");
+  note_words(input, transcript.untranscribed, {}, "spoken words that the text lacks");
 }
 
 int align(const AlignArguments& args) {
   const Manifest inputs = list_inputs(args);
-  args.output.prepare(inputs);
   const std::unique_ptr<Context> ctx = args.compute.open();
-  const Transcriber transcriber(*ctx, open_model(args.model, args.alphabet));
-  Faults faults(inputs);
-  for (const Utterance& input : inputs.utterances) {
-    Transcriber::Result result;
-    if (!faults.attempt(input, [&] { result = align_input(transcriber, input); })) continue;
-    args.output.write(input, static_cast<double>(result.samples) / transcriber.sample_rate(),
-                      result.transcript, args.manifests.empty());
-  }
+  const StoredModel stored = open_model(args.model, args.alphabet);
+  const Transcriber transcriber(*ctx, stored, {.bundled_language_model = false});
+  OutputGuard guard(args.output.force);
+  guard.add_inputs(inputs);
+  for (const std::string& path : {args.transcript, args.alphabet, stored.file.path().string()})
+    guard.add_input(path);
+  TranscriptWriter writer(args.output, inputs, guard, "align " + model_stamp(args.model, stored),
+                          args.manifests.empty());
+  const Manifest rest =
+      unfinished_inputs(inputs, [&](const Utterance& input) { return writer.is_finished(input); });
+  Faults faults(rest);
+  for (const Utterance& input : rest.utterances)
+    faults.attempt(input, [&] { align_input(transcriber, input, writer); });
   return faults.count() == 0 ? 0 : 1;
 }
 
@@ -57,7 +81,8 @@ Action define_align(Options& options) {
   options.required("--model", "MODEL", args->model, model_help);
   define_checkpoint_alphabet(options, args->alphabet);
   options.text("--text", "WORDS", args->text, "What is said in it");
-  options.text("--transcript", "FILE", args->transcript, "The same, from a text file");
+  options.text("--transcript", "FILE", args->transcript,
+               "The same from a file: text, where each line is a subtitle, or SRT or VTT to retime");
   options.manifests("--manifest", args->manifests, "Or align each of this manifest's rows");
   args->output.define(options);
   args->compute.define(options);

@@ -237,7 +237,10 @@ int dispatch(std::span<const Subcommand> subcommands, std::span<const std::strin
     const auto action = actions.find(chosen().first);
     return action == actions.end() ? wrong_usage("no subcommand was given") : action->second();
   } catch (const CLI::Success& request) {
-    return app.exit(request);
+    std::ostringstream text;
+    app.exit(request, text);
+    print_text(text.str());
+    return 0;
   } catch (const CLI::ParseError& error) {
     // A misspelt option also leaves a required one missing, and is the better thing to name.
     const std::vector<std::string> unknown = app.remaining(true);

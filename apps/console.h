@@ -4,7 +4,15 @@
 #include <string>
 #include <string_view>
 
+#include "asr/core/error.h"
+
 namespace asr::app {
+
+/// No later result could be printed either.
+class StandardOutputError : public Error {
+ public:
+  using Error::Error;
+};
 
 /// With control characters spelt out, so that a file name cannot break a line or drive a terminal.
 std::string printable(std::string_view text);

@@ -63,4 +63,18 @@ TrainingConfig DataOptions::config() const {
   return config;
 }
 
+void DataOptions::add_inputs_to(OutputGuard& guard, const TrainingConfig& config) const {
+  for (const std::vector<std::string>& paths : {config.train,
+                                                config.dev,
+                                                config.test,
+                                                config.watch,
+                                                {config_, config.arch, config.init, config.init_alphabet,
+                                                 config.into, config.alphabet, config.piece_model}}) {
+    for (const std::string& path : paths) {
+      guard.add_input(path);
+      guard.add_input(path.substr(0, path.rfind(':')));  // without a split or a language
+    }
+  }
+}
+
 }  // namespace asr::app

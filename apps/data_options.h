@@ -2,6 +2,7 @@
 
 #include "asr/train/config.h"
 #include "command_line.h"
+#include "output_guard.h"
 
 namespace asr::app {
 
@@ -11,6 +12,8 @@ class DataOptions {
   void define(Options& options);
   /// The settings file's, with the command line's over them. Either of two alternatives replaces both.
   TrainingConfig config() const;
+  /// Every file that the settings name, but for the clips.
+  void add_inputs_to(OutputGuard& guard, const TrainingConfig& config) const;
 
  private:
   std::string config_;

@@ -31,35 +31,48 @@ struct DecodeArguments {
   ComputeOptions compute;
 };
 
+OutputGuard guard_of(const DecodeArguments& args, const Manifest& inputs) {
+  OutputGuard guard(args.output.force);
+  guard.add_inputs(inputs);
+  args.search.add_inputs_to(guard);
+  return guard;
+}
+
 int decode_audio(const DecodeArguments& args) {
   if (args.model.empty()) throw UsageError("--model is required");
   const std::unique_ptr<Context> ctx = args.compute.open();
-  const std::unique_ptr<Transcriber> transcriber = args.search.open(*ctx, args.model);
+  const StoredModel stored = open_model(args.model, args.search.alphabet());
+  const std::unique_ptr<Transcriber> transcriber = args.search.open(*ctx, stored);
   const Manifest inputs =
       args.manifests.empty() ? list_recordings(args.inputs) : read_manifests(args.manifests, Wanted::audio);
-  args.output.prepare(inputs);
-  if (!args.save_logits.empty()) prepare_folder(args.save_logits, inputs);
+  OutputGuard guard = guard_of(args, inputs);
+  guard.add_input(stored.file.path());
+  const std::string model = model_stamp(args.model, stored);
   // A folder or a manifest is printed the same way however many files it has.
-  const bool alone = args.inputs.size() == 1 && inputs.utterances[0].audio == args.inputs[0];
+  const bool alone = args.inputs.size() == 1 && !is_folder(args.inputs[0]);
+  TranscriptWriter writer(args.output, inputs, guard, model + args.search.stamp(), alone);
+  std::optional<OutputFolder> logits;
+  if (!args.save_logits.empty()) logits.emplace(args.save_logits, ".npy", model, inputs, guard);
+
   const auto write = [&](const Utterance& input, const Transcriber::Result& result) {
-    args.output.write(input, static_cast<double>(result.samples) / transcriber->sample_rate(),
-                      result.transcript, alone);
+    writer.write(input, static_cast<double>(result.samples) / transcriber->sample_rate(), result.transcript);
     if (args.search.lists_alternatives() && result.transcript.alternatives.empty())
       print_note(input.audio + ": was decoded in pieces, and so has no n-best list");
-    if (args.save_logits.empty()) return;
-    write_npy(std::filesystem::path(args.save_logits) / (output_name(input) + ".npy"), result.logits,
-              transcriber->model().description().vocabulary.classes());
+    if (logits) logits->write(input, npy_bytes(result.logits, stored.description.vocabulary.classes()));
   };
-  const auto keep = args.save_logits.empty() ? Transcriber::Keep::words : Transcriber::Keep::logits_too;
-  return transcribe_files(*transcriber, ctx->threads(), inputs, write, keep) == 0 ? 0 : 1;
+  const Manifest rest = unfinished_inputs(inputs, [&](const Utterance& input) {
+    return writer.is_finished(input) && (!logits || logits->is_finished(input));
+  });
+  const auto keep = logits ? Transcriber::Keep::logits_too : Transcriber::Keep::words;
+  return transcribe_files(*transcriber, ctx->threads(), rest, write, keep) == 0 ? 0 : 1;
 }
 
 int decode_stream(const DecodeArguments& args) {
-  if (args.inputs.size() != 1 || args.output.goes_to_folder() || !args.save_logits.empty())
+  if (args.inputs.size() != 1 || !args.output.folder.empty() || !args.save_logits.empty())
     throw UsageError("--stream takes one file or -, and neither --out nor --save-logits");
   if (args.model.empty()) throw UsageError("--model is required");
   const std::unique_ptr<Context> ctx = args.compute.open();
-  args.stream.transcribe(args.search.open(*ctx, args.model), args.inputs[0], args.output.format());
+  args.stream.transcribe(args.search.open(*ctx, args.model), args.inputs[0], args.output.format);
   return 0;
 }
 
@@ -112,20 +125,21 @@ int decode_logits(const DecodeArguments& args) {
 
   Manifest inputs;
   for (const std::string& path : args.logits) inputs.utterances.push_back({.audio = path});
-  args.output.prepare(inputs);
+  const OutputGuard guard = guard_of(args, inputs);
+  const std::string job =
+      fmt::format("{} {} {}", legend.vocabulary.listing(), legend.frame_seconds, args.search.stamp());
+  TranscriptWriter writer(args.output, inputs, guard, job, args.logits.size() == 1);
   Faults faults(inputs);
   double searching = 0;
-  for (const Utterance& input : inputs.utterances) {
-    HostMatrix scores;
-    if (!faults.attempt(input, [&] { scores = read_logits(input.audio, legend.vocabulary.classes()); }))
-      continue;
+  const auto decode_one = [&](const Utterance& input) {
+    const HostMatrix scores = read_logits(input.audio, legend.vocabulary.classes());
     const Stopwatch clock;
     const Transcript transcript = decoder.transcript(decoder.search_ctc(scores.values));
     searching += clock.seconds();
     const Index frames = std::ssize(scores.values) / scores.columns;
-    args.output.write(input, legend.frame_seconds * static_cast<double>(frames), transcript,
-                      args.logits.size() == 1);
-  }
+    writer.write(input, legend.frame_seconds * static_cast<double>(frames), transcript);
+  };
+  for (const Utterance& input : inputs.utterances) faults.attempt(input, [&] { decode_one(input); });
   if (decoder.options().beam > 1) print_note(fmt::format("the search took {:.2f} ms", 1000 * searching));
   return faults.count() == 0 ? 0 : 1;
 }
@@ -134,11 +148,11 @@ int decode(const DecodeArguments& args) {
   const std::array given{!args.inputs.empty(), !args.manifests.empty(), !args.logits.empty()};
   if (std::ranges::count(given, true) != 1)
     throw UsageError("give audio files, folders or -; or else --manifest or --logits");
-  if (args.search.lists_alternatives() && args.output.format() != "json")
+  if (args.search.lists_alternatives() && args.output.format != "json")
     throw UsageError("--n-best needs --format json");
   if (args.logits.empty() ? args.frame_seconds.has_value() : !args.save_logits.empty())
     throw UsageError("--frame-seconds goes only with --logits, and --save-logits only with audio");
-  if (args.stream.is_asked_for(args.output.format())) return decode_stream(args);
+  if (args.stream.is_asked_for(args.output.format)) return decode_stream(args);
   return args.logits.empty() ? decode_audio(args) : decode_logits(args);
 }
 

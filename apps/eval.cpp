@@ -1,8 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
-#include "asr/core/file.h"
+#include "asr/core/output_file.h"
 #include "asr/data/corpus.h"
 #include "commands.h"
 #include "compute.h"
@@ -26,6 +26,7 @@ struct EvalArguments {
   std::optional<Index> worst;
   std::optional<Index> limit;
   std::string trn;
+  bool force = false;
   bool profile = false;
   SearchArguments search;
   ComputeOptions compute;
@@ -84,9 +85,15 @@ void print_worst(const Evaluation& evaluation, Index count) {
 int eval(const EvalArguments& args) {
   if (args.manifests.empty()) throw UsageError("--manifest is required");
   const std::unique_ptr<Context> ctx = args.compute.open();
-  if (!args.trn.empty()) make_folder(args.trn);
-  Manifest inputs = read_manifests(args.manifests);
-  limit_rows(inputs, args.limit.value_or(0), false);
+
+  Manifest inputs = read_manifests(args.manifests, Wanted::both, "test");
+  limit_rows(inputs, args.limit.value_or(0), false, false);
+  if (!args.trn.empty()) {
+    OutputGuard guard(args.force);
+    guard.add_inputs(inputs);
+    args.search.add_inputs_to(guard);
+    for (const char* name : {"ref.trn", "hyp.trn"}) guard.check(std::filesystem::path(args.trn) / name);
+  }
   const auto transcriber = args.search.open(*ctx, args.model);
   std::optional<Profile> profile;
   if (args.profile) profile.emplace(*ctx);
@@ -117,6 +124,7 @@ Action define_eval(Options& options) {
   options.count("--worst", args->worst, 1, 1'000'000,
                 "Also list so many of the worst utterances and commonest confusions");
   options.text("--trn", "DIR", args->trn, "Write ref.trn and hyp.trn here, for sclite");
+  OutputGuard::define(options, args->force);
   options.flag("--profile", args->profile, "Show where the time went, by kernel");
   args->search.define(options);
   args->compute.define(options);

@@ -1,6 +1,6 @@
 #include "formats.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -22,25 +22,17 @@ std::string replacing(std::string_view text, const std::map<char, std::string_vi
   return replaced;
 }
 
-struct Cue {
-  double start;
-  double end;
-  std::vector<std::string> lines{""};
-};
-
-// Up to two lines of 42 characters and 7 seconds, as subtitlers' guides advise; a pause or a sentence's end
-// starts another.
-std::vector<Cue> cues_of(const Transcript& transcript) {
+std::vector<Cue> wrap_into_cues(std::span<const Word> words, bool breaks_at_pauses) {
   std::vector<Cue> cues;
-  for (const Word& word : transcript.words) {
+  for (const Word& word : words) {
     const std::string text = printable(word.text);
     const auto fits = [&](const std::string& line) {
       return line.empty() || std::ranges::count_if(line + text, starts_character) < 42;
     };
     const auto goes_on = [&](const Cue& cue) {
-      return word.start - cue.end < 0.8 && word.end - cue.start <= 7 &&
-             (cue.lines.size() < 2 || fits(cue.lines.back())) &&
-             std::string_view(".?!").find(cue.lines.back().back()) == std::string_view::npos;
+      const bool flows = word.start - cue.end < 0.8 && word.end - cue.start <= 7 &&
+                         std::string_view(".?!").find(cue.lines.back().back()) == std::string_view::npos;
+      return (flows || !breaks_at_pauses) && (cue.lines.size() < 2 || fits(cue.lines.back()));
     };
     if (cues.empty() || !goes_on(cues.back())) {
       if (!cues.empty() && word.start > cues.back().start)
@@ -56,12 +48,7 @@ std::vector<Cue> cues_of(const Transcript& transcript) {
 }
 
 std::string format_cue(const Cue& cue, char point, const std::map<char, std::string_view>& escapes) {
-  const auto clock = [&](double seconds) {
-    const long long ms = std::llround(seconds * 1000);
-    return fmt::format("{:02}:{:02}:{:02}{}{:03}", ms / 3'600'000, ms / 60'000 % 60, ms / 1000 % 60, point,
-                       ms % 1000);
-  };
-  std::string text = clock(cue.start) + " --> " + clock(cue.end) + "\n";
+  std::string text = cue_times(cue.start, cue.end, point) + "\n";
   for (const std::string& line : cue.lines) text += replacing(line, escapes) + "\n";
   return text + "\n";
 }
@@ -79,53 +66,90 @@ std::string as_nist_text(std::string_view text) {
                                      {'*', "＊"}});
 }
 
-std::string as_nist_field(std::string_view text) { return replacing(as_nist_text(text), {{' ', "_"}}); }
+using OrderedJson = nlohmann::ordered_json;
+
+double to_four_places(double value) { return std::round(value * 1e4) / 1e4; }
+
+OrderedJson json_of(std::span<const Word> words) {
+  OrderedJson list = OrderedJson::array();
+  for (const Word& word : words) {
+    list.push_back({{"word", word.text},
+                    {"start", to_four_places(word.start)},
+                    {"end", to_four_places(word.end)},
+                    {"confidence", to_four_places(word.confidence)}});
+    if (word.match != Word::Match::matched)
+      list.back()[word.match == Word::Match::estimated ? "estimated" : "unspoken"] = true;
+  }
+  return list;
+}
 
 }  // namespace
 
+std::string as_nist_field(std::string_view text) { return replacing(as_nist_text(text), {{' ', "_"}}); }
+
 std::string to_json_line(const Utterance& input, double duration, const Transcript& transcript,
                          std::optional<bool> is_final) {
-  using Json = nlohmann::ordered_json;
-  const auto rounded = [](double value) { return std::round(value * 1e4) / 1e4; };
-  Json object{{"audio", input.audio},
-              {"text", transcript.text},
-              {"duration", rounded(duration)},
-              {"words", Json::array()}};
+  OrderedJson object{{"audio", input.audio},
+                     {"text", transcript.text},
+                     {"duration", to_four_places(duration)},
+                     {"words", json_of(transcript.words)}};
   if (!input.excerpt.is_whole()) object["offset"] = input.excerpt.start;
+  if (input.excerpt.channel > 0) object["channel"] = input.excerpt.channel;
   if (is_final) object["final"] = *is_final;
   if (!input.id.empty()) object["id"] = input.id;
-  for (const Word& word : transcript.words) {
-    object["words"].push_back({{"word", word.text},
-                               {"start", rounded(word.start)},
-                               {"end", rounded(word.end)},
-                               {"confidence", rounded(word.confidence)}});
-  }
+  if (!transcript.untranscribed.empty()) object["untranscribed"] = json_of(transcript.untranscribed);
   for (const auto& [text, score, words] : transcript.alternatives)
-    object["alternatives"].push_back({{"text", text}, {"score", rounded(score)}});
+    object["alternatives"].push_back({{"text", text}, {"score", to_four_places(score)}});
   return json_text(object) + "\n";
 }
 
+std::vector<Cue> cues_of(std::span<const Word> words) { return wrap_into_cues(words, true); }
+
+std::vector<Cue> cues_of(const Transcript& aligned, const Script& script) {
+  const std::vector<Script::TimedCue> given = script.cues(aligned);
+  if (given.empty()) return cues_of(aligned.words);
+  std::vector<Cue> cues;
+  for (const auto& [start, end, words, lines] : given) {
+    if (!lines.empty()) {
+      cues.push_back({start, end, lines});
+      std::ranges::transform(lines, cues.back().lines.begin(), printable);
+      continue;
+    }
+    const std::vector<Cue> whole = wrap_into_cues(words, false);
+    std::ranges::copy(whole.size() == 1 ? whole : cues_of(words), std::back_inserter(cues));
+  }
+  return cues;
+}
+
+std::string cue_times(double start, double end, char point) {
+  const auto clock = [&](double seconds) {
+    const long long ms = std::llround(seconds * 1000);
+    return fmt::format("{:02}:{:02}:{:02}{}{:03}", ms / 3'600'000, ms / 60'000 % 60, ms / 1000 % 60, point,
+                       ms % 1000);
+  };
+  return clock(start) + " --> " + clock(end);
+}
+
 // SRT has no escapes, but players look for tags and arrows in it. An invisible word joiner breaks those.
-std::string to_srt(const Transcript& transcript, Index& cues) {
+std::string to_srt(std::span<const Cue> cues, Index& count) {
   std::string text;
-  for (const Cue& cue : cues_of(transcript))
-    text += std::to_string(++cues) + "\n" +
+  for (const Cue& cue : cues)
+    text += std::to_string(++count) + "\n" +
             format_cue(cue, ',', {{'<', "<\u2060"}, {'>', "\u2060>"}, {'{', "{\u2060"}, {'\\', "\\\u2060"}});
   return text;
 }
 
-std::string to_vtt_cues(const Transcript& transcript) {
+std::string to_vtt_cues(std::span<const Cue> cues) {
   std::string text;
-  for (const Cue& cue : cues_of(transcript))
-    text += format_cue(cue, '.', {{'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}});
+  for (const Cue& cue : cues) text += format_cue(cue, '.', {{'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}});
   return text;
 }
 
-std::string to_ctm(const std::string& name, const Transcript& transcript) {
+std::string to_ctm(const std::string& name, const std::string& channel, const Transcript& transcript) {
   std::string text;
   for (const Word& word : transcript.words) {
-    text += fmt::format("{} 1 {:.3f} {:.3f} {} {:.4f}\n", as_nist_field(name), word.start,
-                        word.end - word.start, as_nist_field(word.text), word.confidence);
+    text += fmt::format("{} {} {:.3f} {:.3f} {} {:.4f}\n", as_nist_field(name), as_nist_field(channel),
+                        word.start, word.end - word.start, as_nist_field(word.text), word.confidence);
   }
   return text;
 }

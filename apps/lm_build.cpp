@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "asr/core/check.h"
-#include "asr/core/file.h"
+#include "asr/core/output_file.h"
 #include "asr/core/text_lines.h"
 #include "asr/core/units.h"
 #include "asr/core/words.h"
@@ -16,6 +16,7 @@
 #include "commands.h"
 #include "console.h"
 #include "lm_text.h"
+#include "transcription.h"
 
 namespace asr::app {
 namespace {
@@ -29,6 +30,7 @@ struct LmBuildArguments {
   std::string prune;
   std::optional<Index> most_words;
   bool characters = false;
+  bool force = false;
   TextOptions text;
 };
 
@@ -53,14 +55,17 @@ bool is_arpa(const std::string& input) {
   return looks_like_arpa(input);
 }
 
-void for_each_line(const std::string& input, FunctionRef<void(std::string_view)> take) {
+// Returns how many rows of a manifest were skipped.
+Index for_each_line(const std::string& input, OutputGuard& guard, FunctionRef<void(std::string_view)> take) {
   require(!is_arpa(input),
           "{}: is a language model, not text; give it alone, with no other option, to convert it", input);
   if (is_manifest(input)) {
-    const Manifest manifest = read_manifest(input, Wanted::text);
-    for (const SkippedRow& row : manifest.skipped) print_note("skipping " + manifest.describe(row));
+    const Manifest manifest = read_manifest(input, Wanted::text, "train");
+    for (const std::vector<std::string>* files : {&manifest.files, &manifest.other_files}) {
+      for (const std::string& file : *files) guard.add_input(file);
+    }
     for (const Utterance& utterance : manifest.utterances) take(utterance.text);
-    return;
+    return Faults(manifest).count();
   }
   TextLines lines(input);
   while (const std::optional<std::string_view> line = lines.next()) {
@@ -68,9 +73,10 @@ void for_each_line(const std::string& input, FunctionRef<void(std::string_view)>
       fail("{}: a manifest cannot come through a pipe; give its path", lines.where());
     take(*line);
   }
+  return 0;
 }
 
-TrainingText read_sentences(const LmBuildArguments& args) {
+TrainingText read_sentences(const LmBuildArguments& args, OutputGuard& guard, Index& skipped) {
   TextRules rules = args.text.target().rules;
   TrainingText text;
   std::vector<std::string_view> words;
@@ -96,7 +102,7 @@ TrainingText read_sentences(const LmBuildArguments& args) {
     holding = false;
   };
   for (const std::string& input : args.inputs) {
-    for_each_line(input, [&](std::string_view line) {
+    skipped += for_each_line(input, guard, [&](std::string_view line) {
       if (held.size() == most_held) release();
       if (holding) {
         held.emplace_back(line);
@@ -111,12 +117,12 @@ TrainingText read_sentences(const LmBuildArguments& args) {
   return text;
 }
 
-NgramTrie estimate(const LmBuildArguments& args) {
+NgramTrie estimate(const LmBuildArguments& args, OutputGuard& guard, Index& skipped) {
   EstimationOptions options;
   options.order = static_cast<int>(args.order.value_or(options.order));
   options.most_words = args.most_words.value_or(0);
   if (!args.prune.empty()) options.prune = parse_pruning(args.prune);
-  TrainingText text = read_sentences(args);
+  TrainingText text = read_sentences(args, guard, skipped);
   print_note(fmt::format("text: {} sentences, {} words", text.sentences(), text.words()));
   std::vector<int> plain;
   NgramTrie model = std::move(text).estimate(options, plain);
@@ -129,14 +135,15 @@ NgramTrie estimate(const LmBuildArguments& args) {
 
 int build(const LmBuildArguments& args) {
   if (args.inputs.empty()) throw UsageError("give text files, manifests, or - for standard input");
-  for (const std::string& input : args.inputs) {
-    std::error_code absent;
-    if (fs::equivalent(input, args.out, absent)) throw UsageError("--out would overwrite " + input);
-  }
-  make_folder(fs::absolute(args.out).parent_path());
+  OutputGuard guard(args.force);
+  for (const std::string& input : args.inputs) guard.add_input(input);
+  args.text.add_inputs_to(guard);
+  guard.check(args.out);
   const bool converting = args.inputs.size() == 1 && !args.order && args.prune.empty() && !args.most_words &&
                           is_arpa(args.inputs[0]);
-  const NgramTrie model = converting ? read_arpa(args.inputs[0]) : estimate(args);
+  Index skipped = 0;
+  const NgramTrie model = converting ? read_arpa(args.inputs[0]) : estimate(args, guard, skipped);
+  guard.check(args.out);  // it may have proved to be an input, or been written in the meantime
   if (args.out.ends_with(".arpa") || args.out.ends_with(".arpa.gz")) {
     write_arpa(model, args.out);
   } else {
@@ -144,9 +151,12 @@ int build(const LmBuildArguments& args) {
   }
   std::vector<std::size_t> counts(model.levels.size());
   std::ranges::transform(model.levels, counts.begin(), &NgramTrie::Level::size);
-  print_result(fmt::format("{}: {} n-grams by order, {}", printable(args.out), fmt::join(counts, " + "),
-                           format_bytes(fs::file_size(args.out))));
-  return 0;
+  std::error_code device;
+  const std::uintmax_t bytes = fs::file_size(args.out, device);
+  const std::string summary = fmt::format("{}: {} n-grams by order{}", printable(args.out),
+                                          fmt::join(counts, " + "), device ? "" : ", " + format_bytes(bytes));
+  (is_standard_output(args.out) ? print_note : print_result)(summary);
+  return skipped == 0 ? 0 : 1;
 }
 
 }  // namespace
@@ -155,13 +165,15 @@ Action define_lm_build(Options& options) {
   const auto args = std::make_shared<LmBuildArguments>();
   options.list("text", "FILE", args->inputs,
                "Text with a sentence a line, manifests, or -; or one ARPA file to convert");
-  options.required("--out", "FILE", args->out, "ARPA if it ends in .arpa or .arpa.gz, and otherwise compact");
+  options.required("--out", "FILE", args->out,
+                   "ARPA if it ends in .arpa or .arpa.gz, and otherwise compact; - for standard output");
   options.count("--order", args->order, 2, highest_order, "Words in the longest n-gram (default: 4)");
   options.text("--prune", "COUNTS", args->prune,
                "Drop n-grams seen so often or less, by order: 0,0,1 (default: none)");
   options.count("--max-words", args->most_words, 1, 1'000'000'000,
                 "Keep only the commonest words (default: all)");
   options.flag("--characters", args->characters, "Take each character as a word, for scripts with no spaces");
+  OutputGuard::define(options, args->force);
   args->text.define(options);
   return [args] { return build(*args); };
 }

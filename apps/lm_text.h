@@ -5,6 +5,7 @@
 #include "asr/data/text.h"
 #include "asr/data/vocabulary.h"
 #include "command_line.h"
+#include "output_guard.h"
 
 namespace asr::app {
 
@@ -18,6 +19,10 @@ class TextOptions {
 
   void define(Options& options);
   Target target() const;
+  void add_inputs_to(OutputGuard& guard) const {
+    guard.add_input(model_);
+    guard.add_input(alphabet_);
+  }
   /// Whether nothing has said if the text is Turkish.
   bool leaves_style_open() const { return model_.empty() && alphabet_.empty() && !has_style(); }
 

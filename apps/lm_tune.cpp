@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "asr/core/check.h"
+#include "asr/core/output_file.h"
 #include "asr/data/audio_stream.h"
 #include "asr/decoder/tuning.h"
 #include "commands.h"
@@ -49,7 +50,13 @@ class DevSet {
     }
     require(std::ranges::any_of(references_, [](const std::string& text) { return !text.empty(); }),
             "{}: no row has both readable audio and a transcript to score", inputs.name);
+    skipped_ = faults.count();
+    require(3 * skipped_ <= std::ssize(references_),
+            "{}: {} of its {} rows cannot be used, which is over a quarter; mend or remove them", inputs.name,
+            skipped_, skipped_ + std::ssize(references_));
   }
+
+  Index skipped() const { return skipped_; }
 
   ErrorRates errors(const Decoder& decoder) const {
     ErrorRates rates;
@@ -61,16 +68,19 @@ class DevSet {
   }
 
  private:
+  Index skipped_ = 0;
   std::vector<std::string> references_;
   std::vector<Transcriber::Rerun> parts_;
 };
 
 int tune(const LmTuneArguments& args) {
-  if (args.search.language_model().empty()) throw UsageError("--lm is required");
   if (args.manifests.empty()) throw UsageError("--manifest is required");
   const std::unique_ptr<Context> ctx = args.compute.open();
   const std::unique_ptr<Transcriber> transcriber = args.search.open(*ctx, args.model);
-  const DevSet dev(*transcriber, read_manifests(args.manifests));
+  const std::shared_ptr<const LanguageModel> language_model = transcriber->decoder().options().language_model;
+  if (!language_model) throw UsageError("--lm is required");
+  require_replaceable(language_model->weights_file());
+  const DevSet dev(*transcriber, read_manifests(args.manifests, Wanted::both, "dev"));
   const ModelDescription& description = transcriber->model().description();
   const double greedy = dev.errors({description.vocabulary, description.text_rules, 0, {}}).words.rate();
 
@@ -87,9 +97,9 @@ int tune(const LmTuneArguments& args) {
   });
   print_result(fmt::format("weight {:g}, word bonus {:g}: WER {:.2f}%, from {:.2f}% greedy", best.weight,
                            best.word_bonus, 100 * lowest, 100 * greedy));
-  print_note("stored in " +
-             decoder.options().language_model->store_weights(best, decoder.words().is_closed()).string());
-  return 0;
+  language_model->store_weights(best, decoder.words().is_closed());
+  print_note("stored in " + language_model->weights_file().string());
+  return dev.skipped() == 0 ? 0 : 1;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <new>
+#include <system_error>
 
 #include "commands.h"
 #include "console.h"
@@ -14,7 +15,12 @@ int main(int argc, char** argv) {
   try {
     return run_command(std::vector<std::string>(argv + 1, argv + argc));
   } catch (const std::bad_alloc&) {
-    print_error("out of memory; use smaller batches or shorter recordings");
+    print_error("out of memory; give the command more, or give it a smaller model, batch, text or recording");
+  } catch (const std::system_error& error) {
+    print_error(
+        error.code() == std::errc::resource_unavailable_try_again
+            ? "cannot start another thread; use fewer --threads or --towers, or raise ulimit -v and -u"
+            : error.what());
   } catch (const std::exception& error) {
     print_error(error.what());
   }

@@ -1,9 +1,10 @@
 #include "model_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "asr/models/model.h"
 #include "console.h"
+#include "output_journal.h"
 #include "progress_bar.h"
 
 namespace asr::app {
@@ -16,6 +17,12 @@ StoredModel open_model(const std::string& path, const std::string& alphabet) {
   StoredModel stored(path, {.alphabet = alphabet, .progress = download_display()});
   for (const std::string& note : std::exchange(stored.notes, {})) print_note(note);
   return stored;
+}
+
+std::string model_stamp(const std::string& name, const StoredModel& stored) {
+  if (stored.file.has_metadata("checksum")) return stored.file.metadata("checksum");
+  const std::string language = name.substr(std::min(name.rfind(':'), name.size()));
+  return file_stamp(stored.file.path()) + language + stored.description.vocabulary.listing();
 }
 
 void write_model(const StoredModel& stored, const std::filesystem::path& path, std::optional<Index> beam) {

@@ -1,6 +1,6 @@
 #include "profile_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "console.h"
 

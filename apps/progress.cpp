@@ -1,6 +1,6 @@
 #include "progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <cmath>
@@ -24,6 +24,11 @@ void handle_stop_signals(void (*handler)(int)) {
   action.sa_flags = SA_RESTART;
   // mpirun passes SIGUSR1 on to its ranks; after the other two, it kills them within a second.
   for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
+  // A closed terminal asks too, unless nohup has said to ignore that.
+  if (struct sigaction hangup{}; sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+    sigaction(SIGHUP, &action, nullptr);
+  // A run outlives whatever was reading its progress.
+  std::signal(SIGPIPE, handler == SIG_DFL ? SIG_DFL : SIG_IGN);
 }
 
 std::string pace_of(const StepReport& report) {
@@ -50,8 +55,8 @@ ProgressDisplay::ProgressDisplay(Style style, const std::filesystem::path& run, 
 
 ProgressDisplay::~ProgressDisplay() { erase_bar(); }
 
-DownloadProgress ProgressDisplay::download_progress() {
-  return style_ == Style::none ? nullptr : download_display(terminal_);
+DownloadObserver ProgressDisplay::download_progress() {
+  return style_ == Style::none ? DownloadObserver{.note = print_note} : download_display(terminal_);
 }
 
 void ProgressDisplay::note(std::string_view message) {
@@ -97,6 +102,12 @@ void ProgressDisplay::validated(const EpochMetrics& metrics, bool best) {
     note(fmt::format("  {}{}: loss {:.2f}  WER {:.1f}%", set.name, set.watched ? " (watched)" : "", set.loss,
                      100 * set.wer));
   since_shown_.lap();
+}
+
+void ProgressDisplay::scored_start(const EpochMetrics& metrics) {
+  if (style_ != Style::none)
+    note(fmt::format("before training  dev loss {:.2f}  dev WER {:.1f}%", metrics.dev_loss,
+                     100 * metrics.dev_wer));
 }
 
 void ProgressDisplay::erase_bar() {

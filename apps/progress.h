@@ -7,7 +7,7 @@
 
 namespace asr::app {
 
-/// For a tower that shows nothing. Once steps begin, SIGINT, SIGTERM and SIGUSR1 ask the run to stop.
+/// For a tower that shows nothing. Once steps begin, SIGINT, SIGTERM, SIGHUP and SIGUSR1 ask the run to stop.
 class QuietObserver : public TrainingObserver {
  public:
   void note(std::string_view /*message*/) override {}
@@ -34,9 +34,10 @@ class ProgressDisplay final : public QuietObserver {
   ~ProgressDisplay() override;
 
   void note(std::string_view message) override;
-  DownloadProgress download_progress() override;
+  DownloadObserver download_progress() override;
   void started() override;
   void stepped(const StepReport& report) override;
+  void scored_start(const EpochMetrics& metrics) override;
   void validated(const EpochMetrics& metrics, bool best) override;
 
  private:

@@ -1,6 +1,6 @@
 #include "progress_bar.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -45,12 +45,12 @@ class DownloadDisplay {
     }
   }
 
- private:
   void erase() {
     if (shown_) std::cerr << "\r\x1B[K";
     shown_ = false;
   }
 
+ private:
   bool redraw_;
   bool shown_ = false;
   std::string name_;
@@ -72,10 +72,13 @@ std::string with_bar(const std::string& before, const std::string& after, std::i
   return fmt::format("{}[{:<{}}] {}", before, std::string(width * done / total, '#'), width, after);
 }
 
-DownloadProgress download_display(bool redraw) {
-  return [display = std::make_shared<DownloadDisplay>(redraw)](const Download& download) {
-    display->show(download);
-  };
+DownloadObserver download_display(bool redraw) {
+  const auto display = std::make_shared<DownloadDisplay>(redraw);
+  return {[display](const Download& download) { display->show(download); },
+          [display](std::string_view message) {
+            display->erase();
+            print_note(message);
+          }};
 }
 
 }  // namespace asr::app

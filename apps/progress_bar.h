@@ -14,6 +14,6 @@ std::string with_bar(const std::string& before, const std::string& after, std::i
                      std::int64_t total);
 
 /// Shows a large download: as a bar if it may `redraw`, and else as a line now and then.
-DownloadProgress download_display(bool redraw = can_redraw());
+DownloadObserver download_display(bool redraw = can_redraw());
 
 }  // namespace asr::app

@@ -1,7 +1,7 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "asr/core/error.h"
-#include "asr/core/file.h"
+#include "asr/core/output_file.h"
 #include "asr/train/config.h"
 #include "commands.h"
 #include "compute.h"
@@ -18,22 +18,25 @@ struct ReportArguments {
   std::string out;
   std::vector<std::string> manifests;
   std::optional<Index> worst;
+  bool force = false;
   SearchArguments search;
   ComputeOptions compute;
 };
 
-std::string evaluation_section(const ReportArguments& args, std::span<const std::string> manifests) {
-  const Manifest inputs = read_manifests(manifests);
+std::string evaluation_section(const ReportArguments& args, std::span<const std::string> manifests,
+                               std::string_view split, Index& skipped) {
+  const Manifest inputs = read_manifests(manifests, Wanted::both, split);
   const std::unique_ptr<Context> ctx = args.compute.open();
   const Evaluation evaluation = evaluate(*args.search.open(*ctx, args.run), ctx->threads(), inputs);
+  skipped = evaluation.skipped;
   return evaluation_html(inputs.name, evaluation, args.worst.value_or(12));
 }
 
 // A run that was copied from another machine, or has no model yet, still has its curves.
-std::string dev_section(const ReportArguments& args, const std::filesystem::path& settings) {
+std::string dev_section(const ReportArguments& args, const std::filesystem::path& settings, Index& skipped) {
   try {
     const std::vector<std::string> dev = TrainingConfig::read(settings).dev;
-    return dev.empty() ? "" : evaluation_section(args, dev);
+    return dev.empty() ? "" : evaluation_section(args, dev, "dev", skipped);
   } catch (const Error& error) {
     const std::string note = fmt::format("the dev set is left out: {}", error.what());
     print_note(note);
@@ -44,20 +47,25 @@ std::string dev_section(const ReportArguments& args, const std::filesystem::path
 int report(const ReportArguments& args) {
   const std::filesystem::path run(args.run);
   const std::filesystem::path out = args.out.empty() ? run / "report.html" : std::filesystem::path(args.out);
-  if (out.extension() != ".html" && out.extension() != ".htm")
+  std::error_code absent;
+  if (out.extension() != ".html" && out.extension() != ".htm" && !is_standard_output(out) &&
+      !std::filesystem::is_other(out, absent))
     throw UsageError("--out must name a .html file");
   const History history = read_history(run);
   const std::filesystem::path settings = run / "config.toml";
+  const OutputGuard guard(args.force);
+  guard.check(
+      out, is_report_page(out) ? OutputGuard::Existing::regenerated : OutputGuard::Existing::someones_work);
   std::string evaluation;
+  Index skipped = 0;
   if (args.worst != 0)
-    evaluation =
-        args.manifests.empty() ? dev_section(args, settings) : evaluation_section(args, args.manifests);
-  if (out.has_parent_path()) make_folder(out.parent_path());
-  std::error_code absent;
+    evaluation = args.manifests.empty() ? dev_section(args, settings, skipped)
+                                        : evaluation_section(args, args.manifests, "test", skipped);
+
   replace_file(out, report_page(args.run, history, evaluation,
                                 std::filesystem::exists(settings, absent) ? read_file(settings) : ""));
-  print_result(printable(out.string()));
-  return 0;
+  if (!is_standard_output(out)) print_result(printable(out.string()));
+  return skipped == 0 ? 0 : 1;
 }
 
 }  // namespace
@@ -69,6 +77,7 @@ Action define_report(Options& options) {
   options.manifests("--manifest", args->manifests,
                     "Evaluate the best model on this (default: the run's dev set)");
   options.count("--worst", args->worst, 0, 1000, "Utterances to show; 0 for no evaluation (default: 12)");
+  OutputGuard::define(options, args->force);
   args->search.define(options);
   args->compute.define(options);
   return [args] { return report(*args); };

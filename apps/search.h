@@ -3,6 +3,7 @@
 #include "asr/decoder/search_options.h"
 #include "asr/models/transcriber.h"
 #include "command_line.h"
+#include "output_guard.h"
 
 namespace asr::app {
 
@@ -13,11 +14,15 @@ class SearchArguments {
 
   void define(Options& options, Weights weights = Weights::given);
   void define_n_best(Options& options);
-  /// Opens the language model.
-  SearchOptions options(bool for_transducer) const;
+  /// Opens the language model. `has_bundled` says that the model comes with one.
+  SearchOptions options(bool for_transducer, bool has_bundled = false) const;
   /// Also says what there is to say about the language model.
   std::unique_ptr<Transcriber> open(Context& ctx, const std::string& model) const;
   std::unique_ptr<Transcriber> open(Context& ctx, const StoredModel& stored) const;
+
+  void add_inputs_to(OutputGuard& guard) const;
+  /// Text that changes when the search's results might.
+  std::string stamp() const;
 
   const std::string& language_model() const { return language_model_; }
   const std::string& alphabet() const { return alphabet_; }

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/check.h"
-#include "asr/core/file.h"
+#include "asr/core/output_file.h"
 #include "asr/data/audio_stream.h"
 #include "asr/data/splicing.h"
 #include "commands.h"
@@ -31,7 +31,8 @@ std::vector<Phrase> phrases_of(const Transcriber& aligner, const Utterance& row)
   const std::vector<float> samples =
       AudioStream(audio_file(row), aligner.sample_rate(), row.excerpt).read_rest();
   std::span<const float> unread = samples;
-  const Transcriber::Result aligned = align_row(aligner, row, [&] { return std::exchange(unread, {}); });
+  const Transcriber::Result aligned =
+      align_row(aligner, row, [&] { return std::exchange(unread, {}); }, Mismatch::forbidden);
   std::vector<TimedWord> words;
   words.reserve(aligned.transcript.words.size());
   for (const Word& word : aligned.transcript.words) words.push_back({word.text, word.start, word.end});
@@ -86,9 +87,9 @@ void write_corpus(const Splicer& splicer, double seconds, int sample_rate, const
 
 int splice(const SpliceArguments& args) {
   if (args.manifests.empty()) throw UsageError("give the recordings and their transcripts, as --manifest");
-  const Manifest corpus = read_manifests(args.manifests);
+  const Manifest corpus = read_manifests(args.manifests, Wanted::both, "train");
   const std::unique_ptr<Context> ctx = args.compute.open();
-  const Transcriber aligner(*ctx, open_model(args.model, args.alphabet));
+  const Transcriber aligner(*ctx, open_model(args.model, args.alphabet), {.bundled_language_model = false});
   make_folder(args.out);
   std::error_code unreadable;
   require(std::filesystem::is_empty(args.out, unreadable),

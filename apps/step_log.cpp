@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "asr/core/output_file.h"
 #include "console.h"
 
 namespace asr::app {

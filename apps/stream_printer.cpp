@@ -41,9 +41,10 @@ void StreamPrinter::print_final(const Transcript& transcript, double seconds) {
   show("");
   if (format_ == "text") print_result(printable(transcript.text));
   if (format_ == "json") print_text(to_json_line(input_, seconds, transcript, true));
-  if (format_ == "srt") print_text(to_srt(transcript, cues_));
-  if (format_ == "vtt") print_text((utterances_ == 0 ? vtt_header : "") + to_vtt_cues(transcript));
-  if (format_ == "ctm") print_text(to_ctm(output_name(input_), transcript));
+  if (format_ == "srt") print_text(to_srt(cues_of(transcript.words), cues_));
+  if (format_ == "vtt")
+    print_text((utterances_ == 0 ? vtt_header : "") + to_vtt_cues(cues_of(transcript.words)));
+  if (format_ == "ctm") print_text(to_ctm(output_name(input_), "1", transcript));
   ++utterances_;
 }
 

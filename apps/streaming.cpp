@@ -73,6 +73,7 @@ void read_stored(const std::string& input, int sample_rate, SampleSink take) {
   for (std::span<const float> block = audio.next(); !block.empty() && is_interrupted == 0;
        block = audio.next())
     take(block, sample_rate);
+  require(is_interrupted == 0, "{}: was interrupted before its end", input);
 }
 
 }  // namespace

@@ -93,7 +93,9 @@ TowerOptions::Choice TowerOptions::choose_for_machine() const {
 ContextOptions TowerOptions::share_of_machine(const Seat& seat, const Choice& choice) const {
   ContextOptions options = compute_.context_options();
   const int towers = static_cast<int>(choice.devices.size());
-  const int threads = options.threads > 0 ? options.threads : usable_cores() / seat.core_sharers;
+  const int sharers =
+      std::getenv("OMP_NUM_THREADS") != nullptr ? 1 : seat.core_sharers;  // it is for each process
+  const int threads = options.threads > 0 ? options.threads : usable_cores() / sharers;
   options.threads = std::max(1, threads / towers);
   if (choice.devices.front() == Device::cpu()) options.memory_fraction /= towers * seat.machine_processes;
   return options;

@@ -1,9 +1,10 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "asr/core/units.h"
-#include "commands.h"
+#include <cmath>
 
 #include "asr/core/error.h"
+#include "asr/core/units.h"
+#include "commands.h"
 #include "console.h"
 #include "data_options.h"
 #include "evaluation.h"
@@ -33,6 +34,7 @@ struct TrainArguments {
   std::vector<std::string> effects;
   ProgressDisplay::Style progress = ProgressDisplay::Style::automatic;
   std::string tensorboard;
+  bool force = false;
   bool profile = false;
   TowerOptions towers;
 };
@@ -76,13 +78,50 @@ std::string tensorboard_folder(const TrainArguments& args) {
   return args.tensorboard == "none" ? "" : args.tensorboard;
 }
 
+// As `asr deepspeech` and an earlier attempt leave it, with nothing that writing it again would lose.
+bool is_written_by_asr(const std::filesystem::path& settings) {
+  try {
+    return TrainingConfig::read(settings).to_toml() == read_file(settings);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// A run's first file is its checkpoint, so without one, these are somebody else's.
+void check_outputs(const TrainArguments& args, const TrainingConfig& config) {
+  const std::filesystem::path run = args.out;
+  std::error_code absent;
+  if (std::filesystem::exists(run / "checkpoint.safetensors", absent)) return;
+  OutputGuard guard(args.force);
+  args.data.add_inputs_to(guard, config);
+  for (const char* name : {"best.safetensors", "last.safetensors", "checkpoint-best.safetensors",
+                           "metrics.jsonl", "steps.jsonl", "start.json", "config.toml"}) {
+    const std::filesystem::path file = run / name;
+    if (std::filesystem::exists(file, absent) && !(file.extension() == ".toml" && is_written_by_asr(file)))
+      guard.check(file);
+  }
+}
+
+std::string summary_of(const TrainingResult& best) {
+  if (std::isnan(best.dev_wer)) return fmt::format("epoch {}", best.epoch);
+  std::string summary = fmt::format("epoch {}, dev WER {:.2f}%", best.epoch, 100 * best.dev_wer);
+  if (best.start) {
+    summary += best.epoch == 0 ? "; no epoch did better, so this is the starting model"
+                               : fmt::format(", from {:.2f}% before training", 100 * best.start->dev_wer);
+  }
+  return best.skipped_dev_rows == 0
+             ? summary
+             : fmt::format("{} (without {} skipped dev rows)", summary, best.skipped_dev_rows);
+}
+
 int run(const TrainArguments& args) {
   const TrainingConfig config = config_of(args);
-  std::optional<EpochMetrics> best;
+  std::optional<TrainingResult> best;
   const std::unique_ptr<Context> ctx = args.towers.run([&](Context& own, Communicator& peers) {
     std::optional<Profile> profile;
     if (args.profile) profile.emplace(own);
     if (peers.leads()) {
+      check_outputs(args, config);
       ProgressDisplay display(args.progress, args.out, tensorboard_folder(args));
       best = train(own, peers, config, args.out, display);
     } else {
@@ -104,12 +143,12 @@ int run(const TrainArguments& args) {
       std::filesystem::path(args.out) /
       (config.best_by == TrainingConfig::BestBy::last ? "last.safetensors" : "best.safetensors");
   const StoredModel stored(model);  // an earlier start may have written it
-  print_result(fmt::format("{}: epoch {}{}", printable(model.string()), best->epoch,
-                           config.dev.empty() ? "" : fmt::format(", dev WER {:.2f}%", 100 * best->dev_wer)));
-  if (!config.test.empty())
-    print_result("test: " +
-                 evaluate(Transcriber(*ctx, stored), ctx->threads(), read_manifests(config.test)).summary());
-  return 0;
+  print_result(printable(model.string()) + ": " + summary_of(*best));
+  if (config.test.empty()) return 0;
+  const Evaluation test =
+      evaluate(Transcriber(*ctx, stored), ctx->threads(), read_manifests(config.test, Wanted::both, "test"));
+  print_result("test: " + test.summary());
+  return test.skipped == 0 ? 0 : 1;
 }
 
 }  // namespace
@@ -118,6 +157,7 @@ Action define_train(Options& options) {
   constexpr Index most = 1'000'000'000;
   const auto args = std::make_shared<TrainArguments>();
   options.required("--out", "DIR", args->out, "The run directory");
+  OutputGuard::define(options, args->force);
   args->data.define(options);
   options.choice("--loss", args->loss, {"exact", "pruned"},
                  "Of a transducer; pruned is faster with many word pieces (default: exact)");

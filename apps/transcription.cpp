@@ -100,7 +100,8 @@ Index transcribe_files(const Transcriber& transcriber, int threads, const Manife
         if (!window[i].fault.empty()) throw Error(window[i].fault);
         if (alone) own = transcribe_alone(transcriber, rest[i], window[i], keep);
       };
-      if (faults.attempt(rest[i], finish)) sink(rest[i], alone ? own : results[i]);
+      if (faults.attempt(rest[i], finish))
+        faults.attempt(rest[i], [&] { sink(rest[i], alone ? own : results[i]); });
     }
     rest = rest.subspan(window.size());
   }
@@ -108,9 +109,9 @@ Index transcribe_files(const Transcriber& transcriber, int threads, const Manife
 }
 
 Transcriber::Result align_row(const Transcriber& transcriber, const Utterance& input,
-                              Transcriber::Source audio) {
+                              Transcriber::Source audio, Mismatch mismatch) {
   try {
-    return transcriber.align(audio, input.text);
+    return transcriber.align(audio, input.text, mismatch);
   } catch (const Error& error) {
     if (std::string_view(error.what()).starts_with(audio_file(input))) throw;
     fail("{}: {}", input.audio, error.what());
@@ -118,6 +119,7 @@ Transcriber::Result align_row(const Transcriber& transcriber, const Utterance& i
 }
 
 Faults::Faults(const Manifest& inputs) : inputs_(inputs), count_(std::ssize(inputs.skipped)) {
+  for (const std::string& note : inputs.notes) print_note(note);
   for (const SkippedRow& row : inputs.skipped) print_error(inputs.describe(row));
 }
 
@@ -125,6 +127,8 @@ bool Faults::attempt(const Utterance& input, FunctionRef<void()> work) {
   try {
     work();
     return true;
+  } catch (const StandardOutputError&) {
+    throw;
   } catch (const Error& error) {
     print_error(input.place.line > 0 ? inputs_.describe({input.place, error.what()}) : error.what());
     ++count_;

@@ -10,13 +10,13 @@ namespace asr::app {
 using ResultSink = FunctionRef<void(const Utterance& input, const Transcriber::Result& result)>;
 
 /// Transcribes in order, holding only some minutes of audio at a time; the path "-" is standard input.
-/// Reports each skipped row and unreadable file, goes on, and returns how many there were.
+/// Reports each skipped row, unreadable file and failure of `sink`, goes on, and returns how many there were.
 Index transcribe_files(const Transcriber& transcriber, int threads, const Manifest& inputs, ResultSink sink,
                        Transcriber::Keep keep = Transcriber::Keep::words);
 
 /// Times the words of its transcript. Every Error names the recording.
 Transcriber::Result align_row(const Transcriber& transcriber, const Utterance& input,
-                              Transcriber::Source audio);
+                              Transcriber::Source audio, Mismatch mismatch = Mismatch::allowed);
 
 /// Reports and counts the inputs that cannot be done, starting with the manifest's skipped rows.
 class Faults {

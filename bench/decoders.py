@@ -57,7 +57,16 @@ class Bench:
 
     def split(self, name: str) -> Split:
         manifest = self.corpus / f"{name}.csv"
-        self.asr("decode", "--model", self.model, "--manifest", manifest, "--save-logits", self.work / name)
+        self.asr(
+            "decode",
+            "--model",
+            self.model,
+            "--manifest",
+            manifest,
+            "--force",
+            "--save-logits",
+            self.work / name,
+        )
         with manifest.open(newline="") as file:
             rows = list(csv.DictReader(file))
         logits = [self.work / name / (Path(row["wav_filename"]).stem + ".npy") for row in rows]
@@ -70,7 +79,10 @@ class Bench:
         arpa = self.work / "words.arpa"
         for out in (arpa, self.compact):
             print(
-                self.asr("lm", "build", text, self.corpus / "train.csv", "--order", 3, "--out", out), end=""
+                self.asr(
+                    "lm", "build", text, self.corpus / "train.csv", "--order", 3, "--force", "--out", out
+                ),
+                end="",
             )
             scores = self.asr("lm", "score", "--lm", out, text="\n".join(held_out)).splitlines()
             peer = kenlm.Model(str(out))

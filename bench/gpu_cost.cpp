@@ -1,7 +1,7 @@
 // Prints what each model workload would ask of an H100, as a line of JSON. It counts on the simulated GPU,
 // without executing any kernel. Usage: asr-gpu-cost [WORKLOAD...]
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

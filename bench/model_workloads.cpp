@@ -1,13 +1,13 @@
 #include "model_workloads.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sndfile.h>
 
 #include <cstdlib>
 #include <filesystem>
 
 #include "asr/core/check.h"
-#include "asr/core/file.h"
+#include "asr/core/output_file.h"
 #include "asr/core/random.h"
 #include "asr/core/tape.h"
 #include "asr/models/transcriber.h"

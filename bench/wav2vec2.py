@@ -51,7 +51,9 @@ class Bench:
 
     def compare_logits(self) -> None:
         manifest = self.corpus / "test.csv"
-        lines = self.ours("decode", "--model", MODEL, "--manifest", manifest, "--save-logits", self.folder)
+        lines = self.ours(
+            "decode", "--model", MODEL, "--manifest", manifest, "--force", "--save-logits", self.folder
+        )
         exact = copy.deepcopy(self.model).double()
         gaps, same = [], 0
         for (path, _), samples, line in zip(self.test, self.inputs, lines.splitlines(), strict=True):

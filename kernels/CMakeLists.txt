@@ -12,7 +12,7 @@ asr_library(kernels
   SOURCES src/back_end.cpp src/diagnosis.cpp src/parallel.cpp ${highway_sources} ${tuned_sources}
           src/cpu/convolution.cpp src/cpu/gather.cpp src/cpu/linear.cpp src/cpu/lstm_backward.cpp
           src/cpu/lstm_forward.cpp src/cpu/lstm_layout.cpp src/cpu/masking.cpp src/cpu/operands.cpp
-          src/cpu/panel_product.cpp src/cpu/product.cpp src/cpu/rotary.cpp src/cpu/team.cpp src/cpu/weight_norm.cpp
+          src/cpu/panel_product.cpp src/cpu/product.cpp src/cpu/rotary.cpp src/cpu/spin_control.cpp src/cpu/team.cpp src/cpu/weight_norm.cpp
   USES core
   LINKS hwy::hwy OpenMP::OpenMP_CXX)
 

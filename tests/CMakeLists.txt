@@ -22,11 +22,11 @@ set_source_files_properties(support/main.cpp ctc_test.cpp PROPERTIES SKIP_UNITY_
 
 add_executable(asr-tests
   fuzz/seeds.cpp fuzz/targets.cpp support/deepspeech_files.cpp support/hub.cpp support/machine.cpp support/sounds.cpp
-  architecture_test.cpp audio_test.cpp batching_test.cpp check_test.cpp core_test.cpp decoder_test.cpp
+  alignment_test.cpp architecture_test.cpp audio_test.cpp batching_test.cpp check_test.cpp core_test.cpp decoder_test.cpp
   decoding_program_test.cpp deepspeech_program_test.cpp doctor_test.cpp effects_test.cpp faults_test.cpp fuzz_test.cpp
-  hub_test.cpp import_test.cpp kernels_test.cpp language_model_test.cpp
-  manifest_kinds_test.cpp manifest_test.cpp model_test.cpp pool_test.cpp product_test.cpp program_test.cpp
-  report_test.cpp search_test.cpp
+  hub_test.cpp import_test.cpp kernels_test.cpp language_model_test.cpp long_recording_test.cpp
+  machine_limits_test.cpp manifest_kinds_test.cpp manifest_pairs_test.cpp manifest_test.cpp model_test.cpp
+  outputs_test.cpp pool_test.cpp product_test.cpp program_test.cpp report_test.cpp search_test.cpp
   shared_inputs_test.cpp shared_language_test.cpp shared_test.cpp splice_test.cpp stream_program_test.cpp
   text_test.cpp word_search_test.cpp)
 target_link_libraries(asr-tests PRIVATE asr_common_tests asr_deepspeech_flags hwy::hwy PkgConfig::asr_opus
@@ -38,8 +38,9 @@ add_dependencies(asr-tests asr)
 # Long repetitions of code that shorter tests take through the sanitizers.
 set(left_out "~[timeouts]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-sanitized]>")
 
-foreach(area ${common_areas} architecture audio batching check core decoder decoding deepspeech doctor effects faults
-        fuzz hub import kernels language-model manifest model pool program report search shared splice streaming text)
+foreach(area ${common_areas} alignment architecture audio batching check core decoder decoding deepspeech doctor effects
+        faults fuzz hub import kernels language-model long-recordings manifest model outputs pool program report search
+        shared splice streaming text)
   add_test(NAME ${area} COMMAND asr-tests "[${area}]${left_out}")
   set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()

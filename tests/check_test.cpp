@@ -27,7 +27,7 @@ TEST_CASE("Check describes a corpus, lists every skipped row, and finds shared r
                         folder.write("test.csv", "wav_filename,transcript\nflat.wav,BÄ\ncopy.wav,x\n")};
 
   const Outcome text = run_asr(check + Arguments{"--write-alphabet", folder / "letters.txt"});
-  CHECK(text.status == 0);
+  CHECK(text.status == 1);
   CHECK(text.out == Mentions{"2 kept, 0.00 hours (3.6 s); 32 skipped", "2 to 4 s        1  #",
                              "1 at 8000 Hz, mono (under", "2 'b' (U+0062)",
                              "train.csv:4: " + (folder / "flat.wav: the recording is silent"),
@@ -95,7 +95,7 @@ TEST_CASE("The normalisation is stored in the model, and its language model shar
         .err;
   };
   const auto words_for = [&](const Arguments& more) {
-    run_asr(Arguments{"lm", "build", rows, "--out", folder / "words.arpa"} + more);
+    run_asr(Arguments{"lm", "build", rows, "--force", "--out", folder / "words.arpa"} + more);
     return read_file(folder / "words.arpa");
   };
   CHECK(train("turkish", {}) == Mentions{"Turkish casing", "\" aikmrzı\""});

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "asr/core/file.h"
+#include "asr/core/output_file.h"
 #include "asr/core/random.h"
 #include "asr/core/tape.h"
 #include "asr/layers/pointwise.h"
@@ -81,16 +81,6 @@ TEST_CASE("Random streams are SplitMix64, and shuffle without loss", "[core]") {
   Random(1).shuffle(shuffled);
   CHECK(shuffled != ordered);
   CHECK(std::ranges::is_permutation(shuffled, ordered));
-}
-
-TEST_CASE("A failed write leaves the old file whole", "[core]") {
-  const Scratch folder;
-  replace_file(folder / "file", "old");
-  std::filesystem::create_symlink("/dev/full", folder / "file.partial");
-  CHECK(error_of([&] { replace_file(folder / "file", "new"); }) == Mentions{"file.partial", "No space left"});
-  CHECK(read_file(folder / "file") == "old");
-  replace_file(folder / "file", "new");
-  CHECK(read_file(folder / "file") == "new");
 }
 
 TEST_CASE("The tape reports a gradient once the last step that adds to it has run", "[core]") {

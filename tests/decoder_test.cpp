@@ -1,3 +1,5 @@
+#include "asr/core/random.h"
+#include "asr/core/words.h"
 #include "asr/decoder/error_rate.h"
 #include "asr/decoder/greedy.h"
 #include "support/catch.h"
@@ -24,7 +26,54 @@ std::vector<Index> edits(std::string_view reference, std::string_view hypothesis
   return {rates.words.substitutions, rates.words.deletions, rates.words.insertions};
 }
 
+// The whole table: the fewest edits, and among those the fewest substitutions.
+std::pair<Index, Index> textbook_edits(const std::vector<std::string_view>& said,
+                                       const std::vector<std::string_view>& got) {
+  using Cost = std::pair<Index, Index>;
+  std::vector table(said.size() + 1, std::vector<Cost>(got.size() + 1));
+  for (Index i = 0; i <= std::ssize(said); ++i) {
+    for (Index j = 0; j <= std::ssize(got); ++j) {
+      table[i][j] = {i + j, 0};
+      if (i == 0 || j == 0) continue;
+      const Index differs = said[i - 1] == got[j - 1] ? 0 : 1;
+      table[i][j] = std::min({Cost{table[i - 1][j - 1].first + differs, table[i - 1][j - 1].second + differs},
+                              Cost{table[i - 1][j].first + 1, table[i - 1][j].second},
+                              Cost{table[i][j - 1].first + 1, table[i][j - 1].second}});
+    }
+  }
+  return table.back().back();
+}
+
 }  // namespace
+
+TEST_CASE("Long texts have the edits of the whole table, whatever their errors", "[decoder]") {
+  Random random(1);
+  for (int trial = 0; trial < 24; ++trial) {
+    CAPTURE(trial);
+    const Index vocabulary = std::array{1, 2, 4, 26}.at(trial % 4);
+    const Index percent_wrong = std::array{0, 10, 90}.at(trial % 3);
+    const auto word = [&] { return std::string{static_cast<char>('a' + random.below(vocabulary)), ' '}; };
+    std::string reference;
+    std::string hypothesis;
+    for (Index i = 0, count = 60 + random.below(200); i < count; ++i) {
+      const std::string said = word();
+      reference += said;
+      const bool in_gap = trial >= 12 && i > 20 && i < 110;
+      for (Index left = random.below(3); left > 0 && random.below(100) < percent_wrong; --left)
+        hypothesis += word();
+      if (!in_gap && random.below(100) >= percent_wrong) hypothesis += said;
+    }
+    if (trial >= 18) std::swap(reference, hypothesis);
+
+    ErrorRates rates;
+    const Edits words = rates.add(reference, hypothesis);
+    REQUIRE(std::pair(words.total(), words.substitutions) ==
+            textbook_edits(words_of(reference), words_of(hypothesis)));
+    REQUIRE(rates.characters.edits ==
+            textbook_edits(characters_of(reference), characters_of(hypothesis)).first);
+    REQUIRE(std::ssize(word_errors(reference, hypothesis)) == words.total());
+  }
+}
 
 TEST_CASE("Greedy search merges repeats, then drops blanks", "[decoder]") {
   CHECK(decode("aa_aee").text == "aaé");

@@ -1,32 +1,16 @@
-// Language models, formats, alignment and long recordings, as users meet them.
+// Language models, hot words and output formats, as users meet them.
 
 #include <nlohmann/json.hpp>
 
-#include "asr/core/random.h"
 #include "asr/core/words.h"
-#include "asr/data/audio.h"
 #include "asr/data/npy.h"
 #include "support/catch.h"
-#include "support/process.h"
-#include "support/tones.h"
+#include "support/speech.h"
 
 namespace asr::test {
 namespace {
 
 using Json = nlohmann::json;
-
-Arguments with_model(const std::string& subcommand, const std::string& file = "model-v1.safetensors") {
-  return {subcommand, "--model", stored_file(file)};
-}
-
-std::string random_words(Random& random, int count) {
-  std::string text;
-  for (; count > 0; --count) {
-    for (auto left = 1 + random.below(3); left > 0; --left) text += "abc"[random.below(3)];
-    if (count > 1) text += ' ';
-  }
-  return text;
-}
 
 // Logits for the alphabet " abc": each frame is sure of its character, and "?" leans a little to b over c.
 std::string write_logits(const Scratch& folder, std::string_view frames) {
@@ -36,8 +20,7 @@ std::string write_logits(const Scratch& folder, std::string_view frames) {
       logits.push_back(heard == symbol || (heard == '?' && symbol == 'b') ? 12 : 0);
     if (heard == '?') logits[logits.size() - 2] = 11.5;
   }
-  write_npy(folder / "scores.npy", logits, 5);
-  return folder / "scores.npy";
+  return folder.write("scores.npy", npy_bytes(logits, 5));
 }
 
 }  // namespace
@@ -50,7 +33,7 @@ TEST_CASE("lm build normalises text and manifests alike, and lm score reports on
   for (const std::string& input :
        {folder.write("messy.txt", "\xEF\xBB\xBF<s> AB, c! </s>\r\n\r\nC\tcab \"ab\""),
         folder.write("list.csv", "Transcript,WAV_FILENAME\nAb c,x.wav\n\"c, cab ab\",y.wav\n")}) {
-    run_asr({"lm", "build", input, "--out", folder / "other.arpa"});
+    run_asr({"lm", "build", input, "--force", "--out", folder / "other.arpa"});
     CHECK(read_file(folder / "other.arpa") == read_file(folder / "plain.arpa"));
   }
   CHECK(run_asr({"lm", "build", "-", "--out", folder / "piped.lm"}, read_file(plain)).err ==
@@ -106,6 +89,22 @@ TEST_CASE("A language model or a hot word settles what the network leaves open",
   CHECK(run_asr(with_lm + Arguments{"--vocabulary", "closed", "--hot-word", "ba:-1"}).out != "ac ba\n");
 }
 
+TEST_CASE("A hot phrase is boosted whole, and none of its words alone", "[decoding]") {
+  const Scratch folder;
+  const auto best = [&](std::string_view frames, const Arguments& phrases) {
+    Arguments decode{"decode", "--alphabet", folder.write("abc.txt", " \na\nb\nc\n"), "--logits",
+                     write_logits(folder, frames)};
+    for (const std::string& phrase : phrases) decode = decode + Arguments{"--hot-word", phrase};
+    return run_asr(decode).out;
+  };
+  CHECK(best("a? ba a?", {"ac ba:2"}) == "ac ba ab\n");
+  CHECK(best("a? b", {"ac ba:2"}) == "ab b\n");
+  CHECK(best("ac a? ba", {"ac ba:2"}) == "ac ac ba\n");  // a match starts inside a failed one
+  CHECK(best("ba? ba", {"ac ba:2"}) == "bab ba\n");
+  CHECK(best("a ba?", {"a bac c:9", "bac:1"}) == "a bac\n");
+  CHECK(best("a? a a?", {"ab a:-2"}) == "ac a ab\n");
+}
+
 TEST_CASE("A model of characters guides a script with no spaces", "[decoding]") {
   const Scratch folder;
   run_asr({"lm", "build", folder.write("text.txt", "你好\n你好\n号\n"), "--characters", "--out",
@@ -130,7 +129,7 @@ TEST_CASE("lm tune stores what it finds, and eval and sclite agree on it", "[dec
   for (const char* model : {"model-v1.safetensors", "transducer-v1.safetensors"}) {
     CAPTURE(model);
     const Arguments eval = with_model("eval", model) + Arguments{"--manifest", dev};
-    const Outcome plain = run_asr(eval + Arguments{"--worst", "1", "--trn", folder / "trn"});
+    const Outcome plain = run_asr(eval + Arguments{"--worst", "1", "--force", "--trn", folder / "trn"});
     CHECK(plain.out == Mentions{"WER 37.50% (1 substitutions, 1 deletions, 1 insertions",
                                 "2  " + (folder / "1.wav"), "said: ab cab", "got:  ab ca b",
                                 "1  (nothing) -> ca"});
@@ -173,83 +172,6 @@ TEST_CASE("Subtitles and CTM have the words' times, and text in them stays text"
   CHECK(read_file(folder / "out/a b.srt") == Mentions{"\nab c\n"});
   CHECK(run_asr(subtitles + Arguments{"--out", folder / "out", folder.write("other/b.wav", "")}).err ==
         Mentions{"other/b.wav", "one file"});
-}
-
-TEST_CASE("align times the user's own words, with either family", "[decoding]") {
-  const Scratch folder;
-  const std::string clip = folder.write("clip.wav", wav_bytes(speak("cab ba c a")));
-  for (const char* model : {"model-v1.safetensors", "transducer-v1.safetensors"}) {
-    CAPTURE(model);
-    const Json result = Json::parse(
-        run_asr(with_model("align", model) +
-                Arguments{clip, "--transcript", folder.write("clip.txt", "- Cab,\r\nba-c - A!\r\n")})
-            .out);
-    CHECK(result["text"].get<std::string>() == "- Cab, ba-c - A!");
-    std::vector<double> starts;
-    for (const Json& word : result["words"]) starts.push_back(word["start"].get<double>() / tone_seconds);
-    CHECK(largest_difference(starts, std::vector{1, 5, 10}) < 1.5);
-    CHECK(result["words"][1]["confidence"].get<double>() > 0.3);
-  }
-  const std::string rows =
-      "wav_filename,transcript\nclip.wav,cab 7\nclip.wav," + std::string(99, 'a') + "\nclip.wav,cab ba c a\n";
-  const Outcome mixed = run_asr(with_model("align") +
-                                Arguments{"--manifest", folder.write("list.csv", rows), "--format", "ctm"});
-  CHECK(mixed.err == Mentions{"list.csv:2", "'7'", "list.csv:3", "needs 197 frames"});
-  CHECK(std::ranges::count(mixed.out, '\n') == 4);
-  CHECK(mixed.status == 1);
-}
-
-TEST_CASE("Long stretches of noise or silence around sparse speech yield no words", "[decoding]") {
-  const Scratch folder;
-  Random random(1);
-  for (const float noise : {0.0F, 0.01F}) {
-    std::vector<float> samples;
-    for (const int seconds : {50, 10, 35}) {
-      for (int left = seconds * 16000; left > 0; --left) samples.push_back(random.uniform(-noise, noise));
-      std::ranges::copy(speak("cab a bc"), std::back_inserter(samples));
-    }
-    CHECK(run_asr(with_model("decode") + Arguments{folder.write("sparse.wav", wav_bytes(samples))}).out ==
-          "cab a bc cab a bc cab a bc\n");
-  }
-}
-
-TEST_CASE("A long recording loses and doubles no word, with pauses or without", "[decoding]") {
-  const Scratch folder;
-  Random random(1);
-  const std::string unbroken = random_words(random, 300);
-  std::string phrases;
-  std::vector<float> with_pauses;
-  double last_start = 0;
-  for (int phrase = 0; phrase < 40; ++phrase) {
-    const std::string words =
-        std::array{"cab ba c", "cab b ac", "cab a bc"}.at(random.below(3));  // the toy models' best
-    phrases += (phrase == 0 ? "" : " ") + words;
-    for (auto left = random.below(60'000) + 8000; left > 0; --left)
-      with_pauses.push_back(phrase % 10 == 0 ? 0 : random.uniform(-0.01F, 0.01F));
-    last_start = (static_cast<double>(with_pauses.size()) / 16000) + tone_seconds;
-    std::ranges::copy(speak(words), std::back_inserter(with_pauses));
-  }
-  const std::string paused =
-      folder.write("paused.wav", wav_bytes(resample(with_pauses, 16000, 22050), 22050));
-  CHECK(run_asr(with_model("decode") + Arguments{folder.write("unbroken.wav", wav_bytes(speak(unbroken)))})
-            .out == unbroken + "\n");
-
-  for (const Arguments& command : {with_model("decode") + Arguments{"--save-logits", folder / "logits"},
-                                   with_model("decode", "transducer-v1.safetensors"),
-                                   with_model("align") + Arguments{"--text", phrases}}) {
-    CAPTURE(command[0], command[2]);
-    const Json result = Json::parse(run_asr(command + Arguments{paused, "--format", "json"}).out);
-    REQUIRE(result["words"].size() == 120);
-    // The toy transducer sometimes miscounts a tone.
-    if (command[2].find("transducer") == std::string::npos)
-      CHECK(result["text"].get<std::string>() == phrases);
-    CHECK(std::abs(result["words"][117]["start"].get<double>() - last_start) < 0.25);
-  }
-  const Json saved = Json::parse(
-      run_asr(with_model("decode") + Arguments{"--format", "json", "--logits", folder / "logits/paused.npy"})
-          .out);
-  CHECK(saved["text"].get<std::string>() == phrases);
-  CHECK(std::abs(saved["words"][117]["start"].get<double>() - last_start) < 0.25);
 }
 
 }  // namespace asr::test

@@ -111,10 +111,12 @@ TEST_CASE("A disk that fills at any file stops the run, which then resumes as if
        {"best.safetensors", "metrics.jsonl", "last.safetensors", "checkpoint.safetensors"}) {
     const std::string run = project.folder / name;
     project.after_step = [&] {
-      if (project.mean_losses.size() == 15)
-        fs::create_symlink("/dev/full", fs::path(run) / (name + ".partial"));
+      if (project.mean_losses.size() != 15) return;
+      fs::rename(fs::path(run) / name, project.folder / "away");
+      fs::create_symlink("/dev/full", fs::path(run) / name);
     };
     CHECK(project.error(name) == Mentions{name, "the disk is full"});
+    fs::rename(project.folder / "away", fs::path(run) / name);
     CHECK(checkpoint_step(run) == 10);
     project.after_step = [] {};
     project.run(name);
@@ -129,7 +131,65 @@ TEST_CASE("A limit on file sizes ends a run with a message, not a signal", "[fau
   const Outcome outcome = Program(limited, "", -1, "/bin/sh").wait();
   CHECK(outcome.status == 1);
   CHECK(outcome.err == Mentions{"checkpoint.safetensors", "ulimit -f"});
-  CHECK_FALSE(fs::exists(folder / "run/checkpoint.safetensors.partial"));
+  for (const fs::path& file : fs::directory_iterator(folder / "run")) CHECK(file.extension() != ".partial");
+}
+
+TEST_CASE("A run whose folder is removed stops, and writes nothing into another run's", "[faults]") {
+  Project project;
+  project.after_step = [&] {
+    if (project.mean_losses.size() != 3) return;
+    fs::remove_all(project.folder / "run");
+    project.folder.write("run/.lock", "");
+  };
+  CHECK(project.error() == Mentions{"was removed", "another --out"});
+  CHECK_FALSE(fs::exists(project.folder / "run/best.safetensors"));
+}
+
+TEST_CASE("Copying a kept checkpoint over the newest harms no other, and the run goes back to it",
+          "[faults]") {
+  Project project;
+  project.config.epochs = 3;
+  project.config.keep_checkpoints = 5;
+  project.run("unbroken");
+  project.run();
+  File(project.folder / "run/checkpoint.safetensors", O_WRONLY | O_TRUNC)
+      .write(read_file(project.folder / "run/checkpoint-10.safetensors"));
+  for (const std::string name : {"run/checkpoint-30.safetensors", "run/checkpoint-best.safetensors"})
+    CHECK(Json::parse(TensorFile(project.folder / name, checkpoint_format).metadata("progress"))["step"]
+              .get<int>() > 10);
+  project.run();
+  require_same_run(project.folder / "run", project.folder / "unbroken");
+}
+
+TEST_CASE("Resuming names the setting that was added, and replaces a best model that is gone", "[faults]") {
+  Project project;
+  project.config.epochs = 1;
+  project.run();
+  project.config.epochs = 2;
+  project.config.add_effect("reverb");
+  CHECK(project.error() == Mentions{"no such setting; now effects"});
+  project.config.augment.effects.clear();
+  fs::remove(project.folder / "run/best.safetensors");
+  CHECK(project.run().value_or(EpochMetrics()).epoch == 2);
+  CHECK(project.notes == Mentions{"best.safetensors: is missing"});
+  CHECK(fs::exists(project.folder / "run/best.safetensors"));
+}
+
+TEST_CASE("A closed terminal saves a checkpoint, and a closed pipe stops nothing", "[faults]") {
+  const Scratch folder;
+  const Arguments train{"train", "--config", write_tone_project(folder), "--out", folder / "run", "--epochs"};
+  Program(Arguments{"-c", R"("$0" "$@" 2>&1 >/dev/null | grep -q "epoch 1")", ASR_PROGRAM} + train +
+              Arguments{"6"},
+          "", -1, "/bin/sh")
+      .wait();
+  CHECK(checkpoint_step(folder / "run") == 60);
+
+  const auto inherited = std::signal(SIGHUP, SIG_DFL);  // the tests may run under nohup
+  Program program(train + Arguments{"100000"});
+  std::signal(SIGHUP, inherited);
+  REQUIRE(program.wait_for_message("epoch 7 "));
+  program.signal(SIGHUP);
+  CHECK(program.wait().err == Mentions{"interrupted"});
 }
 
 TEST_CASE("A read-only folder is refused before any data is read", "[faults]") {

@@ -2,6 +2,12 @@
 
 #include "support/hub.h"
 
+#include <fmt/format.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "asr/core/output_file.h"
 #include "asr/models/stored_model.h"
 #include "asr/train/config.h"
 #include "support/catch.h"
@@ -60,11 +66,104 @@ TEST_CASE("A hub name is downloaded once, into the usual cache", "[hub]") {
   CHECK(hub.requests().empty());
 }
 
-TEST_CASE("A file is remembered as absent only if the hub itself says so", "[hub]") {
-  Hub hub(stored_file("wav2vec2/group"));
+TEST_CASE("A file that shapes the results is taken for absent only on the hub's own word", "[hub]") {
+  const Copy copy("group");
+  Hub hub(copy.path());
   hub.behave({.explains = false});
+  CHECK(converted_bytes("owner/tiny") == Mentions{"tokenizer_config.json", "404"});
+  {
+    const Variable offline("HF_HUB_OFFLINE", "1");
+    CHECK(converted_bytes("owner/tiny") == Mentions{"tokenizer_config.json is not in the cache"});
+  }
+  copy.write("tokenizer_config.json", "{}");
   CHECK(is_the_stored_one("owner/tiny"));
   CHECK_FALSE(std::filesystem::exists(hub.cached(".no_exist")));
+  hub.requests();
+  CHECK(is_the_stored_one("owner/tiny"));
+  CHECK(hub.requests().empty());
+}
+
+TEST_CASE("A first download says so, and waits out a rate limit", "[hub]") {
+  Hub hub(stored_file("wav2vec2/group"));
+  const Variable quiet("HF_HUB_DISABLE_PROGRESS_BARS", "1");
+  hub.behave({.rate_limited = 5});
+  const Outcome outcome = run_asr({"info", "owner/tiny"});
+  CHECK(outcome.status == 0);
+  CHECK(outcome.err ==
+        Mentions{"status 429; trying again in 0 s", "owner/tiny: is downloaded from http://127.0.0.1"});
+  CHECK(run_asr({"info", "owner/tiny"}).err.empty());
+
+  std::filesystem::remove_all(hub.cached(""));
+  CHECK(StoredModel("owner/tiny").notes.at(0) == Mentions{"is downloaded from"});
+}
+
+TEST_CASE("Downloads that no lock keeps apart both succeed", "[hub]") {
+  Hub hub(stored_file("wav2vec2/group"));
+  hub.behave({.most_bytes = 3000});
+  std::string second;
+  const auto interrupt = [&](const Download& download) {
+    if (!download.name.ends_with(".safetensors") || !second.empty()) return;
+    std::filesystem::remove_all(hub.cached("../.locks"));
+    second = converted_bytes("owner/tiny");
+  };
+  CHECK(StoredModel("owner/tiny", {.progress = {interrupt}}).description.vocabulary.blank() == 6);
+  CHECK((second == converted_bytes(stored_file("wav2vec2/group"))));
+  for (const auto& entry : std::filesystem::directory_iterator(hub.cached("blobs")))
+    CHECK(entry.path().extension().empty());
+}
+
+TEST_CASE("A cached file that is damaged is downloaded again", "[hub]") {
+  const Hub hub(stored_file("wav2vec2/group"));
+  for (int run = 0; run < 2; ++run) CHECK(is_the_stored_one("owner/tiny"));
+  const std::string weights = hub.cached("snapshots/" + std::string(Hub::commit) + "/model.safetensors");
+  std::string bytes = read_file(weights);
+  replace_file(weights, bytes.replace(bytes.size() - 100, 50, 50, '\0'));
+  {
+    const Variable offline("HF_HUB_OFFLINE", "1");
+    CHECK(converted_bytes("owner/tiny") == Mentions{"model.safetensors is damaged"});
+  }
+  CHECK(is_the_stored_one("owner/tiny"));
+}
+
+TEST_CASE("A model's own language model is used, from a folder or the hub", "[hub]") {
+  const Copy copy("group");
+  copy.write("language_model/attrs.json", R"({"alpha": 0.75, "beta": 2})");
+  copy.write("preprocessor_config.json", R"({"processor_class": "Wav2Vec2ProcessorWithLM"})");
+  run_asr({"lm", "build", "-", "--model", copy.path(), "--out", copy.path("language_model/4gram.arpa")},
+          "ab c\n");
+  Hub hub(copy.path());
+  const Arguments decode{"decode", stored_file("tones.wav"), "--model"};
+  CHECK(run_asr(decode + Arguments{"owner/tiny", "--lm", "none"}).err.find("language model") ==
+        std::string::npos);
+  CHECK(hub.requests().find("4gram") == std::string::npos);
+  const Outcome given =
+      run_asr(decode + Arguments{copy.path(), "--lm", copy.path("language_model/4gram.arpa"), "--lm-weight",
+                                 "0.75", "--word-bonus", "2"});
+  for (const std::string& model : {copy.path(), std::string("owner/tiny")}) {
+    const Outcome own = run_asr(decode + Arguments{model});
+    CHECK(own.err == Mentions{"4gram.arpa", "weight 0.75, word bonus 2"});
+    CHECK(own.out == given.out);
+  }
+}
+
+TEST_CASE("In a vocabulary from fairseq, the blank is the row that the model writes for nothing", "[hub]") {
+  const int trained_blank = GENERATE(0, 1);
+  const auto [id, token] = GENERATE(std::pair{1, "<s>"}, std::pair{0, "<pad>"}, std::pair{1, "<pad>"});
+  Copy copy("group");
+  copy.write("vocab.json", R"({"<s>":0,"<pad>":1,"<unk>":2,"|":3,"B":4,"A":5,"C":6})");
+  copy.write("tokenizer_config.json", fmt::format(R"({{"pad_token": "{}"}})", token));
+  copy.edit("config.json", "}", fmt::format(", \"pad_token_id\": {}}}", id));
+  std::string weights = read_file(copy.path("model.safetensors"));
+  std::uint64_t header = 0;
+  std::memcpy(&header, weights.data(), sizeof header);
+  const auto offset =
+      nlohmann::json::parse(weights.substr(8, header))["lm_head.bias"]["data_offsets"][0].get<std::size_t>();
+  const float bias = 50;
+  std::memcpy(&weights[8 + header + offset + (sizeof bias * trained_blank)], &bias, sizeof bias);
+  copy.write("model.safetensors", weights);
+  CHECK(run_asr({"decode", "--model", copy.path(), stored_file("tones.wav")}).out == "\n");
+  CHECK(StoredModel(copy.path()).description.vocabulary.spellings()[0] ==
+        (trained_blank == 0 ? "<pad>" : "<s>"));
 }
 
 TEST_CASE("Conversion never overwrites the weights that it reads", "[hub]") {
@@ -104,7 +203,7 @@ TEST_CASE("The hub's environment variables are honoured", "[hub]") {
     CHECK(hub.requests().empty());
   }
   hub.behave({.token = "secret"});
-  CHECK(converted_bytes("owner/tiny") == Mentions{"401", "HF_TOKEN"});
+  CHECK(converted_bytes("owner/tiny") == Mentions{"401", "Access is restricted", "HF_TOKEN"});
   const Scratch elsewhere;
   const Variable token("HF_TOKEN_PATH", elsewhere.write("token", "secret\n"));
   const Variable cache("HF_HUB_CACHE", elsewhere / "cache");
@@ -117,8 +216,9 @@ TEST_CASE("Only what looks like a hub name is taken for one", "[hub]") {
   for (const char* name :
        {"facebook/wav2vec2-base-960h", "a/b.c@refs/pr/1", "facebook/mms-1b-all:cmn-script_simplified"})
     CHECK(looks_like_hub_name(name));
-  for (const char* name : {"run", "/a/b", "a/b/c", "./a", "../a", "a/..", "a/", "a/best.safetensors", "a/b c",
-                           "a/b@../c", "a/b@"})
+  for (const char* name :
+       {"run", "/a/b", "a/b/c", "./a", "../a", "a/..", "a/", "a/best.safetensors", "a/b c", "a/b@../c",
+        "a/b@", "runs/first", "models/best", "checkpoints/a", "a/b.pt", "a/b.onnx"})
     CHECK_FALSE(looks_like_hub_name(name));
 
   const Scratch folder;
@@ -132,7 +232,7 @@ TEST_CASE("Pickled weights are refused with the way to convert them, and not dow
   copy.remove("model.safetensors").write("pytorch_model.bin", "PK");
   CHECK(copy.error() == Mentions{"pickled", "save_pretrained", copy.path()});
   Hub hub(copy.path());
-  CHECK(converted_bytes("owner/tiny") == Mentions{"pickled", "' owner/tiny converted"});
+  CHECK(converted_bytes("owner/tiny") == Mentions{"pickled", "' owner/tiny " + std::string(Hub::commit)});
   CHECK(hub.requests().find("GET pytorch") == std::string::npos);
 }
 
@@ -148,6 +248,8 @@ TEST_CASE("A folder as people save it reads like a clean one", "[hub]") {
 
   copy.write("tokenizer_config.json", R"({"do_lower_case": true, "word_delimiter_token": "C"})");
   CHECK(StoredModel(copy.path()).description.vocabulary.listing() == "<s><unk>|ba ");
+  copy.write("processor_config.json", R"({"audio_processor": {"sampling_rate": 8000}})");
+  CHECK(StoredModel(copy.path()).description.architecture.features.sample_rate == 8000);
 }
 
 TEST_CASE("A faulty folder names the file and the cure", "[hub]") {
@@ -169,6 +271,7 @@ TEST_CASE("A faulty folder names the file and the cure", "[hub]") {
   CHECK(Copy("layer").remove("model-2.safetensors").error() == Mentions{"model-2.safetensors", "index"});
   CHECK(Copy("layer").edit("model.safetensors.index.json", "model-1", "../model-1").error() ==
         Mentions{"../model-1"});
+  CHECK(Copy("group").remove("preprocessor_config.json").error() == Mentions{"no preprocessor_config.json"});
   CHECK(Copy("group").remove("vocab.json").error() == Mentions{"no vocab.json"});
   CHECK(error_of([] { StoredModel(stored_file("wav2vec2/layer:deu")); }) ==
         Mentions{"adapter.deu.safetensors"});

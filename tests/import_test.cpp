@@ -112,11 +112,12 @@ TEST_CASE("An export brings its alphabet and front end, and converts to a model 
     const std::string file = folder.write("renamed.bin", bytes);
     const Outcome info = run_asr({"info", file});
     CHECK(info.out == Mentions{"deepspeech-export", "8000 Hz; 26 MFCCs", "every 10 ms", "\"ñ a\""});
-    REQUIRE(run_asr({"convert", file, "--out", folder / "new/model.safetensors"}).status == 0);
+    REQUIRE(run_asr({"convert", file, "--force", "--out", folder / "new/model.safetensors"}).status == 0);
     CHECK(StoredModel(folder / "new/model.safetensors").number("beam") == 7);
     CHECK(StoredModel(folder / "new/model.safetensors").description.architecture.layers[0].ceiling == 15);
-    run_asr({"decode", "--model", file, "--save-logits", folder / "theirs", clip});
-    run_asr({"decode", "--model", folder / "new/model.safetensors", "--save-logits", folder / "ours", clip});
+    run_asr({"decode", "--model", file, "--force", "--save-logits", folder / "theirs", clip});
+    run_asr({"decode", "--model", folder / "new/model.safetensors", "--force", "--save-logits",
+             folder / "ours", clip});
     CHECK(read_file(folder / "ours/clip.npy") == read_file(folder / "theirs/clip.npy"));
     CHECK(run_asr({"convert", file, "--out", file}).status == 2);
     for (const std::size_t size : {std::size_t{0}, std::size_t{5}, bytes.size() / 2, bytes.size() - 1})

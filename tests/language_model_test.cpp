@@ -206,9 +206,26 @@ TEST_CASE("A faulty ARPA file is refused, with its line", "[language-model]") {
   CHECK(error_with("\\data\\", "data") == Mentions{"no ARPA file", "asr lm build"});
 }
 
+TEST_CASE("Any flipped bit of a compact model is noticed", "[language-model]") {
+  const Scratch folder;
+  const std::string sound = read_file(stored_file("words-v2.lm"));
+  for (std::size_t at = 0; at < sound.size(); ++at) {
+    CAPTURE(at);
+    std::string damaged = sound;
+    damaged[at] = static_cast<char>(damaged[at] ^ (1 << (at % 8)));
+    REQUIRE(error_of([&] { LanguageModel(folder.write("m.lm", damaged)); }) == Mentions{"m.lm"});
+  }
+}
+
 // The scores are those of KenLM 0.3's Python module for this file.
-TEST_CASE("A compact model of format version 1 opens, with its weights", "[language-model]") {
-  const LanguageModel model(stored_file("words-v1.lm"));
+TEST_CASE("A compact model of each format version opens with its weights, and can be tuned",
+          "[language-model]") {
+  const Scratch folder;
+  const std::string path =
+      folder.write("m.lm", read_file(stored_file(GENERATE("words-v1.lm", "words-v2.lm"))));
+  const LanguageModel model(path);
+  model.store_weights({2, 3});
+  CHECK(LanguageModel(path).weights().value_or(LmWeights()).weight == 2);
   CHECK(largest_difference(word_scores(model.ngrams(), "ab c cab zz"),
                            std::vector{-0.47867507, -0.18708666, -0.91144204, -1.60206008, -0.78440017}) <
         1e-6);

@@ -85,7 +85,7 @@ TEST_CASE("A table's times count where rows share a recording, or have an offset
     return all;
   };
   CHECK(excerpts("path;start;end\ntalk.wav;0;1,5\n./talk.wav;1,5;3\ncut.wav;70;72\n") ==
-        std::vector<Excerpt>{{0, 1.5}, {1.5, 3}, {}});
+        std::vector<Excerpt>{{0, 1.5}, {1.5, 3}, {70, 72}});
   CHECK(excerpts("path,offset,duration\na.wav,2,1\nb.wav,,1\n") == std::vector<Excerpt>{{2, 3}, {}});
   CHECK(error_of([&] { excerpts("path,start\na.wav,0:01\na.wav,0:02\n"); }) ==
         Mentions{"list.csv:2", "seconds"});

@@ -32,7 +32,7 @@ if command -v dpkg-deb >/dev/null; then
   expect '^cab ba c$' asr decode --model run tones.wav
   # shellcheck disable=SC2016 # the inner shell expands these
   expect '^--format$' bash -c '. system/usr/share/bash-completion/completions/asr
-    COMP_WORDS=(asr decode --for) COMP_CWORD=2; _asr; echo "${COMPREPLY[*]}"'
+    COMP_WORDS=(asr decode --form) COMP_CWORD=2; _asr; echo "${COMPREPLY[*]}"'
 fi
 
 cpack --config "$build/CPackConfig.cmake" -B packages -G TGZ

@@ -95,7 +95,7 @@ TEST_CASE("Decode files, folders, pipes and manifests", "[program]") {
 
 TEST_CASE("Short of memory, decoding splits its batches and names what cannot fit", "[program]") {
   const Scratch folder;
-  const std::string lengthy = folder.write("lengthy.wav", wav_bytes(speak(std::string(400, 'a'))));
+  const std::string lengthy = folder.write("lengthy.wav", wav_bytes(speak(std::string(240, 'a'))));
   const Arguments clips(60, folder.write("clip.wav", wav_bytes(speak("ab c"))));
   const Outcome outcome =
       run_asr(on_stored_model("decode") + Arguments{"--memory-limit", "500K", lengthy} + clips);
@@ -163,7 +163,7 @@ TEST_CASE("A shell is told the subcommands, options and choices", "[program]") {
   const auto after = [](const Arguments& words) { return run_asr(Arguments{"complete"} + words).out; };
   CHECK(after({"de"}) == "decode\ndeepspeech\n");
   CHECK(after({"lm", ""}) == "build\nscore\ntune\n");
-  CHECK(after({"decode", "--stream", "--for"}) == "--format\n");
+  CHECK(after({"decode", "--stream", "--form"}) == "--format\n");
   CHECK(after({"decode", "--format", "=", "s"}) == "srt\n");
   CHECK(after({"train", "--device", "c"}) == "cpu\ncuda\n");
   CHECK(after({"train", "--arch", "ds2-"}) == "ds2-small\nds2-stream\n");

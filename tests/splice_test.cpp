@@ -150,8 +150,7 @@ exec "$REAL_ASR" "$@"
   REQUIRE(first.status == 0);
   CHECK(first.out == Mentions{"WER", "4 utterances"});
 
-  std::filesystem::rename(folder / "my run/spliced/manifest.jsonl",
-                          folder / "my run/spliced/manifest.jsonl.partial");
+  std::filesystem::rename(folder / "my run/spliced/manifest.jsonl", folder / "my run/spliced/.asr-0.partial");
   const Outcome second = run_recipe();
   CHECK(second.status == 0);
   CHECK(second.err == Mentions{"this run has finished"});

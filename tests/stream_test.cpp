@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "asr/core/output_file.h"
 #include "asr/data/audio.h"
 #include "asr/data/feature_stream.h"
 #include "asr/models/encoder_stream.h"

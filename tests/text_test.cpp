@@ -80,4 +80,23 @@ TEST_CASE("Alphabet files", "[text]") {
   CHECK(error_of([&] { read("# nothing\n"); }) == Mentions{"letters.txt", "empty"});
 }
 
+TEST_CASE("Tags go, and marks inside words and numbers do not part them", "[text]") {
+  const TextRules rules;
+  CHECK(rules.normalize("[noise] Well [door slams], yes<unk> 1 < 2 > 0 [") == "well yes 1 < 2 > 0");
+  CHECK(TextRules{.punctuation = "[]"}.normalize("a [b]") == "a [b]");
+  CHECK(rules.normalize("Ինչպե՞ս ես, ո՛չ") == "ինչպես ես ոչ");
+  CHECK(rules.normalize("col·lecció · a·b") == "col·lecció a b");
+  CHECK(rules.normalize("צה״ל צה\"ל ג׳ירפה \"אב\"") == "צה״ל צה״ל ג׳ירפה אב");
+  CHECK(rules.normalize("-5 or 3.5, or 1,000. 3-4 at 10:30") == "-5 or 3.5 or 1,000 3 4 at 10:30");
+}
+
+TEST_CASE("A stray capital in a vocabulary does not turn case folding off", "[text]") {
+  const auto normalized = [](std::u32string_view symbols) {
+    return TextRules::for_symbols(symbols).normalize("Ab");
+  };
+  CHECK(normalized(U"abcdefghI") == "ab");
+  CHECK(normalized(U"ABCDEFGHi") == "AB");
+  CHECK(normalized(U"abcdABC") == "Ab");
+}
+
 }  // namespace asr::test

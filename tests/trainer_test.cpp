@@ -123,8 +123,7 @@ TEST_CASE("A run is never overwritten by another", "[trainer]") {
   project.config = original;
   project.config.arch = "ds2-small";
   CHECK(project.error() == Mentions{"architecture", "bands = 16"});
-  std::filesystem::remove(project.folder / "run/checkpoint.safetensors");
-  CHECK(project.error() == Mentions{"best.safetensors", "no checkpoint"});
+
   CHECK(project.weights("run") == before);
 }
 

@@ -5,6 +5,8 @@
 
 #include "asr/core/file.h"
 #include "asr/core/tape.h"
+#include "asr/models/recognizer.h"
+#include "support/process.h"
 #include "support/project.h"
 #include "support/weights.h"
 
@@ -188,6 +190,32 @@ TEST_CASE("Kept forms follow the trained weights of an LSTM whose input weight i
   }
   CHECK(outputs[1] != outputs[0]);
   CHECK(outputs[3] == outputs[1]);
+}
+
+TEST_CASE("Fine-tuning never hands back a model that is worse on dev than its start",
+          "[transfer][slow-when-simulated]") {
+  Project project;
+  project.config.arch.clear();
+  project.config.init = stored_file("model-v1.safetensors");
+  project.config.schedule.peak = 5;
+  Context ctx(tested_device());
+  for (const Index epochs : {1, 2}) {  // the second resumes
+    project.config.epochs = epochs;
+    const EpochMetrics best = project.run().value_or(EpochMetrics{.epoch = -1});
+    CHECK(project.epochs.back().dev_wer > 0.5);
+    CHECK((best.epoch == 0 && best.dev_wer < 0.1));
+    CHECK(Recognizer(ctx, project.folder / "run").transcribe(speak("cab ba c")).text == "cab ba c");
+  }
+  CHECK(read_file(project.folder / "run/start.json") == Mentions{R"("epoch":0)", "dev_wer"});
+  CHECK(std::ranges::count(read_file(project.folder / "run/metrics.jsonl"), '\n') == 2);
+
+  const Arguments tune{
+      "train", "--train", project.folder / "train.csv", "--dev", project.folder / "dev.csv", "--epochs",
+      "1",     "--init",  project.config.init};
+  CHECK(run_asr(tune + Arguments{"--lr", "5", "--out", project.folder / "worse"}).out ==
+        Mentions{"epoch 0", "this is the starting model"});
+  CHECK(run_asr(tune + Arguments{"--reset", "output", "--out", project.folder / "better"}).out ==
+        Mentions{"epoch 1", "% before training"});
 }
 
 }  // namespace asr::test

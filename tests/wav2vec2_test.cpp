@@ -179,6 +179,16 @@ TEST_CASE("A model without a head learns to write, and then aligns and reads lon
   CHECK(std::abs(whole.words[19].start - 36 - (5 * tone_seconds)) < 1.5 * tone_seconds);
 }
 
+TEST_CASE("One row with figures is named, and does not cost a model its head",
+          "[wav2vec2][slow-when-simulated]") {
+  Project project;
+  fine_tune(project, "group");
+  project.config.max_steps = 1;
+  project.folder.write("train.csv", read_file(project.folder / "train.csv") + "train/0.wav,1965\n");
+  project.run();
+  CHECK(project.notes == Mentions{"its own head", "train.csv:50: has figures"});
+}
+
 TEST_CASE("Conformers learn with CTC and as transducers", "[wav2vec2][slow-when-simulated]") {
   const std::string encoder = R"(features.bands = 12
     layer = [{type = "conv1d", channels = 16, kernel = 4, stride = 4},

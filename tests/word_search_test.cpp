@@ -1,10 +1,9 @@
-// Searches with language models and hot words, and alignment, against exhaustive ones.
+// Searches with language models and hot words, against exhaustive ones.
 
 #include <map>
 #include <numbers>
 #include <numeric>
 
-#include "asr/decoder/alignment.h"
 #include "asr/decoder/ctc_search.h"
 #include "asr/decoder/seam.h"
 #include "cases/case.h"
@@ -55,8 +54,13 @@ struct Language {
       History none;
       if (with_lexicon) entries.push_back({word, model.find(word), model.score(none, model.find(word))});
     }
-    settings = {std::move(spellings),   &model, Lexicon(entries), {0.8, 1.5}, closed, true,
-                {{"bb", 4}, {"ab", -1}}};
+    settings = {std::move(spellings),
+                &model,
+                Lexicon(entries),
+                {0.8, 1.5},
+                closed,
+                true,
+                {{"bb", 4}, {"ab", -1}, {"a a", -1}, {"a ba", 2}}};
   }
 
   double score(const Text& labels) const {
@@ -64,7 +68,9 @@ struct Language {
     for (const std::int32_t label : labels) text += settings.spellings[label];
     const std::vector<double> log10s = word_scores(model, text);
     double total = 0.8 * std::numbers::ln10 * std::accumulate(log10s.begin(), log10s.end(), 0.0);
+    std::string_view before;
     for (const std::string_view word : words_of(text)) {
+      if (std::exchange(before, word) == "a") total += (word == "a" ? -1 : 0) + (word == "ba" ? 2 : 0);
       total += 1.5 + (word == "bb" ? 4 : 0) + (word == "ab" ? -1 : 0);
       if (model.find(word) != unknown_word || word == "bb") continue;
       if (settings.closed) return -std::numeric_limits<double>::infinity();
@@ -144,58 +150,6 @@ TEST_CASE("A CTC search gives results as it goes, with the times of its labels",
   const std::vector<Index> after_stray = hear({3, 0, 3, 0, 3, 0, 2, 1, 0, 1});
   CHECK(std::vector(after_stray.end() - 9, after_stray.end()) ==
         std::vector<Index>{1, 16, 17, 0, 17, 18, 1, 18, 19});
-}
-
-TEST_CASE("CTC alignment is the likeliest of all, and refuses labels that cannot fit", "[search]") {
-  const std::vector<float> logits = cases::random_input("aligned", {frames, classes}, 3).values;
-  std::map<Text, Alignment> best;
-  for (const Alignment& each : every_alignment(logits)) {
-    Alignment& known = best.try_emplace(text_of(each.path), each).first->second;
-    if (each.probability > known.probability) known = each;
-  }
-  for (const auto& [text, alignment] : best)
-    REQUIRE(timing_of(align_ctc(logits, classes, text)) == timing_of(alignment.path));
-  CHECK(error_of([&] { align_ctc(logits, classes, Text{0, 0, 1, 1, 2}); }) ==
-        Mentions{"needs 7 frames", "has 6"});
-}
-
-TEST_CASE("Aligning in a band agrees with aligning whole, and reaches the end whatever is heard",
-          "[search]") {
-  constexpr Index length = 3000;
-  std::vector<float> logits = cases::random_input("long", {length, classes}, 2).values;
-  Text labels;
-  for (Index frame = 0; frame < length; ++frame) {
-    const bool speaks = frame % 3 == 0 && frame / 500 % 2 == 0;
-    if (speaks) labels.push_back(static_cast<std::int32_t>(Random(frame).below(3)));
-    logits[(frame * classes) + (speaks ? labels.back() : 3)] += 6;
-  }
-  CHECK(timing_of(align_ctc(logits, classes, labels, 100 * length)) ==
-        timing_of(align_ctc(logits, classes, labels)));
-  labels.resize(1400, 1);
-  const Path forced = align_ctc(logits, classes, labels, 100 * length);
-  CHECK(text_of(forced) == labels);
-  CHECK(std::ranges::adjacent_find(
-            forced, [](const Emission& a, const Emission& b) { return a.end > b.first; }) == forced.end());
-}
-
-TEST_CASE("A transducer's alignment is the likeliest of all", "[search]") {
-  RandomTransducer model;
-  for (const Text& labels : {Text{0, 1}, Text{1, 1}, Text{1, 0}, Text{0, 0}}) {
-    std::map<double, std::vector<Index>> timings;
-    for (Index first = 0; first < 5; ++first) {
-      for (Index second = first; second < 5; ++second) {
-        double product = softmax_at(model.scores(0, first, {}), labels[0]) *
-                         softmax_at(model.scores(0, second, {labels[0]}), labels[1]);
-        for (Index t = 0; t < 5; ++t)
-          product *= softmax_at(
-              model.scores(0, t,
-                           {labels.begin(), labels.begin() + (t >= first ? 1 : 0) + (t >= second ? 1 : 0)}),
-              2);
-        timings[product] = {labels[0], first, first + 1, labels[1], second, second + 1};
-      }
-    }
-    CHECK(timing_of(align_transducer(model, 5, labels)) == timings.rbegin()->second);
-  }
 }
 
 TEST_CASE("Overlapping paths join with no symbol lost or doubled, though their times differ", "[search]") {

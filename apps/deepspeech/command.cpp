@@ -13,6 +13,7 @@
 #include "console.h"
 #include "deepspeech/source.h"
 #include "deepspeech/stages.h"
+#include "output_guard.h"
 #include "progress.h"
 
 namespace asr::app {
@@ -40,10 +41,18 @@ int print_help() {
 // What is needed only after training is looked at before it.
 void check_later_stages(const Flags& flags) {
   decoding_of(flags).search.options(false);
-  for (const std::string& file : flags.list("test_files")) read_manifest(file);
-  const fs::path output = flags.text("test_output_file");
-  require(!is_folder(output), "{}: is a folder; give --test_output_file a file", output.string());
-  if (output.has_parent_path()) make_folder(output.parent_path());
+  const std::vector<std::string> test_files = flags.list("test_files");
+  const Manifest tests = read_manifests(test_files, Wanted::both, "test");
+  if (const fs::path output = flags.text("test_output_file"); !output.empty()) {
+    require(!is_folder(output), "{}: is a folder; give --test_output_file a file", output.string());
+    OutputGuard guard(true);  // DeepSpeech replaces its results
+    guard.add_inputs(tests);
+    for (const char* name : {"train_files", "dev_files"}) {
+      for (const std::string& file : flags.list(name)) guard.add_input(file);
+    }
+    for (const char* name : {"alphabet_config_path", "scorer_path"}) guard.add_input(flags.text(name));
+    guard.check(output);
+  }
   if (!flags.text("export_dir").empty()) prepare_export(flags);
   if (const std::string audio = flags.text("one_shot_infer"); !audio.empty())
     require(access(audio.c_str(), R_OK) == 0, "{}: cannot be read; give --one_shot_infer a recording", audio);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/check.h"
+#include "asr/core/output_file.h"
 #include "console.h"
 #include "deepspeech/stages.h"
 #include "model_options.h"

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/check.h"
+#include "asr/core/output_file.h"
 #include "asr/data/corpus.h"
 #include "console.h"
 #include "deepspeech/source.h"
@@ -19,7 +20,7 @@ using Json = nlohmann::ordered_json;
 
 struct Sample {
   const Evaluation::Row* row;
-  Edits characters;
+  CharacterErrors characters;
 };
 
 // A sample database's records count from 0.
@@ -37,7 +38,7 @@ std::vector<Sample> ranked(const Evaluation& evaluation, bool by_characters) {
     samples.push_back({&row, own.characters});
   }
   std::ranges::stable_sort(samples, {}, [&](const Sample& sample) {
-    return std::pair((by_characters ? sample.characters : sample.row->words).rate(),
+    return std::pair(by_characters ? sample.characters.rate() : sample.row->words.rate(),
                      std::isnan(sample.row->loss) ? 0 : -sample.row->loss);
   });
   return samples;
@@ -77,7 +78,7 @@ Json to_json(const Sample& sample) {
           {"src", row->input.text},
           {"res", row->hypothesis},
           {"loss", row->loss},
-          {"char_distance", characters.total()},
+          {"char_distance", characters.edits},
           {"char_length", characters.reference_length},
           {"word_distance", row->words.total()},
           {"word_length", row->words.reference_length},
@@ -112,8 +113,8 @@ int test(const Flags& flags, const StoredModel& model) {
     print_native(Words{"eval", "--model", model.file.path().string(), "--manifest", file} +
                  (limit == 0 ? Words() : Words{"--limit", std::to_string(limit)}) + native.words);
     print_result("Testing model on " + printable(file));
-    Manifest inputs = read_manifest(file);
-    limit_rows(inputs, limit, false);
+    Manifest inputs = read_manifest(file, Wanted::both, "test");
+    limit_rows(inputs, limit, false, false);
     Evaluation evaluation;
     try {
       evaluation = evaluate(*transcriber, ctx->threads(), inputs, true);

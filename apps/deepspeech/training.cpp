@@ -2,6 +2,7 @@
 #include <array>
 
 #include "asr/core/check.h"
+#include "asr/core/output_file.h"
 #include "asr/train/config.h"
 #include "console.h"
 #include "deepspeech/source.h"

@@ -1,8 +1,9 @@
 #include "report/page.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <sstream>
 
 #include "asr/core/error.h"
@@ -112,6 +113,13 @@ std::string evaluation_html(const std::string& name, const Evaluation& evaluatio
   return fmt::format("<h2>{} <bdi>{}</bdi></h2>\n<p>{}.</p>\n<div class=\"rows\">\n{}</div>\n",
                      rows.empty() ? "No word is wrong in" : "The worst of", escaped(name),
                      escaped(evaluation.summary()), rows);
+}
+
+bool is_report_page(const std::filesystem::path& path) {
+  if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return false;
+  std::string start(std::string_view(page_head).size(), '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  return start == page_head;
 }
 
 std::string report_page(const std::string& title, const History& history, const std::string& more,

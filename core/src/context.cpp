@@ -1,14 +1,14 @@
 #include "asr/core/context.h"
 
-#include <sched.h>
+#include <omp.h>
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
-#include <thread>
+#include <cstdlib>
 
 #include "asr/core/check.h"
 #include "asr/core/context_access.h"
+#include "asr/core/control_group.h"
 #include "asr/core/cores.h"
 #include "asr/core/gpus.h"
 #include "asr/core/pool.h"
@@ -21,14 +21,12 @@ constexpr std::size_t default_preallocation = std::size_t{2} << 30U;
 }  // namespace
 
 int usable_cores() {
-  cpu_set_t mask;
-  int cores = sched_getaffinity(0, sizeof mask, &mask) == 0
-                  ? CPU_COUNT(&mask)
-                  : static_cast<int>(std::thread::hardware_concurrency());
-  double quota = 0;
-  double period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
-    cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
+  // OpenMP's count of processors survives its own pinning of this thread, under OMP_PROC_BIND.
+  int cores = std::min(omp_get_max_threads(), omp_get_thread_limit());
+  if (std::getenv("OMP_NUM_THREADS") == nullptr) {
+    cores = std::min(cores, omp_get_num_procs());
+    if (const std::optional<double> quota = cgroup_cores())
+      cores = std::min(cores, static_cast<int>(std::ceil(*quota)));
   }
   return std::max(cores, 1);
 }

@@ -2,18 +2,17 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdio>
 #include <set>
 #include <system_error>
 #include <utility>
 
 #include "asr/core/check.h"
+#include "asr/core/limits.h"
 #include "asr/core/units.h"
 
 namespace asr {
@@ -23,18 +22,19 @@ std::string_view cure_for(int error, bool writing) {
   if (error == ENOSPC) return "; the disk is full, so free some space on it";
   if (error == EDQUOT) return "; free some space within your quota";
   if (error == EFBIG) return "; raise the limit on file sizes (ulimit -f), or use another file system";
+  if (error == ENAMETOOLONG) return "; use a shorter name";
   if (writing && (error == EROFS || error == EACCES || error == EPERM))
     return "; the folder is read-only, so make it writable or choose another";
   return "";
 }
 
-[[noreturn]] void fail_from_errno(const std::filesystem::path& path, std::string_view action) {
+}  // namespace
+
+void fail_from_errno(const std::filesystem::path& path, std::string_view action) {
   const int error = errno;
   fail("{}: cannot {}: {}{}", path.string(), action, std::generic_category().message(error),
        cure_for(error, action == "create" || action == "replace"));
 }
-
-}  // namespace
 
 File::File(std::filesystem::path path, int flags)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
@@ -50,13 +50,25 @@ File File::in_memory(std::string_view contents) {
   return file;
 }
 
-File File::spool(File& pipe) {
-  std::error_code none;
-  File disk;
-  disk.path_ = std::filesystem::temp_directory_path(none);
-  disk.descriptor_ = open(disk.path_.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-  File copy = disk.descriptor_ >= 0 ? std::move(disk) : in_memory({});
-  pipe.for_each_block([&](std::string_view block) { copy.write(block); });
+File File::spool(File& pipe, FunctionRef<void(std::string_view)> check) {
+  std::error_code unusable;
+  File copy;
+  copy.path_ = std::filesystem::temp_directory_path(unusable);
+  if (unusable) copy.path_ = "/tmp";
+  std::string name = copy.path_ / "asr-XXXXXX";
+  copy.descriptor_ = mkostemp(name.data(), O_CLOEXEC);
+  require(copy.descriptor_ >= 0, "{}: cannot hold a copy of {} ({}); set TMPDIR to a writable folder",
+          copy.path_.string(), pipe.path_.string(), std::generic_category().message(errno));
+  unlink(name.c_str());
+  std::size_t bytes = 0;
+  pipe.for_each_block([&](std::string_view block) {
+    require(bytes < limits::pipe_bytes,
+            "{}: is over the limit of {} for a pipe; save it as a file, or use --stream", pipe.path_.string(),
+            format_bytes(limits::pipe_bytes));
+    if (bytes == 0) check(block);
+    copy.write(block);
+    bytes += block.size();
+  });
   return copy;
 }
 
@@ -105,30 +117,6 @@ std::string read_file(const std::filesystem::path& path, std::size_t most) {
   return File(path, O_RDONLY).read_all(most);
 }
 
-void replace_file_with(const std::filesystem::path& path, FunctionRef<void(File&)> write) {
-  const std::filesystem::path aside = path.string() + ".partial";
-  try {
-    File file(aside, O_WRONLY | O_CREAT | O_TRUNC);
-    write(file);
-    file.sync();
-    if (std::rename(aside.c_str(), path.c_str()) != 0) fail_from_errno(path, "replace");
-  } catch (...) {
-    unlink(aside.c_str());
-    throw;
-  }
-  File(std::filesystem::absolute(path).parent_path(), O_RDONLY | O_DIRECTORY).sync();
-}
-
-void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
-  replace_file_with(path, [&](File& file) {
-    for (const std::string_view part : parts) file.write(part);
-  });
-}
-
-void replace_file(const std::filesystem::path& path, std::string_view contents) {
-  replace_file(path, std::span(&contents, 1));
-}
-
 void make_folder(const std::filesystem::path& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);
@@ -162,18 +150,6 @@ std::vector<std::string> files_under(const std::filesystem::path& folder,
   }
   std::ranges::sort(files);
   return files;
-}
-
-MappedFile map_file(const std::filesystem::path& path) {
-  const File file(path, O_RDONLY);
-  struct stat status{};
-  if (fstat(file.descriptor(), &status) != 0) fail_from_errno(path, "read");
-  require(S_ISREG(status.st_mode), "{}: not an ordinary file", path.string());
-  const auto size = static_cast<std::size_t>(status.st_size);
-  if (size == 0) return {};
-  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, file.descriptor(), 0);
-  if (data == MAP_FAILED) fail_from_errno(path, "map");
-  return {{static_cast<char*>(data), [size](char* mapped) { munmap(mapped, size); }}, size};
 }
 
 }  // namespace asr

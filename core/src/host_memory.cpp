@@ -3,34 +3,14 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
-#include <limits>
 #include <string>
 
+#include "asr/core/control_group.h"
 #include "asr/core/memory.h"
 
 namespace asr {
 namespace {
-
-// The lowest limit of this process's control group and those above it, as containers and Slurm set them.
-std::size_t cgroup_memory_limit() {
-  std::size_t lowest = std::numeric_limits<std::size_t>::max();
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool is_v2 = line.starts_with("0::");
-    if (!is_v2 && line.find(":memory:") == std::string::npos) continue;
-    const std::filesystem::path root = is_v2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (auto group = std::filesystem::path(line.substr(line.find(":/") + 1)).relative_path();;
-         group = group.parent_path()) {
-      if (std::size_t limit = 0;
-          std::ifstream(root / group / (is_v2 ? "memory.max" : "memory.limit_in_bytes")) >> limit)
-        lowest = std::min(lowest, limit);
-      if (group.empty()) break;
-    }
-  }
-  return lowest;
-}
 
 class HostMemory final : public Memory {
  public:
@@ -45,13 +25,18 @@ class HostMemory final : public Memory {
       if (key == "MemTotal:") figures.total = kib << 10U;
       if (key == "MemAvailable:") figures.free = kib << 10U;
     }
-    const std::size_t limit = cgroup_memory_limit();
-    return {std::min(figures.free, limit), std::min(figures.total, limit)};
+    const MemoryFigures allowed = cgroup_memory().value_or(figures);
+    return {std::min(figures.free, allowed.free), std::min(figures.total, allowed.total)};
   }
 
   void* allocate(std::size_t bytes) override {
     constexpr std::size_t huge_page = std::size_t{2} << 20U;
     const bool huge = bytes >= huge_page;
+    // Past a cgroup's limit the kernel would grant the memory, and kill the process when it is used.
+    constexpr std::size_t kept_for_the_rest = std::size_t{64} << 20U;
+    if (const auto allowed = huge ? cgroup_memory() : std::nullopt;
+        allowed && bytes + kept_for_the_rest > allowed->free)
+      return nullptr;
     void* data = nullptr;
     if (posix_memalign(&data, huge ? huge_page : alignment, bytes) != 0) return nullptr;
     if (huge) madvise(data, bytes, MADV_HUGEPAGE);  // a hint: fewer TLB misses in products

@@ -1,6 +1,6 @@
 #include "asr/core/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace asr {
 

@@ -4,101 +4,109 @@
 #include <cmath>
 
 #include "asr/data/audio.h"
-#include "pauses.h"
+#include "cuts.h"
 
 namespace asr {
 namespace {
 
-using Pause = Pauses::Pause;
-
-// In seconds; chosen on joined utterances of AN4's training and dev sets.
-constexpr double sure_pause = 0.5;
-constexpr double least_pause = 0.25;  // if it leaves no piece shorter than the next
-constexpr double shortest_piece = 1;
-constexpr double kept_after_speech = 0.15;
-constexpr double kept_before_speech = 0.25;
-
-constexpr float safe_to_skip = 12;  // dB below speech
-
-Index length_of(const Pause& pause) { return pause.end - pause.begin; }
-
-// In order. The longest have first claim.
-std::vector<Pause> worth_cutting(std::vector<Pause> pauses, double sample_rate) {
-  const auto seconds = [=](Index samples) { return static_cast<double>(samples) / sample_rate; };
-  std::erase_if(pauses, [&](const Pause& pause) { return seconds(length_of(pause)) < least_pause; });
-  std::ranges::stable_sort(pauses, std::greater(), length_of);
-  std::vector<Pause> chosen;
-  for (const Pause& pause : pauses) {
-    const auto too_near = [&](const Pause& other) {
-      return seconds(std::max(other.begin - pause.end, pause.begin - other.end)) < shortest_piece;
-    };
-    if (seconds(length_of(pause)) >= sure_pause || (!too_near({}) && std::ranges::none_of(chosen, too_near)))
-      chosen.push_back(pause);
-  }
-  std::ranges::sort(chosen, {}, &Pause::begin);
-  return chosen;
-}
+// In seconds.
+constexpr double buffered = 90;
+constexpr double look_ahead = 5;  // a cut nearer to the buffer's end waits for more
+constexpr double context_seconds = 2;
+constexpr double lent_speech = 2;
+constexpr double longest_wait_for_speech = 300;
 
 }  // namespace
 
-Index Chunker::in_samples(double seconds) const { return std::llround(seconds * sample_rate_); }
+Chunker::Chunker(int sample_rate, Index granule, double utterance_seconds)
+    : sample_rate_(sample_rate),
+      granule_(granule),
+      utterance_seconds_(std::clamp(utterance_seconds, 3.0, 24.0)) {}
+
+bool Chunker::needs_word_breaks() const { return knows_only_short_utterances(utterance_seconds_); }
+
+Index Chunker::in_samples(double seconds) const {
+  return std::max<Index>(std::llround(seconds * sample_rate_) / granule_, 1) * granule_;
+}
 
 void Chunker::feed(std::span<const float> samples, std::vector<Chunk>& chunks) {
-  const std::size_t longest = in_samples(longest_seconds);
+  const std::size_t capacity = std::max(in_samples(buffered), 64 * granule_);
   while (!samples.empty()) {
-    if (buffer_.size() == longest) cut(chunks, false);
-    const std::span<const float> part = samples.first(std::min(samples.size(), longest - buffer_.size()));
+    if (buffer_.size() == capacity) cut(chunks, false);
+    const std::span<const float> part = samples.first(std::min(samples.size(), capacity - buffer_.size()));
     buffer_.insert(buffer_.end(), part.begin(), part.end());
     samples = samples.subspan(part.size());
   }
 }
 
 void Chunker::finish(std::vector<Chunk>& chunks) {
-  if (start_ > 0) cut(chunks, true);
-  if (!buffer_.empty()) chunks.push_back({start_, std::move(buffer_), overlaps_});
+  if (start_ > 0 || static_cast<double>(buffer_.size()) > longest_seconds * sample_rate_) {
+    cut(chunks, true);
+    release_waiting(chunks);
+  } else if (!buffer_.empty()) {
+    chunks.push_back({0, std::move(buffer_), false});
+  }
 }
 
-Index Chunker::emit(std::vector<Chunk>& chunks, Index begin, Index end, Index next) {
-  const bool will_overlap = next < end;
+void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
+  const Loudness loudness(buffer_, sample_rate_);
+  const Index size = std::ssize(buffer_);
+  const Index limit = at_end ? size : size - in_samples(look_ahead);
+  // Most of what a model of short utterances has heard is speech.
+  const Index longest_pause_piece = in_samples(needs_word_breaks() ? lent_speech / 2 : utterance_seconds_);
+  const auto on_grid = [&](Index sample) { return sample == size ? size : sample / granule_ * granule_; };
+  for (const Cut& cut : choose_cuts(loudness, {done_, size}, sample_rate_, utterance_seconds_)) {
+    if (cut.begin > limit) break;
+    add_piece(loudness, on_grid(cut.begin), cut.has_context, chunks);
+    for (const Index end = on_grid(std::min(cut.end, limit)); done_ < end;)
+      add_piece(loudness, std::min(done_ + longest_pause_piece, end), false, chunks);
+  }
+  if (at_end) add_piece(loudness, size, false, chunks);
+  const Index dropped = done_ - (overlaps_ ? std::min(done_, in_samples(context_seconds)) : 0);
+  buffer_.erase(buffer_.begin(), buffer_.begin() + dropped);
+  start_ += dropped;
+  done_ -= dropped;
+}
+
+void Chunker::add_piece(const Loudness& loudness, Index end, bool has_context, std::vector<Chunk>& chunks) {
+  if (end <= done_) return;
+  const Index context = in_samples(context_seconds);
+  Index begin = overlaps_ ? std::max<Index>(done_ - context, 0) : done_;
+  const SampleRange own{std::exchange(done_, end), end};
+  if (has_context) end = std::min(end + context, std::ssize(buffer_));
   // Digital silence at a piece's ends would skew its normalisation.
   const auto is_silent_at = [&](Index first) {
     return end - begin >= granule_ && is_silent(std::span(buffer_).subspan(first, granule_));
   };
   while (!overlaps_ && is_silent_at(begin)) begin += granule_;
-  while (!will_overlap && is_silent_at(end - granule_)) end -= granule_;
-  if (end > begin)
-    chunks.push_back({start_ + begin, {buffer_.begin() + begin, buffer_.begin() + end}, overlaps_});
-  overlaps_ = will_overlap && end > begin;
-  return next;
+  while (!has_context && is_silent_at(end - granule_)) end -= granule_;
+  const bool overlaps = std::exchange(overlaps_, has_context && end > begin);
+  if (end == begin) return;
+
+  Chunk chunk{start_ + begin, {buffer_.begin() + begin, buffer_.begin() + end}, overlaps};
+  constexpr float faint = 35;  // dB below the speech around it
+  const Index reach = in_samples(10);
+  const bool is_faint =
+      loudness.peak(own) < loudness.peak({std::max<Index>(own.begin - reach, 0), own.end + reach}) - faint;
+  if (loudness.is_pause(own) || is_faint) {
+    waiting_.push_back(std::move(chunk));
+    if (!speech_.empty() || start_ + end - waiting_[0].start > in_samples(longest_wait_for_speech))
+      release_waiting(chunks);
+    return;
+  }
+  const Index lent = std::min(in_samples(lent_speech), (end - begin) / granule_ * granule_);
+  speech_.resize(lent > 0 ? in_samples(lent_speech) : 0);
+  for (Index i = 0; i < std::ssize(speech_); ++i) speech_.rbegin()[i] = chunk.samples.rbegin()[i % lent];
+  release_waiting(chunks);
+  chunks.push_back(std::move(chunk));
 }
 
-void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
-  Pauses pauses = find_pauses(buffer_, sample_rate_);
-  speech_level_ = std::max(speech_level_, pauses.speech_level);
-  const Index size = std::ssize(buffer_);
-  const Index tail = in_samples(kept_after_speech);
-  const Index lead = in_samples(kept_before_speech);
-  const Index covered = overlaps_ ? in_samples(overlap_seconds) + granule_ : 0;  // by the chunk before
-
-  Index done = 0;
-  const auto on_grid = [&](Index sample) { return sample / granule_ * granule_; };
-  for (Pause& pause : pauses.all) pause.begin = std::max(pause.begin, covered);
-  for (const Pause& pause : worth_cutting(pauses.all, sample_rate_)) {
-    // At an edge of the buffer there is speech on one side only.
-    const bool opens = pause.begin == 0;
-    const bool closes = size - pause.end < tail;
-    if (length_of(pause) > tail + lead && pause.loudest < speech_level_ - safe_to_skip) {
-      done = emit(chunks, done, opens ? 0 : on_grid(pause.begin + tail),
-                  closes && at_end ? size : on_grid(pause.end - lead));
-    } else if (const Index inside = on_grid(pause.begin + (length_of(pause) * tail / (tail + lead)));
-               !opens && !closes) {
-      done = emit(chunks, done, inside, inside);
-    }
+void Chunker::release_waiting(std::vector<Chunk>& chunks) {
+  for (Chunk& chunk : std::exchange(waiting_, {})) {
+    chunk.samples.insert(chunk.samples.begin(), speech_.begin(), speech_.end());
+    chunk.borrowed = std::ssize(speech_);
+    chunks.push_back(std::move(chunk));
   }
-  if (!at_end && done == 0)
-    done = emit(chunks, done, size, on_grid(std::max(size - in_samples(overlap_seconds), granule_)));
-  buffer_.erase(buffer_.begin(), buffer_.begin() + std::min(done, size));
-  start_ += done;
 }
 
 }  // namespace asr

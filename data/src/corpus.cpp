@@ -57,8 +57,9 @@ void keep_if_valid(Manifest& corpus, int threads, FunctionRef<void(Utterance&)> 
   std::ranges::sort(corpus.skipped, {}, &SkippedRow::place);
 }
 
-void limit_rows(Manifest& corpus, Index count, bool by_source) {
+void limit_rows(Manifest& corpus, Index count, bool by_source, bool replace_faulty) {
   if (count == 0) return;
+  constexpr Index unranked = std::numeric_limits<Index>::max();
   std::vector<std::pair<Index, Index>> ranked;  // a key, and the row
   ranked.reserve(corpus.utterances.size());
   for (const Utterance& row : corpus.utterances) {
@@ -67,17 +68,18 @@ void limit_rows(Manifest& corpus, Index count, bool by_source) {
     const Index rank =
         row.excerpt.stored_at > 0 ? row.excerpt.stored_at : size;  // a database is in order of length
     const Index key = count > 0 ? rank : -rank;
-    ranked.emplace_back(missing ? std::numeric_limits<Index>::max() : key, std::ssize(ranked));
+    ranked.emplace_back(missing ? unranked : key, std::ssize(ranked));
   }
   std::ranges::sort(ranked);
   std::map<Index, Index> taken;
   std::vector<Utterance> kept;
   for (const auto& [key, index] : ranked) {
     Utterance& row = corpus.utterances[index];
-    if (++taken[by_source ? corpus.source_of(row.place) : 0] <= std::abs(count))
+    if ((key == unranked && !replace_faulty) ||
+        ++taken[by_source ? corpus.source_of(row.place) : 0] <= std::abs(count))
       kept.push_back(std::move(row));
   }
-  if (kept.size() < ranked.size()) corpus.skipped.clear();  // others have taken their places
+  if (replace_faulty && kept.size() < ranked.size()) corpus.skipped.clear();
   std::ranges::sort(kept, {}, &Utterance::place);
   corpus.utterances = std::move(kept);
 }

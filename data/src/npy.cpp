@@ -73,17 +73,15 @@ HostMatrix read_npy(const std::filesystem::path& path) {
   return matrix;
 }
 
-void write_npy(const std::filesystem::path& path, std::span<const float> values, Index columns) {
+std::string npy_bytes(std::span<const float> values, Index columns) {
   std::string header = fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}), }}",
                                    std::ssize(values) / columns, columns);
   header.resize(round_up<std::size_t>(header.size() + 11, 64) - 11, ' ');
   header += '\n';
   const std::array<char, 4> version_and_length{1, 0, static_cast<char>(header.size()), 0};
-  replace_file(path, std::array<std::string_view, 4>{
-                         magic,
-                         {version_and_length.data(), 4},
-                         header,
-                         {reinterpret_cast<const char*>(values.data()), values.size_bytes()}});
+  std::string bytes(magic);
+  bytes.append(version_and_length.data(), version_and_length.size()).append(header);
+  return bytes.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
 }
 
 }  // namespace asr

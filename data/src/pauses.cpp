@@ -2,28 +2,66 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
+#include "asr/data/audio.h"
+#include "asr/data/front_end.h"
 
 namespace asr {
 namespace {
 
-constexpr float digital_silence = -200;
+constexpr float digital_silence = -400;
 constexpr Index frames_a_second = 100;
+constexpr Index level_bands = 20;
 
-// Over three frames, unless one of them is digitally silent.
-std::vector<float> levels_of(std::span<const float> samples, Index frame_samples) {
-  std::vector<double> powers(samples.size() / frame_samples);
-  for (Index frame = 0; frame < std::ssize(powers); ++frame) {
-    const std::span<const float> own = samples.subspan(frame * frame_samples, frame_samples);
-    const double mean = std::reduce(own.begin(), own.end(), 0.0) / static_cast<double>(frame_samples);
-    for (const float sample : own) powers[frame] += (sample - mean) * (sample - mean);
+template <class Compare>
+float ranked(std::vector<float> values, std::size_t rank, Compare order) {
+  const auto chosen = values.begin() + static_cast<Index>(std::min(rank, values.size() - 1));
+  std::ranges::nth_element(values, chosen, order);
+  return *chosen;
+}
+
+// A band whose background is far above the others' is turned down to match them.
+std::vector<float> band_weights(std::span<const float> energies, const std::vector<bool>& silent) {
+  constexpr float tolerated_excess = 10;
+  std::vector<float> floors(level_bands);
+  for (Index band = 0; band < level_bands; ++band) {
+    std::vector<float> own;
+    for (std::size_t frame = 0; frame < silent.size(); ++frame) {
+      if (!silent[frame]) own.push_back(energies[(frame * level_bands) + band]);
+    }
+    floors[band] = own.empty() ? 1 : ranked(own, own.size() / 10, std::less());
   }
-  std::vector<float> levels(powers.size(), digital_silence);
-  for (Index frame = 0; frame < std::ssize(powers); ++frame) {
-    const double before = powers[std::max<Index>(frame - 1, 0)];
-    const double after = powers[std::min(frame + 1, std::ssize(powers) - 1)];
-    if (std::min({before, powers[frame], after}) > 0)
-      levels[frame] = static_cast<float>(10 * std::log10(before + powers[frame] + after));
+  const float ceiling = tolerated_excess * ranked(floors, level_bands / 2, std::less());
+  for (float& weight : floors) weight = std::min(ceiling / weight, 1.0F);
+  return floors;
+}
+
+// In dB, over three frames, unless one of them is digitally silent.
+std::vector<float> levels_of(std::span<const float> samples, int sample_rate, Index hop) {
+  const FrontEnd front_end({.sample_rate = sample_rate,
+                            .bands = level_bands,
+                            .hop_ms = 1000 * static_cast<double>(hop) / sample_rate,
+                            .low_hz = 60,
+                            .floor = 1e-20,
+                            .normalization = Normalization::none});
+  std::vector<float> energies = front_end(samples);
+  for (float& energy : energies) energy = std::exp(energy);
+  const Index count = std::ssize(energies) / level_bands;
+  std::vector<bool> silent(count);
+  for (Index frame = 0; frame < count; ++frame) {
+    if (!is_silent(samples.subspan(frame * hop, hop))) continue;
+    std::fill(silent.begin() + std::max<Index>(frame - 3, 0), silent.begin() + std::min(frame + 3, count),
+              true);
+  }
+  const std::vector<float> weights = band_weights(energies, silent);
+  std::vector<double> powers(count);
+  for (Index at = 0; at < std::ssize(energies); ++at)
+    powers[at / level_bands] += energies[at] * weights[at % level_bands];
+  std::vector<float> levels(count, digital_silence);
+  for (Index frame = 0; frame < count; ++frame) {
+    const double sum =
+        powers[std::max<Index>(frame - 1, 0)] + powers[frame] + powers[std::min(frame + 1, count - 1)];
+    if (!silent[frame]) levels[frame] = static_cast<float>(10 * std::log10(sum + 1e-30));
   }
   return levels;
 }
@@ -50,39 +88,40 @@ std::vector<float> lifts_of(std::span<const float> levels) {
   return lifts;
 }
 
-// What a twentieth of the frames exceed; or, if speech is too sparse for that, a little below its loudest 0.3
-// s.
-float high_among(std::vector<float> values) {
-  std::ranges::sort(values, std::greater());
-  return std::max(values[values.size() / 20],
-                  values[std::min<std::size_t>(3 * frames_a_second / 10, values.size() - 1)] - 5);
-}
-
 }  // namespace
 
-Pauses find_pauses(std::span<const float> samples, int sample_rate) {
-  const Index frame_samples = std::max<Index>(sample_rate / frames_a_second, 2);
-  const std::vector<float> levels = levels_of(samples, frame_samples);
-  if (levels.empty()) return {{}, digital_silence};
-  const std::vector<float> lifts = lifts_of(levels);
-  const float usual = high_among(lifts);
-  constexpr float mere_noise = 5;
-  if (usual < mere_noise) return {{{0, std::ssize(samples), digital_silence}}, digital_silence};
+Loudness::Loudness(std::span<const float> samples, int sample_rate)
+    : hop_(std::max<Index>(sample_rate / frames_a_second, 2)),
+      levels_(levels_of(samples, sample_rate, hop_)) {
+  // A frame is quiet below this share of the way up to the speech nearby. So a soft speaker is not taken for
+  // a loud one's pause.
+  constexpr float quiet_share = 0.33F;
+  constexpr float mere_noise = 5;            // dB
+  constexpr Index longest_click_frames = 8;  // does not end a pause
 
-  Pauses pauses{{}, high_among(levels)};
-  for (Index frame = 0; frame < std::ssize(levels); ++frame) {
-    // A third of the way up to the speech nearby, so that a soft speaker is not taken for a loud one's pause.
+  const std::vector<float> lifts = lifts_of(levels_);
+  for (Index frame = 0; frame < std::ssize(lifts); ++frame) {
     const float nearby =
         *std::max_element(lifts.begin() + std::max<Index>(frame - frames_a_second, 0),
                           lifts.begin() + std::min(frame + frames_a_second, std::ssize(lifts)));
-    if (lifts[frame] >= std::clamp(0.35F * std::min(usual, std::max(nearby, 28.0F)), 3.0F, 20.0F)) continue;
-    const Index begin = frame * frame_samples;
-    if (pauses.all.empty() || pauses.all.back().end < begin)
-      pauses.all.push_back({begin, begin, digital_silence});
-    pauses.all.back().end = begin + frame_samples;
-    pauses.all.back().loudest = std::max(pauses.all.back().loudest, levels[frame]);
+    if (lifts[frame] >= std::max(quiet_share * nearby, mere_noise)) continue;
+    const Index begin = frame == 0 ? 0 : (frame + 1) * hop_;  // a frame's window is over two hops long
+    const bool goes_on = !pauses_.empty() && begin - pauses_.back().end <= longest_click_frames * hop_;
+    if (!goes_on) pauses_.push_back({begin, begin});
+    pauses_.back().end = frame + 1 == std::ssize(lifts) ? std::ssize(samples) : (frame + 2) * hop_;
   }
-  return pauses;
+}
+
+float Loudness::peak(SampleRange range) const {
+  float peak = digital_silence;
+  for (Index frame = range.begin / hop_; frame < std::min(range.end / hop_, std::ssize(levels_)); ++frame)
+    peak = std::max(peak, levels_[frame]);
+  return peak;
+}
+
+bool Loudness::is_pause(SampleRange range) const {
+  const auto found = std::ranges::lower_bound(pauses_, range.end, {}, &SampleRange::end);
+  return found != pauses_.end() && found->begin <= range.begin;
 }
 
 }  // namespace asr

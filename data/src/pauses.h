@@ -7,20 +7,30 @@
 
 namespace asr {
 
-/// Levels are in dB.
-struct Pauses {
-  /// Samples [begin, end).
-  struct Pause {
-    Index begin;
-    Index end;
-    float loudest;
-  };
+/// Samples [begin, end).
+struct SampleRange {
+  Index begin;
+  Index end;
 
-  std::vector<Pause> all;  ///< In order, however short.
-  float speech_level;      ///< Of its loud parts.
+  Index length() const { return end - begin; }
 };
 
-/// The stretches that stay near the level of the background around them, whatever that is.
-Pauses find_pauses(std::span<const float> samples, int sample_rate);
+/// How loud some audio is, every 10 ms. Bands that steady noise fills, as hum does, count for less.
+class Loudness {
+ public:
+  Loudness(std::span<const float> samples, int sample_rate);
+
+  /// The stretches that stay near the background around them, whatever that is. In order, however short.
+  const std::vector<SampleRange>& pauses() const { return pauses_; }
+  /// The highest level in dB, on a scale that holds only within this audio.
+  float peak(SampleRange range) const;
+  /// Whether all of it is within a pause.
+  bool is_pause(SampleRange range) const;
+
+ private:
+  Index hop_;
+  std::vector<float> levels_;
+  std::vector<SampleRange> pauses_;
+};
 
 }  // namespace asr

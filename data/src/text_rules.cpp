@@ -53,12 +53,6 @@ bool is_punctuation(char32_t character) {
   return (major_category(character) == 'P' && !is_among(character, U"#%&@§")) || is_apostrophe(character);
 }
 
-// Chinese and Japanese, whose words have nothing between them.
-bool is_unspaced(char32_t character) {
-  return is_within(character, 0x3005, 0x312F) || is_within(character, 0x3400, 0x9FFF) ||
-         is_within(character, 0xF900, 0xFAFF) || is_within(character, 0x20000, 0x3FFFF);
-}
-
 // A part of a word that an apostrophe can be inside of.
 bool is_spelt(char32_t character) {
   const char category = major_category(character);
@@ -122,6 +116,40 @@ void append_in_case(std::u32string& text, char32_t character, Case wanted, Style
   }
 }
 
+// Blanks out annotations such as [noise], [door slams] and <unk>.
+void remove_tags(std::u32string& text, std::u32string_view kept) {
+  constexpr std::size_t longest_tag = 40;
+  for (std::size_t at = text.find_first_of(U"[<"); at != std::u32string::npos;
+       at = text.find_first_of(U"[<", at + 1)) {
+    const bool square = text[at] == U'[';
+    const std::u32string_view inside = std::u32string_view(text).substr(at + 1, longest_tag);
+    const std::size_t length = inside.find_first_of(square ? U"[]" : U"<> ");
+    if (length == 0 || length == std::u32string_view::npos || inside[length] != (square ? U']' : U'>') ||
+        is_among(text[at], kept))
+      continue;
+    text.replace(at, length + 2, length + 2, U' ');
+  }
+}
+
+bool is_digit(char32_t character) { return utf8proc_category(code(character)) == UTF8PROC_CATEGORY_ND; }
+
+bool is_hebrew(char32_t character) {
+  return is_within(character, 0x5B0, 0x5F2) && major_category(character) != 'P';
+}
+
+// Armenian writes its marks of emphasis, exclamation and question over a vowel, inside the word.
+bool is_intonation_mark(char32_t character) { return is_among(character, U"\u055B\u055C\u055E\u055F"); }
+
+// The character to keep for a mark that is part of a word's or a number's spelling, or else 0.
+char32_t spelling_mark(char32_t before, char32_t mark, char32_t after) {
+  if (is_among(mark, U".,:/\u066B\u066C")) return is_digit(before) && is_digit(after) ? mark : 0;
+  if (mark == U'-') return (before == 0 || is_space(before)) && is_digit(after) ? mark : 0;
+  if (mark == U'·') return is_among(before, U"lL") && is_among(after, U"lL") ? mark : 0;  // Catalan
+  // Hebrew's geresh, and the gershayim of its acronyms, which is often typed as a quotation mark.
+  if (mark == U'\u05F3') return is_hebrew(before) ? mark : 0;
+  return is_among(mark, U"\u05F4\"") && is_hebrew(before) && is_hebrew(after) ? U'\u05F4' : 0;
+}
+
 // Words, written a character at a time.
 class Sentence {
  public:
@@ -155,15 +183,23 @@ class Sentence {
 
 }  // namespace
 
+bool is_unspaced(char32_t character) {
+  return is_within(character, 0x3005, 0x312F) || is_within(character, 0x3400, 0x9FFF) ||
+         is_within(character, 0xF900, 0xFAFF) || is_within(character, 0x20000, 0x3FFFF);
+}
+
 TextRules TextRules::for_symbols(std::span<const char32_t> symbols) {
   const std::u32string_view all(symbols.data(), symbols.size());
   // ß has no everyday capital, so it says nothing of the case.
-  const auto has = [&](utf8proc_category_t category) {
-    return std::ranges::any_of(
+  const auto count = [&](utf8proc_category_t category) {
+    return std::ranges::count_if(
         all, [=](char32_t symbol) { return symbol != U'ß' && utf8proc_category(code(symbol)) == category; });
   };
+  // Vocabularies that were collected from text often have a stray letter or two of the other case.
+  const Index upper = count(UTF8PROC_CATEGORY_LU);
+  const Index lower = count(UTF8PROC_CATEGORY_LL);
   TextRules rules;
-  if (has(UTF8PROC_CATEGORY_LU)) rules.letter_case = has(UTF8PROC_CATEGORY_LL) ? Case::keep : Case::upper;
+  if (4 * upper > lower) rules.letter_case = 4 * lower > upper ? Case::keep : Case::upper;
   std::u32string marks;
   std::ranges::copy_if(all, std::back_inserter(marks), is_punctuation);
   rules.punctuation = encode_utf8(marks);
@@ -183,7 +219,8 @@ std::string TextRules::in_case(std::string_view text, Case wanted) const {
 std::string TextRules::normalize(std::string_view text) const {
   if (style == Style::off) return fmt::format("{}", fmt::join(words_of(text), " "));
   const std::u32string kept = decode_utf8(punctuation);
-  const std::u32string characters = plain_characters(text, kept);
+  std::u32string characters = plain_characters(text, kept);
+  remove_tags(characters, kept);
   Sentence sentence(*this);
   for (std::size_t at = 0; at < characters.size(); ++at) {
     const char32_t character = characters[at];
@@ -194,7 +231,12 @@ std::string TextRules::normalize(std::string_view text) const {
       // Anywhere but inside a word, it is a quotation mark.
       if (is_among(U'\'', kept) && sentence.is_inside_word() && !ends_word) sentence.add(U'\'', false);
     } else if (is_punctuation(character) && !is_among(character, kept)) {
-      sentence.add_dropped_mark();
+      if (const char32_t mark =
+              spelling_mark(at > 0 ? characters[at - 1] : 0, character, characters[at + 1])) {
+        sentence.add(mark, false);
+      } else if (!is_intonation_mark(character)) {
+        sentence.add_dropped_mark();
+      }
     } else {
       sentence.add(character, ends_word);
     }

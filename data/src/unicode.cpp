@@ -15,6 +15,15 @@ const utf8proc_uint8_t* bytes_of(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
+std::string mapped(std::string_view text, int options) {
+  utf8proc_uint8_t* result = nullptr;
+  const utf8proc_ssize_t length =
+      utf8proc_map(bytes_of(text), std::ssize(text), &result, static_cast<utf8proc_option_t>(options));
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(result, std::free);
+  require(length >= 0, "the text is not UTF-8");
+  return {result, result + length};
+}
+
 }  // namespace
 
 std::u32string decode_utf8(std::string_view text) {
@@ -52,13 +61,11 @@ std::string encode_utf8(std::u32string_view text) {
 std::string to_nfc(std::string_view text) {
   // Nothing below U+0300 combines or comes apart.
   if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0xCC; })) return std::string(text);
-  utf8proc_uint8_t* composed = nullptr;
-  const utf8proc_ssize_t length =
-      utf8proc_map(bytes_of(text), std::ssize(text), &composed,
-                   static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE));
-  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(composed, std::free);
-  require(length >= 0, "the text is not UTF-8");
-  return {composed, composed + length};
+  return mapped(text, UTF8PROC_COMPOSE | UTF8PROC_STABLE);
+}
+
+std::string without_accents(std::string_view text) {
+  return mapped(text, UTF8PROC_COMPOSE | UTF8PROC_STRIPMARK);
 }
 
 std::string describe_character(char32_t character) {

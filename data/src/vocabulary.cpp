@@ -31,6 +31,11 @@ std::string Vocabulary::listing() const {
   return fmt::format("{}", fmt::join(spellings_, pieces() != nullptr ? "|" : ""));
 }
 
+std::int32_t Vocabulary::space() const {
+  const auto found = std::ranges::find(spellings_, " ");
+  return found == spellings_.end() ? -1 : static_cast<std::int32_t>(found - spellings_.begin());
+}
+
 std::u32string Vocabulary::characters() const {
   std::u32string characters;
   for (const std::string& spelling : std::span(spellings_).first(is_of_bytes() ? 127 : blank())) {

@@ -1,130 +1,247 @@
+// A Viterbi search over CTC's states. Before each word there are two more: a pause, and a mismatch. The
+// mismatch state absorbs any speech, and leads to the next word's without taking a step, which skips a word.
+
 #include "asr/decoder/alignment.h"
 
+#include "anchors.h"
 #include "scores.h"
 
 namespace asr {
 namespace {
 
-// State 2i + 1 is label i, and the even ones are blanks.
-class CtcLattice {
+// Costs are in nats, counted from a step's likeliest class. They were chosen on AN4's dev set.
+constexpr double most_step_cost = 20;  // so that a label which the model rules out still finds a place
+constexpr double mismatch_opening_cost = 16;
+constexpr double untranscribed_step_cost = 2;
+constexpr double unspoken_label_cost = 4;
+constexpr double blank_within_word_cost = 0.02;  // keeps a word from stretching over a long pause
+
+constexpr double unreached = std::numeric_limits<double>::infinity();
+
+// Offsets of a word's states. Its labels follow, with a blank between each two.
+constexpr Index pause_state = 0;
+constexpr Index mismatch_state = 1;
+constexpr Index label_states = 2;
+
+// Where the best path into a state came from, when that is not 0, 1 or 2 states back at the step before.
+enum Entry : std::uint8_t {
+  from_last_word = 3,  // its last label, at the step before
+  from_skipped_word    // its mismatch state, at the same step
+};
+
+class StepCosts {
  public:
-  CtcLattice(std::span<const float> logits, Index classes, std::span<const std::int32_t> labels,
-             Index most_bytes)
-      : logits_(logits),
-        classes_(classes),
-        labels_(labels),
-        frames_(std::ssize(logits) / classes),
-        states_((2 * std::ssize(labels)) + 1),
-        band_(std::min(states_, std::max<Index>(most_bytes / std::max<Index>(frames_, 1), 64))),
-        moves_(frames_ * band_),
-        frames_after_(states_) {
-    for (Index state = states_ - 3; state >= 0; --state)
-      frames_after_[state] = 1 + frames_after_[state + (can_skip_to(state + 2) ? 2 : 1)];
-    const Index needed = labels.empty() ? 0 : 1 + frames_after_[1];
-    require(needed <= frames_,
-            "the transcript needs {} frames, but the recording has {}; check that they belong together",
-            needed, frames_);
+  StepCosts(std::span<const WordLabels> words, std::int32_t space) : space_(space) {
+    for (const WordLabels& word : words) {
+      if (!word.empty()) labels_.resize(std::max<std::size_t>(labels_.size(), std::ranges::max(word) + 1));
+    }
   }
 
-  Path best_path() {
-    std::vector<double> scores(states_, impossible);  // outside the band too
-    scores[0] = 0;
-    for (Index frame = 0, first = 0; frame < frames_; ++frame) {
-      firsts_.push_back(first);
-      first = advance(scores, frame, first);
+  void load(const PrunedScores::Step& step) {
+    const auto cost = [&](float score) { return std::min<double>(step.best() - score, most_step_cost); };
+    std::ranges::fill(labels_, cost(step.other));
+    for (int i = 0; i < step.count; ++i) {
+      if (step.labels[i] < std::ssize(labels_)) labels_[step.labels[i]] = cost(step.scores[i]);
     }
-    Path path(labels_.size());
-    Index state = states_ > 1 && scores[states_ - 2] > scores[states_ - 1] ? states_ - 2 : states_ - 1;
-    for (Index frame = frames_; frame-- > 0; state -= moves_[(frame * band_) + state - firsts_[frame]]) {
-      if (state % 2 == 0) continue;
-      Emission& own = path[state / 2];
-      const double heard = std::max(row(frame)[labels_[state / 2]] - log_normalizer(row(frame)), least);
-      own = own.end == 0 ? Emission{labels_[state / 2], frame, frame + 1, heard}
-                         : Emission{own.symbol, frame, own.end, std::max(own.log_probability, heard)};
+    blank = cost(step.blank) + blank_within_word_cost;
+    pause = cost(space_ < 0 ? step.blank : std::max(step.blank, step.score_of(space_)));
+    mismatch = std::min(pause, untranscribed_step_cost);
+  }
+  // After the last step, a path can only leave the text.
+  void load_end() {
+    std::ranges::fill(labels_, unreached);
+    blank = unreached;
+    pause = mismatch = 0;
+  }
+  double label(std::int32_t symbol) const { return labels_[symbol]; }
+
+  double blank = 0;
+  double pause = 0;
+  double mismatch = 0;
+
+ private:
+  std::int32_t space_;
+  std::vector<double> labels_;
+};
+
+class Aligner {
+ public:
+  Aligner(const PrunedScores& scores, std::span<const WordLabels> words, std::int32_t space,
+          Mismatch mismatch)
+      : steps_(scores.steps()), words_(words), mismatch_(mismatch), step_costs_(words, space) {
+    first_states_.push_back(0);
+    for (Index word = 0; word <= std::ssize(words); ++word)
+      first_states_.push_back(first_states_.back() +
+                              std::max<Index>((2 * std::ssize(labels_of(word))) + 1, 2));
+    cut_into_segments(windows_between_anchors(scores, words, space));
+  }
+
+  std::vector<Path> run() {
+    // The forward pass keeps only each segment's first costs. The backward pass computes its moves again.
+    std::vector<std::vector<double>> checkpoints;
+    std::vector<double> costs{0};
+    Index first_state = 0;
+    for (const SearchWindow& segment : segments_) {
+      costs.erase(costs.begin(), costs.begin() + (first_states_[segment.first_word] - first_state));
+      costs.resize(width_of(segment), unreached);
+      first_state = first_states_[segment.first_word];
+      checkpoints.push_back(costs);
+      search(segment, costs);
     }
-    return path;
+    Index word = std::ssize(words_);
+    Index state = costs[costs.size() - 2] <= costs.back() ? pause_state : mismatch_state;
+    require(costs[costs.size() - 2 + state] < unreached,
+            "the transcript is too long for the recording; check that they belong together");
+
+    std::vector<Path> paths(words_.size());
+    for (std::size_t i = segments_.size(); i-- > 0; checkpoints.pop_back()) {
+      if (i + 1 < segments_.size()) search(segments_[i], checkpoints.back());
+      trace_back(segments_[i], word, state, paths);
+    }
+    return paths;
   }
 
  private:
-  static constexpr double least = -100;  // so that a label which the model rules out still finds a place
-
-  std::span<const float> row(Index frame) const { return logits_.subspan(frame * classes_, classes_); }
-
-  bool can_skip_to(Index state) const {
-    return state % 2 == 1 && state >= 3 && labels_[state / 2] != labels_[(state / 2) - 1];
+  std::span<const std::int32_t> labels_of(Index word) const {
+    return word >= 0 && word < std::ssize(words_) ? words_[word] : std::span<const std::int32_t>();
+  }
+  Index width_of(const SearchWindow& window) const {
+    return first_states_[window.end_word] - first_states_[window.first_word];
   }
 
-  // Returns where the next frame's band starts. States that could no longer reach the end are ruled out, so
-  // the best one always can.
-  Index advance(std::vector<double>& scores, Index frame, Index first) {
-    const std::span<const float> heard = row(frame);
-    require_numbers(heard);
-    const double floor = std::ranges::max(heard) + least;
-    Index best = first + band_ - 1;
-    for (Index state = best; state >= first; --state) {
-      std::uint8_t move = state >= 1 && scores[state - 1] > scores[state] ? 1 : 0;
-      if (can_skip_to(state) && scores[state - 2] > scores[state - move]) move = 2;
-      moves_[(frame * band_) + state - first] = move;
-      const double own = std::max<double>(heard[state % 2 == 1 ? labels_[state / 2] : classes_ - 1], floor);
-      scores[state] = frame + frames_after_[state] < frames_ ? scores[state - move] + own : impossible;
-      if (scores[state] > scores[best]) best = state;
+  // Windows whose moves, at a byte a cell, fit the memory.
+  void cut_into_segments(std::vector<SearchWindow> windows) {
+    constexpr Index most_segment_cells = Index{1} << 27U;
+    constexpr Index most_window_cells = 10'000'000'000;  // about an hour of speech, against its text
+    ++windows.back().end_step;
+    for (SearchWindow window : windows) {
+      require((window.end_step - window.first_step) * width_of(window) <= most_window_cells,
+              "words {} to {} of the transcript match nothing in the recording, which is too many to search "
+              "through; check that they belong together",
+              window.first_word + 1, window.end_word - 1);
+      const Index length = std::max<Index>(most_segment_cells / width_of(window), 1);
+      for (const Index end = window.end_step; window.first_step < end; window.first_step = window.end_step) {
+        window.end_step = std::min(window.first_step + length, end);
+        segments_.push_back(window);
+      }
     }
-    std::fill(scores.begin() + firsts_[std::max<Index>(frame - 1, 0)], scores.begin() + first, impossible);
-    return std::clamp(best - (band_ / 2), first, states_ - band_);
   }
 
-  std::span<const float> logits_;
-  Index classes_;
-  std::span<const std::int32_t> labels_;
-  Index frames_;
-  Index states_;
-  Index band_;
-  std::vector<std::uint8_t> moves_;  // [frames, band]: how many states back each came from
-  std::vector<Index> frames_after_;  // that each state needs to reach the end
-  std::vector<Index> firsts_;        // of each frame's band
+  // Speech is expected where a word has no labels, and is common before and after the text.
+  double opening_cost(Index word) const {
+    const Index count = std::ssize(words_);
+    if (word < count && words_[word].empty()) return 0;
+    if (mismatch_ == Mismatch::forbidden) return unreached;
+    return word == 0 || word == count ? mismatch_opening_cost / 2 : mismatch_opening_cost;
+  }
+  double skipping_cost(Index word) const {
+    if (words_[word].empty()) return 0;
+    return mismatch_ == Mismatch::forbidden ? unreached
+                                            : unspoken_label_cost * static_cast<double>(words_[word].size());
+  }
+
+  // Takes `costs` through the segment's steps, and records its moves.
+  void search(const SearchWindow& segment, std::vector<double>& costs) {
+    moves_.resize((segment.end_step - segment.first_step) * costs.size());
+    std::vector<double> next(costs.size());
+    std::uint8_t* moves = moves_.data();
+    for (Index step = segment.first_step; step < segment.end_step; ++step, moves += costs.size()) {
+      if (step < std::ssize(steps_)) {
+        step_costs_.load(steps_[step]);
+      } else {
+        step_costs_.load_end();
+      }
+      double skipping = unreached;
+      for (Index word = segment.first_word; word < segment.end_word; ++word) {
+        const Index at = first_states_[word] - first_states_[segment.first_word];
+        const double last_word = at == 0 || labels_of(word - 1).empty() ? unreached : costs[at - 1];
+        skipping = advance_word(word, last_word, skipping, &costs[at], &next[at], moves + at);
+      }
+      costs.swap(next);
+    }
+  }
+
+  // One step of one word's states, from `costs` to `next`. `last_word` is the cost of the label before it,
+  // and `skipping` that of skipping the word before. Returns the cost of skipping this one.
+  double advance_word(Index word, double last_word, double skipping, const double* costs, double* next,
+                      std::uint8_t* moves) const {
+    double best = 0;
+    const auto start = [&](Index state) {
+      best = costs[state];
+      moves[state] = 0;
+    };
+    const auto consider = [&](Index state, double cost, std::uint8_t move) {
+      moves[state] = cost < best ? move : moves[state];
+      best = std::min(best, cost);
+    };
+    start(pause_state);
+    consider(pause_state, last_word, from_last_word);
+    next[pause_state] = best + step_costs_.pause;
+
+    start(mismatch_state);
+    consider(mismatch_state, costs[pause_state] + opening_cost(word), 1);
+    consider(mismatch_state, last_word + opening_cost(word), from_last_word);
+    consider(mismatch_state, skipping, from_skipped_word);
+    const double mismatch = best;
+    next[mismatch_state] = mismatch + step_costs_.mismatch;
+
+    const std::span<const std::int32_t> labels = labels_of(word);
+    for (Index i = 0; i < std::ssize(labels); ++i) {
+      const Index state = label_states + (2 * i);
+      start(state);
+      if (i == 0 || labels[i] != labels[i - 1]) consider(state, costs[state - 2], 2);
+      consider(state, costs[state - 1], 1);
+      if (i == 0 && last_word < unreached && words_[word - 1].back() != labels[0])
+        consider(state, last_word, from_last_word);
+      next[state] = best + step_costs_.label(labels[i]);
+      if (i + 1 == std::ssize(labels)) break;
+      start(state + 1);
+      consider(state + 1, costs[state], 1);
+      next[state + 1] = best + step_costs_.blank;
+    }
+    return word < std::ssize(words_) ? mismatch + skipping_cost(word) : unreached;
+  }
+
+  // From a word's state at the segment's last step to the one before its first.
+  void trace_back(const SearchWindow& segment, Index& word, Index& state, std::vector<Path>& paths) const {
+    for (Index step = segment.end_step; step-- > segment.first_step;) {
+      if (state >= label_states && state % 2 == 0) emit(word, (state - label_states) / 2, step, paths[word]);
+      const auto move = [&] {
+        return moves_[((step - segment.first_step) * width_of(segment)) + first_states_[word] -
+                      first_states_[segment.first_word] + state];
+      };
+      while (move() == from_skipped_word) --word;
+      if (move() == from_last_word) {
+        state = 2 * std::ssize(words_[--word]);
+      } else {
+        state -= move();
+      }
+    }
+  }
+
+  void emit(Index word, Index index, Index step, Path& path) const {
+    const std::int32_t label = words_[word][index];
+    const double score = std::max<double>(steps_[step].score_of(label), -100);
+    path.resize(words_[word].size());
+    Emission& own = path[index];
+    own = own.end == 0 ? Emission{label, step, step + 1, score}
+                       : Emission{label, step, own.end, std::max(own.log_probability, score)};
+  }
+
+  const std::deque<PrunedScores::Step>& steps_;
+  std::span<const WordLabels> words_;
+  Mismatch mismatch_;
+  StepCosts step_costs_;
+  std::vector<Index> first_states_;  // of each word and of the text's end, and then their number
+  std::vector<SearchWindow> segments_;
+  std::vector<std::uint8_t> moves_;  // [steps, states] of the segment last searched
 };
 
 }  // namespace
 
-Path align_ctc(std::span<const float> logits, Index classes, std::span<const std::int32_t> labels,
-               Index most_bytes) {
-  return CtcLattice(logits, classes, labels, most_bytes).best_path();
-}
-
-Path align_transducer(TransducerScorer& scorer, Index frames, std::span<const std::int32_t> labels) {
-  const Index count = std::ssize(labels);
-  if (count == 0) return {};
-  require(frames > 0, "the recording is too short to have a frame");
-  std::vector<TransducerScorer::Query> queries{{0, 0, scorer.start()}};
-  for (const std::int32_t label : labels) {
-    const TransducerScorer::Step step{queries.back().state, label};
-    queries.push_back({0, 0, scorer.extend({&step, 1})[0]});
-  }
-
-  std::vector<double> scores(count + 1, impossible);  // by labels written, on entering a frame
-  scores[0] = 0;
-  std::vector<double> written(frames * count,
-                              impossible);  // a label's log-probability, where the best path writes it
-  for (Index frame = 0; frame < frames; ++frame) {
-    for (TransducerScorer::Query& query : queries) query.frame = frame;
-    const std::vector<float> logits = scorer.logits(queries);
-    require_numbers(logits);
-    for (Index done = 0; done <= count; ++done) {
-      const std::span<const float> row = std::span(logits).subspan(done * scorer.classes(), scorer.classes());
-      const double normalizer = log_normalizer(row);
-      if (done < count && scores[done] + row[labels[done]] - normalizer > scores[done + 1]) {
-        written[(frame * count) + done] = row[labels[done]] - normalizer;
-        scores[done + 1] = scores[done] + written[(frame * count) + done];
-      }
-      scores[done] += row.back() - normalizer;
-    }
-  }
-  Path path(count);
-  for (Index done = count - 1, frame = frames - 1; done >= 0; --done) {
-    while (frame > 0 && written[(frame * count) + done] == impossible) --frame;
-    path[done] = {labels[done], frame, frame + 1, written[(frame * count) + done]};
-  }
-  return path;
+std::vector<Path> align_words(const PrunedScores& scores, std::span<const WordLabels> words,
+                              std::int32_t space, Mismatch mismatch) {
+  return Aligner(scores, words, space, mismatch).run();
 }
 
 }  // namespace asr

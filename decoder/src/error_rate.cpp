@@ -1,34 +1,60 @@
 #include "asr/decoder/error_rate.h"
 
 #include <algorithm>
+#include <limits>
+#include <unordered_map>
 
 #include "asr/core/words.h"
+#include "edit_distance.h"
 
 namespace asr {
 namespace {
 
 using Tokens = std::vector<std::string_view>;
 
+// Both texts, with a number for each distinct token.
+struct NumberedTokens {
+  NumberedTokens(const Tokens& said, const Tokens& got) {
+    std::unordered_map<std::string_view, std::int32_t> numbers;
+    const auto number_of = [&](std::string_view token) {
+      return numbers.try_emplace(token, static_cast<std::int32_t>(numbers.size())).first->second;
+    };
+    std::ranges::transform(said, std::back_inserter(reference), number_of);
+    std::ranges::transform(got, std::back_inserter(hypothesis), number_of);
+  }
+
+  std::vector<std::int32_t> reference;
+  std::vector<std::int32_t> hypothesis;
+};
+
 enum class Move : std::uint8_t { both, deletion, insertion };
 
-// Levenshtein's table, a row at a time, of (edits, substitutions). `record` is given the move into each inner
-// cell.
+// Levenshtein's table of (edits, substitutions), a row at a time, and only between the outermost shortest
+// paths. `record(row, column, move)` is given the move into each such cell below the first row.
 template <class Record>
-Edits align(const Tokens& reference, const Tokens& hypothesis, const Record& record) {
+Edits count_edits(const NumberedTokens& tokens, const Record& record) {
   using Cost = std::pair<Index, Index>;
-  std::vector<Cost> row(hypothesis.size() + 1);
-  for (Index j = 0; j < std::ssize(row); ++j) row[j] = {j, 0};
-  for (const std::string_view token : reference) {
-    Cost diagonal = row[0];
-    ++row[0].first;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const Index differs = token == hypothesis[j - 1] ? 0 : 1;
-      const Cost both{diagonal.first + differs, diagonal.second + differs};
-      const Cost deletion{row[j].first + 1, row[j].second};
-      const Cost best = std::min({both, deletion, Cost{row[j - 1].first + 1, row[j - 1].second}});
-      const Move gap = best == deletion ? Move::deletion : Move::insertion;
-      record(best == both ? Move::both : gap);
-      diagonal = std::exchange(row[j], best);
+  constexpr Cost outside{std::numeric_limits<Index>::max() / 2, 0};
+  const auto& [reference, hypothesis] = tokens;
+  const std::vector<Waypoint> left = shortest_edit_path(reference, hypothesis, Tie::leftmost);
+  const std::vector<Waypoint> right = shortest_edit_path(reference, hypothesis, Tie::rightmost);
+  std::vector<Cost> row(hypothesis.size() + 1, outside);
+  for (Index j = 0; j <= right[1].column; ++j) row[j] = {j, 0};
+  for (std::size_t part = 1; part < left.size(); ++part) {
+    const Index first = left[part - 1].column;
+    for (Index i = left[part - 1].row + 1; i <= left[part].row; ++i) {
+      Cost diagonal = row[first];
+      ++row[first].first;
+      record(i, first, Move::deletion);
+      for (Index j = first + 1; j <= right[part].column; ++j) {
+        const Index differs = reference[i - 1] == hypothesis[j - 1] ? 0 : 1;
+        const Cost both{diagonal.first + differs, diagonal.second + differs};
+        const Cost deletion{row[j].first + 1, row[j].second};
+        const Cost best = std::min({both, deletion, Cost{row[j - 1].first + 1, row[j - 1].second}});
+        const Move gap = best == deletion ? Move::deletion : Move::insertion;
+        record(i, j, best == both ? Move::both : gap);
+        diagonal = std::exchange(row[j], best);
+      }
     }
   }
   const auto [edits, substitutions] = row.back();
@@ -37,11 +63,15 @@ Edits align(const Tokens& reference, const Tokens& hypothesis, const Record& rec
   return {std::ssize(reference), substitutions, deletions, deletions - surplus};
 }
 
+double share_of(Index errors, Index reference_length) {
+  return static_cast<double>(errors) / static_cast<double>(std::max<Index>(reference_length, 1));
+}
+
 }  // namespace
 
-double Edits::rate() const {
-  return static_cast<double>(total()) / static_cast<double>(std::max<Index>(reference_length, 1));
-}
+double CharacterErrors::rate() const { return share_of(edits, reference_length); }
+
+double Edits::rate() const { return share_of(total(), reference_length); }
 
 Edits& Edits::operator+=(const Edits& other) {
   reference_length += other.reference_length;
@@ -52,11 +82,12 @@ Edits& Edits::operator+=(const Edits& other) {
 }
 
 Edits ErrorRates::add(std::string_view reference, std::string_view hypothesis) {
-  const auto ignore = [](Move) {};
-  const Edits own = align(words_of(reference), words_of(hypothesis), ignore);
+  const Edits own = count_edits({words_of(reference), words_of(hypothesis)}, [](Index, Index, Move) {});
   ++utterances;
   words += own;
-  characters += align(characters_of(reference), characters_of(hypothesis), ignore);
+  const NumberedTokens letters(characters_of(reference), characters_of(hypothesis));
+  characters.reference_length += std::ssize(letters.reference);
+  characters.edits += edit_distance(letters.reference, letters.hypothesis);
   return own;
 }
 
@@ -64,12 +95,14 @@ std::vector<WordPair> paired_words(std::string_view reference, std::string_view 
   const Tokens said = words_of(reference);
   const Tokens got = words_of(hypothesis);
   std::vector<Move> moves;
-  moves.reserve(said.size() * got.size());
-  align(said, got, [&](Move move) { moves.push_back(move); });
+  std::vector<Index> row_offsets(said.size() + 1);  // plus a column, they index the moves
+  count_edits({said, got}, [&](Index row, Index column, Move move) {
+    row_offsets[row] = std::ssize(moves) - column;
+    moves.push_back(move);
+  });
   std::vector<WordPair> pairs;
-  for (std::size_t i = said.size(), j = got.size(); i + j > 0;) {
-    const Move at_edge = i == 0 ? Move::insertion : Move::deletion;
-    const Move move = i == 0 || j == 0 ? at_edge : moves[((i - 1) * got.size()) + j - 1];
+  for (Index i = std::ssize(said), j = std::ssize(got); i + j > 0;) {
+    const Move move = i == 0 ? Move::insertion : moves[row_offsets[i] + j];
     pairs.emplace_back(move == Move::insertion ? "" : said[--i], move == Move::deletion ? "" : got[--j]);
   }
   std::ranges::reverse(pairs);

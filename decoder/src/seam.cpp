@@ -5,7 +5,7 @@
 
 namespace asr {
 
-void join_overlapping(Path& earlier, const Path& later, Index first, Index end, Index tolerance) {
+Index join_overlapping(Path& earlier, const Path& later, Index first, Index end, Index tolerance) {
   const auto from = [](const Path& path, Index frame) {
     return std::ranges::lower_bound(path, frame, {}, &Emission::first) - path.begin();
   };
@@ -30,12 +30,14 @@ void join_overlapping(Path& earlier, const Path& later, Index first, Index end, 
       }
     }
   }
+  const Index seam = best.first == 0 ? middle : std::max(earlier[kept - 1].end, later[skipped - 1].end);
   earlier.resize(kept);
   for (Emission emission : std::span(later).subspan(skipped)) {
     if (!earlier.empty()) emission.first = std::max(emission.first, earlier.back().first);
     emission.end = std::max(emission.end, emission.first + 1);
     earlier.push_back(emission);
   }
+  return seam;
 }
 
 }  // namespace asr

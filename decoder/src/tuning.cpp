@@ -15,7 +15,7 @@ LmWeights tune_weights(FunctionRef<ErrorRates(const LmWeights&)> measure) {
         !tried.emplace(point.weight, point.word_bonus).second)
       return false;
     const ErrorRates errors = measure(point);
-    const std::pair count(errors.words.total(), errors.characters.total());
+    const std::pair count(errors.words.total(), errors.characters.edits);
     if (fewest && count >= *fewest) return false;
     fewest = count;
     best = point;

@@ -19,7 +19,7 @@ bool is_whole_character(const WordScorer::State& state) {
 
 }  // namespace
 
-WordScorer::WordScorer(Settings settings) : settings_(std::move(settings)) {
+WordScorer::WordScorer(Settings settings) : settings_(std::move(settings)), hot_(settings_.hot_words) {
   for (const std::string& spelling : settings_.spellings)
     ends_word_.push_back(settings_.by_character || spelling.find(' ') != std::string::npos ? 1 : 0);
   if (std::ranges::count(ends_word_, 1) == 1)
@@ -30,14 +30,6 @@ WordScorer::WordScorer(Settings settings) : settings_(std::move(settings)) {
     start_ = ngrams->sentence_start();
     end_ = ngrams->find(end_mark);
   }
-  std::vector<Lexicon::Entry> entries;
-  for (const auto& [text, boost] : settings_.hot_words) {
-    boosts_.push_back(boost);
-    most_boost_ = std::max(most_boost_, boost);
-    entries.push_back({text, static_cast<WordId>(boosts_.size()),
-                       static_cast<float>(boost / static_cast<double>(text.size()))});
-  }
-  hot_ = Lexicon(std::move(entries));
 }
 
 double WordScorer::add_byte(State& state, char byte) const {
@@ -46,17 +38,13 @@ double WordScorer::add_byte(State& state, char byte) const {
   if (starts_character(byte) && state.characters < std::numeric_limits<std::uint16_t>::max())
     ++state.characters;
 
-  const float hot_before = state.hot_advance;
-  state.hot_node = hot_.child(state.hot_node, byte);
-  const bool hot = state.hot_node != Lexicon::nowhere && hot_[state.hot_node].best >= 0;
-  state.hot_advance = hot ? hot_[state.hot_node].best * static_cast<float>(state.bytes) : 0;
-
+  const double hot_gain = hot_.advance(state.hot_node, byte);
   const float before = state.expected;
   if (const Lexicon& lexicon = settings_.lexicon; !lexicon.empty()) {
     state.node = lexicon.child(state.node, byte);
     if (state.node != Lexicon::nowhere) {
       state.expected = in_nats(lexicon[state.node].best);
-    } else if (hot) {
+    } else if (hot_.is_favoured(state.hot_node)) {
       state.expected = unknown_expected_;
     } else if (settings_.closed) {
       return impossible;
@@ -65,7 +53,7 @@ double WordScorer::add_byte(State& state, char byte) const {
     }
     state.expected = std::min(state.expected, before);
   }
-  return (settings_.weights.weight * (state.expected - before)) + (state.hot_advance - hot_before);
+  return (settings_.weights.weight * (state.expected - before)) + hot_gain;
 }
 
 WordId WordScorer::word_of(const State& state) const {
@@ -77,18 +65,17 @@ WordId WordScorer::word_of(const State& state) const {
 
 double WordScorer::end_word(State& state) const {
   if (state.bytes == 0) return 0;
-  const WordId hot = state.hot_node == Lexicon::nowhere ? unknown_word : hot_[state.hot_node].word;
-  double gain = (hot != unknown_word ? boosts_[hot - 1] : 0) - state.hot_advance;
+  double gain = hot_.advance(state.hot_node, ' ');
   if (settings_.ngrams != nullptr) {
     const WordId word = word_of(state);
-    const bool stray = word == unknown_word && (hot == unknown_word || boosts_[hot - 1] < 0);
+    const bool stray = word == unknown_word && !hot_.is_favoured(state.hot_node);
     if (stray && settings_.closed) return impossible;
     float score = in_nats(settings_.ngrams->score(state.history, word));
     if (word == unknown_word) score = std::max(score, least_unknown);
     if (stray) score += unknown_character * static_cast<float>(state.characters);
     gain += (settings_.weights.weight * (score - state.expected)) + settings_.weights.word_bonus;
   }
-  state = {state.history};
+  state = {.history = state.history, .hot_node = state.hot_node};
   return gain;
 }
 
@@ -106,14 +93,15 @@ double WordScorer::advance(State& state, std::int32_t label) const {
 }
 
 double WordScorer::finish(State state) const {
-  const double gain = end_word(state);
+  double gain = end_word(state);
+  gain -= hot_.loan(state.hot_node);
   if (settings_.ngrams == nullptr || !settings_.scores_end) return gain;
 
   return gain + (settings_.weights.weight * in_nats(settings_.ngrams->score(state.history, end_)));
 }
 
 double WordScorer::most_gain(const State& state) const {
-  return most_boost_ + std::max(settings_.weights.word_bonus, 0.0) -
+  return hot_.most_gain() + std::max(settings_.weights.word_bonus, 0.0) -
          (settings_.weights.weight * state.expected);
 }
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "asr/core/gpus.h"
 #include "asr/kernels/fused.h"

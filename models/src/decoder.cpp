@@ -1,5 +1,7 @@
 #include "asr/models/decoder.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <unordered_set>
@@ -106,8 +108,10 @@ Decoder::Decoder(const Vocabulary& vocabulary, const TextRules& rules, double fr
     require(!words.empty() && (bytes || characters.can_spell(words)),
             "the hot word \"{}\" cannot be spelt with the model's alphabet; write it as it sounds", text);
     require(std::abs(boost) <= 100, "the boost of \"{}\" must be from -100 to 100", text);
-    for (const std::string_view word : spaced ? words_of(words) : characters_of(words))
-      settings.hot_words.emplace_back(rules.in_case(word, letter_case), boost);
+    std::vector<std::string_view> parts = spaced ? words_of(words) : characters_of(words);
+    std::erase(parts, " ");
+    settings.hot_words.emplace_back(rules.in_case(fmt::format("{}", fmt::join(parts, " ")), letter_case),
+                                    boost);
   }
   words_ = WordScorer(std::move(settings));
 }

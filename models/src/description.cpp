@@ -59,7 +59,10 @@ ModelDescription ModelDescription::stored_in(const TensorFile& file) {
   const std::string& vocabulary = file.metadata("vocabulary");
   try {
     return {Architecture::parse(architecture, "architecture"), parse_text_rules(Json::parse(text_rules)),
-            parse_vocabulary(Json::parse(vocabulary))};
+            parse_vocabulary(Json::parse(vocabulary)),
+            file.has_metadata("utterance_seconds")
+                ? Json::parse(file.metadata("utterance_seconds")).get<double>()
+                : 0};
   } catch (const std::exception& error) {
     fail("{}: this asr cannot use its metadata ({}); try a newer asr", file.path().string(), error.what());
   }
@@ -79,9 +82,17 @@ Metadata ModelDescription::to_metadata() const {
   if (vocabulary.tokens() != nullptr) units["tokens"] = true;
   if (const WordPieces* pieces = vocabulary.pieces())
     units["sentencepiece"] = to_hexadecimal(pieces->model());
-  return {{"architecture", architecture.to_toml()},
-          {"text_normalization", rules.dump()},
-          {"vocabulary", units.dump()}};
+  Metadata metadata{{"architecture", architecture.to_toml()},
+                    {"text_normalization", rules.dump()},
+                    {"vocabulary", units.dump()}};
+  if (utterance_seconds > 0) metadata["utterance_seconds"] = fmt::format("{:.1f}", utterance_seconds);
+  return metadata;
+}
+
+double ModelDescription::piece_seconds() const {
+  if (utterance_seconds > 0) return utterance_seconds;
+  // Models of the waveform are pretrained on read books.
+  return architecture.features.type == FeatureType::waveform ? 20 : 8;
 }
 
 }  // namespace asr

@@ -117,7 +117,7 @@ int SettingsReader::choose(std::string_view key, int current, Names names) {
   field(key, name);
   const auto* found = std::ranges::find(names, name);
   if (found == names.end())
-    reject(key, fmt::format("{} cannot be \"{}\"; use {}", key, name, fmt::join(names, ", ")));
+    reject(key, fmt::format("{} cannot be \"{}\"; use {}", key, name, fmt::join(std::span(names), ", ")));
   return static_cast<int>(found - names.begin());
 }
 

@@ -1,7 +1,5 @@
 #include "asr/models/tensor_file.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -9,9 +7,10 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/check.h"
-#include "asr/core/file.h"
 #include "asr/core/limits.h"
+#include "asr/core/mapped_file.h"
 #include "asr/core/memory.h"
+#include "asr/core/output_file.h"
 #include "asr/core/units.h"
 
 namespace asr {
@@ -100,14 +99,6 @@ MappedFile map_model_file(const std::filesystem::path& path) {
   require(!file.bytes().starts_with("version https://git-lfs"),
           "{}: is a Git LFS pointer; fetch the file with git lfs pull", path.string());
   return file;
-}
-
-std::string checksum_of(std::span<const std::string_view> parts) {
-  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
-  if (state == nullptr) throw std::bad_alloc();
-  XXH3_64bits_reset(state.get());
-  for (const std::string_view part : parts) XXH3_64bits_update(state.get(), part.data(), part.size());
-  return fmt::format("{:016x}", XXH3_64bits_digest(state.get()));
 }
 
 std::function<void()> prepare_tensor_file(Context& ctx, const std::filesystem::path& path, FileFormat format,

@@ -49,6 +49,7 @@ Transcriber::Transcriber(Context& ctx, const StoredModel& model, const SearchOpt
     : shared_(std::make_shared<SharedModel>(ctx, model)),
       name_(model.file.path().string()),
       original_labels_(model.original_labels),
+      find_language_model_(model.find_language_model),
       model_notes_(model.notes),
       decoder_(make_decoder(search)) {
   require(model.description.vocabulary.blank() > 0,
@@ -59,10 +60,19 @@ Transcriber::Transcriber(const Transcriber& other, const SearchOptions& search)
     : shared_(other.shared_),
       name_(other.name_),
       original_labels_(other.original_labels_),
+      find_language_model_(other.find_language_model_),
       model_notes_(other.model_notes_),
       decoder_(make_decoder(search)) {}
 
-Decoder Transcriber::make_decoder(const SearchOptions& search) {
+Decoder Transcriber::make_decoder(SearchOptions search) {
+  if (find_language_model_ && search.bundled_language_model && !search.language_model) {
+    const BundledLanguageModel bundled = find_language_model_();
+    search.language_model = open_language_model(bundled.path);
+    const LmWeights weights = search.language_model->weights().value_or(bundled.weights);
+    search.lm_weight = search.lm_weight.value_or(weights.weight);
+    search.word_bonus = search.word_bonus.value_or(weights.word_bonus);
+    if (search.beam == 1) search.beam = wide_beam(false);
+  }
   Decoder decoder(model_.description().vocabulary, model_.description().text_rules,
                   model_.output_frame_seconds(), search, original_labels_);
   notes_ = model_notes_;
@@ -70,13 +80,14 @@ Decoder Transcriber::make_decoder(const SearchOptions& search) {
   return decoder;
 }
 
-std::vector<Transcriber::Hearing> Transcriber::hear(Recordings clips, Keep keep) const {
+std::vector<Transcriber::Hearing> Transcriber::hear(Recordings clips, const Decoder& decoder,
+                                                    Keep keep) const {
   require(keep == Keep::words || model_.transducer() == nullptr,
           "a transducer has no logits to save: its scores depend on what it has written");
   std::vector<Hearing> hearings(clips.size());
   const SharedModel::Lease ctx = shared_->lease();
   const auto visit = [&](std::span<const Example> batch, const Sequence& encoded) -> std::function<void()> {
-    if (keep == Keep::words && decoder_.is_greedy() && ctx->device() != Device::cpu()) {
+    if (keep == Keep::words && decoder.is_greedy() && ctx->device() != Device::cpu()) {
       const Profile::Span span(*ctx, "search");
       std::vector<ScoredPath> paths = model_.search_greedily(*ctx, encoded);
       for (std::size_t row = 0; row < batch.size(); ++row)
@@ -85,7 +96,7 @@ std::vector<Transcriber::Hearing> Transcriber::hear(Recordings clips, Keep keep)
     }
     auto search = [&, rows = std::vector(batch.begin(), batch.end()),
                    scores = Searchable(*ctx, model_, encoded)]() mutable {
-      std::vector<std::vector<ScoredPath>> results = scores.search(*ctx, decoder_);
+      std::vector<std::vector<ScoredPath>> results = scores.search(*ctx, decoder);
       for (std::size_t row = 0; row < rows.size(); ++row)
         hearings[rows[row].utterance] = {
             std::move(results[row]), keep == Keep::words ? std::vector<float>() : scores.take_logits(row)};
@@ -108,7 +119,7 @@ std::vector<Transcriber::Result> Transcriber::transcribe(Recordings recordings, 
             "recording {} has samples that are NaN or infinite", i);
     if (!is_long(i)) clips[i] = recordings[i];
   }
-  std::vector<Hearing> hearings = hear(clips, keep);
+  std::vector<Hearing> hearings = hear(clips, decoder_, keep);
 
   std::vector<Result> results(recordings.size());
   for (std::size_t i = 0; i < recordings.size(); ++i) {
@@ -120,25 +131,42 @@ std::vector<Transcriber::Result> Transcriber::transcribe(Recordings recordings, 
       };
       results[i] = transcribe(next_second, keep);
     } else {
-      Joiner joiner(model_, decoder_, keep);
-      joiner.add(0, std::ssize(rest), false, std::move(hearings[i]));
-      results[i] = std::move(joiner).finish(std::ssize(rest));
+      Joiner joiner(model_, decoder_, logit_sink(keep, results[i]));
+      results[i].samples = std::ssize(rest);
+      joiner.add({}, results[i].samples, std::move(hearings[i]));
+      joiner.finish(results[i].samples);
+      results[i].transcript = joiner.take_transcript();
     }
   }
   return results;
 }
 
+Transcriber::Joiner::LogitSink Transcriber::logit_sink(Keep keep, Result& result) {
+  if (keep == Keep::words) return {};
+  return [&all = result.logits](std::span<const float> rows) {
+    all.insert(all.end(), rows.begin(), rows.end());
+  };
+}
+
 Transcriber::Result Transcriber::transcribe(Source source, Keep keep) const {
+  Result result;
+  Joiner joiner(model_, decoder_, logit_sink(keep, result));
+  result.samples = hear_in_chunks(source, joiner);
+  result.transcript = joiner.take_transcript();
+  return result;
+}
+
+Index Transcriber::hear_in_chunks(Source source, Joiner& joiner) const {
   constexpr Index seconds_at_a_time = 300;  // enough to find batches of similar lengths
-  Joiner joiner(model_, decoder_, keep);
-  Chunker chunker(sample_rate(), joiner.granule());
+  Chunker chunker = joiner.chunker();
   std::vector<Chunker::Chunk> chunks;
   const auto hear_chunks = [&] {
     std::vector<std::span<const float>> clips(chunks.size());
     std::ranges::transform(chunks, clips.begin(), &Chunker::Chunk::samples);
-    std::vector<Hearing> hearings = hear(clips, keep);
+    std::vector<Hearing> hearings =
+        hear(clips, joiner.decoder(), joiner.wants_logits() ? Keep::logits_too : Keep::words);
     for (std::size_t i = 0; i < chunks.size(); ++i)
-      joiner.add(chunks[i].start, std::ssize(clips[i]), chunks[i].overlaps, std::move(hearings[i]));
+      joiner.add(chunks[i], std::ssize(clips[i]) - chunks[i].borrowed, std::move(hearings[i]));
     chunks.clear();
   };
 
@@ -150,7 +178,8 @@ Transcriber::Result Transcriber::transcribe(Source source, Keep keep) const {
   }
   chunker.finish(chunks);
   hear_chunks();
-  return std::move(joiner).finish(samples);
+  joiner.finish(samples);
+  return samples;
 }
 
 Transcriber::Rerun Transcriber::prepare(Recordings recordings) const {

@@ -1,6 +1,6 @@
 #include "cases/case.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "cases/suite.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "asr/core/error.h"
 #include "cases/catalog.h"

@@ -60,6 +60,7 @@ def start_folder(name: str, config: dict[str, object], vocabulary: object) -> Pa
     folder = ROOT / name
     folder.mkdir(parents=True)
     write_json(folder / "config.json", {"model_type": "wav2vec2"} | config)
+    write_json(folder / "preprocessor_config.json", {"sampling_rate": 16000, "do_normalize": True})
     write_json(folder / "vocab.json", vocabulary)
     return folder
 

@@ -7,7 +7,7 @@
 #include <iostream>
 
 #include "asr/core/error.h"
-#include "asr/core/file.h"
+#include "asr/core/output_file.h"
 #include "fuzz/targets.h"
 
 namespace {

@@ -38,11 +38,14 @@ Seeds tables() {
 }
 
 Seeds objects() {
-  return {R"({"audio_filepath": "clips/a.wav", "duration": 1.5, "text": "caf\u00e9"})"
-          "\n"
-          R"({"audio_filepath": "clips/a.wav", "offset": "1.5", "duration": 0, "text": "two"})",
-          "[\n {\n  \"audio_filepath\": \"a.wav\", \"more\": {\"a\": [1]},\n  \"text\": \"a \\\"}\\\\\"\n "
-          "},\n {}\n]"};
+  return {
+      R"({"audio_filepath": "clips/a.wav", "duration": 1.5, "text": "caf\u00e9"})"
+      "\n"
+      R"({"audio_filepath": "clips/a.wav", "offset": "1.5", "duration": 0, "text": "two"})",
+      "[\n {\n  \"audio_filepath\": \"a.wav\", \"more\": {\"a\": [1]},\n  \"text\": \"a \\\"}\\\\\"\n "
+      "},\n {}\n]",
+      R"({"start": 1, "duration": 2, "channel": 0, "supervisions": [{"start": 0, "duration": 1, "text": "a"}],)"
+      R"( "recording": {"duration": 9, "sources": [{"type": "file", "channels": [0, 1], "source": "a.wav"}]}})"};
 }
 
 Seeds folders() {
@@ -71,7 +74,7 @@ Seeds sounds() {
 
 Seeds arrays() {
   const Scratch folder;
-  write_npy(folder / "scores.npy", std::vector<float>(6, 0.5F), 3);
+  folder.write("scores.npy", npy_bytes(std::vector<float>(6, 0.5F), 3));
   return {read_file(folder / "scores.npy")};
 }
 

@@ -149,6 +149,7 @@ void use_import(const std::string& path) {
 void read_wav2vec2(const Scratch& folder, std::string_view bytes) {
   for (const char* name : {"hf/config.json", "hf/vocab.json", "hf/tokenizer_config.json"})
     folder.write(name, take_file(bytes));
+  folder.write("hf/preprocessor_config.json", "{}");
   const std::string weights = read_file(stored_file("wav2vec2/group/model.safetensors"));
   const std::uint64_t size = bytes.size();
   folder.write("hf/model.safetensors",

@@ -1,7 +1,7 @@
 #include "support/hub.h"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -17,6 +17,14 @@ namespace {
 std::string reply(int status, const std::string& headers = {}, std::size_t length = 0) {
   return fmt::format("HTTP/1.1 {} \r\nConnection: close\r\nContent-Length: {}\r\n{}\r\n", status, length,
                      headers);
+}
+
+std::string listing_of(const std::string& folder) {
+  std::string list;
+  for (const auto& entry : std::filesystem::directory_iterator(folder))
+    list += fmt::format(R"({}{{"type": "file", "path": "language_model/{}"}})", list.empty() ? '[' : ',',
+                        entry.path().filename().string());
+  return list + "]";
 }
 
 }  // namespace
@@ -81,7 +89,8 @@ std::string Hub::answer(const std::string& request) {
   std::string method;
   std::string path;
   std::istringstream(request) >> method >> path;
-  const std::string file = path.substr(path.rfind('/') + 1);
+  const bool is_nested = path.find("/language_model/") != std::string::npos;
+  const std::string file = (is_nested ? "language_model/" : "") + path.substr(path.rfind('/') + 1);
   const std::size_t range = request.find("Range: bytes=");
   const std::size_t asked = range == std::string::npos ? 0 : std::stoul(request.substr(range + 13));
   const bool stored = path.starts_with("/store/");
@@ -89,8 +98,13 @@ std::string Hub::answer(const std::string& request) {
 
   if (!stored && !conduct_.token.empty() &&
       request.find("Bearer " + conduct_.token + "\r") == std::string::npos)
-    return reply(401);
-  const std::string folder = path.substr(0, path.rfind('/'));
+    return reply(401, "X-Error-Message: Access is restricted.\r\n");
+  if (conduct_.rate_limited-- > 0) return reply(429, "RateLimit: \"api\";r=0;t=0\r\n");
+  if (path == fmt::format("/api/models/owner/tiny/tree/{}/language_model", commit)) {
+    const std::string list = listing_of(folder_ + "/language_model");
+    return reply(200, {}, list.size()) + list;
+  }
+  const std::string folder = path.substr(0, path.size() - file.size() - 1);
   if (!stored && folder != "/owner/tiny/resolve/main" &&
       folder != fmt::format("/owner/tiny/resolve/{}", commit))
     return reply(404);
@@ -107,8 +121,12 @@ std::string Hub::answer(const std::string& request) {
                                     file, digest_of(file, bytes), bytes.size()));
   }
 
+  return answer_as_store(method, std::move(bytes), asked);
+}
+
+std::string Hub::answer_as_store(const std::string& method, std::string bytes, std::size_t asked) {
   if (method == "HEAD") return reply(403);  // as for a URL that is signed for GET
-  if (conduct_.answers-- <= 0) return reply(503, {}, 4) + "busy";
+  if (conduct_.answers-- <= 0) return reply(503, "Retry-After: 0\r\n", 4) + "busy";
   if (conduct_.corrupts) ++bytes.back();
   const std::size_t first = conduct_.honours_ranges ? asked : 0;
   const std::string part =

@@ -22,6 +22,7 @@ class Hub {
     bool corrupts = false;
     bool explains = true;  ///< That a file is absent, as the hub does and a proxy does not.
     std::string token;     ///< Required, if given.
+    int rate_limited = 0;  ///< So many requests get status 429 first.
   };
 
   explicit Hub(std::string folder);
@@ -38,6 +39,7 @@ class Hub {
  private:
   void serve();
   std::string answer(const std::string& request);
+  std::string answer_as_store(const std::string& method, std::string bytes, std::size_t asked);
   std::string digest_of(const std::string& file, const std::string& bytes) const;
 
   std::string folder_;

@@ -115,7 +115,7 @@ std::string Dataset::describe(const Example& example, std::string_view fault) co
   return corpus.describe({utterance.place, fmt::format("{}: {}", utterance.audio, fault)});
 }
 
-std::optional<StoredModel> open_start(const TrainingConfig& config, const DownloadProgress& progress) {
+std::optional<StoredModel> open_start(const TrainingConfig& config, const DownloadObserver& progress) {
   require(!config.init.empty() || (config.into.empty() && config.reset.empty() && config.freeze.empty() &&
                                    !config.keep_optimizer),
           "into, freeze, reset and keep_optimizer are for a trained model; give it as --init");
@@ -131,8 +131,8 @@ std::vector<Dataset> read_datasets(const TrainingConfig& config) {
   std::vector<Dataset> sets;
   const auto add = [&](Role role, std::span<const std::string> paths, Index limit) {
     if (paths.empty()) return;
-    sets.push_back({role, read_manifests(paths)});
-    limit_rows(sets.back().corpus, limit, role == Role::dev);
+    sets.push_back({role, read_manifests(paths, Wanted::both, name_of(role))});
+    limit_rows(sets.back().corpus, limit, role == Role::dev, true);
   };
   std::vector<std::string> validated = config.dev;
   validated.insert(validated.end(), config.watch.begin(), config.watch.end());

@@ -20,9 +20,25 @@ std::string layers_to_freeze(const TrainingConfig& config, const Architecture& a
   return count == 0 ? "" : fmt::format("layers.0-{}", count - 1);
 }
 
-// Whether the model can already write the language: it has a trained row for nearly every unit.
-bool keeps_head(const TrainingConfig& config, const Vocabulary& known, const Vocabulary& wanted) {
-  return 10 * (std::ssize(shared_rows(known, wanted)) - 1) >= 9 * wanted.blank() &&
+// Whether the model can already write the language: it has a trained row for nearly every unit. Figures and
+// rare units, which a few stray rows bring, do not count.
+bool keeps_head(const TrainingConfig& config, const Vocabulary& known, const Vocabulary& wanted,
+                std::span<const Labels> transcripts) {
+  std::vector<Index> uses(wanted.classes());
+  Index total = 0;
+  for (const Labels& labels : transcripts) {
+    for (const std::int32_t label : labels) ++uses[label];
+    total += std::ssize(labels);
+  }
+  Index unknown_uses = total;
+  const std::vector<std::pair<Index, Index>> shared = shared_rows(known, wanted);
+  for (const auto& [from, to] : shared) unknown_uses -= std::exchange(uses[to], 0);
+  Index unknown = 0;
+  for (Index unit = 0; unit < wanted.blank(); ++unit) {
+    const bool is_figure = wanted.spellings()[unit].find_first_not_of("0123456789") == std::string::npos;
+    unknown += !is_figure && 2000 * uses[unit] > total ? 1 : 0;
+  }
+  return 9 * unknown <= std::ssize(shared) - 1 && 4 * unknown_uses < total &&
          !any_selects(config.reset, "output.weight");
 }
 
@@ -41,10 +57,11 @@ FineTuning::FineTuning(TrainingConfig& config, const std::optional<StoredModel>&
     config.freeze.insert(config.freeze.begin(), encoder);
 }
 
-std::string FineTuning::finish(const Vocabulary& vocabulary, double steps_an_epoch) const {
+std::string FineTuning::finish(const Vocabulary& vocabulary, std::span<const Labels> transcripts,
+                               double steps_an_epoch) const {
   if (start_ == nullptr) return {};
   // A new head writes only blanks for its first hundreds of steps.
-  const bool kept = keeps_head(config_, start_->description.vocabulary, vocabulary);
+  const bool kept = keeps_head(config_, start_->description.vocabulary, vocabulary, transcripts);
   const double steps = kept ? 200 : 3000;
   if (!length_given_)
     config_.epochs = std::llround(std::clamp(std::ceil(steps / steps_an_epoch), 2.0, 100.0));

@@ -8,6 +8,7 @@
 #include "asr/core/check.h"
 #include "asr/core/memory.h"
 #include "asr/core/units.h"
+#include "asr/core/utf8.h"
 #include "asr/data/corpus.h"
 #include "asr/losses/ctc.h"
 #include "fine_tuning.h"
@@ -34,6 +35,7 @@ void report(std::string_view role, const Dataset& set, const TrainingConfig& con
   constexpr std::size_t most_listed = 20;
   const Manifest& corpus = set.corpus;
   set.require_usable();
+  for (const std::string& note : corpus.notes) observer.note(note);
   for (const SkippedRow& row : std::span(corpus.skipped).first(std::min(most_listed, corpus.skipped.size())))
     observer.note("skipping " + corpus.describe(row));
   observer.note(fmt::format("{}: {} utterances, {}; {} skipped{}", role, corpus.utterances.size(),
@@ -84,6 +86,29 @@ void note_missed_ctc(const TrainingConfig& config, const Preparation& prepared, 
       fmt::format("{} utterances train without the auxiliary CTC loss: their {} are too many for a frame "
                   "every {:g} ms. Smaller strides or more --pieces would fit",
                   count, model.description().vocabulary.unit_name(), 1000 * model.output_frame_seconds()));
+}
+
+void note_figures(const Vocabulary& known, const Manifest& corpus, TrainingObserver& observer) {
+  const auto has_figures = [](const Utterance& row) {
+    return row.text.find_first_of("0123456789") != std::string::npos;
+  };
+  const auto first = std::ranges::find_if(corpus.utterances, has_figures);
+  if (first == corpus.utterances.end() || known.blank() == 0 ||
+      known.characters().find_first_of(U"0123456789") != std::u32string::npos)
+    return;
+  observer.note(
+      fmt::format("{}: has figures, which the model has never written; spell them out as they are said. Rows "
+                  "with figures: {}",
+                  corpus.where(first->place), std::ranges::count_if(corpus.utterances, has_figures)));
+}
+
+double usual_longest_seconds(const Manifest& corpus, int sample_rate) {
+  std::vector<Index> lengths;
+  lengths.reserve(corpus.utterances.size());
+  for (const Utterance& row : corpus.utterances) lengths.push_back(row.measured.samples);
+  const auto chosen = lengths.begin() + (std::ssize(lengths) * 19 / 20);
+  std::ranges::nth_element(lengths, chosen);
+  return std::ceil(10 * static_cast<double>(*chosen) / sample_rate) / 10;
 }
 
 std::string summary_of(const Model& model, const std::string& origin) {
@@ -161,6 +186,8 @@ Preparation prepare(Context& ctx, Communicator& peers, TrainingConfig& config, T
   for (const Dataset& set : sets) report(name_of(set.role), set, config, sample_rate, observer);
   note_shared(sets, observer);
 
+  description.utterance_seconds = std::max(usual_longest_seconds(sets[0].corpus, sample_rate),
+                                           start ? start->description.piece_seconds() : 0);
   const bool validates = sets.size() > 1 && sets[1].role == Role::dev;
   if (validates) require_each_dev_set(config, sets[1].corpus);
   Preparation prepared{std::make_unique<Model>(ctx, description, config.seed), std::move(sets[0]),
@@ -169,17 +196,19 @@ Preparation prepare(Context& ctx, Communicator& peers, TrainingConfig& config, T
   observer.note(summary_of(*prepared.model, start ? config.init : config.arch));
 
   note_missed_ctc(config, prepared, observer);
+  if (start) note_figures(start->description.vocabulary, prepared.train.corpus, observer);
   const Index utterances = std::ssize(prepared.train.labels);
   const double seconds = static_cast<double>(total_samples(prepared.train.corpus)) / sample_rate;
   config.resolve_weight_decay(utterances, seconds);
-  if (const std::string note =
-          fine_tuning.finish(description.vocabulary, config.steps_an_epoch(utterances, seconds));
+  if (const std::string note = fine_tuning.finish(description.vocabulary, prepared.train.labels,
+                                                  config.steps_an_epoch(utterances, seconds));
       !note.empty())
     observer.note(note);
   prepared.identity = description.to_metadata();
   prepared.identity["settings"] = config.recipe();
   // By name, since the run that it came from may since have found a better model.
-  prepared.identity["initial_model"] = start ? std::filesystem::canonical(start->file.path()).string() : "";
+  prepared.identity["initial_model"] =
+      start ? as_utf8(std::filesystem::canonical(start->file.path()).string()) : "";
   prepared.identity["training_data"] = fingerprint(prepared.train.corpus);
   prepared.identity[std::string(audio_key)] = fingerprint_of_samples(prepared.train.corpus);
   prepared.identity["dev_data"] = fingerprint(prepared.dev.corpus);

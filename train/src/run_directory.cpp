@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -13,6 +14,8 @@
 #include <thread>
 
 #include "asr/core/check.h"
+#include "asr/core/mapped_file.h"
+#include "asr/core/output_file.h"
 #include "asr/core/shell.h"
 #include "replicas.h"
 
@@ -62,17 +65,13 @@ File lock(const std::filesystem::path& folder) {
   const bool held = is_held();
   require(!held, "{}: another run is using this folder; wait for it, or choose another --out",
           folder.string());
+  remove_temporary_files(folder);
   return file;
 }
 
-// A second name for a file that is only ever replaced; a copy, where the file system has no such links.
-void replace_by_link(const std::filesystem::path& path, const std::filesystem::path& original) {
-  const std::filesystem::path aside = path.parent_path() / ".link";
-  std::error_code fault;
-  std::filesystem::remove(aside, fault);
-  std::filesystem::create_hard_link(original, aside, fault);
-  if (!fault) std::filesystem::rename(aside, path, fault);
-  if (fault) replace_file(path, map_file(original).bytes());
+// Not a hard link: writing into one name, as cp does, would change them all.
+void replace_by_copy(const std::filesystem::path& path, const std::filesystem::path& original) {
+  replace_file(path, map_file(original).bytes());
 }
 
 void load_state(Context& ctx, const TensorFile& file, const Model& model, Optimizer& optimizer) {
@@ -101,12 +100,24 @@ std::string stored_identity(const TensorFile& file, const std::string& key) {
 std::string difference_in(const std::string& key, const std::string& then, const std::string& now) {
   if (key.ends_with("_data")) return " (a row was added, changed or skipped)";
   if (key == "initial_model") return fmt::format(" (it had {})", then.empty() ? "none" : then);
-  std::istringstream then_lines(then);
-  std::istringstream now_lines(now);
-  for (std::string a, b; std::getline(then_lines, a) && std::getline(now_lines, b);) {
-    if (a != b && a.find(" = ") != std::string::npos) return fmt::format(" (it had {}; now {})", a, b);
-  }
-  return {};
+  const auto lines_of = [](const std::string& text) {
+    std::vector<std::string> lines;
+    std::istringstream stream(text);
+    for (std::string line; std::getline(stream, line);) lines.push_back(line);
+    return lines;
+  };
+  const std::vector<std::string> old_lines = lines_of(then);
+  const std::vector<std::string> new_lines = lines_of(now);
+  const auto [a, b] = std::ranges::mismatch(old_lines, new_lines);
+  const auto is_setting = [](const auto& line, const auto& lines) {
+    return line != lines.end() && line->find(" = ") != std::string::npos;
+  };
+  // A setting that is empty has no line.
+  const bool was_set =
+      is_setting(a, old_lines) && (new_lines.size() <= old_lines.size() || key != "settings");
+  const bool is_set = is_setting(b, new_lines) && (new_lines.size() >= old_lines.size() || key != "settings");
+  if (!was_set && !is_set) return {};
+  return fmt::format(" (it had {}; now {})", was_set ? *a : "no such setting", is_set ? *b : "none");
 }
 
 }  // namespace
@@ -127,7 +138,12 @@ std::optional<Progress> RunDirectory::restore(Context& ctx, const Metadata& iden
   const std::string progress =
       peers_.from_leader(peers_.leads() ? load(ctx, identity, model, optimizer, observer) : "");
   share_state(ctx, peers_, model, optimizer);
-  return progress.empty() ? std::nullopt : std::optional(Json::parse(progress).get<Progress>());
+  if (progress.empty()) return std::nullopt;
+  const Json stored = Json::parse(progress);
+  auto restored = stored.get<Progress>();
+  restored.first_candidate = stored.value("first_candidate", 0);
+  if (stored.contains("start")) restored.start = stored["start"].get<EpochMetrics>();
+  return restored;
 }
 
 void RunDirectory::restore_best(Context& ctx, const Model& model, Optimizer& optimizer) const {
@@ -160,14 +176,7 @@ TensorFile RunDirectory::open_checkpoint() const {
 
 std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Model& model,
                                Optimizer& optimizer, TrainingObserver& observer) const {
-  if (!std::filesystem::exists(checkpoint())) {
-    // A run's first file is its checkpoint, so these are not ours to overwrite.
-    for (const char* name : {"best.safetensors", "last.safetensors", "metrics.jsonl"}) {
-      require(!std::filesystem::exists(path_ / name),
-              "{}: holds {} but no checkpoint to resume from; choose another --out", path_.string(), name);
-    }
-    return {};
-  }
+  if (!std::filesystem::exists(checkpoint())) return {};
   const TensorFile file = open_checkpoint();
   const std::string& progress = file.metadata("progress");
   if (Json::parse(progress).get<Progress>().step == 0) return {};
@@ -185,7 +194,8 @@ std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Mod
   for (const char* key : {"architecture", "text_normalization", "training_data", "dev_data"})
     require_same(key);
   for (const auto& [key, value] : identity) {
-    if (key != audio_key) require_same(key);
+    // The length follows from the data, and older checkpoints lack it.
+    if (key != audio_key && key != "utterance_seconds") require_same(key);
   }
   if (file.has_metadata(audio_key) && file.metadata(audio_key) != identity.at(std::string(audio_key))) {
     observer.note(
@@ -194,37 +204,64 @@ std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Mod
         "they were only converted, or this is another kind of processor, stop and choose another --out");
   }
   load_state(ctx, file, model, optimizer);
-  return progress;
+  Json stored = Json::parse(progress);
+  const bool chooses =
+      TrainingConfig::parse(identity.at("settings"), path_).best_by != TrainingConfig::BestBy::last;
+  if (chooses && (stored.contains("start") || !stored.at("history").empty()) &&
+      !std::filesystem::exists(best_model())) {
+    observer.note(best_model().string() +
+                  ": is missing, so the best model is chosen among the epochs to come");
+    stored.erase("start");
+    stored["first_candidate"] = stored["history"].size();
+  }
+  return text_of(stored);
 }
 
 void RunDirectory::save_checkpoint(Context& ctx, Metadata metadata, const Model& model,
                                    const Optimizer& optimizer, const Progress& progress,
                                    Keeping keeping) const {
   if (!peers_.leads()) return;
-  metadata["progress"] = text_of(progress);
+  Json stored = progress;
+  if (progress.first_candidate > 0) stored["first_candidate"] = progress.first_candidate;
+  if (progress.start) stored["start"] = *progress.start;
+  metadata["progress"] = text_of(stored);
   metadata["optimizer_steps"] = std::to_string(optimizer.steps());
   write(
       [this, keeping, step = progress.step,
        write_file = prepare_tensor_file(ctx, keeping.as_best ? best_checkpoint() : checkpoint(),
                                         checkpoint_format, std::move(metadata), state_of(model, optimizer))] {
         write_file();
-        if (keeping.as_best) replace_by_link(checkpoint(), best_checkpoint());
+        if (keeping.as_best) replace_by_copy(checkpoint(), best_checkpoint());
         if (keeping.numbered > 0) keep_numbered(step, keeping.numbered);
       });
 }
 
+// The lock is on a file, and goes with it if the folder is removed.
+void RunDirectory::require_lock() const {
+  struct stat held{};
+  struct stat named{};
+  require(lock_ && fstat(lock_->descriptor(), &held) == 0 && stat(lock_->path().c_str(), &named) == 0 &&
+              held.st_ino == named.st_ino,
+          "{}: was removed or moved while this run was using it; start again with another --out",
+          path_.string());
+}
+
 void RunDirectory::write(std::function<void()> work) const {
-  if (in_background_) {
-    writer_.start(std::move(work));
-  } else {
+  auto checked = [this, work = std::move(work)] {
+    require_lock();
     work();
+  };
+  if (in_background_) {
+    writer_.start(std::move(checked));
+  } else {
+    checked();
   }
 }
 
 void RunDirectory::keep_numbered(Index step, Index count) const {
   constexpr std::string_view prefix = "checkpoint-";
   const auto file_of = [&](Index number) { return path_ / fmt::format("{}{}.safetensors", prefix, number); };
-  replace_by_link(file_of(step), checkpoint());
+  replace_by_copy(file_of(step), checkpoint());
   std::set<Index> steps;
   for (const std::filesystem::path& entry : std::filesystem::directory_iterator(path_)) {
     const std::string name = entry.filename().string();
@@ -242,6 +279,13 @@ void RunDirectory::save_model(Context& ctx, const Model& model, const std::files
 
 void RunDirectory::save_config(const TrainingConfig& config) const {
   if (peers_.leads()) replace_file(path_ / "config.toml", config.to_toml());
+}
+
+void RunDirectory::save_start(const EpochMetrics& metrics) const {
+  if (!peers_.leads()) return;
+  Json figures = metrics;
+  for (const char* key : {"train_loss", "seconds"}) figures.erase(key);
+  write([this, line = text_of(figures) + "\n"] { replace_file(path_ / "start.json", line); });
 }
 
 void RunDirectory::save_metrics(const std::vector<EpochMetrics>& history) const {

@@ -25,6 +25,9 @@ struct Progress {
 
   /// Every validation. An epoch that was cut by max_steps and then continued has two.
   std::vector<EpochMetrics> history;
+  /// The validation of the model that fine-tuning starts from.
+  std::optional<EpochMetrics> start;
+  Index first_candidate = 0;  ///< In the history, for the best model. The files of earlier ones are lost.
 };
 
 /// The one part of a run's identity that may change, with a note: decoders round differently on other
@@ -62,6 +65,9 @@ class RunDirectory {
   void save_model(Context& ctx, const Model& model, const std::filesystem::path& path) const;
   void save_config(const TrainingConfig& config) const;
   void save_metrics(const std::vector<EpochMetrics>& history) const;
+  void save_start(const EpochMetrics& metrics) const;
+  /// The end of a message, if a sound model is here.
+  std::string way_to_keep_weights() const;
   /// Both throw if a save in the background has failed. The first waits for them all.
   void finish_saving() const { writer_.wait(); }
   void require_saves_sound() const { writer_.poll(); }
@@ -71,8 +77,7 @@ class RunDirectory {
   void write(std::function<void()> work) const;
   void keep_numbered(Index step, Index count) const;
   TensorFile open_checkpoint() const;
-  /// The end of a message, if a sound model is here.
-  std::string way_to_keep_weights() const;
+  void require_lock() const;
   /// The progress as JSON, or nothing.
   std::string load(Context& ctx, const Metadata& identity, const Model& model, Optimizer& optimizer,
                    TrainingObserver& observer) const;

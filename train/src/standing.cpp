@@ -16,12 +16,15 @@ bool beats(const EpochMetrics& a, const EpochMetrics& b, BestBy measure) {
 
 }  // namespace
 
-Standing::Standing(std::span<const EpochMetrics> history, const TrainingConfig& config) {
+Standing::Standing(const Progress& progress, const TrainingConfig& config) {
+  const std::vector<EpochMetrics>& history = progress.history;
+  const std::optional<EpochMetrics>& start = progress.start;
   double lowest_wer = std::numeric_limits<double>::infinity();
   double lowest_loss = lowest_wer;
   Index last_gain = 0;
   for (const EpochMetrics& now : history) {
-    if (beats(now, history[best], config.best_by)) best = &now - history.data();
+    if (best < progress.first_candidate || beats(now, history[best], config.best_by))
+      best = &now - history.data();
     // The loss always counts, since the WER stays at 100% while a young model learns.
     if (config.dev.empty() || now.dev_loss < lowest_loss - config.min_gain ||
         (config.best_by != BestBy::loss && now.dev_wer < lowest_wer))
@@ -35,6 +38,7 @@ Standing::Standing(std::span<const EpochMetrics> history, const TrainingConfig& 
                  epochs_without_gain % config.plateau_epochs == 0;
     if (at_plateau) rate_factor *= config.plateau_factor;
   }
+  if (start && (history.empty() || !beats(history[best], *start, config.best_by))) best = -1;
 }
 
 }  // namespace asr

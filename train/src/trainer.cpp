@@ -36,8 +36,8 @@ class Trainer {
         prepared_(prepared),
         observer_(observer) {}
 
-  std::optional<EpochMetrics> run() {
-    begin();
+  std::optional<TrainingResult> run() {
+    if (!begin()) return std::nullopt;
     while (!finished()) {
       if (train_epoch()) continue;
       directory_.finish_saving();
@@ -46,7 +46,13 @@ class Trainer {
     directory_.finish_saving();
     if (stalled())
       observer_.note(fmt::format("stopping early: {} epochs brought no gain on dev", config_.patience));
-    return progress_.history[standing_.best];
+    const EpochMetrics best =
+        standing_.best >= 0 ? progress_.history[standing_.best] : progress_.start.value_or(EpochMetrics());
+    const Manifest& dev = prepared_.dev.corpus;
+    return TrainingResult{best, progress_.start,
+                          std::ranges::count_if(dev.skipped, [&](const SkippedRow& row) {
+                            return dev.source_of(row.place) < std::ssize(config_.dev);
+                          })};
   }
 
  private:
@@ -67,7 +73,8 @@ class Trainer {
            (out_of_steps() || stalled() || (config_.epochs > 0 && progress_.epoch >= config_.epochs));
   }
 
-  void begin() {
+  // False if interrupted.
+  bool begin() {
     if (prepared_.start && config_.keep_optimizer) {
       const std::string note = inherit_moments(ctx_, *prepared_.start, config_, model_, optimizer_);
       if (!note.empty()) observer_.note(note);
@@ -78,22 +85,39 @@ class Trainer {
     const std::optional<Progress> saved =
         directory_.restore(ctx_, prepared_.identity, model_, optimizer_, observer_);
     progress_ = saved.value_or(Progress());
-    standing_ = {progress_.history, config_};
+    standing_ = {progress_, config_};
     if (finished()) {
       observer_.note("this run has finished; raise --epochs or --max-steps to train it further");
-      return;
+      return true;
     }
     if (saved)
       observer_.note(fmt::format("resuming in epoch {}, at step {}", progress_.epoch + 1, progress_.step));
     rehearse_largest_batches();
     observer_.started();
     if (!saved) save_checkpoint({});
+    if (!saved && !config_.init.empty() && !config_.dev.empty() && !score_start()) return false;
     directory_.save_config(config_);
     directory_.save_metrics(progress_.history);
     directory_.finish_saving();
     running_.lap();
     since_checkpoint_.lap();
+    return true;
   }
+
+  // The starting model is the best so far. False if interrupted.
+  bool score_start() {
+    EpochMetrics metrics;
+    if (!validate(metrics)) return false;
+    progress_.start = metrics;
+    directory_.save_start(metrics);
+    observer_.scored_start(metrics);
+    if (config_.best_by == TrainingConfig::BestBy::last) return true;
+    directory_.save_model(ctx_, model_, directory_.best_model());
+    if (keeps_best_checkpoint()) save_checkpoint({.as_best = true});
+    return true;
+  }
+
+  bool keeps_best_checkpoint() const { return config_.keep_checkpoints > 0 || config_.plateau_epochs > 0; }
 
   bool fits(const Dataset& dataset, Index utterance, Index feature_frames) const {
     const Architecture& architecture = model_.description().architecture;
@@ -269,9 +293,9 @@ class Trainer {
   [[noreturn]] void diverged(std::string_view sign) const {
     directory_.finish_saving();
     fail(
-        "training has diverged: {}. The last good checkpoint is intact. Start again with a lower --lr and "
-        "another --out; add --init {} to keep what was learnt",
-        sign, directory_.last_model().string());
+        "training has diverged: {}. No checkpoint is harmed. Start again with a lower --lr and another "
+        "--out{}",
+        sign, directory_.way_to_keep_weights());
   }
 
   void report(Index batches, const Pace& pace) {
@@ -374,16 +398,18 @@ class Trainer {
       progress_ = {.epoch = progress_.epoch + 1,
                    .step = progress_.step,
                    .skipped_in_a_row = progress_.skipped_in_a_row,
-                   .history = progress_.history};
+                   .history = progress_.history,
+                   .start = progress_.start,
+                   .first_candidate = progress_.first_candidate};
     }
-    standing_ = {progress_.history, config_};
+    standing_ = {progress_, config_};
     const bool best = config_.best_by != TrainingConfig::BestBy::last &&
                       standing_.best + 1 == std::ssize(progress_.history);
     if (best) directory_.save_model(ctx_, model_, directory_.best_model());
     const bool goes_back = standing_.at_plateau && config_.best_by != TrainingConfig::BestBy::last;
     if (goes_back && !best) directory_.restore_best(ctx_, model_, optimizer_);
     directory_.save_metrics(progress_.history);
-    save((best || goes_back) && (config_.keep_checkpoints > 0 || config_.plateau_epochs > 0));
+    save((best || goes_back) && keeps_best_checkpoint());
     observer_.validated(metrics, best);
     if (standing_.at_plateau) {
       observer_.note(fmt::format("no gain on dev since epoch {}: going on{} at a peak rate of {:g}",
@@ -456,8 +482,8 @@ class Trainer {
 
 }  // namespace
 
-std::optional<EpochMetrics> train(Context& ctx, Communicator& peers, TrainingConfig config,
-                                  const std::filesystem::path& directory, TrainingObserver& observer) {
+std::optional<TrainingResult> train(Context& ctx, Communicator& peers, TrainingConfig config,
+                                    const std::filesystem::path& directory, TrainingObserver& observer) {
   const RunDirectory run(directory, peers, ctx.device() != Device::cpu());
   Preparation prepared = prepare(ctx, peers, config, observer);
   return Trainer(ctx, peers, config, run, prepared, observer).run();

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "asr/core/check.h"
+#include "audio/foreign.h"
 
 namespace asr {
 namespace {
@@ -14,7 +15,8 @@ namespace {
 File open_seekable(const std::filesystem::path& path) {
   File file(path, O_RDONLY);
   require(!is_folder(path), "{}: is a folder, not a recording", path.string());
-  return lseek(file.descriptor(), 0, SEEK_CUR) < 0 ? File::spool(file) : std::move(file);
+  if (lseek(file.descriptor(), 0, SEEK_CUR) >= 0) return file;
+  return File::spool(file, [&](std::string_view start) { refuse_text(path.string(), start); });
 }
 
 }  // namespace

@@ -1,9 +1,10 @@
 #include "audio/foreign.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
+#include "asr/core/check.h"
 #include "asr/core/shell.h"
 #include "audio/parts.h"
 
@@ -58,6 +59,13 @@ bool is_text(std::string_view start) {
          (start.size() < 256 || std::ranges::any_of(start, is_space));
 }
 
+std::string describe_text(std::string_view start) {
+  const auto mentions = [&](std::string_view word) { return start.find(word) != std::string::npos; };
+  return mentions("<html") || mentions("<HTML") || mentions("<!DOCTYPE") || mentions("<!doctype")
+             ? "is a web page (HTML), not audio; fetch the recording again"
+             : "is text, not audio; give the recording, or give a list of recordings as --manifest";
+}
+
 bool is_transport_stream(ByteRange bytes) {
   const auto has_packets = [&](Index first, Index size) {
     return std::ranges::all_of(std::array{0, 1, 2, 3},
@@ -81,13 +89,27 @@ std::string describe_foreign(const std::string& path, ByteRange bytes) {
     if (bytes.has(at, mark)) return std::string(fault);
   }
   const std::string start(bytes.view(0, 1024));
-  const auto mentions = [&](std::string_view word) { return start.find(word) != std::string::npos; };
-  if (start.starts_with("NIST_1A") && mentions("shorten")) return convert("SPHERE with shorten compression");
+  if (start.starts_with("NIST_1A") && start.find("shorten") != std::string::npos)
+    return convert("SPHERE with shorten compression");
   if (is_transport_stream(bytes)) return convert("an MPEG transport stream");
-  if (!is_text(start)) return {};
-  return mentions("<html") || mentions("<HTML") || mentions("<!DOCTYPE") || mentions("<!doctype")
-             ? "is a web page (HTML), not audio; fetch the recording again"
-             : "is text, not audio; give the recording, or give a list of recordings as --manifest";
+  return is_text(start) ? describe_text(start) : "";
+}
+
+void refuse_text(const std::string& path, std::string_view start) {
+  constexpr std::size_t enough = 4096;  // SPHERE's header is text
+  if (start.size() >= enough && is_text(start)) fail("{}: {}", path, describe_text(start));
+}
+
+bool has_media_signature(ByteRange bytes) {
+  constexpr std::array sounds{Signature{8, "WAVE"}, Signature{8, "AIFF"}, Signature{8, "AIFC"},
+                              Signature{0, "fLaC"}, Signature{0, "OggS"}, Signature{0, "NIST_1A"},
+                              Signature{0, "caff"}, Signature{0, ".snd"}};
+  const auto is_there = [&](const Signature& each) { return bytes.has(each.at, each.mark); };
+  const bool is_picture =
+      bytes.has(8, "hei") || bytes.has(8, "mif1") || bytes.has(8, "avif");  // in MP4's container
+  if (is_picture || (!bytes.has(0, "NIST_1A") && is_text(bytes.view(0, 1024)))) return false;
+  return std::ranges::any_of(sounds, is_there) || std::ranges::any_of(containers, is_there) ||
+         is_transport_stream(bytes) || find_mpeg(after_tags(bytes), 1).has_value();
 }
 
 std::string describe_unreadable(const std::string& path, std::string_view refusal) {

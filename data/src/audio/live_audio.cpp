@@ -193,11 +193,13 @@ std::size_t LiveAudio::read_format(std::string_view bytes) {
 std::size_t LiveAudio::read_samples(std::string_view bytes, std::vector<float>& samples) {
   const std::size_t frame_bytes = channels_ * sample_bytes_;
   const std::size_t used = std::min<std::uint64_t>(left_, bytes.size()) / frame_bytes * frame_bytes;
-  for (std::size_t frame = 0; frame < used; frame += frame_bytes) {
-    float sum = 0;
-    for (std::size_t at = frame; at < frame + frame_bytes; at += sample_bytes_) sum += decode_(&bytes[at]);
-    require(std::isfinite(sum), "{}: has samples that are NaN or infinite", name_);
-    samples.push_back(sum / static_cast<float>(channels_));
+  std::vector<float> frame(channels_);
+  for (std::size_t at = 0; at < used; at += frame_bytes) {
+    for (std::size_t channel = 0; channel < channels_; ++channel)
+      frame[channel] = decode_(&bytes[at + (channel * sample_bytes_)]);
+    const float sample = mixer_.mix(frame);
+    require(std::isfinite(sample), "{}: has samples that are NaN or infinite", name_);
+    samples.push_back(sample);
     has_samples_ = true;
   }
   if (left_ != endless) left_ -= used;

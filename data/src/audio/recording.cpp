@@ -1,7 +1,6 @@
 #include "audio/recording.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "asr/core/check.h"
 #include "asr/core/limits.h"
@@ -58,6 +57,9 @@ void Recording::begin_part(const Part& part) {
       layout_.sample_rate, limits::lowest_sample_rate, limits::highest_sample_rate);
   require(excerpt_.channel <= layout_.channels, "{}: has no channel {}, only {}", name_, excerpt_.channel,
           layout_.channels);
+
+  if (std::isinf(excerpt_.end) && time_of(layout_.frames) > excerpt_.listed_seconds + excerpt_.listed_slack)
+    excerpt_.end = excerpt_.listed_seconds;
   require_short(time_of(layout_.frames));
 
   position_ = frame_at(excerpt_.start);
@@ -83,7 +85,9 @@ void Recording::require_short(double end) const {
 std::span<const float> Recording::next() {
   constexpr Index block = 4096;
   while (sound_) {
-    const Index wanted = std::min(block, frame_at(excerpt_.end) - position_);
+    const double end = std::min(
+        excerpt_.end, excerpt_.listed_seconds + excerpt_.listed_slack);  // if the header has no length
+    const Index wanted = std::min(block, frame_at(end) - position_);
     samples_.resize(block * layout_.channels);
     const Index count = wanted > 0 ? sound_->read(std::span(samples_).first(wanted * layout_.channels)) : 0;
     file_.require_sound();
@@ -106,9 +110,7 @@ std::span<const float> Recording::mix_down(Index first, Index last) {
   const Index channels = layout_.channels;
   for (Index i = first; channels > 1 && i < last; ++i) {
     const float* frame = &samples_[i * channels];
-    samples_[i] = excerpt_.channel > 0
-                      ? frame[excerpt_.channel - 1]
-                      : std::accumulate(frame, frame + channels, 0.0F) / static_cast<float>(channels);
+    samples_[i] = excerpt_.channel > 0 ? frame[excerpt_.channel - 1] : mixer_.mix({frame, frame + channels});
   }
   constexpr float loudest = 1e32F;  // above this, a filter's sums could overflow
   const std::span<const float> mono = std::span(samples_).subspan(first, last - first);

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "asr/data/channel_mixer.h"
 #include "asr/data/excerpt.h"
 #include "audio/sound.h"
 
@@ -42,6 +43,7 @@ class Recording {
   Index position_ = 0;
   bool gave_any_ = false;
   std::vector<float> samples_;
+  ChannelMixer mixer_;
 };
 
 }  // namespace asr

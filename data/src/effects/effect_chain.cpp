@@ -16,11 +16,11 @@ using Domain = Effect::Domain;
 using Kind = Effect::Kind;
 
 Manifest list_noises(const std::filesystem::path& source) {
-  const auto is_audio = [](const std::filesystem::path& path) { return has_audio_extension(path.native()); };
   Manifest noises{source.string()};
-  if (is_audio(source)) noises.utterances.push_back({source.string()});
+  if (is_recording(source)) noises.utterances.push_back({source.string()});
   if (is_folder(source)) {
-    for (std::string& file : files_under(source, is_audio)) noises.utterances.push_back({std::move(file)});
+    for (std::string& file : files_under(source, &is_recording))
+      noises.utterances.push_back({std::move(file)});
   }
   return noises.utterances.empty() ? read_manifest(source, Wanted::audio) : noises;
 }

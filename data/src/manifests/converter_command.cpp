@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "asr/core/parse.h"
 #include "asr/core/words.h"
 
 namespace asr {
@@ -21,9 +22,10 @@ constexpr std::array converters{
     Converter{"sph2pipe", "-f: -p -u -c:"},
     Converter{"sox",
               "- -q -R -D -G -t: -b: -e: -r: -c: --type: --bits: --encoding: --rate: --channels: rate: "
-              "channels: dither"},
+              "channels: dither remix:"},
     Converter{"ffmpeg",
-              "- pipe:1 -i -y -vn -nostdin -hide_banner -f: -ar: -ac: -ab: -acodec: -c:a: -v: -loglevel:"},
+              "- pipe:1 -i -y -vn -nostdin -hide_banner -f: -ar: -ac: -ab: -acodec: -c:a: -v: -loglevel: "
+              "-threads: -map_channel:"},
 };
 
 // Nothing if the shell would do more than split it and take off quotes.
@@ -44,6 +46,14 @@ std::optional<std::vector<std::string>> split_command(std::string_view command) 
   }
   std::erase(words, "");
   return quote == 0 && !words.empty() ? std::optional(words) : std::nullopt;
+}
+
+// False for a mix, or a second channel. ffmpeg writes FILE.STREAM.CHANNEL, and counts from 0.
+bool take_channel(std::string_view value, Excerpt& excerpt) {
+  const double number = value.starts_with("0.0.") ? to_number(value.substr(4)) + 1 : to_number(value);
+  if (excerpt.channel != 0 || !(number >= 1 && number < 256)) return false;
+  excerpt.channel = static_cast<int>(number);
+  return true;
 }
 
 }  // namespace
@@ -69,7 +79,9 @@ bool read_converter_command(std::string_view command, Utterance& utterance) {
     }
     const std::string& option = words[i];
     const std::string& value = words[++i];
-    if (program == "sph2pipe" && option == "-c") utterance.excerpt.channel = value == "1" ? 1 : 2;
+    if ((program == "sph2pipe" && option == "-c") || option == "remix" || option == "-map_channel") {
+      if (!take_channel(value, utterance.excerpt)) return false;
+    }
     // Before sox's input, a rate overrides the file's own.
     if (files.empty() && (option == "-r" || option == "--rate")) return false;
   }

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/check.h"
-#include "manifests/readers.h"
+#include "manifests/lhotse.h"
 
 namespace asr {
 namespace {
@@ -27,6 +27,13 @@ std::optional<double> seconds_of(const Json& object, std::string_view name) {
   if (value == object.end() || value->is_null()) return std::nullopt;
   if (value->is_string()) return to_number(value->get_ref<const std::string&>());
   return value->is_number() ? value->get<double>() : std::nan("");
+}
+
+// Empty if it is absent or null.
+std::string as_written(const Json& object, std::string_view name) {
+  const auto value = object.find(name);
+  if (value == object.end() || value->is_null() || value->is_structured()) return {};
+  return value->is_string() ? value->get<std::string>() : value->dump();
 }
 
 // Follows text a byte at a time, to tell what is inside strings.
@@ -64,16 +71,20 @@ void read_object(Rows& rows, Index line, std::string_view text) {
   if (object.is_discarded()) object = Json::parse(with_nulls(text), nullptr, false);
   std::optional<std::string> audio = string_of(object, audio_names);
   std::optional<std::string> words = string_of(object, text_keys);
+  if (object.is_object() && !is_lhotse_cut(object)) rows.set_split(as_written(object, "split"));
   if (!object.is_object()) {
     rows.skip(line, "this is not a whole JSON object; complete it, and double any backslash in a path");
+  } else if (!audio && is_lhotse_cut(object)) {
+    read_lhotse_cut(rows, line, object);
   } else if (rows.wants_audio() && !audio) {
     rows.skip(line,
               "the object has no string \"audio_filepath\"; write an object with one for each utterance");
   } else if (rows.wants_text() && !words) {
     rows.skip(line, "the object has no string \"text\" for its transcript; add it");
   } else {
-    rows.add(line, {std::move(audio).value_or(""), std::move(words).value_or("")},
-             [&](std::string_view name) { return seconds_of(object, name); });
+    rows.add(
+        line, {std::move(audio).value_or(""), std::move(words).value_or("")},
+        [&](std::string_view name) { return seconds_of(object, name); }, as_written(object, "channel"), true);
   }
 }
 

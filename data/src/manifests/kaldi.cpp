@@ -75,11 +75,14 @@ class Directory {
  public:
   explicit Directory(const fs::path& folder) : recordings_(folder / "wav.scp") {
     if (fs::exists(folder / "segments")) segments_.emplace(folder / "segments");
+    if (!fs::exists(folder / "reco2file_and_channel")) return;
+    for (const Table table(folder / "reco2file_and_channel"); const Table::Entry& entry : table.entries())
+      ctm_names_.emplace(entry.id, split_first_word(entry.value));
   }
 
   Table& utterances() { return segments_ ? *segments_ : recordings_; }
 
-  void find_audio(Utterance& utterance) {
+  void find_audio(Utterance& utterance, Manifest& manifest) {
     const Table::Entry& own = utterances().take(utterance.id);
     const std::vector<std::string_view> fields =
         segments_ ? words_of(own.value) : std::vector<std::string_view>();
@@ -88,6 +91,8 @@ class Directory {
             utterances().name(), own.line, fields.size() + 1);
     const Table::Entry& recording = segments_ ? recordings_.take(fields[0]) : own;
     utterance.audio = recording.value;
+    if (const auto name = ctm_names_.find(recording.id); name != ctm_names_.end())
+      manifest.ctm_names.emplace(utterance.id, name->second);
     if (recording.value.ends_with('|')) {
       require(read_converter_command(recording.value, utterance),
               "{}:{}: is a command, which asr never runs; run it yourself, and name the file that it writes",
@@ -108,6 +113,7 @@ class Directory {
 
   Table recordings_;
   std::optional<Table> segments_;
+  std::map<std::string, std::pair<std::string, std::string>, std::less<>> ctm_names_;  // by recording
 };
 
 }  // namespace
@@ -129,12 +135,13 @@ void read_kaldi(const fs::path& path, Manifest& manifest, Wanted wanted) {
       audio && wanted == Wanted::audio ? audio->utterances() : text.emplace(folder / "text");
 
   manifest.utterances.reserve(manifest.utterances.size() + listed.entries().size());
+  for (const char* table : {"wav.scp", "text", "segments"}) manifest.other_files.push_back(folder / table);
   Rows rows(manifest, listed.name(), wanted);
   for (const Table::Entry& entry : listed.entries()) {
     rows.require_fit(entry.line, entry.value.size());
     Utterance utterance{.text = std::string(text ? entry.value : ""), .id = std::string(entry.id)};
     try {
-      if (audio) audio->find_audio(utterance);
+      if (audio) audio->find_audio(utterance, manifest);
       listed.require_alone(entry);
       rows.add(entry.line, std::move(utterance));
     } catch (const Error& error) {

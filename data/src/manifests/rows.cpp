@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <unordered_map>
+#include <utility>
 
 #include "asr/core/check.h"
 #include "asr/core/limits.h"
@@ -8,11 +8,13 @@
 
 namespace asr {
 
-Rows::Rows(Manifest& manifest, const std::filesystem::path& file, Wanted wanted)
+Rows::Rows(Manifest& manifest, const std::filesystem::path& file, Wanted wanted, SplitChoice split)
     : manifest_(manifest),
       file_(std::ssize(manifest.files)),
       first_(manifest.utterances.size()),
-      wanted_(wanted) {
+      first_skipped_(manifest.skipped.size()),
+      wanted_(wanted),
+      wanted_split_(std::move(split)) {
   manifest.files.push_back(file.string());
 }
 
@@ -28,12 +30,13 @@ void Rows::add(Index line, Utterance utterance) {
     return;
   }
   utterance.place = {file_, line};
+  if (!wants_text()) utterance.text.clear();
   manifest_.utterances.push_back(std::move(utterance));
-  has_offset_.push_back(true);
+  details_.push_back({.split = std::exchange(next_split_, {})});
 }
 
-void Rows::add(Index line, Utterance utterance,
-               FunctionRef<std::optional<double>(std::string_view)> seconds) {
+void Rows::add(Index line, Utterance utterance, FunctionRef<std::optional<double>(std::string_view)> seconds,
+               std::string channel, bool ends_at_duration) {
   const auto first_of = [&](std::initializer_list<std::string_view> names) -> std::optional<double> {
     for (const std::string_view name : names) {
       if (const std::optional<double> value = seconds(name)) return value;
@@ -42,46 +45,65 @@ void Rows::add(Index line, Utterance utterance,
   };
   const std::optional<double> offset = seconds("offset");
   Excerpt& excerpt = utterance.excerpt;
-  excerpt.start = offset ? *offset : first_of({"start", "start_time", "begin_time"}).value_or(0);
+  const std::optional<double> start = offset ? offset : first_of({"start", "start_time", "begin_time"});
+  const std::optional<double> end = offset ? std::nullopt : first_of({"end", "end_time", "stop"});
+  excerpt.start = start.value_or(0);
   // To NeMo, a duration of 0 is the rest of the file.
-  if (const double duration = seconds("duration").value_or(0); duration != 0)
+  if (const double duration = seconds("duration").value_or(0); duration != 0 && (start || ends_at_duration))
     excerpt.end = excerpt.start + duration;
-  if (!offset) excerpt.end = first_of({"end", "end_time", "stop"}).value_or(excerpt.end);
-  const std::size_t before = has_offset_.size();
+  excerpt.end = end.value_or(excerpt.end);
+  using Times = RowDetails::Times;
+  const Times without_offset = start || end ? Times::start_and_end : Times::duration_of_file;
+  const std::size_t before = details_.size();
   add(line, std::move(utterance));
-  if (has_offset_.size() > before) has_offset_.back() = offset.has_value();
+  if (details_.size() == before) return;
+  details_.back().times = offset ? Times::offset : without_offset;
+  details_.back().channel = std::move(channel);
 }
 
 void Rows::skip(Index line, std::string reason) {
   manifest_.skipped.push_back({{file_, line}, std::move(reason)});
+  skipped_splits_.push_back(std::exchange(next_split_, {}));
 }
 
-// Without an offset, times are only a note of a clip's length or of where it was cut from, unless rows take
-// different parts of one file.
-void Rows::drop_idle_times(std::span<Utterance> added) const {
-  std::unordered_map<std::string_view, std::optional<double>> starts;  // nothing, if they differ
-  if (std::ranges::any_of(added, [](const Utterance& row) { return row.excerpt.start != 0; })) {
-    for (const Utterance& row : added) {
-      const auto [start, fresh] = starts.try_emplace(row.audio, row.excerpt.start);
-      if (!fresh && start->second != row.excerpt.start) start->second.reset();
-    }
+void Rows::note(const std::string& text) {
+  if (!text.empty()) manifest_.notes.push_back(name() + ": " + text);
+}
+
+void Rows::keep_chosen_split() {
+  note(splits_.choose(wanted_split_, name()));
+  std::vector<Utterance>& all = manifest_.utterances;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < details_.size(); ++i) {
+    if (!splits_.is_chosen(details_[i].split)) continue;
+    std::swap(all[first_ + kept], all[first_ + i]);
+    std::swap(details_[kept++], details_[i]);
   }
-  for (std::size_t i = 0; i < added.size(); ++i) {
-    if (!has_offset_[i] && (starts.empty() || starts.at(added[i].audio))) added[i].excerpt = {};
-  }
+  all.resize(first_ + kept);
+  details_.resize(kept);
+  const auto others = std::ranges::remove_if(
+      std::span(manifest_.skipped).subspan(first_skipped_), [&](const SkippedRow& row) {
+        return !splits_.is_chosen(skipped_splits_[&row - &manifest_.skipped[first_skipped_]]);
+      });
+  manifest_.skipped.resize(manifest_.skipped.size() - others.size());
 }
 
 void Rows::finish(std::span<const std::filesystem::path> bases) {
-  if (!wants_audio()) return;
   std::vector<Utterance>& all = manifest_.utterances;
+  if (wants_audio()) note(settle_channels(std::span(all).subspan(first_), details_));
+  keep_chosen_split();
   const std::span<Utterance> added = std::span(all).subspan(first_);
-  locate_audio(added, bases);
-  drop_idle_times(added);
+  if (wants_audio()) {
+    locate_audio(added, bases);
+    note(settle_times(added, details_));
+  }
+  std::vector<std::string> faults = read_named_transcripts(added, bases, manifest_.other_files);
   const auto unsound = std::ranges::remove_if(added, [&](const Utterance& row) {
-    if (row.excerpt.start >= 0 && row.excerpt.end > row.excerpt.start) return false;
-    skip(row.place.line,
-         "its times are not a span; give seconds as numbers from 0, with the end after the start");
-    return true;
+    std::string& fault = faults[&row - added.data()];
+    if (wants_audio() && !(row.excerpt.start >= 0 && row.excerpt.end > row.excerpt.start))
+      fault = "its times are not a span; give seconds as numbers from 0, with the end after the start";
+    if (!fault.empty()) skip(row.place.line, fault);
+    return !fault.empty();
   });
   all.resize(all.size() - unsound.size());
 }

@@ -73,22 +73,28 @@ bool swallowed_rows(const Fields& fields, const Header& header) {
   return false;
 }
 
+std::string field_named(std::string_view name, const Fields& fields, const Header& header) {
+  const std::size_t column = header.find({&name, 1});
+  return column < fields.size() ? fields[column] : "";
+}
+
 void take_row(Fields& fields, const Header& header, Index line, Rows& rows) {
+  if (header.has("split") && field_named("split", fields, header) != "split")
+    rows.set_split(field_named("split", fields, header));
   if (header.is_repeated_by(fields, rows.name(), line)) {
     rows.skip(line, "a second header; remove it");
   } else if (std::string fault = fault_of(fields, header, rows); !fault.empty()) {
     rows.skip(line, std::move(fault));
   } else {
     const auto seconds = [&](std::string_view name) -> std::optional<double> {
-      const std::size_t column = header.find({&name, 1});
-      if (column >= fields.size() || fields[column].empty()) return std::nullopt;
-      std::ranges::replace(fields[column], ',', '.');  // as much of the world writes it
-      return to_number(fields[column]);
+      std::string field = field_named(name, fields, header);
+      std::ranges::replace(field, ',', '.');  // as much of the world writes it
+      return field.empty() ? std::nullopt : std::optional(to_number(field));
     };
     rows.add(line,
              {rows.wants_audio() ? std::move(fields[header.audio]) : "",
               rows.wants_text() ? std::move(fields[header.text]) : ""},
-             seconds);
+             seconds, field_named("channel", fields, header), false);
   }
 }
 

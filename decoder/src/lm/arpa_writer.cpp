@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "asr/core/check.h"
-#include "asr/core/file.h"
+#include "asr/core/output_file.h"
 #include "asr/decoder/arpa.h"
 
 namespace asr {

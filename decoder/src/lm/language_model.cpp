@@ -1,7 +1,10 @@
 #include "asr/decoder/language_model.h"
 
 #include <algorithm>
+#include <fstream>
 
+#include "asr/core/checksum.h"
+#include "asr/core/output_file.h"
 #include "asr/core/units.h"
 #include "asr/decoder/arpa.h"
 #include "asr/decoder/search_options.h"
@@ -45,10 +48,26 @@ kenlm::Binary open_kenlm(const MappedBytes& file, const kenlm::Header& header) {
                                              : kenlm::open_trie(file, header);
 }
 
+// A compact file ends with this, and then the checksum of all that comes before the two.
+constexpr std::string_view checksum_mark = "asr-xxh3";
+constexpr std::size_t trailer_bytes = checksum_mark.size() + 16;
+
+bool has_trailer(const MappedBytes& file) {
+  return file.size() > trailer_bytes && file.rest(file.size() - trailer_bytes).starts_with(checksum_mark);
+}
+
+void write_with_trailer(const std::filesystem::path& path, std::vector<std::string_view> parts) {
+  const std::string trailer = std::string(checksum_mark) + checksum_of(parts);
+  parts.emplace_back(trailer);
+  replace_file(path, parts);
+}
+
 // Only a regular file can be looked at twice.
 std::string start_of(const std::filesystem::path& path) {
   if (!std::filesystem::is_regular_file(path)) return {};
-  return std::string(MappedBytes(path).rest(0).substr(0, 64));
+  std::string start(64, '\0');
+  start.resize(std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)).gcount());
+  return start;
 }
 
 }  // namespace
@@ -57,12 +76,13 @@ bool LanguageModel::is_binary(const std::filesystem::path& path) {
   return start_of(path).starts_with(kenlm::magic);
 }
 
-LanguageModel::LanguageModel(const std::filesystem::path& path) : path_(path) {
+LanguageModel::LanguageModel(const std::filesystem::path& path)
+    : path_(path), fingerprint_(fingerprint_of(path)) {
   const std::string start = start_of(path);
   require(!start.starts_with("version https://git-lfs"),
           "{}: is only a Git LFS pointer to the model; run git lfs pull", path.string());
   if (is_binary(path)) {
-    open_binary();
+    open_binary(MappedBytes(path));
   } else {
     require(
         start.find('\0') == std::string::npos || start.starts_with("\x1F\x8B") || start[0] == '\xFF' ||
@@ -80,8 +100,12 @@ LanguageModel::LanguageModel(const std::filesystem::path& path) : path_(path) {
   }
 }
 
-void LanguageModel::open_binary() {
-  const MappedBytes file(path_);
+void LanguageModel::open_binary(const MappedBytes& file) {
+  if (has_trailer(file)) {
+    const std::uint64_t covered = file.size() - trailer_bytes;
+    file.require_sound(checksum_of(file.view(0, covered)) == file.rest(covered + checksum_mark.size()),
+                       "contents, as its checksum shows");
+  }
   const kenlm::Header header = kenlm::Header::read(file);
   auto [model, end] = open_kenlm(file, header);
   ngrams_ = std::move(model);
@@ -114,6 +138,8 @@ void LanguageModel::open_binary() {
     file.require_sound(appendix.nodes >> 32U == 0 && is_sound(appendix.weights), "last part");
     const std::string_view nodes =
         file.view(offset + sizeof appendix, appendix.nodes * sizeof(Lexicon::Node));
+    const bool is_checksummed = appendix.version >= 2;
+    file.require_sound(appendix.version >= 1 && has_trailer(file) == is_checksummed, "last part");
     stored_lexicon_.emplace(std::span(reinterpret_cast<const Lexicon::Node*>(nodes.data()), appendix.nodes),
                             file.owner());
     file.require_sound(stored_lexicon_->is_sound(header.counts[0]), "lexicon");
@@ -129,23 +155,31 @@ void LanguageModel::write_compact(const NgramTrie& model, const std::filesystem:
   append_bytes(bytes, Appendix{.nodes = lexicon.nodes().size()});
   const std::string_view nodes(reinterpret_cast<const char*>(lexicon.nodes().data()),
                                lexicon.nodes().size_bytes());
-  replace_file(path, std::array<std::string_view, 2>{bytes, nodes});
+  write_with_trailer(path, {bytes, nodes});
 }
 
-std::filesystem::path LanguageModel::store_weights(const LmWeights& weights, bool closed) const {
-  if (format_ != Format::compact) return write_tuned_weights(path_, {weights, closed});
+std::filesystem::path LanguageModel::weights_file() const {
+  return format_ == Format::compact ? path_ : tuned_weights_file(path_);
+}
+
+void LanguageModel::store_weights(const LmWeights& weights, bool closed) const {
+  require(fingerprint_of(path_) == fingerprint_, "{}: has changed since it was opened; tune it again",
+          path_.string());
+  if (format_ != Format::compact) {
+    write_tuned_weights(path_, {weights, closed});
+    return;
+  }
   const MappedBytes file(path_);
   const std::uint64_t offset = Appendix::offset(open_kenlm(file, kenlm::Header::read(file)).end);
   auto appendix = file.read<Appendix>(offset);
+  appendix.version = format_version;
   appendix.tuned = 1;
   appendix.closed = closed ? 1 : 0;
   appendix.weights = weights;
   std::string changed;
   append_bytes(changed, appendix);
-  replace_file(
-      std::filesystem::canonical(path_),
-      std::array<std::string_view, 3>{file.view(0, offset), changed, file.rest(offset + sizeof appendix)});
-  return path_;
+  write_with_trailer(path_, {file.view(0, offset), changed,
+                             file.view(offset + sizeof appendix, appendix.nodes * sizeof(Lexicon::Node))});
 }
 
 // A wrong alphabet garbles nearly every word, and the model knows only the right spellings.

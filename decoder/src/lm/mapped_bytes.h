@@ -6,6 +6,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/file.h"
+#include "asr/core/mapped_file.h"
 
 namespace asr {
 

@@ -17,9 +17,12 @@ struct Tuned {
   bool closed;
 };
 
-/// Nothing if there is no such file, or the model's size has changed since it was written.
+std::filesystem::path tuned_weights_file(const std::filesystem::path& model);
+/// The checksum of a model's first MiB, which has its counts and unigrams. Empty for a pipe.
+std::string fingerprint_of(const std::filesystem::path& model);
+
+/// Nothing if there is no such file, or the model has changed since it was written.
 std::optional<Tuned> read_tuned_weights(const std::filesystem::path& model);
-/// Returns the file's path.
-std::filesystem::path write_tuned_weights(const std::filesystem::path& model, const Tuned& tuned);
+void write_tuned_weights(const std::filesystem::path& model, const Tuned& tuned);
 
 }  // namespace asr

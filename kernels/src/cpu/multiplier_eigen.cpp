@@ -3,7 +3,7 @@
 
 #define EIGEN_DONT_PARALLELIZE
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <Eigen/Core>
 

@@ -1,6 +1,6 @@
 #include "cpu/team.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwy/targets.h>
 #ifdef __SSE__
 #include <xmmintrin.h>
@@ -14,6 +14,7 @@
 #include "asr/core/context_access.h"
 #include "back_ends.h"
 #include "cpu/multiplier.h"
+#include "cpu/spin_control.h"
 
 namespace asr::kernels::cpu {
 
@@ -21,6 +22,7 @@ namespace asr::kernels::cpu {
 struct BackEnd {
   DType product_type;
   std::vector<Multiplier> members;  // one a thread, so that none takes a lock
+  SpinControl spin_control;
 };
 
 namespace {
@@ -48,7 +50,8 @@ DType choose_product_type(Precision precision) {
 BackEnd& back_end_of(Context& ctx) {
   std::shared_ptr<void>& slot = ContextAccess::back_end(ctx);
   if (!slot) {
-    auto back_end = std::make_shared<BackEnd>(BackEnd{choose_product_type(ctx.requested_precision()), {}});
+    auto back_end = std::make_shared<BackEnd>(
+        BackEnd{choose_product_type(ctx.requested_precision()), {}, SpinControl(ctx.threads())});
     for (int rank = 0; rank < ctx.threads(); ++rank)
       back_end->members.emplace_back(has_bf16_products() ? back_end->product_type : DType::f32);
     slot = std::move(back_end);
@@ -60,7 +63,9 @@ BackEnd& back_end_of(Context& ctx) {
 
 void with_team(Context& ctx, FunctionRef<void(Team&)> body) {
   [[maybe_unused]] const FlushDenormals flush;
-  Team team(ctx, back_end_of(ctx), ctx.threads(), 0);
+  BackEnd& back_end = back_end_of(ctx);
+  back_end.spin_control.update();
+  Team team(ctx, back_end, ctx.threads(), 0);
   body(team);
 }
 
@@ -76,7 +81,8 @@ void Team::split(Index count, Index grain, FunctionRef<void(Team&, Index, Index)
   }
   // A static schedule keeps each range on one core, whose cache holds it from the kernel before.
   std::vector<std::exception_ptr> failures(parts);
-#pragma omp parallel for schedule(static, 1) num_threads(size_)
+  const bool in_parallel = !back_end_.spin_control.prefers_one_thread();
+#pragma omp parallel for schedule(static, 1) num_threads(size_) if (in_parallel)
   for (int part = 0; part < parts; ++part) {
     try {
       [[maybe_unused]] const FlushDenormals flush;

@@ -5,6 +5,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/gpus.h"
+#include "asr/core/output_file.h"
 
 namespace asr::kernels::cuda {
 namespace {

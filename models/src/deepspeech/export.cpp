@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "asr/core/check.h"
+#include "asr/core/mapped_file.h"
 #include "deepspeech/import.h"
 
 namespace asr::deepspeech {

@@ -127,6 +127,9 @@ class Exchange {
     if (thrown_) std::rethrow_exception(thrown_);
     if (code != CURLE_OK)
       response_.failure = message_[0] != '\0' ? message_.data() : curl().easy_strerror(code);
+    response_.is_unreachable = response_.status == 0 && code != CURLE_OPERATION_TIMEDOUT &&
+                               code != CURLE_GOT_NOTHING && code != CURLE_RECV_ERROR &&
+                               code != CURLE_SEND_ERROR;
     return response_;
   }
 

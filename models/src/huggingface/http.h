@@ -20,7 +20,8 @@ struct Response {
   long status = 0;
   /// Of the last answer, and those that start "x-" of the first that has them. Names are in lower case.
   std::map<std::string, std::string, std::less<>> headers;
-  std::string failure;  ///< Why the exchange broke off, if it did.
+  std::string failure;          ///< Why the exchange broke off, if it did.
+  bool is_unreachable = false;  ///< No server was found, or trusted; trying again would not help.
 
   std::string header(std::string_view name) const;
 };

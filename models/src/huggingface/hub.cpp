@@ -2,17 +2,23 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
-
 #include <cctype>
 #include <cstdlib>
 #include <fstream>
+#include <thread>
 
 #include "asr/core/check.h"
-#include "asr/core/file.h"
+#include "asr/core/checksum.h"
+#include "asr/core/limits.h"
+#include "asr/core/mapped_file.h"
+#include "asr/core/output_file.h"
 #include "asr/core/parse.h"
 #include "huggingface/digest.h"
+#include "huggingface/json.h"
+#include "huggingface/partial_blob.h"
 
 namespace asr::huggingface {
 namespace {
@@ -79,11 +85,17 @@ std::string digest_in(std::string tag) {
   return tag;
 }
 
+std::string fault_in(const Response& response) {
+  if (!response.failure.empty()) return response.failure;
+  const std::string message = response.header("x-error-message");
+  return fmt::format("status {}{}", response.status, message.empty() ? "" : ": " + message);
+}
+
 // Waits for any other process that is fetching the same bytes, huggingface_hub's too.
 File lock(const fs::path& path) {
   make_folder(path.parent_path());
   File file(path, O_RDWR | O_CREAT);
-  flock(file.descriptor(), LOCK_EX);  // where it fails, the checksum still holds
+  flock(file.descriptor(), LOCK_EX);  // where it keeps nobody out, each downloads its own copy
   return file;
 }
 
@@ -98,22 +110,23 @@ void leave_mark(const fs::path& path) {
 void link_blob(const fs::path& blob, const fs::path& path) {
   make_folder(path.parent_path());
   std::error_code fault;
-  fs::remove(path, fault);
-  fs::create_symlink(blob.lexically_relative(path.parent_path()), path, fault);
-  if (fault) fs::rename(blob, path, fault);
+  const fs::path link = path.parent_path() / unique_temporary_name();
+  fs::create_symlink(blob.lexically_relative(path.parent_path()), link, fault);
+  fs::rename(fault ? blob : link, path, fault);
   require(!fault, "{}: cannot be made: {}", path.string(), fault.message());
 }
 
 }  // namespace
 
-HubModel::HubModel(const std::string& name, DownloadProgress progress)
+HubModel::HubModel(const std::string& name, DownloadObserver observer)
     : model_(name.substr(0, name.find('@'))),
       revision_(model_ == name ? "main" : name.substr(model_.size() + 1)),
-      progress_(is_on({"HF_HUB_DISABLE_PROGRESS_BARS"}) ? nullptr : std::move(progress)),
+      observer_(std::move(observer)),
       endpoint_(setting({"HF_ENDPOINT"})),
       folder_(path_setting({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, home_folder() / "hub") /
               ("models--" + with_slashes_as(model_, "--"))),
       commit_(is_digest(revision_) ? revision_ : first_word_in(folder_ / "refs" / revision_)) {
+  if (is_on({"HF_HUB_DISABLE_PROGRESS_BARS"})) observer_.progress = nullptr;
   if (endpoint_.empty()) endpoint_ = "https://huggingface.co";
   endpoint_.erase(endpoint_.find_last_not_of('/') + 1);
   if (!is_digest(commit_) || !is_there(snapshot())) commit_.clear();
@@ -121,11 +134,35 @@ HubModel::HubModel(const std::string& name, DownloadProgress progress)
 
 bool HubModel::holds(const std::string& file) const { return is_cached() && is_there(snapshot() / file); }
 
-bool HubModel::has(const std::string& file) { return holds(file) || look_up(file); }
+bool HubModel::has(const std::string& file) { return holds(file) || look_up(file, Absence::reported); }
 
-std::optional<fs::path> HubModel::fetch(const std::string& file) {
+// A blob's name is a checksum that is slow to compute, so a fast one is kept beside the cache once it has
+// matched.
+void HubModel::discard_if_damaged(const std::string& file) {
+  std::error_code fault;
+  const fs::path blob = fs::canonical(snapshot() / file, fault);
+  if (fault || !is_digest(blob.filename().string())) return;
+  const fs::path record = folder_ / ".asr-checksums" / blob.filename();
+  fs::create_directories(record.parent_path(), fault);
+  const bool can_record = access(record.parent_path().c_str(), W_OK) == 0;
+  if (!can_record && !is_there(record)) return;
+  const MappedFile contents = map_file(blob);
+  const std::string checksum = checksum_of(contents.bytes());
+  if (first_word_in(record) == checksum) return;
+  if (has_digest(contents.bytes(), blob.filename().string())) {
+    if (can_record) replace_file(record, checksum, Durability::cached);
+    return;
+  }
+  require(!is_offline() && fs::remove(blob, fault),
+          "{}: the cache's copy of {} is damaged; delete {}, and download it again", model_, file,
+          blob.string());
+  note(fmt::format("{}: the cache's copy of {} was damaged", model_, file));
+}
+
+std::optional<fs::path> HubModel::fetch(const std::string& file, Absence absence) {
+  if (holds(file)) discard_if_damaged(file);
   if (holds(file)) return snapshot() / file;
-  const std::optional<Remote> remote = look_up(file);
+  const std::optional<Remote> remote = look_up(file, absence);
   if (!remote) return std::nullopt;
   const File held = lock(folder_.parent_path() / ".locks" / folder_.filename() / (remote->digest + ".lock"));
   if (!holds(file)) {
@@ -141,27 +178,82 @@ std::optional<fs::path> HubModel::fetch(const std::string& file) {
   return snapshot() / file;
 }
 
-Request HubModel::request_for(const std::string& file, const char* timeout_variable) const {
+std::vector<std::string> HubModel::list(const std::string& folder) const {
+  const Request request =
+      request_for(fmt::format("api/models/{}/tree/{}/{}", model_, commit_, folder), "HF_HUB_ETAG_TIMEOUT");
+  require(!is_offline(), "{}: its {} is not in the cache; unset HF_HUB_OFFLINE to download it", model_,
+          folder);
+  std::string body;
+  const auto take = [&](std::int64_t offset, std::string_view bytes) {
+    require(offset < std::int64_t{limits::small_file_bytes}, "{}: does not end; check HF_ENDPOINT",
+            request.url);
+    body.resize(offset);  // a second try starts again
+    body += bytes;
+  };
+  Response response;
+  for (RetryPolicy policy; wait_to_retry(policy, response = get(request, 0, take));) {
+  }
+  if (response.status != 200 || !response.failure.empty()) refuse(folder, response);
+  std::vector<std::string> names;
+  for (const JsonValue& entry : JsonValue::parse(R"({"files":)" + body + "}", request.url)["files"].items())
+    names.push_back(fs::path(entry["path"].text()).filename());
+  return names;
+}
+
+std::string HubModel::path_of(const std::string& file) const {
+  return fmt::format("{}/resolve/{}/{}", model_, is_cached() ? commit_ : with_slashes_as(revision_, "%2F"),
+                     file);
+}
+
+Request HubModel::request_for(const std::string& path, const char* timeout_variable) const {
   const double timeout = to_number(setting({timeout_variable}));
-  return {fmt::format("{}/{}/resolve/{}/{}", endpoint_, model_,
-                      is_cached() ? commit_ : with_slashes_as(revision_, "%2F"), file),
-          token(), setting({"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}),
+  return {endpoint_ + "/" + path, token(), setting({"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}),
           timeout >= 1 ? static_cast<long>(std::min(timeout, 3600.0)) : 10};
 }
 
-std::optional<HubModel::Remote> HubModel::look_up(const std::string& file) {
-  if (is_cached() && (is_offline() || is_there(absence_of(file)))) return std::nullopt;
+bool HubModel::wait_to_retry(RetryPolicy& policy, const Response& response) const {
+  const std::optional<double> seconds = policy.seconds_to_wait(response);
+  if (!seconds) return false;
+  if (observer_.note)
+    observer_.note(fmt::format("{}: {}; trying again in {:g} s", endpoint_, fault_in(response), *seconds));
+  std::this_thread::sleep_for(std::chrono::duration<double>(*seconds));
+  return true;
+}
+
+void HubModel::note(std::string text) {
+  if (observer_.note) {
+    observer_.note(text);
+  } else {
+    notes_.push_back(std::move(text));
+  }
+}
+
+// A large file lies elsewhere. The hub describes it as it redirects, and the store need not answer a HEAD.
+Response HubModel::ask_about(const std::string& file) const {
+  for (RetryPolicy policy;;) {
+    Response response = head(request_for(path_of(file), "HF_HUB_ETAG_TIMEOUT"));
+    if (!response.header("x-linked-size").empty() || !wait_to_retry(policy, response)) return response;
+  }
+}
+
+std::optional<HubModel::Remote> HubModel::look_up(const std::string& file, Absence absence) {
+  if (is_cached() && is_there(absence_of(file))) return std::nullopt;
+  if (is_cached() && absence != Absence::proved &&
+      (is_offline() || (absence == Absence::presumed && !has_downloaded_)))
+    return std::nullopt;
+  require(!is_offline() || !is_cached(),
+          "{}: its {} is not in the cache; unset HF_HUB_OFFLINE to download it", model_, file);
   require(!is_offline(), "{}: no such file or folder, nor is it in {}; unset HF_HUB_OFFLINE to download it",
           model_, folder_.parent_path().string());
-  const Response response = head(request_for(file, "HF_HUB_ETAG_TIMEOUT"));
-  // A large file lies elsewhere. The hub describes it as it redirects, and the store need not answer a HEAD.
+  const Response response = ask_about(file);
   const bool linked = !response.header("x-linked-etag").empty();
   if (!linked && response.status == 404 && is_cached()) {
-    // Only the hub's own word is kept for good, not a proxy's.
-    if (response.header("x-error-code") == "EntryNotFound") leave_mark(absence_of(file));
-    return std::nullopt;
+    const bool is_proved = response.header("x-error-code") == "EntryNotFound";
+    if (is_proved) leave_mark(absence_of(file));
+    if (is_proved || absence != Absence::proved) return std::nullopt;
   }
-  if (!linked && (response.status != 200 || !response.failure.empty())) refuse(file, response);
+  if (response.header("x-linked-size").empty() && (response.status != 200 || !response.failure.empty()))
+    refuse(file, response);
 
   const std::string digest = digest_in(response.header(linked ? "x-linked-etag" : "etag"));
   const std::string size = response.header("x-linked-size");
@@ -174,56 +266,51 @@ std::optional<HubModel::Remote> HubModel::look_up(const std::string& file) {
   return Remote{digest, static_cast<std::int64_t>(bytes)};
 }
 
-void HubModel::download(const std::string& file, const Remote& remote, const fs::path& blob) const {
-  constexpr int most_setbacks = 3;
+void HubModel::download(const std::string& file, const Remote& remote, const fs::path& blob) {
+  constexpr int most_wrong_checksums = 3;
+  if (!std::exchange(has_downloaded_, true))
+    note(fmt::format("{}: is downloaded from {} to {}", model_, endpoint_, folder_.parent_path().string()));
   make_folder(blob.parent_path());
-  const fs::path partial = blob.string() + ".incomplete";
-  File out(partial, O_WRONLY | O_CREAT | O_APPEND);
-  Download state{model_ + "/" + file, static_cast<std::int64_t>(fs::file_size(partial)), remote.bytes};
-  const auto start_over = [&] {
-    fs::resize_file(partial, 0);
-    state.bytes = 0;
-  };
+  PartialBlob partial(blob);
+  const std::string name = model_ + "/" + file;
   const auto take = [&](std::int64_t offset, std::string_view bytes) {
-    if (offset < state.bytes) start_over();
-    require(state.bytes + std::ssize(bytes) <= remote.bytes,
-            "{}: {} sent more than it announced; try again later", state.name, endpoint_);
-    out.write(bytes);
-    state.bytes += std::ssize(bytes);
-    if (progress_) progress_(state);
+    if (offset < partial.size()) partial.clear();
+    require(partial.size() + std::ssize(bytes) <= remote.bytes,
+            "{}: {} sent more than it announced; try again later", name, endpoint_);
+    partial.append(bytes);
+    if (observer_.progress) observer_.progress({name, partial.size(), remote.bytes});
   };
 
-  std::int64_t furthest = state.bytes;
-  for (int setbacks = 0;;) {
-    const Response response = state.bytes < remote.bytes
-                                  ? get(request_for(file, "HF_HUB_DOWNLOAD_TIMEOUT"), state.bytes, take)
-                                  : Response();
-    if (state.bytes >= remote.bytes) {
-      if (has_digest(map_file(partial).bytes(), remote.digest)) break;
-      start_over();
-      require(++setbacks < most_setbacks,
-              "{}: its checksum is wrong, again and again; check any proxy, or try later", state.name);
-    } else if (state.bytes > furthest) {
-      furthest = state.bytes;
-    } else if (++setbacks == most_setbacks) {
+  RetryPolicy policy;
+  std::int64_t furthest = partial.size();
+  for (int wrong_checksums = 0;;) {
+    const Response response =
+        partial.size() < remote.bytes
+            ? get(request_for(path_of(file), "HF_HUB_DOWNLOAD_TIMEOUT"), partial.size(), take)
+            : Response();
+    if (partial.size() >= remote.bytes) {
+      if (partial.commit()) return;
+      partial.clear();
+      require(++wrong_checksums < most_wrong_checksums,
+              "{}: its checksum is wrong, again and again; check any proxy, or try later", name);
+    } else if (partial.size() > furthest) {
+      furthest = partial.size();
+      policy.reset();
+    } else if (!wait_to_retry(policy, response)) {
       refuse(file, response);
     }
   }
-  out.sync();
-  fs::rename(partial, blob);
 }
 
 void HubModel::refuse(const std::string& file, const Response& response) const {
   const std::string subject = is_cached() ? model_ + ":" : model_ + ": no such file or folder, and";
   if (response.status == 401 || response.status == 403 || response.status == 404) {
-    fail(
-        "{} {} does not give out its {} at {} (status {}); check the name, and for a private or gated model "
-        "set HF_TOKEN",
-        subject, endpoint_, file, revision_, response.status);
+    fail("{} {} does not give out its {} at {} ({}); check the name, and for a private or gated model {}",
+         subject, endpoint_, file, revision_, fault_in(response),
+         token().empty() ? "set HF_TOKEN" : "that your token's account has been given access");
   }
-  fail("{} its {} could not be fetched from {} ({}); the same command goes on from here{}", subject, file,
-       endpoint_, response.failure.empty() ? fmt::format("status {}", response.status) : response.failure,
-       is_cached() ? ", and HF_HUB_OFFLINE=1 makes do with the cache" : "");
+  fail("{}: its {} could not be fetched from {} ({}); the same command goes on from here", model_, file,
+       endpoint_, fault_in(response));
 }
 
 }  // namespace asr::huggingface

@@ -45,15 +45,21 @@ bool looks_like_hub_name(std::string_view name) {
     name = name.substr(0, at);
   }
   const std::string_view model = take_suffix(name, '/');
-  const auto ends_it = [&](std::string_view ending) { return model.ends_with(ending); };
-  return !model.empty() && is_plain_name(name) &&
-         std::ranges::none_of(std::array{".safetensors", ".pb", ".pbmm", ".tflite", ".index", ".bin"},
-                              ends_it);
+  constexpr std::array file_endings{".safetensors", ".pb",   ".pbmm", ".tflite", ".index", ".bin",
+                                    ".pt",          ".pth",  ".ckpt", ".onnx",   ".nemo",  ".gguf",
+                                    ".json",        ".toml", ".zip",  ".gz",     ".tar"};
+  constexpr std::array usual_folders{
+      "build", "checkpoint",  "checkpoints",  "ckpt",       "ckpts",   "data",    "exp",
+      "exps",  "experiments", "export",       "exports",    "logs",    "model",   "models",
+      "out",   "output",      "outputs",      "pretrained", "result",  "results", "run",
+      "runs",  "saved",       "saved_models", "tmp",        "weights", "work"};
+  return !model.empty() && is_plain_name(name) && std::ranges::count(usual_folders, name) == 0 &&
+         std::ranges::none_of(file_endings, [&](std::string_view ending) { return model.ends_with(ending); });
 }
 
 namespace huggingface {
 
-std::optional<Repository> Repository::open(const fs::path& model, const DownloadProgress& progress) {
+std::optional<Repository> Repository::open(const fs::path& model, const DownloadObserver& progress) {
   std::string_view name = model.native();
   const std::string language(is_present(model) ? "" : take_suffix(name, ':'));
   fs::path folder = name;
@@ -65,25 +71,39 @@ std::optional<Repository> Repository::open(const fs::path& model, const Download
   if (is_present(folder) || !looks_like_hub_name(name)) return std::nullopt;
 
   HubModel hub(std::string(name), progress);
-  // Most likely a slip in "runs/first", which is nobody else's business.
+  // Most likely a slip in a local path, which is nobody else's business.
   if (!hub.is_cached() && is_folder(*folder.begin())) return std::nullopt;
   return Repository(std::string(name), language, std::move(hub));
 }
 
-std::optional<fs::path> Repository::find(const std::string& file) {
-  require(is_plain_name(file), "{}: cannot have a file named \"{}\"; copy the model again", name_, file);
-  if (hub_) return hub_->fetch(file);
+std::optional<fs::path> Repository::find(const std::string& file, Absence absence) {
+  const fs::path path(file);
+  require(std::ranges::all_of(path, [](const fs::path& part) { return is_plain_name(part.native()); }) &&
+              !file.empty(),
+          "{}: cannot have a file named \"{}\"; copy the model again", name_, file);
+  if (hub_) return hub_->fetch(file, absence);
   return is_present(folder() / file) ? std::optional(folder() / file) : std::nullopt;
 }
 
-JsonValue Repository::json(const std::string& file) {
-  const std::optional<fs::path> path = find(file);
+std::vector<std::string> Repository::list_local(const std::string& subfolder) const {
+  std::vector<std::string> names;
+  std::error_code absent;
+  for (const fs::path& entry : fs::directory_iterator(folder() / subfolder, absent))
+    names.push_back(entry.filename());
+  std::ranges::sort(names);
+  return names;
+}
+
+JsonValue Repository::json(const std::string& file, Absence absence) {
+  const std::optional<fs::path> path = find(file, absence);
   return path ? JsonValue::read(*path) : JsonValue();
 }
 
 StoredTensors Repository::weights() {
   StoredTensors tensors;
-  if (const std::optional<fs::path> whole = find("model.safetensors")) {
+  if (const std::optional<fs::path> whole = find(
+          "model.safetensors",
+          is_present(folder() / "model.safetensors.index.json") ? Absence::presumed : Absence::reported)) {
     add_safetensors(*whole, tensors);
     return tensors;
   }
@@ -100,13 +120,17 @@ StoredTensors Repository::weights() {
   require(!has("pytorch_model.bin") && !has("pytorch_model.bin.index.json"),
           "{}: has only pickled weights, which can run code when they are read. {} them once with "
           "transformers, "
-          "and give the new folder: python -c 'import sys, transformers as t; m, out = sys.argv[1:]; "
-          "c = t.AutoConfig.from_pretrained(m); head = \"CTC\" in str(c.architectures); "
-          "(t.AutoModelForCTC if head else t.AutoModel).from_pretrained(m).save_pretrained(out); "
+          "and give the new folder: python -c 'import sys, transformers as t; m, r, out = sys.argv[1:]; "
+          "c = t.AutoConfig.from_pretrained(m, revision=r); head = \"CTC\" in str(c.architectures); "
+          "(t.AutoModelForCTC if head else t.AutoModel).from_pretrained(m, revision=r).save_pretrained(out); "
           "(t.Wav2Vec2Processor if head else "
-          "t.AutoFeatureExtractor).from_pretrained(m).save_pretrained(out)' {} converted",
-          name_, hub_ ? "If a later commit has safetensors, add @COMMIT to the name. Or convert" : "Convert",
-          shell_quoted(hub_ ? name_.substr(0, name_.find('@')) : name_));
+          "t.AutoFeatureExtractor).from_pretrained(m, revision=r).save_pretrained(out)' {} {} converted",
+          name_,
+          hub_ ? "If a later commit or a pull request has safetensors, add @COMMIT or @refs/pr/N to the "
+                 "name. Or convert"
+               : "Convert",
+          shell_quoted(hub_ ? name_.substr(0, name_.find('@')) : name_),
+          hub_ ? hub_->snapshot().filename().string() : "main");
   fail("{}: has no model.safetensors; {}", name_,
        hub_ ? "check the name, and that HF_HUB_OFFLINE is not set" : "copy it there");
 }

@@ -12,16 +12,23 @@ namespace asr::huggingface {
 class Repository {
  public:
   /// Nothing if `model` names neither. It may end in ":LANGUAGE", and may be a file in such a folder.
-  static std::optional<Repository> open(const std::filesystem::path& model, const DownloadProgress& progress);
+  static std::optional<Repository> open(const std::filesystem::path& model, const DownloadObserver& progress);
 
   /// As the user gave it, without the language.
   const std::string& name() const { return name_; }
+  bool is_on_hub() const { return hub_.has_value(); }
   const std::string& language() const { return language_; }
   std::filesystem::path folder() const { return hub_ ? hub_->snapshot() : std::filesystem::path(name_); }
 
   /// Nothing, or an absent value, if there is no such file.
-  std::optional<std::filesystem::path> find(const std::string& file);
-  JsonValue json(const std::string& file);
+  std::optional<std::filesystem::path> find(const std::string& file, Absence absence = Absence::reported);
+  JsonValue json(const std::string& file, Absence absence = Absence::reported);
+  /// The names of the files in one of its folders: those that are on this machine, and those on the hub.
+  std::vector<std::string> list_local(const std::string& subfolder) const;
+  std::vector<std::string> list_remote(const std::string& subfolder) const {
+    return hub_ ? hub_->list(subfolder) : std::vector<std::string>();
+  }
+  std::vector<std::string> notes() const { return hub_ ? hub_->notes() : std::vector<std::string>(); }
   /// Throws if they are missing, or only pickled.
   StoredTensors weights();
 

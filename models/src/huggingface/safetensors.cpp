@@ -6,6 +6,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/limits.h"
+#include "asr/core/mapped_file.h"
 #include "asr/models/tensor_file.h"
 #include "huggingface/json.h"
 

@@ -1,6 +1,6 @@
 #include "asr/models/encoder_stream.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -2,6 +2,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/crc32c.h"
+#include "asr/core/mapped_file.h"
 #include "asr/models/tensor_file.h"
 #include "tensorflow/tensor_set.h"
 

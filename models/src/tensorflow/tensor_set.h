@@ -8,6 +8,7 @@
 #include <string>
 
 #include "asr/core/file.h"
+#include "asr/core/mapped_file.h"
 #include "asr/core/shape.h"
 #include "tensorflow/protobuf.h"
 

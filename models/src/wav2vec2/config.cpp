@@ -27,8 +27,7 @@ Index divisor_of(Index width, const JsonValue& value, Index otherwise) {
 }
 
 FrontEndOptions read_front_end(huggingface::Repository& repository) {
-  JsonValue settings = repository.json("preprocessor_config.json");
-  if (!settings) settings = repository.json("processor_config.json")["feature_extractor"];
+  const JsonValue settings = read_processor_settings(repository);
   return {
       .sample_rate = static_cast<int>(settings["sampling_rate"].whole({4000, 192000}, 16000)),
       .normalization = settings["do_normalize"].flag(true) ? Normalization::utterance : Normalization::none,
@@ -105,6 +104,21 @@ void add_context_network(Layout& layout, const JsonValue& config) {
 }
 
 }  // namespace
+
+// Later versions of transformers keep them inside the processor's file, and prefer that.
+JsonValue read_processor_settings(huggingface::Repository& repository) {
+  using huggingface::Absence;
+  const bool has_older = std::ranges::count(repository.list_local(""), "preprocessor_config.json") > 0;
+  const JsonValue processor =
+      repository.json("processor_config.json", has_older ? Absence::presumed : Absence::reported);
+  JsonValue settings = processor[processor["feature_extractor"] ? "feature_extractor" : "audio_processor"];
+  if (!settings) settings = repository.json("preprocessor_config.json");
+  require(static_cast<bool>(settings),
+          "{}: has no preprocessor_config.json to give its sample rate; copy it there, or if HF_HUB_OFFLINE "
+          "is set, unset that",
+          repository.name());
+  return settings;
+}
 
 Layout read_layout(huggingface::Repository& repository, const JsonValue& config) {
   if (const std::string type = config["model_type"].text("wav2vec2"); type != "wav2vec2") {

@@ -7,7 +7,9 @@
 
 #include "asr/core/check.h"
 #include "asr/core/cores.h"
+#include "asr/core/random.h"
 #include "asr/kernels/parallel.h"
+#include "asr/models/model.h"
 
 namespace asr::wav2vec2 {
 namespace {
@@ -178,6 +180,27 @@ StoredTensors read_weights(huggingface::Repository& repository) {
   return tensors;
 }
 
+// Whether the model writes its first class more readily than its blank, where there is nothing to write.
+bool prefers_first_class(const StoredModel& stored) {
+  Context host;
+  const Model model(host, stored);
+  Random random(1);
+  std::vector<float> noise(model.front_end().options().sample_rate);
+  for (float& sample : noise) sample = random.uniform(-0.01F, 0.01F);
+  const std::vector<float> logits = model.ctc_logits_on_host(
+      host, model.encode(host, std::vector<std::vector<float>>{model.front_end()(noise)}))[0];
+  const Index classes = stored.description.vocabulary.classes();
+  double lead = 0;
+  for (Index row = 0; row < std::ssize(logits); row += classes)
+    lead += logits[row] - logits[row + classes - 1];
+  return lead > 0;
+}
+
+void swap_first_and_last_rows(const Tensor& tensor) {
+  const Index row = tensor.elements() / tensor.shape()[0];
+  std::swap_ranges(tensor.data(), tensor.data() + row, tensor.data() + tensor.elements() - row);
+}
+
 }  // namespace
 
 StoredModel import_model(huggingface::Repository& repository, const ImportOptions& options) {
@@ -208,16 +231,25 @@ StoredModel import_model(huggingface::Repository& repository, const ImportOption
       notes.push_back(fmt::format("the head is drawn anew, since its own cannot be used: {}", error.what()));
     }
   }
-  const Vocabulary vocabulary = classes ? Vocabulary(Tokens(classes->spellings)) : Vocabulary();
-  const TextRules rules = classes ? TextRules::for_symbols(vocabulary.characters()) : TextRules();
-  ModelDescription description{layout.architecture, rules, vocabulary};
   converter.add_head(classes, shape.width());
+  const std::map<std::string, Tensor> tensors = std::move(converter).finish();
+  const auto assemble = [&] {
+    const Vocabulary vocabulary = classes ? Vocabulary(Tokens(classes->spellings)) : Vocabulary();
+    const TextRules rules = classes ? TextRules::for_symbols(vocabulary.characters()) : TextRules();
+    const ModelDescription description{layout.architecture, rules, vocabulary};
+    Metadata metadata = description.to_metadata();
+    metadata["format"] = "wav2vec2, from transformers";
+    return StoredModel({repository.folder(), std::move(metadata), tensors}, description);
+  };
+  if (classes && classes->may_be_fairseq && prefers_first_class(assemble())) {
+    for (const char* name : {"output.weight", "output.bias"}) swap_first_and_last_rows(tensors.at(name));
+    classes->spellings[0] = classes->blank == 0 ? "<s>" : "<pad>";
+  }
 
-  Metadata metadata = description.to_metadata();
-  metadata["format"] = "wav2vec2, from transformers";
-  StoredModel model({repository.folder(), std::move(metadata), std::move(converter).finish()},
-                    std::move(description));
-  model.notes = std::move(notes);
+  StoredModel model = assemble();
+  if (classes) model.find_language_model = find_language_model(repository);
+  model.notes = repository.notes();
+  model.notes.insert(model.notes.end(), notes.begin(), notes.end());
   return model;
 }
 

@@ -8,6 +8,7 @@
 namespace asr::wav2vec2 {
 namespace {
 
+using huggingface::Absence;
 using huggingface::JsonValue;
 using huggingface::Repository;
 
@@ -39,7 +40,7 @@ void name_spare_rows(Repository& repository, const JsonValue& settings, std::vec
     if (tokens[row].empty())
       tokens[row] = token_of(settings["added_tokens_decoder"][std::to_string(row)], {});
   }
-  for (const JsonValue& added : repository.json("added_tokens.json").items()) {
+  for (const JsonValue& added : repository.json("added_tokens.json", Absence::presumed).items()) {
     const Index row = added.whole(ids);
     if (row >= 0 && row < std::ssize(tokens) && tokens[row].empty()) tokens[row] = added.key();
   }
@@ -54,7 +55,7 @@ Classes read_classes(Repository& repository, const JsonValue& config, Index rows
   const JsonValue all = repository.json("vocab.json");
   require(static_cast<bool>(all),
           "{}: has a CTC head, but no vocab.json to say what it writes; copy it there", repository.name());
-  const JsonValue settings = repository.json("tokenizer_config.json");
+  const JsonValue settings = repository.json("tokenizer_config.json", Absence::proved);
   if (settings["tokenizer_class"].text().find("Phoneme") != std::string::npos)
     settings["tokenizer_class"].reject("writes phonemes, and asr only text; fine-tune it with an --alphabet");
   const bool by_language = is_by_language(all);
@@ -70,7 +71,8 @@ Classes read_classes(Repository& repository, const JsonValue& config, Index rows
   name_spare_rows(repository, settings, tokens);
 
   const std::string pad = token_of(
-      settings["pad_token"] ? settings["pad_token"] : repository.json("special_tokens_map.json")["pad_token"],
+      settings["pad_token"] ? settings["pad_token"]
+                            : repository.json("special_tokens_map.json", Absence::presumed)["pad_token"],
       {});
   // config.json can speak for one language only.
   const Index trained = by_language && !pad.empty() ? -1 : config["pad_token_id"].whole(ids, 0);
@@ -79,7 +81,9 @@ Classes read_classes(Repository& repository, const JsonValue& config, Index rows
           "{}: its vocab.json lacks the pad token, which is the CTC blank; correct pad_token in "
           "tokenizer_config.json",
           repository.name());
-  if (trained >= 0 && trained != blank) {
+  const bool starts_as_fairseq =
+      rows > 2 && tokens[0] == "<s>" && tokens[1] == "<pad>" && blank <= 1 && trained <= 1;
+  if (!starts_as_fairseq && trained >= 0 && trained != blank) {
     config["pad_token_id"].reject(
         fmt::format("is {}, but the tokenizer's pad_token, {}, is {}; make both the blank that the model was "
                     "trained with",
@@ -93,7 +97,7 @@ Classes read_classes(Repository& repository, const JsonValue& config, Index rows
     if (token == delimiter) token = " ";
     if (lower) token = TextRules().in_case(token, TextRules::Case::lower);
   }
-  return {std::move(tokens), blank};
+  return {std::move(tokens), blank, starts_as_fairseq};
 }
 
 }  // namespace asr::wav2vec2

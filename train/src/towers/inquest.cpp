@@ -1,6 +1,6 @@
 #include "towers/inquest.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "towers/mpi_sums.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -2,7 +2,8 @@
 
 namespace asr {
 
-/// The affinity mask, cut to a container's CPU quota: threads beyond that spend it spinning at barriers.
+/// OMP_NUM_THREADS if it is set, and otherwise the affinity mask, cut to a cgroup's CPU quota. Never above
+/// OMP_THREAD_LIMIT.
 int usable_cores();
 
 }  // namespace asr

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,16 +14,24 @@ namespace asr {
 /// An open file. Every failure is an Error that names it.
 class File {
  public:
+  struct Descriptor {
+    int number;
+  };
+
+  /// Takes an open descriptor over. The path is for messages.
+  File(std::filesystem::path path, Descriptor open) : path_(std::move(path)), descriptor_(open.number) {}
   /// `flags` as for open(2).
   File(std::filesystem::path path, int flags);
   /// A seekable file with no name, positioned at its end.
   static File in_memory(std::string_view contents);
-  /// The same, of all that is left in a pipe; on disk, if a temporary file can be made.
-  static File spool(File& pipe);
+  /// The same in the temporary folder, of all that is left in a pipe. `check` sees the first bytes to come,
+  /// and may throw.
+  static File spool(File& pipe, FunctionRef<void(std::string_view)> check);
   File(File&& other) noexcept;
   File& operator=(File&&) = delete;
   ~File();
 
+  const std::filesystem::path& path() const { return path_; }
   int descriptor() const { return descriptor_; }
   /// To the end; works on pipes too. Throws past `most` bytes.
   std::string read_all(std::size_t most);
@@ -42,10 +49,8 @@ class File {
 
 std::string read_file(const std::filesystem::path& path, std::size_t most = std::string::npos);
 
-/// Writes `parts` aside, syncs, then renames: after a crash `path` is the old file or the new one, whole.
-void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
-void replace_file(const std::filesystem::path& path, std::string_view contents);
-void replace_file_with(const std::filesystem::path& path, FunctionRef<void(File&)> write);
+/// "PATH: cannot ACTION: ", the system's reason, and a cure if one is known.
+[[noreturn]] void fail_from_errno(const std::filesystem::path& path, std::string_view action);
 
 /// With its parents, unless it is there.
 void make_folder(const std::filesystem::path& path);
@@ -54,14 +59,5 @@ bool is_folder(const std::filesystem::path& path);
 /// Those at any depth that are `wanted` and not hidden, in order. Links are followed.
 std::vector<std::string> files_under(const std::filesystem::path& folder,
                                      FunctionRef<bool(const std::filesystem::path&)> wanted);
-
-/// A file's bytes, mapped copy-on-write for as long as `data` has an owner.
-struct MappedFile {
-  std::shared_ptr<char> data;
-  std::size_t size = 0;
-
-  std::string_view bytes() const { return {data.get(), size}; }
-};
-MappedFile map_file(const std::filesystem::path& path);
 
 }  // namespace asr

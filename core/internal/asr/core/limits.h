@@ -14,6 +14,9 @@ constexpr std::size_t row_bytes = 16 * mib;    ///< Of a manifest.
 constexpr std::size_t small_file_bytes = 64 * mib;  ///< Settings, alphabets, word pieces and transcripts.
 constexpr std::size_t header_bytes = 64 * mib;      ///< Of a model or a checkpoint.
 
+constexpr std::size_t pipe_bytes = 16384 * mib;  ///< Of a recording, which is copied to a temporary file.
+
+constexpr std::size_t aligned_words = 1'500'000;  ///< More than the longest recording holds.
 constexpr int recording_hours = 100;
 constexpr int lowest_sample_rate = 1000;
 constexpr int highest_sample_rate = 768'000;

@@ -7,39 +7,52 @@
 
 namespace asr {
 
-/// Cuts a long recording into pieces like the utterances that a model was trained on: at each pause, leaving
-/// out the middle of a long one. Where there is no pause, the pieces overlap.
+class Loudness;
+
+/// Cuts a long recording into chunks like the utterances that a model was trained on. Levels choose only
+/// where to cut: the chunks cover everything but digital silence.
 class Chunker {
  public:
-  /// No piece is longer, and a recording that is no longer stays whole.
+  /// No chunk is longer, and a recording that is no longer stays whole.
   static constexpr double longest_seconds = 30;
-  static constexpr double overlap_seconds = 4;
 
   struct Chunk {
-    Index start;  ///< In samples; a multiple of the granule.
+    Index start;  ///< In samples of the recording; a multiple of the granule.
     std::vector<float> samples;
     bool overlaps;  ///< The one before.
+    /// A chunk with no speech of its own to be normalised by starts with so many samples of speech from
+    /// elsewhere. Otherwise its noise would be scaled up until the model found words in it.
+    Index borrowed = 0;
   };
 
-  Chunker(int sample_rate, Index granule) : sample_rate_(sample_rate), granule_(granule) {}
+  /// `utterance_seconds` is the length that the model handles well.
+  Chunker(int sample_rate, Index granule, double utterance_seconds);
 
-  /// Each adds to `chunks`.
+  /// Whether the model may write no space between two utterances.
+  bool needs_word_breaks() const;
+
+  /// Each adds to `chunks`, in order.
   void feed(std::span<const float> samples, std::vector<Chunk>& chunks);
   void finish(std::vector<Chunk>& chunks);
 
  private:
+  /// Rounded down to the granule.
   Index in_samples(double seconds) const;
-  /// Adds the buffer's [begin, end), and returns `next`, where the piece after it begins.
-  Index emit(std::vector<Chunk>& chunks, Index begin, Index end, Index next);
   /// Leaves in the buffer what follows its last cut.
   void cut(std::vector<Chunk>& chunks, bool at_end);
+  /// The buffer's samples from `done_` to `end`, with any context.
+  void add_piece(const Loudness& loudness, Index end, bool has_context, std::vector<Chunk>& chunks);
+  void release_waiting(std::vector<Chunk>& chunks);
 
   int sample_rate_;
   Index granule_;
+  double utterance_seconds_;
   std::vector<float> buffer_;
-  Index start_ = 0;  // of the buffer
+  Index start_ = 0;  // of the buffer, in the recording
+  Index done_ = 0;   // of the buffer, what has been given out; it stays as context
   bool overlaps_ = false;
-  float speech_level_ = -150;  // dB, the highest so far
+  std::vector<float> speech_;   // the latest, to lend
+  std::vector<Chunk> waiting_;  // for the first speech
 };
 
 }  // namespace asr

@@ -15,8 +15,9 @@ namespace asr {
 void keep_if_valid(Manifest& corpus, int threads, FunctionRef<void(Utterance&)> check);
 
 /// Keeps the `count` rows with the smallest files, or if it is negative the largest; 0 keeps all. That is
-/// known without decoding any. With `by_source`, so many of each path that was given.
-void limit_rows(Manifest& corpus, Index count, bool by_source);
+/// known without decoding any. With `by_source`, so many of each path that was given. Skipped rows stay,
+/// and so do those whose files are missing, unless `replace_faulty` lets others take their places.
+void limit_rows(Manifest& corpus, Index count, bool by_source, bool replace_faulty);
 
 /// Normalises the transcripts, and skips those left empty.
 void normalize_transcripts(Manifest& corpus, const TextRules& rules, int threads);

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "asr/data/channel_mixer.h"
+
 namespace asr {
 
 /// Makes mono samples of a pipe's bytes as they come, however they are cut. They are WAV, of any or no stated
@@ -45,6 +47,7 @@ class LiveAudio {
   std::size_t channels_ = 1;
   std::size_t sample_bytes_ = 2;
   Decode decode_ = nullptr;
+  ChannelMixer mixer_;
   bool has_samples_ = false;
 };
 

@@ -17,6 +17,6 @@ struct HostMatrix {
 
 /// Of float32 or float64, in either order. An axis of one, for the batch, may come first or second.
 HostMatrix read_npy(const std::filesystem::path& path);
-void write_npy(const std::filesystem::path& path, std::span<const float> values, Index columns);
+std::string npy_bytes(std::span<const float> values, Index columns);
 
 }  // namespace asr

@@ -14,6 +14,11 @@ namespace asr {
 std::u32string decode_utf8(std::string_view text);
 std::string encode_utf8(std::u32string_view text);
 std::string to_nfc(std::string_view text);
+/// "é" becomes "e".
+std::string without_accents(std::string_view text);
+
+/// Whether it is Chinese or Japanese, whose words have nothing between them.
+bool is_unspaced(char32_t character);
 
 /// "'ß' (U+00DF)", for messages.
 std::string describe_character(char32_t character);

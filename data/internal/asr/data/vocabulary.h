@@ -37,6 +37,8 @@ class Vocabulary {
   std::string listing() const;
   /// The units of one character. Longer pieces are made of these, or are tags such as <blk>. Of bytes, ASCII.
   std::u32string characters() const;
+  /// The class that writes only a space, or -1.
+  std::int32_t space() const;
   Index blank() const { return std::ssize(spellings_); }
   Index classes() const { return blank() + 1; }
 

@@ -15,7 +15,7 @@ class LanguageModel;
 std::shared_ptr<const LanguageModel> open_language_model(const std::filesystem::path& path);
 
 struct HotWord {
-  std::string text;   ///< Each word of a phrase is hot by itself.
+  std::string text;   ///< A word, or a phrase that is boosted only as a whole.
   double boost = 10;  ///< Added to the score, in nats, each time that it is written. It may be negative.
 };
 
@@ -39,6 +39,10 @@ struct SearchOptions {
   int most_labels = 32;        ///< Tried at a frame, the likeliest first.
   double blank_skip = 0.9999;  ///< CTC starts no label on a frame whose blank is likelier than this.
   double label_mass = 1;  ///< CTC tries only the likeliest classes, until their probabilities add up to this.
+
+  /// With no `language_model`, use any that comes with the model, as in a wav2vec2 folder's language_model/.
+  /// A beam of 1 then becomes 100.
+  bool bundled_language_model = true;
 };
 
 }  // namespace asr

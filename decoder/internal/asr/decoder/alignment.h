@@ -1,17 +1,21 @@
 #pragma once
 
-// The likeliest timing of labels that are known. Both throw if the labels cannot fit the frames.
+// Forced alignment of a known text that may differ from the speech.
 
-#include "asr/decoder/transducer_search.h"
+#include "asr/decoder/pruned_scores.h"
 
 namespace asr {
 
-/// `logits` is [frames, classes], the blank last. It keeps a byte for each frame and state, and past
-/// `most_bytes` follows only a band of the states, around the best.
-Path align_ctc(std::span<const float> logits, Index classes, std::span<const std::int32_t> labels,
-               Index most_bytes = Index{1} << 27U);
+/// The labels of one word, without spaces. Empty if the model cannot spell it.
+using WordLabels = std::vector<std::int32_t>;
 
-/// For the scorer's first utterance. It scores every frame with every prefix of the labels.
-Path align_transducer(TransducerScorer& scorer, Index frames, std::span<const std::int32_t> labels);
+/// Whether words may go unspoken, and speech untranscribed.
+enum class Mismatch : std::uint8_t { allowed, forbidden };
+
+/// Each word's emissions on the likeliest path, timed in steps; none for a word that the path skips. `space`
+/// is the label between words, or -1. Throws if a forbidden mismatch cannot be avoided, or if too long a part
+/// of the recording has nothing in common with the text.
+std::vector<Path> align_words(const PrunedScores& scores, std::span<const WordLabels> words,
+                              std::int32_t space, Mismatch mismatch = Mismatch::allowed);
 
 }  // namespace asr

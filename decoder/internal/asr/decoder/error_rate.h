@@ -23,11 +23,19 @@ struct Edits {
   Edits& operator+=(const Edits& other);
 };
 
-/// Totals over a corpus. Characters are code points, spaces included.
+/// Characters are code points, spaces included.
+struct CharacterErrors {
+  Index reference_length = 0;
+  Index edits = 0;
+
+  double rate() const;
+};
+
+/// Totals over a corpus.
 struct ErrorRates {
   Index utterances = 0;
   Edits words;
-  Edits characters;
+  CharacterErrors characters;
 
   /// Both are normalised UTF-8. Returns this utterance's edits of words.
   Edits add(std::string_view reference, std::string_view hypothesis);
@@ -36,8 +44,7 @@ struct ErrorRates {
 /// A word of the reference, and what stands for it. One is empty for an insertion or a deletion.
 using WordPair = std::pair<std::string, std::string>;
 
-/// All the words of both in order, paired as `ErrorRates` pairs them. It takes a byte for each pair of a
-/// reference and a hypothesis word.
+/// All the words of both in order, paired as `ErrorRates` pairs them.
 std::vector<WordPair> paired_words(std::string_view reference, std::string_view hypothesis);
 /// Those that differ.
 std::vector<WordPair> word_errors(std::string_view reference, std::string_view hypothesis);

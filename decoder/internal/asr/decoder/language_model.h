@@ -8,6 +8,7 @@
 
 namespace asr {
 
+class MappedBytes;
 class ScorerPackage;
 
 /// A search adds weight * ln P(word | those before) + word_bonus for each word.
@@ -24,7 +25,7 @@ class LanguageModel {
   using Spellings = std::vector<std::string>;
 
   /// Of the compact form: the one that is written, and the newest that can be read.
-  static constexpr std::uint32_t format_version = 1;
+  static constexpr std::uint32_t format_version = 2;
 
   explicit LanguageModel(const std::filesystem::path& path);
 
@@ -48,11 +49,12 @@ class LanguageModel {
   const std::optional<LmWeights>& weights() const { return weights_; }
   /// Whether those are for a closed vocabulary.
   bool is_closed() const { return closed_; }
-  /// Into a compact file; or beside any other, which is never altered. Returns the file written.
-  std::filesystem::path store_weights(const LmWeights& weights, bool closed = false) const;
+  /// Where tuned weights go: into a compact file, or beside any other, which is never altered.
+  std::filesystem::path weights_file() const;
+  void store_weights(const LmWeights& weights, bool closed = false) const;
 
  private:
-  void open_binary();
+  void open_binary(const MappedBytes& file);
   std::optional<Lexicon> spell_package(const Spellings& alphabet) const;
 
   std::filesystem::path path_;
@@ -63,6 +65,7 @@ class LanguageModel {
   std::shared_ptr<const ScorerPackage> package_;
   std::optional<LmWeights> weights_;
   bool closed_ = false;
+  std::string fingerprint_;  // of the file as it was opened
 };
 
 }  // namespace asr

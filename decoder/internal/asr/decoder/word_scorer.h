@@ -1,5 +1,6 @@
 #pragma once
 
+#include "asr/decoder/hot_phrases.h"
 #include "asr/decoder/language_model.h"
 
 namespace asr {
@@ -7,8 +8,7 @@ namespace asr {
 /// What a language model and hot words add to a hypothesis's score, in nats, label by label.
 ///
 /// A word pays as it is spelt, by the likeliest unigram that it could still become, so that hypotheses
-/// compare fairly in mid-word. Its end swaps that for the true score. A hot word's boost is advanced
-/// likewise.
+/// compare fairly in mid-word. Its end swaps that for the true score.
 class WordScorer {
  public:
   struct Settings {
@@ -18,17 +18,17 @@ class WordScorer {
     Lexicon lexicon;  ///< Empty if the model's spellings are not known.
     LmWeights weights{0, 0};
     bool closed = false;
-    bool scores_end = true;  ///< With </s>.
-    std::vector<std::pair<std::string, double>> hot_words;
+    bool scores_end = true;                                 ///< With </s>.
+    std::vector<std::pair<std::string, double>> hot_words;  ///< As `HotPhrases` takes them.
     bool by_character = false;  ///< For labels that are bytes: each whole character is a word.
   };
 
   struct State {
     History history;
     std::uint32_t node = Lexicon::root;
-    std::uint32_t hot_node = Lexicon::root;
+    HotPhrases::Node hot_node = HotPhrases::start;
     float expected = 0;  ///< Of the language model, for the word so far, unweighted.
-    float hot_advance = 0;
+
     std::uint16_t characters = 0;
     std::uint8_t bytes = 0;
     std::array<char, 45> letters{};  ///< For want of a lexicon. A longer word is unknown.
@@ -43,7 +43,7 @@ class WordScorer {
   explicit WordScorer(Settings settings);
 
   /// False if it never adds anything.
-  bool is_active() const { return settings_.ngrams != nullptr || !boosts_.empty(); }
+  bool is_active() const { return settings_.ngrams != nullptr || !hot_.empty(); }
   bool is_closed() const { return settings_.closed; }
   void set_weights(const LmWeights& weights) { settings_.weights = weights; }
 
@@ -54,7 +54,7 @@ class WordScorer {
   double finish(State state) const;
 
   /// No label adds more than this, unless it ends a word; and none more than `most_gain`.
-  double most_gain_within_word() const { return most_boost_; }
+  double most_gain_within_word() const { return hot_.most_gain(); }
   double most_gain(const State& state) const;
   /// Whether no other label ends a word, as with characters.
   bool only_ends_word(std::int32_t label) const { return label == only_word_end_; }
@@ -71,9 +71,7 @@ class WordScorer {
   float unknown_expected_ = 0;
   History start_;
   WordId end_ = unknown_word;
-  Lexicon hot_;                 // scored by boost a byte
-  std::vector<double> boosts_;  // by word, less one
-  double most_boost_ = 0;
+  HotPhrases hot_;
 };
 
 }  // namespace asr

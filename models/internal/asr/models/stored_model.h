@@ -5,6 +5,7 @@
 
 #include "asr/data/text.h"
 #include "asr/data/vocabulary.h"
+#include "asr/decoder/language_model.h"
 #include "asr/models/architecture.h"
 #include "asr/models/download.h"
 #include "asr/models/tensor_file.h"
@@ -18,7 +19,11 @@ struct ModelDescription {
   Architecture architecture;
   TextRules text_rules;
   Vocabulary vocabulary;
+  /// What 95% of its training utterances were no longer than, or 0 if that is not known.
+  double utterance_seconds = 0;
 
+  /// The length of the pieces that it handles well, when a recording must be cut.
+  double piece_seconds() const;
   Metadata to_metadata() const;
   static ModelDescription stored_in(const TensorFile& file);
 };
@@ -31,7 +36,13 @@ struct ImportOptions {
   /// The output layer is to be fitted to a new vocabulary, so the checkpoint's own may stay unknown.
   bool new_vocabulary = false;
   bool moments = false;  ///< Convert the optimiser's too.
-  DownloadProgress progress;
+  DownloadObserver progress;
+};
+
+/// One that is published with a model.
+struct BundledLanguageModel {
+  std::filesystem::path path;
+  LmWeights weights;
 };
 
 /// A model as a file holds it, in our layout whoever wrote it.
@@ -52,6 +63,8 @@ struct StoredModel {
   std::vector<std::string> notes;  ///< What a user should be told of an import.
   /// An imported alphabet's lines, idle ones included, which a scorer refers to by number.
   std::vector<std::string> original_labels;
+  /// Empty if it has none. It may download.
+  std::function<BundledLanguageModel()> find_language_model;
 };
 
 enum class Pick : std::uint8_t { best_or_last, best, last };

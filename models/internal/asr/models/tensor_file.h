@@ -9,8 +9,9 @@
 #include <string>
 #include <string_view>
 
+#include "asr/core/checksum.h"
 #include "asr/core/error.h"
-#include "asr/core/file.h"
+#include "asr/core/mapped_file.h"
 #include "asr/layers/parameters.h"
 
 namespace asr {
@@ -65,8 +66,5 @@ class TensorFile {
   Metadata metadata_;
   std::map<std::string, Tensor> tensors_;
 };
-
-/// XXH3's 64 bits, as 16 hexadecimal digits.
-std::string checksum_of(std::span<const std::string_view> parts);
 
 }  // namespace asr

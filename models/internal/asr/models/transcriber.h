@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "asr/core/function_ref.h"
+#include "asr/decoder/alignment.h"
 #include "asr/models/decoder.h"
 #include "asr/models/shared_model.h"
 
@@ -23,8 +24,7 @@ class Transcriber {
   struct Result {
     Transcript transcript;
     Index samples = 0;
-    std::vector<float>
-        logits;  ///< [frames, classes], if kept. Those of audio that was passed over say "blank".
+    std::vector<float> logits;  ///< [frames, classes], if kept. Those of digital silence say "blank".
   };
 
   Transcriber(Context& ctx, const StoredModel& model, const SearchOptions& search = {});
@@ -45,7 +45,7 @@ class Transcriber {
   Result transcribe(Source source, Keep keep = Keep::words) const;
 
   /// Times the words of `text`, which keep their own case and punctuation.
-  Result align(Source source, std::string_view text) const;
+  Result align(Source source, std::string_view text, Mismatch mismatch = Mismatch::allowed) const;
   /// Runs the encoder once, on each recording whole.
   Rerun prepare(Recordings recordings) const;
 
@@ -57,16 +57,19 @@ class Transcriber {
   };
   class Joiner;
 
-  std::vector<Hearing> hear(Recordings clips, Keep keep) const;
-  Result align_labels(Source source, std::span<const std::int32_t> labels) const;
+  std::vector<Hearing> hear(Recordings clips, const Decoder& decoder, Keep keep) const;
+  /// Gives all of it to the joiner, and returns its length in samples.
+  Index hear_in_chunks(Source source, Joiner& joiner) const;
+  static std::function<void(std::span<const float>)> logit_sink(Keep keep, Result& result);
 
   /// Also sets the notes.
-  Decoder make_decoder(const SearchOptions& search);
+  Decoder make_decoder(SearchOptions search);
 
   std::shared_ptr<const SharedModel> shared_;
   const Model& model_ = shared_->model();
   std::string name_;
   std::vector<std::string> original_labels_;
+  std::function<BundledLanguageModel()> find_language_model_;
   std::vector<std::string> model_notes_;
   std::vector<std::string> notes_;
   Decoder decoder_;

@@ -29,7 +29,7 @@ struct Dataset {
 };
 
 /// The initial model, if the settings name one.
-std::optional<StoredModel> open_start(const TrainingConfig& config, const DownloadProgress& progress = {});
+std::optional<StoredModel> open_start(const TrainingConfig& config, const DownloadObserver& progress = {});
 /// The training set, then the dev and watched ones together, then the test set; of each only if it is given.
 std::vector<Dataset> read_datasets(const TrainingConfig& config);
 

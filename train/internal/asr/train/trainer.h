@@ -19,7 +19,7 @@ struct SetMetrics {
 
 /// A line of metrics.jsonl. Losses are means per utterance. With no dev set, its figures are NaN.
 struct EpochMetrics {
-  Index epoch = 0;  ///< From 1.
+  Index epoch = 0;  ///< From 1; 0 is the model that fine-tuning starts from.
   Index step = 0;
   double train_loss = 0;
   double dev_loss = 0;
@@ -51,19 +51,26 @@ class TrainingObserver {
 
   virtual void note(std::string_view message) = 0;
   /// For an initial model that is on the hub.
-  virtual DownloadProgress download_progress() { return {}; }
+  virtual DownloadObserver download_progress() { return {}; }
   /// Everything has been checked, and steps begin.
   virtual void started() = 0;
   virtual void stepped(const StepReport& report) = 0;
+  /// The dev figures of the model that fine-tuning starts from.
+  virtual void scored_start(const EpochMetrics& /*metrics*/) {}
   virtual void validated(const EpochMetrics& metrics, bool best) = 0;
   /// Asked after each batch, of training or validation; true on any tower makes the run save its state
   /// and return.
   virtual bool interrupted() = 0;
 };
 
+struct TrainingResult : EpochMetrics {
+  std::optional<EpochMetrics> start;  ///< Of the model that fine-tuning started from.
+  Index skipped_dev_rows = 0;         ///< Which the dev figures leave out.
+};
+
 /// Checks the data, then trains in `directory`, resuming the run there if there is one. Every tower of a job
 /// calls this. Returns the best model's metrics, or nothing if the run was interrupted.
-std::optional<EpochMetrics> train(Context& ctx, Communicator& peers, TrainingConfig config,
-                                  const std::filesystem::path& directory, TrainingObserver& observer);
+std::optional<TrainingResult> train(Context& ctx, Communicator& peers, TrainingConfig config,
+                                    const std::filesystem::path& directory, TrainingObserver& observer);
 
 }  // namespace asr

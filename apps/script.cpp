@@ -1,0 +1,158 @@
+#include "script.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "asr/core/parse.h"
+#include "asr/core/words.h"
+#include "formats.h"
+
+namespace asr::app {
+namespace {
+
+// "01:02:03,456" or "02:03.456". NaN for anything else.
+double seconds_on_clock(std::string clock) {
+  if (clock.find(':') == std::string::npos) return std::nan("");
+  std::ranges::replace(clock, ',', '.');
+  std::ranges::replace(clock, ':', ' ');
+  double seconds = 0;
+  for (const std::string_view field : words_of(clock)) seconds = (60 * seconds) + to_number(field);
+  return seconds;
+}
+
+struct CueTimes {
+  double seconds;
+  std::string_view settings;
+};
+
+std::optional<CueTimes> parse_cue_times(std::string_view line) {
+  const std::size_t arrow = line.find("-->");
+  if (arrow == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = trimmed(line.substr(arrow + 3));
+  const std::string_view end = rest.substr(0, rest.find_first_of(" \t"));
+  const double seconds =
+      seconds_on_clock(std::string(end)) - seconds_on_clock(std::string(line.substr(0, arrow)));
+  return std::isfinite(seconds) ? std::optional(CueTimes{seconds, rest.substr(end.size())}) : std::nullopt;
+}
+
+// Removes <i>, </font>, <v Ann>, <00:01.000> and {\an8}, and reads WebVTT's escapes.
+std::string without_markup(std::string_view line, bool is_vtt) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> escapes{{{"&amp;", "&"},
+                                                                                  {"&lt;", "<"},
+                                                                                  {"&gt;", ">"},
+                                                                                  {"&nbsp;", " "},
+                                                                                  {"&lrm;", "\u200E"},
+                                                                                  {"&rlm;", "\u200F"}}};
+  std::string plain;
+  while (!line.empty()) {
+    const bool opens_tag =
+        line.size() > 1 && line[0] == '<' &&
+        (is_vtt || line[1] == '/' || std::isalpha(static_cast<unsigned char>(line[1])) != 0);
+    const bool opens = opens_tag || line.starts_with("{\\");
+    const std::size_t close =
+        opens ? line.substr(0, 256).find(opens_tag ? '>' : '}') : std::string_view::npos;
+    const auto* escape = std::ranges::find_if(
+        escapes, [&](const auto& each) { return is_vtt && line.starts_with(each.first); });
+    if (close != std::string_view::npos) {
+      line.remove_prefix(close + 1);
+    } else if (escape != escapes.end()) {
+      plain += escape->second;
+      line.remove_prefix(escape->first.size());
+    } else {
+      plain += line[0];
+      line.remove_prefix(1);
+    }
+  }
+  return plain;
+}
+
+// Times within a cue, which retiming would make wrong.
+std::string without_inner_times(std::string line) {
+  for (std::size_t at = line.find('<'); at != std::string::npos; at = line.find('<', at)) {
+    const std::size_t length = std::string_view(line).substr(at, 16).find('>');
+    if (length != std::string::npos && std::isfinite(seconds_on_clock(line.substr(at + 1, length - 1)))) {
+      line.erase(at, length + 1);
+    } else {
+      ++at;
+    }
+  }
+  return line;
+}
+
+}  // namespace
+
+Script::Script(std::string_view contents) {
+  for (std::size_t at = 0, end = 0; at < contents.size(); at = end + 1) {
+    end = std::min(contents.find('\n', at), contents.size());
+    lines_.emplace_back(contents.substr(at, end - at));
+  }
+  if (std::ranges::any_of(lines_,
+                          [](const std::string& line) { return parse_cue_times(line).has_value(); })) {
+    format_ = contents.starts_with("WEBVTT") ? "vtt" : "srt";
+    read_subtitles();
+  } else {
+    for (std::string& line : lines_) {
+      if (line.find_first_not_of(" \t\r\v\f") != std::string::npos) cues_.push_back({{std::move(line)}});
+    }
+  }
+  for (const SourceCue& cue : cues_) text_ += fmt::format("{}\n", fmt::join(cue.lines, " "));
+}
+
+// A cue's text runs from its times to the next cue's number, or in WebVTT to an empty line.
+void Script::read_subtitles() {
+  bool in_cue = false;
+  for (std::size_t i = 0; i < lines_.size(); ++i) {
+    const std::string_view line = trimmed(lines_[i]);
+    if (const std::optional<CueTimes> times = parse_cue_times(line)) {
+      cues_.push_back({{}, i, std::string(times->settings), times->seconds});
+      in_cue = true;
+      continue;
+    }
+    const bool is_number =
+        i + 1 < lines_.size() && !std::isnan(to_number(line)) && parse_cue_times(lines_[i + 1]);
+    if (is_number || (lines_[i].empty() && format_ == "vtt")) in_cue = false;
+    if (const std::string plain = without_markup(line, format_ == "vtt"); in_cue && !words_of(plain).empty())
+      cues_.back().lines.emplace_back(trimmed(plain));
+  }
+}
+
+std::vector<Script::TimedCue> Script::cues(const Transcript& aligned) const {
+  std::vector<TimedCue> timed;
+  if (format_.empty() && cues_.size() < 2) return timed;
+  std::span<const Word> rest = aligned.words;
+  for (const SourceCue& cue : cues_) {
+    // An aligned word may have taken in a mark beside it.
+    Index left = 0;
+    for (const std::string& line : cue.lines) left += std::ssize(words_of(line));
+    std::size_t count = 0;
+    for (; left > 0; ++count) left -= std::ssize(words_of(rest[count].text));
+    const std::span<const Word> words = rest.first(count);
+    rest = rest.subspan(count);
+
+    const double last_end = timed.empty() ? 0 : timed.back().end;
+    const double start = words.empty() ? last_end : words.front().start;
+    double end = words.empty() ? start : words.back().end;
+    // One such as "[music]" keeps its length, if there is room.
+    if (std::ranges::all_of(words, [](const Word& word) { return word.match == Word::Match::unspoken; }))
+      end = std::max(end, start + cue.seconds);
+    if (!timed.empty())
+      timed.back().end = std::clamp(start, timed.back().start, std::max(last_end, timed.back().start));
+    timed.push_back({start, end, words, format_.empty() ? std::vector<std::string>() : cue.lines});
+  }
+  return timed;
+}
+
+std::optional<std::string> Script::retimed(const Transcript& aligned, std::string_view format) const {
+  if (format != format_) return std::nullopt;
+  std::vector<std::string> lines(lines_.size());
+  std::ranges::transform(lines_, lines.begin(), without_inner_times);
+  const std::vector<TimedCue> timed = cues(aligned);
+  for (std::size_t i = 0; i < cues_.size(); ++i)
+    lines[cues_[i].times_line] =
+        cue_times(timed[i].start, timed[i].end, format == "srt" ? ',' : '.') + cues_[i].settings;
+  return fmt::format("{}\n", fmt::join(lines, "\n"));
+}
+
+}  // namespace asr::app

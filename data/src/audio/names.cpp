@@ -1,0 +1,34 @@
+#include "asr/data/audio_names.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "asr/core/error.h"
+#include "audio/foreign.h"
+
+namespace asr {
+
+bool has_audio_extension(std::string_view path) {
+  constexpr std::array extensions{".3gp",  ".aac", ".ac3",  ".aif",  ".aifc", ".aiff", ".amr",  ".ape",
+                                  ".au",   ".avi", ".caf",  ".flac", ".flv",  ".m4a",  ".m4b",  ".m4v",
+                                  ".mka",  ".mkv", ".mov",  ".mp2",  ".mp3",  ".mp4",  ".mpeg", ".mpg",
+                                  ".mpga", ".oga", ".ogg",  ".opus", ".rf64", ".snd",  ".sph",  ".voc",
+                                  ".w64",  ".wav", ".wave", ".webm", ".wma",  ".wmv",  ".wv"};
+  std::string extension(path.substr(std::min(path.rfind('.'), path.size())));
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return std::ranges::count(extensions, extension) > 0;
+}
+
+bool is_recording(const std::filesystem::path& path) {
+  if (has_audio_extension(path.native())) return true;
+  if (std::error_code broken_link; !std::filesystem::is_regular_file(path, broken_link)) return false;
+  try {
+    WindowedFile file(path);
+    return has_media_signature(ByteRange(file));
+  } catch (const Error&) {
+    return false;  // it is unreadable, and not named as a recording
+  }
+}
+
+}  // namespace asr

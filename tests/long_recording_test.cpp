@@ -1,0 +1,137 @@
+// Recordings of over 30 seconds, which are cut into chunks.
+
+#include <numbers>
+
+#include "asr/data/audio.h"
+#include "asr/data/chunker.h"
+#include "support/catch.h"
+#include "support/speech.h"
+
+namespace asr::test {
+namespace {
+
+// The toy models' best.
+std::string easy_phrase(Random& random) {
+  return std::array{"cab ba c", "cab b ac", "cab a bc"}.at(random.below(3));
+}
+
+void add_hum(std::vector<float>& samples, double amplitude) {
+  for (std::size_t i = 0; i < samples.size(); ++i)
+    samples[i] +=
+        static_cast<float>(amplitude * std::sin(2 * std::numbers::pi * 100 * static_cast<double>(i) / 16000));
+}
+
+std::vector<Chunker::Chunk> chunks_of(std::span<const float> samples, double utterance_seconds) {
+  Chunker chunker(16000, 320, utterance_seconds);
+  std::vector<Chunker::Chunk> chunks;
+  chunker.feed(samples, chunks);
+  chunker.finish(chunks);
+  return chunks;
+}
+
+std::string decoded(std::span<const float> samples) {
+  const Scratch folder;
+  return run_asr(with_model("decode") + Arguments{folder.write("long.wav", wav_bytes(samples))}).out;
+}
+
+}  // namespace
+
+TEST_CASE("Chunks cover every sample but digital silence, whatever the levels", "[long-recordings]") {
+  ToneRecording recording;
+  recording.pause(40, 0.01F);
+  for (const float gain : {1.0F, 0.001F, 0.1F, 1.0F}) {
+    recording.say(random_words(recording.random, 12), gain);
+    recording.pause(gain == 1 ? 12 : 0.3, gain);
+  }
+  const Index silence_start = std::ssize(recording.samples);
+  recording.pause(20, 0);
+  const Index silence_end = std::ssize(recording.samples);
+  recording.say(random_words(recording.random, 100));
+  if (GENERATE(false, true)) add_hum(recording.samples, 1);
+
+  const double utterance_seconds = GENERATE(4, 20);
+  std::vector<bool> covered(recording.samples.size());
+  Index last_end = 0;
+  for (const Chunker::Chunk& chunk : chunks_of(recording.samples, utterance_seconds)) {
+    const std::span<const float> own = std::span(chunk.samples).subspan(chunk.borrowed);
+    REQUIRE(std::ranges::equal(own, std::span(recording.samples).subspan(chunk.start, own.size())));
+    REQUIRE(chunk.overlaps == (chunk.start < last_end));
+    REQUIRE(std::ssize(chunk.samples) <= Index{30} * 16000);
+    std::fill_n(covered.begin() + chunk.start, own.size(), true);
+    last_end = chunk.start + std::ssize(own);
+  }
+  if (recording.samples[silence_start + 1] == 0)
+    std::fill(covered.begin() + silence_start, covered.begin() + silence_end, true);
+  CHECK(std::ranges::count(covered, false) == 0);
+}
+
+TEST_CASE(
+    "A model of long utterances gets long chunks that overlap, and one of short ones a phrase at a time",
+    "[long-recordings]") {
+  ToneRecording recording;
+  for (int phrase = 0; phrase < 30; ++phrase) {
+    recording.say("cab ba c cab");
+    recording.pause(0.5);
+  }
+  CHECK(std::ranges::count(chunks_of(recording.samples, 4), 0, &Chunker::Chunk::borrowed) == 30);
+  const std::vector<Chunker::Chunk> chunks = chunks_of(recording.samples, 20);
+  CHECK(chunks.size() < 12);
+  CHECK(std::ranges::count_if(chunks, &Chunker::Chunk::overlaps) + 1 == std::ssize(chunks));
+}
+
+TEST_CASE("A soft speaker after a loud one is heard, also under hum", "[long-recordings]") {
+  ToneRecording recording;
+  std::string said;
+  for (int phrase = 0; phrase < 24; ++phrase) {
+    const std::string words = easy_phrase(recording.random);
+    said += words + (phrase == 23 ? "\n" : " ");
+    const float gain = phrase % 8 < 4 ? 1 : 0.1F;
+    recording.say(words, gain);
+    recording.pause(0.6, gain);
+  }
+  CHECK(decoded(recording.samples) == said);
+  add_hum(recording.samples, 0.05);
+  CHECK(decoded(recording.samples) == said);
+}
+
+TEST_CASE("Long stretches of noise or silence around sparse speech yield no words", "[long-recordings]") {
+  for (const float noise : {0.0F, 1.0F}) {
+    ToneRecording recording;
+    for (const int seconds : {100, 10, 35}) {
+      recording.pause(seconds, noise);
+      recording.say("cab a bc");
+    }
+    CHECK(decoded(recording.samples) == "cab a bc cab a bc cab a bc\n");
+  }
+}
+
+TEST_CASE("A long recording loses and doubles no word, with pauses or without", "[long-recordings]") {
+  const Scratch folder;
+  ToneRecording recording;
+  const std::string unbroken = random_words(recording.random, 300);
+  CHECK(decoded(speak(unbroken)) == unbroken + "\n");
+
+  std::string phrases;
+  for (int phrase = 0; phrase < 40; ++phrase) {
+    const std::string words = easy_phrase(recording.random);
+    phrases += (phrase == 0 ? "" : " ") + words;
+    recording.pause(recording.random.uniform(0.5F, 4.2F), phrase % 10 == 0 ? 0 : 1);
+    recording.say(words);
+  }
+  const std::string paused =
+      folder.write("paused.wav", wav_bytes(resample(recording.samples, 16000, 22050), 22050));
+  for (const Arguments& command :
+       {with_model("decode") + Arguments{paused, "--save-logits", folder / "logits"},
+        with_model("decode") + Arguments{"--logits", folder / "logits/paused.npy"},
+        with_model("decode", "transducer-v1.safetensors") + Arguments{paused},
+        with_model("align") + Arguments{paused, "--text", phrases}}) {
+    CAPTURE(command[0], command[2], command[3]);
+    const auto result = nlohmann::json::parse(run_asr(command + Arguments{"--format", "json"}).out);
+    // The toy transducer sometimes miscounts a tone.
+    if (command[2].find("transducer") == std::string::npos)
+      CHECK(result["text"].get<std::string>() == phrases);
+    CHECK(largest_difference(word_starts_in(result["words"]), recording.word_starts) < 0.3);
+  }
+}
+
+}  // namespace asr::test
