@@ -8,7 +8,7 @@ set(asr_kernels_packages hwy)
 set(asr_models_packages tomlplusplus)
 
 # Found through pkg-config, as PkgConfig::asr_<name without "lib">.
-set(asr_core_modules libutf8proc)
+set(asr_core_modules libutf8proc libxxhash)
 set(asr_data_modules libmpg123 opus sentencepiece sndfile soxr libxxhash)
 set(asr_models_modules libmd)
 
