@@ -1,6 +1,6 @@
 #pragma once
 
-#include "command_line.h"
+#include "options/command_line.h"
 
 namespace asr::app {
 

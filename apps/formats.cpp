@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/words.h"
-#include "console.h"
+#include "terminal/console.h"
 
 namespace asr::app {
 namespace {

@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "commands.h"
-#include "console.h"
+#include "terminal/console.h"
 
 int main(int argc, char** argv) {
   using namespace asr::app;
@@ -21,6 +21,8 @@ int main(int argc, char** argv) {
         error.code() == std::errc::resource_unavailable_try_again
             ? "cannot start another thread; use fewer --threads or --towers, or raise ulimit -v and -u"
             : error.what());
+  } catch (const asr::Error& error) {
+    print_error(describe(error));
   } catch (const std::exception& error) {
     print_error(error.what());
   }

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "asr/core/output_file.h"
-#include "console.h"
+#include "terminal/console.h"
 
 namespace asr::app {
 

@@ -8,7 +8,7 @@
 #include "asr/core/cores.h"
 #include "asr/core/gpus.h"
 #include "asr/kernels/back_end.h"
-#include "console.h"
+#include "terminal/console.h"
 
 namespace asr::app {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "asr/train/job.h"
-#include "compute.h"
+#include "options/compute.h"
 
 namespace asr::app {
 

@@ -7,7 +7,7 @@
 #include "asr/core/check.h"
 #include "asr/data/audio_stream.h"
 #include "asr/kernels/parallel.h"
-#include "console.h"
+#include "terminal/console.h"
 
 namespace asr::app {
 namespace {

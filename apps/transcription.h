@@ -3,7 +3,7 @@
 // Runs a recogniser over files, for the subcommands that do.
 
 #include "asr/data/manifest.h"
-#include "asr/models/transcriber.h"
+#include "asr/inference/transcriber.h"
 
 namespace asr::app {
 

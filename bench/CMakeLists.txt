@@ -1,6 +1,6 @@
 add_library(asr_model_workloads STATIC model_workloads.cpp)
 target_include_directories(asr_model_workloads PUBLIC .)
-target_link_libraries(asr_model_workloads PUBLIC asr_cases asr::train PRIVATE PkgConfig::asr_sndfile)
+target_link_libraries(asr_model_workloads PUBLIC asr::selftest asr::train PRIVATE PkgConfig::asr_sndfile)
 asr_compile_options(asr_model_workloads)
 
 # Timings on the simulated GPU would mean nothing, so it only counts.

@@ -10,9 +10,10 @@
 #include "asr/core/output_file.h"
 #include "asr/core/random.h"
 #include "asr/core/tape.h"
-#include "asr/models/transcriber.h"
+#include "asr/importers/load_model.h"
+#include "asr/inference/transcriber.h"
+#include "asr/selftest/catalog.h"
 #include "asr/train/trainer.h"
-#include "cases/catalog.h"
 
 namespace asr::bench {
 namespace {
@@ -197,7 +198,7 @@ void decode_clips(Context& ctx, const Repetition& repetition, const std::string&
   const TemporaryFolder folder;
   const std::vector<float> clip = noise(clip_seconds(repetition));
   save_random_model(name, repetition, folder / "model.safetensors");
-  const Transcriber transcriber(ctx, StoredModel(folder / "model.safetensors"));
+  const Transcriber transcriber(ctx, load_model(folder / "model.safetensors"));
   const std::vector<std::span<const float>> clips(repetition.small ? 2 : 50, clip);
   repeat(repetition, [&] { transcriber.transcribe(Transcriber::Recordings(clips)); });
 }

@@ -1,6 +1,6 @@
 #include "peak.h"
 
-#include "cases/case.h"
+#include "asr/selftest/case.h"
 #include "cpu/product.h"
 #include "cpu/rows.h"
 

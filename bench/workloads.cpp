@@ -1,6 +1,6 @@
 #include "workloads.h"
 
-#include "cases/catalog.h"
+#include "asr/selftest/catalog.h"
 
 namespace asr::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cases/case.h"
+#include "asr/selftest/case.h"
 
 namespace asr::bench {
 

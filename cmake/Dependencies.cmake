@@ -1,16 +1,15 @@
 # What a program linking each folder's archive needs. The installed package includes this file too.
 
 # Each comes after those that it uses.
-set(ASR_FOLDERS core kernels layers losses decoder data models train capi)
+set(ASR_FOLDERS core kernels layers losses decoder data models importers inference train capi)
 
-set(asr_core_packages Threads fmt ZLIB)
+set(asr_core_packages Threads fmt tomlplusplus ZLIB)
 set(asr_kernels_packages hwy)
-set(asr_models_packages tomlplusplus)
 
 # Found through pkg-config, as PkgConfig::asr_<name without "lib">.
 set(asr_core_modules libutf8proc libxxhash)
 set(asr_data_modules libmpg123 opus sentencepiece sndfile soxr libxxhash)
-set(asr_models_modules libmd)
+set(asr_importers_modules libmd)
 
 macro(asr_find_dependencies)
   find_package(PkgConfig REQUIRED)

@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/asr)
 set_target_properties(asr_all PROPERTIES EXPORT_NAME asr)
+install(TARGETS asr_recognizer EXPORT asr_inference)
 foreach(folder ${ASR_FOLDERS} all)
   install(TARGETS asr_${folder} EXPORT asr_${folder} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(EXPORT asr_${folder} NAMESPACE asr:: DESTINATION ${package_dir})

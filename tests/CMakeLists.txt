@@ -1,34 +1,32 @@
 find_package(Catch2 REQUIRED)
 
 # Compiled once, and run on each device.
+set(common_tests capi/capi core/profile corpus/deepspeech_files importers/wav2vec2 inference/stream layers/layers
+  layers/pytorch losses/ctc losses/transducer models/families train/towers train/trainer train/transfer)
+list(TRANSFORM common_tests APPEND _test.cpp)
 add_library(asr_common_tests OBJECT
-  support/main.cpp support/files.cpp support/process.cpp support/ranks.cpp support/tones.cpp
-  capi_test.cpp ctc_test.cpp families_test.cpp layers_test.cpp profile_test.cpp pytorch_test.cpp
-  shared_deepspeech_test.cpp stream_test.cpp towers_test.cpp trainer_test.cpp transducer_test.cpp transfer_test.cpp
-  wav2vec2_test.cpp)
+  support/main.cpp support/files.cpp support/process.cpp support/ranks.cpp support/tones.cpp ${common_tests})
+target_include_directories(asr_common_tests PUBLIC .)
 set(common_areas capi ctc families layers profile pytorch stream towers trainer transducer transfer wav2vec2)
 if(ASR_WITH_MPI)
-  target_sources(asr_common_tests PRIVATE mpi_test.cpp)
+  target_sources(asr_common_tests PRIVATE train/mpi_test.cpp)
   target_compile_definitions(asr_common_tests PUBLIC ASR_MPIRUN="${MPIEXEC_EXECUTABLE}")
   list(APPEND common_areas mpi)
 endif()
-target_link_libraries(asr_common_tests PUBLIC asr_cases asr::asr Catch2::Catch2 ${ASR_JSON})
+target_link_libraries(asr_common_tests PUBLIC asr::selftest asr::asr Catch2::Catch2 ${ASR_JSON})
 target_compile_definitions(asr_common_tests PUBLIC
   ASR_PROGRAM="$<TARGET_FILE:asr>" ASR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(asr_common_tests PUBLIC -O0)  # the work is in the libraries, and this halves the build
 asr_compile_options(asr_common_tests)
 # Catch2's runner must come before its header; and two losses' tests share their names.
-set_source_files_properties(support/main.cpp ctc_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(support/main.cpp losses/ctc_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_executable(asr-tests
-  fuzz/seeds.cpp fuzz/targets.cpp support/deepspeech_files.cpp support/hub.cpp support/machine.cpp support/sounds.cpp
-  alignment_test.cpp architecture_test.cpp audio_test.cpp batching_test.cpp check_test.cpp core_test.cpp decoder_test.cpp
-  decoding_program_test.cpp deepspeech_program_test.cpp doctor_test.cpp effects_test.cpp faults_test.cpp fuzz_test.cpp
-  hub_test.cpp import_test.cpp kernels_test.cpp language_model_test.cpp long_recording_test.cpp
-  machine_limits_test.cpp manifest_kinds_test.cpp manifest_pairs_test.cpp manifest_test.cpp model_test.cpp
-  outputs_test.cpp pool_test.cpp product_test.cpp program_test.cpp report_test.cpp search_test.cpp
-  shared_inputs_test.cpp shared_language_test.cpp shared_test.cpp splice_test.cpp stream_program_test.cpp
-  text_test.cpp word_search_test.cpp)
+# All the others run on the CPU only.
+file(GLOB cpu_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+list(FILTER cpu_tests EXCLUDE REGEX "^(gpu|scripts)/")
+list(REMOVE_ITEM cpu_tests ${common_tests} train/mpi_test.cpp)
+add_executable(asr-tests ${cpu_tests}
+  fuzz/seeds.cpp fuzz/targets.cpp support/deepspeech_files.cpp support/hub.cpp support/machine.cpp support/sounds.cpp)
 target_link_libraries(asr-tests PRIVATE asr_common_tests asr_deepspeech_flags hwy::hwy PkgConfig::asr_opus
                                         PkgConfig::asr_sndfile)
 target_include_directories(asr-tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)  # for the products alone
@@ -60,14 +58,14 @@ endif()
 if(ASR_SIMULATED_GPU)
   add_subdirectory(gpu)
 elseif(NOT ASR_SANITIZE)
-  add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER}
+  add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/package_test.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER}
     ${CMAKE_C_COMPILER})
   # It downloads 360 MB, once, and skips if it cannot.
   add_test(NAME pretrained COMMAND asr-tests "[pretrained]")
   set_tests_properties(pretrained PROPERTIES SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "No tests ran")
 endif()
-add_test(NAME bundle COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle_test.sh)
-add_test(NAME prepare-an4 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/prepare_an4_test.sh)
+add_test(NAME bundle COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/bundle_test.sh)
+add_test(NAME prepare-an4 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/prepare_an4_test.sh)
 if(ASR_BUILD_BENCH)
   add_test(NAME bench COMMAND asr-bench --device cpu ctc-chars layer-norm --benchmark_min_time=0.01)
   set_tests_properties(bench PROPERTIES PASS_REGULAR_EXPRESSION "ctc-chars.* ms .*GB=.*layer-norm.* ms .*GB=")

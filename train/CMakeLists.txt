@@ -3,7 +3,7 @@ asr_library(train
           src/optimizer.cpp src/passes.cpp src/preparation.cpp src/replicas.cpp src/run_directory.cpp src/schedule.cpp
           src/standing.cpp src/trainer.cpp src/transfer.cpp
           src/towers/inquest.cpp src/towers/job.cpp src/towers/shared_memory.cpp src/towers/tower.cpp
-  USES models losses
+  USES inference losses
   LINKS ${ASR_JSON})
 
 # Only the program starts jobs, so users of the installed archive need no MPI, as long as its objects stand apart.

@@ -5,10 +5,10 @@
 #include "asr/core/check.h"
 #include "asr/data/audio.h"
 #include "asr/models/stream.h"
-#include "console.h"
 #include "deepspeech/stages.h"
 #include "inputs.h"
-#include "model_options.h"
+#include "options/model_options.h"
+#include "terminal/console.h"
 #include "transcription.h"
 
 namespace asr::app {

@@ -8,13 +8,14 @@
 
 #include "asr/core/check.h"
 #include "asr/data/manifest.h"
+#include "asr/importers/load_model.h"
 #include "asr/train/job.h"
 #include "commands.h"
-#include "console.h"
 #include "deepspeech/source.h"
 #include "deepspeech/stages.h"
-#include "output_guard.h"
-#include "progress.h"
+#include "output/output_guard.h"
+#include "terminal/console.h"
+#include "terminal/progress.h"
 
 namespace asr::app {
 namespace {

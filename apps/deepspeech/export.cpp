@@ -4,9 +4,9 @@
 
 #include "asr/core/check.h"
 #include "asr/core/output_file.h"
-#include "console.h"
 #include "deepspeech/stages.h"
-#include "model_options.h"
+#include "options/model_options.h"
+#include "terminal/console.h"
 
 namespace asr::app {
 namespace {

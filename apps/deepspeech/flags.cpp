@@ -10,7 +10,7 @@
 
 #include "asr/core/parse.h"
 #include "asr/core/text_lines.h"
-#include "usage_error.h"
+#include "options/usage_error.h"
 
 namespace asr::app {
 namespace {

@@ -1,7 +1,7 @@
 #include "deepspeech/native.h"
 
 #include "asr/core/shell.h"
-#include "console.h"
+#include "terminal/console.h"
 
 namespace asr::app {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "compute.h"
 #include "deepspeech/flags.h"
-#include "search.h"
+#include "options/compute.h"
+#include "options/search.h"
 
 namespace asr::app {
 

@@ -4,7 +4,8 @@
 #include <cstdlib>
 
 #include "asr/core/check.h"
-#include "console.h"
+#include "asr/importers/load_model.h"
+#include "terminal/console.h"
 
 namespace asr::app {
 namespace {
@@ -112,7 +113,7 @@ deepspeech::Settings with_flags(deepspeech::Settings settings, const Flags& flag
 }
 
 StoredModel open_checkpoint(const fs::path& path, const Flags& flags, bool drops_output) {
-  StoredModel model(
+  StoredModel model = load_model(
       path, drops_output ? ImportOptions{.new_vocabulary = true} : ImportOptions{alphabet_file(flags)});
   if (!drops_output) require_same_labels(model, flags);
   const std::optional<deepspeech::Settings> own = deepspeech::Settings::of(model.description.architecture);

@@ -2,7 +2,7 @@
 
 // The model that DeepSpeech.py's flags mean.
 
-#include "asr/models/deepspeech.h"
+#include "asr/importers/deepspeech.h"
 #include "asr/models/stored_model.h"
 #include "deepspeech/flags.h"
 

@@ -7,11 +7,11 @@
 #include "asr/core/check.h"
 #include "asr/core/output_file.h"
 #include "asr/data/corpus.h"
-#include "console.h"
 #include "deepspeech/source.h"
 #include "deepspeech/stages.h"
 #include "evaluation.h"
 #include "inputs.h"
+#include "terminal/console.h"
 
 namespace asr::app {
 namespace {

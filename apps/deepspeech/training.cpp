@@ -4,9 +4,9 @@
 #include "asr/core/check.h"
 #include "asr/core/output_file.h"
 #include "asr/train/config.h"
-#include "console.h"
 #include "deepspeech/source.h"
 #include "deepspeech/stages.h"
+#include "terminal/console.h"
 
 namespace asr::app {
 namespace {

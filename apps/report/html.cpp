@@ -1,7 +1,7 @@
 #include "report/html.h"
 
 #include "asr/core/utf8.h"
-#include "console.h"
+#include "terminal/console.h"
 
 namespace asr::app {
 

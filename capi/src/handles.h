@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "asr/asr.h"
-#include "asr/models/transcriber.h"
+#include "asr/inference/transcriber.h"
 
 // NOLINTBEGIN(readability-identifier-naming): the interface's names
 

@@ -3,6 +3,7 @@
 #include "asr/data/audio.h"
 #include "asr/data/audio_stream.h"
 #include "asr/data/resampler.h"
+#include "asr/importers/load_model.h"
 #include "asr/models/encoder_stream.h"
 #include "handles.h"
 #include "status.h"
@@ -62,7 +63,7 @@ asr_status asr_model_load(const char* path, const asr_options* options, asr_mode
     auto loaded = std::make_unique<asr_model>();
     loaded->ctx = open_context(options);
     if (options != nullptr && options->alphabet != nullptr) loaded->alphabet = options->alphabet;
-    const asr::StoredModel stored(&given(path, "the path"), {.alphabet = loaded->alphabet});
+    const asr::StoredModel stored = asr::load_model(&given(path, "the path"), {.alphabet = loaded->alphabet});
     adopt(*loaded, std::make_shared<asr::Transcriber>(*loaded->ctx, stored));
     return loaded.release();
   });

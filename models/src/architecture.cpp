@@ -9,8 +9,8 @@
 
 #include "asr/core/check.h"
 #include "asr/core/limits.h"
+#include "asr/core/settings.h"
 #include "asr/data/text_file.h"
-#include "asr/models/settings.h"
 
 namespace asr {
 namespace {

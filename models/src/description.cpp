@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "asr/core/check.h"
@@ -87,6 +89,16 @@ Metadata ModelDescription::to_metadata() const {
                     {"vocabulary", units.dump()}};
   if (utterance_seconds > 0) metadata["utterance_seconds"] = fmt::format("{:.1f}", utterance_seconds);
   return metadata;
+}
+
+std::optional<double> StoredModel::number(std::string_view key) const {
+  if (!file.has_metadata(key)) return std::nullopt;
+  const std::string& text = file.metadata(key);
+  double value = std::nan("");
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  require(value >= 0 && value <= 1e15, "{}: its {} cannot be {}; give a valid model", file.path().string(),
+          key, text);
+  return value;
 }
 
 double ModelDescription::piece_seconds() const {

@@ -13,11 +13,12 @@
 #include "asr/data/npy.h"
 #include "asr/data/text_file.h"
 #include "asr/decoder/language_model.h"
+#include "asr/importers/load_model.h"
 #include "asr/models/model.h"
 #include "asr/train/config.h"
 #include "deepspeech/flags.h"
+#include "options/usage_error.h"
 #include "support/deepspeech_files.h"
-#include "usage_error.h"
 
 namespace asr::test {
 namespace {
@@ -132,14 +133,14 @@ void read_settings(const Scratch& /*folder*/, std::string_view bytes) {
 }
 
 void read_model(const Scratch& folder, std::string_view bytes) {
-  const StoredModel stored(folder.write("model", resealed(std::string(bytes))));
+  const StoredModel stored = load_model(folder.write("model", resealed(std::string(bytes))));
   Context ctx(Device::cpu(), {.threads = 1});
   const Model model(ctx, stored);
   model.description().vocabulary.encode(model.description().text_rules.normalize("a b"));
 }
 
 void use_import(const std::string& path) {
-  const StoredModel stored(path, {.new_vocabulary = true, .moments = true});
+  const StoredModel stored = load_model(path, {.new_vocabulary = true, .moments = true});
   Context ctx(Device::cpu(), {.threads = 1});
   const Model model(ctx, stored);
   stored.number("optimizer_steps");

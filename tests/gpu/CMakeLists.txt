@@ -39,7 +39,7 @@ foreach(area ${common_areas} ${gpu_areas})
   set_tests_properties(gpu-${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
 set_tests_properties(gpu-shared PROPERTIES SKIP_RETURN_CODE 77)
-add_test(NAME gpu-c-api-check WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/data
+add_test(NAME gpu-c-api-check WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/fixtures
   COMMAND asr-c-api-check cuda:1 stream-v1.safetensors tones.wav "cab ba c")
 set_tests_properties(gpu-c-api-check PROPERTIES ENVIRONMENT "ASR_SIMULATED_GPU=count=2;CUDA_VISIBLE_DEVICES=0,1")
 add_test(NAME gpu-timeouts COMMAND asr-gpu-tests "[timeouts]")

@@ -1,6 +1,6 @@
 #include "asr/kernels/back_end.h"
-#include "cases/catalog.h"
-#include "cases/suite.h"
+#include "asr/selftest/catalog.h"
+#include "asr/selftest/suite.h"
 #include "gpu/card.h"
 #include "support/catch.h"
 #include "support/machine.h"

@@ -2,8 +2,8 @@
 
 #include "asr/layers/lstm.h"
 #include "asr/layers/weight.h"
-#include "cases/catalog.h"
-#include "cases/suite.h"
+#include "asr/selftest/catalog.h"
+#include "asr/selftest/suite.h"
 #include "gpu/card.h"
 #include "simulated_gpu/memory.h"
 #include "support/catch.h"

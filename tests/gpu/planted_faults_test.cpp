@@ -1,6 +1,6 @@
 // The simulated GPU is worth only as much as the faults that it catches.
 
-#include "cases/catalog.h"
+#include "asr/selftest/catalog.h"
 #include "gpu/card.h"
 #include "support/catch.h"
 #include "support/machine.h"

@@ -2,7 +2,7 @@
 
 #include "asr/decoder/ctc_search.h"
 #include "asr/models/model.h"
-#include "cases/case.h"
+#include "asr/selftest/case.h"
 #include "gpu/card.h"
 #include "support/catch.h"
 #include "support/machine.h"

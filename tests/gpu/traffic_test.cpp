@@ -2,7 +2,7 @@
 
 #include "simulated_gpu/traffic.h"
 
-#include "cases/catalog.h"
+#include "asr/selftest/catalog.h"
 #include "gpu/understated_kernel.h"
 #include "model_workloads.h"
 #include "support/catch.h"

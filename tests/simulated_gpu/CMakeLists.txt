@@ -21,7 +21,7 @@ set_source_files_properties(labelled_output.cpp TARGET_DIRECTORY asr PROPERTIES 
 add_executable(asr-planted-faults)
 asr_cuda_sources(asr-planted-faults faults planted_faults.cu planted_ptx_faults.cu)
 target_include_directories(asr-planted-faults PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
-target_link_libraries(asr-planted-faults PRIVATE asr_cases)
+target_link_libraries(asr-planted-faults PRIVATE asr::selftest)
 asr_compile_options(asr-planted-faults)
 
 # The same for the use of NCCL.

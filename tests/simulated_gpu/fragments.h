@@ -1,7 +1,7 @@
 #pragma once
 
 // Which element of a matrix each lane of a warp holds, for mma.m16n8k16 and ldmatrix. `i` numbers the lane's
-// elements. tests/cute_layouts_test.cpp compares these with CuTe's.
+// elements. tests/scripts/cute_layouts_test.cpp compares these with CuTe's.
 
 namespace asr::sim {
 

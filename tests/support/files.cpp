@@ -39,7 +39,9 @@ std::string wav_bytes(std::span<const float> interleaved, int sample_rate, int c
          number(size, 4) + std::string(reinterpret_cast<const char*>(interleaved.data()), size);
 }
 
-std::string stored_file(std::string_view name) { return ASR_SOURCE_DIR "/tests/data/" + std::string(name); }
+std::string stored_file(std::string_view name) {
+  return ASR_SOURCE_DIR "/tests/fixtures/" + std::string(name);
+}
 
 void skip(const std::string& reason) {
   std::cerr << "skipped: " << reason << '\n';

@@ -26,7 +26,7 @@ class Scratch {
 /// A WAV file of 32-bit floats, written without the library that reads it.
 std::string wav_bytes(std::span<const float> interleaved, int sample_rate = 16000, int channels = 1);
 
-/// A file under tests/data.
+/// A file under tests/fixtures.
 std::string stored_file(std::string_view name);
 
 /// Ends the process as a skipped test.

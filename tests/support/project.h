@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "asr/importers/load_model.h"
 #include "asr/models/model.h"
 #include "asr/train/trainer.h"
 #include "support/catch.h"
@@ -45,7 +46,7 @@ class Project final : public TrainingObserver {
     return error_of([&] { run(name); });
   }
   std::string weights(const std::string& name) const {
-    return StoredModel(folder / (name + "/last.safetensors")).file.metadata("checksum");
+    return load_model(folder / (name + "/last.safetensors")).file.metadata("checksum");
   }
 
   void note(std::string_view message) override { notes.append(message).append("\n"); }

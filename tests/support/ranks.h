@@ -11,7 +11,7 @@ namespace asr::test {
 /// augmentation are on, and products are f32.
 class OneBatchProject {
  public:
-  /// `network` is a file under tests/data.
+  /// `network` is a file under tests/fixtures.
   explicit OneBatchProject(const std::string& network = "tones-network.toml");
 
   /// On the device under test, unless `device` is given.

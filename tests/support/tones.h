@@ -20,7 +20,8 @@ std::vector<float> speak(std::string_view text);
 std::string write_tone_corpus(const Scratch& folder, const std::string& name, int count,
                               std::string_view letters = "abc");
 
-/// train.csv, dev.csv and the settings in tests/data, ready to train with. Returns the path of the settings.
+/// train.csv, dev.csv and the settings in tests/fixtures, ready to train with. Returns the path of the
+/// settings.
 std::string write_tone_project(const Scratch& folder);
 
 }  // namespace asr::test

@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "asr/core/error.h"
+#include "asr/core/settings.h"
 #include "asr/data/effect.h"
 #include "asr/data/text_file.h"
+#include "asr/importers/download.h"
 #include "asr/models/architecture.h"
-#include "asr/models/download.h"
-#include "asr/models/settings.h"
 
 namespace asr {
 namespace {

@@ -9,6 +9,7 @@
 #include "asr/core/file.h"
 #include "asr/core/limits.h"
 #include "asr/data/corpus.h"
+#include "asr/importers/load_model.h"
 #include "objective.h"
 #include "replicas.h"
 
@@ -120,11 +121,11 @@ std::optional<StoredModel> open_start(const TrainingConfig& config, const Downlo
                                    !config.keep_optimizer),
           "into, freeze, reset and keep_optimizer are for a trained model; give it as --init");
   if (config.init.empty()) return std::nullopt;
-  return StoredModel(config.init, {.alphabet = config.init_alphabet,
-                                   .likely_alphabet = config.alphabet,
-                                   .new_vocabulary = config.vocabulary_sources() > 0,
-                                   .moments = config.keep_optimizer,
-                                   .progress = progress});
+  return load_model(config.init, {.alphabet = config.init_alphabet,
+                                  .likely_alphabet = config.alphabet,
+                                  .new_vocabulary = config.vocabulary_sources() > 0,
+                                  .moments = config.keep_optimizer,
+                                  .progress = progress});
 }
 
 std::vector<Dataset> read_datasets(const TrainingConfig& config) {

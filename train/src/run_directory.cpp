@@ -17,6 +17,7 @@
 #include "asr/core/mapped_file.h"
 #include "asr/core/output_file.h"
 #include "asr/core/shell.h"
+#include "asr/importers/load_model.h"
 #include "replicas.h"
 
 namespace asr {
@@ -156,7 +157,7 @@ void RunDirectory::restore_best(Context& ctx, const Model& model, Optimizer& opt
 std::string RunDirectory::way_to_keep_weights() const {
   for (const std::filesystem::path& model : {last_model(), best_model()}) {
     try {
-      const StoredModel sound(model);
+      const StoredModel sound = load_model(model);
       return fmt::format(", where --init {} in place of any --arch keeps what it has learnt",
                          shell_quoted(model.string()));
     } catch (const Error&) {

@@ -9,9 +9,46 @@
 
 namespace asr {
 
+/// An error's kind, and the option that its hint is about. See `Error`.
+struct ErrorTag {
+  constexpr ErrorTag(ErrorKind error_kind, std::string_view option = {})
+      : kind(error_kind), setting(option) {}
+
+  ErrorKind kind;
+  std::string_view setting;
+};
+
+/// Invalid input that another value of this option would cure. The message must not name a flag: the command
+/// line adds that.
+constexpr ErrorTag for_setting(std::string_view option) { return {ErrorKind::invalid_input, option}; }
+
+/// In the format, the first "; " ends the message and starts the hint.
+Error make_error(ErrorTag tag, fmt::string_view format, fmt::format_args args);
+
+/// The text of a format string. fmt has changed how that is asked for.
+template <class Format>
+constexpr fmt::string_view view_of(const Format& format) {
+  if constexpr (requires { format.get(); }) {
+    return format.get();
+  } else {
+    return format;
+  }
+}
+
+/// Throws an Error. In the format, the first "; " ends the message and starts the hint.
+template <class... Args>
+[[noreturn]] void fail(ErrorTag tag, fmt::format_string<const Args&...> format, const Args&... args) {
+  throw make_error(tag, view_of(format), fmt::make_format_args(args...));
+}
+
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<const Args&...> format, const Args&... args) {
-  throw Error(fmt::format(format, args...));
+  fail<Args...>(ErrorKind::invalid_input, format, args...);
+}
+
+template <class... Args>
+void require(bool condition, ErrorTag tag, fmt::format_string<const Args&...> format, const Args&... args) {
+  if (!condition) fail<Args...>(tag, format, args...);
 }
 
 template <class... Args>

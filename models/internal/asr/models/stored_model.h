@@ -1,13 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 
 #include "asr/data/text.h"
 #include "asr/data/vocabulary.h"
 #include "asr/decoder/language_model.h"
 #include "asr/models/architecture.h"
-#include "asr/models/download.h"
 #include "asr/models/tensor_file.h"
 
 namespace asr {
@@ -28,17 +28,6 @@ struct ModelDescription {
   static ModelDescription stored_in(const TensorFile& file);
 };
 
-/// What other programs' files leave open.
-struct ImportOptions {
-  std::string alphabet;  ///< The file of a DeepSpeech checkpoint's.
-  /// Taken for that, if nothing else tells and it has as many labels.
-  std::string likely_alphabet;
-  /// The output layer is to be fitted to a new vocabulary, so the checkpoint's own may stay unknown.
-  bool new_vocabulary = false;
-  bool moments = false;  ///< Convert the optimiser's too.
-  DownloadObserver progress;
-};
-
 /// One that is published with a model.
 struct BundledLanguageModel {
   std::filesystem::path path;
@@ -49,9 +38,6 @@ struct BundledLanguageModel {
 struct StoredModel {
   static constexpr FileFormat format{"asr-model", 1};
 
-  /// `path` is a model or checkpoint of ours or DeepSpeech's, a folder of either for its best model,
-  /// or a wav2vec2 model's folder or name on the Hugging Face hub.
-  explicit StoredModel(const std::filesystem::path& path, const ImportOptions& options = {});
   StoredModel(TensorFile tensors, ModelDescription about)
       : file(std::move(tensors)), description(std::move(about)) {}
 
@@ -66,14 +52,5 @@ struct StoredModel {
   /// Empty if it has none. It may download.
   std::function<BundledLanguageModel()> find_language_model;
 };
-
-enum class Pick : std::uint8_t { best_or_last, best, last };
-
-/// The file that a folder stands for. It may hold a run, the numbered runs of `asr deepspeech`, or
-/// DeepSpeech's checkpoints. With `resumable`, a checkpoint where there is one.
-std::optional<std::filesystem::path> find_model(const std::filesystem::path& folder, Pick pick,
-                                                bool resumable = false);
-/// FOLDER/asr-N, after the last in which a run has begun.
-std::filesystem::path next_numbered_run(const std::filesystem::path& folder);
 
 }  // namespace asr

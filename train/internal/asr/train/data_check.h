@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "asr/data/batch_plan.h"
+#include "asr/importers/download.h"
 #include "asr/losses/labels.h"
 #include "asr/models/model.h"
 #include "asr/train/communicator.h"

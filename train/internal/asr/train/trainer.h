@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "asr/importers/download.h"
 #include "asr/models/stored_model.h"
 #include "asr/train/communicator.h"
 #include "asr/train/config.h"

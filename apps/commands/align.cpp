@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include "asr/core/check.h"
+#include "asr/data/audio_stream.h"
+#include "asr/data/text_file.h"
+#include "commands.h"
+#include "options/compute.h"
+#include "options/model_options.h"
+#include "output/output.h"
+#include "terminal/console.h"
+#include "transcription.h"
+
+namespace asr::app {
+namespace {
+
+struct AlignArguments {
+  std::string model;
+  std::string alphabet;
+  std::string audio;
+  std::string text;
+  std::string transcript;
+  std::vector<std::string> manifests;
+  OutputOptions output{"json"};
+  ComputeOptions compute;
+};
+
+Manifest list_inputs(const AlignArguments& args) {
+  const bool has_words = !args.text.empty() || !args.transcript.empty();
+  if (!args.manifests.empty() && args.audio.empty() && !has_words) return read_manifests(args.manifests);
+  if (!args.manifests.empty() || args.audio.empty() || args.text.empty() == args.transcript.empty())
+    throw UsageError("give a recording with --text or --transcript, or else --manifest");
+  return {.utterances = {{args.audio, args.text.empty() ? read_text_file(args.transcript) : args.text}}};
+}
+
+void note_words(const Utterance& input, std::span<const Word> words, std::optional<Word::Match> match,
+                std::string_view what) {
+  const auto is_meant = [&](const Word& word) { return !match || word.match == *match; };
+  const auto first = std::ranges::find_if(words, is_meant);
+  if (first == words.end()) return;
+  print_note(fmt::format("{}: {}: {}, the first at {:.1f} s (\"{}\")", input.audio, what,
+                         std::ranges::count_if(words, is_meant), input.excerpt.start + first->start,
+                         first->text));
+}
+
+void align_input(const Transcriber& transcriber, const Utterance& given, TranscriptWriter& writer) {
+  const Script script(given.text);
+  Utterance input = given;
+  input.text = script.text();
+  AudioStream audio(audio_file(input), transcriber.sample_rate(), input.excerpt);
+  const auto [transcript, samples, logits] = align_row(transcriber, input, [&] { return audio.next(); });
+  writer.write(given, static_cast<double>(samples) / transcriber.sample_rate(), transcript, &script);
+  note_words(input, transcript.words, Word::Match::unspoken, "words of the text that are not spoken");
+  note_words(input, transcript.words, Word::Match::estimated, "words whose times are estimated");
+  note_words(input, transcript.untranscribed, {}, "spoken words that the text lacks");
+}
+
+int align(const AlignArguments& args) {
+  const Manifest inputs = list_inputs(args);
+  const std::unique_ptr<Context> ctx = args.compute.open();
+  const StoredModel stored = open_model(args.model, args.alphabet);
+  const Transcriber transcriber(*ctx, stored, {.bundled_language_model = false});
+  OutputGuard guard(args.output.force);
+  guard.add_inputs(inputs);
+  for (const std::string& path : {args.transcript, args.alphabet, stored.file.path().string()})
+    guard.add_input(path);
+  TranscriptWriter writer(args.output, inputs, guard, "align " + model_stamp(args.model, stored),
+                          args.manifests.empty());
+  const Manifest rest =
+      unfinished_inputs(inputs, [&](const Utterance& input) { return writer.is_finished(input); });
+  Faults faults(rest);
+  for (const Utterance& input : rest.utterances)
+    faults.attempt(input, [&] { align_input(transcriber, input, writer); });
+  return faults.count() == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+Action define_align(Options& options) {
+  const auto args = std::make_shared<AlignArguments>();
+  options.text("audio", "PATH", args->audio, "A recording, or - for standard input");
+  options.required("--model", "MODEL", args->model, model_help);
+  define_checkpoint_alphabet(options, args->alphabet);
+  options.text("--text", "WORDS", args->text, "What is said in it");
+  options.text("--transcript", "FILE", args->transcript,
+               "The same from a file: text, where each line is a subtitle, or SRT or VTT to retime");
+  options.manifests("--manifest", args->manifests, "Or align each of this manifest's rows");
+  args->output.define(options);
+  args->compute.define(options);
+  return [args] { return align(*args); };
+}
+
+}  // namespace asr::app

@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include "asr/core/check.h"
+#include "asr/core/cores.h"
+#include "asr/core/output_file.h"
+#include "commands.h"
+#include "commands/check_report.h"
+#include "options/data_options.h"
+#include "terminal/console.h"
+#include "terminal/progress_bar.h"
+
+namespace asr::app {
+namespace {
+
+struct CheckArguments {
+  std::vector<std::string> manifests;
+  DataOptions data;
+  std::string write_alphabet;
+  bool force = false;
+  bool json = false;
+  std::optional<Index> threads;
+};
+
+// Each manifest that is named alone is a set of its own, so that two can be compared.
+std::vector<Dataset> read_sets(const CheckArguments& args, const TrainingConfig& config) {
+  std::vector<Dataset> sets;
+  sets.reserve(args.manifests.size());
+  for (const std::string& path : args.manifests)
+    sets.push_back({Role::train, read_manifest(path, Wanted::both, "train")});
+  if (sets.empty() && config.train.empty()) throw UsageError("give a manifest to check");
+  std::ranges::move(read_datasets(config), std::back_inserter(sets));
+  return sets;
+}
+
+int check(const CheckArguments& args) {
+  TrainingConfig config = args.data.config();
+  config.resolve();
+  const std::optional<StoredModel> start = open_start(config, download_display());
+  for (const std::string& note : start ? start->notes : std::vector<std::string>()) print_note(note);
+  ModelDescription description = describe_model(config, start);
+  std::vector<Dataset> sets = read_sets(args, config);
+  if (!args.write_alphabet.empty()) {
+    OutputGuard guard(args.force);
+    args.data.add_inputs_to(guard, config);
+    for (const Dataset& set : sets) guard.add_inputs(set.corpus);
+    guard.check(args.write_alphabet);
+  }
+  for (const Dataset& set : sets) std::ranges::for_each(set.corpus.notes, print_note);
+  Alone alone;
+  check_data(config, description, sets, alone, static_cast<int>(args.threads.value_or(usable_cores())));
+  for (Dataset& set : sets) {
+    if (set.role != Role::test) continue;
+    for (Utterance& utterance : set.corpus.utterances)
+      utterance.text = description.text_rules.normalize(utterance.text);
+  }
+
+  if (args.write_alphabet.empty() || !is_standard_output(args.write_alphabet))
+    (args.json ? print_check_as_json : print_check)(sets, description);
+  int status = 0;
+  for (const Dataset& set : sets) {
+    set.require_usable();
+    if (set.skipped_share() <= config.max_skipped_share) continue;
+    print_error(fmt::format(
+        "{}: {:.0f}% of the rows are skipped, so asr train would refuse it; see --max-skipped-share",
+        set.corpus.name, 100 * set.skipped_share()));
+    status = 1;
+  }
+  if (args.write_alphabet.empty()) return status;
+  const Alphabet* alphabet = description.vocabulary.alphabet();
+  if (alphabet == nullptr) throw UsageError("--write-alphabet does not go with word pieces or bytes");
+  replace_file(args.write_alphabet, alphabet->to_text());
+  print_note(fmt::format("wrote {} characters to {}", description.vocabulary.blank(), args.write_alphabet));
+  return status;
+}
+
+}  // namespace
+
+Action define_check(Options& options) {
+  const auto args = std::make_shared<CheckArguments>();
+  options.list("manifest", "MANIFEST", args->manifests, "Files or folders, each checked as training data");
+  args->data.define(options);
+  options.text("--write-alphabet", "FILE", args->write_alphabet,
+               "Write the training data's characters, for --alphabet");
+  OutputGuard::define(options, args->force);
+  options.flag("--json", args->json, "Print one JSON object, with every row");
+  options.count("--threads", args->threads, 1, 1024, "To decode the clips on (default: every core)");
+  return [args] { return check(*args); };
+}
+
+}  // namespace asr::app

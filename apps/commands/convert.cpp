@@ -1,0 +1,45 @@
+#include "asr/core/output_file.h"
+#include "commands.h"
+#include "options/model_options.h"
+#include "output/output_guard.h"
+#include "terminal/console.h"
+
+namespace asr::app {
+namespace {
+
+struct ConvertArguments {
+  std::string model;
+  std::string out;
+  std::string alphabet;
+  std::optional<Index> beam;
+  bool force = false;
+};
+
+int convert(const ConvertArguments& args) {
+  if (std::error_code absent; !args.out.ends_with(".safetensors") && !is_standard_output(args.out) &&
+                              !std::filesystem::is_other(args.out, absent))
+    throw UsageError("--out takes a file whose name ends in .safetensors");
+  const StoredModel stored = open_model(args.model, args.alphabet);
+  OutputGuard guard(args.force);
+  guard.add_input(stored.file.path());
+  guard.add_input(args.alphabet);
+  guard.check(args.out);
+  write_model(stored, args.out, args.beam);
+  if (stored.find_language_model) print_note("its language model is not in the file; give that as --lm");
+  if (!is_standard_output(args.out)) print_result(printable(args.out));
+  return 0;
+}
+
+}  // namespace
+
+Action define_convert(Options& options) {
+  const auto args = std::make_shared<ConvertArguments>();
+  options.required("MODEL", "", args->model, model_help);
+  options.required("--out", "FILE", args->out, "The model file to write");
+  OutputGuard::define(options, args->force);
+  define_checkpoint_alphabet(options, args->alphabet);
+  options.count("--beam", args->beam, 1, 10'000, "Store this as the default of asr deepspeech --beam_width");
+  return [args] { return convert(*args); };
+}
+
+}  // namespace asr::app

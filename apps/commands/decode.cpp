@@ -1,0 +1,179 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "asr/core/check.h"
+#include "asr/core/stopwatch.h"
+#include "asr/data/npy.h"
+#include "commands.h"
+#include "commands/streaming.h"
+#include "inputs.h"
+#include "options/compute.h"
+#include "options/model_options.h"
+#include "options/search.h"
+#include "output/output.h"
+#include "terminal/console.h"
+#include "transcription.h"
+
+namespace asr::app {
+namespace {
+
+struct DecodeArguments {
+  std::string model;
+  std::vector<std::string> inputs;
+  std::vector<std::string> manifests;
+  std::string save_logits;
+  std::vector<std::string> logits;
+  std::optional<double> frame_seconds;
+  OutputOptions output{"text"};
+  StreamArguments stream;
+  SearchArguments search;
+  ComputeOptions compute;
+};
+
+OutputGuard guard_of(const DecodeArguments& args, const Manifest& inputs) {
+  OutputGuard guard(args.output.force);
+  guard.add_inputs(inputs);
+  args.search.add_inputs_to(guard);
+  return guard;
+}
+
+int decode_audio(const DecodeArguments& args) {
+  if (args.model.empty()) throw UsageError("--model is required");
+  const std::unique_ptr<Context> ctx = args.compute.open();
+  const StoredModel stored = open_model(args.model, args.search.alphabet());
+  const std::unique_ptr<Transcriber> transcriber = args.search.open(*ctx, stored);
+  const Manifest inputs =
+      args.manifests.empty() ? list_recordings(args.inputs) : read_manifests(args.manifests, Wanted::audio);
+  OutputGuard guard = guard_of(args, inputs);
+  guard.add_input(stored.file.path());
+  const std::string model = model_stamp(args.model, stored);
+  // A folder or a manifest is printed the same way however many files it has.
+  const bool alone = args.inputs.size() == 1 && !is_folder(args.inputs[0]);
+  TranscriptWriter writer(args.output, inputs, guard, model + args.search.stamp(), alone);
+  std::optional<OutputFolder> logits;
+  if (!args.save_logits.empty()) logits.emplace(args.save_logits, ".npy", model, inputs, guard);
+
+  const auto write = [&](const Utterance& input, const Transcriber::Result& result) {
+    writer.write(input, static_cast<double>(result.samples) / transcriber->sample_rate(), result.transcript);
+    if (args.search.lists_alternatives() && result.transcript.alternatives.empty())
+      print_note(input.audio + ": was decoded in pieces, and so has no n-best list");
+    if (logits) logits->write(input, npy_bytes(result.logits, stored.description.vocabulary.classes()));
+  };
+  const Manifest rest = unfinished_inputs(inputs, [&](const Utterance& input) {
+    return writer.is_finished(input) && (!logits || logits->is_finished(input));
+  });
+  const auto keep = logits ? Transcriber::Keep::logits_too : Transcriber::Keep::words;
+  return transcribe_files(*transcriber, ctx->threads(), rest, write, keep) == 0 ? 0 : 1;
+}
+
+int decode_stream(const DecodeArguments& args) {
+  if (args.inputs.size() != 1 || !args.output.folder.empty() || !args.save_logits.empty())
+    throw UsageError("--stream takes one file or -, and neither --out nor --save-logits");
+  if (args.model.empty()) throw UsageError("--model is required");
+  const std::unique_ptr<Context> ctx = args.compute.open();
+  args.stream.transcribe(args.search.open(*ctx, args.model), args.inputs[0], args.output.format);
+  return 0;
+}
+
+// Other programs often save a softmax, which as logits would be almost flat.
+HostMatrix read_logits(const std::string& path, Index classes) {
+  HostMatrix scores = read_npy(path);
+  require(
+      scores.columns == classes,
+      "{}: has {} classes, but the alphabet and the blank make {}; give the alphabet that it was made with",
+      path, scores.columns, classes);
+  bool probabilities = std::ranges::all_of(scores.values, [](float value) { return value >= 0; });
+  for (auto row = scores.values.begin(); row != scores.values.end(); row += classes)
+    probabilities = probabilities && std::abs(std::reduce(row, row + classes) - 1) < 0.01;
+  if (probabilities)
+    std::ranges::transform(scores.values, scores.values.begin(), [](float value) { return std::log(value); });
+  for (auto row = scores.values.begin(); row != scores.values.end(); row += classes) {
+    const bool numbers = std::none_of(row, row + classes, [](float value) { return std::isnan(value); });
+    require(numbers && std::isfinite(*std::max_element(row, row + classes)),
+            "{}: has scores that are NaN or infinite", path);
+  }
+  return scores;
+}
+
+// What saved scores mean.
+struct Legend {
+  Vocabulary vocabulary;
+  TextRules rules;
+  double frame_seconds;
+};
+
+Legend legend_of(const DecodeArguments& args) {
+  const std::string& alphabet_file = args.search.alphabet();
+  if (args.model.empty() && alphabet_file.empty()) throw UsageError("--logits needs --alphabet or --model");
+  double frame_seconds = args.frame_seconds.value_or(0.02);
+  if (!args.model.empty()) {
+    Context host;
+    const Model model(host, open_model(args.model, alphabet_file));
+    frame_seconds = args.frame_seconds.value_or(model.output_frame_seconds());
+    if (alphabet_file.empty())
+      return {model.description().vocabulary, model.description().text_rules, frame_seconds};
+  }
+  const Alphabet alphabet = Alphabet::read(alphabet_file);
+  return {alphabet, TextRules::for_symbols(alphabet.symbols()), frame_seconds};
+}
+
+int decode_logits(const DecodeArguments& args) {
+  const Legend legend = legend_of(args);
+  const Decoder decoder(legend.vocabulary, legend.rules, legend.frame_seconds, args.search.options(false));
+  for (const std::string& note : decoder.notes()) print_note(note);
+
+  Manifest inputs;
+  for (const std::string& path : args.logits) inputs.utterances.push_back({.audio = path});
+  const OutputGuard guard = guard_of(args, inputs);
+  const std::string job =
+      fmt::format("{} {} {}", legend.vocabulary.listing(), legend.frame_seconds, args.search.stamp());
+  TranscriptWriter writer(args.output, inputs, guard, job, args.logits.size() == 1);
+  Faults faults(inputs);
+  double searching = 0;
+  const auto decode_one = [&](const Utterance& input) {
+    const HostMatrix scores = read_logits(input.audio, legend.vocabulary.classes());
+    const Stopwatch clock;
+    const Transcript transcript = decoder.transcript(decoder.search_ctc(scores.values));
+    searching += clock.seconds();
+    const Index frames = std::ssize(scores.values) / scores.columns;
+    writer.write(input, legend.frame_seconds * static_cast<double>(frames), transcript);
+  };
+  for (const Utterance& input : inputs.utterances) faults.attempt(input, [&] { decode_one(input); });
+  if (decoder.options().beam > 1) print_note(fmt::format("the search took {:.2f} ms", 1000 * searching));
+  return faults.count() == 0 ? 0 : 1;
+}
+
+int decode(const DecodeArguments& args) {
+  const std::array given{!args.inputs.empty(), !args.manifests.empty(), !args.logits.empty()};
+  if (std::ranges::count(given, true) != 1)
+    throw UsageError("give audio files, folders or -; or else --manifest or --logits");
+  if (args.search.lists_alternatives() && args.output.format != "json")
+    throw UsageError("--n-best needs --format json");
+  if (args.logits.empty() ? args.frame_seconds.has_value() : !args.save_logits.empty())
+    throw UsageError("--frame-seconds goes only with --logits, and --save-logits only with audio");
+  if (args.stream.is_asked_for(args.output.format)) return decode_stream(args);
+  return args.logits.empty() ? decode_audio(args) : decode_logits(args);
+}
+
+}  // namespace
+
+Action define_decode(Options& options) {
+  const auto args = std::make_shared<DecodeArguments>();
+  options.list("audio", "PATH", args->inputs, "Audio files, folders, or - for standard input");
+  options.text("--model", "MODEL", args->model, model_help);
+  options.manifests("--manifest", args->manifests, "Transcribe this manifest's recordings");
+  args->output.define(options);
+  args->stream.define(options);
+  args->search.define(options);
+  args->search.define_n_best(options);
+  options.text("--save-logits", "DIR", args->save_logits,
+               "Also write each recording's CTC scores here, as .npy");
+  options.list("--logits", "NPY", args->logits, "Decode saved scores, [frames, classes] with the blank last");
+  options.positive("--frame-seconds", args->frame_seconds, 10,
+                   "Between their frames (default: the model's, or 0.02)");
+  args->compute.define(options);
+  return [args] { return decode(*args); };
+}
+
+}  // namespace asr::app

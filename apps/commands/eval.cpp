@@ -1,0 +1,134 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "asr/core/output_file.h"
+#include "asr/data/corpus.h"
+#include "commands.h"
+#include "evaluation.h"
+#include "formats.h"
+#include "options/compute.h"
+#include "options/model_options.h"
+#include "options/search.h"
+#include "output/output.h"
+#include "terminal/console.h"
+#include "terminal/profile_table.h"
+
+namespace asr::app {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct EvalArguments {
+  std::string model;
+  std::vector<std::string> manifests;
+  bool json = false;
+  std::optional<Index> worst;
+  std::optional<Index> limit;
+  std::string trn;
+  bool force = false;
+  bool profile = false;
+  SearchArguments search;
+  ComputeOptions compute;
+};
+
+// sclite takes what comes before the first underscore for the speaker.
+void write_trn(const std::filesystem::path& folder, const Evaluation& evaluation) {
+  std::string references;
+  std::string hypotheses;
+  for (const Evaluation::Row& row : evaluation.rows) {
+    const std::string name =
+        fmt::format("all_{}_{}", &row - evaluation.rows.data() + 1, output_name(row.input));
+    references += to_trn(name, row.input.text);
+    hypotheses += to_trn(name, row.hypothesis);
+  }
+  replace_file(folder / "ref.trn", references);
+  replace_file(folder / "hyp.trn", hypotheses);
+}
+
+void print_as_json(const Evaluation& evaluation, std::optional<Index> worst) {
+  const Edits& words = evaluation.errors.words;
+  Json object{{"wer", words.rate()},
+              {"cer", evaluation.errors.characters.rate()},
+              {"utterances", evaluation.errors.utterances},
+              {"words", words.reference_length},
+              {"substitutions", words.substitutions},
+              {"deletions", words.deletions},
+              {"insertions", words.insertions},
+              {"skipped", evaluation.skipped}};
+  if (worst) {
+    object["worst"] = object["confusions"] = Json::array();
+    for (const auto& [input, hypothesis, edits, loss, timed] : evaluation.worst(*worst))
+      object["worst"].push_back({{"audio", input.audio},
+                                 {"errors", edits.total()},
+                                 {"reference", input.text},
+                                 {"hypothesis", hypothesis}});
+    for (const auto& [pair, count] : evaluation.commonest_confusions(*worst))
+      object["confusions"].push_back(
+          {{"reference", pair.first}, {"hypothesis", pair.second}, {"count", count}});
+  }
+  print_json(object);
+}
+
+void print_worst(const Evaluation& evaluation, Index count) {
+  print_result("\nThe worst utterances:");
+  for (const auto& [input, hypothesis, edits, loss, timed] : evaluation.worst(count)) {
+    print_result(fmt::format("{:>5}  {}\n       said: {}\n       got:  {}", edits.total(),
+                             printable(input.audio), printable(input.text), printable(hypothesis)));
+  }
+  print_result("\nThe commonest confusions:");
+  const auto shown = [](const std::string& word) { return word.empty() ? "(nothing)" : printable(word); };
+  for (const auto& [pair, times] : evaluation.commonest_confusions(count))
+    print_result(fmt::format("{:>5}  {} -> {}", times, shown(pair.first), shown(pair.second)));
+}
+
+int eval(const EvalArguments& args) {
+  if (args.manifests.empty()) throw UsageError("--manifest is required");
+  const std::unique_ptr<Context> ctx = args.compute.open();
+
+  Manifest inputs = read_manifests(args.manifests, Wanted::both, "test");
+  limit_rows(inputs, args.limit.value_or(0), false, false);
+  if (!args.trn.empty()) {
+    OutputGuard guard(args.force);
+    guard.add_inputs(inputs);
+    args.search.add_inputs_to(guard);
+    for (const char* name : {"ref.trn", "hyp.trn"}) guard.check(std::filesystem::path(args.trn) / name);
+  }
+  const auto transcriber = args.search.open(*ctx, args.model);
+  std::optional<Profile> profile;
+  if (args.profile) profile.emplace(*ctx);
+  const Evaluation evaluation = [&] {
+    const Profile::Step step(*ctx);
+    return evaluate(*transcriber, ctx->threads(), inputs);
+  }();
+  if (profile) print_profile(profile->summarize(), "the whole set");
+  if (args.json) {
+    print_as_json(evaluation, args.worst);
+  } else {
+    print_result(evaluation.summary());
+    if (args.worst && evaluation.errors.words.total() > 0) print_worst(evaluation, *args.worst);
+  }
+  if (!args.trn.empty()) write_trn(args.trn, evaluation);
+  return evaluation.skipped == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+Action define_eval(Options& options) {
+  const auto args = std::make_shared<EvalArguments>();
+  options.required("--model", "MODEL", args->model, model_help);
+  options.manifests("--manifest", args->manifests, "Recordings with their transcripts");
+  options.count("--limit", args->limit, -1'000'000'000, 1'000'000'000,
+                "Only the N smallest files, or with -N the largest");
+  options.flag("--json", args->json, "Print one JSON object, with rates as fractions");
+  options.count("--worst", args->worst, 1, 1'000'000,
+                "Also list so many of the worst utterances and commonest confusions");
+  options.text("--trn", "DIR", args->trn, "Write ref.trn and hyp.trn here, for sclite");
+  OutputGuard::define(options, args->force);
+  options.flag("--profile", args->profile, "Show where the time went, by kernel");
+  args->search.define(options);
+  args->compute.define(options);
+  return [args] { return eval(*args); };
+}
+
+}  // namespace asr::app

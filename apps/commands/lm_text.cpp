@@ -1,0 +1,42 @@
+#include "commands/lm_text.h"
+
+#include "asr/decoder/ngram_model.h"
+#include "options/data_options.h"
+#include "options/model_options.h"
+
+namespace asr::app {
+
+void TextOptions::define(Options& options) {
+  options.text("--model", "MODEL", model_,
+               "Normalise text as this model does (default: lower case, no punctuation)");
+  options.text("--alphabet", "FILE", alphabet_, "Or as a model with this alphabet would");
+  define_normalize(options, normalize_);
+}
+
+TextOptions::Target TextOptions::target() const {
+  Target target = given_target();
+  if (has_style()) target.rules.style = style_of(normalize_.value_or(Normalize::automatic));
+  return target;
+}
+
+TextOptions::Target TextOptions::given_target() const {
+  if (!model_.empty() && !alphabet_.empty()) throw UsageError("give --model or --alphabet, not both");
+  if (!model_.empty()) {
+    const ModelDescription description = open_model(model_).description;
+    return {description.text_rules, description.vocabulary};
+  }
+  if (alphabet_.empty()) return {};
+  const Alphabet alphabet = Alphabet::read(alphabet_);
+  return {TextRules::for_symbols(alphabet.symbols()), alphabet};
+}
+
+std::string without_marks(std::string_view line) {
+  std::string text(line);
+  for (const std::string_view mark : {start_mark, end_mark}) {
+    for (std::size_t at = 0; (at = text.find(mark, at)) != std::string::npos;)
+      text.replace(at, mark.size(), " ");
+  }
+  return text;
+}
+
+}  // namespace asr::app

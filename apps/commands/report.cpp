@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include "asr/core/error.h"
+#include "asr/core/output_file.h"
+#include "asr/train/config.h"
+#include "commands.h"
+#include "options/compute.h"
+#include "options/search.h"
+#include "report/html.h"
+#include "report/page.h"
+#include "terminal/console.h"
+
+namespace asr::app {
+namespace {
+
+struct ReportArguments {
+  std::string run;
+  std::string out;
+  std::vector<std::string> manifests;
+  std::optional<Index> worst;
+  bool force = false;
+  SearchArguments search;
+  ComputeOptions compute;
+};
+
+std::string evaluation_section(const ReportArguments& args, std::span<const std::string> manifests,
+                               std::string_view split, Index& skipped) {
+  const Manifest inputs = read_manifests(manifests, Wanted::both, split);
+  const std::unique_ptr<Context> ctx = args.compute.open();
+  const Evaluation evaluation = evaluate(*args.search.open(*ctx, args.run), ctx->threads(), inputs);
+  skipped = evaluation.skipped;
+  return evaluation_html(inputs.name, evaluation, args.worst.value_or(12));
+}
+
+// A run that was copied from another machine, or has no model yet, still has its curves.
+std::string dev_section(const ReportArguments& args, const std::filesystem::path& settings, Index& skipped) {
+  try {
+    const std::vector<std::string> dev = TrainingConfig::read(settings).dev;
+    return dev.empty() ? "" : evaluation_section(args, dev, "dev", skipped);
+  } catch (const Error& error) {
+    const std::string note = fmt::format("the dev set is left out: {}", error.what());
+    print_note(note);
+    return "<h2>No evaluation</h2>\n<p>" + escaped(note) + "</p>\n";
+  }
+}
+
+int report(const ReportArguments& args) {
+  const std::filesystem::path run(args.run);
+  const std::filesystem::path out = args.out.empty() ? run / "report.html" : std::filesystem::path(args.out);
+  std::error_code absent;
+  if (out.extension() != ".html" && out.extension() != ".htm" && !is_standard_output(out) &&
+      !std::filesystem::is_other(out, absent))
+    throw UsageError("--out must name a .html file");
+  const History history = read_history(run);
+  const std::filesystem::path settings = run / "config.toml";
+  const OutputGuard guard(args.force);
+  guard.check(
+      out, is_report_page(out) ? OutputGuard::Existing::regenerated : OutputGuard::Existing::someones_work);
+  std::string evaluation;
+  Index skipped = 0;
+  if (args.worst != 0)
+    evaluation = args.manifests.empty() ? dev_section(args, settings, skipped)
+                                        : evaluation_section(args, args.manifests, "test", skipped);
+
+  replace_file(out, report_page(args.run, history, evaluation,
+                                std::filesystem::exists(settings, absent) ? read_file(settings) : ""));
+  if (!is_standard_output(out)) print_result(printable(out.string()));
+  return skipped == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+Action define_report(Options& options) {
+  const auto args = std::make_shared<ReportArguments>();
+  options.required("RUN", "", args->run, "A run directory; the run may still be going");
+  options.text("--out", "FILE", args->out, "The page (default: report.html, in the run)");
+  options.manifests("--manifest", args->manifests,
+                    "Evaluate the best model on this (default: the run's dev set)");
+  options.count("--worst", args->worst, 0, 1000, "Utterances to show; 0 for no evaluation (default: 12)");
+  OutputGuard::define(options, args->force);
+  args->search.define(options);
+  args->compute.define(options);
+  return [args] { return report(*args); };
+}
+
+}  // namespace asr::app

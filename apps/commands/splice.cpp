@@ -1,0 +1,130 @@
+#include <fcntl.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "asr/core/check.h"
+#include "asr/core/output_file.h"
+#include "asr/data/audio_stream.h"
+#include "asr/data/splicing.h"
+#include "commands.h"
+#include "options/compute.h"
+#include "options/model_options.h"
+#include "terminal/console.h"
+#include "transcription.h"
+
+namespace asr::app {
+namespace {
+
+struct SpliceArguments {
+  std::string model;
+  std::string alphabet;
+  std::vector<std::string> manifests;
+  std::string out;
+  std::optional<double> hours;
+  std::optional<Index> seed;
+  ComputeOptions compute;
+};
+
+std::vector<Phrase> phrases_of(const Transcriber& aligner, const Utterance& row) {
+  const std::vector<float> samples =
+      AudioStream(audio_file(row), aligner.sample_rate(), row.excerpt).read_rest();
+  std::span<const float> unread = samples;
+  const Transcriber::Result aligned =
+      align_row(aligner, row, [&] { return std::exchange(unread, {}); }, Mismatch::forbidden);
+  std::vector<TimedWord> words;
+  words.reserve(aligned.transcript.words.size());
+  for (const Word& word : aligned.transcript.words) words.push_back({word.text, word.start, word.end});
+  return cut_into_phrases(samples, aligner.sample_rate(), words);
+}
+
+void write_wav(const std::filesystem::path& path, std::span<const std::int16_t> samples, int sample_rate) {
+  std::string bytes;
+  const auto put = [&](std::size_t value, int size) {
+    for (; size > 0; --size, value >>= 8U) bytes.push_back(static_cast<char>(value & 0xFFU));
+  };
+  bytes += "RIFF";
+  put(36 + samples.size_bytes(), 4);
+  bytes += "WAVEfmt ";
+  put(16, 4);
+  put(1, 2);  // PCM
+  put(1, 2);  // mono
+  put(sample_rate, 4);
+  put(sample_rate * sizeof(std::int16_t), 4);
+  put(sizeof(std::int16_t), 2);
+  put(16, 2);
+  bytes += "data";
+  put(samples.size_bytes(), 4);
+  for (const std::int16_t sample : samples) put(static_cast<std::uint16_t>(sample), 2);
+  File(path, O_WRONLY | O_CREAT | O_EXCL).write(bytes);
+}
+
+// The manifest goes last, so a folder that has one is whole.
+void write_corpus(const Splicer& splicer, double seconds, int sample_rate, const SpliceArguments& args) {
+  const std::filesystem::path folder = args.out;
+  const Random random(args.seed.value_or(1));
+  std::string rows;
+  Index count = 0;
+  for (double done = 0; done < seconds; ++count) {
+    const Phrase utterance = splicer.draw(random.fork(count));
+    const std::string name = fmt::format("{:06}.wav", count);
+    const double duration = static_cast<double>(utterance.samples.size()) / sample_rate;
+    write_wav(folder / name, utterance.samples, sample_rate);
+    rows += json_text({{"audio_filepath", name},
+                       {"text", fmt::format("{}", fmt::join(utterance.words, " "))},
+                       {"duration", duration}});
+    rows += '\n';
+    done += duration;
+  }
+  const std::filesystem::path manifest = folder / "manifest.jsonl";
+  require(syncfs(File(folder, O_RDONLY | O_DIRECTORY).descriptor()) == 0,
+          "{}: the clips could not all be stored; is the disk full?", args.out);
+  replace_file(manifest, rows);
+  print_note(fmt::format("wrote {:.2f} hours, in {} clips", seconds / 3600, count));
+  print_result(printable(manifest.string()));
+}
+
+int splice(const SpliceArguments& args) {
+  if (args.manifests.empty()) throw UsageError("give the recordings and their transcripts, as --manifest");
+  const Manifest corpus = read_manifests(args.manifests, Wanted::both, "train");
+  const std::unique_ptr<Context> ctx = args.compute.open();
+  const Transcriber aligner(*ctx, open_model(args.model, args.alphabet), {.bundled_language_model = false});
+  make_folder(args.out);
+  std::error_code unreadable;
+  require(std::filesystem::is_empty(args.out, unreadable),
+          "{}: is not empty; remove it, or choose another --out", args.out);
+
+  Faults faults(corpus);
+  std::vector<Phrase> phrases;
+  for (const Utterance& row : corpus.utterances)
+    faults.attempt(row, [&] { std::ranges::move(phrases_of(aligner, row), std::back_inserter(phrases)); });
+  require(!phrases.empty(), "{}: gave no phrase to splice; it needs speech with a pause every few seconds",
+          corpus.name);
+  double seconds = 0;
+  for (const Phrase& phrase : phrases)
+    seconds += static_cast<double>(phrase.samples.size()) / aligner.sample_rate();
+  print_note(fmt::format("cut {:.2f} hours into {} phrases", seconds / 3600, phrases.size()));
+
+  constexpr double usual_multiple = 8;
+  write_corpus(Splicer(std::move(phrases)), args.hours ? 3600 * *args.hours : usual_multiple * seconds,
+               aligner.sample_rate(), args);
+  return faults.count() == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+Action define_splice(Options& options) {
+  const auto args = std::make_shared<SpliceArguments>();
+  options.required("--model", "MODEL", args->model, "The model that finds the words; a rough one will do");
+  define_checkpoint_alphabet(options, args->alphabet);
+  options.manifests("--manifest", args->manifests, "The training data to cut up");
+  options.required("--out", "DIR", args->out, "An empty or new folder, for the clips and manifest.jsonl");
+  options.positive("--hours", args->hours, 1000, "How much to make (default: eight times what was cut)");
+  options.count("--seed", args->seed, 0, std::numeric_limits<std::int32_t>::max(),
+                "Of the draws (default: 1)");
+  args->compute.define(options);
+  return [args] { return splice(*args); };
+}
+
+}  // namespace asr::app

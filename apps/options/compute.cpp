@@ -1,0 +1,100 @@
+#include "options/compute.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <map>
+#include <sstream>
+
+#include "asr/core/error.h"
+#include "asr/core/gpus.h"
+#include "asr/kernels/back_end.h"
+#include "terminal/console.h"
+
+namespace asr::app {
+namespace {
+
+std::unique_ptr<Context> open_device(Device device, const ContextOptions& options, std::string_view why) {
+  auto ctx = std::make_unique<Context>(device, options);
+  print_note(fmt::format("device: {} ({})", kernels::describe(*ctx), why));
+  return ctx;
+}
+
+// "cuda:0,2". Nothing if it is not such a list.
+std::vector<Device> parse_gpus(const std::string& list) {
+  constexpr std::string_view prefix = "cuda:";
+  if (!list.starts_with(prefix)) return {};
+  std::vector<Device> gpus;
+  std::istringstream numbers(list.substr(prefix.size()) + ",");
+  for (std::string number; std::getline(numbers, number, ',');) {
+    const std::optional<Device> gpu = parse_device(std::string(prefix) + number);
+    if (!gpu || std::ranges::count(gpus, *gpu) > 0) return {};
+    gpus.push_back(*gpu);
+  }
+  return gpus;
+}
+
+}  // namespace
+
+std::vector<Device> visible_gpus(int at_least) {
+  std::vector<Device> gpus(std::max(survey_gpus().count, at_least));
+  for (int index = 0; index < std::ssize(gpus); ++index) gpus[index] = Device::cuda(index);
+  return gpus;
+}
+
+void ComputeOptions::define(Options& options) {
+  options.text("--device", "auto|cpu|cuda[:0,1]", device_,
+               "Where to compute; cuda never falls back (default: auto)");
+  options.count("--threads", threads_, 1, 1024, "CPU threads (default: every core)");
+  options.choice("--precision", precision_, {"auto", "f32", "tf32", "bf16"}, "Of matrix products");
+  options.choice("--pool", pool_, {"grow", "preallocate", "unpooled"}, "How tensor memory is reserved");
+  options.amount("--memory-limit", memory_limit_, memory_fraction_,
+                 "The most tensor memory: a size such as 2G, or a share of what is free, such as 80%");
+}
+
+std::vector<Device> ComputeOptions::named_devices() const {
+  if (device_ == "auto") return {};
+  if (device_ == "cpu") return {Device::cpu()};
+  if (device_ == "cuda") return visible_gpus(1);  // opening one that is missing gives the reason
+  std::vector<Device> gpus = parse_gpus(device_);
+  if (gpus.empty()) {
+    throw UsageError(fmt::format(
+        "--device takes auto, cpu, cuda, or distinct GPUs such as cuda:0,2; not \"{}\"", device_));
+  }
+  return gpus;
+}
+
+ContextOptions ComputeOptions::context_options() const {
+  const std::map<std::string, Precision> precisions{{"auto", Precision::automatic},
+                                                    {"f32", Precision::f32},
+                                                    {"tf32", Precision::tf32},
+                                                    {"bf16", Precision::bf16}};
+  const std::map<std::string, PoolPolicy> policies{{"grow", PoolPolicy::grow},
+                                                   {"preallocate", PoolPolicy::preallocate},
+                                                   {"unpooled", PoolPolicy::unpooled}};
+  return {.pool = policies.at(pool_),
+          .memory_limit = memory_limit_,
+          .threads = static_cast<int>(threads_.value_or(0)),
+          .precision = precisions.at(precision_),
+          .memory_fraction = memory_fraction_};
+}
+
+std::unique_ptr<Context> ComputeOptions::open() const {
+  const ContextOptions options = context_options();
+  if (const std::vector<Device> named = named_devices(); !named.empty())
+    return open_device(named.front(), options,
+                       named.size() == 1 ? "as asked" : "the first of those asked for");
+
+  std::string obstacle = survey_gpus().fault;
+  try {
+    if (obstacle.empty()) return open_device(Device::cuda(), options, "the first visible GPU");
+  } catch (const OutOfMemory&) {
+    throw;  // the limit is at fault, not the GPU
+  } catch (const Error& error) {
+    obstacle = fmt::format("the GPU is unusable: {}", error.what());
+  }
+  return open_device(Device::cpu(), options, obstacle);
+}
+
+}  // namespace asr::app

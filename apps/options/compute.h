@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+#include "asr/core/context.h"
+#include "options/command_line.h"
+
+namespace asr::app {
+
+/// The options of every subcommand that computes.
+class ComputeOptions {
+ public:
+  void define(Options& options);
+  /// One device. Says which it uses, and why.
+  std::unique_ptr<Context> open() const;
+
+  /// Those that --device names, where "cuda" is every visible GPU; none for "auto".
+  std::vector<Device> named_devices() const;
+  ContextOptions context_options() const;
+
+ private:
+  std::string device_ = "auto";
+  std::optional<Index> threads_;
+  std::string precision_ = "auto";
+  std::string pool_ = "grow";
+  std::size_t memory_limit_ = 0;
+  double memory_fraction_ = 0;
+};
+
+std::vector<Device> visible_gpus(int at_least = 0);
+
+}  // namespace asr::app

@@ -1,0 +1,117 @@
+#include "terminal/progress.h"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <cmath>
+#include <csignal>
+#include <iostream>
+
+#include "asr/core/units.h"
+#include "terminal/console.h"
+#include "terminal/progress_bar.h"
+
+namespace asr::app {
+namespace {
+
+std::atomic<int> stop_requested_by = 0;
+
+void request_stop(int signal) { stop_requested_by = signal; }
+
+void handle_stop_signals(void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  // mpirun passes SIGUSR1 on to its ranks; after the other two, it kills them within a second.
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
+  // A closed terminal asks too, unless nohup has said to ignore that.
+  if (struct sigaction hangup{}; sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+    sigaction(SIGHUP, &action, nullptr);
+  // A run outlives whatever was reading its progress.
+  std::signal(SIGPIPE, handler == SIG_DFL ? SIG_DFL : SIG_IGN);
+}
+
+std::string pace_of(const StepReport& report) {
+  return fmt::format("{:.{}f} audio s/s  wait {:.0f}%  {} left", report.audio_seconds_per_second,
+                     report.audio_seconds_per_second < 10 ? 1 : 0, 100 * report.data_wait,
+                     format_duration(report.seconds_left));
+}
+
+}  // namespace
+
+void QuietObserver::started() { handle_stop_signals(request_stop); }
+
+bool QuietObserver::interrupted() { return stop_signal() != 0; }
+
+int QuietObserver::stop_signal() { return stop_requested_by; }
+
+void QuietObserver::release_signals() { handle_stop_signals(SIG_DFL); }
+
+ProgressDisplay::ProgressDisplay(Style style, const std::filesystem::path& run, std::string tensorboard)
+    : style_(style),
+      steps_(run),
+      tensorboard_folder_(std::move(tensorboard)),
+      terminal_(style == Style::automatic && can_redraw()) {}
+
+ProgressDisplay::~ProgressDisplay() { erase_bar(); }
+
+DownloadObserver ProgressDisplay::download_progress() {
+  return style_ == Style::none ? DownloadObserver{.note = print_note} : download_display(terminal_);
+}
+
+void ProgressDisplay::note(std::string_view message) {
+  erase_bar();
+  print_note(message);
+}
+
+void ProgressDisplay::started() {
+  if (!tensorboard_folder_.empty()) tensorboard_.emplace(tensorboard_folder_);
+  QuietObserver::started();
+  since_shown_.lap();
+}
+
+void ProgressDisplay::stepped(const StepReport& report) {
+  latest_ = report;
+  steps_.add(report);
+  if (tensorboard_) tensorboard_->add(report);
+  if (style_ == Style::none) return;
+  if (terminal_ ? bar_shown_ && since_shown_.seconds() < 0.1 : since_shown_.seconds() < 30) return;
+  since_shown_.lap();
+  const std::string before = fmt::format("epoch {} ", report.epoch);
+  const std::string after =
+      fmt::format("{}/{}  loss {:.2f}  {}", report.batch, report.batches, report.loss, pace_of(report));
+  if (terminal_) {
+    std::cerr << "\r" + with_bar(before, after, report.batch, report.batches) + "\x1B[K";
+    bar_shown_ = true;
+  } else {
+    print_note(before + " " + after);
+  }
+}
+
+void ProgressDisplay::validated(const EpochMetrics& metrics, bool best) {
+  steps_.flush();
+  if (tensorboard_) tensorboard_->add(metrics);
+  if (style_ == Style::none) return;
+  const std::string dev = std::isnan(metrics.dev_loss)
+                              ? ""
+                              : fmt::format("  dev loss {:.2f}  dev WER {:.1f}%{}", metrics.dev_loss,
+                                            100 * metrics.dev_wer, best ? " (best)" : "");
+  note(fmt::format("epoch {}  loss {:.2f}{}  {}", metrics.epoch, metrics.train_loss, dev,
+                   latest_.batches > 0 ? pace_of(latest_) : ""));
+  for (const SetMetrics& set : metrics.sets)
+    note(fmt::format("  {}{}: loss {:.2f}  WER {:.1f}%", set.name, set.watched ? " (watched)" : "", set.loss,
+                     100 * set.wer));
+  since_shown_.lap();
+}
+
+void ProgressDisplay::scored_start(const EpochMetrics& metrics) {
+  if (style_ != Style::none)
+    note(fmt::format("before training  dev loss {:.2f}  dev WER {:.1f}%", metrics.dev_loss,
+                     100 * metrics.dev_wer));
+}
+
+void ProgressDisplay::erase_bar() {
+  if (std::exchange(bar_shown_, false)) std::cerr << "\r\x1B[K";
+}
+
+}  // namespace asr::app

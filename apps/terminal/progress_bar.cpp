@@ -1,0 +1,84 @@
+#include "terminal/progress_bar.h"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <memory>
+
+#include "asr/core/shape.h"
+#include "asr/core/stopwatch.h"
+#include "asr/core/units.h"
+#include "terminal/console.h"
+
+namespace asr::app {
+namespace {
+
+Index terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+class DownloadDisplay {
+ public:
+  explicit DownloadDisplay(bool redraw) : redraw_(redraw) {}
+  DownloadDisplay(const DownloadDisplay&) = delete;
+  DownloadDisplay& operator=(const DownloadDisplay&) = delete;
+  ~DownloadDisplay() { erase(); }
+
+  void show(const Download& download) {
+    constexpr std::int64_t worth_showing = 1 << 20;
+    if (download.total_bytes < worth_showing) return;
+    const std::string total = format_bytes(download.total_bytes);
+    if (download.name != name_) print_note(fmt::format("downloading {}, {}", name_ = download.name, total));
+    if (download.bytes == download.total_bytes) erase();
+    if (download.bytes == download.total_bytes || since_shown_.seconds() < (redraw_ ? 0.1 : 10)) return;
+    since_shown_.lap();
+    const std::string figures = fmt::format("{} of {}", format_bytes(download.bytes), total);
+    if (redraw_) {
+      std::cerr << "\r" + with_bar("", figures, download.bytes, download.total_bytes) + "\x1B[K";
+      shown_ = true;
+    } else {
+      print_note(figures);
+    }
+  }
+
+  void erase() {
+    if (shown_) std::cerr << "\r\x1B[K";
+    shown_ = false;
+  }
+
+ private:
+  bool redraw_;
+  bool shown_ = false;
+  std::string name_;
+  Stopwatch since_shown_;
+};
+
+}  // namespace
+
+bool can_redraw() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+std::string with_bar(const std::string& before, const std::string& after, std::int64_t done,
+                     std::int64_t total) {
+  const Index columns = terminal_columns() - 1;
+  const Index width = std::min<Index>(30, columns - std::ssize(before) - std::ssize(after) - 3);
+  if (width < 5) return (before + after).substr(0, columns);
+  return fmt::format("{}[{:<{}}] {}", before, std::string(width * done / total, '#'), width, after);
+}
+
+DownloadObserver download_display(bool redraw) {
+  const auto display = std::make_shared<DownloadDisplay>(redraw);
+  return {[display](const Download& download) { display->show(download); },
+          [display](std::string_view message) {
+            display->erase();
+            print_note(message);
+          }};
+}
+
+}  // namespace asr::app

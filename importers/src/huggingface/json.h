@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "asr/core/settings.h"
+
+namespace asr::huggingface {
+
+/// A value in a JSON file, which may be absent; null counts as that. Every fault is an Error with the file
+/// and the key.
+class JsonValue {
+ public:
+  JsonValue() = default;
+  static JsonValue read(const std::filesystem::path& path);
+  static JsonValue parse(std::string_view text, const std::string& origin);
+
+  explicit operator bool() const { return value_ != nullptr; }
+  bool is_object() const;
+  const std::string& key() const { return key_; }
+
+  JsonValue operator[](const std::string& key) const;
+  /// Of an object or an array; none if it is absent.
+  std::vector<JsonValue> items() const;
+
+  /// Each gives `otherwise` if it is absent.
+  bool flag(bool otherwise) const;
+  std::string text(const std::string& otherwise = {}) const;
+  double number(Range range, double otherwise) const;
+  Index whole(Range range, Index otherwise = -1) const;
+  std::vector<Index> wholes(Range range, std::vector<Index> otherwise = {}) const;
+
+  /// "config.json: hidden_size " and the problem.
+  [[noreturn]] void reject(std::string_view problem) const;
+
+ private:
+  JsonValue child(const nlohmann::json* value, std::string key) const;
+
+  std::shared_ptr<const nlohmann::json> value_;
+  std::string origin_;
+  std::string key_;
+};
+
+}  // namespace asr::huggingface

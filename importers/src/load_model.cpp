@@ -1,0 +1,85 @@
+#include "asr/importers/load_model.h"
+
+#include <array>
+#include <charconv>
+
+#include "asr/core/check.h"
+#include "deepspeech/import.h"
+#include "wav2vec2/import.h"
+
+namespace asr {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view run_prefix = "asr-";
+
+// By number, the latest first. Some may have been removed.
+std::map<int, fs::path, std::greater<>> numbered_runs(const fs::path& folder) {
+  std::map<int, fs::path, std::greater<>> runs;
+  std::error_code unreadable;
+  for (const fs::path& entry : fs::directory_iterator(folder, unreadable)) {
+    const std::string name = entry.filename().string();
+    int number = 0;
+    if (name.starts_with(run_prefix)) std::from_chars(&name[run_prefix.size()], &name[name.size()], number);
+    if (number > 0 && number < 1'000'000'000 && name == fmt::format("{}{}", run_prefix, number))
+      runs[number] = entry;
+  }
+  return runs;
+}
+
+std::optional<fs::path> find_in_run(const fs::path& run, Pick pick, bool resumable) {
+  // A run that has only begun has a checkpoint, but no model.
+  if (pick != Pick::last && fs::exists(run / "best.safetensors")) {
+    const fs::path checkpoint = run / "checkpoint-best.safetensors";
+    return resumable && fs::exists(checkpoint) ? checkpoint : run / "best.safetensors";
+  }
+  if (pick == Pick::best || !fs::exists(run / "last.safetensors")) return std::nullopt;
+  const fs::path checkpoint = run / "checkpoint.safetensors";
+  return resumable && fs::exists(checkpoint) ? checkpoint : run / "last.safetensors";
+}
+
+StoredModel open(fs::path path, const ImportOptions& options) {
+  const std::optional<fs::path> found =
+      is_folder(path) ? find_model(path, Pick::best_or_last, options.moments) : std::nullopt;
+  if (auto repository = found ? std::nullopt : huggingface::Repository::open(path, options.progress))
+    return wav2vec2::import_model(*repository, options);
+  if (is_folder(path)) {
+    if (!found)
+      fail(
+          "{}: this folder has no best.safetensors, config.json or DeepSpeech checkpoint; give a model file, "
+          "or the --out folder of asr train",
+          path.string());
+    path = *found;
+  }
+  if (const std::optional<fs::path> index = deepspeech::index_named_by(path))
+    return deepspeech::import_checkpoint(*index, options);
+  if (deepspeech::is_export(path)) return deepspeech::import_export(path);
+  const TensorFile file(path, std::array{StoredModel::format, checkpoint_format});
+  return {file, ModelDescription::stored_in(file)};
+}
+
+}  // namespace
+
+StoredModel load_model(const fs::path& path, const ImportOptions& options) { return open(path, options); }
+
+std::optional<fs::path> find_model(const fs::path& folder, Pick pick, bool resumable) {
+  for (const auto& [number, run] : numbered_runs(folder)) {
+    if (std::optional<fs::path> found = find_in_run(run, pick, resumable)) return found;
+  }
+  const std::optional<fs::path> own = find_in_run(folder, pick, resumable);
+  return own ? own : deepspeech::find_checkpoint(folder, pick);
+}
+
+fs::path next_numbered_run(const fs::path& folder) {
+  int next = 1;
+  if (const auto runs = numbered_runs(folder); !runs.empty()) {
+    const auto& [number, run] = *runs.begin();
+    const bool used =
+        fs::exists(run / "checkpoint.safetensors") || find_in_run(run, Pick::best_or_last, false);
+    next = number + (used ? 1 : 0);
+  }
+  return folder / fmt::format("{}{}", run_prefix, next);
+}
+
+}  // namespace asr

@@ -1,0 +1,130 @@
+// Against files and results that DeepSpeech itself wrote, on each device.
+
+#include <algorithm>
+#include <numeric>
+
+#include "asr/data/audio.h"
+#include "asr/data/feature_stream.h"
+#include "asr/data/npy.h"
+#include "asr/importers/load_model.h"
+#include "asr/models/encoder_stream.h"
+#include "asr/models/model.h"
+#include "support/catch.h"
+#include "support/files.h"
+#include "support/machine.h"
+#include "support/process.h"
+#include "support/weights.h"
+
+namespace asr::test {
+namespace {
+
+std::string fixture(const std::string& name) { return shared("deepspeech/fixtures/" + name); }
+
+std::vector<float> expected(const std::string& name) {
+  return read_npy(fixture("expected/" + name + ".npy")).values;
+}
+
+std::vector<float> logits_of(Context& ctx, const Model& model, std::span<const float> samples) {
+  return model.ctc_logits_on_host(
+      ctx, model.encode(ctx, std::vector<std::vector<float>>{model.front_end()(samples)}))[0];
+}
+
+// As a share of the most that any of its values moved.
+double error_of_step(const std::string& name, const StoredModel& before, const StoredModel& ours,
+                     const StoredModel& theirs, float pace) {
+  const std::vector<float> start = values_of(before, name);
+  const std::vector<float> wanted = values_of(theirs, name);
+  std::vector<float> got = values_of(ours, name);
+  for (std::size_t i = 0; i < got.size(); ++i) got[i] += (pace - 1) * (got[i] - start[i]);
+  return largest_difference(got, wanted) / largest_difference(start, wanted);
+}
+
+}  // namespace
+
+TEST_CASE("Checkpoints of every layout give DeepSpeech's features and logits", "[shared]") {
+  Context ctx(tested_device(), strict());
+  const std::vector<float> samples = read_audio(fixture("sample.wav"), 16000);
+  for (const std::string kind : {"cpu", "cudnn", "cpu_layer_norm"}) {
+    for (const auto& [file, logits] : {std::pair{"", "_logits_best"}, {"/train-481", "_logits_last"}}) {
+      CAPTURE(kind, file);
+      const Model model(ctx, load_model(fixture("checkpoint_" + kind) + file));
+      CHECK(largest_difference(model.front_end()(samples), expected("mfcc")) < 1e-3);
+      CHECK(largest_difference(logits_of(ctx, model, samples), expected(kind + logits)) < 1e-3);
+    }
+  }
+}
+
+TEST_CASE("A checkpoint streams to DeepSpeech's logits", "[shared]") {
+  Context ctx(tested_device(), strict());
+  const Model model(ctx, load_model(fixture("checkpoint_cpu")));
+  const std::vector<float> samples = read_audio(fixture("sample.wav"), 16000);
+  FeatureStream features(model.front_end().options());
+  EncoderStream encoder(model);
+  std::vector<float> encoded;
+  for (std::span<const float> rest = samples; !rest.empty();) {
+    const std::span<const float> part = rest.first(std::min<std::size_t>(rest.size(), 5000));
+    rest = rest.subspan(part.size());
+    std::ranges::copy(encoder.feed(ctx, features.feed(part), rest.empty()), std::back_inserter(encoded));
+  }
+  const auto logits =
+      model.ctc_logits_on_host(ctx, Sequence::from_host(ctx, {&encoded, 1}, model.encoder_width()));
+  CHECK(largest_difference(logits[0], expected("cpu_logits_best")) < 1e-3);
+}
+
+TEST_CASE("Both exports give the client's features and probabilities, and their checkpoint's logits",
+          "[shared]") {
+  Context ctx(tested_device(), strict());
+  const std::vector<float> samples = read_audio(fixture("sample.wav"), 16000);
+  std::vector<float> padded = samples;
+  padded.resize((94 * 320) + 512);
+  for (const std::string file : {"output_graph.pb", "output_graph.pbmm"}) {
+    CAPTURE(file);
+    const Model model(ctx, load_model(fixture("export/" + file)));
+    CHECK(largest_difference(logits_of(ctx, model, samples), expected("cudnn_logits_best")) < 1e-3);
+    CHECK(largest_difference(model.front_end()(padded), expected("client_mfcc")) < 1e-3);
+    std::vector<float> scores = logits_of(ctx, model, padded);
+    for (float& score : scores) score = std::exp(score);
+    for (auto row = scores.begin(); row != scores.end(); row += 29)
+      std::transform(row, row + 29, row,
+                     [sum = std::reduce(row, row + 29)](float score) { return score / sum; });
+    CHECK(largest_difference(scores, expected("client_probs")) < 1e-3);
+  }
+}
+
+// DeepSpeech's trainer divides 16-bit samples by 32,767, and its client and we by 32,768. In the model with
+// layer norm, that takes one unit across its ReLU's corner at one frame, so the exact comparison is on the
+// samples that it had.
+TEST_CASE("One training step from best_dev lands on DeepSpeech's next checkpoint", "[shared]") {
+  for (const std::string kind : {"cpu", "cudnn", "cpu_layer_norm"}) {
+    const Scratch folder;
+    const std::string source = fixture("checkpoint_" + kind);
+    std::vector<float> samples = read_audio(fixture("sample.wav"), 16000);
+    for (float& sample : samples) sample = sample * 32768 / 32767;
+    folder.write("sample.wav", wav_bytes(samples));
+    const std::string manifest = folder.write("sample.csv", read_file(fixture("sample.csv")));
+    // The flags that made it, whose rate of 0.5 the stored one overrides.
+    const Outcome outcome =
+        run_asr({"deepspeech", "--flagfile", source + "/flags.txt", "--load_checkpoint_dir", source,
+                 "--save_checkpoint_dir", folder / "out", "--train_files", manifest, "--alphabet_config_path",
+                 fixture("alphabet.txt"), "--summary_dir=", "--use_allow_growth", "--device",
+                 to_string(tested_device())});
+    INFO(kind + "\n" + outcome.err);
+    REQUIRE(outcome.status == 0);
+    const StoredModel before = load_model(source, {.moments = true});
+    const StoredModel theirs = load_model(source + "/train-481", {.moments = true});
+    const StoredModel ours = load_model(folder / "out", {.moments = true});
+    CHECK(ours.number("optimizer_steps") == 481);
+    Context host;
+    const Model model(host, ours);
+    for (const Parameter& parameter : model.parameters()) {
+      CAPTURE(parameter.name);
+      const float pace =
+          kind == "cudnn" && parameter.name == "layers.3.bias" ? 2 : 1;  // cuDNN has two, and each moves
+      CHECK(error_of_step(parameter.name, before, ours, theirs, pace) < 0.002);
+      CHECK(error_of_step("mean/" + parameter.name, before, ours, theirs, 1) < 0.002);
+      CHECK(error_of_step("variance/" + parameter.name, before, ours, theirs, 1) < 0.002);
+    }
+  }
+}
+
+}  // namespace asr::test

@@ -1,0 +1,104 @@
+// Every kernel against its double-precision reference, with its gradients, on each instruction set.
+
+#include "asr/core/tape.h"
+#include "asr/kernels/back_end.h"
+#include "asr/layers/pointwise.h"
+#include "asr/selftest/catalog.h"
+#include "asr/selftest/suite.h"
+#include "support/catch.h"
+#include "support/machine.h"
+
+namespace asr::test {
+namespace {
+
+using cases::Frames;
+
+Frames ragged() { return {5, 0, 9, 1, 9}; }
+
+void verify(const cases::Case& tested) {
+  const bool large = tested.inputs[0].shape.elements() > 10'000;
+  std::vector<ContextOptions> settings{strict(Precision::f32, 3)};
+  if (!large || tested.flops > 0) settings.push_back(strict(Precision::f32, 1));
+  if (tested.flops > 0) settings.push_back(strict(Precision::bf16, 4));
+  for_each_variant([&] {
+    for (const ContextOptions& options : settings) {
+      Context ctx(Device::cpu(), options);
+      const std::string fault = check(ctx, tested, large ? 1 : 2);
+      INFO(kernels::describe(ctx) << ": " << fault);
+      CHECK(fault.empty());
+    }
+  });
+}
+
+void verify_suite(bool with_products) {
+  for (const cases::Group& group : cases::suite()) {
+    for (std::size_t i = 0; i < group.cases.size(); ++i) {
+      CAPTURE(group.kernel, i);
+      if ((group.cases[i].flops > 0) == with_products) verify(group.cases[i]);
+    }
+  }
+}
+
+}  // namespace
+
+TEST_CASE("The check catches a wrong output, a wrong gradient and a used padding", "[kernels]") {
+  Context ctx(Device::cpu(), strict());
+  cases::Case faulty = cases::tanh(ragged(), 7);
+  faulty.run = cases::sigmoid(ragged(), 7).run;
+  CHECK(check(ctx, faulty, 1) == Mentions{"output 0"});
+
+  faulty.run = cases::tanh(Frames(5, 9), 7).run;
+  CHECK(check(ctx, faulty, 1) == Mentions{"output 0", "nan"});
+
+  faulty.run = [](Context& context, const std::vector<Tensor>& in) {
+    const Tensor y = tanh(context, {in[0], Lengths(context, ragged())}).values;
+    context.tape()->record({y.gradient()}, [&context, y] { y.gradient().data(context)[0] = 5; });
+    return std::vector{y};
+  };
+  CHECK(check(ctx, faulty, 2) == Mentions{"the gradient of x"});
+}
+
+TEST_CASE("Kernels with matrix products", "[kernels][products]") { verify_suite(true); }
+
+TEST_CASE("The other kernels", "[kernels]") { verify_suite(false); }
+
+TEST_CASE("An LSTM too large for a core's cache", "[kernels]") {
+  for (const Precision precision : {Precision::f32, Precision::bf16}) {
+    Context ctx(Device::cpu(), strict(precision));
+    const std::string fault = check(ctx, cases::lstm({{2, 1, 2, 2, 1, 2, 2, 2, 2}, 3, {530, true}}), 1);
+    INFO(fault);
+    CHECK(fault.empty());
+  }
+}
+
+TEST_CASE("A linear layer too large for a core's cache", "[kernels][products]") {
+  const cases::Case wide = cases::linear({100, 0, 37}, 701, 771);
+  for (const ContextOptions& options : {strict(Precision::f32, 2), strict(Precision::bf16, 5)}) {
+    Context ctx(Device::cpu(), options);
+    const std::string fault = check(ctx, wide, 1);
+    INFO(fault);
+    CHECK(fault.empty());
+  }
+}
+
+TEST_CASE("Such a layer, on more rows than are staged at once", "[kernels][slow-when-sanitized]") {
+  Context ctx(Device::cpu(), strict(Precision::f32, 2));
+  const std::string fault = check(ctx, cases::linear({1400, 0, 701}, 701, 771), 1);
+  INFO(fault);
+  CHECK(fault.empty());
+}
+
+TEST_CASE("One stream through an LSTM too large for the cache", "[kernels][products]") {
+  for (const Precision precision : {Precision::f32, Precision::bf16}) {
+    Context ctx(Device::cpu(), strict(precision));
+    const std::string fault = check(ctx, cases::lstm({{4}, 3, {531}}), 1);
+    INFO(fault);
+    CHECK(fault.empty());
+  }
+}
+
+TEST_CASE("Log-mel", "[kernels]") {
+  for (const Index samples : {400, 719, 3500}) verify(cases::log_mel(samples));
+}
+
+}  // namespace asr::test
