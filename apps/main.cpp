@@ -1,17 +1,15 @@
-#include <csignal>
-#include <cstdlib>
 #include <new>
 #include <system_error>
 
+#include "asr/core/process.h"
 #include "commands.h"
 #include "terminal/console.h"
 
 int main(int argc, char** argv) {
   using namespace asr::app;
   // NCCL then takes all its memory as it starts, before a pool can preallocate the card.
-  setenv("NCCL_RUNTIME_CONNECT", "0", 0);
-  // A write past ulimit -f then fails with a message, as on a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
+  asr::set_environment_default("NCCL_RUNTIME_CONNECT", "0");
+  asr::ignore_file_size_signal();
   try {
     return run_command(std::vector<std::string>(argv + 1, argv + argc));
   } catch (const std::bad_alloc&) {

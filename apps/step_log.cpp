@@ -1,7 +1,5 @@
 #include "step_log.h"
 
-#include <fcntl.h>
-
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -19,7 +17,7 @@ void StepLog::open(Index first_step) {
     if (record.contains("step") && record["step"] < first_step) kept += line + "\n";
   }
   replace_file(path_, kept);
-  file_.emplace(path_, O_WRONLY | O_APPEND);
+  file_.emplace(path_, File::Mode::append);
 }
 
 void StepLog::add(const StepReport& report) {

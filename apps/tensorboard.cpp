@@ -2,14 +2,13 @@
 
 #include "tensorboard.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <chrono>
 #include <cmath>
 
 #include "asr/core/crc32c.h"
+#include "asr/core/process.h"
 #include "asr/core/utf8.h"
 
 namespace asr::app {
@@ -51,8 +50,8 @@ TensorBoardLog::TensorBoardLog(std::filesystem::path folder) : folder_(std::move
 File& TensorBoardLog::file_of(const std::string& run) {
   if (!files_.contains(run)) {
     make_folder(folder_ / run);
-    File file(folder_ / run / fmt::format("events.out.tfevents.{:.0f}.asr.{}", now(), getpid()),
-              O_WRONLY | O_CREAT | O_APPEND);
+    File file(folder_ / run / fmt::format("events.out.tfevents.{:.0f}.asr.{}", now(), process_id()),
+              File::Mode::append);
     write_event(file, field(3, sized, "brain.Event:2"));
     // A session's start: TensorBoard forgets what an earlier one logged from this step on.
     write_event(file,

@@ -1,12 +1,11 @@
 #include "towers.h"
 
-#include <unistd.h>
-
 #include <iostream>
 
 #include "asr/core/check.h"
 #include "asr/core/cores.h"
 #include "asr/core/gpus.h"
+#include "asr/core/terminal.h"
 #include "asr/kernels/back_end.h"
 #include "terminal/console.h"
 
@@ -45,7 +44,7 @@ void announce(Context& ctx, Communicator& peers, const Seat& seat, const std::st
 }
 
 [[noreturn]] void abandon(std::string_view cause) {
-  if (isatty(STDERR_FILENO) != 0) std::cerr << '\n';  // a stalled leader leaves its bar standing
+  if (stderr_is_terminal()) std::cerr << '\n';  // a stalled leader leaves its bar standing
   print_error(cause);
   abort_job();
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "asr/core/check.h"
+#include "asr/core/file.h"
 #include "asr/data/audio_stream.h"
 #include "asr/kernels/parallel.h"
 #include "terminal/console.h"
@@ -77,7 +78,9 @@ Transcriber::Result transcribe_alone(const Transcriber& transcriber, const Utter
 
 }  // namespace
 
-std::string audio_file(const Utterance& input) { return input.audio == "-" ? "/dev/stdin" : input.audio; }
+std::string audio_file(const Utterance& input) {
+  return input.audio == "-" ? standard_input_path() : input.audio;
+}
 
 Index transcribe_files(const Transcriber& transcriber, int threads, const Manifest& inputs, ResultSink sink,
                        Transcriber::Keep keep) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "asr/core/file.h"
+#include "asr/core/precision.h"
 #include "asr/core/stopwatch.h"
 #include "asr/core/tape.h"
 #include "asr/kernels/back_end.h"
@@ -111,17 +112,13 @@ int run(int argc, char** argv) {
   std::string device = "cpu";
   ContextOptions options;
   std::string precision = "auto";
-  const std::map<std::string, Precision> precisions{{"auto", Precision::automatic},
-                                                    {"f32", Precision::f32},
-                                                    {"tf32", Precision::tf32},
-                                                    {"bf16", Precision::bf16}};
   app.add_option("workloads", chosen, "Default: all")->check(CLI::IsMember(known));
   app.add_option("--device", device, "cpu, the default, or cuda[:N]")->check([](const std::string& name) {
     return parse_device(name) ? "" : "it is cpu or cuda[:N]";
   });
   app.add_option("--threads", options.threads, "Default: every core")->check(CLI::Range(1, 1024));
   app.add_option("--precision", precision, "Number format for matrix multiplication")
-      ->check(CLI::IsMember(precisions));
+      ->check(CLI::IsMember(precision_names()));
   const std::vector<ModelWorkload> models = model_workloads();
   std::vector<std::string> model_names(models.size());
   std::ranges::transform(models, model_names.begin(), &ModelWorkload::name);
@@ -147,7 +144,7 @@ int run(int argc, char** argv) {
   benchmark::Initialize(&count, passed.data());
   if (benchmark::ReportUnrecognizedArguments(count, passed.data())) return 2;
 
-  options.precision = precisions.at(precision);
+  options.precision = parse_precision(precision);
   Context ctx(parse_device(device).value_or(Device::cpu()), options);
   if (!model.empty()) {
     print_median_time(ctx, *std::ranges::find(models, model, &ModelWorkload::name), repetition);

@@ -30,7 +30,6 @@ if(ASR_WITH_CUDA)
     src/cuda/convolution.cpp src/cuda/convolution_plan.cpp src/cuda/diagnosis.cpp src/cuda/gpu.cpp
     src/cuda/libraries.cpp src/cuda/linear.cpp src/cuda/lstm.cpp src/cuda/lstm_plan.cpp src/cuda/product.cpp
     src/cuda/shared_library.cpp)
-  target_link_libraries(asr_kernels PRIVATE ${CMAKE_DL_LIBS})
   asr_cuda_sources(asr_kernels attention src/cuda/attention.cu src/cuda/attention_mma.cu src/cuda/attention_simt.cu)
   asr_cuda_sources(asr_kernels kernels
     src/cuda/column_sums.cu src/cuda/ctc.cu src/cuda/depthwise.cu src/cuda/first_convolution.cu src/cuda/fused_norm.cu

@@ -1,17 +1,9 @@
 #include "commands/isolation.h"
 
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <csignal>
-#include <cstdio>
-#include <cstring>
 #include <memory>
 
 #include "asr/core/check.h"
+#include "asr/core/process.h"
 
 namespace asr::app {
 namespace {
@@ -23,14 +15,7 @@ struct StepProgress {
   bool threw = false;
 };
 
-std::shared_ptr<StepProgress> shared_progress() {
-  void* page = mmap(nullptr, sizeof(StepProgress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  require(page != MAP_FAILED, "could not map shared memory: {}", std::strerror(errno));
-  return {new (page) StepProgress, [](StepProgress* progress) { munmap(progress, sizeof *progress); }};
-}
-
 int run_until_failure(std::size_t count, FunctionRef<bool(std::size_t)> step, StepProgress& progress) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
   bool passed = true;
   try {
     for (; passed && progress.finished < count; ++progress.finished) passed = step(progress.finished);
@@ -42,34 +27,25 @@ int run_until_failure(std::size_t count, FunctionRef<bool(std::size_t)> step, St
   return passed ? 0 : 1;
 }
 
-int wait_for_child(pid_t child) {
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0)
-    require(errno == EINTR, "could not wait for a child process: {}", std::strerror(errno));
-  return status;
-}
-
 }  // namespace
 
 int run_isolated(std::size_t count, FunctionRef<bool(std::size_t)> step,
                  FunctionRef<void(std::size_t, const std::string&)> crashed) {
-  const std::shared_ptr<StepProgress> progress = shared_progress();
+  const std::shared_ptr<void> memory = allocate_shared_with_children(sizeof(StepProgress));
+  auto* const progress = new (memory.get()) StepProgress;
   bool passed = true;
   while (progress->finished < count) {
     progress->stopped = false;
-    std::fflush(nullptr);
-    const pid_t child = fork();
-    require(child >= 0, "could not start a child process: {}", std::strerror(errno));
-    if (child == 0) return run_until_failure(count, step, *progress);
+    const std::optional<ProcessEnd> child = fork_and_wait();
+    if (!child) return run_until_failure(count, step, *progress);
 
-    const int status = wait_for_child(child);
-    if (progress->threw) return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
-    passed &= status == 0 && progress->stopped;
-    const std::string how = WIFEXITED(status) ? fmt::format("exited with status {}", WEXITSTATUS(status))
-                                              : fmt::format("was killed by signal {}", WTERMSIG(status));
+    if (progress->threw) return child->was_killed ? 1 : child->code;
+    passed &= child->code == 0 && progress->stopped;
+    const std::string how =
+        fmt::format("{} {}", child->was_killed ? "was killed by signal" : "exited with status", child->code);
     if (!progress->stopped) {
       crashed(progress->finished++, how);
-    } else if (WIFSIGNALED(status)) {
+    } else if (child->was_killed) {
       crashed(progress->finished - 1, how + " as it ended");
     }
   }

@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
@@ -57,7 +55,7 @@ void write_wav(const std::filesystem::path& path, std::span<const std::int16_t> 
   bytes += "data";
   put(samples.size_bytes(), 4);
   for (const std::int16_t sample : samples) put(static_cast<std::uint16_t>(sample), 2);
-  File(path, O_WRONLY | O_CREAT | O_EXCL).write(bytes);
+  File(path, File::Mode::create_new).write(bytes);
 }
 
 // The manifest goes last, so a folder that has one is whole.
@@ -78,8 +76,8 @@ void write_corpus(const Splicer& splicer, double seconds, int sample_rate, const
     done += duration;
   }
   const std::filesystem::path manifest = folder / "manifest.jsonl";
-  require(syncfs(File(folder, O_RDONLY | O_DIRECTORY).descriptor()) == 0,
-          "{}: the clips could not all be stored; is the disk full?", args.out);
+  require(sync_file_system(folder), ErrorKind::io, "{}: the clips could not all be stored; is the disk full?",
+          args.out);
   replace_file(manifest, rows);
   print_note(fmt::format("wrote {:.2f} hours, in {} clips", seconds / 3600, count));
   print_result(printable(manifest.string()));

@@ -1,15 +1,9 @@
 #include "commands/streaming.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <cstring>
-
 #include "asr/core/check.h"
 #include "asr/core/file.h"
 #include "asr/core/limits.h"
+#include "asr/core/stop_signal.h"
 #include "asr/data/audio_stream.h"
 #include "asr/data/live_audio.h"
 #include "terminal/stream_printer.h"
@@ -19,46 +13,30 @@ namespace {
 
 using SampleSink = FunctionRef<void(std::span<const float> samples, int sample_rate)>;
 
-volatile std::sig_atomic_t is_interrupted = 0;
-
-// A second interrupt ends the program as usual.
-void catch_first_interrupt() {
-  struct sigaction action{};
-  action.sa_handler = [](int) { is_interrupted = 1; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-}
-
-// Whatever has come. Nothing at the end, or after an interrupt, which may be delivered to another thread.
-std::string next_bytes(int descriptor, const std::string& name) {
-  constexpr int patience_ms = 100;
-  std::string bytes(4096, '\0');
-  for (pollfd waiting{descriptor, POLLIN, 0}; is_interrupted == 0;) {
-    if (poll(&waiting, 1, patience_ms) <= 0) continue;
-    const ssize_t count = read(descriptor, bytes.data(), bytes.size());
-    if (count >= 0) return bytes.substr(0, count);
-    require(errno == EINTR || errno == EAGAIN, "{}: cannot be read: {}", name, std::strerror(errno));
+// Returns the bytes that have arrived, or none at the end of the input or after a stop signal. It polls,
+// because the signal may be delivered to another thread.
+std::string next_bytes(File& input) {
+  constexpr int poll_ms = 100;
+  while (!StopSignal::received()) {
+    if (std::optional<std::string> bytes = input.read_available(4096, poll_ms)) return *std::move(bytes);
   }
   return {};
 }
 
 void read_live(const std::string& input, int bare_rate, bool is_told_bare, SampleSink take) {
   const std::string name = input == "-" ? "standard input" : input;
-  std::optional<File> file;
-  if (input != "-") file.emplace(input, O_RDONLY);
-  const int descriptor = file ? file->descriptor() : STDIN_FILENO;
-  require(isatty(descriptor) == 0, "{}: is a terminal; pipe audio in, as from arecord -f S16_LE -r 16000",
-          name);
-  catch_first_interrupt();
+  File file = input == "-" ? File::standard_input() : File(input, File::Mode::read);
+  require(!file.is_terminal(), "{}: is a terminal; pipe audio in, as from arecord -f S16_LE -r 16000", name);
+  StopSignal::catch_once();
   LiveAudio audio(name, bare_rate, is_told_bare);
   for (bool more = true; more;) {
-    const std::string bytes = next_bytes(descriptor, name);
+    const std::string bytes = next_bytes(file);
     more = !bytes.empty();
     std::vector<float> samples;
     std::exception_ptr fault;
     try {
       audio.feed(bytes, samples);
-      if (!more && is_interrupted == 0) audio.finish(samples);
+      if (!more && !StopSignal::received()) audio.finish(samples);
     } catch (const Error&) {
       fault = std::current_exception();
     }
@@ -69,11 +47,11 @@ void read_live(const std::string& input, int bare_rate, bool is_told_bare, Sampl
 
 void read_stored(const std::string& input, int sample_rate, SampleSink take) {
   AudioStream audio(input, sample_rate);
-  catch_first_interrupt();
-  for (std::span<const float> block = audio.next(); !block.empty() && is_interrupted == 0;
+  StopSignal::catch_once();
+  for (std::span<const float> block = audio.next(); !block.empty() && !StopSignal::received();
        block = audio.next())
     take(block, sample_rate);
-  require(is_interrupted == 0, "{}: was interrupted before its end", input);
+  require(!StopSignal::received(), "{}: was interrupted before its end", input);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "asr/core/error.h"
+#include "asr/core/stop_signal.h"
 #include "asr/core/units.h"
 #include "asr/importers/load_model.h"
 #include "commands.h"
@@ -131,7 +132,7 @@ int run(const TrainArguments& args) {
     }
     if (profile && peers.leads()) print_profile(profile->summarize(), "a mean step");
   });
-  QuietObserver::release_signals();
+  StopSignal::release();
   if (!ctx) return 0;  // the leader's status is the job's, and a launcher kills it if another fails first
   if (!best) {
     print_error(fmt::format("interrupted; the same command resumes from the checkpoint in {}", args.out));

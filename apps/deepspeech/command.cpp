@@ -1,12 +1,11 @@
 #include "deepspeech/command.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <csignal>
 
 #include "asr/core/check.h"
+#include "asr/core/file.h"
+#include "asr/core/stop_signal.h"
 #include "asr/data/manifest.h"
 #include "asr/importers/load_model.h"
 #include "asr/train/job.h"
@@ -56,7 +55,7 @@ void check_later_stages(const Flags& flags) {
   }
   if (!flags.text("export_dir").empty()) prepare_export(flags);
   if (const std::string audio = flags.text("one_shot_infer"); !audio.empty())
-    require(access(audio.c_str(), R_OK) == 0, "{}: cannot be read; give --one_shot_infer a recording", audio);
+    require(is_readable(audio), "{}: cannot be read; give --one_shot_infer a recording", audio);
   if (!flags.list("train_files").empty() && flags.list("dev_files").empty() &&
       flags.text("load_evaluate") == "best")
     throw UsageError("--load_evaluate best needs --dev_files to tell the best by");
@@ -70,7 +69,7 @@ int train(const Flags& flags, const fs::path& run) {
   print_native(command);
   try {
     const int status = run_command(command);
-    if (QuietObserver::stop_signal() != 0)
+    if (StopSignal::received())
       print_note(
           "that is the native command above; asr deepspeech starts a new run from the best epoch, or with "
           "--load_train last from here");
@@ -97,8 +96,7 @@ int run_stages(const Flags& flags) {
   if (!flags.list("train_files").empty() && flags.integer("epochs") > 0) {
     trained = next_numbered_run(checkpoint_folder(flags, "save_checkpoint_dir"));
     // As in DeepSpeech, Ctrl-C ends only the training.
-    if (const int status = train(flags, trained); status != 0 && QuietObserver::stop_signal() != SIGINT)
-      return status;
+    if (const int status = train(flags, trained); status != 0 && !StopSignal::was_ctrl_c()) return status;
   }
   if (!uses_model) return 0;
   const fs::path folder = trained.empty() ? checkpoint_folder(flags, "load_checkpoint_dir") : trained;

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <nlohmann/json.hpp>
 
 #include "asr/core/check.h"
@@ -38,7 +36,7 @@ void prepare_export(const Flags& flags) {
   }
   const std::string folder = flags.text("export_dir");
   make_folder(folder);
-  require(access(folder.c_str(), W_OK) == 0, "{}: cannot be written to; give another --export_dir", folder);
+  require(is_writable(folder), "{}: cannot be written to; give another --export_dir", folder);
 }
 
 void export_model(const Flags& flags, const StoredModel& model) {

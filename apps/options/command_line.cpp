@@ -72,9 +72,20 @@ void print_completions(const CLI::App* command, std::span<const std::string> wor
 
 }  // namespace
 
+Options Options::in_group(std::string title) const {
+  Options copy = *this;
+  copy.group(std::move(title));
+  return copy;
+}
+
+CLI::App& Options::command() {
+  command_->option_defaults()->group(group_);
+  return *command_;
+}
+
 void Options::text(const std::string& name, const std::string& placeholder, std::string& value,
                    const std::string& help) {
-  add_parsed(*command_, name, placeholder, help, "a value", [&value](std::string_view text) {
+  add_parsed(command(), name, placeholder, help, "a value", [&value](std::string_view text) {
     value = text;
     return !text.empty();
   });
@@ -88,7 +99,7 @@ void Options::required(const std::string& name, const std::string& placeholder, 
 
 void Options::list(const std::string& name, const std::string& placeholder, std::vector<std::string>& values,
                    const std::string& help) {
-  command_->add_option(name, values, help)->type_name(placeholder);
+  command().add_option(name, values, help)->type_name(placeholder);
 }
 
 void Options::repeated(const std::string& name, const std::string& placeholder,
@@ -100,7 +111,7 @@ void Options::repeated(const std::string& name, const std::string& placeholder,
 void Options::choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
                      const std::string& help) {
   const std::string all = fmt::format("{}", fmt::join(choices, "|"));
-  add_parsed(*command_, name, all, value.empty() ? help : fmt::format("{} (default: {})", help, value), all,
+  add_parsed(command(), name, all, value.empty() ? help : fmt::format("{} (default: {})", help, value), all,
              [=, &value](std::string_view text) {
                value = text;
                return std::ranges::count(choices, value) > 0;
@@ -110,7 +121,7 @@ void Options::choice(const std::string& name, std::string& value, const std::vec
 void Options::choice(const std::string& name, const std::vector<std::string>& choices,
                      const std::string& help, const std::function<void(std::size_t)>& take) {
   const std::string all = fmt::format("{}", fmt::join(choices, "|"));
-  add_parsed(*command_, name, all, help, all, [=](std::string_view text) {
+  add_parsed(command(), name, all, help, all, [=](std::string_view text) {
     const auto found = std::ranges::find(choices, text);
     if (found != choices.end()) take(found - choices.begin());
     return found != choices.end();
@@ -128,16 +139,16 @@ void Options::manifests(const std::string& name, std::vector<std::string>& paths
       }
     }
   };
-  command_->add_option_function<std::vector<std::string>>(name, take, help)->type_name("MANIFEST");
+  command().add_option_function<std::vector<std::string>>(name, take, help)->type_name("MANIFEST");
 }
 
 void Options::flag(const std::string& name, bool& value, const std::string& help) {
-  command_->add_flag(name, value, help);
+  command().add_flag(name, value, help);
 }
 
 void Options::count(const std::string& name, std::optional<Index>& value, Index least, Index most,
                     const std::string& help) {
-  add_parsed(*command_, name, "N", help, fmt::format("a whole number from {} to {}", least, most),
+  add_parsed(command(), name, "N", help, fmt::format("a whole number from {} to {}", least, most),
              [=, &value](std::string_view text) {
                const double number = take_number(text);
                if (!text.empty() || number != std::floor(number)) return false;
@@ -149,7 +160,7 @@ void Options::count(const std::string& name, std::optional<Index>& value, Index 
 
 void Options::positive(const std::string& name, std::optional<double>& value, double most,
                        const std::string& help) {
-  add_parsed(*command_, name, "X", help, fmt::format("a number above 0, up to {:g}", most),
+  add_parsed(command(), name, "X", help, fmt::format("a number above 0, up to {:g}", most),
              [=, &value](std::string_view text) {
                const double number = take_number(text);
                value = number;
@@ -159,7 +170,7 @@ void Options::positive(const std::string& name, std::optional<double>& value, do
 
 void Options::number(const std::string& name, std::optional<double>& value, double least, double most,
                      const std::string& help) {
-  add_parsed(*command_, name, "X", help, fmt::format("a number from {:g} to {:g}", least, most),
+  add_parsed(command(), name, "X", help, fmt::format("a number from {:g} to {:g}", least, most),
              [=, &value](std::string_view text) {
                const double number = take_number(text);
                value = number;
@@ -168,7 +179,7 @@ void Options::number(const std::string& name, std::optional<double>& value, doub
 }
 
 void Options::amount(const std::string& name, std::size_t& bytes, double& fraction, const std::string& help) {
-  add_parsed(*command_, name, "SIZE", help, "a size such as 512M or 1.5G, or a share such as 80%",
+  add_parsed(command(), name, "SIZE", help, "a size such as 512M or 1.5G, or a share such as 80%",
              [&bytes, &fraction](std::string_view text) {
                double number = take_number(text);
                std::string unit = CLI::detail::to_lower(CLI::detail::trim_copy(std::string(text)));

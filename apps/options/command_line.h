@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "asr/core/shape.h"
@@ -22,6 +23,13 @@ namespace asr::app {
 class Options {
  public:
   explicit Options(CLI::App& command) : command_(&command) {}
+
+  /// Lists the options that are defined from now on under this heading in --help. Groups with the same title
+  /// are merged, and appear in the order of their first options.
+  void group(std::string title) { group_ = std::move(title); }
+  /// Returns a copy that defines options under this heading, and leaves this object's heading unchanged. Sets
+  /// of options that several subcommands share use it.
+  Options in_group(std::string title) const;
 
   /// A name without dashes is positional.
   void text(const std::string& name, const std::string& placeholder, std::string& value,
@@ -50,7 +58,11 @@ class Options {
   void amount(const std::string& name, std::size_t& bytes, double& fraction, const std::string& help);
 
  private:
+  /// Returns the subcommand, set up to add its next option to the current group.
+  CLI::App& command();
+
   CLI::App* command_;
+  std::string group_ = "Options";
 };
 
 /// Runs a parsed subcommand, and returns its exit status.

@@ -9,6 +9,7 @@
 
 #include "asr/core/error.h"
 #include "asr/core/gpus.h"
+#include "asr/core/precision.h"
 #include "asr/kernels/back_end.h"
 #include "terminal/console.h"
 
@@ -47,7 +48,7 @@ void ComputeOptions::define(Options& options) {
   options.text("--device", "auto|cpu|cuda[:0,1]", device_,
                "Where to compute; cuda never falls back (default: auto)");
   options.count("--threads", threads_, 1, 1024, "CPU threads (default: every core)");
-  options.choice("--precision", precision_, {"auto", "f32", "tf32", "bf16"}, "Of matrix products");
+  options.choice("--precision", precision_, precision_names(), "Of matrix products");
   options.choice("--pool", pool_, {"grow", "preallocate", "unpooled"}, "How tensor memory is reserved");
   options.amount("--memory-limit", memory_limit_, memory_fraction_,
                  "The most tensor memory: a size such as 2G, or a share of what is free, such as 80%");
@@ -66,17 +67,13 @@ std::vector<Device> ComputeOptions::named_devices() const {
 }
 
 ContextOptions ComputeOptions::context_options() const {
-  const std::map<std::string, Precision> precisions{{"auto", Precision::automatic},
-                                                    {"f32", Precision::f32},
-                                                    {"tf32", Precision::tf32},
-                                                    {"bf16", Precision::bf16}};
   const std::map<std::string, PoolPolicy> policies{{"grow", PoolPolicy::grow},
                                                    {"preallocate", PoolPolicy::preallocate},
                                                    {"unpooled", PoolPolicy::unpooled}};
   return {.pool = policies.at(pool_),
           .memory_limit = memory_limit_,
           .threads = static_cast<int>(threads_.value_or(0)),
-          .precision = precisions.at(precision_),
+          .precision = parse_precision(precision_),
           .memory_fraction = memory_fraction_};
 }
 

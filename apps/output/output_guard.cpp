@@ -1,7 +1,5 @@
 #include "output/output_guard.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "asr/core/check.h"
@@ -11,10 +9,8 @@ namespace asr::app {
 namespace {
 
 // "-" is standard input, which may be a file.
-std::pair<std::uint64_t, std::uint64_t> identity_of(const std::filesystem::path& path) {
-  struct stat status{};
-  if (stat(path == "-" ? "/dev/stdin" : path.c_str(), &status) != 0) return {};
-  return {status.st_dev, status.st_ino};
+FileIdentity identity_of(const std::filesystem::path& path) {
+  return file_identity(path == "-" ? standard_input_path() : path.string()).value_or(FileIdentity());
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "output/output_journal.h"
 
-#include <fcntl.h>
 #include <fmt/ranges.h>
 
 #include <fstream>
@@ -25,7 +24,7 @@ bool OutputJournal::has(const std::string& name, std::string_view source) const 
 }
 
 void OutputJournal::add(const std::string& name, std::string_view source) {
-  if (!file_) file_.emplace(path_, O_WRONLY | O_CREAT | O_APPEND);
+  if (!file_) file_.emplace(path_, File::Mode::append);
   file_->write(fmt::format("{} {}\n", checksum_of(name), sources_[checksum_of(name)] = checksum_of(source)));
 }
 

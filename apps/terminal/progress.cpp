@@ -2,34 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
 #include <cmath>
-#include <csignal>
 #include <iostream>
 
+#include "asr/core/stop_signal.h"
 #include "asr/core/units.h"
 #include "terminal/console.h"
 #include "terminal/progress_bar.h"
 
 namespace asr::app {
 namespace {
-
-std::atomic<int> stop_requested_by = 0;
-
-void request_stop(int signal) { stop_requested_by = signal; }
-
-void handle_stop_signals(void (*handler)(int)) {
-  struct sigaction action{};
-  action.sa_handler = handler;
-  action.sa_flags = SA_RESTART;
-  // mpirun passes SIGUSR1 on to its ranks; after the other two, it kills them within a second.
-  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
-  // A closed terminal asks too, unless nohup has said to ignore that.
-  if (struct sigaction hangup{}; sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-    sigaction(SIGHUP, &action, nullptr);
-  // A run outlives whatever was reading its progress.
-  std::signal(SIGPIPE, handler == SIG_DFL ? SIG_DFL : SIG_IGN);
-}
 
 std::string pace_of(const StepReport& report) {
   return fmt::format("{:.{}f} audio s/s  wait {:.0f}%  {} left", report.audio_seconds_per_second,
@@ -39,13 +21,9 @@ std::string pace_of(const StepReport& report) {
 
 }  // namespace
 
-void QuietObserver::started() { handle_stop_signals(request_stop); }
+void QuietObserver::started() { StopSignal::catch_until_released(); }
 
-bool QuietObserver::interrupted() { return stop_signal() != 0; }
-
-int QuietObserver::stop_signal() { return stop_requested_by; }
-
-void QuietObserver::release_signals() { handle_stop_signals(SIG_DFL); }
+bool QuietObserver::interrupted() { return StopSignal::received(); }
 
 ProgressDisplay::ProgressDisplay(Style style, const std::filesystem::path& run, std::string tensorboard)
     : style_(style),

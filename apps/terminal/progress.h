@@ -15,11 +15,6 @@ class QuietObserver : public TrainingObserver {
   void stepped(const StepReport& /*report*/) override {}
   void validated(const EpochMetrics& /*metrics*/, bool /*best*/) override {}
   bool interrupted() override;
-
-  /// Lets those signals end the process again.
-  static void release_signals();
-  /// The one that has asked, or 0.
-  static int stop_signal();
 };
 
 /// Also shows the run on standard error: a bar on a terminal, and plain lines elsewhere.

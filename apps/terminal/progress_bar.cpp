@@ -1,8 +1,6 @@
 #include "terminal/progress_bar.h"
 
 #include <fmt/format.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <iostream>
@@ -10,16 +8,12 @@
 
 #include "asr/core/shape.h"
 #include "asr/core/stopwatch.h"
+#include "asr/core/terminal.h"
 #include "asr/core/units.h"
 #include "terminal/console.h"
 
 namespace asr::app {
 namespace {
-
-Index terminal_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
 
 class DownloadDisplay {
  public:
@@ -61,12 +55,12 @@ class DownloadDisplay {
 
 bool can_redraw() {
   const char* kind = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+  return stderr_is_terminal() && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
 std::string with_bar(const std::string& before, const std::string& after, std::int64_t done,
                      std::int64_t total) {
-  const Index columns = terminal_columns() - 1;
+  const Index columns = terminal_columns().value_or(80) - 1;
   const Index width = std::min<Index>(30, columns - std::ssize(before) - std::ssize(after) - 3);
   if (width < 5) return (before + after).substr(0, columns);
   return fmt::format("{}[{:<{}}] {}", before, std::string(width * done / total, '#'), width, after);

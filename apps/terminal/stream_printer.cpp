@@ -1,9 +1,8 @@
 #include "terminal/stream_printer.h"
 
-#include <unistd.h>
-
 #include <iostream>
 
+#include "asr/core/terminal.h"
 #include "asr/core/words.h"
 #include "formats.h"
 #include "output/output.h"
@@ -15,7 +14,7 @@ StreamPrinter::StreamPrinter(const std::string& input, std::string format, bool 
     : input_{.audio = input},
       format_(std::move(format)),
       json_partials_(json_partials),
-      on_terminal_(!json_partials && isatty(STDERR_FILENO) != 0) {}
+      on_terminal_(!json_partials && stderr_is_terminal()) {}
 
 void StreamPrinter::show(const std::string& text) {
   constexpr std::size_t most_characters = 70;

@@ -1,6 +1,5 @@
-#include <map>
-
 #include "asr/core/interop.h"
+#include "asr/core/precision.h"
 #include "handles.h"
 #include "status.h"
 
@@ -11,17 +10,11 @@ std::unique_ptr<Context> open_context(const asr_options* options) {
   const std::string_view device_name = chosen.device != nullptr ? chosen.device : "cpu";
   const std::optional<Device> device = parse_device(device_name);
   if (!device) fail("the device must be cpu, cuda or such as cuda:1, not \"{}\"", device_name);
-  const std::map<std::string_view, Precision> precisions{{"auto", Precision::automatic},
-                                                         {"f32", Precision::f32},
-                                                         {"tf32", Precision::tf32},
-                                                         {"bf16", Precision::bf16}};
-  const std::string_view precision = chosen.precision != nullptr ? chosen.precision : "auto";
-  require(precisions.contains(precision), "the precision must be auto, f32, tf32 or bf16, not \"{}\"",
-          precision);
+  const Precision precision = parse_precision(chosen.precision != nullptr ? chosen.precision : "auto");
   const std::shared_ptr<void> current = keep_current_gpu(*device);
-  return std::make_unique<Context>(*device, ContextOptions{.memory_limit = chosen.memory_limit,
-                                                           .threads = chosen.threads,
-                                                           .precision = precisions.at(precision)});
+  return std::make_unique<Context>(
+      *device,
+      ContextOptions{.memory_limit = chosen.memory_limit, .threads = chosen.threads, .precision = precision});
 }
 
 }  // namespace asr::capi

@@ -1,9 +1,8 @@
 #include "status.h"
 
-#include <cxxabi.h>
-
 #include <array>
 #include <cstdio>
+#include <exception>
 #include <new>
 
 namespace asr::capi {
@@ -31,9 +30,9 @@ asr_status guarded(FunctionRef<void()> work) {
     return failure(ASR_OUT_OF_MEMORY, "out of memory");
   } catch (const std::exception& error) {
     return failure(ASR_FAILED, error.what());
-  } catch (const abi::__forced_unwind&) {
-    throw;  // pthread_cancel, which is the caller's own doing
   } catch (...) {
+    // Thread cancellation (pthread_cancel) unwinds the stack with no C++ exception, and must not be stopped.
+    if (!std::current_exception()) throw;
     return failure(ASR_FAILED, "an unknown exception was thrown");
   }
 }

@@ -9,7 +9,9 @@ GpuSurvey survey_gpus() {
   return {.fault = "this build has no CUDA back end; install the CUDA toolkit and cuDNN 9, and build again"};
 }
 
-std::unique_ptr<Memory> gpu_memory(int index) { fail("cannot use cuda:{}: {}", index, survey_gpus().fault); }
+std::unique_ptr<Memory> gpu_memory(int index) {
+  fail(ErrorKind::device, "cannot use cuda:{}: {}", index, survey_gpus().fault);
+}
 
 std::unique_ptr<Timeline> gpu_timeline(Context& /*ctx*/) { return nullptr; }
 

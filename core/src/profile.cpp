@@ -1,10 +1,9 @@
 #include "asr/core/profile.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
+
+#include "asr/core/process.h"
 
 namespace asr {
 namespace {
@@ -79,10 +78,8 @@ Profile::Summary Profile::summarize() {
 }
 
 std::string short_name(const std::type_info& type) {
-  const std::unique_ptr<char, decltype(&std::free)> full(
-      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
-  const std::string_view name = full ? full.get() : type.name();
-  return std::string(name.substr(name.rfind(':') + 1));
+  const std::string name = demangled_name(type);
+  return name.substr(name.rfind(':') + 1);
 }
 
 }  // namespace asr

@@ -1,7 +1,5 @@
 #include "asr/core/text_lines.h"
 
-#include <fcntl.h>
-#include <unistd.h>
 #include <utf8proc.h>
 #include <zlib.h>
 
@@ -16,10 +14,10 @@
 namespace asr {
 namespace {
 
-gzFile open_unzipped(const std::filesystem::path& path) {
+GzipFile open_unzipped(const std::filesystem::path& path) {
   require(!is_folder(path), "{}: is a folder, not a text file", path.string());
-  gzFile file = gzdopen(dup(path == "-" ? STDIN_FILENO : File(path, O_RDONLY).descriptor()), "rb");
-  require(file != nullptr, "{}: cannot read it", path.string());
+  GzipFile file = open_gzip(path == "-" ? File::standard_input() : File(path, File::Mode::read), "rb");
+  require(file != nullptr, ErrorKind::io, "{}: cannot read it", path.string());
   return file;
 }
 
@@ -37,7 +35,7 @@ bool is_utf8(std::string_view text) {
 }  // namespace
 
 TextLines::TextLines(const std::filesystem::path& path)
-    : name_(path == "-" ? "standard input" : path.string()), file_(open_unzipped(path), gzclose) {}
+    : name_(path == "-" ? "standard input" : path.string()), file_(open_unzipped(path)) {}
 
 std::string TextLines::where() const { return fmt::format("{}:{}", name_, number_); }
 
@@ -81,7 +79,8 @@ bool TextLines::read_more() {
   int status = Z_OK;
   const std::string_view cause = gzerror(file_.get(), &status);
   if (status != Z_OK) {
-    fail("{}: cannot be read past line {} ({}); if it is cut short, copy or fetch it again", name_, number_,
+    fail(status == Z_ERRNO ? ErrorKind::io : ErrorKind::invalid_input,
+         "{}: cannot be read past line {} ({}); if it is cut short, copy or fetch it again", name_, number_,
          cause.substr(cause.find(' ') + 1));  // zlib starts with the descriptor
   }
   bytes_.resize(kept + count);

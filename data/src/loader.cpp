@@ -1,11 +1,9 @@
 #include "asr/data/loader.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "asr/core/check.h"
+#include "asr/core/process.h"
 #include "asr/data/audio.h"
 #include "asr/data/audio_stream.h"
 
@@ -98,7 +96,7 @@ void Loader::start_next() {
   if (waiting_.empty()) return;
   ahead_.emplace_back(
       std::async(std::launch::async, [this, examples = std::span(waiting_.front()), number = started_++] {
-        if (priority_ == Priority::low) setpriority(PRIO_PROCESS, gettid(), PRIO_MAX - 1);
+        if (priority_ == Priority::low) lower_thread_priority();
         std::vector<std::vector<float>> batch;
         for (const Example& example : examples) {
           batch.push_back(source_ ? source_(example, number) : store_.features(example));

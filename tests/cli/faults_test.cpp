@@ -153,7 +153,7 @@ TEST_CASE("Copying a kept checkpoint over the newest harms no other, and the run
   project.config.keep_checkpoints = 5;
   project.run("unbroken");
   project.run();
-  File(project.folder / "run/checkpoint.safetensors", O_WRONLY | O_TRUNC)
+  File(project.folder / "run/checkpoint.safetensors", File::Mode::overwrite)
       .write(read_file(project.folder / "run/checkpoint-10.safetensors"));
   for (const std::string name : {"run/checkpoint-30.safetensors", "run/checkpoint-best.safetensors"})
     CHECK(Json::parse(TensorFile(project.folder / name, checkpoint_format).metadata("progress"))["step"]
@@ -267,7 +267,7 @@ TEST_CASE("Past a limit, a file is refused before it is held", "[faults]") {
   };
   CHECK(error_of([&] { load_model(sparse("model", std::string("\0\0\0\0\1\0\0\0{", 9))); }) ==
         Mentions{"model: its header", "64 MiB"});
-  File endless(project.folder / "line.txt", O_WRONLY | O_CREAT);
+  File endless(project.folder / "line.txt", File::Mode::create_new);
   for (std::size_t bytes = 0; bytes <= limits::line_bytes; bytes += limits::mib)
     endless.write(std::string(limits::mib, 'a'));
   CHECK(error_of([&] { TextLines(project.folder / "line.txt").next(); }) ==

@@ -1,6 +1,5 @@
 // No command destroys a file, and no file that changes underneath one spoils its results.
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -19,7 +18,7 @@ Index entries_in(const std::string& folder) {
 }
 
 void overwrite_in_place(const std::string& path, std::string_view contents) {
-  File(path, O_WRONLY | O_TRUNC).write(contents);
+  File(path, File::Mode::overwrite).write(contents);
 }
 
 }  // namespace

@@ -143,16 +143,17 @@ TEST_CASE("Wrong usage exits with 2, and a failure with 1, each with one message
 
 TEST_CASE("On a terminal, progress is a bar that is redrawn", "[program]") {
   const Scratch folder;
-  const File terminal("/dev/ptmx", O_RDWR | O_NOCTTY);
-  REQUIRE(unlockpt(terminal.descriptor()) == 0);
+  const Descriptor terminal(open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC));
+  REQUIRE(unlockpt(terminal.number()) == 0);
   setenv("TERM", "xterm", 1);
-  std::optional<File> screen(std::in_place, ptsname(terminal.descriptor()), O_RDWR | O_NOCTTY);
+  std::optional<Descriptor> screen(std::in_place,
+                                   open(ptsname(terminal.number()), O_RDWR | O_NOCTTY | O_CLOEXEC));
   Program program({"train", "--config", write_tone_project(folder), "--epochs", "2", "--out", folder / "run"},
-                  "", screen->descriptor());
+                  "", screen->number());
   screen.reset();
   std::string shown;
   std::array<char, 4096> buffer{};
-  for (ssize_t count = 0; count >= 0; count = read(terminal.descriptor(), buffer.data(), buffer.size())) {
+  for (ssize_t count = 0; count >= 0; count = read(terminal.number(), buffer.data(), buffer.size())) {
     shown.append(buffer.data(), count);
   }
   CHECK(program.wait().status == 0);

@@ -124,7 +124,9 @@ TEST_CASE("A stream's utterances make one file of each format", "[streaming]") {
 TEST_CASE("An interrupt ends the last utterance of a pipe that is still open", "[streaming]") {
   const Scratch folder;
   REQUIRE(mkfifo((folder / "microphone").c_str(), 0600) == 0);
-  File microphone(folder / "microphone", O_RDWR);
+  // Opening a named pipe for writing would block until it has a reader.
+  const Descriptor idle_reader(open((folder / "microphone").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  File microphone(folder / "microphone", File::Mode::append);
   Program program(streaming({folder / "microphone", "--pause", "30"}));
   // More than a pipe holds, so the program has read the word when this returns.
   microphone.write(bare_bytes(speak("cab" + std::string(40, '.'))));

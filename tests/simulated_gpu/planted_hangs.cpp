@@ -14,7 +14,7 @@ namespace asr {
 namespace {
 
 struct Nccl {
-  kernels::cuda::SharedLibrary library = kernels::cuda::open_nccl();
+  SharedLibrary library = kernels::cuda::open_nccl();
   ASR_IMPORT(ncclGetUniqueId);
   ASR_IMPORT(ncclCommInitRankConfig);
   ASR_IMPORT(ncclCommGetAsyncError);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,14 +16,21 @@ namespace asr::test {
 namespace {
 
 // Opened anew, so that the position that the program writes at stays where it is.
-std::string contents_of(const File& file) {
-  return read_file("/proc/self/fd/" + std::to_string(file.descriptor()));
+std::string contents_of(const Descriptor& file) {
+  return read_file("/proc/self/fd/" + std::to_string(file.number()));
 }
 
 }  // namespace
 
+Descriptor::Descriptor(int number) : number_(number) {
+  if (number < 0) throw std::runtime_error("cannot open a file descriptor");
+}
+
+Descriptor::~Descriptor() { close(number_); }
+
 Program::Program(const Arguments& arguments, const std::string& input, int errors_to,
-                 const std::string& executable) {
+                 const std::string& executable)
+    : out_(memfd_create("out", MFD_CLOEXEC)), err_(memfd_create("err", MFD_CLOEXEC)) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0 ||
       write(ends[1], input.data(), input.size()) != std::ssize(input)) {
@@ -37,8 +45,8 @@ Program::Program(const Arguments& arguments, const std::string& input, int error
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, out_.descriptor(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, errors_to >= 0 ? errors_to : err_.descriptor(), STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, out_.number(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors_to >= 0 ? errors_to : err_.number(), STDERR_FILENO);
   const int failure = posix_spawn(&id_, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[0]);

@@ -23,6 +23,21 @@ struct Outcome {
   std::string err;
 };
 
+/// Owns a POSIX file descriptor, for tests that need more than `File` offers.
+class Descriptor {
+ public:
+  /// Takes the result of a call such as open(2), and throws if that call failed.
+  explicit Descriptor(int number);
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
 /// The asr program, started and left running.
 class Program {
  public:
@@ -42,8 +57,8 @@ class Program {
   Outcome wait();
 
  private:
-  File out_ = File::in_memory("");
-  File err_ = File::in_memory("");
+  Descriptor out_;
+  Descriptor err_;
   pid_t id_ = 0;
 };
 

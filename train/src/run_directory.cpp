@@ -1,11 +1,6 @@
 #include "run_directory.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -53,18 +48,13 @@ namespace {
 
 using Json = nlohmann::json;
 
-File lock(const std::filesystem::path& folder) {
+FileLock lock(const std::filesystem::path& folder) {
   make_folder(folder);
-  File file(folder / ".lock", O_RDWR | O_CREAT);
-  // The system frees the lock when the process ends, however it ends; but mpirun can return before a rank
-  // that it has killed is gone. A file system with no locks is let through.
-  const auto is_held = [&] {
-    return flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  };
-  for (int tries = 0; tries < 100 && is_held(); ++tries)
+  FileLock file(folder / ".lock");
+  // Retry for two seconds, because mpirun can return before a rank that it has killed releases the lock.
+  for (int tries = 0; tries < 100 && !file.try_lock(); ++tries)
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  const bool held = is_held();
-  require(!held, "{}: another run is using this folder; wait for it, or choose another --out",
+  require(file.try_lock(), "{}: another run is using this folder; wait for it, or choose another --out",
           folder.string());
   remove_temporary_files(folder);
   return file;
@@ -239,10 +229,7 @@ void RunDirectory::save_checkpoint(Context& ctx, Metadata metadata, const Model&
 
 // The lock is on a file, and goes with it if the folder is removed.
 void RunDirectory::require_lock() const {
-  struct stat held{};
-  struct stat named{};
-  require(lock_ && fstat(lock_->descriptor(), &held) == 0 && stat(lock_->path().c_str(), &named) == 0 &&
-              held.st_ino == named.st_ino,
+  require(lock_ && lock_->is_in_place(), ErrorKind::io,
           "{}: was removed or moved while this run was using it; start again with another --out",
           path_.string());
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "asr/core/file.h"
+#include "asr/core/file_lock.h"
 #include "asr/models/model.h"
 #include "asr/train/trainer.h"
 #include "ordered_writer.h"
@@ -85,7 +85,7 @@ class RunDirectory {
   std::filesystem::path path_;
   Communicator& peers_;
   bool in_background_;
-  std::optional<File> lock_;
+  std::optional<FileLock> lock_;
   mutable OrderedWriter writer_;  // last, so that the folder stays locked until it has ended
 };
 

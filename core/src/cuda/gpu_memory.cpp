@@ -112,9 +112,9 @@ class GpuMemory final : public Memory {
 
 std::unique_ptr<Memory> gpu_memory(int index) {
   const GpuSurvey survey = survey_gpus();
-  require(survey.count > 0, "cannot use cuda:{}: {}", index, survey.fault);
-  require(index >= 0 && index < survey.count,
-          "cannot use cuda:{}: the last visible GPU is cuda:{}; asr doctor lists them", index,
+  require(survey.count > 0, ErrorKind::device, "cannot use cuda:{}: {}", index, survey.fault);
+  require(index >= 0 && index < survey.count, ErrorTag(ErrorKind::device, "device"),
+          "cannot use cuda:{}: the last visible GPU is cuda:{}; choose a visible one", index,
           survey.count - 1);
   require_cuda(cudaSetDevice(index), fmt::format("open cuda:{}", index));
   return std::make_unique<GpuMemory>(index);

@@ -1,12 +1,12 @@
 #include "asr/core/interop.h"
 
 #include <cuda.h>
-#include <dlfcn.h>
 
 #include <array>
 
 #include "asr/core/check.h"
 #include "asr/core/cuda_resources.h"
+#include "asr/core/shared_library.h"
 
 namespace asr {
 namespace {
@@ -16,12 +16,10 @@ namespace {
 // The driver initialises nothing by itself, and is never loaded here.
 template <class Function>
 CUresult call_driver(const char* name, auto... arguments) {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (driver == nullptr) return CUDA_ERROR_NOT_INITIALIZED;
-  auto* function = reinterpret_cast<Function*>(dlsym(driver, name));
-  const CUresult status = function != nullptr ? function(arguments...) : CUDA_ERROR_NOT_FOUND;
-  dlclose(driver);
-  return status;
+  const std::optional<SharedLibrary> driver = SharedLibrary::if_loaded("libcuda.so.1");
+  if (!driver) return CUDA_ERROR_NOT_INITIALIZED;
+  auto* function = driver->find_function<Function>(name);
+  return function != nullptr ? function(arguments...) : CUDA_ERROR_NOT_FOUND;
 }
 
 #define ASR_CALL_DRIVER(name, ...) call_driver<decltype(::name)>(#name, __VA_ARGS__)
@@ -40,8 +38,8 @@ Device device_holding(const void* address, Device wanted) {
                       answers.data(), reinterpret_cast<CUdeviceptr>(address));
   if (status != CUDA_SUCCESS && wanted == Device::cpu()) return wanted;  // CUDA is not in use
   if (status == CUDA_ERROR_INVALID_CONTEXT) return Device::cpu();        // no context has mapped it
-  require(status == CUDA_SUCCESS, "could not ask where a pointer is (CUDA driver error {}); run asr doctor",
-          static_cast<int>(status));
+  require(status == CUDA_SUCCESS, ErrorKind::device,
+          "could not ask where a pointer is (CUDA driver error {})", static_cast<int>(status));
   if (managed != 0) return wanted;
   return type == CU_MEMORYTYPE_DEVICE ? Device::cuda(index) : Device::cpu();
 }

@@ -1,9 +1,5 @@
 #include "audio/byte_range.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <system_error>
 
 #include "asr/core/check.h"
@@ -13,39 +9,30 @@ namespace asr {
 namespace {
 
 File open_seekable(const std::filesystem::path& path) {
-  File file(path, O_RDONLY);
+  File file(path, File::Mode::read);
   require(!is_folder(path), "{}: is a folder, not a recording", path.string());
-  if (lseek(file.descriptor(), 0, SEEK_CUR) >= 0) return file;
+  if (file.is_seekable()) return file;
   return File::spool(file, [&](std::string_view start) { refuse_text(path.string(), start); });
 }
 
 }  // namespace
 
 WindowedFile::WindowedFile(const std::filesystem::path& path)
-    : name_(path.string()),
-      file_(open_seekable(path)),
-      size_(std::max<Index>(lseek(file_.descriptor(), 0, SEEK_END), 0)) {}
+    : name_(path.string()), file_(open_seekable(path)), size_(file_.seek_to_end()) {}
 
 std::string_view WindowedFile::view(Index at, Index count) {
   count = std::min(count, window);
   if (at < buffer_start_ || at + count > buffer_start_ + std::ssize(buffer_)) {
     buffer_start_ = at;
     buffer_.resize(std::min(window, size_ - at));
-    for (Index done = 0; done < std::ssize(buffer_);) {
-      const Index got = pread(file_.descriptor(), &buffer_[done], buffer_.size() - done, at + done);
-      if (got > 0) {
-        done += got;
-      } else if (got == 0 || errno != EINTR) {
-        failure_ = got == 0 ? "it shrank while it was read" : std::generic_category().message(errno);
-        break;
-      }
-    }
+    if (std::error_code error; file_.read_at(at, buffer_, error) < buffer_.size())
+      failure_ = error ? error.message() : "it shrank while it was read";
   }
   return std::string_view(buffer_).substr(at - buffer_start_, count);
 }
 
 void WindowedFile::require_sound() const {
-  require(failure_.empty(), "{}: cannot read: {}", name_, failure_);
+  require(failure_.empty(), ErrorKind::io, "{}: cannot read: {}", name_, failure_);
 }
 
 ByteRange ByteRange::from_first(std::string_view mark) const {

@@ -1,7 +1,5 @@
 #include "manifests/locator.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
@@ -9,14 +7,13 @@
 #include <unordered_map>
 
 #include "asr/core/error.h"
+#include "asr/core/file.h"
 #include "asr/data/text.h"
 
 namespace asr {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_there(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 // "C:\clips\a.wav", or "\\server\share\a.wav".
 bool is_windows_absolute(std::string_view path) {
@@ -65,7 +62,7 @@ class LooseNames {
 
   bool is_known_folder(const std::string& path) {
     const auto [entry, fresh] = folders_.try_emplace(path);
-    if (fresh) entry->second = is_there(path);
+    if (fresh) entry->second = path_exists(path);
     return entry->second;
   }
 
@@ -107,14 +104,14 @@ class Locator {
  public:
   std::optional<std::string> find(const Anchor& anchor, const std::string& written) {
     std::string spelt = anchor.spell(written);
-    if (is_there(spelt)) return spelt;
+    if (path_exists(spelt)) return spelt;
     // Here a backslash may be part of a name.
     std::string path = joined(anchor.base, written);
-    if (path != spelt && is_there(path)) return path;
+    if (path != spelt && path_exists(path)) return path;
     // Common Voice's first release, and LibriSpeech, leave the extension out.
     if (spelt.find('.', spelt.rfind('/') + 1) == std::string::npos) {
       for (const char* extension : {".mp3", ".flac", ".wav", ".opus", ".ogg"}) {
-        if (path = spelt + extension; is_there(path)) return path;
+        if (path = spelt + extension; path_exists(path)) return path;
       }
     }
     return names_.find(spelt);

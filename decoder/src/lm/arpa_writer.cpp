@@ -1,11 +1,10 @@
-#include <unistd.h>
 #include <zlib.h>
 
 #include <array>
 #include <charconv>
-#include <memory>
 
 #include "asr/core/check.h"
+#include "asr/core/gzip_file.h"
 #include "asr/core/output_file.h"
 #include "asr/decoder/arpa.h"
 
@@ -53,9 +52,9 @@ void write_arpa(const NgramTrie& model, const std::filesystem::path& path) {
       return;
     }
     const auto require_written = [&](bool done) {
-      require(done, "{}: cannot write it; is the disk full?", path.string());
+      require(done, ErrorKind::io, "{}: cannot write it; is the disk full?", path.string());
     };
-    std::unique_ptr<gzFile_s, int (*)(gzFile)> zipped(gzdopen(dup(file.descriptor()), "wb3"), gzclose);
+    GzipFile zipped = open_gzip(file, "wb3");
     format_arpa(model, [&](std::string_view text) {
       require_written(gzfwrite(text.data(), text.size(), 1, zipped.get()) == 1);
     });

@@ -2,7 +2,6 @@
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/parse.h"
+#include "asr/core/shared_library.h"
 
 namespace asr::huggingface {
 namespace {
@@ -19,27 +19,26 @@ namespace {
 struct Curl {
   Curl() { global_init(CURL_GLOBAL_DEFAULT); }
 
-  static void* open() {
+  static SharedLibrary open() {
+    std::string reason;
     for (const char* name : {"libcurl.so.4", "libcurl-gnutls.so.4"}) {
-      if (void* handle = dlopen(name, RTLD_LAZY)) return handle;
+      if (const auto loaded = SharedLibrary::load(name, reason)) return *loaded;
     }
-    fail("cannot download without libcurl ({}); install the package libcurl4, or give the model's folder",
-         dlerror());
-  }
-  template <class Function>
-  Function* find(const char* name) const {
-    void* address = dlsym(library, name);
-    require(address != nullptr, "libcurl has no {}; install a newer version of it", name);
-    return reinterpret_cast<Function*>(address);
+    fail(ErrorKind::unsupported,
+         "cannot download without libcurl ({}); install the package libcurl4, or give the model's folder",
+         reason);
   }
 
-  void* library = open();
-  decltype(&curl_global_init) global_init = find<decltype(curl_global_init)>("curl_global_init");
-  decltype(&curl_easy_init) easy_init = find<decltype(curl_easy_init)>("curl_easy_init");
-  decltype(&curl_easy_setopt) easy_setopt = find<decltype(curl_easy_setopt)>("curl_easy_setopt");
-  decltype(&curl_easy_perform) easy_perform = find<decltype(curl_easy_perform)>("curl_easy_perform");
-  decltype(&curl_easy_strerror) easy_strerror = find<decltype(curl_easy_strerror)>("curl_easy_strerror");
-  decltype(&curl_easy_cleanup) easy_cleanup = find<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
+  SharedLibrary library = open();
+  decltype(&curl_global_init) global_init = library.function<decltype(curl_global_init)>("curl_global_init");
+  decltype(&curl_easy_init) easy_init = library.function<decltype(curl_easy_init)>("curl_easy_init");
+  decltype(&curl_easy_setopt) easy_setopt = library.function<decltype(curl_easy_setopt)>("curl_easy_setopt");
+  decltype(&curl_easy_perform) easy_perform =
+      library.function<decltype(curl_easy_perform)>("curl_easy_perform");
+  decltype(&curl_easy_strerror) easy_strerror =
+      library.function<decltype(curl_easy_strerror)>("curl_easy_strerror");
+  decltype(&curl_easy_cleanup) easy_cleanup =
+      library.function<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
 };
 
 const Curl& curl() {

@@ -1,9 +1,5 @@
 #include "huggingface/hub.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
@@ -12,6 +8,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/checksum.h"
+#include "asr/core/file_lock.h"
 #include "asr/core/limits.h"
 #include "asr/core/mapped_file.h"
 #include "asr/core/output_file.h"
@@ -92,10 +89,10 @@ std::string fault_in(const Response& response) {
 }
 
 // Waits for any other process that is fetching the same bytes, huggingface_hub's too.
-File lock(const fs::path& path) {
+FileLock lock(const fs::path& path) {
   make_folder(path.parent_path());
-  File file(path, O_RDWR | O_CREAT);
-  flock(file.descriptor(), LOCK_EX);  // where it keeps nobody out, each downloads its own copy
+  FileLock file(path);
+  file.lock();  // On a file system without locks, each process downloads its own copy.
   return file;
 }
 
@@ -144,7 +141,7 @@ void HubModel::discard_if_damaged(const std::string& file) {
   if (fault || !is_digest(blob.filename().string())) return;
   const fs::path record = folder_ / ".asr-checksums" / blob.filename();
   fs::create_directories(record.parent_path(), fault);
-  const bool can_record = access(record.parent_path().c_str(), W_OK) == 0;
+  const bool can_record = is_writable(record.parent_path());
   if (!can_record && !is_there(record)) return;
   const MappedFile contents = map_file(blob);
   const std::string checksum = checksum_of(contents.bytes());
@@ -164,7 +161,8 @@ std::optional<fs::path> HubModel::fetch(const std::string& file, Absence absence
   if (holds(file)) return snapshot() / file;
   const std::optional<Remote> remote = look_up(file, absence);
   if (!remote) return std::nullopt;
-  const File held = lock(folder_.parent_path() / ".locks" / folder_.filename() / (remote->digest + ".lock"));
+  const FileLock held =
+      lock(folder_.parent_path() / ".locks" / folder_.filename() / (remote->digest + ".lock"));
   if (!holds(file)) {
     const fs::path blob = folder_ / "blobs" / remote->digest;
     if (!is_there(blob)) download(file, *remote, blob);

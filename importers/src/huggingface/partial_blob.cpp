@@ -1,8 +1,5 @@
 #include "huggingface/partial_blob.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <fstream>
@@ -27,7 +24,7 @@ std::uintmax_t size_or_zero(const std::filesystem::path& path) {
 PartialBlob::PartialBlob(std::filesystem::path blob)
     : blob_(std::move(blob)),
       path_(blob_.string() + unique_temporary_name() + std::string(partial_ending)),
-      file_(path_, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) {
+      file_(path_, File::Mode::create_new) {
   const std::vector<std::filesystem::path> earlier = all_partial_files();
   if (earlier.empty()) return;
   std::ifstream longest(std::ranges::max(earlier, {}, size_or_zero), std::ios::binary);
@@ -62,7 +59,7 @@ void PartialBlob::append(std::string_view bytes) {
 }
 
 void PartialBlob::clear() {
-  if (ftruncate(file_.descriptor(), 0) != 0) fail_from_errno(path_, "write");
+  file_.truncate();
   size_ = 0;
 }
 

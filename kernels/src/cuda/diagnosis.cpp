@@ -22,7 +22,7 @@ std::string driver_version() {
   const int version = survey_gpus().driver_version;
   if (version == 0) return "none";
   std::string text = "runs CUDA up to " + format_cuda_version(version);
-  if (const std::string path = SharedLibrary::loaded_path("libcuda.so.1"); !path.empty()) text += ", " + path;
+  if (const auto library = SharedLibrary::if_loaded("libcuda.so.1")) text += ", " + library->path();
   return text;
 }
 

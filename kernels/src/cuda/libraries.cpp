@@ -15,8 +15,8 @@ constexpr int cuda_major = CUDART_VERSION / 1000;
 Cudnn load_cudnn() {
   cublas();  // cuDNN asks the loader for cuBLASLt by name, and so gets the copy that this brings
   const std::string package = fmt::format("nvidia-cudnn-cu{}", cuda_major);
-  Cudnn table{{fmt::format("libcudnn.so.{}", CUDNN_MAJOR), package}};
-  const std::string& path = table.library.path();
+  Cudnn table{open_nvidia_library(fmt::format("libcudnn.so.{}", CUDNN_MAJOR), package)};
+  const std::string path = table.library.path();
   // That file only dispatches to these. Without the first it aborts; without the last ones it fails much
   // later.
   for (const char* part :
@@ -46,8 +46,8 @@ Cudnn load_cudnn() {
 }  // namespace
 
 const Cublas& cublas() {
-  static const Cublas table{{fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR),
-                             cuda_major >= 13 ? "nvidia-cublas" : "nvidia-cublas-cu12"}};
+  static const Cublas table{open_nvidia_library(fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR),
+                                                cuda_major >= 13 ? "nvidia-cublas" : "nvidia-cublas-cu12")};
   return table;
 }
 

@@ -1,8 +1,5 @@
 #include "asr/kernels/shared_library.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -43,25 +40,6 @@ std::vector<fs::path> prefixes() {
   return found;
 }
 
-void* open_library(const std::string& file_name, const std::string& pip_package) {
-  if (void* handle = dlopen(file_name.c_str(), RTLD_LAZY)) return handle;
-  std::string reason = dlerror();
-  for (const fs::path folder : library_folders()) {
-    std::error_code unreadable;
-    if (!fs::exists(folder / file_name, unreadable)) continue;
-    if (void* handle = dlopen((folder / file_name).c_str(), RTLD_LAZY)) return handle;
-    reason = dlerror();
-  }
-  fail("{}; add the folder of {} to LD_LIBRARY_PATH, or run pip install {}", reason, file_name, pip_package);
-}
-
-std::string path_of(void* handle) {
-  const link_map* loaded = nullptr;
-  return handle != nullptr && dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0
-             ? loaded->l_name
-             : "";
-}
-
 }  // namespace
 
 std::vector<std::string> library_folders() {
@@ -78,19 +56,20 @@ std::vector<std::string> library_folders() {
   return folders;
 }
 
-SharedLibrary open_nccl() { return {"libnccl.so.2", fmt::format("nvidia-nccl-cu{}", CUDART_VERSION / 1000)}; }
-
-SharedLibrary::SharedLibrary(const std::string& file_name, const std::string& pip_package)
-    : handle_(open_library(file_name, pip_package)), path_(path_of(handle_)) {}
-
-std::string SharedLibrary::loaded_path(const std::string& file_name) {
-  return path_of(dlopen(file_name.c_str(), RTLD_LAZY | RTLD_NOLOAD));
+SharedLibrary open_nvidia_library(const std::string& file_name, const std::string& pip_package) {
+  std::string reason;
+  if (const auto library = SharedLibrary::load(file_name, reason)) return *library;
+  for (const fs::path folder : library_folders()) {
+    std::error_code unreadable;
+    if (!fs::exists(folder / file_name, unreadable)) continue;
+    if (const auto library = SharedLibrary::load((folder / file_name).string(), reason)) return *library;
+  }
+  fail(ErrorKind::device, "{}; add the folder of {} to LD_LIBRARY_PATH, or run pip install {}", reason,
+       file_name, pip_package);
 }
 
-void* SharedLibrary::symbol(const char* name) const {
-  void* address = dlsym(handle_, name);
-  require(address != nullptr, "{}: has no {}; install a newer version of it", path_, name);
-  return address;
+SharedLibrary open_nccl() {
+  return open_nvidia_library("libnccl.so.2", fmt::format("nvidia-nccl-cu{}", CUDART_VERSION / 1000));
 }
 
 }  // namespace asr::kernels::cuda

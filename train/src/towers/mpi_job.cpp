@@ -1,11 +1,9 @@
-#include <sched.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
 
 #include "asr/core/check.h"
+#include "asr/core/process.h"
 #include "towers/mpi_communicator.h"
 #include "towers/mpi_inquest.h"
 #include "towers/tower.h"
@@ -49,15 +47,11 @@ Seat find_seat() {
   MPI_Comm_rank(machine, &seat.on_machine);
   MPI_Comm_size(machine, &seat.machine_processes);
 
-  cpu_set_t own{};
-  sched_getaffinity(0, sizeof own, &own);
-  std::vector<cpu_set_t> masks(seat.machine_processes);
+  const CoreSet own = allowed_cores();
+  std::vector<CoreSet> masks(seat.machine_processes);
   MPI_Allgather(&own, sizeof own, MPI_BYTE, masks.data(), sizeof own, MPI_BYTE, machine);
   MPI_Comm_free(&machine);
-  const auto overlaps = [&](cpu_set_t mask) {
-    CPU_AND(&mask, &mask, &own);
-    return CPU_COUNT(&mask) > 0;
-  };
+  const auto overlaps = [&](const CoreSet& mask) { return (mask & own).any(); };
   seat.core_sharers = std::max(1, static_cast<int>(std::ranges::count_if(masks, overlaps)));
   return seat;
 }
@@ -66,10 +60,10 @@ Seat find_seat() {
 std::vector<std::string> find_places(int processes) {
   struct Place {
     std::array<char, 256> host;
-    pid_t process;
+    int process;
   };
-  Place own{{}, getpid()};
-  gethostname(own.host.data(), own.host.size() - 1);
+  Place own{{}, process_id()};
+  host_name().copy(own.host.data(), own.host.size() - 1);
   std::vector<Place> all(processes);
   MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, MPI_COMM_WORLD);
   std::vector<std::string> places(processes);
@@ -121,7 +115,7 @@ void abort_job() {
   int ended = 0;
   MPI_Initialized(&started);
   MPI_Finalized(&ended);
-  alarm(1);  // a library that has stalled may not even abort
+  kill_process_after(1);  // a library that has stalled may not even abort
   if (started != 0 && ended == 0) MPI_Abort(MPI_COMM_WORLD, 1);
   std::_Exit(1);
 }

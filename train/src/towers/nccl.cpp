@@ -12,7 +12,7 @@ namespace asr {
 namespace {
 
 struct Nccl {
-  kernels::cuda::SharedLibrary library = kernels::cuda::open_nccl();
+  SharedLibrary library = kernels::cuda::open_nccl();
 
   ASR_IMPORT(ncclGetErrorString);
   ASR_IMPORT(ncclGetLastError);

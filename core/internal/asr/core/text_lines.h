@@ -1,14 +1,12 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "asr/core/gzip_file.h"
 #include "asr/core/shape.h"
-
-struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace asr {
 
@@ -37,7 +35,7 @@ class TextLines {
   void convert_utf16(bool at_end);
 
   std::string name_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  GzipFile file_;
   Encoding encoding_ = Encoding::unknown;
   std::string bytes_;  // read, but not yet in `text_`
   std::string text_;

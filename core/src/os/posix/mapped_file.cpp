@@ -11,13 +11,14 @@
 
 #include "asr/core/check.h"
 #include "asr/core/file.h"
+#include "os/posix/file_access.h"
 
 namespace asr {
 namespace {
 
 struct stat file_status(const File& file) {
   struct stat status{};
-  if (fstat(file.descriptor(), &status) != 0) fail_from_errno(file.path(), "read");
+  if (fstat(FileAccess::descriptor(file), &status) != 0) fail_from_errno(file.path(), "read");
   return status;
 }
 
@@ -36,22 +37,24 @@ MappedFile copy_of(const File& file, const struct stat& before) {
   const MappedFile copy{{data, [size](char* owned) { munmap(owned, size); }}, size};
   std::size_t done = 0;
   for (ssize_t count = 1; count != 0 && done < size; done += std::max<ssize_t>(count, 0)) {
-    count = read(file.descriptor(), data + done, size - done);
+    count = read(FileAccess::descriptor(file), data + done, size - done);
     if (count < 0 && errno != EINTR) fail_from_errno(file.path(), "read");
   }
   const struct stat after = file_status(file);
   require(done == size && after.st_size == before.st_size && after.st_mtim.tv_sec == before.st_mtim.tv_sec &&
               after.st_mtim.tv_nsec == before.st_mtim.tv_nsec,
-          "{}: was being written while it was read; try again when it is complete", file.path().string());
+          ErrorKind::io, "{}: was being written while it was read; try again when it is complete",
+          file.path().string());
   return copy;
 }
 
 // Linux grants a lease to the file's owner or to root, on a local file system, if nobody is writing.
 bool take_lease(const File& file) {
   // A broken lease is found by asking. Its signal would otherwise be SIGIO, which ends the process.
-  if (fcntl(file.descriptor(), F_SETSIG, SIGURG) != 0 || fcntl(file.descriptor(), F_SETLEASE, F_RDLCK) != 0)
+  if (fcntl(FileAccess::descriptor(file), F_SETSIG, SIGURG) != 0 ||
+      fcntl(FileAccess::descriptor(file), F_SETLEASE, F_RDLCK) != 0)
     return false;
-  fcntl(file.descriptor(), F_SETOWN, 0);
+  fcntl(FileAccess::descriptor(file), F_SETOWN, 0);
   return true;
 }
 
@@ -60,7 +63,7 @@ class LeasedMapping {
   explicit LeasedMapping(File file)
       : file_(std::move(file)),
         size_(file_status(file_).st_size),
-        data_(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE, file_.descriptor(), 0)) {
+        data_(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE, FileAccess::descriptor(file_), 0)) {
     if (data_ == MAP_FAILED) fail_from_errno(file_.path(), "map");
   }
   LeasedMapping(const LeasedMapping&) = delete;
@@ -82,7 +85,7 @@ class LeasedMapping {
  private:
   // If a writer is waiting, moves a private copy to the mapping's address, and lets the writer go on.
   bool yield_to_writer() const {
-    if (fcntl(file_.descriptor(), F_GETLEASE) == F_RDLCK) return false;
+    if (fcntl(FileAccess::descriptor(file_), F_GETLEASE) == F_RDLCK) return false;
     char* const copy = private_memory(size_);
     if (copy == nullptr) return false;
     std::memcpy(copy, data_, size_);
@@ -90,7 +93,7 @@ class LeasedMapping {
       munmap(copy, size_);
       return false;
     }
-    fcntl(file_.descriptor(), F_SETLEASE, F_UNLCK);
+    fcntl(FileAccess::descriptor(file_), F_SETLEASE, F_UNLCK);
     return true;
   }
 
@@ -103,7 +106,7 @@ class LeasedMapping {
 
 MappedFile map_file(const std::filesystem::path& path) {
   constexpr off_t worth_mapping = off_t{32} << 20U;
-  File file(path, O_RDONLY);
+  File file(path, File::Mode::read);
   const struct stat status = file_status(file);
   require(S_ISREG(status.st_mode), "{}: not an ordinary file", path.string());
   if (status.st_size == 0) return {};

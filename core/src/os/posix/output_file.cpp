@@ -10,6 +10,7 @@
 #include <random>
 
 #include "asr/core/check.h"
+#include "os/posix/file_access.h"
 
 namespace asr {
 namespace {
@@ -37,7 +38,7 @@ std::filesystem::path link_target(std::filesystem::path path) {
 class TemporaryFile {
  public:
   TemporaryFile(const std::filesystem::path& shown, std::filesystem::path target)
-      : target_(std::move(target)), file_(shown, create(shown)) {}
+      : target_(std::move(target)), file_(FileAccess::adopt(shown, create(shown))) {}
   TemporaryFile(const TemporaryFile&) = delete;
   TemporaryFile& operator=(const TemporaryFile&) = delete;
   ~TemporaryFile() { unlink(name_.c_str()); }
@@ -45,21 +46,21 @@ class TemporaryFile {
   File& file() { return file_; }
 
   void rename_to_target() {
-    const std::string link = fmt::format("/proc/self/fd/{}", file_.descriptor());
+    const std::string link = fmt::format("/proc/self/fd/{}", FileAccess::descriptor(file_));
     if ((!is_named_ && linkat(AT_FDCWD, link.c_str(), AT_FDCWD, name_.c_str(), AT_SYMLINK_FOLLOW) != 0) ||
         std::rename(name_.c_str(), target_.c_str()) != 0)
       fail_from_errno(file_.path(), "replace");
   }
 
  private:
-  File::Descriptor create(const std::filesystem::path& shown) {
+  int create(const std::filesystem::path& shown) {
     constexpr int flags = O_WRONLY | O_CLOEXEC;
     int descriptor =
         is_folder("/proc/self/fd") ? open(name_.parent_path().c_str(), flags | O_TMPFILE, 0666) : -1;
     is_named_ = descriptor < 0;
     if (is_named_) descriptor = open(name_.c_str(), flags | O_CREAT | O_EXCL, 0666);
     if (descriptor < 0) fail_from_errno(shown, "create");
-    return {descriptor};
+    return descriptor;
   }
 
   std::filesystem::path target_;
@@ -70,9 +71,9 @@ class TemporaryFile {
 
 // Only root can give a file away, and some file systems have no modes; the contents matter more.
 void copy_permissions(const struct stat& from, const File& to) {
-  if (fchown(to.descriptor(), from.st_uid, from.st_gid) != 0)
-    std::ignore = fchown(to.descriptor(), static_cast<uid_t>(-1), from.st_gid);
-  fchmod(to.descriptor(), from.st_mode & ACCESSPERMS);
+  if (fchown(FileAccess::descriptor(to), from.st_uid, from.st_gid) != 0)
+    std::ignore = fchown(FileAccess::descriptor(to), static_cast<uid_t>(-1), from.st_gid);
+  fchmod(FileAccess::descriptor(to), from.st_mode & ACCESSPERMS);
 }
 
 }  // namespace
@@ -80,13 +81,13 @@ void copy_permissions(const struct stat& from, const File& to) {
 void replace_file_with(const std::filesystem::path& path, FunctionRef<void(File&)> write,
                        Durability durability) {
   if (is_standard_output(path)) {
-    File output("standard output", File::Descriptor{dup(STDOUT_FILENO)});
+    File output = FileAccess::adopt("standard output", dup(STDOUT_FILENO));
     write(output);
     return;
   }
   const std::optional<struct stat> old = status_of(path);
   if (old && !S_ISREG(old->st_mode)) {
-    File device(path, O_WRONLY);
+    File device(path, File::Mode::overwrite);
     write(device);
     return;
   }
@@ -96,7 +97,8 @@ void replace_file_with(const std::filesystem::path& path, FunctionRef<void(File&
   write(temporary.file());
   if (old || durability == Durability::synced) temporary.file().sync();
   temporary.rename_to_target();
-  if (durability == Durability::synced) File(target.parent_path(), O_RDONLY | O_DIRECTORY).sync();
+  if (durability == Durability::synced)
+    FileAccess::open_with(target.parent_path(), O_RDONLY | O_DIRECTORY).sync();
 }
 
 void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
@@ -114,7 +116,7 @@ void require_replaceable(const std::filesystem::path& path) {
   const std::optional<struct stat> old = status_of(path);
   require(!old || !S_ISDIR(old->st_mode), "{}: is a folder; name a file to write", path.string());
   if (old && !S_ISREG(old->st_mode)) return;
-  require(!old || (old->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) != 0,
+  require(!old || (old->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) != 0, ErrorKind::io,
           "{}: is read-only; make it writable, or write another file", path.string());
   const TemporaryFile trial(path, link_target(path));
 }
