@@ -12,6 +12,12 @@
 #include "asr/core/tape.h"
 #include "asr/importers/load_model.h"
 #include "asr/inference/transcriber.h"
+#include "asr/models/heads/transducer.h"
+#include "asr/models/layers/conformer.h"
+#include "asr/models/layers/conv.h"
+#include "asr/models/layers/linear.h"
+#include "asr/models/layers/lstm.h"
+#include "asr/models/layers/transformer.h"
 #include "asr/selftest/catalog.h"
 #include "asr/train/trainer.h"
 
@@ -67,14 +73,26 @@ Architecture architecture_of(const std::string& name, const Repetition& repetiti
       name == "wav2vec2" ? Architecture::parse(wav2vec2_base, name) : Architecture::find(name);
   if (!repetition.miniature) return architecture;
   int repeats = 0;
-  std::erase_if(architecture.layers, [&](const LayerSpec& layer) {
-    const bool is_repeated = layer.is_block() || (layer.type == LayerSpec::Type::lstm && layer.residual);
+  std::erase_if(architecture.layers, [&](const std::shared_ptr<const LayerConfig>& layer) {
+    const auto* lstm = layer->as<LstmConfig>();
+    const bool is_repeated =
+        layer->as<BlockConfig>() != nullptr || (lstm != nullptr && lstm->epilogue.residual);
     return is_repeated && ++repeats > 1;
   });
-  for (LayerSpec& layer : architecture.layers) {
-    for (Index* width : {&layer.size, &layer.feed_forward, &layer.norm_groups})
-      *width = std::min<Index>(*width, 128);
-    layer.heads = std::min<Index>(layer.heads, 2);
+  const auto shrink = [](Index& value, Index largest = 128) { value = std::min(value, largest); };
+  for (auto& layer : architecture.layers) {
+    if (auto* conv = edit_layer<ConvConfig>(layer)) {
+      shrink(conv->channels);
+      shrink(conv->epilogue.norm_groups);
+    }
+    if (auto* linear = edit_layer<LinearConfig>(layer)) shrink(linear->outputs);
+    if (auto* lstm = edit_layer<LstmConfig>(layer)) shrink(lstm->hidden);
+    for (BlockConfig* block : std::array<BlockConfig*, 2>{edit_layer<TransformerConfig>(layer),
+                                                          edit_layer<ConformerConfig>(layer)}) {
+      if (block == nullptr) continue;
+      shrink(block->feed_forward);
+      shrink(block->heads, 2);
+    }
   }
   return architecture;
 }
@@ -101,7 +119,7 @@ std::string random_text(Index length, Random random) {
 // the pace of speech.
 void pace_transducer(Context& cpu, Model& model, std::span<const float> clip) {
   const Sequence encoded = model.encode(cpu, std::vector<std::vector<float>>{model.front_end()(clip)});
-  const Tensor& bias = model.transducer()->output_bias();
+  const Tensor& bias = dynamic_cast<const TransducerHead&>(model.head()).output_bias();
   float& blank = bias.data()[bias.elements() - 1];
   float low = -8;
   float high = 8;
@@ -117,7 +135,8 @@ void save_random_model(const std::string& name, const Repetition& repetition, co
   const Alphabet alphabet(std::u32string(characters.begin(), characters.end()));
   const TextRules text_rules;
   Model model(cpu, {architecture_of(name, repetition), text_rules, alphabet}, 1);
-  if (model.transducer() != nullptr) pace_transducer(cpu, model, noise(clip_seconds(repetition)));
+  if (model.architecture().head->family() == "transducer")
+    pace_transducer(cpu, model, noise(clip_seconds(repetition)));
   model.save(cpu, path);
 }
 

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "asr/models/encoder_stream.h"
 #include "asr/models/model.h"
 #include "commands.h"
 #include "options/model_options.h"
@@ -37,9 +36,9 @@ void print_summary(const StoredModel& stored, const Model& model) {
           : fmt::format("{} Hz; {} {}, {} ms windows every {} ms", features.sample_rate, features.width(),
                         features.type == FeatureType::mfcc ? "MFCCs" : "log-mel bands", features.window_ms,
                         features.hop_ms));
-  row("output", fmt::format("{}, a frame every {:g} ms", model.transducer() != nullptr ? "transducer" : "CTC",
+  row("output", fmt::format("{}, a frame every {:g} ms", model.architecture().head->title(),
                             1000 * model.output_frame_seconds()));
-  const std::optional<std::string> obstacle = obstacle_to_streaming(stored.description.architecture);
+  const std::optional<std::string> obstacle = model.architecture().why_not_streaming();
   row("streams", obstacle ? "no: " + *obstacle : "yes");
   row("alphabet",
       fmt::format("\"{}\" ({} {})", vocabulary.listing(), vocabulary.blank(), vocabulary.unit_name()));
@@ -64,10 +63,10 @@ int info(const InfoArguments& args) {
                 {"format_version", ours ? Json(std::stoi(stored.file.metadata("format_version"))) : Json()},
                 {"checksum", ours ? Json(stored.file.metadata("checksum")) : Json()},
                 {"parameters", model.parameters().elements()},
-                {"family", model.transducer() != nullptr ? "transducer" : "ctc"},
+                {"family", model.architecture().head->family()},
                 {"sample_rate", model.front_end().options().sample_rate},
                 {"frame_seconds", model.output_frame_seconds()},
-                {"streams", !obstacle_to_streaming(stored.description.architecture)},
+                {"streams", !model.architecture().why_not_streaming()},
                 {"alphabet", stored.description.vocabulary.spellings()},
                 {"blank", stored.description.vocabulary.blank()},
                 {"architecture", architecture}});

@@ -110,7 +110,7 @@ std::unique_ptr<Transcriber> SearchArguments::open(Context& ctx, const std::stri
 std::unique_ptr<Transcriber> SearchArguments::open(Context& ctx, const StoredModel& stored) const {
   auto transcriber =
       std::make_unique<Transcriber>(ctx, stored,
-                                    options(stored.description.architecture.transducer.has_value(),
+                                    options(stored.description.architecture.head->is_autoregressive(),
                                             static_cast<bool>(stored.find_language_model)));
   for (const std::string& note : transcriber->notes()) print_note(note);
   return transcriber;

@@ -29,7 +29,7 @@ SearchOptions options_of(const asr_search& search, const asr_model& model) {
   for (const auto& [text, boost] : given(search.hot_words, search.hot_word_count, "hot_words"))
     options.hot_words.push_back({&given(text, "a hot word's text"), boost == 0 ? HotWord().boost : boost});
   if (options.language_model || !options.hot_words.empty() || options.n_best > 1)
-    options.beam = wide_beam(model.current()->model().transducer() != nullptr);
+    options.beam = model.current()->model().architecture().head->default_beam();
   if (search.beam != 0) options.beam = search.beam;
   return options;
 }
@@ -77,8 +77,7 @@ int asr_model_sample_rate(const asr_model* model) {
 
 int asr_model_can_stream(const asr_model* model) {
   bool can = false;
-  if (model != nullptr)
-    guarded([&] { can = !obstacle_to_streaming(model->current()->model().description().architecture); });
+  if (model != nullptr) guarded([&] { can = !model->current()->model().architecture().why_not_streaming(); });
   return can ? 1 : 0;
 }
 

@@ -112,13 +112,15 @@ void SettingsReader::field(std::string_view key, std::vector<std::string>& value
   }
 }
 
-int SettingsReader::choose(std::string_view key, int current, Names names) {
-  std::string name(std::data(names)[current]);
+std::optional<std::size_t> SettingsReader::choose(std::string_view key,
+                                                  const std::vector<std::string_view>& names) {
+  std::string name;
   field(key, name);
-  const auto* found = std::ranges::find(names, name);
+  if (!has(key)) return std::nullopt;
+  const auto found = std::ranges::find(names, name);
   if (found == names.end())
-    reject(key, fmt::format("{} cannot be \"{}\"; use {}", key, name, fmt::join(std::span(names), ", ")));
-  return static_cast<int>(found - names.begin());
+    reject(key, fmt::format("{} cannot be \"{}\"; use {}", key, name, fmt::join(names, ", ")));
+  return found - names.begin();
 }
 
 void SettingsReader::require_key(std::string_view key) const {

@@ -34,9 +34,7 @@ std::vector<Transcript> Recognizer::transcribe_batch(std::span<const std::vector
   return transcripts;
 }
 
-bool Recognizer::can_stream() const {
-  return !obstacle_to_streaming(transcriber_->model().description().architecture);
-}
+bool Recognizer::can_stream() const { return !transcriber_->model().architecture().why_not_streaming(); }
 
 Stream Recognizer::stream(const StreamOptions& options) const { return {transcriber_, options}; }
 

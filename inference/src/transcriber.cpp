@@ -13,35 +13,13 @@
 namespace asr {
 namespace {
 
-// A batch's encoding, ready to be searched: CTC's logits on the host, or a transducer's frames on its device.
-class Searchable {
- public:
-  Searchable(Context& ctx, const Model& model, const Sequence& encoded) : transducer_(model.transducer()) {
-    if (transducer_ != nullptr) {
-      encoded_ = encoded;
-    } else {
-      logits_ = model.ctc_logits_on_host(ctx, encoded);
-    }
-  }
-
-  std::vector<std::vector<ScoredPath>> search(Context& ctx, const Decoder& decoder) const {
-    const Profile::Span span(ctx, "search");
-    if (encoded_)
-      return search_transducer(*transducer_->scorer(ctx, *encoded_), encoded_->lengths.host(),
-                               decoder.options(), decoder.words());
-    std::vector<std::vector<ScoredPath>> results(logits_.size());
-    kernels::parallel_for(ctx.threads(), std::ssize(results),
-                          [&](Index row) { results[row] = decoder.search_ctc(logits_[row]); });
-    return results;
-  }
-
-  std::vector<float> take_logits(std::size_t row) { return std::move(logits_.at(row)); }
-
- private:
-  const Transducer* transducer_;
-  std::optional<Sequence> encoded_;
-  std::vector<std::vector<float>> logits_;
-};
+std::vector<std::vector<ScoredPath>> search_batch(Context& ctx, const Model& model, const Decoder& decoder,
+                                                  const Sequence& frames) {
+  const Profile::Span span(ctx, "search");
+  const std::unique_ptr<Search> search = model.head().new_search(decoder.options(), decoder.words());
+  search->advance(ctx, frames, true);
+  return search->results();
+}
 
 }  // namespace
 
@@ -82,27 +60,17 @@ Decoder Transcriber::make_decoder(SearchOptions search) {
 
 std::vector<Transcriber::Hearing> Transcriber::hear(Recordings clips, const Decoder& decoder,
                                                     Keep keep) const {
-  require(keep == Keep::words || model_.transducer() == nullptr,
+  require(keep == Keep::words || model_.architecture().head->has_frame_logits(),
           "a transducer has no logits to save: its scores depend on what it has written");
   std::vector<Hearing> hearings(clips.size());
   const SharedModel::Lease ctx = shared_->lease();
   const auto visit = [&](std::span<const Example> batch, const Sequence& encoded) -> std::function<void()> {
-    if (keep == Keep::words && decoder.is_greedy() && ctx->device() != Device::cpu()) {
-      const Profile::Span span(*ctx, "search");
-      std::vector<ScoredPath> paths = model_.search_greedily(*ctx, encoded);
-      for (std::size_t row = 0; row < batch.size(); ++row)
-        hearings[batch[row].utterance].results = {std::move(paths[row])};
-      return {};
-    }
-    auto search = [&, rows = std::vector(batch.begin(), batch.end()),
-                   scores = Searchable(*ctx, model_, encoded)]() mutable {
-      std::vector<std::vector<ScoredPath>> results = scores.search(*ctx, decoder);
-      for (std::size_t row = 0; row < rows.size(); ++row)
-        hearings[rows[row].utterance] = {
-            std::move(results[row]), keep == Keep::words ? std::vector<float>() : scores.take_logits(row)};
-    };
-    if (model_.transducer() == nullptr) return search;
-    search();  // it needs the device
+    const Sequence frames = model_.head().project(*ctx, encoded);
+    std::vector<std::vector<ScoredPath>> results = search_batch(*ctx, model_, decoder, frames);
+    std::vector<std::vector<float>> logits(batch.size());
+    if (keep == Keep::logits_too) logits = to_host_rows(*ctx, frames);
+    for (std::size_t row = 0; row < batch.size(); ++row)
+      hearings[batch[row].utterance] = {std::move(results[row]), std::move(logits[row])};
     return {};
   };
   for_each_encoded(*ctx, model_, clips, visit);
@@ -183,17 +151,18 @@ Index Transcriber::hear_in_chunks(Source source, Joiner& joiner) const {
 }
 
 Transcriber::Rerun Transcriber::prepare(Recordings recordings) const {
-  std::vector<std::pair<std::vector<Example>, Searchable>> batches;
+  std::vector<std::pair<std::vector<Example>, Sequence>> batches;
   const SharedModel::Lease ctx = shared_->lease();
   for_each_encoded(*ctx, model_, recordings, [&](std::span<const Example> batch, const Sequence& encoded) {
-    batches.emplace_back(std::vector(batch.begin(), batch.end()), Searchable(*ctx, model_, encoded));
+    batches.emplace_back(std::vector(batch.begin(), batch.end()), model_.head().project(*ctx, encoded));
     return std::function<void()>();
   });
   ctx->synchronize();
   return [shared = shared_, batches = std::move(batches), count = recordings.size()](const Decoder& decoder) {
     std::vector<Transcript> transcripts(count);
     for (const auto& [batch, scores] : batches) {
-      const std::vector<std::vector<ScoredPath>> results = scores.search(*shared->lease(), decoder);
+      const std::vector<std::vector<ScoredPath>> results =
+          search_batch(*shared->lease(), shared->model(), decoder, scores);
       for (std::size_t row = 0; row < batch.size(); ++row)
         transcripts[batch[row].utterance] = decoder.transcript(results[row]);
     }

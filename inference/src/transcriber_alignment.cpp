@@ -169,9 +169,10 @@ Transcriber::Result Transcriber::align(Source source, std::string_view text, Mis
     scores.add_ctc(logits, vocabulary.classes());
   };
   const Decoder greedy(vocabulary, model_.description().text_rules, model_.output_frame_seconds(), {});
-  Joiner joiner(model_, greedy, model_.transducer() == nullptr ? add_logits : Joiner::LogitSink());
+  Joiner joiner(model_, greedy,
+                model_.architecture().head->has_frame_logits() ? add_logits : Joiner::LogitSink());
   Result result{.samples = hear_in_chunks(source, joiner)};
-  if (model_.transducer() != nullptr)
+  if (!model_.architecture().head->has_frame_logits())
     scores = PrunedScores::of_transducer(joiner.path(), model_.output_frames(result.samples));
 
   const std::vector<Path> paths = align_words(scores, written.labels, vocabulary.space(), mismatch);

@@ -61,6 +61,10 @@ Sequence Linear::operator()(Context& ctx, const Sequence& x) const {
   return linear_in_f32(ctx, x, *weight_, bias_->value);
 }
 
+std::array<Tensor, 2> ModuleAccess::weights_of(const Linear& linear) {
+  return {linear.weight_->values(), linear.bias_->value};
+}
+
 Branch ModuleAccess::branch(Context& ctx, const Linear& linear, const Sequence& x) {
   return linear_branch(ctx, x, *linear.weight_, linear.bias_->value);
 }

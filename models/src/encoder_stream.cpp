@@ -1,73 +1,69 @@
 #include "asr/models/encoder_stream.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace asr {
+namespace {
 
-std::optional<std::string> obstacle_to_streaming(const Architecture& architecture) {
-  for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
-    const LayerSpec& layer = architecture.layers[i];
-    if (layer.bidirectional) return fmt::format("layers.{} is a bidirectional LSTM", i);
-    if (layer.is_block()) return fmt::format("layers.{} attends to the whole utterance", i);
-    if (layer.norm && layer.norm_groups > 0)
-      return fmt::format("layers.{} normalises over the whole utterance", i);
-  }
-  if (architecture.features.normalization == Normalization::utterance)
-    return "its features are normalised over the whole utterance";
-  return std::nullopt;
+Index frame_count(const Tensor& frames) { return frames.defined() ? frames.dim(0) : 0; }
+
+// Either may be undefined, which stands for no frames. The result is a new tensor, and so is aligned.
+Tensor concatenate_frames(Context& ctx, const Tensor& first, const Tensor& second) {
+  const Index split = frame_count(first);
+  const Index count = split + frame_count(second);
+  if (count == 0) return {};
+  Tensor all = Tensor::empty(ctx, {count, (split > 0 ? first : second).dim(1)});
+  if (split > 0) all.slice(0, split).copy_from(ctx, first);
+  if (count > split) all.slice(split, count).copy_from(ctx, second);
+  return all;
 }
 
-EncoderStream::EncoderStream(const Model& model) : network_(&model.encoder()) {
-  const Architecture& architecture = model.description().architecture;
-  FrameShape shape = architecture.input();
-  for (const LayerSpec& layer : architecture.layers) {
-    const Window stacked{layer.stride, layer.stride, 0, layer.stride - 1};
-    stages_.push_back({.window = layer.type == LayerSpec::Type::stack ? stacked : layer.convolution().time,
-                       .width = shape.width()});
-    shape = shape.after(layer);
-  }
+Sequence as_utterance(Context& ctx, const Tensor& frames) {
+  return {frames.reshape({1, frames.dim(0), frames.dim(1)}),
+          Lengths(ctx, {static_cast<std::int32_t>(frames.dim(0))})};
 }
 
-std::vector<float> EncoderStream::feed(Context& ctx, std::vector<float> frames, bool is_last) {
-  for (std::size_t layer = 0; layer < stages_.size(); ++layer) {
-    std::vector<float>& inputs = stages_[layer].inputs;
-    inputs.insert(inputs.end(), frames.begin(), frames.end());
-    frames = advance(ctx, layer, is_last);
-  }
-  return frames;
+// Takes and returns [frames, width]. The layer runs as usual on its history and the new frames, padding both
+// ends. Outputs that saw padding in place of real frames are dropped.
+Tensor stream_layer(Context& ctx, const Layer& layer, Window window, LayerState& state, const Tensor& frames,
+                    bool is_last) {
+  state.history = concatenate_frames(ctx, state.history, frames);
+  const Index inputs = state.history_start + frame_count(state.history);
+  if (!is_last) window.pad_after = 0;
+  const Index ready = window.output_length(inputs);
+  if (ready <= state.outputs) return {};
+
+  const Sequence y = layer.forward(ctx, as_utterance(ctx, state.history), {.state = &state});
+  const Index first_output = state.history_start / window.stride;
+  Tensor fresh =
+      y.values.reshape({y.time(), y.width()}).slice(state.outputs - first_output, ready - first_output);
+
+  // The history always starts at a multiple of the stride.
+  const Index needed = std::clamp((ready * window.stride) - window.pad_before, Index{0}, inputs) /
+                       window.stride * window.stride;
+  state.history = needed < inputs
+                      ? state.history.slice(needed - state.history_start, frame_count(state.history))
+                      : Tensor();
+  state.history_start = needed;
+  state.outputs = ready;
+  return fresh;
 }
 
-// The layer runs as it always does, padding both ends of what it is given. Outputs that saw padding where the
-// utterance has frames are thrown away.
-std::vector<float> EncoderStream::advance(Context& ctx, std::size_t layer, bool is_last) {
-  Stage& stage = stages_[layer];
-  const auto [kernel, stride, pad_before, pad_after] = stage.window;
-  const Index inputs = stage.first_input + (std::ssize(stage.inputs) / stage.width);
-  const Index ready = Window{kernel, stride, pad_before, is_last ? pad_after : 0}.output_length(inputs);
-  if (ready <= stage.outputs) return {};
+}  // namespace
 
-  const auto on_device = [&](const std::vector<float>& row) {
-    return row.empty() ? Tensor() : Tensor::from_host(ctx, {1, 1, std::ssize(row)}, row);
-  };
-  LstmState state{on_device(stage.hidden), on_device(stage.cell)};
-  const Sequence y =
-      network_->forward_layer(ctx, layer, Sequence::from_host(ctx, {&stage.inputs, 1}, stage.width), state);
-  if (state.hidden.defined()) {
-    stage.hidden = state.hidden.to_host(ctx);
-    stage.cell = state.cell.to_host(ctx);
+std::optional<Sequence> EncoderStream::feed(Context& ctx, const std::vector<float>& features, bool is_last) {
+  // The old states may belong to another context's pool, which could reuse them while this one's kernels run.
+  const std::vector<LayerState> held_until_synchronized = states_;
+  const Index width = model_->architecture().input().width();
+  Tensor frames =
+      features.empty() ? Tensor() : Tensor::from_host(ctx, {std::ssize(features) / width, width}, features);
+  for (std::size_t i = 0; i < states_.size(); ++i) {
+    frames = stream_layer(ctx, model_->encoder().layer(i), model_->architecture().layers[i]->time_window(),
+                          states_[i], frames, is_last);
   }
-  const Index first_output = stage.first_input / stride;
-  const Tensor fresh =
-      y.values.reshape({y.time(), y.width()}).slice(stage.outputs - first_output, ready - first_output);
-
-  const Index needed = std::clamp((ready * stride) - pad_before, Index{0}, inputs) / stride * stride;
-  stage.inputs.erase(stage.inputs.begin(),
-                     stage.inputs.begin() + ((needed - stage.first_input) * stage.width));
-  stage.first_input = needed;
-  stage.outputs = ready;
-  return fresh.to_host(ctx);
+  ctx.synchronize();
+  if (!frames.defined()) return std::nullopt;
+  return as_utterance(ctx, concatenate_frames(ctx, {}, frames));
 }
 
 }  // namespace asr

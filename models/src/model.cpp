@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include "asr/core/check.h"
 #include "asr/core/pool.h"
-#include "asr/decoder/ctc_search.h"
-#include "gpu_search.h"
 
 namespace asr {
 
@@ -13,14 +10,8 @@ Model::Model(Context& ctx, ModelDescription description, std::uint64_t seed, Par
     : description_(std::move(description)),
       front_end_(description_.architecture.features),
       parameters_(ctx, seed, std::move(source), description_.architecture.initialization),
-      encoder_(parameters_, "layers", description_.architecture.layers, description_.architecture.input()) {
-  const Index classes = description_.vocabulary.classes();
-  if (const std::optional<TransducerSpec>& spec = description_.architecture.transducer) {
-    transducer_.emplace(parameters_, *spec, encoder_width(), classes);
-  } else {
-    ctc_output_.emplace(parameters_, "output", encoder_width(), classes);
-  }
-}
+      encoder_(parameters_, "layers", architecture().layers, architecture().input()),
+      head_(architecture().head->build(parameters_, encoder_width(), description_.vocabulary.classes())) {}
 
 Model::Model(Context& ctx, const StoredModel& stored)
     : Model(ctx, stored.description, 0, [file = stored.file](const std::string& name, const Shape& shape) {
@@ -28,11 +19,12 @@ Model::Model(Context& ctx, const StoredModel& stored)
       }) {}
 
 void Model::keep_prepared_weights(Context& ctx, WeightAccess::Users users) const {
-  // A bf16 copy takes half as much again as the weights, which a small card needs for its batches.
+  // bf16 copies add half to the memory of the weights, which a small GPU needs for its batches.
   const bool keeps_all =
       ctx.device() != Device::cpu() && 4 * sizeof(float) * parameters_.elements() <= memory_capacity(ctx);
   WeightAccess::keep_prepared(parameters_, users, [&](const std::string& name) {
-    return keeps_all || (transducer_ && !name.starts_with("layers.") && !name.starts_with(training_prefix));
+    const bool is_in_head = !name.starts_with("layers.") && !name.starts_with(training_prefix);
+    return keeps_all || (is_in_head && architecture().head->is_autoregressive());
   });
 }
 
@@ -45,39 +37,17 @@ double Model::output_frame_seconds() const {
 }
 
 Sequence Model::encode(Context& ctx, std::span<const std::vector<float>> features,
-                       const TrainingPass& pass) const {
-  return encode(ctx, Sequence::from_host(ctx, features, front_end_.options().width()), pass);
-}
-
-Sequence Model::ctc_logits(Context& ctx, const Sequence& encoded) const {
-  if (!ctc_output_) fail("a transducer has no CTC logits");
-  return (*ctc_output_)(ctx, encoded);
-}
-
-std::vector<std::vector<float>> Model::ctc_logits_on_host(Context& ctx, const Sequence& encoded) const {
-  const Index classes = description_.vocabulary.classes();
-  const std::vector<float> padded = ctc_logits(ctx, encoded).values.to_host(ctx);
-  std::vector<std::vector<float>> rows(encoded.batch());
-  for (Index row = 0; row < encoded.batch(); ++row) {
-    const auto first = padded.begin() + (row * encoded.time() * classes);
-    rows[row].assign(first, first + (encoded.lengths.host()[row] * classes));
-  }
-  return rows;
+                       const ForwardOptions& options) const {
+  return encode(ctx, Sequence::from_host(ctx, features, front_end_.options().width()), options);
 }
 
 std::vector<ScoredPath> Model::search_greedily(Context& ctx, const Sequence& encoded) const {
-  if (ctx.device() != Device::cpu())
-    return transducer_ ? TransducerGpuSearch(ctx, *transducer_, encoded).run()
-                       : search_ctc_on_gpu(ctx, ctc_logits(ctx, encoded));
+  const SearchOptions greedy{.beam = 1};
+  const WordScorer no_words;
+  const std::unique_ptr<Search> search = head_->new_search(greedy, no_words);
+  search->advance(ctx, head_->project(ctx, encoded), true);
   std::vector<ScoredPath> paths;
-  if (transducer_) {
-    for (const auto& results :
-         search_transducer(*transducer_->scorer(ctx, encoded), encoded.lengths.host(), {}))
-      paths.push_back(results[0]);
-  } else {
-    for (const std::vector<float>& logits : ctc_logits_on_host(ctx, encoded))
-      paths.push_back(search_ctc(logits, description_.vocabulary.classes(), {})[0]);
-  }
+  for (std::vector<ScoredPath>& results : search->results()) paths.push_back(std::move(results[0]));
   return paths;
 }
 
@@ -94,6 +64,16 @@ std::function<void()> Model::prepare_save(Context& ctx, const std::filesystem::p
   std::erase_if(own, [](const Parameter& parameter) { return parameter.name.starts_with(training_prefix); });
   more.merge(description_.to_metadata());
   return prepare_tensor_file(ctx, path, StoredModel::format, std::move(more), own);
+}
+
+std::vector<std::vector<float>> to_host_rows(Context& ctx, const Sequence& batch) {
+  const std::vector<float> padded = batch.values.to_host(ctx);
+  std::vector<std::vector<float>> rows(batch.batch());
+  for (Index row = 0; row < batch.batch(); ++row) {
+    const auto first = padded.begin() + (row * batch.time() * batch.width());
+    rows[row].assign(first, first + (batch.lengths.host()[row] * batch.width()));
+  }
+  return rows;
 }
 
 }  // namespace asr

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "asr/importers/deepspeech.h"
 #include "asr/importers/load_model.h"
 #include "asr/train/config.h"
 #include "deepspeech/flags.h"
@@ -160,8 +161,9 @@ TEST_CASE("Flags become a run's settings, and the printed command trains the sam
   CHECK((config.patience == 7 && config.plateau_epochs == 3 && config.limit_train == -6 && config.seed == 3));
   CHECK((config.optimizer.beta2 == 0.9 && config.optimizer.clip == 0 && config.optimizer.weight_decay == 0));
   const StoredModel model = load_model("ckpt");
-  const std::vector<LayerSpec>& layers = model.description.architecture.layers;
-  CHECK((layers[2].dropout == 0.2 && layers[4].dropout == 0.4 && layers[0].norm && layers[1].ceiling == 6));
+  const auto settings = deepspeech::Settings::of(model.description.architecture).value();
+  CHECK((settings.dropout[2] == 0.2 && settings.dropout[3] == 0.4 && settings.layer_norm &&
+         settings.relu_clip == 6));
   CHECK(model.description.vocabulary.blank() == 28);
   CHECK(!fs::is_empty("logs/asr-1/metrics"));
 

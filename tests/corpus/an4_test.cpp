@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/data/manifest.h"
+#include "asr/models/layers/lstm.h"
 #include "asr/models/network.h"
 #include "support/catch.h"
 #include "support/files.h"
@@ -29,10 +30,11 @@ std::vector<float> expected_array(const std::string& name) {
 TEST_CASE("rnnt-large's cell equals that of rnnt-speech-recognition", "[shared]") {
   constexpr Index hidden = 12;
   constexpr Index outputs = 5;
-  LayerSpec cell = Architecture::find("rnnt-large").layers[0];
-  cell.size = hidden;
+  LayerConfigs layers{Architecture::find("rnnt-large").layers[0]};
+  LstmConfig& cell = *edit_layer<LstmConfig>(layers[0]);
+  cell.hidden = hidden;
   cell.projection = outputs;
-  cell.norm = false;
+  cell.epilogue.norm = false;
 
   // Theirs multiplies [x, h] by one kernel with the gates i, g, f, o, and adds the forget bias as it runs.
   const std::vector<float> kernel = expected_array("rnnt_cell_kernel");
@@ -55,7 +57,7 @@ TEST_CASE("rnnt-large's cell equals that of rnnt-speech-recognition", "[shared]"
   });
   const Sequence features =
       Sequence::from_host(ctx, std::vector<std::vector<float>>{expected_array("rnnt_logmel")}, 80);
-  const Sequence y = Network(parameters, "cell", {&cell, 1}, {80, 1}).forward(ctx, features);
+  const Sequence y = Network(parameters, "cell", layers, {80, 1}).forward(ctx, features);
   CHECK(largest_difference(y.values.to_host(ctx), expected_array("rnnt_cell_output")) < 2e-5);
 }
 

@@ -25,8 +25,9 @@ std::vector<float> expected(const std::string& name) {
 }
 
 std::vector<float> logits_of(Context& ctx, const Model& model, std::span<const float> samples) {
-  return model.ctc_logits_on_host(
-      ctx, model.encode(ctx, std::vector<std::vector<float>>{model.front_end()(samples)}))[0];
+  return model.head()
+      .project(ctx, model.encode(ctx, std::vector<std::vector<float>>{model.front_end()(samples)}))
+      .values.to_host(ctx);
 }
 
 // As a share of the most that any of its values moved.
@@ -60,15 +61,14 @@ TEST_CASE("A checkpoint streams to DeepSpeech's logits", "[shared]") {
   const std::vector<float> samples = read_audio(fixture("sample.wav"), 16000);
   FeatureStream features(model.front_end().options());
   EncoderStream encoder(model);
-  std::vector<float> encoded;
+  std::vector<float> logits;
   for (std::span<const float> rest = samples; !rest.empty();) {
     const std::span<const float> part = rest.first(std::min<std::size_t>(rest.size(), 5000));
     rest = rest.subspan(part.size());
-    std::ranges::copy(encoder.feed(ctx, features.feed(part), rest.empty()), std::back_inserter(encoded));
+    if (const std::optional<Sequence> encoded = encoder.feed(ctx, features.feed(part), rest.empty()))
+      std::ranges::copy(model.head().project(ctx, *encoded).values.to_host(ctx), std::back_inserter(logits));
   }
-  const auto logits =
-      model.ctc_logits_on_host(ctx, Sequence::from_host(ctx, {&encoded, 1}, model.encoder_width()));
-  CHECK(largest_difference(logits[0], expected("cpu_logits_best")) < 1e-3);
+  CHECK(largest_difference(logits, expected("cpu_logits_best")) < 1e-3);
 }
 
 TEST_CASE("Both exports give the client's features and probabilities, and their checkpoint's logits",

@@ -135,7 +135,7 @@ TEST_CASE("Kept forms of the weights follow the optimiser, and any other change"
     const std::vector<std::vector<float>> features{model->front_end()(speak("a"))};
     for (int step = 0; step < 3; ++step) {
       Tape tape(ctx);
-      const Sequence scores = model->ctc_logits(ctx, model->encode(ctx, features));
+      const Sequence scores = model->head().project(ctx, model->encode(ctx, features));
       logits.push_back(scores.values.to_host(ctx));
       tape.backward(scores.values);
       optimizer.step(0.1);

@@ -7,6 +7,8 @@
 #include "asr/data/audio_stream.h"
 #include "asr/data/manifest.h"
 #include "asr/importers/load_model.h"
+#include "asr/models/layers/conv.h"
+#include "asr/models/layers/linear.h"
 #include "support/catch.h"
 #include "support/deepspeech_files.h"
 #include "support/process.h"
@@ -66,7 +68,7 @@ TEST_CASE("A checkpoint's alphabet is given, found beside it, or asked for", "[i
   folder.write("ckpt/flags.txt", "--relu_clip=7.5\r\n--audio_sample_rate=8000\r\n");
   const ModelDescription description = load_model(root).description;
   CHECK(description.vocabulary.listing() == "яb #");
-  CHECK(description.architecture.layers[4].ceiling == 7.5);
+  CHECK(description.architecture.layers[4]->as<LinearConfig>()->epilogue.ceiling == 7.5);
   CHECK(description.architecture.features.sample_rate == 8000);
   CHECK(load_model(write_checkpoint(folder, "bytes", deepspeech_weights(2, 255)))
             .description.vocabulary.is_of_bytes());
@@ -114,7 +116,10 @@ TEST_CASE("An export brings its alphabet and front end, and converts to a model 
     CHECK(info.out == Mentions{"deepspeech-export", "8000 Hz; 26 MFCCs", "every 10 ms", "\"ñ a\""});
     REQUIRE(run_asr({"convert", file, "--force", "--out", folder / "new/model.safetensors"}).status == 0);
     CHECK(load_model(folder / "new/model.safetensors").number("beam") == 7);
-    CHECK(load_model(folder / "new/model.safetensors").description.architecture.layers[0].ceiling == 15);
+    CHECK(load_model(folder / "new/model.safetensors")
+              .description.architecture.layers[0]
+              ->as<ConvConfig>()
+              ->epilogue.ceiling == 15);
     run_asr({"decode", "--model", file, "--force", "--save-logits", folder / "theirs", clip});
     run_asr({"decode", "--model", folder / "new/model.safetensors", "--force", "--save-logits",
              folder / "ours", clip});

@@ -33,7 +33,8 @@ void compare_logits(const std::string& name, const std::string& stored, Index th
   Context ctx(tested_device(), strict());
   const Model model(ctx, load_model(stored_file("wav2vec2/" + name)));
   const Index width = model.description().vocabulary.classes();
-  const Rows ours = model.ctc_logits_on_host(ctx, model.encode(ctx, reference_features(model)));
+  const Rows ours =
+      to_host_rows(ctx, model.head().project(ctx, model.encode(ctx, reference_features(model))));
   Rows theirs = nlohmann::json::parse(read_file(stored_file("wav2vec2/" + stored))).get<Rows>();
   for (std::size_t i = 0; i < theirs.size(); ++i) {
     for (auto frame = theirs[i].begin(); frame != theirs[i].end(); frame += width)
@@ -84,7 +85,7 @@ TEST_CASE("Both variants give transformers' gradients, with and without recomput
                                        vocabulary.encode("B")};
       Tape tape(ctx);
       const Sequence encoded = model.encode(ctx, reference_features(model), {.recompute = recompute});
-      const Tensor losses = ctc_loss(ctx, model.ctc_logits(ctx, encoded), labels);
+      const Tensor losses = ctc_loss(ctx, model.head().project(ctx, encoded), labels);
       losses.gradient().tensor(ctx).copy_from(ctx, Tensor::from_host(ctx, {3}, std::vector<float>(3, 1)));
       tape.backward();
       for (const Parameter& parameter : model.parameters()) {

@@ -136,11 +136,13 @@ TEST_CASE("Features and every kind of layer give, a piece at a time, what they g
       FeatureStream features(model.front_end().options());
       EncoderStream encoder(model);
       Samples got;
-      in_chunks(samples, chunk, [&](std::span<const float> part) {
-        std::ranges::copy(encoder.feed(ctx, features.feed(part), false), std::back_inserter(got));
-      });
+      const auto feed = [&](const Samples& frames, bool is_last) {
+        if (const std::optional<Sequence> encoded = encoder.feed(ctx, frames, is_last))
+          std::ranges::copy(encoded->values.to_host(ctx), std::back_inserter(got));
+      };
+      in_chunks(samples, chunk, [&](std::span<const float> part) { feed(features.feed(part), false); });
       CHECK(2 * got.size() >= whole.size() / 2);
-      std::ranges::copy(encoder.feed(ctx, {}, true), std::back_inserter(got));
+      feed({}, true);
       CHECK(largest_difference(got, whole) < 1e-4);
     }
   }
@@ -250,7 +252,7 @@ TEST_CASE("A model that cannot stream says why", "[stream]") {
   CHECK(error_of([&] { recognizer.stream(); }) ==
         Mentions{"model-v1.safetensors: cannot stream", "bidirectional", "ds2-stream"});
   const auto obstacle = [](const std::string& preset) {
-    return obstacle_to_streaming(Architecture::find(preset)).value_or("none");
+    return Architecture::find(preset).why_not_streaming().value_or("none");
   };
   for (const char* preset : {"deepspeech", "ds2-stream", "rnnt-stream"}) CHECK(obstacle(preset) == "none");
   CHECK(obstacle("conformer") == Mentions{"attends"});

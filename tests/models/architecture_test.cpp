@@ -93,7 +93,7 @@ TEST_CASE("The Conformer presets have the sizes that their descriptions give", "
   CHECK(count_parameters(full, 29) == front + (16 * block(256, 1024, 31)) + (Index{29} * 257));
   CHECK(full.output_frames(101) == 26);
   CHECK(Architecture::parse(full.to_toml(), "again").to_toml() == full.to_toml());
-  CHECK(Architecture::find("conformer-rnnt").transducer.has_value());
+  CHECK(Architecture::find("conformer-rnnt").head->family() == "transducer");
 }
 
 TEST_CASE("Blocks, norms and padding that do not fit are refused", "[architecture]") {

@@ -4,6 +4,7 @@
 
 #include "asr/core/file.h"
 #include "asr/importers/load_model.h"
+#include "asr/models/heads/transducer.h"
 #include "asr/models/recognizer.h"
 #include "support/process.h"
 #include "support/project.h"
@@ -53,16 +54,16 @@ TEST_CASE("A search scores each label as training does, with either predictor", 
     use_transducer(project, kind);
     Context ctx(tested_device(), strict());
     const Model model(ctx, {Architecture::find(project.config.arch), {}, Alphabet(U"abc ")}, 1);
-    const Transducer& transducer = *model.transducer();
+    const auto& transducer = dynamic_cast<const TransducerHead&>(model.head());
     const Sequence encoded =
         model.encode(ctx, std::vector<std::vector<float>>{model.front_end()(speak("a"))});
-    const std::vector<Transducer::Tokens> labels{{2, 0, 0, 3, 1}};
-    const std::vector<float> frame = transducer.project_encoded(ctx, encoded).values.to_host(ctx);
+    const std::vector<TransducerHead::TokenIds> labels{{2, 0, 0, 3, 1}};
+    const std::vector<float> frame = transducer.project(ctx, encoded).values.to_host(ctx);
     const std::vector<float> rows =
         transducer.project_predicted(ctx, transducer.predict(ctx, labels)).values.to_host(ctx);
     const std::vector<float> weight = transducer.output_weight().to_host(ctx);
 
-    const auto scorer = transducer.scorer(ctx, encoded);
+    const auto scorer = transducer.scorer(ctx, transducer.project(ctx, encoded));
     TransducerScorer::State state = scorer->start();
     for (std::size_t u = 0; u < 5; ++u) {
       std::vector<float> expected = transducer.output_bias().to_host(ctx);

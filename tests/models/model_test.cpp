@@ -38,10 +38,12 @@ TEST_CASE("An utterance scores the same alone and in a batch", "[model][products
     for (const Index frames : {37, 1, 150, 64, 149, 5, 90}) {
       features.push_back(cases::random_input(std::to_string(frames), {frames, 80}).values);
     }
-    const Sequence together = model.ctc_logits(ctx, model.encode(ctx, features));
+    const Sequence together = model.head().project(ctx, model.encode(ctx, features));
     for (Index row = 0; row < together.batch(); ++row) {
       const std::vector<float> alone =
-          model.ctc_logits(ctx, model.encode(ctx, std::span(features).subspan(row, 1))).values.to_host(ctx);
+          model.head()
+              .project(ctx, model.encode(ctx, std::span(features).subspan(row, 1)))
+              .values.to_host(ctx);
       std::vector<float> batched = together.values.slice(row, row + 1).to_host(ctx);
       batched.resize(together.lengths.host()[row] * together.width());
       // In bf16 a last-bit difference would grow at the next rounding, so there must be none.
@@ -63,8 +65,8 @@ TEST_CASE("A saved model opens whole, and any damage to it is noticed", "[model]
   CHECK(opened.description().text_rules.normalize("я-'я\"") == "Я-Я\"");
   CHECK(opened.description().vocabulary.encode("\\Я") == std::vector<std::int32_t>{2, 0});
   const std::vector<std::vector<float>> features{{1, 2, 3, 4}};
-  CHECK(opened.ctc_logits(ctx, opened.encode(ctx, features)).values.to_host(ctx) ==
-        model.ctc_logits(ctx, model.encode(ctx, features)).values.to_host(ctx));
+  CHECK(opened.head().project(ctx, opened.encode(ctx, features)).values.to_host(ctx) ==
+        model.head().project(ctx, model.encode(ctx, features)).values.to_host(ctx));
 
   const std::string bytes = read_file(folder / "best.safetensors");
   const auto error = [&](const std::string& changed) {

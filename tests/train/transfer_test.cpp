@@ -6,6 +6,7 @@
 #include "asr/core/file.h"
 #include "asr/core/tape.h"
 #include "asr/importers/load_model.h"
+#include "asr/models/layers/lstm.h"
 #include "asr/models/recognizer.h"
 #include "support/process.h"
 #include "support/project.h"
@@ -86,7 +87,7 @@ TEST_CASE("A new alphabet keeps the rows of the characters that remain, and a re
     Project project;
     start_from(project, file);
     project.config.alphabet = project.folder.write("alphabet.txt", "x\nc\n \nb\na\n");
-    const bool ctc = !load_model(project.config.init).description.architecture.transducer;
+    const bool ctc = load_model(project.config.init).description.architecture.head->family() == "ctc";
     const std::string kept = ctc ? "layers.0.weight" : "layers.1.weight";
     const std::string drawn = ctc ? "layers.1.input" : "predictor.0.input";
     project.config.reset = {drawn};
@@ -115,8 +116,9 @@ TEST_CASE("Layers that cannot be frozen, reset or loaded are named before the fi
   CHECK(project.error() == Mentions{"nothing to train"});
   project.config.freeze.clear();
   Architecture wider = load_model(project.config.init).description.architecture;
-  wider.layers[1].size += 4;
-  wider.layers[1].residual = false;
+  LstmConfig& lstm = *edit_layer<LstmConfig>(wider.layers[1]);
+  lstm.hidden += 4;
+  lstm.epilogue.residual = false;
   project.config.into = project.folder.write("wider.toml", wider.to_toml());
   CHECK(project.error() == Mentions{"model-v1.safetensors", "tensor layers.1.input", "--reset layers.1"});
   project.config.reset = {"layers.1", "output"};

@@ -10,6 +10,7 @@
 #include "asr/data/text_file.h"
 #include "asr/importers/download.h"
 #include "asr/models/architecture.h"
+#include "asr/models/block.h"
 
 namespace asr {
 namespace {
@@ -68,10 +69,17 @@ void recipe_fields(Settings& settings, Config& config) {
   settings.field("batch_size", config.batch_size, {0, 1e6});
   settings.field("batch_seconds", config.batch_seconds, {0, 1e6});
   settings.field("max_seconds", config.max_seconds, {0.1, 1e5});
-  settings.choice("normalize", config.normalize, {"auto", "standard", "turkish", "off"});
+  settings.choice("normalize", config.normalize,
+                  {{"auto", Normalize::automatic},
+                   {"standard", Normalize::standard},
+                   {"turkish", Normalize::turkish},
+                   {"off", Normalize::off}});
   settings.field("lr", config.schedule.peak, {0, largest_count});
   settings.field("warmup", config.schedule.warmup, {0, 0.99});
-  settings.choice("decay", config.schedule.decay, {"cosine", "linear", "none"});
+  settings.choice("decay", config.schedule.decay,
+                  {{"cosine", Schedule::Decay::cosine},
+                   {"linear", Schedule::Decay::linear},
+                   {"none", Schedule::Decay::none}});
   settings.field("bytes", config.bytes);
   settings.field("freeze", config.freeze);
   settings.field("reset", config.reset);
@@ -79,8 +87,14 @@ void recipe_fields(Settings& settings, Config& config) {
   settings.field("keep_vocabulary", config.keep_vocabulary);
   settings.field("limit_train", config.limit_train, {-largest_count, largest_count});
   settings.field("limit_dev", config.limit_dev, {-largest_count, largest_count});
-  settings.choice("order", config.order, {"shuffled", "shortest", "longest"});
-  settings.choice("best_by", config.best_by, {"wer", "loss", "last"});
+  settings.choice("order", config.order,
+                  {{"shuffled", TrainingConfig::Order::shuffled},
+                   {"shortest", TrainingConfig::Order::shortest},
+                   {"longest", TrainingConfig::Order::longest}});
+  settings.choice("best_by", config.best_by,
+                  {{"wer", TrainingConfig::BestBy::wer},
+                   {"loss", TrainingConfig::BestBy::loss},
+                   {"last", TrainingConfig::BestBy::last}});
   settings.field("min_gain", config.min_gain, {0, largest_count});
   settings.field("plateau_epochs", config.plateau_epochs, {0, largest_count});
   settings.field("plateau_factor", config.plateau_factor, {1e-9, 1});
@@ -89,7 +103,8 @@ void recipe_fields(Settings& settings, Config& config) {
 
 template <class Settings, class Options>
 void optimizer_fields(Settings& settings, Options& options) {
-  settings.choice("type", options.kind, {"adamw", "sgd"});
+  settings.choice("type", options.kind,
+                  {{"adamw", OptimizerOptions::Kind::adamw}, {"sgd", OptimizerOptions::Kind::sgd}});
   settings.field("weight_decay", options.weight_decay, {0, 1});
   settings.field("clip", options.clip, {0, largest_count});
   if (options.kind == OptimizerOptions::Kind::sgd) {
@@ -115,7 +130,8 @@ void augment_fields(Settings& settings, Options& options) {
 
 template <class Settings, class Options>
 void transducer_fields(Settings& settings, Options& options) {
-  settings.choice("loss", options.loss, {"exact", "pruned"});
+  settings.choice("loss", options.loss,
+                  {{"exact", TransducerTraining::Loss::exact}, {"pruned", TransducerTraining::Loss::pruned}});
   settings.field("band", options.band, {2, 1000});
   settings.field("fast_emit", options.fast_emit, {0, 10});
   settings.field("ctc_weight", options.ctc_weight, {0, 100});
@@ -124,7 +140,9 @@ void transducer_fields(Settings& settings, Options& options) {
 // Attention starts with no sense of what is near, and takes longer to learn.
 Index default_epochs(const TrainingConfig& config) {
   const bool attends = config.init.empty() &&
-                       std::ranges::any_of(Architecture::find(config.arch).layers, &LayerSpec::is_block);
+                       std::ranges::any_of(Architecture::find(config.arch).layers, [](const auto& layer) {
+                         return layer->template as<BlockConfig>() != nullptr;
+                       });
   return attends ? 60 : 30;
 }
 

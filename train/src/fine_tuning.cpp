@@ -13,8 +13,7 @@ namespace {
 // The convolutions that turn samples into frames; none if one is drawn anew, since that must then learn.
 std::string layers_to_freeze(const TrainingConfig& config, const Architecture& architecture) {
   std::size_t count = 0;
-  for (; count < architecture.layers.size() && architecture.layers[count].type == LayerSpec::Type::conv1d;
-       ++count) {
+  for (; count < architecture.layers.size() && architecture.layers[count]->type() == "conv1d"; ++count) {
     if (any_selects(config.reset, fmt::format("layers.{}.weight", count))) return {};
   }
   return count == 0 ? "" : fmt::format("layers.0-{}", count - 1);

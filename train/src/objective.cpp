@@ -5,20 +5,26 @@
 #include "asr/core/units.h"
 #include "asr/losses/ctc.h"
 #include "asr/losses/transducer.h"
+#include "asr/models/heads/transducer.h"
 
 namespace asr {
 namespace {
 
-Joint joint_of(Context& ctx, const Transducer& model, const Sequence& encoded, const Sequence& predicted) {
-  const bool tanh = model.spec().activation == TransducerSpec::Activation::tanh;
-  return {model.project_encoded(ctx, encoded), model.project_predicted(ctx, predicted), model.output_weight(),
+const TransducerHead* transducer_of(const Model& model) {
+  return dynamic_cast<const TransducerHead*>(&model.head());
+}
+
+Joint joint_of(Context& ctx, const TransducerHead& model, const Sequence& encoded,
+               const Sequence& predicted) {
+  const bool tanh = model.config().activation == kernels::Activation::tanh;
+  return {model.project(ctx, encoded), model.project_predicted(ctx, predicted), model.output_weight(),
           model.output_bias(), tanh ? Joint::Activation::tanh : Joint::Activation::relu};
 }
 
 }  // namespace
 
 Objective::Objective(Model& model, const TransducerTraining& options) : model_(model), options_(options) {
-  if (model.transducer() == nullptr) return;
+  if (transducer_of(model) == nullptr) return;
   const auto head = [&](const char* name, Index inputs) {
     return Linear(model.parameters(), std::string(Model::training_prefix) + name, inputs,
                   model.description().vocabulary.classes());
@@ -26,15 +32,15 @@ Objective::Objective(Model& model, const TransducerTraining& options) : model_(m
   if (options.ctc_weight > 0) ctc_head_ = head("ctc", model.encoder_width());
   if (options.loss == TransducerTraining::Loss::pruned) {
     acoustic_head_ = head("acoustic", model.encoder_width());
-    linguistic_head_ = head("linguistic", model.transducer()->predictor_width());
+    linguistic_head_ = head("linguistic", transducer_of(model)->predictor().output_width());
   }
 }
 
 std::vector<Objective::Term> Objective::terms(Context& ctx, const Sequence& encoded,
                                               std::span<const Labels> labels, double warmth) const {
-  if (model_.transducer() == nullptr) return {{exact_losses(ctx, encoded, labels), 1}};
-  const Sequence predicted = model_.transducer()->predict(ctx, labels);
-  const Joint joint = joint_of(ctx, *model_.transducer(), encoded, predicted);
+  if (transducer_of(model_) == nullptr) return {{exact_losses(ctx, encoded, labels), 1}};
+  const Sequence predicted = transducer_of(model_)->predict(ctx, labels);
+  const Joint joint = joint_of(ctx, *transducer_of(model_), encoded, predicted);
   const TransducerOptions options{.fast_emit = static_cast<float>(options_.fast_emit)};
   std::vector<Term> terms;
   if (acoustic_head_ && linguistic_head_) {
@@ -55,15 +61,15 @@ std::vector<Objective::Term> Objective::terms(Context& ctx, const Sequence& enco
 }
 
 Tensor Objective::exact_losses(Context& ctx, const Sequence& encoded, std::span<const Labels> labels) const {
-  const Transducer* transducer = model_.transducer();
-  if (transducer == nullptr) return ctc_loss(ctx, model_.ctc_logits(ctx, encoded), labels);
+  const TransducerHead* transducer = transducer_of(model_);
+  if (transducer == nullptr) return ctc_loss(ctx, model_.head().project(ctx, encoded), labels);
   return fused_transducer_loss(ctx, joint_of(ctx, *transducer, encoded, transducer->predict(ctx, labels)),
                                labels);
 }
 
 Index Objective::frames_needed(const Architecture& architecture, const Labels& labels) {
-  return architecture.transducer ? divide_up(std::ssize(labels), most_labels_a_frame)
-                                 : ctc_frames_needed(labels);
+  return architecture.head->is_autoregressive() ? divide_up(std::ssize(labels), most_labels_a_frame)
+                                                : ctc_frames_needed(labels);
 }
 
 }  // namespace asr

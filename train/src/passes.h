@@ -70,7 +70,7 @@ class Passes {
   const Objective& objective_;
   Optimizer& optimizer_;
   TrainingObserver& observer_;
-  TrainingPass pass_;
+  ForwardOptions pass_;
   std::uint64_t dropout_seed_;
   GradientBuckets buckets_;
   BatchSplitter train_splitter_;

@@ -68,11 +68,12 @@ class Heir {
     const Tensor stored = start_.file.find(target.name);
     if (!stored.defined()) return false;
     std::vector<Index> extents(target.value.shape().begin(), target.value.shape().end());
-    if (Model::is_by_class(name)) extents[0] = start_.description.vocabulary.classes();
+    if (start_.description.architecture.head->has_row_per_class(name))
+      extents[0] = start_.description.vocabulary.classes();
     require(stored.shape() == Shape(extents),
             "{}: tensor {} is {}, but this architecture needs {}; give its own, or add --reset {}",
             start_.file.path().string(), target.name, stored.shape(), Shape(extents), layer_of(name));
-    if (!Model::is_by_class(name)) {
+    if (!start_.description.architecture.head->has_row_per_class(name)) {
       target.value.copy_from(ctx_, stored);
       return true;
     }

@@ -1,5 +1,9 @@
 #include "asr/importers/deepspeech.h"
 
+#include "asr/models/layers/conv.h"
+#include "asr/models/layers/linear.h"
+#include "asr/models/layers/lstm.h"
+
 namespace asr::deepspeech {
 
 Architecture Settings::architecture(const std::string& origin) const {
@@ -8,26 +12,41 @@ Architecture Settings::architecture(const std::string& origin) const {
   network.features.window_ms = window_ms;
   network.features.hop_ms = step_ms;
   std::size_t dense = 0;
-  for (LayerSpec& layer : network.layers) {
-    layer.size = hidden;
-    if (layer.type == LayerSpec::Type::lstm) continue;
-    layer.norm = layer_norm;
-    layer.ceiling = relu_clip;
-    layer.dropout = dropout.at(dense++);
+  const auto set_dense = [&](EpilogueConfig& epilogue) {
+    epilogue.norm = layer_norm;
+    epilogue.ceiling = relu_clip;
+    epilogue.dropout = dropout.at(dense++);
+  };
+  for (auto& layer : network.layers) {
+    if (auto* conv = edit_layer<ConvConfig>(layer)) {
+      conv->channels = hidden;
+      set_dense(conv->epilogue);
+    } else if (auto* linear = edit_layer<LinearConfig>(layer)) {
+      linear->outputs = hidden;
+      set_dense(linear->epilogue);
+    } else {
+      edit_layer<LstmConfig>(layer)->hidden = hidden;
+    }
   }
   return Architecture::parse(network.to_toml(), origin + ", as an architecture");  // which checks each range
 }
 
 std::optional<Settings> Settings::of(const Architecture& architecture) {
-  const std::vector<LayerSpec>& layers = architecture.layers;
+  const LayerConfigs& layers = architecture.layers;
   if (layers.size() != 5) return std::nullopt;
-  const Settings settings{layers[0].size,
-                          layers[0].norm,
-                          layers[0].ceiling,
-                          architecture.features.sample_rate,
-                          architecture.features.window_ms,
-                          architecture.features.hop_ms,
-                          {layers[0].dropout, layers[1].dropout, layers[2].dropout, layers[4].dropout}};
+  const auto* first = layers[0]->as<ConvConfig>();
+  const auto* second = layers[1]->as<LinearConfig>();
+  const auto* third = layers[2]->as<LinearConfig>();
+  const auto* fifth = layers[4]->as<LinearConfig>();
+  if (first == nullptr || second == nullptr || third == nullptr || fifth == nullptr) return std::nullopt;
+  const Settings settings{
+      first->channels,
+      first->epilogue.norm,
+      first->epilogue.ceiling,
+      architecture.features.sample_rate,
+      architecture.features.window_ms,
+      architecture.features.hop_ms,
+      {first->epilogue.dropout, second->epilogue.dropout, third->epilogue.dropout, fifth->epilogue.dropout}};
   if (settings.architecture("the model").to_toml() != architecture.to_toml()) return std::nullopt;
   return settings;
 }

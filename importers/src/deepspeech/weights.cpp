@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "asr/core/check.h"
+#include "asr/models/layers/conv.h"
 #include "deepspeech/import.h"
 
 namespace asr::deepspeech {
@@ -67,14 +68,13 @@ class Converter {
     for (const auto& [ours, theirs] : {std::pair{0, 1}, {1, 2}, {2, 3}, {4, 5}}) {
       const std::string to = fmt::format("layers.{}.", ours);
       const std::string from = fmt::format("layer_{}/", theirs);
-      const Shape shape =
-          ours == 0 ? Shape{hidden_, architecture_.layers[0].kernel, 1, architecture_.input().width()}
-                    : Shape{hidden_, hidden_};
+      const Shape shape = ours == 0 ? Shape{hidden_, first_layer_.kernel, 1, architecture_.input().width()}
+                                    : Shape{hidden_, hidden_};
       const Index inputs = shape.elements() / hidden_;
       const Matrix weights = read(from + "weights", {inputs, hidden_});
       weights.transpose(inputs, hidden_, make(to + "weight", shape));
       add_vector(to + "bias", from + "bias");
-      if (!architecture_.layers[ours].norm) continue;
+      if (!first_layer_.epilogue.norm) continue;
       add_vector(to + "norm.scale", from + "LayerNorm/gamma");
       add_vector(to + "norm.shift", from + "LayerNorm/beta");
     }
@@ -146,7 +146,8 @@ class Converter {
   const Architecture& architecture_;
   std::string prefix_;
   std::string slot_;
-  Index hidden_ = architecture_.layers[0].size;
+  const ConvConfig& first_layer_ = *architecture_.layers[0]->as<ConvConfig>();
+  Index hidden_ = first_layer_.channels;
   Context host_;
 };
 

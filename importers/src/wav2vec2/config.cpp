@@ -1,23 +1,26 @@
 // From config.json to layers. An absent key has the value of wav2vec2-base.
 
 #include "asr/core/check.h"
+#include "asr/models/layers/conv.h"
+#include "asr/models/layers/linear.h"
+#include "asr/models/layers/mask.h"
+#include "asr/models/layers/transformer.h"
 #include "wav2vec2/import.h"
 
 namespace asr::wav2vec2 {
 namespace {
 
 using huggingface::JsonValue;
-using Type = LayerSpec::Type;
 
 constexpr Range sizes{1, 65536};
 constexpr Range rates{0, 0.99};
 
-LayerSpec::Activation activation_of(const JsonValue& value) {
+kernels::Activation activation_of(const JsonValue& value) {
   const std::string name = value.text("gelu");
-  if (name == "gelu" || name == "gelu_python") return LayerSpec::Activation::gelu;
-  if (name == "silu" || name == "swish") return LayerSpec::Activation::silu;
+  if (name == "gelu" || name == "gelu_python") return kernels::Activation::gelu;
+  if (name == "silu" || name == "swish") return kernels::Activation::silu;
   if (name != "relu") value.reject(fmt::format("is {}, and asr has only gelu, relu and silu", name));
-  return LayerSpec::Activation::relu;
+  return kernels::Activation::relu;
 }
 
 Index divisor_of(Index width, const JsonValue& value, Index otherwise) {
@@ -34,8 +37,9 @@ FrontEndOptions read_front_end(huggingface::Repository& repository) {
       .type = FeatureType::waveform};
 }
 
-void add(Layout& layout, const LayerSpec& layer, std::string op_name, std::string norm_name = {}) {
-  layout.architecture.layers.push_back(layer);
+template <class Config>
+void add(Layout& layout, const Config& layer, std::string op_name, std::string norm_name = {}) {
+  layout.architecture.layers.push_back(std::make_shared<Config>(layer));
   layout.op_names.push_back(std::move(op_name));
   layout.norm_names.push_back(std::move(norm_name));
 }
@@ -50,17 +54,16 @@ void add_feature_encoder(Layout& layout, const JsonValue& config) {
   if (norm != "group" && norm != "layer") config["feat_extract_norm"].reject("must be group or layer");
   for (std::size_t i = 0; i < channels.size(); ++i) {
     const bool over_time = norm == "group" && i == 0;
-    add(layout,
-        {.type = Type::conv1d,
-         .size = channels[i],
-         .kernel = kernels[i],
-         .stride = strides[i],
-         .padding = LayerSpec::Padding::none,
-         .bias = config["conv_bias"].flag(false),
-         .norm = over_time || norm == "layer",
-         .norm_groups = over_time ? channels[i] : 0,
-         .activation = activation_of(config["feat_extract_activation"])},
-        fmt::format("feature_extractor.conv_layers.{}.conv", i),
+    ConvConfig conv;
+    conv.channels = channels[i];
+    conv.kernel = kernels[i];
+    conv.stride = strides[i];
+    conv.padding = ConvConfig::Padding::none;
+    conv.bias = config["conv_bias"].flag(false);
+    conv.epilogue = {.norm = over_time || norm == "layer",
+                     .norm_groups = over_time ? channels[i] : 0,
+                     .activation = activation_of(config["feat_extract_activation"])};
+    add(layout, conv, fmt::format("feature_extractor.conv_layers.{}.conv", i),
         fmt::format("feature_extractor.conv_layers.{}.layer_norm", i));
   }
 }
@@ -71,33 +74,38 @@ void add_context_network(Layout& layout, const JsonValue& config) {
   const double dropout = config["hidden_dropout"].number(rates, 0.1);
   const bool pre_norm = config["do_stable_layer_norm"].flag(false);
   const auto add_identity = [&](bool norm, double rate, const char* name) {
-    add(layout, {.type = Type::identity, .norm = norm, .norm_epsilon = epsilon, .dropout = rate}, {}, name);
+    IdentityConfig identity;
+    identity.epilogue = {.norm = norm, .norm_epsilon = epsilon, .dropout = rate};
+    add(layout, identity, {}, name);
   };
   add_identity(true, 0, "feature_projection.layer_norm");
-  add(layout, {.type = Type::linear, .size = width, .dropout = config["feat_proj_dropout"].number(rates, 0)},
-      "feature_projection.projection");
-  add(layout, {.type = Type::mask}, "masked_spec_embed");
-  add(layout,
-      {.type = Type::conv1d,
-       .size = width,
-       .kernel = config["num_conv_pos_embeddings"].whole({1, 1024}, 128),
-       .groups = divisor_of(width, config["num_conv_pos_embedding_groups"], 16),
-       .padding = LayerSpec::Padding::same_lower,
-       .weight_norm = true,
-       .activation = activation_of(config["feat_extract_activation"]),
-       .residual = true},
-      "encoder.pos_conv_embed.conv");
+  LinearConfig projection;
+  projection.outputs = width;
+  projection.epilogue.dropout = config["feat_proj_dropout"].number(rates, 0);
+  add(layout, projection, "feature_projection.projection");
+  add(layout, MaskConfig(), "masked_spec_embed");
+
+  ConvConfig positions;
+  positions.channels = width;
+  positions.kernel = config["num_conv_pos_embeddings"].whole({1, 1024}, 128);
+  positions.groups = divisor_of(width, config["num_conv_pos_embedding_groups"], 16);
+  positions.padding = ConvConfig::Padding::same_lower;
+  positions.weight_norm = true;
+  positions.epilogue = {.activation = activation_of(config["feat_extract_activation"]), .residual = true};
+  add(layout, positions, "encoder.pos_conv_embed.conv");
   add_identity(!pre_norm, dropout, "encoder.layer_norm");
-  const LayerSpec block{.type = Type::transformer,
-                        .heads = divisor_of(width, config["num_attention_heads"], 12),
-                        .feed_forward = config["intermediate_size"].whole(sizes, 3072),
-                        .pre_norm = pre_norm,
-                        .adapter = pre_norm ? config["adapter_attn_dim"].whole(sizes, 0) : 0,
-                        .attention_dropout = config["attention_dropout"].number(rates, 0.1),
-                        .activation_dropout = config["activation_dropout"].number(rates, 0.1),
-                        .norm_epsilon = epsilon,
-                        .activation = activation_of(config["hidden_act"]),
-                        .dropout = dropout};
+
+  TransformerConfig block;
+  block.heads = divisor_of(width, config["num_attention_heads"], 12);
+  block.feed_forward = config["intermediate_size"].whole(sizes, 3072);
+  block.rotary = false;
+  block.pre_norm = pre_norm;
+  block.adapter = pre_norm ? config["adapter_attn_dim"].whole(sizes, 0) : 0;
+  block.attention_dropout = config["attention_dropout"].number(rates, 0.1);
+  block.activation_dropout = config["activation_dropout"].number(rates, 0.1);
+  block.norm_epsilon = epsilon;
+  block.activation = activation_of(config["hidden_act"]);
+  block.dropout = dropout;
   for (Index i = 0; i < config["num_hidden_layers"].whole({0, 512}, 12); ++i)
     add(layout, block, fmt::format("encoder.layers.{}", i));
   add_identity(pre_norm, config["final_dropout"].number(rates, 0.1), "encoder.layer_norm");

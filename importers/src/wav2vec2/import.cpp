@@ -10,6 +10,10 @@
 #include "asr/core/random.h"
 #include "asr/importers/load_model.h"
 #include "asr/kernels/parallel.h"
+#include "asr/models/layers/conv.h"
+#include "asr/models/layers/linear.h"
+#include "asr/models/layers/mask.h"
+#include "asr/models/layers/transformer.h"
 #include "asr/models/model.h"
 
 namespace asr::wav2vec2 {
@@ -41,17 +45,22 @@ class Converter {
     }
   }
 
-  void add_layer(const std::string& ours, const LayerSpec& layer, Index inputs, const std::string& op,
+  void add_layer(const std::string& ours, const LayerConfig& layer, Index inputs, const std::string& op,
                  const std::string& norm) {
-    if (layer.type == LayerSpec::Type::conv1d) add_convolution(ours, op, layer, inputs);
-    if (layer.type == LayerSpec::Type::linear) add_linear(ours, op, inputs, layer.size);
-    if (layer.type == LayerSpec::Type::transformer) add_block(ours, op, layer, inputs);
-    if (layer.type == LayerSpec::Type::mask && find(op) != nullptr) {
+    if (const auto* conv = layer.as<ConvConfig>()) {
+      add_convolution(ours, op, *conv, inputs);
+      if (conv->epilogue.norm) add_norm(ours + ".norm", norm, conv->channels);
+    } else if (const auto* linear = layer.as<LinearConfig>()) {
+      add_linear(ours, op, inputs, linear->outputs);
+    } else if (const auto* block = layer.as<TransformerConfig>()) {
+      add_block(ours, op, *block, inputs);
+    } else if (layer.as<MaskConfig>() != nullptr && find(op) != nullptr) {
       add(ours + ".fill", op, {inputs});
-    } else if (layer.type == LayerSpec::Type::mask) {
+    } else if (layer.as<MaskConfig>() != nullptr) {
       tensors_[ours + ".fill"] = Tensor::zeros(host_, {inputs});
+    } else if (layer.as<IdentityConfig>()->epilogue.norm) {
+      add_norm(ours + ".norm", norm, inputs);
     }
-    if (layer.norm) add_norm(ours + ".norm", norm, layer.keeps_shape() ? inputs : layer.size);
   }
 
   // With the blank's row last. Without classes it has only that, of zeros.
@@ -131,7 +140,7 @@ class Converter {
     add(ours + ".bias", theirs + ".bias", {outputs});
   }
 
-  void add_convolution(const std::string& ours, const std::string& theirs, const LayerSpec& layer,
+  void add_convolution(const std::string& ours, const std::string& theirs, const ConvConfig& layer,
                        Index inputs) {
     std::string weight = theirs + ".weight";
     if (layer.weight_norm) {
@@ -140,12 +149,14 @@ class Converter {
       weight = old_names ? weight + "_v" : theirs + ".parametrizations.weight.original1";
       tensors_[ours + ".gain"] = take(source(gain, {1, 1, layer.kernel}), false).reshape({layer.kernel});
     }
-    tensors_[ours + ".weight"] = take(source(weight, {layer.size, inputs / layer.groups, layer.kernel}), true)
-                                     .reshape({layer.size, layer.kernel, 1, inputs / layer.groups});
-    if (layer.bias) add(ours + ".bias", theirs + ".bias", {layer.size});
+    tensors_[ours + ".weight"] =
+        take(source(weight, {layer.channels, inputs / layer.groups, layer.kernel}), true)
+            .reshape({layer.channels, layer.kernel, 1, inputs / layer.groups});
+    if (layer.bias) add(ours + ".bias", theirs + ".bias", {layer.channels});
   }
 
-  void add_block(const std::string& ours, const std::string& theirs, const LayerSpec& layer, Index width) {
+  void add_block(const std::string& ours, const std::string& theirs, const TransformerConfig& layer,
+                 Index width) {
     add_linear(ours + ".attention.query", theirs + ".attention.q_proj", width, width);
     add_linear(ours + ".attention.key", theirs + ".attention.k_proj", width, width);
     add_linear(ours + ".attention.value", theirs + ".attention.v_proj", width, width);
@@ -188,8 +199,10 @@ bool prefers_first_class(const StoredModel& stored) {
   Random random(1);
   std::vector<float> noise(model.front_end().options().sample_rate);
   for (float& sample : noise) sample = random.uniform(-0.01F, 0.01F);
-  const std::vector<float> logits = model.ctc_logits_on_host(
-      host, model.encode(host, std::vector<std::vector<float>>{model.front_end()(noise)}))[0];
+  const std::vector<float> logits =
+      model.head()
+          .project(host, model.encode(host, std::vector<std::vector<float>>{model.front_end()(noise)}))
+          .values.to_host(host);
   const Index classes = stored.description.vocabulary.classes();
   double lead = 0;
   for (Index row = 0; row < std::ssize(logits); row += classes)
@@ -213,10 +226,10 @@ StoredModel import_model(huggingface::Repository& repository, const ImportOption
 
   FrameShape shape = layout.architecture.input();
   for (std::size_t i = 0; i < layout.architecture.layers.size(); ++i) {
-    const LayerSpec& layer = layout.architecture.layers[i];
+    const LayerConfig& layer = *layout.architecture.layers[i];
     converter.add_layer(fmt::format("layers.{}", i), layer, shape.width(), layout.op_names[i],
                         layout.norm_names[i]);
-    shape = shape.after(layer);
+    shape = layer.output(shape);
   }
 
   converter.require_all_used();

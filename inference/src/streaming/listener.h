@@ -22,14 +22,10 @@ class Listener {
   std::vector<ScoredPath> results() const;
 
  private:
-  void search(Context& ctx, const Sequence& encoded);
-
   const Transcriber& transcriber_;
   FeatureStream features_;
   EncoderStream encoder_;
-  // One of the two, from the first frame on.
-  std::unique_ptr<CtcSearch> ctc_;
-  std::unique_ptr<TransducerSearch> transducer_;
+  std::unique_ptr<Search> search_;
   Index frames_ = 0;
   std::optional<float> first_sample_;
   bool is_silent_ = true;  // digitally

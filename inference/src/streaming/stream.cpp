@@ -26,7 +26,7 @@ constexpr double replayed_seconds = 1;
 constexpr double muted_seconds = 0.5;
 
 std::shared_ptr<const Transcriber> able_to_stream(std::shared_ptr<const Transcriber> transcriber) {
-  if (const auto obstacle = obstacle_to_streaming(transcriber->model().description().architecture))
+  if (const auto obstacle = transcriber->model().architecture().why_not_streaming())
     fail(
         "{}: cannot stream, because {}; decode whole recordings, or train the preset ds2-stream or "
         "rnnt-stream",

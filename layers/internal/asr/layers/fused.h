@@ -103,6 +103,8 @@ struct ModuleAccess {
   static NormWeights weights_of(const LayerNorm& norm);
   static NormWeights weights_of(const GroupNorm& norm);
   static ConvolutionWeights weights_of(Context& ctx, const Convolution& convolution);
+  /// The weight, [outputs, inputs], and the bias.
+  static std::array<Tensor, 2> weights_of(const Linear& linear);
   static Branch branch(Context& ctx, const Linear& linear, const Sequence& x);
   static Branch branch(Context& ctx, const SelfAttention& attention, const Sequence& x);
 };

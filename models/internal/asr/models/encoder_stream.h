@@ -1,38 +1,22 @@
 #pragma once
 
-#include <optional>
-
 #include "asr/models/model.h"
 
 namespace asr {
 
-/// What keeps an architecture from streaming, if anything does: it follows "it cannot stream, because".
-std::optional<std::string> obstacle_to_streaming(const Architecture& architecture);
-
-/// Gives, some frames at a time, what a model's encoder would for the whole utterance. All its state is on
-/// the host, so each call may have another context.
+/// Runs a model's encoder on an utterance that arrives in pieces, with the same output as for the whole.
+/// Each call may use a different context of the same device. The model must outlive it.
 class EncoderStream {
  public:
-  explicit EncoderStream(const Model& model);
+  explicit EncoderStream(const Model& model) : model_(&model), states_(model.encoder().size()) {}
 
-  /// [frames, width] in and out. A layer that looks ahead holds frames back, until `is_last`.
-  std::vector<float> feed(Context& ctx, std::vector<float> frames, bool is_last);
+  /// Takes [frames, width] features, and returns a batch of one, or nothing if no output frame is ready.
+  /// A layer that looks ahead holds frames back until `is_last`.
+  std::optional<Sequence> feed(Context& ctx, const std::vector<float>& features, bool is_last);
 
  private:
-  struct Stage {
-    Window window;
-    Index width = 0;
-    std::vector<float> inputs;  // those that outputs to come will see
-    Index first_input = 0;      // a multiple of the stride
-    Index outputs = 0;          // given so far
-    std::vector<float> hidden;  // an LSTM's
-    std::vector<float> cell;
-  };
-
-  std::vector<float> advance(Context& ctx, std::size_t layer, bool is_last);
-
-  const Network* network_;
-  std::vector<Stage> stages_;
+  const Model* model_;
+  std::vector<LayerState> states_;
 };
 
 }  // namespace asr

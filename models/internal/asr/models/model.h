@@ -1,66 +1,56 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <vector>
 
 #include "asr/decoder/transcript.h"
-#include "asr/layers/linear.h"
 #include "asr/models/network.h"
 #include "asr/models/stored_model.h"
-#include "asr/models/transducer.h"
 
 namespace asr {
 
+/// A front end, an encoder and a head, with their parameters on one device.
 class Model {
  public:
-  /// Starts the names of parameters that only training needs. A model file leaves them out.
+  /// The prefix of parameters that only training needs. A model file leaves them out.
   static constexpr std::string_view training_prefix = "training.";
-  /// Whether a parameter has a row for each class.
-  static bool is_by_class(std::string_view name) {
-    return name.starts_with("output.") || name == Transducer::embedding_name;
-  }
 
-  /// Parameters that `source` does not give are drawn from the seed.
+  /// Parameters that `source` does not supply are initialised randomly from the seed.
   Model(Context& ctx, ModelDescription description, std::uint64_t seed, Parameters::Source source = {});
-  /// Uses the stored weights in place.
+  /// On the CPU, it uses the stored weights in place, without a copy.
   Model(Context& ctx, const StoredModel& stored);
 
   const ModelDescription& description() const { return description_; }
+  const Architecture& architecture() const { return description_.architecture; }
   const FrontEnd& front_end() const { return front_end_; }
+  const Network& encoder() const { return encoder_; }
+  const Head& head() const { return *head_; }
   Parameters& parameters() { return parameters_; }
   const Parameters& parameters() const { return parameters_; }
 
-  /// Keeps those that pay for their memory: all on a GPU with room to spare, and otherwise those that a
-  /// transducer's search multiplies by at every label.
+  /// Caches packed or bf16 copies of weights where that is worth the memory: all weights on a GPU with room
+  /// to spare, and otherwise only those of an autoregressive head, which a search uses at every label.
   void keep_prepared_weights(Context& ctx, WeightAccess::Users users) const;
 
+  int sample_rate() const { return front_end_.options().sample_rate; }
   Index output_frames(Index samples) const;
   double output_frame_seconds() const;
-
-  const Network& encoder() const { return encoder_; }
   Index encoder_width() const { return encoder_.output_width(); }
-  /// Null in a CTC model.
-  const Transducer* transducer() const { return transducer_ ? &*transducer_ : nullptr; }
 
-  /// From each utterance's features, [frames, bands].
+  /// Runs the encoder on each utterance's features, [frames, bands].
   Sequence encode(Context& ctx, std::span<const std::vector<float>> features,
-                  const TrainingPass& pass = {}) const;
-  Sequence encode(Context& ctx, const Sequence& features, const TrainingPass& pass = {}) const {
-    return encoder_.forward(ctx, features, pass);
+                  const ForwardOptions& options = {}) const;
+  Sequence encode(Context& ctx, const Sequence& features, const ForwardOptions& options = {}) const {
+    return encoder_.forward(ctx, features, options);
   }
-  /// Raw. Throws for a transducer.
-  Sequence ctc_logits(Context& ctx, const Sequence& encoded) const;
-  /// Each utterance's, [frames, classes].
-  std::vector<std::vector<float>> ctc_logits_on_host(Context& ctx, const Sequence& encoded) const;
-  /// On a GPU, the search runs there too.
+  /// Greedy search. On a GPU, the search runs there too.
   std::vector<ScoredPath> search_greedily(Context& ctx, const Sequence& encoded) const;
   std::vector<Transcript> decode_greedily(Context& ctx, const Sequence& encoded) const;
 
   void save(Context& ctx, const std::filesystem::path& path, Metadata more = {}) const {
     prepare_save(ctx, path, std::move(more))();
   }
-  /// As `prepare_tensor_file`.
+  /// Copies the weights to the host now, and returns a function that writes the file later, on any thread.
   std::function<void()> prepare_save(Context& ctx, const std::filesystem::path& path,
                                      Metadata more = {}) const;
 
@@ -69,9 +59,10 @@ class Model {
   FrontEnd front_end_;
   Parameters parameters_;
   Network encoder_;
-  // One of the two.
-  std::optional<Linear> ctc_output_;
-  std::optional<Transducer> transducer_;
+  std::unique_ptr<const Head> head_;
 };
+
+/// Downloads a batch, as one [frames, width] array for each utterance, without the padding.
+std::vector<std::vector<float>> to_host_rows(Context& ctx, const Sequence& batch);
 
 }  // namespace asr

@@ -5,37 +5,34 @@
 #include <string>
 #include <vector>
 
-#include "asr/data/augmentation.h"
-#include "asr/layers/fused.h"
-#include "asr/layers/lstm.h"
-#include "asr/models/architecture.h"
+#include "asr/models/layer.h"
 
 namespace asr {
 
-/// What a training pass may ask of a network.
-struct TrainingPass {
-  const Augmentation* masks = nullptr;  ///< For its mask layers. It must outlive the tape.
-  bool recompute = false;               ///< Keep only each layer's input, and run it again on the way back.
+/// Options of a forward pass in training.
+struct ForwardOptions {
+  /// SpecAugment settings for the network's mask layers. They must outlive the tape.
+  const Augmentation* masks = nullptr;
+  /// Gradient checkpointing: keep only each layer's input, and recompute its activations in the backward
+  /// pass.
+  bool recompute = false;
 };
 
-/// A stack of layers, whose parameters are named "NAME.0.", "NAME.1." and so on.
+/// A stack of layers, whose parameter names start with "NAME.0.", "NAME.1." and so on.
 class Network {
  public:
-  Network(Parameters& parameters, const std::string& name, std::span<const LayerSpec> specs,
-          FrameShape input);
+  Network(Parameters& parameters, const std::string& name, const LayerConfigs& configs, FrameShape input);
 
+  std::size_t size() const { return layers_.size(); }
+  const Layer& layer(std::size_t index) const { return *layers_.at(index); }
   Index output_width() const { return output_width_; }
 
-  /// `carried`, if it is not empty, has a state for each layer: an LSTM starts from it, and leaves its last
-  /// there.
-  Sequence forward(Context& ctx, const Sequence& input, std::span<LstmState> carried = {}) const;
-  Sequence forward(Context& ctx, const Sequence& input, const TrainingPass& pass) const;
-  Sequence forward_layer(Context& ctx, std::size_t layer, const Sequence& input, LstmState& carried) const;
+  /// `states` is empty, or has one state for each layer, which that layer starts from and updates.
+  Sequence forward(Context& ctx, const Sequence& input, std::span<LayerState> states) const;
+  Sequence forward(Context& ctx, const Sequence& input, const ForwardOptions& options = {}) const;
 
  private:
-  class Layer;
-
-  OutputType output_type_of(std::size_t layer) const;
+  OutputType output_type_of(std::size_t index) const;
 
   std::vector<std::shared_ptr<const Layer>> layers_;
   Index output_width_;
