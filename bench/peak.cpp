@@ -1,7 +1,7 @@
 #include "peak.h"
 
 #include "asr/selftest/case.h"
-#include "cpu/product.h"
+#include "cpu/gemm/matmul.h"
 #include "cpu/rows.h"
 
 namespace asr::bench {
@@ -19,7 +19,7 @@ void repeat_on_each_thread(benchmark::State& state, Context& ctx, FunctionRef<vo
 
 }  // namespace
 
-void measure_peak_products(benchmark::State& state, Context& ctx) {
+void measure_peak_matmul(benchmark::State& state, Context& ctx) {
   constexpr Index rows = 96;
   constexpr Index side = 256;
   constexpr Index repeats = 500;

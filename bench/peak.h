@@ -9,7 +9,7 @@
 namespace asr::bench {
 
 /// Each thread repeats a matrix product that stays in its own cache.
-void measure_peak_products(benchmark::State& state, Context& ctx);
+void measure_peak_matmul(benchmark::State& state, Context& ctx);
 /// They add two arrays that no cache holds.
 void measure_peak_memory(benchmark::State& state, Context& ctx);
 

@@ -5,30 +5,32 @@ set(highway_sources
   src/cpu/lstm_cell.cpp src/cpu/optimizer.cpp src/cpu/pointwise.cpp src/cpu/pruning.cpp src/cpu/rows.cpp
   src/cpu/transducer.cpp)
 # These inner loops are tuned as the compiler builds them alone.
-set(tuned_sources src/cpu/avx2_patch.cpp src/cpu/avx512_patch.cpp src/cpu/avx512_rounding.cpp)
+set(tuned_sources
+  src/cpu/gemm/avx512_rounding.cpp src/cpu/gemm/micro_kernel_avx2.cpp src/cpu/gemm/micro_kernel_avx512.cpp)
 set_source_files_properties(${highway_sources} ${tuned_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 asr_library(kernels
   SOURCES src/back_end.cpp src/diagnosis.cpp src/parallel.cpp ${highway_sources} ${tuned_sources}
           src/cpu/convolution.cpp src/cpu/gather.cpp src/cpu/linear.cpp src/cpu/lstm_backward.cpp
-          src/cpu/lstm_forward.cpp src/cpu/lstm_layout.cpp src/cpu/masking.cpp src/cpu/operands.cpp
-          src/cpu/panel_product.cpp src/cpu/product.cpp src/cpu/rotary.cpp src/cpu/spin_control.cpp src/cpu/team.cpp src/cpu/weight_norm.cpp
+          src/cpu/lstm_forward.cpp src/cpu/lstm_layout.cpp src/cpu/masking.cpp
+          src/cpu/gemm/operands.cpp src/cpu/gemm/panel_gemm.cpp src/cpu/gemm/matmul.cpp
+          src/cpu/rotary.cpp src/cpu/spin_control.cpp src/cpu/team.cpp src/cpu/weight_norm.cpp
   USES core
   LINKS hwy::hwy OpenMP::OpenMP_CXX)
 
 if(ASR_ONEDNN)
-  target_sources(asr_kernels PRIVATE src/cpu/multiplier_onednn.cpp)
+  target_sources(asr_kernels PRIVATE src/cpu/gemm/library_gemm_onednn.cpp)
   target_link_libraries(asr_kernels PRIVATE asr::onednn)
 else()
   find_package(Eigen3 REQUIRED NO_MODULE)
-  target_sources(asr_kernels PRIVATE src/cpu/multiplier_eigen.cpp)
+  target_sources(asr_kernels PRIVATE src/cpu/gemm/library_gemm_eigen.cpp)
   target_link_libraries(asr_kernels PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 endif()
 
 if(ASR_WITH_CUDA)
   target_sources(asr_kernels PRIVATE
     src/cuda/convolution.cpp src/cuda/convolution_plan.cpp src/cuda/diagnosis.cpp src/cuda/gpu.cpp
-    src/cuda/libraries.cpp src/cuda/linear.cpp src/cuda/lstm.cpp src/cuda/lstm_plan.cpp src/cuda/product.cpp
+    src/cuda/libraries.cpp src/cuda/linear.cpp src/cuda/lstm.cpp src/cuda/lstm_plan.cpp src/cuda/matmul.cpp
     src/cuda/shared_library.cpp)
   asr_cuda_sources(asr_kernels attention src/cuda/attention.cu src/cuda/attention_mma.cu src/cuda/attention_simt.cu)
   asr_cuda_sources(asr_kernels kernels

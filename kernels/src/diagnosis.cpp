@@ -6,7 +6,7 @@
 
 #include "asr/core/gpus.h"
 #include "back_ends.h"
-#include "cpu/multiplier.h"
+#include "cpu/gemm/library_gemm.h"
 
 namespace asr::kernels {
 namespace {
@@ -21,9 +21,9 @@ Finding diagnose_cpu() {
   Context ctx;
   const BackEndInfo info = cpu::start(ctx);
   const bool halves = info.precision == Precision::bf16;
-  const bool own = cpu::has_own_products(halves ? DType::bf16 : DType::f32);
+  const bool own = cpu::has_own_gemm(halves ? DType::bf16 : DType::f32);
   return {"CPU", fmt::format("{}, {} bf16; products by {}", info.hardware, halves ? "with" : "no",
-                             own ? "asr's own kernels" : cpu::product_library())};
+                             own ? "asr's own kernels" : cpu::gemm_library_name())};
 }
 
 Finding diagnose_visibility(const GpuSurvey& survey) {

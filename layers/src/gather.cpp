@@ -74,7 +74,7 @@ Sequence embed(Context& ctx, const Tensor& table, std::span<const Indices> token
 Sequence stack_frames(Context& ctx, const Sequence& x, Index count) {
   require_sequence(ctx, "stack_frames", x);
   require(count > 0, "stack_frames: cannot join {} frames", count);
-  require(x.batch() * (x.time() + count) <= std::numeric_limits<std::int32_t>::max(),
+  require(x.batch() * (x.time() + count) <= std::numeric_limits<std::int32_t>::max(), ErrorKind::unsupported,
           "stack_frames: {} is too long", x.values.shape());
   const Index time = divide_up(x.time(), count);
   Indices rows;

@@ -61,7 +61,7 @@ Sequence self_attention(Context& ctx, const Sequence& x, const AttentionWeights&
   const auto frames = [lengths = x.lengths, time] { return kernels::frames_of(lengths, time); };
   const auto describe =
       [=, drop = Dropout(ctx, op, options.dropout, layer, batch),
-       turns = options.rotary ? rotary_turns(ctx, time, head_size / 2, usual_rotary_base) : Tensor(),
+       cos_sin = options.rotary ? rotary_cos_sin(ctx, time, head_size / 2, usual_rotary_base) : Tensor(),
        packed = Tensor::empty(ctx, {batch, time, 3, heads, kernels::SelfAttention::head_stride(head_size)},
                               DType::bf16),
        log_sums = Tensor::empty(ctx, {batch, heads, time})] {
@@ -71,7 +71,7 @@ Sequence self_attention(Context& ctx, const Sequence& x, const AttentionWeights&
                                            .head_size = head_size,
                                            .scale = 1 / std::sqrt(static_cast<float>(head_size)),
                                            .mask = drop.mask()};
-        return kernels::SelfAttention{attention, turns.data(), packed.raw(), y.raw(), log_sums.data()};
+        return kernels::SelfAttention{attention, cos_sin.data(), packed.raw(), y.raw(), log_sums.data()};
       };
   // In f32, so that the keys are centred before they are rounded.
   const Tensor qkv = Tensor::empty(ctx, {batch, time, 3 * width});

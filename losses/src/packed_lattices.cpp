@@ -36,7 +36,7 @@ PackedLattices::PackedLattices(Context& ctx, Lengths frames, Index time, std::sp
   std::vector<std::int64_t> offsets{0};
   for (std::size_t row = 0; row < kept.size(); ++row) {
     const Index nodes = Index{frames_.host()[row]} * kept[row];
-    require(nodes <= std::numeric_limits<std::int32_t>::max(),
+    require(nodes <= std::numeric_limits<std::int32_t>::max(), ErrorKind::unsupported,
             "a lattice of {} x {} nodes is too large; split the utterance", frames_.host()[row], kept[row]);
     offsets.push_back(offsets.back() + nodes);
   }

@@ -41,7 +41,7 @@ Input random_weight(const std::string& name, const Shape& shape) {
                       std::sqrt(3 * static_cast<float>(shape[0]) / static_cast<float>(shape.elements())));
 }
 
-double product_flops(const Frames& lengths, Index weights) {
+double matmul_flops(const Frames& lengths, Index weights) {
   double frames = 0;
   for (const double length : lengths) frames += length;
   return 6 * frames * static_cast<double>(weights);
@@ -93,7 +93,7 @@ Case feed_forward(const Frames& lengths, Index width) {
        random_input("outer bias", {width}), random_input("scale", {width}), random_input("shift", {width})},
       run,
       reference,
-      product_flops(lengths, 3 * hidden * width)};
+      matmul_flops(lengths, 3 * hidden * width)};
 }
 
 Case gated_convolution(const Frames& lengths, Index width, Index taps) {
@@ -119,7 +119,7 @@ Case gated_convolution(const Frames& lengths, Index width, Index taps) {
            random_input("bias", {width}), random_input("scale", {width}), random_input("shift", {width})},
           run,
           reference,
-          product_flops(lengths, width * ((2 * inputs) + taps))};
+          matmul_flops(lengths, width * ((2 * inputs) + taps))};
 }
 
 Case first_convolutions(const ConvolutionSize& first, const ConvolutionOptions& then,
@@ -189,7 +189,7 @@ Case self_attention(const AttentionSize& size, bool has_rotary) {
   return {{random_sequence("x", lengths, width), random_weight("weights", {3 * width, width}), biases},
           run,
           reference,
-          product_flops(lengths, 3 * width * width) + attention(size).flops};
+          matmul_flops(lengths, 3 * width * width) + attention(size).flops};
 }
 
 }  // namespace asr::cases

@@ -24,10 +24,10 @@ Doubles power_spectrum(const double* samples) {
   }
   Doubles power;
   for (Index bin = 0; bin <= fft_size / 2; ++bin) {
-    const std::complex<double> turn =
+    const std::complex<double> twiddle =
         std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(bin) / fft_size);
     std::complex<double> sum = 0;
-    for (const double sample : windowed) sum = (sum * turn) + sample;
+    for (const double sample : windowed) sum = (sum * twiddle) + sample;
     power.push_back(std::norm(sum));
   }
   return power;

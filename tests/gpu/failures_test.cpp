@@ -108,15 +108,15 @@ TEST_CASE("A cuDNN without its other files is named, where it would abort", "[fa
 
 TEST_CASE("The doctor lists each library's file and each GPU, and fails only on a fault", "[failures]") {
   const Variable visible("CUDA_VISIBLE_DEVICES", "0,1");
-  for (const bool sound : {true, false}) {
+  for (const bool healthy : {true, false}) {
     const Variable card(
         "ASR_SIMULATED_GPU",
-        std::string("count=3 memory_mib=8192 taken_mib=1024 capability=") + (sound ? "86" : "61"));
+        std::string("count=3 memory_mib=8192 taken_mib=1024 capability=") + (healthy ? "86" : "61"));
     const Outcome outcome = run_asr({"doctor"});
     CHECK(outcome.out == Mentions{"CPU", "runs CUDA up to 13.0", "/libcublas.so.", "9.19.0, /", "NCCL",
                                   "\"0,1\" leaves 2 visible", "cuda:1", "7.0 GiB free of 8.0 GiB",
-                                  sound ? "ready, with bf16" : "FAULT cuda:0"});
-    CHECK(outcome.status == (sound ? 0 : 1));
+                                  healthy ? "ready, with bf16" : "FAULT cuda:0"});
+    CHECK(outcome.status == (healthy ? 0 : 1));
   }
 }
 

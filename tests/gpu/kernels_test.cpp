@@ -17,7 +17,7 @@ void verify(const cases::Group& group, const ContextOptions& options) {
   CHECK(fault.empty());
 }
 
-void verify_products(Precision precision) {
+void verify_matmuls(Precision precision) {
   for (const cases::Group& group : cases::suite()) {
     // The cheap transducer loss is there to show that it stays in f32.
     if (group.cases[0].flops > 0 || group.kernel == "rnnt-cheap") verify(group, {.precision = precision});
@@ -31,11 +31,11 @@ TEST_CASE("Every kernel matches its reference and the CPU, with threads in eithe
 }
 
 TEST_CASE("Products match in bf16, with blocks that the pool reuses", "[kernels]") {
-  verify_products(Precision::bf16);
+  verify_matmuls(Precision::bf16);
 }
 
 TEST_CASE("Products match in TF32, which runs the same kernels as f32", "[kernels][slow-when-both]") {
-  verify_products(Precision::tf32);
+  verify_matmuls(Precision::tf32);
 }
 
 TEST_CASE("A joint network is right when its tiles cut through frames and utterances", "[kernels]") {

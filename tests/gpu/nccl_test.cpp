@@ -11,9 +11,9 @@ TEST_CASE("The stand-in for NCCL fails where the library would hang or refuse", 
   const auto trial = [](const std::string& fault) {
     return Program({fault}, "", -1, ASR_PLANTED_HANGS).wait();
   };
-  const Outcome sound = trial("none");
-  INFO(sound.err);
-  REQUIRE(sound.status == 0);
+  const Outcome healthy = trial("none");
+  INFO(healthy.err);
+  REQUIRE(healthy.status == 0);
   const std::vector<std::pair<std::string, std::string>> faults{
       {"unequal-counts", "ncclAllReduce of 2 on rank 1"},
       {"missing-collective", "ncclCommFinalize on rank 1"},

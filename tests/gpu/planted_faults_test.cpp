@@ -54,9 +54,9 @@ TEST_CASE("Each planted fault is caught, in code that passes without it", "[plan
       {"backward-out-of-order", "ran before cudnnRNNBackwardData_v8"}};
   for (const auto& [name, message] : faults) {
     CAPTURE(name);
-    const Outcome sound = trial(name, "sound");
-    INFO(sound.err);
-    CHECK(sound.status == 0);
+    const Outcome healthy = trial(name, "healthy");
+    INFO(healthy.err);
+    CHECK(healthy.status == 0);
     const Outcome faulty = trial(name, "faulty");
     CHECK(faulty.err == Mentions{message});
     CHECK(faulty.status != 0);
@@ -66,7 +66,7 @@ TEST_CASE("Each planted fault is caught, in code that passes without it", "[plan
 TEST_CASE("A missing barrier that one order of threads hides, the other shows", "[planted-faults]") {
   CHECK(trial("lucky-barrier", "faulty").status == 0);
   const Variable card("ASR_SIMULATED_GPU", "reverse=1");
-  CHECK(trial("lucky-barrier", "sound").status == 0);
+  CHECK(trial("lucky-barrier", "healthy").status == 0);
   CHECK(trial("lucky-barrier", "faulty").err == Mentions{"a wrong result"});
 }
 

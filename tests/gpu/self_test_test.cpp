@@ -53,9 +53,9 @@ TEST_CASE("The self-test says once that its device cannot be opened", "[failures
 
 TEST_CASE("The self-test moves data through NCCL, and claims no more", "[nccl]") {
   const Arguments nccl{"--group", "nccl"};
-  const Outcome sound = self_test_on("", nccl);
-  CHECK(sound.out == Mentions{"copies data as one rank", "sums between GPUs are not tested"});
-  CHECK(sound.status == 0);
+  const Outcome healthy = self_test_on("", nccl);
+  CHECK(healthy.out == Mentions{"copies data as one rank", "sums between GPUs are not tested"});
+  CHECK(healthy.status == 0);
   CHECK(self_test_on("link_drops_at=0", nccl).out == Mentions{"FAULT nccl", "first sum gave 0, not 1"});
   CHECK(self_test_on("link_fails_at=0", nccl).out == Mentions{"FAULT nccl", "system error"});
 }

@@ -30,11 +30,11 @@ void verify(const cases::Case& tested) {
   });
 }
 
-void verify_suite(bool with_products) {
+void verify_suite(bool with_matmuls) {
   for (const cases::Group& group : cases::suite()) {
     for (std::size_t i = 0; i < group.cases.size(); ++i) {
       CAPTURE(group.kernel, i);
-      if ((group.cases[i].flops > 0) == with_products) verify(group.cases[i]);
+      if ((group.cases[i].flops > 0) == with_matmuls) verify(group.cases[i]);
     }
   }
 }

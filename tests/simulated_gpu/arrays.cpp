@@ -28,7 +28,7 @@ Format f32_format(bool tf32_allowed) {
   return tf32_allowed && card().capability >= 80 ? Format::tf32 : Format::f32;
 }
 
-Work product_work(double bytes, double flops, Format format) {
+Work matmul_work(double bytes, double flops, Format format) {
   if (format == Format::f32) return {bytes, flops, false, rate::library_f32};
   return {bytes, flops, true, format == Format::bf16 ? rate::library_bf16 : rate::library_tf32};
 }

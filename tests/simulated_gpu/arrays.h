@@ -19,7 +19,7 @@ double rounded(double value, Format format);
 Format f32_format(bool tf32_allowed);
 
 /// A library's matrix multiplication, for the ledger.
-Work product_work(double bytes, double flops, Format format);
+Work matmul_work(double bytes, double flops, Format format);
 
 /// An operand in device memory. Null reads as zeros, and takes no writes.
 class Array {

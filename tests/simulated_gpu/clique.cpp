@@ -15,7 +15,7 @@
 namespace asr::sim {
 namespace {
 
-constexpr int most_ranks = 64;
+constexpr int max_ranks = 64;
 
 std::string describe(const Clique::Call& call) {
   return call.kind == Clique::Call::Kind::finalize ? "ncclCommFinalize"
@@ -26,20 +26,20 @@ std::string describe(const Clique::Call& call) {
 
 // The file's start, which begins as zeros. A rank can be only one call ahead of another, so two slots
 // suffice.
-struct Clique::Board {
-  struct Seat {
+struct Clique::SharedState {
+  struct RankState {
     std::atomic<int> size;  // as this rank believes it
     int card;
     std::atomic<std::uint64_t> offered;  // calls
     std::array<Call, 2> calls;
   };
 
-  std::array<Seat, most_ranks> seats;
+  std::array<RankState, max_ranks> ranks;
 };
 
-std::string Clique::found() {
+std::string Clique::create() {
   const int file = memfd_create("simulated NCCL", MFD_CLOEXEC);
-  demand(file >= 0 && ftruncate(file, sizeof(Board)) == 0, "cannot make a file for NCCL's ranks");
+  demand(file >= 0 && ftruncate(file, sizeof(SharedState)) == 0, "cannot make a file for NCCL's ranks");
   return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file);
 }
 
@@ -47,29 +47,29 @@ Clique::Clique(const std::string& address, int rank, int size)
     : rank_(rank),
       size_(size),
       file_(open(address.c_str(), O_RDWR | O_CLOEXEC)),
-      board_(
-          static_cast<Board*>(mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0))) {
-  demand(board_ != MAP_FAILED, "would hang: this rank's NCCL id did not come from ncclGetUniqueId");
-  demand(rank >= 0 && rank < size && size <= most_ranks, "a rank is outside its communicator");
-  Board::Seat& own = board_->seats[rank];
+      shared_(static_cast<SharedState*>(
+          mmap(nullptr, sizeof(SharedState), PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0))) {
+  demand(shared_ != MAP_FAILED, "would hang: this rank's NCCL id did not come from ncclGetUniqueId");
+  demand(rank >= 0 && rank < size && size <= max_ranks, "a rank is outside its communicator");
+  SharedState::RankState& own = shared_->ranks[rank];
   demand(own.size == 0, "would hang: two members of a communicator have the same rank");
   own.card = current_card();
   own.size = size;
 }
 
 Clique::~Clique() {
-  munmap(board_, sizeof(Board));
+  munmap(shared_, sizeof(SharedState));
   close(file_);
 }
 
-Clique::Meeting Clique::meeting() const {
+Clique::Rendezvous Clique::rendezvous() const {
   std::set<int> cards;
-  for (const Board::Seat& seat : std::span(board_->seats).first(size_)) {
-    if (seat.size == 0) return Meeting::incomplete;
-    demand(seat.size == size_, "would hang: the ranks disagree on how many they are");
-    cards.insert(seat.card);
+  for (const SharedState::RankState& state : std::span(shared_->ranks).first(size_)) {
+    if (state.size == 0) return Rendezvous::incomplete;
+    demand(state.size == size_, "would hang: the ranks disagree on how many they are");
+    cards.insert(state.card);
   }
-  return std::ssize(cards) == size_ ? Meeting::complete : Meeting::shared_card;
+  return std::ssize(cards) == size_ ? Rendezvous::complete : Rendezvous::shared_card;
 }
 
 // The file is sparse.
@@ -79,15 +79,15 @@ std::int64_t Clique::slot_of(int rank) const {
 
 bool Clique::attempt(Call call, std::span<float> values) {
   const auto bytes = static_cast<ssize_t>(values.size_bytes());
-  if (Board::Seat& own = board_->seats[rank_]; own.offered == finished_) {
+  if (SharedState::RankState& own = shared_->ranks[rank_]; own.offered == finished_) {
     demand(pwrite(file_, values.data(), bytes, slot_of(rank_)) == bytes, "cannot pass NCCL's data");
     own.calls[finished_ % 2] = call;
     ++own.offered;
   }
   for (int rank = 0; rank < size_; ++rank) {
-    const Board::Seat& seat = board_->seats[rank];
-    if (seat.offered == finished_) return false;
-    if (const Call& other = seat.calls[finished_ % 2]; other != call) {
+    const SharedState::RankState& state = shared_->ranks[rank];
+    if (state.offered == finished_) return false;
+    if (const Call& other = state.calls[finished_ % 2]; other != call) {
       fault("would hang or corrupt: call " + std::to_string(finished_) + " is " + describe(call) +
             " on rank " + std::to_string(rank_) + ", but " + describe(other) + " on rank " +
             std::to_string(rank));

@@ -22,31 +22,31 @@ class Clique {
     bool operator==(const Call&) const = default;
   };
 
-  enum class Meeting : std::uint8_t { incomplete, complete, shared_card };
+  enum class Rendezvous : std::uint8_t { incomplete, complete, shared_card };
 
   /// An address that any process of this user can join by, for as long as this one lives.
-  static std::string found();
+  static std::string create();
 
   Clique(const std::string& address, int rank, int size);
   Clique(const Clique&) = delete;
   Clique& operator=(const Clique&) = delete;
   ~Clique();
 
-  Meeting meeting() const;
+  Rendezvous rendezvous() const;
 
   /// Offers this rank's next call. True once all have offered theirs, and `values` hold the sums. Faults if
   /// their calls differ.
   bool attempt(Call call, std::span<float> values);
 
  private:
-  struct Board;
+  struct SharedState;
 
   std::int64_t slot_of(int rank) const;
 
   int rank_;
   int size_;
   int file_;
-  Board* board_;
+  SharedState* shared_;
   std::uint64_t finished_ = 0;  // calls
 };
 

@@ -93,10 +93,9 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperati
                  "cublasGemmEx's C");
   const float kept = *static_cast<const float*>(beta);
   const double bytes = a.array.bytes() + b.array.bytes() + ((kept != 0 ? 2 : 1) * c.array.bytes());
-  handle->launch(product_work(bytes, 2.0 * m * n * k, format),
-                 [=, scale = *static_cast<const float*>(alpha)] {
-                   c.array.blend(multiply(a.read(), b.read(), m, n, k), scale, kept);
-                 });
+  handle->launch(matmul_work(bytes, 2.0 * m * n * k, format), [=, scale = *static_cast<const float*>(alpha)] {
+    c.array.blend(multiply(a.read(), b.read(), m, n, k), scale, kept);
+  });
   return CUBLAS_STATUS_SUCCESS;
 }
 

@@ -120,7 +120,7 @@ class Convolution {
 
  private:
   Work work_of(double bytes) const {
-    Work work = product_work(
+    Work work = matmul_work(
         bytes, 2.0 * static_cast<double>(y_.elements()) * weight_.h * weight_.w * weight_.c, format_);
     if (weight_.c < 64) work.tflops_per_second = std::min(work.tflops_per_second, rate::narrow_convolution);
     if (weight_.c < 8) work = {work.bytes, work.flops, false, rate::degenerate_convolution};

@@ -137,8 +137,8 @@ class Call {
     const auto frame =
         static_cast<double>(layer.inputs + (layer.directions * (layer.outputs + (5 * layer.hidden))));
     Work work =
-        product_work((weights + (frames * frame)) * static_cast<double>(Array::element_bytes(layer.format)),
-                     2 * frames * weights, layer.format);
+        matmul_work((weights + (frames * frame)) * static_cast<double>(Array::element_bytes(layer.format)),
+                    2 * frames * weights, layer.format);
     work.serial_steps = is_serial ? static_cast<double>(batch.time) : 0;
     return work;
   }

@@ -80,8 +80,8 @@ LstmSignals LstmRun::forward(const Doubles& weights, const LstmSignals& in, doub
 }
 
 // From the gradients of a step's output and cell to those of the step before.
-void LstmRun::retreat(const Doubles& weights, std::size_t direction, Step& step, Doubles& dhidden,
-                      Doubles& dcell, double* dx) const {
+void LstmRun::step_backward(const Doubles& weights, std::size_t direction, Step& step, Doubles& dhidden,
+                            Doubles& dcell, double* dx) const {
   const std::size_t units = layer_.hidden;
   step.doutput = dhidden;
   Doubles dunprojected = layer_.projects() ? Doubles(units) : dhidden;
@@ -126,7 +126,7 @@ LstmSignals LstmRun::backward_data(const Doubles& weights, const LstmSignals& do
       if (direction == 0) std::fill_n(dx, layer_.inputs, 0);
       add_scaled(1, &dout.sequence[((step->frame * layer_.directions) + direction) * layer_.outputs],
                  layer_.outputs, dhidden.data());
-      retreat(weights, direction, *step, dhidden, dcell, dx);
+      step_backward(weights, direction, *step, dhidden, dcell, dx);
     }
     din.hidden.insert(din.hidden.end(), dhidden.begin(), dhidden.end());
     din.cell.insert(din.cell.end(), dcell.begin(), dcell.end());

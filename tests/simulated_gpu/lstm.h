@@ -61,8 +61,8 @@ class LstmRun {
     return layer_.format == Format::bf16 ? rounded(value, Format::bf16) : value;
   }
   Doubles advance(const Doubles& weights, std::size_t direction, Step& step) const;
-  void retreat(const Doubles& weights, std::size_t direction, Step& step, Doubles& dhidden, Doubles& dcell,
-               double* dx) const;
+  void step_backward(const Doubles& weights, std::size_t direction, Step& step, Doubles& dhidden,
+                     Doubles& dcell, double* dx) const;
 
   LstmLayer layer_;
   std::size_t time_;

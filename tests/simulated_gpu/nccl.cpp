@@ -68,7 +68,7 @@ ncclResult_t begin(ncclComm_t comm, std::function<bool()> effect) {
 
 ncclResult_t make_id(ncclUniqueId* id) {
   *id = {};
-  Clique::found().copy(id->internal, sizeof id->internal - 1);
+  Clique::create().copy(id->internal, sizeof id->internal - 1);
   return ncclSuccess;
 }
 
@@ -80,9 +80,9 @@ ncclResult_t join(ncclComm_t* made, int size, ncclUniqueId id, int rank, ncclCon
   auto* comm = *made = new ncclComm{address, std::make_shared<Link>(address, rank, size)};
   communicators().insert(comm);
   return begin(comm, [comm] {
-    const Clique::Meeting meeting = comm->link->clique.meeting();
-    if (meeting == Clique::Meeting::shared_card) comm->link->error = ncclInvalidUsage;
-    return meeting != Clique::Meeting::incomplete;
+    const Clique::Rendezvous rendezvous = comm->link->clique.rendezvous();
+    if (rendezvous == Clique::Rendezvous::shared_card) comm->link->error = ncclInvalidUsage;
+    return rendezvous != Clique::Rendezvous::incomplete;
   });
 }
 

@@ -1,6 +1,6 @@
 // Small pieces of GPU code, each with a switch that plants one fault in it. Sound, each ends with status 0;
 // with its fault, the simulated GPU must stop it or make it compute a wrong result. Usage: asr-planted-faults
-// NAME sound|faulty
+// NAME healthy|faulty
 
 #include <cstdio>
 #include <numeric>

@@ -3,15 +3,15 @@
 #include <vector>
 
 #include "cuda/libraries.h"
+#include "cuda/matmul.h"
 #include "cuda/mma_tiles.cuh"
-#include "cuda/product.h"
 #include "simulated_gpu/card.h"
 #include "simulated_gpu/planted_faults.h"
 
 namespace asr::kernels::cuda {
 namespace {
 
-enum class Slip : std::uint8_t {
+enum class PtxFault : std::uint8_t {
   none,
   swapped_operands,
   divergent_mma,
@@ -28,57 +28,57 @@ enum class Slip : std::uint8_t {
   pending_copy
 };
 
-constexpr int product_depth = 12;  // the tile's other columns are to be zeros
-constexpr int product_stride = 16;
+constexpr int matmul_depth = 12;  // the tile's other columns are to be zeros
+constexpr int matmul_stride = 16;
 
 // One warp's part of a product of one tile, by hand: c [16, 8] = a [16, 12] times the first 8 rows of a.
-__global__ void tile_product_kernel(const __nv_bfloat16* a, float* c, Slip slip) {
+__global__ void tile_matmul_kernel(const __nv_bfloat16* a, float* c, PtxFault fault) {
   const int lane = lane_number();
   const SharedTile<64> tile(0);
-  const auto when = [=](Slip planted, int amount) { return slip == planted ? amount : 0; };
-  const int bytes = lane < 16 || slip == Slip::missing_zeros ? 16 : 2 * (product_depth - 8);
+  const auto when = [=](PtxFault planted, int amount) { return fault == planted ? amount : 0; };
+  const int bytes = lane < 16 || fault == PtxFault::missing_zeros ? 16 : 2 * (matmul_depth - 8);
   const auto copy = [&] {
-    ptx::copy_async(
-        tile.chunk(lane % 16, lane / 16) + when(Slip::misaligned_target, 8) +
-            when(Slip::target_outside, SharedTile<64>::bytes),
-        a + (Index{lane % 16} * product_stride) + (Index{8} * (lane / 16)) + when(Slip::misaligned_source, 4),
-        bytes + when(Slip::long_source, 16));
+    ptx::copy_async(tile.chunk(lane % 16, lane / 16) + when(PtxFault::misaligned_target, 8) +
+                        when(PtxFault::target_outside, SharedTile<64>::bytes),
+                    a + (Index{lane % 16} * matmul_stride) + (Index{8} * (lane / 16)) +
+                        when(PtxFault::misaligned_source, 4),
+                    bytes + when(PtxFault::long_source, 16));
   };
   copy();
-  if (slip != Slip::early_read) ptx::wait_for_copies();
+  if (fault != PtxFault::early_read) ptx::wait_for_copies();
   __syncwarp();
-  if (slip == Slip::early_reuse) copy();
+  if (fault == PtxFault::early_reuse) copy();
 
-  const char* row = slip == Slip::bank_conflict ? tile.chunk(0, 0) + (Index{lane % 16} * 128)
-                                                : tile.chunk(lane % 16, lane / 16);
-  const ptx::Registers left =
-      ptx::ldmatrix(row + when(Slip::misaligned_row, 4) + when(Slip::row_outside, SharedTile<64>::bytes));
+  const char* row = fault == PtxFault::bank_conflict ? tile.chunk(0, 0) + (Index{lane % 16} * 128)
+                                                     : tile.chunk(lane % 16, lane / 16);
+  const ptx::Registers left = ptx::ldmatrix(row + when(PtxFault::misaligned_row, 4) +
+                                            when(PtxFault::row_outside, SharedTile<64>::bytes));
   std::array<float, 4> sums{};
-  if (slip == Slip::swapped_operands) {
+  if (fault == PtxFault::swapped_operands) {
     ptx::mma(sums, left, left[2], left[0]);
-  } else if (slip != Slip::divergent_mma || lane < 16) {
+  } else if (fault != PtxFault::divergent_mma || lane < 16) {
     ptx::mma(sums, left, left[0], left[2]);
   }
   for (int i = 0; i < 4; ++i) c[(fragment_row(i / 2) * 8) + fragment_column(0) + (i % 2)] = sums[i];
   ptx::wait_for_copies();
-  if (slip == Slip::pending_copy) copy();
+  if (fault == PtxFault::pending_copy) copy();
 }
 
-bool tile_product(Gpu& gpu, Slip slip) {
+bool tile_matmul(Gpu& gpu, PtxFault fault) {
   const auto element = [](int row, int column) {
     return static_cast<float>(((row * 7) + (column * 3)) % 11);
   };
-  std::vector<BFloat16> a(std::size_t{17} * product_stride);
+  std::vector<BFloat16> a(std::size_t{17} * matmul_stride);
   std::vector<float> expected(std::size_t{16} * 8);
-  for (int i = 0; i < 17 * product_stride; ++i)
-    a[i] = BFloat16::from(element(i / product_stride, i % product_stride));
-  for (int i = 0; i < 16 * 8 * product_depth; ++i)
-    expected[i / product_depth] +=
-        element(i / product_depth / 8, i % product_depth) * element(i / product_depth % 8, i % product_depth);
+  for (int i = 0; i < 17 * matmul_stride; ++i)
+    a[i] = BFloat16::from(element(i / matmul_stride, i % matmul_stride));
+  for (int i = 0; i < 16 * 8 * matmul_depth; ++i)
+    expected[i / matmul_depth] +=
+        element(i / matmul_depth / 8, i % matmul_depth) * element(i / matmul_depth % 8, i % matmul_depth);
   const Tensor operand = Tensor::from_host(gpu.context(), {std::ssize(a)}, a);
   const Tensor c = gpu.scratch({16, 8});
-  launch_kernel(gpu, tile_product_kernel, {{}, 1, warp_size, SharedTile<64>::bytes},
-                static_cast<const __nv_bfloat16*>(operand.raw()), c.data(), slip);
+  launch_kernel(gpu, tile_matmul_kernel, {{}, 1, warp_size, SharedTile<64>::bytes},
+                static_cast<const __nv_bfloat16*>(operand.raw()), c.data(), fault);
   return c.to_host(gpu.context()) == expected;
 }
 
@@ -106,26 +106,26 @@ bool narrow_sums(Gpu& gpu, bool faulty) {
 }  // namespace
 
 Trials ptx_trials() {
-  const auto slipping = [](Slip slip) {
-    return [=](Gpu& gpu, bool faulty) { return tile_product(gpu, faulty ? slip : Slip::none); };
+  const auto with_fault = [](PtxFault fault) {
+    return [=](Gpu& gpu, bool faulty) { return tile_matmul(gpu, faulty ? fault : PtxFault::none); };
   };
   const auto old_code = [](Gpu& gpu, bool faulty) {
     sim::card().newest_code = faulty ? 75 : 80;
-    return tile_product(gpu, Slip::none);
+    return tile_matmul(gpu, PtxFault::none);
   };
-  return {{"swapped-operands", slipping(Slip::swapped_operands)},
-          {"divergent-mma", slipping(Slip::divergent_mma)},
-          {"misaligned-row", slipping(Slip::misaligned_row)},
-          {"row-outside", slipping(Slip::row_outside)},
-          {"bank-conflict", slipping(Slip::bank_conflict)},
-          {"misaligned-source", slipping(Slip::misaligned_source)},
-          {"misaligned-target", slipping(Slip::misaligned_target)},
-          {"target-outside", slipping(Slip::target_outside)},
-          {"long-source", slipping(Slip::long_source)},
-          {"early-read", slipping(Slip::early_read)},
-          {"early-reuse", slipping(Slip::early_reuse)},
-          {"missing-zeros", slipping(Slip::missing_zeros)},
-          {"pending-copy", slipping(Slip::pending_copy)},
+  return {{"swapped-operands", with_fault(PtxFault::swapped_operands)},
+          {"divergent-mma", with_fault(PtxFault::divergent_mma)},
+          {"misaligned-row", with_fault(PtxFault::misaligned_row)},
+          {"row-outside", with_fault(PtxFault::row_outside)},
+          {"bank-conflict", with_fault(PtxFault::bank_conflict)},
+          {"misaligned-source", with_fault(PtxFault::misaligned_source)},
+          {"misaligned-target", with_fault(PtxFault::misaligned_target)},
+          {"target-outside", with_fault(PtxFault::target_outside)},
+          {"long-source", with_fault(PtxFault::long_source)},
+          {"early-read", with_fault(PtxFault::early_read)},
+          {"early-reuse", with_fault(PtxFault::early_reuse)},
+          {"missing-zeros", with_fault(PtxFault::missing_zeros)},
+          {"pending-copy", with_fault(PtxFault::pending_copy)},
           {"old-code", old_code},
           {"shared-memory-unasked",
            [](Gpu& gpu, bool faulty) { return launch_with_shared_memory(gpu, 49, !faulty); }},

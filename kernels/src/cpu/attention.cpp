@@ -19,14 +19,14 @@ HWY_BEFORE_NAMESPACE();
 namespace asr::kernels::HWY_NAMESPACE {
 namespace {
 
-#include "cpu/small_product-inl.h"
+#include "cpu/gemm/small_gemm-inl.h"
 #include "cpu/softmax-inl.h"
 #include "math/activations-inl.h"
 #include "math/pointwise-inl.h"
 
 using cpu::Team;
 
-constexpr Index block_queries = Index{4} * held_rows;
+constexpr Index block_queries = Index{4} * register_rows;
 
 // One head of one utterance, among the queries or the keys. Rows of its dense copies are padded to whole
 // vectors with zeros.
@@ -44,7 +44,7 @@ class Side {
   Index padded_size() const { return round_up(size_, lanes); }
   Index offset(Index time) const { return start_ + (time * width_); }
 
-  Left block(const float* array, Index first, Index count) const {
+  LeftOperand block(const float* array, Index first, Index count) const {
     return {array + offset(first), count, size_, width_};
   }
 
@@ -229,9 +229,9 @@ void attend_backward(const Team& team, const AttentionBackward& args, const Head
         add_rows(args.drelative + at, drow + key, run, args.drelative + at);
       });
     }
-    const Left slopes{dscores.data(), count, length, stride};
-    multiply_small(team, Left{weights.data(), count, length, stride}.transposed(), dy.data() + (first * size),
-                   size, first > 0, dvalues.data());
+    const LeftOperand slopes{dscores.data(), count, length, stride};
+    multiply_small(team, LeftOperand{weights.data(), count, length, stride}.transposed(),
+                   dy.data() + (first * size), size, first > 0, dvalues.data());
     multiply_small(team, slopes.transposed(), queries.data() + (first * size), size, first > 0, dkeys.data());
     multiply_small(team, slopes, keys.data(), size, false, dqueries.data());
     head.queries.add_to(args.dqueries, first, count, dqueries.data());

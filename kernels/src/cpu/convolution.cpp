@@ -6,8 +6,8 @@
 #include <array>
 #include <vector>
 
+#include "cpu/gemm/matmul.h"
 #include "cpu/grouped.h"
-#include "cpu/product.h"
 #include "cpu/rows.h"
 
 namespace asr::kernels {

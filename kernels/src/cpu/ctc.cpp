@@ -49,12 +49,12 @@ class Lattice {
         storage_(team.scratch({state_rows + (2 * kept_rows_), 2, slots_ + (2 * lanes)})),
         rows_(storage_.data()),
         classes_(slots_, static_cast<std::int32_t>(problem_.blank)),
-        silence_(slots_, wide_zero_exponent),
+        unused_slots_(slots_, wide_zero_exponent),
         repeats_(slots_ + 1) {
     const std::int32_t* labels = problem_.labels + (utterance * problem_.label_frames.time);
     for (Index slot = 1; slot <= labels_; ++slot) {
       classes_[slot] = labels[slot - 1];
-      silence_[slot] = 0;
+      unused_slots_[slot] = 0;
       repeats_[slot] = classes_[slot] == classes_[slot - 1] ? 1 : 0;
     }
   }
@@ -129,7 +129,7 @@ class Lattice {
     const WideRow before = label_states(step);
     const WideRow after = label_states(step + 1);
     const float* repeats = &repeats_[behind < 0 ? 0 : 1];
-    const float* silence = silence_.data();
+    const float* silence = unused_slots_.data();
     for (Index slot = 0, slots = slots_; slot < slots; slot += lanes) {
       const CtcPair arriving = ctc_arrivals({blank.load(slot), before.load(slot)}, before.load(slot + behind),
                                             Whole{slot}.load(repeats));
@@ -150,7 +150,7 @@ class Lattice {
   Tensor storage_;
   float* rows_;
   std::vector<std::int32_t> classes_;  // the blank in slots with no label, so slot 0 gathers its probability
-  std::vector<float> silence_;         // an exponent that zeroes those slots
+  std::vector<float> unused_slots_;    // an exponent that zeroes those slots
   std::vector<float> repeats_;         // whether a slot has the label of the one before
   Wide likelihood_{1.0F, 0.0F};
 };
@@ -159,8 +159,8 @@ float utterance_loss(const Team& team, const CtcForward& args, Index utterance) 
   Lattice lattice(team, args, utterance);
   const double loss = lattice.sweep_forward(args.normalizers);
   const bool sweep_back = args.posteriors != nullptr && !std::isnan(loss);
-  return verdict(loss, sweep_back ? lattice.sweep_backward(args.posteriors) : loss,
-                 args.problem.frames.lengths[utterance]);
+  return checked_loss(loss, sweep_back ? lattice.sweep_backward(args.posteriors) : loss,
+                      args.problem.frames.lengths[utterance]);
 }
 
 void ctc_forward(Team& team, const CtcForward& args) {

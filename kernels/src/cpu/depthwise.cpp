@@ -24,8 +24,8 @@ Tensor taps_of(const Team& team, const ConvolutionShape& shape, const float* wei
 }
 
 // The taps that meet a real frame of another sequence, where tap k meets frame `time + k * direction`.
-struct Reach {
-  Reach(const ConvolutionShape& shape, const Frames& other, Index utterance, Index time, Index direction)
+struct TapRange {
+  TapRange(const ConvolutionShape& shape, const Frames& other, Index utterance, Index time, Index direction)
       : begin(std::max<Index>(0, direction > 0 ? -time : time - other.lengths[utterance] + 1)),
         end(std::min(shape.time.kernel, direction > 0 ? other.lengths[utterance] - time : time + 1)),
         start(((utterance * other.time) + time) * shape.groups),
@@ -39,17 +39,17 @@ struct Reach {
   Index step;
 };
 
-Reach inputs_of(const ConvolutionShape& shape, const Frame& output) {
+TapRange inputs_of(const ConvolutionShape& shape, const Frame& output) {
   return {shape, shape.input, output.utterance, output.time - shape.time.pad_before, 1};
 }
 
 // y = base + the taps times the frames that they meet. A null base is zeros.
-HWY_INLINE void filter(const Reach& reach, const float* taps, const float* frames, Index width,
+HWY_INLINE void filter(const TapRange& tap_range, const float* taps, const float* frames, Index width,
                        const float* base, float* y) {
   for_each_vector(width, [=](auto at) HWY_ATTR {
     Real sum = base != nullptr ? at.load(base) : 0.0F;
-    for (Index tap = reach.begin; tap < reach.end; ++tap)
-      sum = mul_add(at.load(taps + (tap * width)), at.load(frames + reach.offset(tap)), sum);
+    for (Index tap = tap_range.begin; tap < tap_range.end; ++tap)
+      sum = mul_add(at.load(taps + (tap * width)), at.load(frames + tap_range.offset(tap)), sum);
     at.store(y, sum);
   });
 }
@@ -69,13 +69,13 @@ void add_tap_gradients(Team& team, const ConvolutionBackward& args) {
   const Tensor partial = team.zeros({team.size(), kernel, width});
   float* const sums = partial.data();
   for_each_frame(team, args.shape.output, width, nullptr, [&](Team& member, const Frame& frame) HWY_ATTR {
-    const Reach reach = inputs_of(args.shape, frame);
+    const TapRange tap_range = inputs_of(args.shape, frame);
     float* const own = sums + (member.rank() * kernel * width);
     for_each_vector(width, [=, x = args.x.f32(), dy = args.dy.f32() + (frame.row * width)](auto at) HWY_ATTR {
       const Real upstream = at.load(dy);
-      for (Index tap = reach.begin; tap < reach.end; ++tap) {
+      for (Index tap = tap_range.begin; tap < tap_range.end; ++tap) {
         float* const sum = own + (tap * width);
-        at.store(sum, mul_add(upstream, at.load(x + reach.offset(tap)), at.load(sum)));
+        at.store(sum, mul_add(upstream, at.load(x + tap_range.offset(tap)), at.load(sum)));
       }
     });
   });

@@ -17,13 +17,13 @@ HWY_BEFORE_NAMESPACE();
 namespace asr::kernels::HWY_NAMESPACE {
 namespace {
 
-#include "cpu/small_product-inl.h"
+#include "cpu/gemm/small_gemm-inl.h"
 
 using cpu::Team;
 
 // Of a product, so that the part of the right operand in use stays in the first-level cache.
 constexpr Index block_depth = 128;
-constexpr Index block_frames = Index{16} * held_rows;
+constexpr Index block_frames = Index{16} * register_rows;
 
 // One group's channels in a [batch, time, width] array.
 struct Channels {
@@ -136,8 +136,8 @@ void add_filter_gradient(const Team& team, const ConvolutionBackward& args, cons
       const Tensor window = group.in.copy(team, args.x.f32(), utterance, time - group.pad,
                                           rows + group.taps - 1, group.in.count);
       const Tensor dy = out.copy(team, args.dy.f32(), utterance, time, rows, out.padded);
-      multiply_small(team, Left{window.data(), rows, group.patch, group.in.count}.transposed(), dy.data(),
-                     out.padded, true, sums.data());
+      multiply_small(team, LeftOperand{window.data(), rows, group.patch, group.in.count}.transposed(),
+                     dy.data(), out.padded, true, sums.data());
     }
   }
   const Tensor own = team.scratch({out.count, group.patch});

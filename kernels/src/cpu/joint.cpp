@@ -12,7 +12,7 @@
 
 #include "asr/core/random.h"
 #include "asr/core/units.h"
-#include "cpu/product.h"
+#include "cpu/gemm/matmul.h"
 #include "cpu/rows.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -190,7 +190,7 @@ void joint_arcs_backward(Team& team, const JointArcsBackward& args) {
   const BackwardPass pass(team, args);
   const Index nodes = args.network.inputs.lattices.nodes;
   const float least_flow =
-      team.product_type() == DType::bf16 ? Upstream::least_flow_in_bf16 : Upstream::least_flow;
+      team.matmul_type() == DType::bf16 ? Upstream::least_flow_in_bf16 : Upstream::least_flow;
   std::vector<Index> chunk;
   for (Index index = 0; index < nodes; chunk.clear()) {
     for (; index < nodes && std::ssize(chunk) < BackwardPass::chunk_nodes; ++index) {

@@ -10,7 +10,7 @@
 
 #include "asr/core/units.h"
 #include "asr/kernels/convolution.h"
-#include "cpu/product.h"
+#include "cpu/gemm/matmul.h"
 
 namespace asr::kernels {
 namespace {
@@ -49,8 +49,8 @@ struct Strips {
 // Stages the rows of `left` in parts, which bound the copy.
 void for_each_part(Team& team, std::span<const Index> rows, const float* left, Index width,
                    FunctionRef<void(std::span<const Index> part, const Operand& staged)> body) {
-  constexpr Index most_rows = 2048;
-  for (Index parts = divide_up(std::ssize(rows), most_rows); parts > 0; --parts) {
+  constexpr Index max_rows = 2048;
+  for (Index parts = divide_up(std::ssize(rows), max_rows); parts > 0; --parts) {
     const Index count = divide_up(std::ssize(rows), parts);
     const Operand staged(team, count, width);
     team.split(count, cpu::rows_per_thread(width), [&](Team&, Index begin, Index end) {

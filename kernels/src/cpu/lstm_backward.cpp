@@ -40,7 +40,8 @@ class BackwardPass {
   void recur(Team& team, const Lane& lane) const {
     for (Index step = frames_.steps() - 1; step >= 0; --step) {
       const Rows rows = frames_.rows_at(lane, step);
-      if (rows.count > 0) retreat(team, lane, rows, frames_.rows_at(lane, std::max<Index>(step - 1, 0)));
+      if (rows.count > 0)
+        step_backward(team, lane, rows, frames_.rows_at(lane, std::max<Index>(step - 1, 0)));
     }
     add_to_state(lane, directions_[lane.direction].doutput, args_.dinitial.hidden);
     add_to_state(lane, directions_[lane.direction].dcell, args_.dinitial.cell);
@@ -101,7 +102,7 @@ class BackwardPass {
   }
 
   // One frame. The rows of the `next` have long left the cache.
-  void retreat(Team& team, const Lane& lane, Rows rows, Rows next) const {
+  void step_backward(Team& team, const Lane& lane, Rows rows, Rows next) const {
     const Index first = rows.first;
     const Index count = rows.count;
     const Direction& direction = directions_[lane.direction];

@@ -40,7 +40,7 @@ void for_each_lane(Team& team, const LstmShape& shape, FunctionRef<void(Team&, c
   constexpr Index fewest_slots = 4;  // with fewer, a product only waits for its weights
   const Index batch = shape.frames.batch;
   if (batch == 0) return;
-  if (4 * shape.hidden * shape.outputs() * size_of(team.product_type()) > cacheable_bytes) {
+  if (4 * shape.hidden * shape.outputs() * size_of(team.matmul_type()) > cacheable_bytes) {
     for (Index direction = 0; direction < shape.directions; ++direction) body(team, {direction, 0, batch});
     return;
   }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "asr/kernels/lstm.h"
-#include "cpu/product.h"
+#include "cpu/gemm/matmul.h"
 
 namespace asr::kernels::cpu {
 

@@ -10,14 +10,14 @@ void run(cpu::Team& team, const Rotate& args) {
   const Index half = args.head_size / 2;
   const float sign = args.backward ? -1 : 1;
   const auto rotate = [&](cpu::Team&, const cpu::Frame& frame) {
-    const float* turns = args.turns + (2 * frame.time * half);
+    const float* cos_sin = args.cos_sin + (2 * frame.time * half);
     const float* x = args.x + (frame.row * args.width);
     float* y = args.y + (frame.row * args.width);
     if (!args.backward) std::fill_n(y, args.width, 0.0F);
     for (Index head = 0; head < args.width; head += args.head_size) {
       for (Index i = 0; i < half; ++i) {
-        const float cosine = turns[2 * i];
-        const float sine = sign * turns[(2 * i) + 1];
+        const float cosine = cos_sin[2 * i];
+        const float sine = sign * cos_sin[(2 * i) + 1];
         const float first = x[head + i];
         const float second = x[head + half + i];
         y[head + i] += (first * cosine) - (second * sine);

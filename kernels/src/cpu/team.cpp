@@ -13,15 +13,15 @@
 
 #include "asr/core/context_access.h"
 #include "back_ends.h"
-#include "cpu/multiplier.h"
+#include "cpu/gemm/library_gemm.h"
 #include "cpu/spin_control.h"
 
 namespace asr::kernels::cpu {
 
 /// What the CPU keeps in a context.
 struct BackEnd {
-  DType product_type;
-  std::vector<Multiplier> members;  // one a thread, so that none takes a lock
+  DType matmul_type;
+  std::vector<LibraryGemm> members;  // one a thread, so that none takes a lock
   SpinControl spin_control;
 };
 
@@ -41,9 +41,8 @@ class FlushDenormals {
 #endif
 };
 
-DType choose_product_type(Precision precision) {
-  const bool halves =
-      precision == Precision::bf16 || (precision == Precision::automatic && has_bf16_products());
+DType choose_matmul_type(Precision precision) {
+  const bool halves = precision == Precision::bf16 || (precision == Precision::automatic && has_bf16_gemm());
   return halves ? DType::bf16 : DType::f32;
 }
 
@@ -51,9 +50,9 @@ BackEnd& back_end_of(Context& ctx) {
   std::shared_ptr<void>& slot = ContextAccess::back_end(ctx);
   if (!slot) {
     auto back_end = std::make_shared<BackEnd>(
-        BackEnd{choose_product_type(ctx.requested_precision()), {}, SpinControl(ctx.threads())});
+        BackEnd{choose_matmul_type(ctx.requested_precision()), {}, SpinControl(ctx.threads())});
     for (int rank = 0; rank < ctx.threads(); ++rank)
-      back_end->members.emplace_back(has_bf16_products() ? back_end->product_type : DType::f32);
+      back_end->members.emplace_back(has_bf16_gemm() ? back_end->matmul_type : DType::f32);
     slot = std::move(back_end);
   }
   return *static_cast<BackEnd*>(slot.get());
@@ -69,9 +68,9 @@ void with_team(Context& ctx, FunctionRef<void(Team&)> body) {
   body(team);
 }
 
-DType Team::product_type() const { return back_end_.product_type; }
+DType Team::matmul_type() const { return back_end_.matmul_type; }
 
-Multiplier& Team::multiplier() const { return back_end_.members[rank_]; }
+LibraryGemm& Team::library_gemm() const { return back_end_.members[rank_]; }
 
 void Team::split(Index count, Index grain, FunctionRef<void(Team&, Index, Index)> body) {
   const int parts = static_cast<int>(std::min<Index>(size_, count / grain));
@@ -130,7 +129,7 @@ BackEndInfo start(Context& ctx) {
   const std::string_view best = hwy::TargetName(targets & -targets);
   return {fmt::format("{} thread{}, {}", ctx.threads(), ctx.threads() == 1 ? "" : "s",
                       best.starts_with("AVX3") ? "AVX-512" : best),
-          back_end_of(ctx).product_type == DType::bf16 ? Precision::bf16 : Precision::f32};
+          back_end_of(ctx).matmul_type == DType::bf16 ? Precision::bf16 : Precision::f32};
 }
 
 }  // namespace asr::kernels::cpu

@@ -6,7 +6,7 @@
 
 namespace asr::kernels::cpu {
 
-class Multiplier;
+class LibraryGemm;
 struct BackEnd;
 
 /// The threads that a piece of work may use: all of a context's, or one member of that team.
@@ -19,10 +19,10 @@ class Team {
   int size() const { return size_; }
   /// Below the whole team's size, and unique among the parts of a split; it indexes per-part buffers.
   int rank() const { return rank_; }
-  DType product_type() const;
-  Multiplier& multiplier() const;
+  DType matmul_type() const;
+  LibraryGemm& library_gemm() const;
   /// To hold while these threads multiply [rows, depth] by [depth, columns].
-  Profile::Product time_product(Index rows, Index depth, Index columns) const {
+  Profile::Product time_matmul(Index rows, Index depth, Index columns) const {
     return {ctx_, size_, rows, depth, columns};
   }
   Tensor scratch(const Shape& shape, DType type = DType::f32) const {

@@ -47,13 +47,13 @@ class Wavefront {
     for (Index diagonal = 0; diagonal < frames_ + labels_; ++diagonal) {
       std::fill_n(row(diagonal, blank_arcs), 2 * stride_, wide_zero_exponent);
     }
-    bool sound = true;
+    bool valid = true;
     for_each_node([&](Index index, Index diagonal, Index column) HWY_ATTR {
-      sound = sound && !std::isnan(arcs[index].blank + arcs[index].label);
+      valid = valid && !std::isnan(arcs[index].blank + arcs[index].label);
       row(diagonal, blank_arcs)[column] = arcs[index].blank;
       row(diagonal, label_arcs)[column] = arcs[index].label;
     });
-    return sound;
+    return valid;
   }
 
   // The loss. Keeps each node's alpha.
@@ -151,7 +151,7 @@ float utterance_loss(const Team& team, const TransducerSweep& args, Index uttera
   const double loss = wavefront.sweep_forward();
   const double again = args.flows != nullptr ? wavefront.sweep_backward() : loss;
   if (args.flows != nullptr) wavefront.write(args.flows);
-  return verdict(loss, again, lattices.frames[utterance] + lattices.counts[utterance]);
+  return checked_loss(loss, again, lattices.frames[utterance] + lattices.counts[utterance]);
 }
 
 void transducer_sweep(Team& team, const TransducerSweep& args) {

@@ -16,10 +16,10 @@ namespace {
 struct HalfHeads {
   unsigned heads;  // in a part
   unsigned half_size;
-  const float* turns;  // for the first two parts; or null
+  const float* cos_sin;  // for the first two parts; or null
 
   template <int N>
-  struct Own {
+  struct HeadColumn {
     unsigned part;
     unsigned head;  // counting through all parts
     unsigned i;
@@ -27,7 +27,7 @@ struct HalfHeads {
   };
 
   template <int N>
-  __device__ Own<N> locate(Place<N> column) const {
+  __device__ HeadColumn<N> locate(Place<N> column) const {
     const unsigned head = static_cast<unsigned>(column.offset) / half_size;
     return {head / heads,
             head,
@@ -47,18 +47,18 @@ struct HalfHeads {
   }
 
   template <int N>
-  __device__ bool rotates(const Own<N>& own) const {
-    return turns != nullptr && own.part < 2;
+  __device__ bool rotates(const HeadColumn<N>& own) const {
+    return cos_sin != nullptr && own.part < 2;
   }
 
   // `direction` is 1, or -1 to turn back.
   template <int N>
-  __device__ void rotate(std::array<Pack<N>, 2>& halves, const Own<N>& own, Index time,
+  __device__ void rotate(std::array<Pack<N>, 2>& halves, const HeadColumn<N>& own, Index time,
                          float direction) const {
-    const Pack<2 * N> turn = Place<2 * N>{2 * ((time * half_size) + own.i)}.load(turns);
+    const Pack<2 * N> rotation = Place<2 * N>{2 * ((time * half_size) + own.i)}.load(cos_sin);
     for (int lane = 0; lane < N; ++lane) {
-      const float cosine = turn.lanes[2 * lane];
-      const float sine = direction * turn.lanes[(2 * lane) + 1];
+      const float cosine = rotation.lanes[2 * lane];
+      const float sine = direction * rotation.lanes[(2 * lane) + 1];
       const float first = halves[0].lanes[lane];
       halves[0].lanes[lane] = (first * cosine) - (halves[1].lanes[lane] * sine);
       halves[1].lanes[lane] = (halves[1].lanes[lane] * cosine) + (first * sine);
@@ -79,7 +79,7 @@ struct PackHeads {
   __device__ void operator()(const Frame<N>& frame) const {
     const Index heads = static_cast<unsigned>(frame.width) / layout.half_size;
     frame.for_each([&](auto at) {
-      const HalfHeads::Own<N> own = layout.locate(at.column);
+      const HalfHeads::HeadColumn<N> own = layout.locate(at.column);
       const float* bias = biases[0];
       if (own.part == 1) bias = biases[1];
       if (own.part == 2) bias = biases[2];
@@ -109,7 +109,7 @@ struct RotateGradients {
 
   template <int N>
   __device__ std::array<Pack<N>, 2> operator()(const Frame<N>& frame, FramePlace<N> at) const {
-    const HalfHeads::Own<N> own = layout.locate(at.column);
+    const HalfHeads::HeadColumn<N> own = layout.locate(at.column);
     const Index offset = (2 * frame.row * frame.width) + own.in_frame.offset;
     std::array<Pack<N>, 2> halves = layout.load<N>({dqkv, DType::bf16}, offset);
     if (layout.rotates(own)) {
@@ -125,23 +125,23 @@ struct RotateGradients {
   }
 };
 
-HalfHeads half_heads(const Attention& op, const float* turns) {
-  return {static_cast<unsigned>(op.heads), static_cast<unsigned>(op.head_size / 2), turns};
+HalfHeads half_heads(const Attention& op, const float* cos_sin) {
+  return {static_cast<unsigned>(op.heads), static_cast<unsigned>(op.head_size / 2), cos_sin};
 }
 
-Index turns_bytes(const Attention& op, const float* turns) {
-  return bytes_of(turns) * op.queries.time * op.head_size;
+Index cos_sin_bytes(const Attention& op, const float* cos_sin) {
+  return bytes_of(cos_sin) * op.queries.time * op.head_size;
 }
 
 void pack_heads(const Gpu& gpu, const Attention& op, const Frames& frames, Index parts,
                 const PackHeads& pack) {
   const Index width = parts * op.heads * op.head_size;
   const Traffic traffic{2 * (bytes_of(pack.x) + 2), 0,
-                        turns_bytes(op, pack.layout.turns) + (bytes_of(pack.biases[0]) * width)};
-  for_each_frame(
-      gpu, frames, width / 2, nullptr, traffic,
-      {{pack.x.data, pack.biases[0], pack.biases[1], pack.biases[2], pack.layout.turns}, {op.head_size / 2}},
-      pack);
+                        cos_sin_bytes(op, pack.layout.cos_sin) + (bytes_of(pack.biases[0]) * width)};
+  for_each_frame(gpu, frames, width / 2, nullptr, traffic,
+                 {{pack.x.data, pack.biases[0], pack.biases[1], pack.biases[2], pack.layout.cos_sin},
+                  {op.head_size / 2}},
+                 pack);
 }
 
 // One [batch, time, heads, head_size] array, copied unless it has the layout already.
@@ -239,7 +239,7 @@ void run(cuda::Gpu& gpu, const SelfAttentionForward& args) {
   const SelfAttention& attention = args.attention;
   const Attention& op = attention.op;
   pack_heads(gpu, op, op.queries, 3,
-             {half_heads(op, attention.turns), args.qkv, args.biases, 1,
+             {half_heads(op, attention.cos_sin), args.qkv, args.biases, 1,
               static_cast<unsigned>(SelfAttention::head_stride(op.head_size)),
               static_cast<__nv_bfloat16*>(attention.packed)});
   attend_on_tensor_cores(gpu, op, operands_of(attention), dense(op, {attention.y, DType::bf16, false}),
@@ -262,10 +262,11 @@ void run(cuda::Gpu& gpu, const SelfAttentionBackward& args) {
   attend_on_tensor_cores(gpu, op, operands_of(attention),
                          {y, dy, attention.log_sums, part(0), part(1), part(2), nullptr});
 
-  const Traffic traffic{4, attention.turns != nullptr ? 4 * width : 0, turns_bytes(op, attention.turns)};
-  const Tensor partial =
-      sum_columns<8, 2>(gpu, op.queries, 3 * width / 2, {}, traffic, {{attention.turns}, {op.head_size / 2}},
-                        RotateGradients{half_heads(op, attention.turns), dqkv}, true);
+  const Traffic traffic{4, attention.cos_sin != nullptr ? 4 * width : 0,
+                        cos_sin_bytes(op, attention.cos_sin)};
+  const Tensor partial = sum_columns<8, 2>(gpu, op.queries, 3 * width / 2, {}, traffic,
+                                           {{attention.cos_sin}, {op.head_size / 2}},
+                                           RotateGradients{half_heads(op, attention.cos_sin), dqkv}, true);
   PendingSums sums;
   for (Index i = 0; i < 3; ++i)
     sums.push_back({partial, i * width, partial.dim(1), 3 * width, width, args.dbiases[i]});

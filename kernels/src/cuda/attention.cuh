@@ -94,7 +94,7 @@ struct AttentionBlock {
 
 /// Of a kernel that makes so many matrix multiplications, and moves so many bytes for each element of a
 /// query and of a key.
-inline Cost attention_cost(const Attention& op, Index products, Index query_bytes, Index key_bytes) {
+inline Cost attention_cost(const Attention& op, Index matmuls, Index query_bytes, Index key_bytes) {
   Index pairs = 0;
   for (Index i = 0; i < op.queries.batch; ++i)
     pairs += Index{op.queries.host_lengths[i]} * op.keys.host_lengths[i];
@@ -102,7 +102,7 @@ inline Cost attention_cost(const Attention& op, Index products, Index query_byte
   const Index relative = op.relative.values != nullptr ? op.relative.span : 0;
   return {traffic_bytes(op.queries, width, {query_bytes, 4 * op.heads * (1 + relative)}) +
               traffic_bytes(op.keys, width, {key_bytes}),
-          2 * products * pairs * width};
+          2 * matmuls * pairs * width};
 }
 
 void attend_in_f32(const Gpu& gpu, const AttentionForward& args);

@@ -317,8 +317,8 @@ __global__ void __launch_bounds__(mma_block_size, 2)
   write_rows<D>(op, block, op.keys, block.keys, value_sums, {kept_scale, kept_scale}, gradients.dvalues);
 }
 
-Cost mma_cost(const Attention& op, Index products, Index query_bytes, Index key_bytes, Index more_bytes = 0) {
-  const Cost cost = attention_cost(op, products, query_bytes, key_bytes);
+Cost mma_cost(const Attention& op, Index matmuls, Index query_bytes, Index key_bytes, Index more_bytes = 0) {
+  const Cost cost = attention_cost(op, matmuls, query_bytes, key_bytes);
   return {cost.bytes + more_bytes, cost.flops, true};
 }
 

@@ -191,10 +191,12 @@ void convolve(Gpu& gpu, const ConvolutionGeometry& geometry, ConvolutionPass pas
   }
   gpu.context().synchronize();  // an earlier kernel's fault fails every later call, and is reported here
   if (shortage) std::rethrow_exception(shortage);
-  fail(
-      "cuDNN could not run a convolution of {} to {} channels with a {} x {} kernel: {}; try --precision "
-      "f32, and run asr doctor --self-test",
-      geometry.input_channels, geometry.output_channels, geometry.time.kernel, geometry.band.kernel, failure);
+  fail({ErrorKind::device, "precision"},
+       "cuDNN could not run a convolution of {} to {} channels with a {} x {} kernel: {}; run the GPU "
+       "self-test, "
+       "and try f32 precision",
+       geometry.input_channels, geometry.output_channels, geometry.time.kernel, geometry.band.kernel,
+       failure);
 }
 
 }  // namespace asr::kernels::cuda

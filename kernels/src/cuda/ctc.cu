@@ -71,13 +71,13 @@ class Sweep {
     }
     __syncthreads();
 
-    bool sound = true;
+    bool valid = true;
     Emission ahead = emission(0, first_slot());
     for (int step = 0; step < frames_; ++step) {
       // Read a frame early, so that the recursion never waits for global memory.
       const Emission first = ahead;
       ahead = emission(step + 1, first_slot());
-      sound = sound && !std::isnan(first.blank);
+      valid = valid && !std::isnan(first.blank);
       for (int slot = first_slot(); slot <= count_; slot += stride()) {
         advance(step, slot, slot == first_slot() ? first : emission(step, slot), blanks, before, after);
       }
@@ -86,7 +86,7 @@ class Sweep {
       after = spent;
       __syncthreads();
     }
-    return sound ? blanks[count_] + before[count_] : Wide{NAN, 0};
+    return valid ? blanks[count_] + before[count_] : Wide{NAN, 0};
   }
 
  private:
@@ -135,7 +135,7 @@ __global__ void __launch_bounds__(widest_sweep) sweep_kernel(CtcSweeps all) {
   if (threadIdx.x == 0) all.likelihoods[sweep_index()] = likelihood;
 }
 
-struct JudgeCtc {
+struct FinalizeCtcLoss {
   CtcSweeps all;
   float* losses;
 
@@ -148,7 +148,7 @@ struct JudgeCtc {
     const Index utterance = at.offset;
     const double loss = loss_of(utterance);
     const double again = all.masses != nullptr ? loss_of(all.frames.batch + utterance) : loss;
-    losses[utterance] = verdict(loss, again, all.frames.lengths[utterance]);
+    losses[utterance] = checked_loss(loss, again, all.frames.lengths[utterance]);
   }
 };
 
@@ -246,7 +246,7 @@ void ctc_forward(const Gpu& gpu, const CtcForward& args) {
                 plan.launch({traffic_bytes(frames, slots, {4}) +
                              traffic_bytes(frames, transcripts.longest, {training ? 16 : 0})}),
                 all);
-  for_each_index(gpu, frames.batch, {24}, JudgeCtc{all, args.losses});
+  for_each_index(gpu, frames.batch, {24}, FinalizeCtcLoss{all, args.losses});
   if (training)
     for_each_frame(gpu, frames, transcripts.longest, nullptr, {20}, {}, Posteriors{all, args.posteriors});
 }

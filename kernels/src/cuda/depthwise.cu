@@ -252,18 +252,18 @@ void with_padded_taps(const Depthwise& op, const Body& body) {
   if (op.shape.time.kernel <= 16) {
     body(std::integral_constant<int, 16>());
   } else {
-    body(std::integral_constant<int, Depthwise::most_taps>());
+    body(std::integral_constant<int, Depthwise::max_taps>());
   }
 }
 
 // `bytes` are beside those of x and the weights.
-Launch depthwise_launch(const Depthwise& op, const Frames& owned, Index products, Index bytes,
+Launch depthwise_launch(const Depthwise& op, const Frames& owned, Index matmuls, Index bytes,
                         Index shared_rows) {
   const Index channels = op.shape.groups;
   const Index weights = channels * op.shape.time.kernel;
   return {{traffic_bytes(op.shape.input, (op.gated ? 2 : 1) * channels,
                          {bytes_of(op.x), 0, bytes + (4 * weights)}),
-           2 * products * real_frames(op.shape.output) * weights},
+           2 * matmuls * real_frames(op.shape.output) * weights},
           {static_cast<unsigned>(extent(owned.batch * divide_up<Index>(owned.time, depthwise_side))),
            blocks_for(channels, depthwise_side)},
           block_size,

@@ -12,7 +12,7 @@ namespace asr::kernels {
 namespace cuda {
 namespace {
 
-constexpr int first_taps = FirstConvolution::most_taps;
+constexpr int first_taps = FirstConvolution::max_taps;
 constexpr int chunk_positions = 512;
 
 using Patch = Pack<first_taps>;
@@ -234,12 +234,12 @@ __global__ void __launch_bounds__(block_size, 1)
 
 // Of a kernel that computes the convolution so many times, and moves so many bytes beside its input and
 // weights.
-Launch first_launch(const FirstConvolution& op, Index products, Index bytes) {
+Launch first_launch(const FirstConvolution& op, Index matmuls, Index bytes) {
   const ConvolutionShape& shape = op.shape;
   const DeviceFirstConvolution device(op);
   const Index weights = shape.output_channels * device.taps;
   return {{traffic_bytes(shape.input, shape.input_bands, {4, 0, bytes + (4 * weights)}),
-           2 * products * real_frames(shape.output) * shape.output_bands * weights},
+           2 * matmuls * real_frames(shape.output) * shape.output_bands * weights},
           {static_cast<unsigned>(extent(shape.output.batch * device.chunks)),
            blocks_for(shape.output_channels, Index{4} * warp_size)},
           {warp_size, rows_in_flight},

@@ -41,18 +41,18 @@ Gpu::Gpu(Context& ctx)
       precision_(choose_precision(ctx)) {
   require_cuda(probe_kernels(), "use " + to_string(ctx.device()));
 
-  cublasHandle_t products = nullptr;
-  require_cublas(cublas().cublasCreate_v2(&products), starting(ctx));
-  cublas_ = {products, cublas().cublasDestroy_v2};
-  require_cublas(cublas().cublasSetStream_v2(products, stream_), "take the stream");
+  cublasHandle_t blas = nullptr;
+  require_cublas(cublas().cublasCreate_v2(&blas), starting(ctx));
+  cublas_ = {blas, cublas().cublasDestroy_v2};
+  require_cublas(cublas().cublasSetStream_v2(blas, stream_), "take the stream");
   // Otherwise it may add the partial sums of a bf16 result in bf16.
-  require_cublas(cublas().cublasSetMathMode(products, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+  require_cublas(cublas().cublasSetMathMode(blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
                  "keep its sums in f32");
 
-  cudnnHandle_t networks = nullptr;
-  require_cudnn(cudnn().cudnnCreate(&networks), starting(ctx));
-  cudnn_ = {networks, cudnn().cudnnDestroy};
-  require_cudnn(cudnn().cudnnSetStream(networks, stream_), "take the stream");
+  cudnnHandle_t dnn = nullptr;
+  require_cudnn(cudnn().cudnnCreate(&dnn), starting(ctx));
+  cudnn_ = {dnn, cudnn().cudnnDestroy};
+  require_cudnn(cudnn().cudnnSetStream(dnn, stream_), "take the stream");
 
   // The sizes that NVIDIA advises. It comes after the stream, whose setter discards it.
   constexpr int hopper = 9;
@@ -60,7 +60,7 @@ Gpu::Gpu(Context& ctx)
   void* workspace = nullptr;
   require_cuda(cudaMalloc(&workspace, bytes), starting(ctx));
   cublas_workspace_ = {workspace, cudaFree};
-  require_cublas(cublas().cublasSetWorkspace_v2(products, workspace, bytes), "take its workspace");
+  require_cublas(cublas().cublasSetWorkspace_v2(blas, workspace, bytes), "take its workspace");
 
   ContextAccess::pool(ctx).settle();
 }

@@ -3,8 +3,8 @@
 #include "asr/kernels/joint.h"
 
 #include "cuda/column_sums.cuh"
+#include "cuda/matmul.h"
 #include "cuda/node.cuh"
-#include "cuda/product.h"
 #include "cuda/staging.h"
 #include "cuda/steps.cuh"
 

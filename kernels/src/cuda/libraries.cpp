@@ -22,22 +22,20 @@ Cudnn load_cudnn() {
   for (const char* part :
        {"graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"}) {
     const std::string name = fmt::format("libcudnn_{}.so.{}", part, CUDNN_MAJOR);
-    require(std::filesystem::exists(std::filesystem::path(path).replace_filename(name)),
+    require(std::filesystem::exists(std::filesystem::path(path).replace_filename(name)), ErrorKind::device,
             "{}: {} is not beside it; reinstall cuDNN, or run pip install {}", path, name, package);
   }
   const auto built_for = static_cast<int>(table.cudnnGetCudartVersion());
-  require(built_for / 1000 == cuda_major,
+  require(built_for / 1000 == cuda_major, ErrorKind::device,
           "{}: this cuDNN is for CUDA {}, but asr uses CUDA {}; put one for CUDA {} first in "
-          "LD_LIBRARY_PATH, such "
-          "as pip's {}",
+          "LD_LIBRARY_PATH, such as pip's {}",
           path, format_cuda_version(built_for), format_cuda_version(CUDART_VERSION), cuda_major, package);
   for (const auto check :
        {table.cudnnOpsVersionCheck, table.cudnnCnnVersionCheck, table.cudnnAdvVersionCheck}) {
     const cudnnStatus_t status = check();
-    require(status == CUDNN_STATUS_SUCCESS,
+    require(status == CUDNN_STATUS_SUCCESS, ErrorKind::device,
             "{}: its other libcudnn_*.so files are missing or of another version ({}); reinstall cuDNN, and "
-            "keep one "
-            "copy of it in LD_LIBRARY_PATH",
+            "keep one copy of it in LD_LIBRARY_PATH",
             path, table.cudnnGetErrorString(status));
   }
   return table;
@@ -58,7 +56,8 @@ const Cudnn& cudnn() {
 
 void require_cublas(cublasStatus_t status, std::string_view action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  fail("cuBLAS could not {}: {}; run asr doctor --self-test", action, cublas().cublasGetStatusString(status));
+  fail(ErrorKind::device, "cuBLAS could not {}: {}; run the GPU self-test", action,
+       cublas().cublasGetStatusString(status));
 }
 
 std::string describe(cudnnStatus_t status) {
@@ -72,11 +71,10 @@ void require_cudnn(cudnnStatus_t status, std::string_view action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   const auto category = CUDNN_STATUS_CATEGORY(status);
   if (category == CUDNN_STATUS_BAD_PARAM || category == CUDNN_STATUS_NOT_SUPPORTED) {
-    throw CudnnRefusal(
-        fmt::format("cuDNN could not {}: {}; try --precision tf32 or f32, and run asr doctor --self-test",
-                    action, describe(status)));
+    throw CudnnRefusal(ErrorKind::device, fmt::format("cuDNN could not {}: {}", action, describe(status)),
+                       "run the GPU self-test, and try tf32 or f32 precision", "precision");
   }
-  fail("cuDNN could not {}: {}; run asr doctor --self-test", action, describe(status));
+  fail(ErrorKind::device, "cuDNN could not {}: {}; run the GPU self-test", action, describe(status));
 }
 
 }  // namespace asr::kernels::cuda

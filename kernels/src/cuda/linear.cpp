@@ -1,6 +1,6 @@
 #include "asr/kernels/linear.h"
 
-#include "cuda/product.h"
+#include "cuda/matmul.h"
 #include "cuda/staging.h"
 
 namespace asr::kernels {

@@ -125,8 +125,8 @@ class Pass {
 
   void describe_batch(const LstmShape& shape) {
     constexpr Index longest = 65535;
-    require(shape.frames.time <= longest,
-            "cuDNN's LSTM takes up to {} frames, not {}; split the recording, or use --device cpu", longest,
+    require(shape.frames.time <= longest, {ErrorKind::unsupported, "device"},
+            "cuDNN's LSTM takes up to {} frames, not {}; split the recording, or run on the CPU", longest,
             shape.frames.time);
     std::vector<std::int32_t> lengths(shape.frames.host_lengths,
                                       shape.frames.host_lengths + shape.frames.batch);

@@ -24,7 +24,7 @@ struct DeviceMasks {
   const float* kept_channels;
 };
 
-struct Hide {
+struct ApplyMasks {
   DeviceMasks masks;
   const float* x;
   const float* fill;
@@ -60,7 +60,7 @@ void run(cuda::Gpu& gpu, const MaskForward& args) {
   const Masks& masks = args.masks;
   for_each_frame(gpu, masks.frames, masks.width, args.y, {8, 4},
                  {{masks.kept_channels, args.x, args.fill, args.y}},
-                 cuda::Hide{masks, args.x, args.fill, args.y});
+                 cuda::ApplyMasks{masks, args.x, args.fill, args.y});
 }
 
 void run(cuda::Gpu& gpu, const MaskBackward& args) {

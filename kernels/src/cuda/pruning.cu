@@ -2,7 +2,7 @@
 
 #include "asr/kernels/pruning.h"
 
-#include "cuda/product.h"
+#include "cuda/matmul.h"
 #include "cuda/softmax.cuh"
 
 namespace asr::kernels {

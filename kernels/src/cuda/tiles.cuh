@@ -69,7 +69,7 @@ __device__ inline void share_tile(const Region& region, float* shared) {
 
 // sums += the first shared tile times the second, whose rows and columns are so far apart.
 template <int depth_step, int column_step>
-__device__ void add_shared_product(int depth, Tile& sums) {
+__device__ void add_shared_matmul(int depth, Tile& sums) {
   __syncthreads();
   const float* left = shared_tile(0);
   const float* right = shared_tile(1);
@@ -88,7 +88,7 @@ __device__ inline Tile dots_of_rows(const Region& a, const Region& b) {
   for (int column = 0; column < a.columns; column += tile_side) {
     share_tile(a.from(0, column), shared_tile(0));
     share_tile(b.from(0, column), shared_tile(1));
-    add_shared_product<1, tile_pitch>(a.columns - column < tile_side ? a.columns - column : tile_side, sums);
+    add_shared_matmul<1, tile_pitch>(a.columns - column < tile_side ? a.columns - column : tile_side, sums);
   }
   return sums;
 }
@@ -98,7 +98,7 @@ __device__ inline void add_weighted_rows(const Tile& weights, const Region& regi
   for_each_held(
       [&](int i, int j) { shared_tile(0)[(tile_row(i) * tile_pitch) + tile_column(j)] = weights[i][j]; });
   share_tile(region, shared_tile(1));
-  add_shared_product<tile_pitch, 1>(region.rows < tile_side ? region.rows : tile_side, sums);
+  add_shared_matmul<tile_pitch, 1>(region.rows < tile_side ? region.rows : tile_side, sums);
 }
 
 }  // namespace asr::kernels::cuda

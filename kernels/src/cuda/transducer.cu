@@ -35,16 +35,16 @@ class Wavefront {
     }
     __syncthreads();
 
-    bool sound = true;
-    Visit ahead = visit(0, first_slot());
+    bool valid = true;
+    LoadedNode ahead = load_node(0, first_slot());
     for (int diagonal = 0; diagonal < frames_ + count_; ++diagonal) {
       // Read a diagonal early, so that the recursion never waits for global memory.
-      const Visit first = ahead;
-      ahead = visit(diagonal + 1, first_slot());
+      const LoadedNode first = ahead;
+      ahead = load_node(diagonal + 1, first_slot());
       for (int slot = first_slot(); slot <= count_ && slot <= diagonal; slot += stride()) {
         if (diagonal - slot >= frames_) continue;
-        const Visit node = slot == first_slot() ? first : visit(diagonal, slot);
-        sound = sound && !std::isnan(node.arcs.blank + node.arcs.label);
+        const LoadedNode node = slot == first_slot() ? first : load_node(diagonal, slot);
+        valid = valid && !std::isnan(node.arcs.blank + node.arcs.label);
         const Wide onward = advance(node, by_blank[slot], by_label[slot]);
         if (slot < count_) next_by_label[slot + 1] = onward;
       }
@@ -53,11 +53,11 @@ class Wavefront {
       next_by_label = spent;
       __syncthreads();
     }
-    return __syncthreads_and(static_cast<int>(sound)) != 0 ? by_blank[count_] : Wide{NAN, 0};
+    return __syncthreads_and(static_cast<int>(valid)) != 0 ? by_blank[count_] : Wide{NAN, 0};
   }
 
  private:
-  struct Visit {
+  struct LoadedNode {
     Index index;  // -1 outside the band, where no arc can be taken
     Arcs arcs;
   };
@@ -66,7 +66,7 @@ class Wavefront {
   __device__ static int first_slot() { return static_cast<int>(threadIdx.x); }
   __device__ static int stride() { return static_cast<int>(blockDim.x); }
 
-  __device__ Visit visit(int diagonal, int slot) const {
+  __device__ LoadedNode load_node(int diagonal, int slot) const {
     const int step = diagonal - slot;
     const Index index = all_.lattices.index_of(
         {blockIdx.x, backward() ? frames_ - 1 - step : step, backward() ? count_ - slot : slot});
@@ -74,7 +74,7 @@ class Wavefront {
   }
 
   // Leaves in `by_blank` what goes on to the next frame, and returns what goes to the next slot.
-  __device__ Wide advance(const Visit& node, Wide& by_blank, Wide by_label) const {
+  __device__ Wide advance(const LoadedNode& node, Wide& by_blank, Wide by_label) const {
     const Wide blank = wide_exp(node.arcs.blank);
     const Wide label = wide_exp(node.arcs.label);
     const Wide mass = backward() ? (by_blank * blank) + (by_label * label) : by_blank + by_label;
@@ -94,7 +94,7 @@ __global__ void __launch_bounds__(widest_sweep) wavefront_kernel(Sweeps all) {
   if (threadIdx.x == 0) all.likelihoods[sweep_index()] = likelihood;
 }
 
-struct Judge {
+struct FinalizeLoss {
   Sweeps all;
   float* losses;
 
@@ -102,13 +102,13 @@ struct Judge {
     const Index utterance = at.offset;
     const Wide forward = all.likelihoods[utterance];
     const Wide backward = all.masses != nullptr ? all.likelihoods[all.lattices.batch + utterance] : forward;
-    losses[utterance] = verdict(negative_log(forward.mantissa, forward.exponent),
-                                negative_log(backward.mantissa, backward.exponent),
-                                all.lattices.frames[utterance] + all.lattices.counts[utterance]);
+    losses[utterance] = checked_loss(negative_log(forward.mantissa, forward.exponent),
+                                     negative_log(backward.mantissa, backward.exponent),
+                                     all.lattices.frames[utterance] + all.lattices.counts[utterance]);
   }
 };
 
-struct Flows {
+struct ComputeFlows {
   Sweeps all;
   const float* losses;
   Arcs* flows;
@@ -143,8 +143,8 @@ void sweep(const Gpu& gpu, const TransducerSweep& args) {
   const Tensor likelihoods = gpu.scratch({2, lattices.batch, 2});
   const Sweeps all{lattices, args.arcs, wides(masses), wides(likelihoods), plan.states()};
   launch_kernel(gpu, wavefront_kernel, plan.launch({lattices.nodes * (training ? 24 : 8)}), all);
-  for_each_index(gpu, lattices.batch, {28}, Judge{all, args.losses});
-  if (training) for_each_index(gpu, lattices.nodes, {32}, Flows{all, args.losses, args.flows});
+  for_each_index(gpu, lattices.batch, {28}, FinalizeLoss{all, args.losses});
+  if (training) for_each_index(gpu, lattices.nodes, {32}, ComputeFlows{all, args.losses, args.flows});
 }
 
 }  // namespace

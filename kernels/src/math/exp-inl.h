@@ -11,7 +11,7 @@ struct Wide {
 constexpr float wide_zero_exponent = -1e25F;
 
 /// x - n ln 2, with ln 2 in two parts so that the first product is exact.
-ASR_MATH Real less_octaves(Real x, Real n) {
+ASR_MATH Real reduce_range(Real x, Real n) {
   return mul_add(n, 2.12194440e-4F, mul_add(n, -0.693359375F, x));
 }
 
@@ -31,7 +31,7 @@ ASR_MATH Wide wide_exp(Real x) {
   x = max(x, wide_zero_exponent);
   const Real n = nearest(x * std::numbers::log2e_v<float>);
   // The clamp only acts where x has no digits left.
-  return {exp_series(min(max(less_octaves(x, n), -0.5F), 0.5F)), n};
+  return {exp_series(min(max(reduce_range(x, n), -0.5F), 0.5F)), n};
 }
 
 /// Underflows to zero.
@@ -40,7 +40,7 @@ ASR_MATH Real narrow(Wide x) { return x.mantissa * power_of_two(max(x.exponent, 
 /// e^x for x <= 88, such as a log-probability. NaN stays NaN, which min and max would not ensure.
 ASR_MATH Real bounded_exp(Real x) {
   const Real n = nearest(x * std::numbers::log2e_v<float>);
-  return select(x < -87.0F, 0.0F, exp_series(less_octaves(x, n)) * power_of_two(n));
+  return select(x < -87.0F, 0.0F, exp_series(reduce_range(x, n)) * power_of_two(n));
 }
 
 /// Saturates at e^88.

@@ -12,7 +12,7 @@ ASR_MATH double negative_log(float mantissa, float exponent) {
 
 /// An utterance's loss, from what two sweeps of `steps` found: +inf if it is beyond exact exponents, as that
 /// of zero is, and NaN if they disagree.
-ASR_MATH float verdict(double forward_loss, double backward_loss, Index steps) {
+ASR_MATH float checked_loss(double forward_loss, double backward_loss, Index steps) {
   constexpr double largest_loss = 1e7;
   if (forward_loss > largest_loss) return std::numeric_limits<float>::infinity();
   const double tolerance = 1e-4 + (1e-6 * static_cast<double>(steps));

@@ -53,8 +53,8 @@ struct FusedNormBackward {
 /// A convolution of one input channel with few taps, as a first layer has, then an activation. Its input gets
 /// no gradient.
 struct FirstConvolution {
-  static constexpr Index most_taps = 12;
-  static constexpr bool suits(Index taps, Index outputs) { return taps <= most_taps && outputs % 4 == 0; }
+  static constexpr Index max_taps = 12;
+  static constexpr bool suits(Index taps, Index outputs) { return taps <= max_taps && outputs % 4 == 0; }
 
   ConvolutionShape shape;
   Activation function;
@@ -84,12 +84,12 @@ struct FirstConvolutionBackward {
 
 /// A depthwise convolution in time, of stride 1, on glu(x + x_bias) if it is gated and otherwise on x.
 struct Depthwise {
-  static constexpr Index most_taps = 32;
+  static constexpr Index max_taps = 32;
   static constexpr bool suits(const ConvolutionShape& shape) {
     return shape.groups == shape.input_channels && shape.groups == shape.output_channels &&
            shape.groups % 8 == 0 && shape.input_bands == 1 && shape.output_bands == 1 &&
            shape.band.kernel == 1 && shape.band.pad_before == 0 && shape.time.stride == 1 &&
-           shape.time.kernel <= most_taps;
+           shape.time.kernel <= max_taps;
   }
 
   ConvolutionShape shape;
@@ -122,9 +122,9 @@ struct SelfAttention {
   static constexpr Index head_stride(Index head_size) { return (head_size + 7) / 8 * 8; }
 
   Attention op;
-  const float* turns;  // as for Rotate; null for no rotary positions
-  void* packed;        // bf16 [batch, time, 3, heads, head_stride]
-  void* y;             // bf16 [batch, time, heads, head_size]
+  const float* cos_sin;  // as for Rotate; null for no rotary positions
+  void* packed;          // bf16 [batch, time, 3, heads, head_stride]
+  void* y;               // bf16 [batch, time, heads, head_size]
   float* log_sums;
 };
 

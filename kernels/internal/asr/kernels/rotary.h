@@ -10,9 +10,9 @@ struct Rotate {
   Frames frames;
   Index width;
   Index head_size;
-  const float* turns;  // [time, head_size / 2, 2]: cosines and sines
-  bool backward;       // y += the inverse rotation of x
-  const float* x;      // [batch, time, width]
+  const float* cos_sin;  // [time, head_size / 2, 2]: cosines and sines
+  bool backward;         // y += the inverse rotation of x
+  const float* x;        // [batch, time, width]
   float* y;
 };
 

@@ -7,7 +7,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/units.h"
-#include "cpu/patch.h"
+#include "cpu/gemm/micro_kernel.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -21,10 +21,10 @@ namespace asr::kernels::cpu::avx512 {
 namespace {
 
 constexpr Index lanes = 16;
-constexpr Index word_bytes = Patch::word_bytes;
+constexpr Index word_bytes = MicroTile::word_bytes;
 
 // 24 sums, a row of the panel and a factor fill 29 of the 32 registers.
-constexpr int most_vectors = Patch::panel_width / lanes;
+constexpr int max_vectors = MicroTile::panel_width / lanes;
 
 // NOLINTBEGIN(portability-simd-intrinsics, *-avoid-c-arrays): std::array drops a vector's attributes
 
@@ -51,28 +51,28 @@ ASR_AVX512 __attribute__((always_inline)) inline void add_word(const std::byte*&
     }
   }
   a += bytes;
-  b += Patch::panel_width;
+  b += MicroTile::panel_width;
 }
 
 template <DType operand, int rows, int vectors>
-ASR_AVX512 void multiply_vectors(const Patch& patch) {
+ASR_AVX512 void multiply_vectors(const MicroTile& tile) {
   __m512 sums[rows][vectors];
 #pragma GCC unroll 6
   for (int i = 0; i < rows; ++i) {
 #pragma GCC unroll 4
     for (int j = 0; j < vectors; ++j) {
       sums[i][j] = _mm512_setzero_ps();
-      __builtin_prefetch(patch.c[i] + patch.column + (j * lanes));
+      __builtin_prefetch(tile.c[i] + tile.column + (j * lanes));
     }
   }
 
-  const std::byte* a = patch.a;
-  const float* b = patch.b;
-  const Index a_stride = patch.a_stride;
-  Stream first = patch.first;
-  Stream second = patch.second;
-  static_assert(words_a_turn == 2);
-  for (Index turns = patch.words / 2; turns > 0; --turns) {
+  const std::byte* a = tile.a;
+  const float* b = tile.b;
+  const Index a_stride = tile.a_stride;
+  PrefetchCursor first = tile.first_prefetch;
+  PrefetchCursor second = tile.second_prefetch;
+  static_assert(words_per_iteration == 2);
+  for (Index iterations = tile.words / 2; iterations > 0; --iterations) {
     __builtin_prefetch(first.data, 0, 2);
     first.data += first.step;
     add_word<operand, rows, vectors, word_bytes>(a, a_stride, b, sums);
@@ -80,18 +80,18 @@ ASR_AVX512 void multiply_vectors(const Patch& patch) {
     second.data += second.step;
     add_word<operand, rows, vectors, word_bytes>(a, a_stride, b, sums);
   }
-  if (patch.words % 2 != 0) add_word<operand, rows, vectors, word_bytes>(a, a_stride, b, sums);
-  if (operand == DType::bf16 && patch.half_word)
+  if (tile.words % 2 != 0) add_word<operand, rows, vectors, word_bytes>(a, a_stride, b, sums);
+  if (operand == DType::bf16 && tile.half_word)
     add_word<operand, rows, vectors, word_bytes / 2>(a, a_stride, b, sums);
 
-  const auto last_lanes = static_cast<__mmask16>(0xFFFFU >> ((vectors * lanes) - patch.width));
+  const auto last_lanes = static_cast<__mmask16>(0xFFFFU >> ((vectors * lanes) - tile.width));
 #pragma GCC unroll 6
   for (int i = 0; i < rows; ++i) {
-    float* const row = patch.c[i];
-    const float* const addend = patch.accumulate ? row : patch.bias;
+    float* const row = tile.c[i];
+    const float* const addend = tile.accumulate ? row : tile.bias;
 #pragma GCC unroll 4
     for (int j = 0; j < vectors; ++j) {
-      const Index column = patch.column + (j * lanes);
+      const Index column = tile.column + (j * lanes);
       const __mmask16 inside = j + 1 < vectors ? 0xFFFF : last_lanes;
       if (addend != nullptr) sums[i][j] += _mm512_maskz_loadu_ps(inside, addend + column);
       _mm512_mask_storeu_ps(row + column, inside, sums[i][j]);
@@ -102,23 +102,25 @@ ASR_AVX512 void multiply_vectors(const Patch& patch) {
 // NOLINTEND(portability-simd-intrinsics, *-avoid-c-arrays)
 
 template <DType operand, int... index>
-constexpr auto patch_kernels(std::integer_sequence<int, index...> /*unused*/) {
-  return std::array{multiply_vectors<operand, 1 + (index / most_vectors), 1 + (index % most_vectors)>...};
+constexpr auto micro_kernels(std::integer_sequence<int, index...> /*unused*/) {
+  return std::array{multiply_vectors<operand, 1 + (index / max_vectors), 1 + (index % max_vectors)>...};
 }
 
 }  // namespace
 
-void multiply_patch(const Patch& patch) {
-  constexpr auto shapes = std::make_integer_sequence<int, Patch::most_rows * most_vectors>();
-  static constexpr std::array kernels{patch_kernels<DType::f32>(shapes), patch_kernels<DType::bf16>(shapes)};
-  const Index shape = ((patch.rows - 1) * most_vectors) + divide_up(patch.width, lanes) - 1;
-  kernels[patch.operand == DType::bf16 ? 1 : 0][shape](patch);
+void micro_kernel(const MicroTile& tile) {
+  constexpr auto shapes = std::make_integer_sequence<int, MicroTile::max_rows * max_vectors>();
+  static constexpr std::array kernels{micro_kernels<DType::f32>(shapes), micro_kernels<DType::bf16>(shapes)};
+  const Index shape = ((tile.rows - 1) * max_vectors) + divide_up(tile.width, lanes) - 1;
+  kernels[tile.operand == DType::bf16 ? 1 : 0][shape](tile);
 }
 
 }  // namespace asr::kernels::cpu::avx512
 
 #else
 
-void asr::kernels::cpu::avx512::multiply_patch(const Patch&) { fail("this processor has no AVX-512"); }
+void asr::kernels::cpu::avx512::micro_kernel(const MicroTile&) {
+  fail(ErrorKind::unsupported, "this processor has no AVX-512");
+}
 
 #endif

@@ -1,12 +1,12 @@
-#include "cpu/operands.h"
+#include "cpu/gemm/operands.h"
 
 #include <algorithm>
 #include <cstring>
 #include <vector>
 
 #include "asr/core/units.h"
-#include "cpu/avx512_rounding.h"
-#include "cpu/multiplier.h"
+#include "cpu/gemm/avx512_rounding.h"
+#include "cpu/gemm/library_gemm.h"
 #include "cpu/rows.h"
 
 namespace asr::kernels::cpu {
@@ -17,7 +17,7 @@ float* words_of(std::byte* row) { return reinterpret_cast<float*>(row); }
 BFloat16* halves_of(std::byte* row) { return reinterpret_cast<BFloat16*>(row); }
 
 void round_fastest(const float* values, Index width, BFloat16* rounded) {
-  (has_bf16_products() ? avx512::round_row : round_row)(values, width, rounded);
+  (has_bf16_gemm() ? avx512::round_row : round_row)(values, width, rounded);
 }
 
 Packed allocate(const Team& team, const PanelLayout& layout, Index depth, Index columns) {
@@ -27,10 +27,10 @@ Packed allocate(const Team& team, const PanelLayout& layout, Index depth, Index 
 // `word_row(index, spare)` gives a row of `columns` words, which it may build in `spare`.
 template <class WordRow>
 Packed pack_by_rows(Team& team, Index depth, Index columns, const WordRow& word_row) {
-  const PanelLayout layout(team.product_type(), depth, columns);
+  const PanelLayout layout(team.matmul_type(), depth, columns);
   Packed packed = allocate(team, layout, depth, columns);
   float* const words = packed.words.data();
-  const Index real_rows = team.product_type() == DType::bf16 ? divide_up<Index>(depth, 2) : depth;
+  const Index real_rows = team.matmul_type() == DType::bf16 ? divide_up<Index>(depth, 2) : depth;
   team.split(layout.word_rows, rows_per_thread(columns), [&](Team&, Index begin, Index end) {
     std::vector<float> spare(columns);
     for (Index index = begin; index < end; ++index) {
@@ -48,9 +48,9 @@ Packed pack_by_rows(Team& team, Index depth, Index columns, const WordRow& word_
 }
 
 Packed pack_by_panels(Team& team, const float* weights, Index outputs, Index inputs) {
-  const PanelLayout layout(team.product_type(), inputs, outputs);
+  const PanelLayout layout(team.matmul_type(), inputs, outputs);
   Packed packed = allocate(team, layout, inputs, outputs);
-  const bool halves = team.product_type() == DType::bf16;
+  const bool halves = team.matmul_type() == DType::bf16;
   const Index words = halves ? divide_up<Index>(inputs, 2) : inputs;
   team.split(layout.panels, 1, [&](Team& member, Index begin, Index end) {
     const Tensor rounded = halves ? member.zeros({layout.panel_width, words}) : Tensor();
@@ -73,9 +73,9 @@ Packed pack_by_panels(Team& team, const float* weights, Index outputs, Index inp
 }  // namespace
 
 Operand::Operand(const Team& team, Index rows, Index columns)
-    : data_(team.scratch({round_up<Index>(rows, 32), columns}, team.product_type())),
+    : data_(team.scratch({round_up<Index>(rows, 32), columns}, team.matmul_type())),
       columns_(columns),
-      row_bytes_(columns * static_cast<Index>(size_of(team.product_type()))) {
+      row_bytes_(columns * static_cast<Index>(size_of(team.matmul_type()))) {
   std::memset(row(rows), 0, (padded_rows() - rows) * row_bytes_);
 }
 
@@ -107,13 +107,13 @@ Packed pack_forward(Team& team, const float* weights, Index outputs, Index input
 }
 
 Packed pack_rows(Team& team, Index count, Index columns, RowSource row_at) {
-  const bool halves = team.product_type() == DType::bf16;
+  const bool halves = team.matmul_type() == DType::bf16;
   const std::vector<float> zeros(columns);
   const auto row = [&](Index index) {
     const float* own = index < count ? row_at(index) : nullptr;
     return own != nullptr ? own : zeros.data();
   };
-  const auto pair = has_bf16_products() ? avx512::round_and_pair_rows : round_and_pair_rows;
+  const auto pair = has_bf16_gemm() ? avx512::round_and_pair_rows : round_and_pair_rows;
   return pack_by_rows(team, count, columns, [&](Index index, float* spare) -> const float* {
     if (!halves) return row(index);
     pair(row(2 * index), row((2 * index) + 1), columns, spare);
@@ -126,7 +126,7 @@ Packed pack_backward(Team& team, const float* weights, Index outputs, Index inpu
 }
 
 Packed pack_rows(Team& team, const Operand& matrix, Index first, Index count) {
-  const bool halves = team.product_type() == DType::bf16;
+  const bool halves = team.matmul_type() == DType::bf16;
   return pack_by_rows(team, count, matrix.columns(), [&](Index index, float* spare) {
     if (!halves) return words_of(matrix.row(first + index));
     const BFloat16* even = halves_of(matrix.row(first + (2 * index)));
@@ -137,7 +137,7 @@ Packed pack_rows(Team& team, const Operand& matrix, Index first, Index count) {
 
 Operand transpose(const Team& team, const Operand& matrix, const Block& block) {
   Operand result(team, block.columns, block.rows);
-  if (team.product_type() == DType::f32) {
+  if (team.matmul_type() == DType::f32) {
     transpose_words({words_of(matrix.row(block.first_row)) + block.first_column, matrix.columns()},
                     block.rows, block.columns, {words_of(result.row(0)), block.rows});
     return result;

@@ -1,11 +1,11 @@
-#include "cpu/product.h"
+#include "cpu/gemm/matmul.h"
 
 #include <algorithm>
 #include <array>
 #include <vector>
 
 #include "asr/core/units.h"
-#include "cpu/multiplier.h"
+#include "cpu/gemm/library_gemm.h"
 #include "cpu/rows.h"
 
 namespace asr::kernels::cpu {
@@ -13,9 +13,9 @@ namespace {
 
 // One row times weights that no core's cache holds only waits for memory. A recurrence does this at each
 // frame with the next row, so odd rows go backwards, and start with what the shared cache still has.
-void multiply_lone_row(Team& team, const Operand& a, Index row, const Packed& b, float* c) {
-  const auto timed = team.time_product(1, b.depth, b.columns);
-  const PanelLayout layout(team.product_type(), b.depth, b.columns);
+void multiply_single_row(Team& team, const Operand& a, Index row, const Packed& b, float* c) {
+  const auto timed = team.time_matmul(1, b.depth, b.columns);
+  const PanelLayout layout(team.matmul_type(), b.depth, b.columns);
   const Tensor factors = team.zeros({2 * layout.word_rows});
   a.load(row, factors.data());
   const Index strip = layout.panels > 1 ? layout.panel_width : 1024;
@@ -25,16 +25,16 @@ void multiply_lone_row(Team& team, const Operand& a, Index row, const Packed& b,
       const Index width = std::min(strip, b.columns - column);
       const float* words = b.words.data() + (layout.panels > 1 ? column * layout.word_rows : column);
       std::fill_n(c + column, width, 0.0F);
-      add_scaled_rows({words, layout.panel_width}, layout.word_rows, width,
-                      team.product_type() == DType::bf16, factors.data(), c + column);
+      add_scaled_rows({words, layout.panel_width}, layout.word_rows, width, team.matmul_type() == DType::bf16,
+                      factors.data(), c + column);
     }
   });
 }
 
 // c [rows, width] = a [rows, depth], of at most a tile, times the first columns of one panel; all in f32.
 void multiply_panel(Team& team, const Tensor& a, const Tensor& panel, Index width, float* c) {
-  if (!has_own_products(DType::f32)) {
-    team.multiplier().multiply({a.dim(0), a.dim(1), width, false, team.size()}, a.raw(), panel.raw(), c);
+  if (!has_own_gemm(DType::f32)) {
+    team.library_gemm().multiply({a.dim(0), a.dim(1), width, false, team.size()}, a.raw(), panel.raw(), c);
     return;
   }
   std::array<float*, tile_rows> rows{};
@@ -77,14 +77,14 @@ void multiply_widened(Team& team, const Operand& a, Index first, Index rows, con
 // Whole tiles, then a multiple of `row_step`, then the rest: at most 23 shapes for one right operand.
 void multiply_in_pieces(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c,
                         bool accumulate) {
-  const auto timed = team.time_product(count, b.depth, b.columns);
+  const auto timed = team.time_matmul(count, b.depth, b.columns);
   for (Index done = 0; done < count;) {
     const Index left = count - done;
     const Index rows = left < row_step ? left : std::min(tile_rows, left / row_step * row_step);
     float* const to = c + (done * b.columns);
-    if (team.product_type() == team.multiplier().operand()) {
-      team.multiplier().multiply({rows, b.depth, b.columns, accumulate, team.size()}, a.row(first + done),
-                                 b.words.raw(), to);
+    if (team.matmul_type() == team.library_gemm().operand()) {
+      team.library_gemm().multiply({rows, b.depth, b.columns, accumulate, team.size()}, a.row(first + done),
+                                   b.words.raw(), to);
     } else {
       multiply_widened(team, a, first + done, rows, b, to, accumulate);
     }
@@ -98,7 +98,7 @@ float* row_of(const Output& c, Index row, Index columns) {
 
 void multiply_own(Team& team, const Operand& a, Index first, Index count, const Packed& b, const Output& c,
                   std::span<const Bytes> upcoming) {
-  const auto timed = team.time_product(count, b.depth, b.columns);
+  const auto timed = team.time_matmul(count, b.depth, b.columns);
   const Index panels = b.words.dim(0);
   const Index word_rows = b.words.dim(1);
   const Index panels_per_thread = 1 + (1024 / (count * word_rows));
@@ -107,7 +107,7 @@ void multiply_own(Team& team, const Operand& a, Index first, Index count, const 
     for (Index done = 0; done < count; done += tile_rows) {
       const Index own = std::min(tile_rows, count - done);
       for (Index i = 0; i < own; ++i) rows[i] = row_of(c, done + i, b.columns);
-      multiply_panels({.operand = team.product_type(),
+      multiply_panels({.operand = team.matmul_type(),
                        .depth = b.depth,
                        .columns = b.columns,
                        .a = a.row(first + done),
@@ -123,7 +123,7 @@ void multiply_own(Team& team, const Operand& a, Index first, Index count, const 
 }
 
 // From dense sums, which may be c's own rows.
-void deliver(const float* sums, Index count, Index columns, const Output& c) {
+void write_output(const float* sums, Index count, Index columns, const Output& c) {
   for (Index i = 0; i < count; ++i, sums += columns) {
     float* const row = row_of(c, i, columns);
     if (const float* addend = c.accumulate ? row : c.bias) {
@@ -139,7 +139,7 @@ void multiply_by_library(Team& team, const Operand& a, Index first, Index count,
   // A recurrence adds to a few cold rows, for which the library would wait in strides.
   if (c.offsets == nullptr && (!c.accumulate || count >= 2 * row_step)) {
     multiply_in_pieces(team, a, first, count, b, c.data, c.accumulate);
-    if (!c.accumulate) deliver(c.data, count, b.columns, c);
+    if (!c.accumulate) write_output(c.data, count, b.columns, c);
     return;
   }
   // Some rows too many cost less than a second call.
@@ -147,7 +147,7 @@ void multiply_by_library(Team& team, const Operand& a, Index first, Index count,
   const Index rows = pads ? std::min(round_up(count, row_step), a.padded_rows() - first) : count;
   const Tensor sums = team.scratch({rows, b.columns});
   multiply_in_pieces(team, a, first, rows, b, sums.data(), false);
-  deliver(sums.data(), count, b.columns, c);
+  write_output(sums.data(), count, b.columns, c);
 }
 
 }  // namespace
@@ -156,11 +156,11 @@ void multiply(Team& team, const Operand& a, Index first, Index count, const Pack
               std::initializer_list<Bytes> upcoming) {
   if (count == 0) return;
   // The order of its sums differs, and bf16 instructions must give a row the same bits alone as in a batch.
-  if (count == 1 && b.words.bytes() > cacheable_bytes && team.multiplier().operand() == DType::f32) {
+  if (count == 1 && b.words.bytes() > cacheable_bytes && team.library_gemm().operand() == DType::f32) {
     const Tensor sums = team.scratch({b.columns});
-    multiply_lone_row(team, a, first, b, sums.data());
-    deliver(sums.data(), 1, b.columns, c);
-  } else if (has_own_products(team.product_type())) {
+    multiply_single_row(team, a, first, b, sums.data());
+    write_output(sums.data(), 1, b.columns, c);
+  } else if (has_own_gemm(team.matmul_type())) {
     multiply_own(team, a, first, count, b, c, upcoming);
   } else {
     multiply_by_library(team, a, first, count, b, c);
@@ -173,17 +173,17 @@ Index summed_rows(Index rows) {
 }
 
 // oneDNN can transpose and pack for itself, but then runs a quarter slower, and on one thread.
-void add_weight_gradients(Team& team, const Operand& dy, std::initializer_list<WeightGradient> products) {
+void add_weight_gradients(Team& team, const Operand& dy, std::initializer_list<WeightGradient> gradients) {
   const Index deepest = summed_rows(dy.padded_rows());
   const Index chunks = divide_up(dy.padded_rows(), deepest);
   const auto depth_of = [&](Index chunk) { return std::min(deepest, dy.padded_rows() - (chunk * deepest)); };
   std::vector<Packed> packed;  // by chunk, then product
   std::vector<float*> targets;
   for (Index chunk = 0; chunk < chunks; ++chunk) {
-    for (const WeightGradient& product : products) {
-      if (product.dweights == nullptr) continue;
-      packed.push_back(pack_rows(team, product.x, chunk * deepest, depth_of(chunk)));
-      if (chunk == 0) targets.push_back(product.dweights);
+    for (const WeightGradient& gradient : gradients) {
+      if (gradient.dweights == nullptr) continue;
+      packed.push_back(pack_rows(team, gradient.x, chunk * deepest, depth_of(chunk)));
+      if (chunk == 0) targets.push_back(gradient.dweights);
     }
   }
   if (targets.empty()) return;

@@ -10,14 +10,14 @@
 namespace asr::kernels::cpu {
 
 /// Memory to fetch: a step at each turn of a patch.
-struct Stream {
+struct PrefetchCursor {
   const std::byte* data;
   Index step;
 };
 
 /// A few rows times one panel.
-struct Patch {
-  static constexpr int most_rows = 6;
+struct MicroTile {
+  static constexpr int max_rows = 6;
   static constexpr Index panel_width = 64;
   static constexpr Index word_bytes = 4;
 
@@ -33,19 +33,19 @@ struct Patch {
   Index column;  ///< Of c's rows and the bias.
   const float* bias;
   bool accumulate;
-  Stream first;
-  Stream second;
+  PrefetchCursor first_prefetch;
+  PrefetchCursor second_prefetch;
 };
 
 namespace avx2 {
-constexpr Index words_a_turn = 1;
+constexpr Index words_per_iteration = 1;
 /// In f32 alone.
-void multiply_patch(const Patch& patch);
+void micro_kernel(const MicroTile& tile);
 }  // namespace avx2
 
 namespace avx512 {
-constexpr Index words_a_turn = 2;
-void multiply_patch(const Patch& patch);
+constexpr Index words_per_iteration = 2;
+void micro_kernel(const MicroTile& tile);
 }  // namespace avx512
 
 }  // namespace asr::kernels::cpu

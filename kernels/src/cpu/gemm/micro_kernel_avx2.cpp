@@ -3,7 +3,7 @@
 #include <array>
 
 #include "asr/core/check.h"
-#include "cpu/patch.h"
+#include "cpu/gemm/micro_kernel.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -22,7 +22,7 @@ template <int rows, int vectors>
 ASR_AVX2 __attribute__((always_inline)) inline void add_word(const float*& a, Index a_stride, const float*& b,
                                                              __m256 (&sums)[rows][vectors]) {
   // A strip skips most of each row of the panel, which the processor's own prefetching follows poorly.
-  __builtin_prefetch(b + (8 * Patch::panel_width));
+  __builtin_prefetch(b + (8 * MicroTile::panel_width));
 #pragma GCC unroll 6
   for (int i = 0; i < rows; ++i) {
     const __m256 left = _mm256_set1_ps(a[i * a_stride]);
@@ -31,7 +31,7 @@ ASR_AVX2 __attribute__((always_inline)) inline void add_word(const float*& a, In
       sums[i][j] = _mm256_fmadd_ps(left, _mm256_load_ps(b + (j * lanes)), sums[i][j]);
   }
   ++a;
-  b += Patch::panel_width;
+  b += MicroTile::panel_width;
 }
 
 // Only the last vector of a row is masked, since AMD's processors store such ones slowly.
@@ -47,40 +47,41 @@ ASR_AVX2 __attribute__((always_inline)) inline void write(__m256 sums, const flo
 }
 
 template <int rows, int vectors>
-ASR_AVX2 __attribute__((always_inline)) inline void multiply_strip(const Patch& patch, Index strip,
-                                                                   Stream& first, Stream& second) {
-  const Index column = patch.column + strip;
+ASR_AVX2 __attribute__((always_inline)) inline void multiply_strip(const MicroTile& tile, Index strip,
+                                                                   PrefetchCursor& first,
+                                                                   PrefetchCursor& second) {
+  const Index column = tile.column + strip;
   __m256 sums[rows][vectors];
 #pragma GCC unroll 6
   for (int i = 0; i < rows; ++i) {
-    __builtin_prefetch(patch.c[i] + column);
+    __builtin_prefetch(tile.c[i] + column);
 #pragma GCC unroll 8
     for (int j = 0; j < vectors; ++j) sums[i][j] = _mm256_setzero_ps();
   }
 
-  const auto* a = reinterpret_cast<const float*>(patch.a);
-  const float* b = patch.b + strip;
-  const Index a_stride = patch.a_stride / Patch::word_bytes;
+  const auto* a = reinterpret_cast<const float*>(tile.a);
+  const float* b = tile.b + strip;
+  const Index a_stride = tile.a_stride / MicroTile::word_bytes;
   // The strips share the patch's turns between them.
-  constexpr int turn = words_a_turn * Patch::panel_width / (vectors * lanes);
-  for (Index turns = patch.words / turn; turns > 0; --turns) {
+  constexpr int unroll = words_per_iteration * MicroTile::panel_width / (vectors * lanes);
+  for (Index iterations = tile.words / unroll; iterations > 0; --iterations) {
     __builtin_prefetch(first.data, 0, 2);
     __builtin_prefetch(second.data, 0, 2);
     first.data += first.step;
     second.data += second.step;
 #pragma GCC unroll 1  // unrolled, the sums move between registers
-    for (int word = 0; word < turn; ++word) add_word(a, a_stride, b, sums);
+    for (int word = 0; word < unroll; ++word) add_word(a, a_stride, b, sums);
   }
-  for (Index word = patch.words % turn; word > 0; --word) add_word(a, a_stride, b, sums);
+  for (Index word = tile.words % unroll; word > 0; --word) add_word(a, a_stride, b, sums);
 
 #pragma GCC unroll 6
   for (int i = 0; i < rows; ++i) {
-    const float* const addend = patch.accumulate ? patch.c[i] : patch.bias;
+    const float* const addend = tile.accumulate ? tile.c[i] : tile.bias;
 #pragma GCC unroll 8
     for (int j = 0; j < vectors; ++j) {
       const Index at = column + (j * lanes);
-      const Index count = patch.width - strip - (j * lanes);
-      if (count > 0) write(sums[i][j], addend != nullptr ? addend + at : nullptr, count, patch.c[i] + at);
+      const Index count = tile.width - strip - (j * lanes);
+      if (count > 0) write(sums[i][j], addend != nullptr ? addend + at : nullptr, count, tile.c[i] + at);
     }
   }
 }
@@ -88,27 +89,29 @@ ASR_AVX2 __attribute__((always_inline)) inline void multiply_strip(const Patch& 
 // NOLINTEND(portability-simd-intrinsics, *-avoid-c-arrays)
 
 template <int rows, int vectors>
-ASR_AVX2 void multiply_strips(const Patch& patch) {
-  Stream first = patch.first;
-  Stream second = patch.second;
-  for (Index strip = 0; strip < patch.width; strip += vectors * lanes)
-    multiply_strip<rows, vectors>(patch, strip, first, second);
+ASR_AVX2 void multiply_strips(const MicroTile& tile) {
+  PrefetchCursor first = tile.first_prefetch;
+  PrefetchCursor second = tile.second_prefetch;
+  for (Index strip = 0; strip < tile.width; strip += vectors * lanes)
+    multiply_strip<rows, vectors>(tile, strip, first, second);
 }
 
 }  // namespace
 
-void multiply_patch(const Patch& patch) {
+void micro_kernel(const MicroTile& tile) {
   // Fewer rows take wider strips, as it takes eight sums to keep the multipliers busy.
   static constexpr std::array by_rows{multiply_strips<1, 8>, multiply_strips<2, 4>, multiply_strips<3, 2>,
                                       multiply_strips<4, 2>, multiply_strips<5, 2>, multiply_strips<6, 2>};
-  static_assert(by_rows.size() == Patch::most_rows);
-  by_rows[patch.rows - 1](patch);
+  static_assert(by_rows.size() == MicroTile::max_rows);
+  by_rows[tile.rows - 1](tile);
 }
 
 }  // namespace asr::kernels::cpu::avx2
 
 #else
 
-void asr::kernels::cpu::avx2::multiply_patch(const Patch&) { fail("this processor has no AVX2"); }
+void asr::kernels::cpu::avx2::micro_kernel(const MicroTile&) {
+  fail(ErrorKind::unsupported, "this processor has no AVX2");
+}
 
 #endif

@@ -5,8 +5,8 @@
 
 #include <initializer_list>
 
-#include "cpu/operands.h"
-#include "cpu/panel_product.h"
+#include "cpu/gemm/operands.h"
+#include "cpu/gemm/panel_gemm.h"
 
 namespace asr::kernels::cpu {
 
@@ -28,7 +28,7 @@ struct WeightGradient {
   float* dweights;  // [dy.columns, x.columns], or null
 };
 /// dweights += dy^T x, for each of the products that were summed into y.
-void add_weight_gradients(Team& team, const Operand& dy, std::initializer_list<WeightGradient> products);
+void add_weight_gradients(Team& team, const Operand& dy, std::initializer_list<WeightGradient> gradients);
 
 /// How many of these rows to sum over at once: equal parts, since each costs a pass over the weights'
 /// gradient.

@@ -6,8 +6,8 @@
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "asr/core/units.h"
-#include "cpu/multiplier.h"
-#include "cpu/patch.h"
+#include "cpu/gemm/library_gemm.h"
+#include "cpu/gemm/micro_kernel.h"
 
 namespace asr::kernels::cpu {
 namespace {
@@ -49,17 +49,17 @@ struct Call {
   std::size_t scratch_bytes;
 };
 
-Call make_call(const dnnl::engine& engine, DType operand, const Multiplier::Product& product) {
+Call make_call(const dnnl::engine& engine, DType operand, const LibraryGemm::Problem& problem) {
   const Type type = operand == DType::bf16 ? Type::bf16 : Type::f32;
   const Tag panels = operand == DType::bf16 ? Tag::BA16a64b2a : Tag::BA16a64b;
-  const Desc a({product.rows, product.depth}, type, Tag::ab);
-  const Desc b({product.depth, product.columns}, type, uses_panels() ? panels : Tag::ab);
-  const Desc c({product.rows, product.columns}, Type::f32, Tag::ab);
+  const Desc a({problem.rows, problem.depth}, type, Tag::ab);
+  const Desc b({problem.depth, problem.columns}, type, uses_panels() ? panels : Tag::ab);
+  const Desc c({problem.rows, problem.columns}, Type::f32, Tag::ab);
 
   dnnl::primitive_attr attributes;
   // The library's own scratchpad may be shared by the threads that run one cached primitive.
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  if (product.accumulate) {
+  if (problem.accumulate) {
     dnnl::post_ops sum;
     sum.append_sum(1);
     attributes.set_post_ops(sum);
@@ -76,7 +76,7 @@ Call make_call(const dnnl::engine& engine, DType operand, const Multiplier::Prod
 
 }  // namespace
 
-std::string product_library() {
+std::string gemm_library_name() {
   const dnnl::version_t& version = *dnnl::version();
   return fmt::format("oneDNN {}.{}.{}", version.major, version.minor, version.patch);
 }
@@ -86,42 +86,42 @@ bool has_avx512() {
   return has;
 }
 
-bool has_bf16_products() {
+bool has_bf16_gemm() {
   static const bool has = has_isa(dnnl::cpu_isa::avx512_core_bf16);
   return has;
 }
 
 // oneDNN has AMX's tiles, which multiply bf16 several times as fast.
-bool has_own_products(DType operand) {
+bool has_own_gemm(DType operand) {
   static const bool singles = uses_panels();
-  static const bool halves = has_bf16_products() && !has_isa(dnnl::cpu_isa::avx512_core_amx);
+  static const bool halves = has_bf16_gemm() && !has_isa(dnnl::cpu_isa::avx512_core_amx);
   return operand == DType::bf16 ? halves : singles;
 }
 
 PanelLayout::PanelLayout(DType operand, Index depth, Index columns)
-    : panel_width(uses_panels() ? Patch::panel_width : columns),
+    : panel_width(uses_panels() ? MicroTile::panel_width : columns),
       panels(divide_up(columns, panel_width)),
       word_rows(round_up<Index>(divide_up<Index>(depth, operand == DType::bf16 ? 2 : 1), 16)) {}
 
-struct Multiplier::Cache {
+struct LibraryGemm::Cache {
   dnnl::engine engine{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream{engine};
   dnnl::memory scratch;
   std::size_t scratch_bytes = 0;
-  std::map<Product, Call> calls;
+  std::map<Problem, Call> calls;
 };
 
-Multiplier::Multiplier(DType operand) : operand_(operand), cache_(std::make_unique<Cache>()) {}
-Multiplier::Multiplier(Multiplier&&) noexcept = default;
-Multiplier& Multiplier::operator=(Multiplier&&) noexcept = default;
-Multiplier::~Multiplier() = default;
+LibraryGemm::LibraryGemm(DType operand) : operand_(operand), cache_(std::make_unique<Cache>()) {}
+LibraryGemm::LibraryGemm(LibraryGemm&&) noexcept = default;
+LibraryGemm& LibraryGemm::operator=(LibraryGemm&&) noexcept = default;
+LibraryGemm::~LibraryGemm() = default;
 
-void Multiplier::multiply(const Product& product, const void* a, const void* b, float* c) {
-  const ThreadCount threads(product.threads);
+void LibraryGemm::multiply(const Problem& problem, const void* a, const void* b, float* c) {
+  const ThreadCount threads(problem.threads);
   Cache& cache = *cache_;
-  auto found = cache.calls.find(product);
+  auto found = cache.calls.find(problem);
   if (found == cache.calls.end())
-    found = cache.calls.emplace(product, make_call(cache.engine, operand_, product)).first;
+    found = cache.calls.emplace(problem, make_call(cache.engine, operand_, problem)).first;
   const Call& call = found->second;
   if (call.scratch_bytes > cache.scratch_bytes) {
     cache.scratch = dnnl::memory(call.scratch.get_desc(), cache.engine);
@@ -139,7 +139,7 @@ void Multiplier::multiply(const Product& product, const void* a, const void* b, 
                                                   {DNNL_ARG_SCRATCHPAD, call.scratch.get()}}};
   dnnl::error::wrap_c_api(
       dnnl_primitive_execute(call.primitive.get(), cache.stream.get(), arguments.size(), arguments.data()),
-      "oneDNN could not run a matrix product");
+      "oneDNN could not run a matrix multiplication");
 }
 
 }  // namespace asr::kernels::cpu

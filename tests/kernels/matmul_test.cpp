@@ -1,12 +1,12 @@
 // The CPU's matrix products at every edge of their blocking. Small whole numbers make each sum exact.
 
-#include "cpu/product.h"
+#include "cpu/gemm/matmul.h"
 
 #include <limits>
 #include <numeric>
 
 #include "asr/core/random.h"
-#include "cpu/multiplier.h"
+#include "cpu/gemm/library_gemm.h"
 #include "support/catch.h"
 #include "support/machine.h"
 
@@ -112,8 +112,8 @@ TEST_CASE("The library reads our panels in its best precision", "[kernels][produ
   Context ctx(Device::cpu(), strict(Precision::automatic, 1));
   std::vector<float> result(problem.rows * problem.columns);
   cpu::with_team(ctx, [&](cpu::Team& team) {
-    team.multiplier().multiply({problem.rows, problem.depth, problem.columns, false, 1},
-                               problem.left(team).row(0), problem.right(team).words.raw(), result.data());
+    team.library_gemm().multiply({problem.rows, problem.depth, problem.columns, false, 1},
+                                 problem.left(team).row(0), problem.right(team).words.raw(), result.data());
   });
   for (Index i = 0; i < std::ssize(result); ++i)
     REQUIRE(result[i] == problem.sum(i / problem.columns, i % problem.columns));

@@ -1,6 +1,6 @@
 #pragma once
 
-// The roundings of rows.h, in an instruction each, only where has_bf16_products(). Denormals become zeros, as
+// The roundings of rows.h, in an instruction each, only where has_bf16_gemm(). Denormals become zeros, as
 // they would in the product.
 
 #include "asr/core/dtype.h"

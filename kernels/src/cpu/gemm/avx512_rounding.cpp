@@ -1,4 +1,4 @@
-#include "cpu/avx512_rounding.h"
+#include "cpu/gemm/avx512_rounding.h"
 
 #include <array>
 #include <cstdint>

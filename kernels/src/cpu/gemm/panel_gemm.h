@@ -14,7 +14,7 @@ namespace asr::kernels::cpu {
 using Bytes = std::span<const std::byte>;
 
 /// c = a b + bias, or c += a b. The order of a row's sums depends on nothing but the depth.
-struct PanelProduct {
+struct PanelGemm {
   DType operand;
   Index depth;
   Index columns;
@@ -27,7 +27,7 @@ struct PanelProduct {
   std::span<const Bytes> upcoming;  ///< Memory to bring into the cache meanwhile.
 };
 
-/// Computes the columns of panels [begin, end). Only where has_own_products() says so.
-void multiply_panels(const PanelProduct& product, Index begin, Index end);
+/// Computes the columns of panels [begin, end). Only where has_own_gemm() says so.
+void multiply_panels(const PanelGemm& gemm, Index begin, Index end);
 
 }  // namespace asr::kernels::cpu

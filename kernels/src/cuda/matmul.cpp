@@ -1,4 +1,4 @@
-#include "cuda/product.h"
+#include "cuda/matmul.h"
 
 #include "cuda/libraries.h"
 
