@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "asr/core/check.h"
+#include "asr/models/run_files.h"
 #include "deepspeech/import.h"
 #include "wav2vec2/import.h"
 
@@ -30,13 +31,13 @@ std::map<int, fs::path, std::greater<>> numbered_runs(const fs::path& folder) {
 
 std::optional<fs::path> find_in_run(const fs::path& run, Pick pick, bool resumable) {
   // A run that has only begun has a checkpoint, but no model.
-  if (pick != Pick::last && fs::exists(run / "best.safetensors")) {
-    const fs::path checkpoint = run / "checkpoint-best.safetensors";
-    return resumable && fs::exists(checkpoint) ? checkpoint : run / "best.safetensors";
+  if (pick != Pick::last && fs::exists(run / run_files::best_model)) {
+    const fs::path checkpoint = run / run_files::best_checkpoint;
+    return resumable && fs::exists(checkpoint) ? checkpoint : run / run_files::best_model;
   }
-  if (pick == Pick::best || !fs::exists(run / "last.safetensors")) return std::nullopt;
-  const fs::path checkpoint = run / "checkpoint.safetensors";
-  return resumable && fs::exists(checkpoint) ? checkpoint : run / "last.safetensors";
+  if (pick == Pick::best || !fs::exists(run / run_files::last_model)) return std::nullopt;
+  const fs::path checkpoint = run / run_files::checkpoint;
+  return resumable && fs::exists(checkpoint) ? checkpoint : run / run_files::last_model;
 }
 
 StoredModel open(fs::path path, const ImportOptions& options) {
@@ -75,8 +76,7 @@ fs::path next_numbered_run(const fs::path& folder) {
   int next = 1;
   if (const auto runs = numbered_runs(folder); !runs.empty()) {
     const auto& [number, run] = *runs.begin();
-    const bool used =
-        fs::exists(run / "checkpoint.safetensors") || find_in_run(run, Pick::best_or_last, false);
+    const bool used = fs::exists(run / run_files::checkpoint) || find_in_run(run, Pick::best_or_last, false);
     next = number + (used ? 1 : 0);
   }
   return folder / fmt::format("{}{}", run_prefix, next);

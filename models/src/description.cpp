@@ -53,6 +53,42 @@ Vocabulary parse_vocabulary(const Json& stored) {
   return Alphabet(symbols);
 }
 
+// The fine-tuning defaults of a file that has no "fine_tuning" key. Before that key existed, every model that
+// reads the waveform was fine-tuned with these values. They are part of the file format, and must not change.
+std::optional<FineTuningDefaults> implied_fine_tuning(const Architecture& architecture) {
+  if (architecture.features.type != FeatureType::waveform) return std::nullopt;
+  const auto is_convolution = [](const auto& layer) { return layer->type() == "conv1d"; };
+  const auto& layers = architecture.layers;
+  return FineTuningDefaults{
+      .learning_rate = 1e-4,
+      .batch_seconds = 20,
+      .frozen_layers = std::ranges::find_if_not(layers, is_convolution) - layers.begin(),
+      .steps = 200,
+      .new_head_steps = 3000,
+      .utterance_seconds = 20};
+}
+
+FineTuningDefaults parse_fine_tuning(const Json& stored, const Architecture& architecture) {
+  const auto number = [&](const char* key, double least, double most) {
+    const double value = stored.at(key).get<double>();
+    require(value >= least && value <= most, "fine_tuning.{} is out of range", key);
+    return value;
+  };
+  const auto layers = static_cast<double>(architecture.layers.size());
+  return {.learning_rate = number("learning_rate", 0, 1e3),
+          .batch_seconds = number("batch_seconds", 0, 1e6),
+          .frozen_layers = static_cast<Index>(number("frozen_layers", 0, layers)),
+          .steps = static_cast<Index>(number("steps", 0, 1e12)),
+          .new_head_steps = static_cast<Index>(number("new_head_steps", 0, 1e12)),
+          .utterance_seconds = number("utterance_seconds", 0, 1e6)};
+}
+
+Json fine_tuning_json(const FineTuningDefaults& defaults) {
+  return {{"learning_rate", defaults.learning_rate},   {"batch_seconds", defaults.batch_seconds},
+          {"frozen_layers", defaults.frozen_layers},   {"steps", defaults.steps},
+          {"new_head_steps", defaults.new_head_steps}, {"utterance_seconds", defaults.utterance_seconds}};
+}
+
 }  // namespace
 
 ModelDescription ModelDescription::stored_in(const TensorFile& file) {
@@ -60,11 +96,16 @@ ModelDescription ModelDescription::stored_in(const TensorFile& file) {
   const std::string& text_rules = file.metadata("text_normalization");
   const std::string& vocabulary = file.metadata("vocabulary");
   try {
-    return {Architecture::parse(architecture, "architecture"), parse_text_rules(Json::parse(text_rules)),
-            parse_vocabulary(Json::parse(vocabulary)),
-            file.has_metadata("utterance_seconds")
-                ? Json::parse(file.metadata("utterance_seconds")).get<double>()
-                : 0};
+    ModelDescription description{Architecture::parse(architecture, "architecture"),
+                                 parse_text_rules(Json::parse(text_rules)),
+                                 parse_vocabulary(Json::parse(vocabulary))};
+    if (file.has_metadata("utterance_seconds"))
+      description.utterance_seconds = Json::parse(file.metadata("utterance_seconds")).get<double>();
+    description.fine_tuning =
+        file.has_metadata("fine_tuning")
+            ? parse_fine_tuning(Json::parse(file.metadata("fine_tuning")), description.architecture)
+            : implied_fine_tuning(description.architecture);
+    return description;
   } catch (const std::exception& error) {
     fail("{}: this asr cannot use its metadata ({}); try a newer asr", file.path().string(), error.what());
   }
@@ -88,6 +129,9 @@ Metadata ModelDescription::to_metadata() const {
                     {"text_normalization", rules.dump()},
                     {"vocabulary", units.dump()}};
   if (utterance_seconds > 0) metadata["utterance_seconds"] = fmt::format("{:.1f}", utterance_seconds);
+  // The key is left out when it would only repeat the implied values, so that older checkpoints still resume.
+  if (fine_tuning && fine_tuning != implied_fine_tuning(architecture))
+    metadata["fine_tuning"] = fine_tuning_json(*fine_tuning).dump();
   return metadata;
 }
 
@@ -103,8 +147,7 @@ std::optional<double> StoredModel::number(std::string_view key) const {
 
 double ModelDescription::piece_seconds() const {
   if (utterance_seconds > 0) return utterance_seconds;
-  // Models of the waveform are pretrained on read books.
-  return architecture.features.type == FeatureType::waveform ? 20 : 8;
+  return fine_tuning && fine_tuning->utterance_seconds > 0 ? fine_tuning->utterance_seconds : 8;
 }
 
 }  // namespace asr

@@ -242,6 +242,28 @@ TEST_CASE("Recomputation saves memory, and changes no bit of a run", "[wav2vec2]
   CHECK(project.weights("recomputed") == project.weights("kept"));
 }
 
+TEST_CASE("Fine-tuning defaults are stored with a model, and implied for a waveform model without them",
+          "[wav2vec2]") {
+  const FineTuningDefaults expected{1e-4, 20, 3, 200, 3000, 20};
+  CHECK(load_model(stored_file("wav2vec2/layer")).description.fine_tuning == expected);
+  const StoredModel old = load_model(stored_file("wav2vec2-v1.safetensors"));
+  CHECK_FALSE(old.file.has_metadata("fine_tuning"));
+  CHECK(old.description.fine_tuning == expected);
+  CHECK(old.description.piece_seconds() == 20);
+  CHECK_FALSE(old.description.to_metadata().contains("fine_tuning"));
+
+  ModelDescription log_mel = load_model(stored_file("model-v1.safetensors")).description;
+  CHECK_FALSE(log_mel.fine_tuning.has_value());
+  CHECK_FALSE(log_mel.to_metadata().contains("fine_tuning"));
+  const auto read_back = [&](const FineTuningDefaults& defaults) {
+    log_mel.fine_tuning = defaults;
+    return ModelDescription::stored_in({"file", log_mel.to_metadata(), {}}).fine_tuning;
+  };
+  const FineTuningDefaults own{3e-5, 60, 1, 500, 4000, 30};
+  CHECK(read_back(own) == own);
+  CHECK(error_of([&] { read_back({.frozen_layers = 1000}); }) == Mentions{"fine_tuning.frozen_layers"});
+}
+
 TEST_CASE("A stored wav2vec2 model of format version 1 gives the scores of its source", "[wav2vec2]") {
   compare_logits("../wav2vec2-v1.safetensors", "layer/logits.json", 5);
 }

@@ -146,7 +146,10 @@ std::vector<Dataset> read_datasets(const TrainingConfig& config) {
 ModelDescription describe_model(const TrainingConfig& config, const std::optional<StoredModel>& start) {
   ModelDescription description =
       start ? start->description : ModelDescription{Architecture::find(config.arch)};
-  if (!config.into.empty()) description.architecture = Architecture::find(config.into);
+  if (!config.into.empty()) {
+    description.architecture = Architecture::find(config.into);
+    description.fine_tuning.reset();  // The defaults count the layers of the old architecture.
+  }
   // No transcript asks for a tag.
   if (const Tokens* tokens = description.vocabulary.tokens(); tokens != nullptr && !config.keep_vocabulary) {
     if (const std::optional<Alphabet> alphabet = tokens->as_alphabet()) description.vocabulary = *alphabet;

@@ -10,11 +10,10 @@
 namespace asr {
 namespace {
 
-// The convolutions that turn samples into frames; none if one is drawn anew, since that must then learn.
-std::string layers_to_freeze(const TrainingConfig& config, const Architecture& architecture) {
-  std::size_t count = 0;
-  for (; count < architecture.layers.size() && architecture.layers[count]->type() == "conv1d"; ++count) {
-    if (any_selects(config.reset, fmt::format("layers.{}.weight", count))) return {};
+// Selects the first `count` layers. Empty if one of them is reinitialised, since that layer must then learn.
+std::string layers_to_freeze(const TrainingConfig& config, Index count) {
+  for (Index layer = 0; layer < count; ++layer) {
+    if (any_selects(config.reset, fmt::format("layers.{}.weight", layer))) return {};
   }
   return count == 0 ? "" : fmt::format("layers.0-{}", count - 1);
 }
@@ -45,12 +44,13 @@ bool keeps_head(const TrainingConfig& config, const Vocabulary& known, const Voc
 
 FineTuning::FineTuning(TrainingConfig& config, const std::optional<StoredModel>& start)
     : config_(config), length_given_(config.epochs > 0 || config.max_steps > 0) {
-  if (!start || start->description.architecture.features.type != FeatureType::waveform) return;
+  if (!start || !start->description.fine_tuning) return;
   start_ = &*start;
+  defaults_ = *start->description.fine_tuning;
   if (config.schedule.peak == 0 && config.optimizer.kind == OptimizerOptions::Kind::adamw)
-    config.schedule.peak = 1e-4;
-  if (config.batch_size == 0 && config.batch_seconds == 0) config.batch_seconds = 20;
-  const std::string encoder = layers_to_freeze(config, start->description.architecture);
+    config.schedule.peak = defaults_.learning_rate;
+  if (config.batch_size == 0 && config.batch_seconds == 0) config.batch_seconds = defaults_.batch_seconds;
+  const std::string encoder = layers_to_freeze(config, defaults_.frozen_layers);
   const auto settles_it = [&](const std::string& layers) { return layers == encoder || layers == no_layers; };
   if (!encoder.empty() && std::ranges::none_of(config.freeze, settles_it))
     config.freeze.insert(config.freeze.begin(), encoder);
@@ -61,7 +61,7 @@ std::string FineTuning::finish(const Vocabulary& vocabulary, std::span<const Lab
   if (start_ == nullptr) return {};
   // A new head writes only blanks for its first hundreds of steps.
   const bool kept = keeps_head(config_, start_->description.vocabulary, vocabulary, transcripts);
-  const double steps = kept ? 200 : 3000;
+  const auto steps = static_cast<double>(kept ? defaults_.steps : defaults_.new_head_steps);
   if (!length_given_)
     config_.epochs = std::llround(std::clamp(std::ceil(steps / steps_an_epoch), 2.0, 100.0));
   return fmt::format("fine-tuning: {} head, {} frozen, peak rate {:g}{}", kept ? "its own" : "a new",

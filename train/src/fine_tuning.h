@@ -21,6 +21,7 @@ class FineTuning {
  private:
   TrainingConfig& config_;
   const StoredModel* start_ = nullptr;
+  FineTuningDefaults defaults_;
   bool length_given_;
 };
 

@@ -138,6 +138,14 @@ Layout read_layout(huggingface::Repository& repository, const JsonValue& config)
         "asks for convolutions after the encoder, which asr lacks; give a model without them");
   Layout layout;
   add_feature_encoder(layout, config);
+  // As in the wav2vec2 paper, the convolutional feature encoder is frozen. A new output layer predicts only
+  // blanks for its first hundreds of steps. The pretraining data are audiobooks, in long utterances.
+  layout.fine_tuning = {.learning_rate = 1e-4,
+                        .batch_seconds = 20,
+                        .frozen_layers = std::ssize(layout.architecture.layers),
+                        .steps = 200,
+                        .new_head_steps = 3000,
+                        .utterance_seconds = 20};
   add_context_network(layout, config);
   layout.architecture.features = read_front_end(repository);
   // For the limits on any architecture.

@@ -250,7 +250,10 @@ StoredModel import_model(huggingface::Repository& repository, const ImportOption
   const auto assemble = [&] {
     const Vocabulary vocabulary = classes ? Vocabulary(Tokens(classes->spellings)) : Vocabulary();
     const TextRules rules = classes ? TextRules::for_symbols(vocabulary.characters()) : TextRules();
-    const ModelDescription description{layout.architecture, rules, vocabulary};
+    const ModelDescription description{.architecture = layout.architecture,
+                                       .text_rules = rules,
+                                       .vocabulary = vocabulary,
+                                       .fine_tuning = layout.fine_tuning};
     Metadata metadata = description.to_metadata();
     metadata["format"] = "wav2vec2, from transformers";
     return StoredModel({repository.folder(), std::move(metadata), tensors}, description);

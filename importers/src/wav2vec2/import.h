@@ -12,6 +12,7 @@ struct Layout {
   Architecture architecture;
   std::vector<std::string> op_names;
   std::vector<std::string> norm_names;
+  FineTuningDefaults fine_tuning;
 };
 Layout read_layout(huggingface::Repository& repository, const huggingface::JsonValue& config);
 /// The sample rate and the normalisation. Throws if there are none.
