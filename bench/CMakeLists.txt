@@ -3,7 +3,7 @@ target_include_directories(asr_model_workloads PUBLIC .)
 target_link_libraries(asr_model_workloads PUBLIC asr::selftest asr::train PRIVATE PkgConfig::asr_sndfile)
 asr_compile_options(asr_model_workloads)
 
-# Timings on the simulated GPU would mean nothing, so it only counts.
+# Timings on the simulated GPU would mean nothing, so that build has only the cost counter.
 if(ASR_SIMULATED_GPU)
   add_executable(asr-gpu-cost gpu_cost.cpp)
   target_link_libraries(asr-gpu-cost PRIVATE asr_model_workloads asr_simulated_gpu)
@@ -15,6 +15,7 @@ find_package(benchmark REQUIRED)
 find_package(CLI11 REQUIRED)
 
 add_executable(asr-bench main.cpp peak.cpp workloads.cpp)
-target_include_directories(asr-bench PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)  # the peaks are of its inner loops
+# peak.cpp times the kernels' inner loops
+target_include_directories(asr-bench PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
 target_link_libraries(asr-bench PRIVATE asr_model_workloads benchmark::benchmark CLI11::CLI11)
 asr_compile_options(asr-bench)

@@ -27,12 +27,12 @@ PEAKS = {"GFLOP": "peak-products", "GB": "peak-memory"}
 class Timing:
     seconds: float
     unit: str  # a key of PEAKS
-    rate: float  # of those, a second
+    rate: float  # units per second
 
 
 @dataclass
 class Contest:
-    """Each side's best round."""
+    """The best round of asr and of PyTorch on one workload."""
 
     ours: Timing
     their_seconds: float
@@ -47,7 +47,7 @@ def run(*command: object) -> str:
 
 
 class Comparison:
-    """At one precision."""
+    """Compares asr with PyTorch at one precision."""
 
     def __init__(self, args: argparse.Namespace, precision: str) -> None:
         self.args, self.precision = args, precision
@@ -56,7 +56,7 @@ class Comparison:
         self.peaks = {} if self.device.is_gpu else dict.fromkeys(PEAKS, 0.0)
 
     def sample_peaks(self) -> None:
-        """At every round, since a shared machine can be slow for minutes, and a low peak flatters us."""
+        """Measures the peaks every round: a shared machine can be slow, and a low peak flatters us."""
         for unit, best in self.peaks.items():
             self.peaks[unit] = max(best, self.our_kernel(PEAKS[unit]).rate)
 
@@ -71,7 +71,7 @@ class Comparison:
         return Timing(figures["real_time"] / 1000, unit, figures[unit])
 
     def our_epoch(self, flops: float) -> Timing:
-        """The mean of epochs 2 to 4 of a real run, with its reading, features and augmentation."""
+        """The mean time of epochs 2 to 4 of a real run, including reading, features and augmentation."""
         data = ["--train", self.args.corpus / "train.csv", "--dev", self.args.corpus / "dev.csv"]
         recipe = ["--arch=ds2-small", "--epochs=4", "--batch-size=16"]
         with tempfile.TemporaryDirectory() as out:
@@ -136,7 +136,7 @@ class Comparison:
 def main() -> None:
     known = ["epoch", *pytorch_peer.KERNELS]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"of {', '.join(known)}; default: all")
+    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(known)}; default: all")
     parser.add_argument("--corpus", type=Path, help="a folder with train.csv and dev.csv, for the epoch")
     parser.add_argument("--bin", type=Path, default=Path(__file__).resolve().parent.parent / "build" / "bin")
     parser.add_argument("--device", default="cpu", help="cpu or cuda[:N]")
@@ -158,7 +158,7 @@ def main() -> None:
     bars = []
     precisions = args.precision or ["f32"]
     for precision in precisions:
-        # Those without matrix products are f32 at any precision, so they run once.
+        # Benchmarks without matrix multiplication run in f32 at any precision, so they run only once.
         own = [name for name in chosen if name in pytorch_peer.WITH_PRODUCTS or precision == precisions[-1]]
         bars += Comparison(args, precision).print_table(own)
     if args.chart and bars:

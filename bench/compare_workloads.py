@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-# Those with the least to compile come first, so that the time they leave goes to the others.
+# The workloads with the least to compile come first, so that the time they leave goes to the others.
 WORKLOADS = [
     "rnnt-loss",
     "ds2-step",
@@ -35,7 +35,7 @@ def command_of(side: str, name: str, args: argparse.Namespace) -> list[str]:
 
 
 def measure(title: str, command: list[str], seconds: float) -> float | str:
-    """Milliseconds, or why there are none."""
+    """Returns the time in milliseconds, or the reason why it could not be measured."""
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=max(seconds, 0), check=False)
     except subprocess.TimeoutExpired:
@@ -72,11 +72,11 @@ def main() -> None:
         "--workload", choices=WORKLOADS, action="append", help="may be repeated; default: all"
     )
     parser.add_argument("--bin", type=Path, default=HERE.parent / "build" / "bin")
-    parser.add_argument("--costs", type=Path, help="what scripts/gpu-cost printed, for the calculated times")
+    parser.add_argument("--costs", type=Path, help="output of scripts/gpu-cost, for the estimated times")
     parser.add_argument("--device", default="cpu", help="cpu or cuda[:N]")
     parser.add_argument("--precision", choices=["f32", "tf32", "bf16"], default="f32")
-    parser.add_argument("--small", action="store_true", help="two clips of a second")
-    parser.add_argument("--seconds", type=float, default=3600, help="the deadline for all; default: 3600")
+    parser.add_argument("--small", action="store_true", help="use two one-second clips")
+    parser.add_argument("--seconds", type=float, default=3600, help="total time limit; default: 3600")
     args = parser.parse_args()
     deadline = time.monotonic() + args.seconds
     names = [name for name in WORKLOADS if name in (args.workload or WORKLOADS)]

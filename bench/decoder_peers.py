@@ -13,14 +13,14 @@ from flashlight.lib.text.dictionary import Dictionary
 
 BEAM = 100
 Pruning = dict[str, float]
-Weights = tuple[float, float]  # of natural logarithms, and a bonus for each word
-Decoded = tuple[list[str], float]  # texts, and the seconds of search
+Weights = tuple[float, float]  # language model weight (for natural logs), and word insertion bonus
+Decoded = tuple[list[str], float]  # the transcripts, and the search time in seconds
 
 
 @dataclass
 class Search:
     name: str
-    ladder: list[Pruning]  # the loosest first
+    ladder: list[Pruning]  # the pruning settings to try, loosest first
     run: Callable[[Sequence[Path], Weights, Pruning], Decoded]
 
 
@@ -44,7 +44,7 @@ def flashlight_search(alphabet: list[str], words: list[str], model: Path) -> Sea
     for index, word in enumerate(words):
         trie.insert([*map(alphabet.index, word), space], index, language_model.score(start, index)[1])
     trie.smear(flashlight.SmearingMode.MAX)
-    # Its words end in a space, which the model does not write after the last.
+    # Flashlight's lexicon ends each word with a space, which the model does not emit after the last word.
     last_frame = np.where(np.arange(blank + 1) == space, 0, -30).astype(np.float32)
 
     def run(files: Sequence[Path], weights: Weights, pruning: Pruning) -> Decoded:

@@ -1,4 +1,4 @@
-"""Sets asr's CTC search beside its peers, with one large language model, and checks that model against KenLM.
+"""Compares asr's CTC beam search with others, on one large language model that is checked against KenLM.
 
 Each search gets its weights from the dev set, and then its fastest pruning that is within half a point
 of its best there. Only then is the test set decoded. Every search has one thread, and is timed without its
@@ -20,8 +20,8 @@ from pathlib import Path
 import kenlm
 from decoder_peers import BEAM, Decoded, Pruning, Search, Weights, flashlight_search, pyctcdecode_search
 
-REPEATS = 5  # in one process of asr, since the peers too are timed with their model in memory
-DICTIONARY = Path("/usr/share/dictd/gcide.dict.dz")  # of Debian's dict-gcide
+REPEATS = 5  # within one asr process, since the other decoders are also timed with their model already loaded
+DICTIONARY = Path("/usr/share/dictd/gcide.dict.dz")  # from Debian's dict-gcide package
 
 
 def edits(said: list[str], got: list[str]) -> int:
@@ -73,7 +73,7 @@ class Bench:
         return Split(logits, [row["transcript"].lower() for row in rows])
 
     def build_models(self, held_out: list[str]) -> list[str]:
-        """Writes the ARPA and compact forms, has KenLM check both, and gives the words that can be spelt."""
+        """Writes the ARPA and compact language models, checks both with KenLM, and returns the lexicon."""
         text = self.work / "dictionary.txt"
         text.write_text(gzip.decompress(DICTIONARY.read_bytes()).decode(errors="replace"))
         arpa = self.work / "words.arpa"
@@ -145,7 +145,7 @@ def main() -> None:
     parser.add_argument("--bin", type=Path, default=Path("build/bin"))
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument(
-        "--dev-only", action="store_true", help="time on the dev set, while choosing anything"
+        "--dev-only", action="store_true", help="time on the dev set, so that tuning never sees the test set"
     )
     args = parser.parse_args()
 

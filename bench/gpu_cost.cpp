@@ -1,5 +1,6 @@
-// Prints what each model workload would ask of an H100, as a line of JSON. It counts on the simulated GPU,
-// without executing any kernel. Usage: asr-gpu-cost [WORKLOAD...]
+// Prints what each model workload would cost on an H100, as a line of JSON. It counts on the simulated GPU,
+// without executing any kernel.
+// Usage: asr-gpu-cost [WORKLOAD...]
 
 #include <fmt/format.h>
 

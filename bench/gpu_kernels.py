@@ -11,12 +11,12 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-# For a multiprocessor, from the CUDA programming guide's table of compute capabilities.
+# The maximum resident warps per SM, by compute capability, from the CUDA programming guide.
 MOST_WARPS = {75: 32, 80: 64, 86: 48, 89: 48, 90: 64, 100: 64, 120: 48}
 PARTITIONS, PARTITION_REGISTERS = 4, 16384
 WARP, REGISTER_GRAIN = 32, 8
 INSTRUCTION = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(?:@!?U?P\d+ )?([A-Z][\w.]*)([^;]*);")
-# Tensor-core multiplication, ldmatrix and cp.async.
+# The SASS instructions for tensor-core multiplication, ldmatrix and cp.async.
 WANTED_IN_LOOP = ("HMMA", "LDSM", "LDGSTS")
 
 
@@ -33,7 +33,7 @@ class Instruction:
 @dataclass
 class Kernel:
     name: str
-    registers: int  # of a thread
+    registers: int  # per thread
     stack_bytes: int
     code: list[Instruction]
 
@@ -46,7 +46,7 @@ class Kernel:
         return self.stack_bytes > 0 or any(each.family() in ("LDL", "STL") for each in self.code)
 
     def tensor_core_loop(self) -> Counter[str]:
-        """The instructions of the longest loop that holds an HMMA, by family."""
+        """Counts, by family, the instructions of the longest loop that has a tensor-core HMMA."""
         loops: list[Counter[str]] = []
         for branch in self.code:
             target = re.search(r"0x([0-9a-f]+)\s*$", branch.operands)

@@ -1,4 +1,4 @@
-// Times each kernel's forward and backward pass, once its results match the reference.
+// asr-bench: times each kernel's forward and backward pass, after checking its results against the reference.
 
 #include <benchmark/benchmark.h>
 
@@ -20,7 +20,7 @@
 namespace asr::bench {
 namespace {
 
-// Gradient buffers are made afresh, as they are for activations in training.
+// Gradient buffers are allocated on every pass, as they are for activations in training.
 void forward_and_backward(Context& ctx, const cases::Case& timed, std::vector<Tensor> inputs,
                           std::vector<Tensor>& upstream) {
   Tape tape(ctx);
@@ -37,7 +37,7 @@ void forward_and_backward(Context& ctx, const cases::Case& timed, std::vector<Te
   tape.backward();
 }
 
-// So far: all of the process's memory for the CPU, and the pool's for a GPU.
+// Peak memory so far: the whole process's on the CPU, or the memory pool's on a GPU.
 double peak_bytes(const Context& ctx) {
   if (ctx.device() != Device::cpu()) return static_cast<double>(ctx.pool_stats().peak_bytes);
   const std::string status = read_file("/proc/self/status");
@@ -48,7 +48,8 @@ class Runner {
  public:
   explicit Runner(Context& ctx) : ctx_(ctx) {}
 
-  // Google Benchmark calls this several times in a row for a workload; the first makes and checks its case.
+  // Google Benchmark calls this several times in a row for a workload. The first call builds and checks its
+  // case.
   void measure(benchmark::State& state, const Workload& workload) {
     if (std::exchange(current_, workload.name) != workload.name) {
       case_ = workload.make();
@@ -78,7 +79,8 @@ class Runner {
 
  private:
   Context& ctx_;
-  // Between waits for the device. In training, too, the host queues a GPU's work ahead of it.
+  // The number of passes between synchronisations. As in training, the host queues a GPU's work ahead of
+  // time.
   int passes_ = ctx_.device() == Device::cpu() ? 1 : 10;
   std::string current_;
   cases::Case case_;
@@ -91,7 +93,7 @@ void print_median_time(Context& ctx, const ModelWorkload& workload, Repetition r
   Stopwatch clock;
   repetition.lap = [&] { seconds.push_back(clock.lap()); };
   workload.run(ctx, repetition);
-  seconds.erase(seconds.begin());  // the warm-up
+  seconds.erase(seconds.begin());  // drops the warm-up round
   std::ranges::sort(seconds);
   std::printf("{\"name\": \"%s\", \"ms\": %.3f}\n", workload.name.c_str(),
               1e3 * seconds.at(seconds.size() / 2));
@@ -113,10 +115,11 @@ int run(int argc, char** argv) {
   ContextOptions options;
   std::string precision = "auto";
   app.add_option("workloads", chosen, "Default: all")->check(CLI::IsMember(known));
-  app.add_option("--device", device, "cpu, the default, or cuda[:N]")->check([](const std::string& name) {
+  app.add_option("--device", device, "Device: cpu (default) or cuda[:N]")->check([](const std::string& name) {
     return parse_device(name) ? "" : "it is cpu or cuda[:N]";
   });
-  app.add_option("--threads", options.threads, "Default: every core")->check(CLI::Range(1, 1024));
+  app.add_option("--threads", options.threads, "CPU threads; default: one per core")
+      ->check(CLI::Range(1, 1024));
   app.add_option("--precision", precision, "Number format for matrix multiplication")
       ->check(CLI::IsMember(precision_names()));
   const std::vector<ModelWorkload> models = model_workloads();
@@ -130,7 +133,7 @@ int run(int argc, char** argv) {
   app.add_option("--rounds", repetition.rounds, "Timed repetitions of the workload; default: 5")
       ->check(CLI::Range(1, 1000))
       ->needs(whole);
-  app.add_flag("--small", repetition.small, "Run the workload on two clips of a second")->needs(whole);
+  app.add_flag("--small", repetition.small, "Run the workload on two one-second clips")->needs(whole);
   app.allow_extras();
   try {
     app.parse(argc, argv);

@@ -53,7 +53,7 @@ def write_manifests(folder: Path, rows: int) -> dict[str, Path]:
 
 
 def check(program: str, manifest: Path, alphabet: Path) -> tuple[float, float]:
-    """Seconds, and peak megabytes."""
+    """Runs `asr check`, and returns its time in seconds and its peak memory in megabytes."""
     with tempfile.NamedTemporaryFile("w+") as usage:
         command = [
             "time",

@@ -1,7 +1,7 @@
 #pragma once
 
-// Whole training steps and decoding jobs, with random weights, through the same code as `asr train` and
-// `asr decode`. asr-bench times them, and scripts/gpu-cost counts what they ask of a GPU.
+// Whole training steps and decoding jobs, with random weights, through the same code as `asr train` and `asr
+// decode`. asr-bench times them, and scripts/gpu-cost counts what they cost on a GPU.
 
 #include <functional>
 #include <string>
@@ -12,9 +12,9 @@
 namespace asr::bench {
 
 struct Repetition {
-  /// Two clips of a second, in place of the full batch.
+  /// Uses two one-second clips instead of the full batch.
   bool small = false;
-  /// The networks keep only their first block, and layers at most 128 wide.
+  /// Shrinks each network to its first block, with layers at most 128 wide.
   bool miniature = false;
   int rounds = 1;
   /// Called after the warm-up, and then after each round.

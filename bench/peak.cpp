@@ -42,7 +42,7 @@ void measure_peak_memory(benchmark::State& state, Context& ctx) {
     float* const own = arrays.data() + (2 * share * member.rank());
     kernels::add_rows(own, own + share, share, own);
   });
-  // Both are read, and one is written.
+  // The addition reads both arrays and writes one, which is 1.5 times their size in traffic.
   state.counters["GB"] = {1.5e-9 * static_cast<double>(arrays.bytes()),
                           benchmark::Counter::kIsIterationInvariantRate};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The most that this processor gives a context's threads.
+// Measures this processor's peak FLOP/s and memory bandwidth, with a context's threads.
 
 #include <benchmark/benchmark.h>
 
@@ -8,9 +8,9 @@
 
 namespace asr::bench {
 
-/// Each thread repeats a matrix product that stays in its own cache.
+/// Peak FLOP/s: each thread repeats a matrix multiplication that stays in its own cache.
 void measure_peak_matmul(benchmark::State& state, Context& ctx);
-/// They add two arrays that no cache holds.
+/// Peak memory bandwidth: the threads add two arrays that are too large for any cache.
 void measure_peak_memory(benchmark::State& state, Context& ctx);
 
 }  // namespace asr::bench

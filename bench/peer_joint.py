@@ -25,11 +25,11 @@ def pad_lattices(scores: list[Tensor]) -> Tensor:
 
 
 def plain_lattice_loss(scores: Tensor, frames: Tensor, labels: Tensor) -> Tensor:
-    """The summed loss, from [batch, frames, positions, 2]. A scan over time gives each column of alpha."""
+    """The summed RNN-T loss of arc scores [batch, frames, positions, 2], by a scan over time."""
     label_scores, blank_scores = scores.unbind(3)
-    through = blank_scores.cumsum(1)  # the blanks up to and including a frame
+    through = blank_scores.cumsum(1)  # the blanks' log-probability, summed up to and including each frame
     before = through - blank_scores
-    column = torch.zeros_like(before[..., 0])  # alpha, less `before`
+    column = torch.zeros_like(before[..., 0])  # the forward variable alpha, minus `before`
     columns = [column]
     for step in (before[..., :-1] + label_scores[..., :-1] - before[..., 1:]).unbind(2):
         column = (column + step).logcumsumexp(1)
@@ -39,7 +39,7 @@ def plain_lattice_loss(scores: Tensor, frames: Tensor, labels: Tensor) -> Tensor
 
 
 def torchaudio_lattice_loss(scores: Tensor, frames: Tensor, labels: Tensor) -> Tensor:
-    """The same, as a problem of two classes."""
+    """The summed RNN-T loss through torchaudio, with each node's two arcs as its two classes."""
     from torchaudio.functional import rnnt_loss
 
     targets = labels.new_zeros(len(scores), scores.shape[2] - 1)
@@ -50,6 +50,6 @@ def torchaudio_lattice_loss(scores: Tensor, frames: Tensor, labels: Tensor) -> T
 def has_torchaudio_loss() -> bool:
     try:
         from torchaudio.functional import rnnt_loss  # noqa: F401
-    except (ImportError, OSError):  # it is missing, or built for another PyTorch
+    except (ImportError, OSError):  # torchaudio is missing, or was built for another PyTorch
         return False
     return True

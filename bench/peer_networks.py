@@ -13,12 +13,13 @@ DROPOUT = 0.1
 
 
 class LogMel(nn.Module):
-    """From [batch, samples] to [batch, time, bands], with each band normalised."""
+    """Log-mel features with per-band CMVN, from [batch, samples] to [batch, time, bands]."""
 
     def __init__(self) -> None:
         super().__init__()
         bins = 1127 * torch.log1p(torch.linspace(0, RATE / 2, 257) / 700)
-        edges = torch.linspace(31.75, float(bins[-1]), BANDS + 2)  # in mel, from 20 Hz
+        # the filters' edges on the mel scale, from 20 Hz
+        edges = torch.linspace(31.75, float(bins[-1]), BANDS + 2)
         triangles = 1 - (bins[:, None] - edges[1:-1]).abs() / (edges[1] - edges[0])
         self.triangles = nn.Parameter(triangles.clamp(min=0), requires_grad=False)
         self.window = nn.Parameter(torch.hann_window(400), requires_grad=False)
@@ -31,7 +32,7 @@ class LogMel(nn.Module):
 
 
 class Convolution1d(nn.Conv1d):
-    """On [batch, time, channels]."""
+    """A 1-D convolution of [batch, time, channels]."""
 
     def forward(self, x: Tensor) -> Tensor:
         y: Tensor = super().forward(x.mT).mT
@@ -39,7 +40,7 @@ class Convolution1d(nn.Conv1d):
 
 
 class Convolution2d(nn.Conv2d):
-    """On [batch, time, bands * channels], which is the channels-last layout and so needs no copy."""
+    """A 2-D convolution of [batch, time, bands * channels], which is channels-last and needs no copy."""
 
     def forward(self, x: Tensor) -> Tensor:
         image = x.unflatten(2, (-1, self.in_channels)).permute(0, 3, 1, 2)
@@ -48,7 +49,7 @@ class Convolution2d(nn.Conv2d):
 
 
 class SelfAttention(nn.Module):
-    """`rotary_frames` is the longest input if positions are rotary, and otherwise 0."""
+    """Multi-head self-attention. `rotary_frames` is the longest input for RoPE, or 0 for no RoPE."""
 
     def __init__(self, width: int, heads: int, dropout: float, rotary_frames: int = 0) -> None:
         super().__init__()
@@ -81,7 +82,7 @@ def feed_forward(width: int, inner: int, activation: nn.Module) -> nn.Module:
 
 
 class Branch(nn.Module):
-    """x + scale * dropout(layers(x))"""
+    """A residual branch: x + scale * dropout(layers(x))."""
 
     def __init__(self, *layers: nn.Module, scale: float = 1, dropout: float = DROPOUT) -> None:
         super().__init__()
@@ -123,7 +124,7 @@ def conformer(classes: int) -> nn.Module:
 
 
 def small_conformer_encoder() -> nn.Module:
-    """That of conformer-rnnt. Its outputs are 144 wide."""
+    """The encoder of the conformer-rnnt preset. Its outputs are 144 wide."""
     subsampling = (
         nn.Sequential(Convolution1d(inputs, 256, 5, 2, 2), nn.LayerNorm(256), nn.ReLU(), nn.Dropout(DROPOUT))
         for inputs in (BANDS, 256)
@@ -132,7 +133,7 @@ def small_conformer_encoder() -> nn.Module:
 
 
 class DeepSpeech2(nn.Module):
-    """PyTorch's LSTM has two biases where ours has one."""
+    """Deep Speech 2. PyTorch's LSTM has two biases where ours has one."""
 
     def __init__(self, classes: int) -> None:
         super().__init__()
@@ -159,7 +160,7 @@ class DeepSpeech2(nn.Module):
 
 
 class Wav2Vec2(nn.Module):
-    """From [batch, samples]. The feature convolutions are frozen, and no layer is dropped."""
+    """wav2vec2-base on [batch, samples], with a frozen feature encoder and no LayerDrop."""
 
     def __init__(self, classes: int) -> None:
         super().__init__()

@@ -7,15 +7,15 @@ import torch
 from torch import Tensor, nn
 
 MOST_LABELS_A_FRAME = 16
-WINDOW = 16  # frames scored in a step
+WINDOW = 16  # the number of frames scored in each search step
 STEPS_BETWEEN_WAITS = 16
 
 
 class Cursors(NamedTuple):
-    """Where each utterance's search stands."""
+    """Each utterance's position in the greedy search."""
 
     frame: Tensor  # [batch]
-    written: Tensor  # [batch]: the labels on that frame
+    written: Tensor  # [batch]: the number of labels emitted on that frame
     context: Tensor  # [batch, 3, 128]: the last labels' embeddings
 
 
@@ -23,7 +23,7 @@ Advance = Callable[[Tensor, Cursors], tuple[Cursors, Tensor]]
 
 
 class TransducerHead(nn.Module):
-    """The blank is the last class. The predictor's causal convolution is a linear layer on its context."""
+    """The predictor and joint, with the blank last. The causal convolution is written as a linear layer."""
 
     def __init__(self, encoder_width: int, classes: int) -> None:
         super().__init__()
@@ -46,7 +46,7 @@ class TransducerHead(nn.Module):
         return Cursors(frame, torch.zeros_like(frame), context)
 
     def advance(self, frames: Tensor, cursors: Cursors) -> tuple[Cursors, Tensor]:
-        """Moves each utterance to its next label, or past a window of blanks, and returns what it wrote.
+        """Moves each utterance to its next label, or past a window of blanks, and returns what it emitted.
 
         This is label-looping search, with a window in place of the inner loop. Its shapes are fixed, and it
         never waits for the device.
@@ -66,7 +66,7 @@ class TransducerHead(nn.Module):
         return Cursors(cursors.frame + skipped, written, context), label
 
     def search(self, encoded: Tensor, advance: Advance) -> list[list[int]]:
-        """Each utterance's labels. `advance` is the method of that name, which may have been compiled."""
+        """Greedy decoding. `advance` is the method of that name, possibly compiled by torch.compile."""
         frames = self.project(encoded)
         cursors = self.start(len(frames))
         labels = []
@@ -77,7 +77,7 @@ class TransducerHead(nn.Module):
         return [[each for each in row if each != self.blank] for row in torch.stack(labels, 1).tolist()]
 
     def pace(self, encoded: Tensor, wanted: int) -> None:
-        """Sets the blank's bias, by bisection, so that random weights write about so many labels."""
+        """Sets the blank's bias by bisection, so that random weights emit about the wanted label count."""
         low, high = -8.0, 8.0
         for _ in range(14):
             self.output.bias[self.blank] = middle = (low + high) / 2

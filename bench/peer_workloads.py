@@ -117,7 +117,7 @@ def rnnt_loss(setting: Setting) -> Workload:
 
 
 def for_decoding(network: nn.Module, device: Device) -> nn.Module:
-    """Weights in the products' type spare autocast's conversions."""
+    """Converts the weights to the matmul type, which saves autocast's conversions at every call."""
     return network.to(device.torch, device.products).eval().requires_grad_(False)
 
 
@@ -167,7 +167,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu", help="cpu or cuda[:N]")
     parser.add_argument("--precision", choices=["f32", "tf32", "bf16"], default="f32")
     parser.add_argument("--compile", action="store_true", help="use torch.compile")
-    parser.add_argument("--small", action="store_true", help="two clips of a second")
+    parser.add_argument("--small", action="store_true", help="use two one-second clips")
     args = parser.parse_args()
 
     keep_freed_memory()

@@ -29,14 +29,14 @@ class Device:
         self.products = torch.bfloat16 if precision == "bf16" else torch.float32
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision != "f32"
         torch.backends.cudnn.benchmark = True
-        # Or a bf16 LSTM repacks its weights at each call.
+        # Without this, a bf16 LSTM repacks its weights at each call.
         torch.backends.cudnn.CUDNN_TENSOR_DTYPES.add(torch.bfloat16)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.torch.type, torch.bfloat16, enabled=self.products == torch.bfloat16)
 
     def mean_seconds(self, step: Step, at_least: float) -> float:
-        """As asr-bench times ours: the mean of warm runs, waiting for a GPU after every ten."""
+        """The mean time of warm runs, synchronising a GPU after every ten, as asr-bench does."""
 
         def run(count: int) -> int:
             for _ in range(count):
@@ -56,7 +56,7 @@ class Device:
 def fastest_ctc_loss(
     device: Device, batch: int, frames: int, labels: int, classes: int
 ) -> Callable[[Tensor], Tensor]:
-    """From logits, [frames, batch, classes], to the sum of the losses on random labels."""
+    """The fastest function from logits [frames, batch, classes] to a summed CTC loss on random labels."""
     targets = torch.randint(1, classes, (batch, labels))
     lengths = torch.full((batch,), frames), torch.full((batch,), labels)
 
@@ -68,7 +68,7 @@ def fastest_ctc_loss(
     native = partial(loss, targets.to(device.torch), *lengths)
     if not device.is_gpu:
         return native
-    # PyTorch hands the loss to cuDNN when the labels are flat 32-bit numbers on the host.
+    # PyTorch uses cuDNN's CTC when the labels are a flat int32 tensor on the host.
     through_cudnn = partial(loss, targets.flatten().int(), *(each.int() for each in lengths))
     trial = torch.randn(frames, batch, classes, device=device.torch, requires_grad=True)
 
@@ -131,7 +131,7 @@ def rnnt_chars(device: Device) -> Step:
 
 
 def rnnt_joint(device: Device) -> Step:
-    """The whole joint runs in the products' type, and its log-softmax too."""
+    """The joint network and RNN-T loss. The joint and its log-softmax run in the matmul type."""
     encoded, predicted = (
         torch.empty(shape, device=device.torch).uniform_(-1, 1).requires_grad_()
         for shape in ((8, 300, 1, 512), (8, 1, 81, 512))
@@ -162,7 +162,8 @@ def logmel() -> Step:
     return lambda: mel(audio).add_(1e-6).log_()
 
 
-# Under the names and shapes of asr-bench. Features are computed on the host, whatever the device.
+# The PyTorch equivalents of asr-bench's kernels, with the same names and shapes. Features are always computed
+# on the CPU.
 KERNELS: dict[str, Callable[[Device], Step]] = {
     "ctc-chars": lambda device: ctc(device, 64, 150, 40, 28),
     "ctc-long": lambda device: ctc(device, 16, 800, 200, 29),
@@ -171,7 +172,7 @@ KERNELS: dict[str, Callable[[Device], Step]] = {
     "lstm-deepspeech": lambda device: lstm(device, 8, 2048, 2048, bidirectional=False),
     "rnnt-chars": rnnt_chars,
     "rnnt-joint": rnnt_joint,
-    "rnnt-pruned": rnnt_joint,  # PyTorch has only the exact loss
+    "rnnt-pruned": rnnt_joint,  # PyTorch has no pruned RNN-T loss, only the exact one
     "logmel": lambda _: logmel(),
 }
 WITH_PRODUCTS = {"epoch", "lstm-small", "lstm-deepspeech", "rnnt-joint", "rnnt-pruned"}
@@ -203,7 +204,7 @@ class Ds2Small(nn.Module):
         self.output = nn.Linear(512, classes)
 
     def flops_a_frame(self) -> int:
-        """Forward and backward. The first layer has two frames for each, and no gradient for its input."""
+        """Training FLOPs per output frame. The first layer runs on two frames, with no input gradient."""
         first, *others = (int(each.numel()) for each in self.parameters() if each.dim() > 1)
         return 2 * 4 * first + 6 * sum(others)
 
@@ -232,7 +233,7 @@ def read_audio(path: Path) -> tuple[Tensor, int]:
 
 
 def prepared_batches(manifest: Path) -> tuple[list[tuple[Tensor, ...]], int]:
-    """Padded features, labels and both lengths, 16 similar lengths a batch; and the number of classes."""
+    """Returns padded batches of 16 utterances of similar lengths, and the number of classes."""
     import torchaudio
 
     with manifest.open(newline="", encoding="utf-8") as file:
@@ -264,7 +265,7 @@ def prepared_batches(manifest: Path) -> tuple[list[tuple[Tensor, ...]], int]:
 
 
 def epoch(device: Device, manifest: Path) -> tuple[Step, float]:
-    """The epoch, and the operations in its real frames' matrix products.
+    """One training epoch, and the FLOPs of the matrix multiplications on its unpadded frames.
 
     Features are ready beforehand and unmasked, and shapes repeat, so every cache of PyTorch's is warm.
     """

@@ -62,7 +62,8 @@ class Bench:
                     self.model(samples).logits[0].numpy(),
                     exact(samples.double()).logits[0].numpy(),
                 )
-            ours = np.roll(np.load(self.folder / f"{path.stem}.npy"), 1, axis=1)  # the blank goes first
+            # moves the blank from last to first
+            ours = np.roll(np.load(self.folder / f"{path.stem}.npy"), 1, axis=1)
             gaps.append([np.abs(a - b).max() for a, b in [(ours, theirs), (ours, truth), (theirs, truth)]])
             same += line.split("\t")[1].split() == self.processor.decode(theirs.argmax(axis=1)).split()
         pairs = ["ours and theirs", "ours and their float64", "theirs and their float64"]
@@ -81,7 +82,7 @@ class Bench:
         return onnxruntime.InferenceSession(path, options)
 
     def time_decoding(self, precisions: list[str], rounds: int) -> None:
-        """The peers take one utterance at a time: padding changes this model's results in both."""
+        """Times inference. The other runtimes take one utterance at a time, as padding changes results."""
         session = self.onnx_session()
         evaluate = ["eval", "--model", MODEL, "--manifest", str(self.corpus / "test.csv"), "--json"]
 
@@ -112,7 +113,7 @@ class Bench:
         )
 
     def time_fine_tuning(self, precision: str, rounds: int) -> None:
-        """Both take the same batches, of nearly equal lengths near the median, through a whole step."""
+        """Times whole training steps in asr and transformers, on the same batches of near-median lengths."""
         rows = sorted(self.rows("train.csv"), key=lambda row: soundfile.info(row[0]).frames)
         rows = rows[len(rows) // 2 :][:TUNED_UTTERANCES]
         steps = len(rows) // BATCH
@@ -148,7 +149,7 @@ class Bench:
     def their_fine_tuning(self, rows: list[tuple[Path, str]], precision: str) -> Callable[[], float]:
         model = Wav2Vec2ForCTC.from_pretrained(MODEL, layerdrop=0).train()
         model.freeze_feature_encoder()
-        torch.nn.init.zeros_(model.wav2vec2.masked_spec_embed)  # the checkpoint has none
+        torch.nn.init.zeros_(model.wav2vec2.masked_spec_embed)  # the checkpoint has no mask embedding
         trained = [each for each in model.parameters() if each.requires_grad]
         optimizer = torch.optim.AdamW(trained, lr=1e-5, fused=True)
         batches = []

@@ -18,7 +18,7 @@ cases::Case ctc(int batch, int time, Index labels, Index classes) {
 }  // namespace
 
 std::vector<Workload> workloads() {
-  // Where a workload has no published shape, it has one from the presets: 16 utterances of 4 s.
+  // A workload with no published benchmark shape uses one from our presets: 16 utterances of 4 s.
   const Frames frames(16, 100);
   constexpr Index width = 512;
   constexpr Index parameters = 4'650'000;

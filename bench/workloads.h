@@ -11,7 +11,7 @@ namespace asr::bench {
 struct Workload {
   std::string name;
   std::function<cases::Case()> make;
-  /// A smaller case to check instead, where the reference would take minutes.
+  /// A smaller case for the correctness check, when the reference would take minutes at full size.
   std::function<cases::Case()> make_checked;
 };
 

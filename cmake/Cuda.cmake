@@ -1,5 +1,5 @@
-# Decides whether the CUDA back end is built, and by what. Sets ASR_WITH_CUDA, and ASR_CUDA_RUNTIME to the target
-# that provides the runtime's calls.
+# Decides whether the CUDA back end is built, and whether for nvcc or the simulated GPU. Sets ASR_WITH_CUDA,
+# and ASR_CUDA_RUNTIME to the target that provides the CUDA runtime.
 set(ASR_WITH_CUDA OFF)
 if(NOT ASR_CUDA)
   set(missing "ASR_CUDA is off")
@@ -23,8 +23,8 @@ if(NOT ASR_WITH_CUDA)
   return()
 endif()
 
-# Sets `result` to the architectures of this machine's cards that the toolkit supports. With none, it is sm_80,
-# whose PTX also runs on every later card.
+# Sets `result` to the architectures of this machine's GPUs that the toolkit supports. With no such GPU, it is
+# sm_80, whose PTX also runs on every later GPU.
 function(asr_present_architectures result)
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE cards ERROR_QUIET)
   execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE supported)
@@ -47,7 +47,7 @@ if(ASR_SIMULATED_GPU)
   set(ASR_CUDA_RUNTIME asr_simulated_gpu)
 else()
   set(ASR_CUDA_RUNTIME CUDA::cudart_static)
-  # "every" is machine code for each family, and PTX of the last for the cards after it.
+  # "every" means machine code for each GPU generation, plus PTX for the newest so that later GPUs work too.
   if(CMAKE_CUDA_ARCHITECTURES STREQUAL "every" AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 90-real 100-real 120)
   elseif(CMAKE_CUDA_ARCHITECTURES STREQUAL "every")
@@ -82,7 +82,8 @@ function(asr_cuda_sources target name)
     set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "${options}")
     return()
   endif()
-  # This CMake cannot ask nvcc for C++20 itself. A spilt register or an array in local memory is a warning.
+  # This CMake version cannot ask nvcc for C++20 itself. ptxas warns about register spills and arrays in local
+  # memory.
   set(options -std=c++20 --expt-relaxed-constexpr -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
   if(ASR_WARNINGS_AS_ERRORS)
     list(APPEND options -Werror=all-warnings -Xptxas=--warning-as-error)

@@ -1,12 +1,12 @@
-# What a program linking each folder's archive needs. The installed package includes this file too.
+# The dependencies of each folder's static library. The installed CMake package includes this file too.
 
-# Each comes after those that it uses.
+# The libraries, each listed after those that it depends on.
 set(ASR_FOLDERS core kernels layers losses decoder data models importers inference train capi)
 
 set(asr_core_packages Threads fmt tomlplusplus ZLIB)
 set(asr_kernels_packages hwy)
 
-# Found through pkg-config, as PkgConfig::asr_<name without "lib">.
+# These dependencies are found through pkg-config, as PkgConfig::asr_<name without "lib">.
 set(asr_core_modules libutf8proc libxxhash)
 set(asr_data_modules libmpg123 opus sentencepiece sndfile soxr libxxhash)
 set(asr_importers_modules libmd)

@@ -1,4 +1,4 @@
-# Installs the libraries, with their CMake package and their pkg-config file. Both can be moved.
+# Installs the libraries, with their CMake package and their pkg-config file. Both are relocatable.
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/asr)

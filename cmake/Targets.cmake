@@ -5,11 +5,12 @@ function(asr_compile_options target)
     -Wno-missing-field-initializers
     $<$<BOOL:${ASR_WARNINGS_AS_ERRORS}>:-Werror>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-    # g++ 12 sees overlapping copies in any assignment of a literal to a std::string.
+    # g++ 12 wrongly warns of overlapping copies whenever a literal is assigned to a std::string.
     list(APPEND warnings -Wno-restrict)
   endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_UNITY_BUILD)
-    # It takes the included sources for headers.
+    # In a unity build, g++ treats the included sources as headers, and warns about their anonymous
+    # namespaces.
     list(APPEND warnings -Wno-subobject-linkage)
   endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
@@ -17,7 +18,8 @@ function(asr_compile_options target)
     target_compile_options(${target} PRIVATE
       "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address;-fsanitize=undefined;-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
-    # Optimising instrumented code takes longer than running it, except where the arithmetic is.
+    # Optimising sanitized code takes longer than running it, so only the compute-heavy libraries are
+    # optimised.
     if(NOT target MATCHES "^asr_(core|kernels|data|decoder|selftest|simulated_gpu)$")
       target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
     endif()
@@ -42,7 +44,7 @@ function(asr_library name)
   # asr::models is the name that users link for Recognizer: see inference/CMakeLists.txt.
   string(REGEX REPLACE "^models$" "model_definitions" exported ${name})
   add_library(asr::${exported} ALIAS ${target})
-  # All that it uses, directly or not, each after those that it uses itself.
+  # Collects the libraries that this one uses, directly or not, in dependency order.
   set(all_used "")
   foreach(folder ${arg_USES})
     get_target_property(indirect asr_${folder} ASR_USES)
@@ -57,12 +59,12 @@ function(asr_library name)
   list(TRANSFORM arg_USES PREPEND asr_)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE fmt::fmt ${arg_LINKS})
   asr_compile_options(${target})
-  # A project around this one builds only what it links.
+  # A parent project that embeds this one builds only the libraries that it links.
   if(NOT ASR_INSTALL AND NOT PROJECT_IS_TOP_LEVEL)
     set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
   endif()
 endfunction()
 
-# Header-only, so the installed archives do not need it.
+# nlohmann_json is header-only, so users of the installed libraries do not need it.
 find_package(nlohmann_json REQUIRED)
 set(ASR_JSON $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -1,4 +1,4 @@
-# Finds what joins towers. Sets ASR_WITH_MPI and ASR_WITH_NCCL.
+# Finds MPI and NCCL, for data-parallel training. Sets ASR_WITH_MPI and ASR_WITH_NCCL.
 set(ASR_WITH_MPI OFF)
 if(ASR_MPI)
   find_package(MPI 3 QUIET COMPONENTS C)

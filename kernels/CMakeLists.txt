@@ -1,10 +1,10 @@
-# Highway has each of these files include itself, so they cannot be compiled as one.
+# Highway makes each of these files include itself, so they cannot join the unity build.
 set(highway_sources
   src/cpu/attention.cpp src/cpu/ctc.cpp src/cpu/depthwise.cpp src/cpu/glu.cpp src/cpu/group_norm.cpp
   src/cpu/grouped.cpp src/cpu/joint.cpp src/cpu/layer_norm.cpp src/cpu/log_mel.cpp src/cpu/log_softmax.cpp
   src/cpu/lstm_cell.cpp src/cpu/optimizer.cpp src/cpu/pointwise.cpp src/cpu/pruning.cpp src/cpu/rows.cpp
   src/cpu/transducer.cpp)
-# These inner loops are tuned as the compiler builds them alone.
+# These inner loops were tuned as separate translation units, so they stay out of the unity build.
 set(tuned_sources
   src/cpu/gemm/avx512_rounding.cpp src/cpu/gemm/micro_kernel_avx2.cpp src/cpu/gemm/micro_kernel_avx512.cpp)
 set_source_files_properties(${highway_sources} ${tuned_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -40,8 +40,8 @@ if(ASR_WITH_CUDA)
     src/cuda/staging.cu src/cuda/transducer.cu src/cuda/weight_norm.cu)
 endif()
 
-# Sizeless vectors cannot be members of a struct, and SSSE3 is not worth its compile time.
+# SVE and RVV are off because sizeless vectors cannot be struct members. SSSE3 is not worth its compile time.
 target_compile_definitions(asr_kernels PUBLIC
   "$<BUILD_INTERFACE:HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)>")
-# No fused multiply-add unless the source asks for one: a vector's tail must round as its body does.
+# No implicit fused multiply-add (FMA): a loop's scalar tail must round exactly as its vector body does.
 target_compile_options(asr_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)

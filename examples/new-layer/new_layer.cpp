@@ -1,5 +1,5 @@
-// Adds a layer of its own to a tiny CTC network, and teaches the network to spell words in
-// which each letter is a tone.
+// Adds a custom layer, with its own autograd backward step, to a tiny CTC network. Trains the network to
+// spell words in which each letter is a tone.
 
 #include <asr/core/tape.h>
 #include <asr/data/front_end.h>
@@ -21,8 +21,8 @@ namespace {
 constexpr int bands = 20;
 constexpr int letters = 3;
 
-// PReLU: x where it is positive, and elsewhere x times a slope that each channel learns. Its loops are for
-// the CPU. Padding holds zeros, which it keeps.
+// PReLU: x where it is positive, and elsewhere x times a slope that each channel learns. It runs only on the
+// CPU. Padding frames are zeros, and stay zeros.
 class LearntSlopes {
  public:
   LearntSlopes(asr::Parameters& parameters, const std::string& name, asr::Index channels)
@@ -36,7 +36,8 @@ class LearntSlopes {
     for (asr::Index i = 0; i < x.elements(); ++i)
       y.data()[i] = x.data()[i] * (x.data()[i] > 0 ? 1 : slopes.data()[i % channels]);
 
-    // The backward step adds to its inputs' gradients. One that nobody wants is null.
+    // Records the backward step on the autograd tape. It adds to the inputs' gradients, which are null if not
+    // needed.
     if (asr::Tape* tape = asr::Tape::recording(ctx, {x, slopes})) {
       const asr::Gradient of_y = y.track();
       tape->record({of_y}, [=, &ctx] {
@@ -81,7 +82,8 @@ struct Batch {
   std::vector<asr::Labels> labels;
 };
 
-// Words of three to six letters; a letter is a tone of 80 ms and a pause of 40, in a little noise.
+// A batch of random words of three to six letters. Each letter is an 80 ms tone and a 40 ms pause, with a
+// little noise.
 Batch make_batch(int size, const asr::FrontEnd& front_end, std::mt19937& random) {
   std::uniform_real_distribution<double> noise(-0.03, 0.03);
   Batch batch;

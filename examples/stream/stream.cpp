@@ -1,6 +1,7 @@
-// Feeds a recording to a stream 100 ms at a time, as a microphone would, and shows the words as they come.
+// Streaming speech recognition: feeds a recording to a stream 100 ms at a time, as a microphone would, and
+// shows the words as they come.
 //
-//   ./stream MODEL AUDIO
+// ./stream MODEL AUDIO
 
 #include <asr/core/error.h>
 #include <asr/data/audio.h>

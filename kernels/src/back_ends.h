@@ -1,6 +1,6 @@
 #pragma once
 
-// What each back end tells of itself.
+// How the CPU and CUDA back ends start up and describe themselves.
 
 #include "asr/kernels/back_end.h"
 #include "asr/kernels/diagnosis.h"
@@ -17,7 +17,8 @@ BackEndInfo start(Context& ctx);
 std::vector<Finding> diagnose_libraries(bool needed);
 Finding diagnose_gpu(int index);
 DType operand_type(Context& ctx);
-/// Whether the precision, the card and this build's code for it allow attention on tensor cores.
+/// Whether attention can run on tensor cores: the precision, the GPU and this build must all support bf16
+/// mma.
 bool has_bf16_mma(Gpu& gpu);
 }  // namespace cuda
 

@@ -7,7 +7,8 @@ namespace asr::kernels {
 void parallel_for(int threads, Index count, FunctionRef<void(Index)> body) {
   std::exception_ptr failure;
   Index failed_at = count;
-  // Always the whole team: OpenMP ends the threads that a smaller one leaves out, and restarts them later.
+  // Always asks for all the threads: OpenMP ends those that a smaller team leaves out, and must restart them
+  // later.
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (count > 1)
   for (Index i = 0; i < count; ++i) {
     try {

@@ -30,10 +30,10 @@ kernels::ConvolutionAxis axis_of(const Window& window) {
   return {window.kernel, window.stride, window.pad_before};
 }
 
-// A convolution's checked shape, with the lengths that it points to.
+// A convolution's validated sizes. It also owns the length arrays that the kernel's shape points to.
 class ConvolutionSite {
  public:
-  // `width` is that of the frames that are convolved, which is not x's if they are gated.
+  // `width` is the width of the convolution's input, which is half of x's if a GLU comes first.
   ConvolutionSite(Context& ctx, const Sequence& x, Index width, const ConvolutionWeights& convolution)
       : input_lengths_(x.lengths), output_lengths_(x.lengths) {
     const Tensor& weight = convolution.weight.values();
@@ -249,7 +249,8 @@ Convolution::Convolution(Parameters& parameters, const std::string& name, Index 
   const Initializer initializer = parameters.for_weights(inputs, outputs);
   weight_ = &WeightAccess::add(parameters, name + ".weight", shape, initializer);
   if (extras.gain) {
-    // A new tap's expected norm, so that the weight starts as it would without a gain.
+    // The gain starts at a new tap's expected norm, so that the initial weight is the same scale as without
+    // weight normalisation.
     const float norm = initializer.spread * std::sqrt(static_cast<float>(outputs * shape[2] * shape[3]) / 3);
     gain_ = &parameters.add(name + ".gain", {options.time.kernel}, {.centre = norm});
   }

@@ -8,7 +8,7 @@
 namespace asr {
 namespace {
 
-// All of a batch's layers share one copy.
+// The batch's utterance indices on the device, which seed dropout. All layers share this one copy.
 struct UploadedUtterances {
   std::vector<std::int64_t> host;
   Tensor device;

@@ -7,7 +7,8 @@
 
 namespace asr {
 
-/// A layer's dropout at this step: none, unless a tape is recording. Errors name `op`.
+/// A layer's dropout mask for the current step. It is off unless an autograd tape is recording. `op` is the
+/// name for error messages.
 class Dropout {
  public:
   Dropout(Context& ctx, std::string_view op, float rate, std::string_view layer, Index batch);

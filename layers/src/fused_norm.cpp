@@ -20,7 +20,8 @@ bool suits_fused_norm(Context& ctx, const Branch& x, const NormWeights& norm, co
              kernels::is_aligned);
 }
 
-// Each tensor is let go once it has been read, so that no more than two are held.
+// The unfused version of fused_layer_norm. Each tensor is released once it has been read, so at most two are
+// held.
 Normalized composed_norm(Context& ctx, Branch x, const NormWeights& norm, const NormSteps& steps) {
   Sequence sum = fused_pointwise(ctx, fused_norm_op, x, steps.before);
   x.values.values = {};

@@ -17,7 +17,8 @@ Tensor upload(Context& ctx, const Indices& indices) {
   return Tensor::from_host(ctx, {std::ssize(indices)}, indices);
 }
 
-// Groups the readers of each row, so that they are summed in a fixed order.
+// The gather's backward pass. It groups the outputs that read each table row, so that their gradients are
+// summed in a fixed order.
 void scatter(Context& ctx, const Indices& rows, Index width, const float* dy, float* dtable) {
   Indices readers;
   for (std::int32_t i = 0; i < std::ssize(rows); ++i) {

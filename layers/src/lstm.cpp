@@ -104,7 +104,7 @@ Lstm::Lstm(Parameters& parameters, const std::string& name, Index inputs, const 
   const Index directions = options.bidirectional ? 2 : 1;
   const Index gates = 4 * options.hidden;
   const Index outputs = options.projection > 0 ? options.projection : options.hidden;
-  // TensorFlow draws the input and recurrent weights as one matrix.
+  // TensorFlow initialises the input and recurrent weights as one matrix.
   const Initializer initializer = parameters.initialization() == Initialization::glorot
                                       ? parameters.for_weights(inputs + outputs, gates)
                                       : Initializer::for_fan_in(options.hidden);
@@ -122,8 +122,8 @@ Lstm::Lstm(Parameters& parameters, const std::string& name, Index inputs, const 
 }
 
 LstmResult Lstm::operator()(Context& ctx, const Sequence& x, const LstmState& initial) const {
-  // cuDNN's weight space mixes all four. So a trained one keeps the prepared forms, which each step then
-  // drops.
+  // cuDNN packs all four weights into one buffer. It is cached with a trainable weight, if there is one, so
+  // that each optimiser step invalidates it.
   const Weight* keeper = input_;
   for (const Weight* weight : {recurrent_, bias_, projection_}) {
     if (weight != nullptr && weight->values().gradient()) keeper = weight;

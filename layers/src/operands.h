@@ -9,19 +9,21 @@ namespace asr {
 
 inline bool on_gpu(const Context& ctx) { return ctx.device() != Device::cpu(); }
 
-/// As `require_sequence`, but bf16 values pass too.
+/// Like `require_sequence`, but also accepts bf16 values.
 void require_activations(const Context& ctx, std::string_view op, const Sequence& x);
 
 DType type_for(Context& ctx, OutputType output_type);
 
-/// x's values for a matrix multiplication: rounded once, for the forward and the backward pass.
+/// x's values in the matmul input type, converted once for both the forward and the backward pass.
 Tensor as_operand(Context& ctx, const Sequence& x);
 
-/// Null if the gradient is not wanted. On a GPU its first writer stores, which saves clearing and reading it;
-/// so kernels must write their views in the order in which those were made.
+/// A kernel's view of a gradient, which is null if the gradient is not needed. On a GPU, the first view of a
+/// gradient overwrites instead of adding, which saves zeroing and reading it. So kernels must write views in
+/// the order in which they were created.
 kernels::OutputView gradient_output(Context& ctx, const Gradient& gradient);
 
-/// For the tape's backward steps to add to. Null on the CPU.
+/// The list of deferred bias and scale gradient reductions, for the tape's backward steps to append to. Null
+/// on the CPU.
 kernels::PendingSums* pending_sums(Context& ctx, Tape& tape);
 
 }  // namespace asr

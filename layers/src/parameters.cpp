@@ -42,7 +42,7 @@ const Parameter& Parameters::add(std::string name, const Shape& shape, const Ini
   Tensor value = source_ ? source_(name, shape) : Tensor();
   const bool is_borrowed = value.defined() && value.device() == ctx_.device();
   if (!value.defined()) {
-    value = Tensor::empty(ctx_, shape);  // first, so that the pool is what refuses an absurd size
+    value = Tensor::empty(ctx_, shape);  // allocated first, so that the pool rejects an absurd size
     Random random = Random(seed_).fork("parameters").fork(name);
     std::vector<float> values(shape.elements());
     for (float& element : values) element = initializer.centre + (initializer.spread * random.uniform(-1, 1));
@@ -76,7 +76,7 @@ void Parameters::freeze(const std::string& name) {
   require(!values_.defined(), "parameter {} is frozen too late: do that before the optimiser is made", name);
   const auto found = std::ranges::find(parameters_, name, &Parameter::name);
   require(found != parameters_.end(), "there is no parameter {} to freeze", name);
-  // A source's tensor may be shared, and a checkpoint is restored into this one.
+  // Copies a borrowed tensor, since others may share it and restoring a checkpoint writes to it.
   const std::size_t index = found - parameters_.begin();
   if (is_borrowed_[index]) move_value(index, Tensor::empty(ctx_, found->value.shape()));
   frozen_.insert(name);

@@ -5,7 +5,7 @@
 
 namespace asr {
 
-/// `PointwiseSteps` on one input, checked, with all that a kernel's arguments point to.
+/// A `PointwiseSteps` validated against one input. It owns everything that the kernel's arguments point to.
 class PointwisePass {
  public:
   /// `x` gives the shape and the lengths.
@@ -18,7 +18,7 @@ class PointwisePass {
     return !activates() && !dropout_.acts() && !residual_.defined() && scale_ == 1;
   }
   const Tensor& residual() const { return residual_; }
-  /// The same without the residual's values, which the backward pass does not read.
+  /// A copy without the residual's values, which the backward pass does not need.
   PointwisePass for_backward() const;
 
   kernels::Pointwise describe() const;

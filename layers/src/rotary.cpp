@@ -11,7 +11,8 @@
 namespace asr {
 namespace {
 
-// [time, pairs, 2]. Each frame's turn is the last one's and a step more; in f64 the drift never shows.
+// The RoPE table, [time, pairs, 2]. Each frame's rotation is the previous frame's times a fixed step; in f64
+// the accumulated error is negligible.
 std::vector<float> cos_sin_table(Index time, Index pairs, double base) {
   std::vector<float> cos_sin(time * pairs * 2);
   for (Index pair = 0; pair < pairs; ++pair) {

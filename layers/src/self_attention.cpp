@@ -11,7 +11,8 @@
 namespace asr {
 namespace {
 
-// Whether they are one matrix, and all or none are trained. Parameters' gradients then lie side by side too.
+// Whether the Q, K and V weights are contiguous, and either all trainable or all frozen. Their gradients are
+// then contiguous too, so one GEMM can serve all three.
 bool are_one_matrix(const std::array<Weight, 3>& weights) {
   const Tensor& first = weights[0].values();
   for (Index i = 1; i < 3; ++i) {
@@ -28,7 +29,8 @@ Sequence composed_self_attention(Context& ctx, const Sequence& x, const Attentio
     const Sequence projected = linear_in_f32(ctx, x, projections.weights[i], projections.biases[i]);
     return rotate ? rotary(ctx, projected, options.heads) : projected;
   };
-  // In this order on any compiler, since it is the order in which x's gradient is summed.
+  // Separate statements fix the order on any compiler, since it decides the order in which x's gradient is
+  // summed.
   const Sequence queries = project(0, options.rotary);
   const Sequence keys = project(1, options.rotary);
   const Sequence values = project(2, false);
@@ -73,7 +75,8 @@ Sequence self_attention(Context& ctx, const Sequence& x, const AttentionWeights&
                                            .mask = drop.mask()};
         return kernels::SelfAttention{attention, cos_sin.data(), packed.raw(), y.raw(), log_sums.data()};
       };
-  // In f32, so that the keys are centred before they are rounded.
+  // The projection is written in f32, so that the first key is subtracted from the others before they are
+  // rounded to bf16.
   const Tensor qkv = Tensor::empty(ctx, {batch, time, 3 * width});
   launch(ctx, kernels::LinearForward{{frames(), width, 3 * width}, operand, weights[0].view(), nullptr, qkv});
   launch_on_gpu(ctx, kernels::SelfAttentionForward{

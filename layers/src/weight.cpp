@@ -69,7 +69,8 @@ void WeightAccess::after_optimizer_step(const Parameters& parameters) {
 void WeightAccess::after_other_change(const Parameters& parameters) {
   for (const std::shared_ptr<Weight>& weight : parameters.weights_) weight->kept_->forms.clear();
   if (!parameters.bf16_copy_.defined()) return;
-  constexpr Index width = Memory::alignment / sizeof(float);  // every parameter starts on a multiple of it
+  // every parameter's offset is a multiple of this
+  constexpr Index width = Memory::alignment / sizeof(float);
   kernels::launch_on_gpu(
       parameters.ctx_,
       kernels::Convert{

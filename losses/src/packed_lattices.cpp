@@ -21,7 +21,8 @@ std::vector<std::int32_t> PackedLattices::widths(const Lengths& frames, std::spa
   std::vector<std::int32_t> widths;
   for (std::size_t row = 0; row < labels.size(); ++row) {
     const Index count = std::ssize(labels[row]);
-    // A frame writes one label fewer than its band has positions.
+    // A band of w positions lets a frame emit w - 1 labels, so this is the narrowest band that fits the
+    // transcript.
     const Index needed = 1 + divide_up<Index>(count, std::max(frames.host()[row], 1));
     widths.push_back(static_cast<std::int32_t>(
         band_width > 0 ? std::min(std::max(band_width, needed), count + 1) : count + 1));

@@ -6,14 +6,14 @@
 
 namespace asr {
 
-/// Owns what `kernels::Lattices` points to. Copies are cheap.
+/// Owns the arrays that `kernels::Lattices` points to. Copies are cheap.
 class PackedLattices {
  public:
-  /// `time` is the frames' padded length. A band of width 0 keeps everything.
+  /// `time` is the padded number of frames. A band of width 0 means no pruning.
   PackedLattices(Context& ctx, Lengths frames, Index time, std::span<const Labels> labels, Index blank,
                  const Band& band = {});
 
-  /// The positions that each utterance's frames keep.
+  /// For each utterance, how many label positions its frames keep after pruning.
   static std::vector<std::int32_t> widths(const Lengths& frames, std::span<const Labels> labels,
                                           Index band_width);
 

@@ -9,7 +9,8 @@
 
 namespace asr {
 
-/// The last class by default. Throws, naming `op`, unless it and every label are distinct classes.
+/// Returns the blank's index, which defaults to the last class. Throws, naming `op`, if the blank or a label
+/// is out of range, or a label equals the blank.
 Index checked_blank(std::string_view op, std::span<const Labels> labels, Index classes,
                     std::optional<Index> blank);
 

@@ -26,7 +26,7 @@ struct Sweep {
     launch(ctx, kernels::TransducerSweep{lattices.view(), arcs_in(arcs), losses.data(), arcs_in(flows)});
   }
 
-  // The losses, with the scorer's `backward(upstream)` on the tape if there is one.
+  // Returns the losses. If `tape` is not null, records the scorer's `backward(upstream)` on it for autograd.
   template <class Backward>
   Tensor record(Context& ctx, Tape* tape, const TransducerOptions& options, const Backward& backward) {
     if (tape == nullptr) return losses;

@@ -1,4 +1,4 @@
-// Uses the C API as another program would, with device memory and a CUDA stream of its own.
+// Checks the C API by using it as another program would, with its own device memory and CUDA stream.
 
 #include <asr/asr.h>
 #include <cuda_runtime_api.h>
@@ -34,7 +34,8 @@ Owned<asr_context> open_context(const std::string& device) {
   return {context, asr_context_free};
 }
 
-// Three utterances of unequal lengths. The values are the logits, and then room for their gradients.
+// A test batch of three utterances of unequal lengths. `values` holds the logits, then room for their
+// gradients.
 struct Batch {
   static constexpr int classes = 29;
 
@@ -42,7 +43,7 @@ struct Batch {
     for (std::size_t i = 0; i < values.size() / 2; ++i) values[i] = 2 * std::sin(static_cast<float>(i));
   }
 
-  // `data` is where a copy of `values` is.
+  // Describes the batch to the C API. `data` points to a copy of `values`, on any device.
   asr_batch describe(float* data, void* stream = nullptr) {
     static constexpr std::array<std::int32_t, 3> frame_counts{50, 31, 7};
     static constexpr std::array<std::int32_t, 3> label_counts{5, 3, 0};
@@ -67,7 +68,7 @@ void run_on_cpu(Loss loss, Batch& batch) {
   check(loss(open_context("cpu").get(), &described));
 }
 
-// The upload is only queued when the loss is called, from a thread that has never used CUDA.
+// Calls the loss from a thread that has never used CUDA, while the upload of its input is still queued.
 void run_on_gpu(const std::string& device, Loss loss, Batch& batch) {
   const Owned<asr_context> context = open_context(device);
   const std::size_t bytes = batch.values.size() * sizeof(float);

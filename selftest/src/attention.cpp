@@ -13,12 +13,12 @@ const Frames& key_lengths_of(const AttentionSize& size) {
   return size.key_lengths.empty() ? size.lengths : size.key_lengths;
 }
 
-// The softmax of one query, over the keys that it sees. `task` is utterance * heads + head.
+// The attention weights of one query, over the keys that it attends to. `task` is utterance * heads + head.
 Doubles attention_weights(const AttentionSize& size, const std::vector<Doubles>& in, Index task, Index query,
                           const double* q, const double* first_key) {
   const Index position = query + size.query_offset;
   const Index keys = key_lengths_of(size)[task / size.heads];
-  // In doubles, scores of thousands would round away a finite difference's step.
+  // Uses long double, since in double a score in the thousands would round away the finite-difference step.
   std::vector<long double> scores(size.causal ? std::min(keys, position + 1) : keys);
   for (Index key = 0; key < std::ssize(scores); ++key) {
     const double* k = first_key + (key * size.heads * size.head_size);

@@ -14,7 +14,7 @@
 namespace asr::cases {
 namespace {
 
-// Gradient buffers start from this, to show that backward kernels add.
+// Gradient buffers are prefilled with this value, to check that backward kernels accumulate.
 constexpr float earlier_gradient = 0x1p-10F;
 
 template <class T>
@@ -48,7 +48,7 @@ double tolerance_of(Context& ctx, const Case& of) {
   if (of.f32_on_cpu && (ctx.device() == Device::cpu() || precision != Precision::bf16)) return 5e-5;
   if (precision == Precision::tf32) return 4e-3;
   if (precision != Precision::bf16) return 5e-5;
-  return ctx.device() == Device::cpu() ? 3e-2 : 5e-2;  // cuDNN rounds its results too
+  return ctx.device() == Device::cpu() ? 3e-2 : 5e-2;  // looser on a GPU, where cuDNN rounds its outputs too
 }
 
 class Check {
@@ -58,7 +58,7 @@ class Check {
     expected_ = of.reference(inputs_);
   }
 
-  // Runs the kernel forward and back, from the gradient of a random weighted sum of its outputs.
+  // Runs the forward and backward passes, with a random weighted sum of the outputs as the loss.
   std::string run(Context& ctx, bool has_buffers = true) {
     std::vector<Tensor> tensors = upload_inputs(ctx, case_);
     Tape tape(ctx);
@@ -88,7 +88,8 @@ class Check {
     return {};
   }
 
-  // Along a direction of unit variance, an error e in the gradient moves the slope by about |e|.
+  // Checks one input's gradient by finite differences along a random direction. With unit variance, an error
+  // e in the gradient changes the directional derivative by about |e|.
   std::string probe(std::size_t input) {
     const double step = 1e-8 * std::max(root_mean_square(inputs_[input]), 1e-2);
     const Doubles original = inputs_[input];
@@ -113,7 +114,7 @@ class Check {
                        norm, claimed, slope);
   }
 
-  // After `run`, on a copy made before it.
+  // Compares the gradients of two copies of this check, after both have run.
   std::string compare_gradients(const Check& other, std::string_view between) const {
     for (std::size_t i = 0; i < gradients_.size(); ++i) {
       const Doubles theirs(other.gradients_[i].begin(), other.gradients_[i].end());

@@ -8,7 +8,7 @@
 namespace asr::cases {
 namespace {
 
-// By trying each start, not by the layer's formula.
+// Counts output positions by trying each start, so as not to share the layer's formula.
 Index positions(const Window& window, Index length) {
   Index count = 0;
   while (length > 0 &&
@@ -18,7 +18,8 @@ Index positions(const Window& window, Index length) {
   return count;
 }
 
-// One output's sum over its window in one utterance, `x` being [length, bands, channels].
+// The reference for one output value: the weighted sum over its window. `x` is one utterance, [length, bands,
+// channels].
 double window_sum(const ConvolutionSize& size, const double* x, Index length, const Doubles& weight,
                   Index time, Index band, Index output) {
   const ConvolutionOptions& options = size.options;

@@ -8,7 +8,7 @@
 namespace asr::cases {
 namespace {
 
-// The textbook recursion, in logarithms over 2U + 1 interleaved states.
+// The textbook CTC recursion, in log space over 2U + 1 interleaved states.
 double loss_of(const double* logits, Index frames, Index classes, const Labels& labels, Index blank) {
   std::vector<Index> states{blank};
   for (const Index label : labels) states.insert(states.end(), {label, blank});

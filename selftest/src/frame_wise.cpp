@@ -1,4 +1,4 @@
-// Kernels that take each frame on its own.
+// Test cases for the kernels that process each frame independently.
 
 #include <algorithm>
 #include <cmath>
@@ -25,7 +25,8 @@ struct FrameView {
   std::span<double> y;
 };
 
-// `op(ctx, x, inputs)` against `frame(view, inputs)`, making `passes` over arrays of x's size.
+// A case that compares `op(ctx, x, inputs)` with the per-frame reference `frame(view, inputs)`. Its memory
+// traffic is `passes` times the size of x.
 template <class Op, class Frame>
 Case frame_wise(std::vector<Input> inputs, const Frames& lengths, int passes, const Op& op,
                 const Frame& frame) {
@@ -188,7 +189,7 @@ Case tanh_dropout_add(const Frames& lengths, Index width) {
 
 Case layer_norm(const Frames& lengths, Index width) {
   Input x = random_sequence("x", lengths, width);
-  for (float& value : x.values) value += 10;  // where a one-pass variance loses digits
+  for (float& value : x.values) value += 10;  // an offset that exposes a one-pass variance's cancellation
   return frame_wise(
       {x, random_input("scale", {width}), random_input("shift", {width})}, lengths, 5,
       [](Context& ctx, const Sequence& values, const auto& in) {

@@ -1,5 +1,5 @@
-// The fused ops. Each case chains a few, as a network does, since only so do they meet bf16 inputs and
-// unadded biases. The references chain those of the plain ops.
+// Test cases for the fused ops. Each chains a few ops, as a network does, since only then do they see bf16
+// inputs and deferred biases. The references chain those of the unfused ops.
 
 #include "asr/layers/fused.h"
 
@@ -24,13 +24,13 @@ Doubles scaled_sum(Doubles a, double factor, const Doubles& b) {
   return a;
 }
 
-// The reference's padding is 0, where an input's is NaN.
+// Replaces the NaN in an input's padding with the 0 that the references use.
 Doubles without_padding(Doubles x) {
   std::ranges::replace_if(x, [](double value) { return std::isnan(value); }, 0);
   return x;
 }
 
-// One of so many equal parts.
+// Part `index` of `parts` equal parts.
 Doubles part_of(const Doubles& whole, Index index, Index parts) {
   const Index size = std::ssize(whole) / parts;
   return {whole.begin() + (index * size), whole.begin() + ((index + 1) * size)};
@@ -135,7 +135,8 @@ Case first_convolutions(const ConvolutionSize& first, const ConvolutionOptions& 
   for (Input& input : inputs)
     input.differentiable = !frozen_group_norm && (input.name == "weight" || input.name == "bias");
   if (frozen_group_norm) {
-    // An offset at which a one-pass variance loses digits. Sixteenths stay exact there in bf16.
+    // Adds an offset that exposes a one-pass variance's cancellation. Multiples of 1/16 stay exact there in
+    // bf16.
     for (float& value : inputs[0].values) value = 10 + (std::round(16 * value) / 16);
   }
   inputs.push_back(
@@ -162,7 +163,7 @@ Case first_convolutions(const ConvolutionSize& first, const ConvolutionOptions& 
   return {inputs, run, reference, convolution(first).flops + convolution(second).flops};
 }
 
-// The reference for rotary positions has four heads.
+// The RoPE reference is fixed at four heads.
 Case self_attention(const AttentionSize& size, bool has_rotary) {
   const Frames& lengths = size.lengths;
   const Index width = size.heads * size.head_size;

@@ -16,7 +16,7 @@ constexpr Index fft_size = 512;
 constexpr Index bands = 80;
 constexpr double rate = 16000;
 
-// A direct Fourier sum.
+// The power spectrum by a direct DFT, with no FFT.
 Doubles power_spectrum(const double* samples) {
   Doubles windowed(window);
   for (Index n = 0; n < window; ++n) {

@@ -9,7 +9,8 @@ namespace {
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 
-// Inputs: x, the input and recurrent weights, the bias, then any projection, then any state.
+// The reference LSTM. Its inputs are x, the input and recurrent weights, the bias, then any projection, then
+// any initial state.
 class Reference {
  public:
   Reference(const LstmSize& size, const std::vector<Doubles>& in) : size_(size), in_(in) {}

@@ -1,4 +1,4 @@
-// Norms that reach beyond a frame.
+// Test cases for group norm and weight norm, whose statistics span more than one frame.
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,7 @@ namespace asr::cases {
 
 Case group_norm(const Frames& lengths, Index width, Index groups) {
   Input x = random_sequence("x", lengths, width);
-  for (float& value : x.values) value += 10;  // where a one-pass variance loses digits
+  for (float& value : x.values) value += 10;  // an offset that exposes a one-pass variance's cancellation
   const Index time = x.shape[1];
   const Index size = width / groups;
   const auto reference = [=](const std::vector<Doubles>& in) {

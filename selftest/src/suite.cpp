@@ -8,10 +8,11 @@
 namespace asr::cases {
 namespace {
 
-// Out of order, with an empty utterance.
+// Unsorted utterance lengths, one of them zero.
 Frames ragged() { return {5, 0, 9, 1, 9}; }
 
-// Around the widths of vectors and of warps, then enough for several threads, then for a GPU's whole block.
+// Widths near the SIMD and warp sizes, then sizes large enough for several CPU threads and for a whole GPU
+// thread block.
 std::vector<Case> frame_wise(Case (*make)(const Frames&, Index)) {
   return {make(ragged(), 5),      make(ragged(), 16), make(ragged(), 37),
           make({40, 3, 25}, 300), make({2, 3}, 1028), make({3, 1}, 1031)};
@@ -21,14 +22,15 @@ std::vector<Case> flat(Case (*make)(Index)) { return {make(1), make(37), make(41
 
 std::vector<Case> linears() {
   return {linear(ragged(), 1, 1), linear(ragged(), 37, 29), linear({3}, 132, 200),
-          linear({300, 57, 290}, 21, 70)};  // several tiles and chunks
+          linear({300, 57, 290}, 21, 70)};  // spans several GEMM tiles and gradient chunks
 }
 
 std::vector<Case> convolutions_1d() {
+  // sizes that use tensor cores
   std::vector<Case> all{convolution({ragged(), 1, 6, 9, {.time = Window::centred(3), .groups = 3}}),
                         convolution({ragged(), 1, 5, 5, {.time = Window::causal(4), .groups = 5}}),
                         convolution({{17, 24}, 1, 8, 16, {Window{3, 3, 0, 0}}}),
-                        convolution({{20, 13}, 1, 80, 64, {Window::centred(5, 2)}})};  // tensor cores' sizes
+                        convolution({{20, 13}, 1, 80, 64, {Window::centred(5, 2)}})};
   for (const Window& window : {Window::centred(5, 2), Window::centred(4), Window::causal(3, 3),
                                Window{3, 1, 0, 0}, Window{1, 2, 0, 0}, Window{2, 1, 3, 4}}) {
     all.push_back(convolution({ragged(), 1, 7, 18, {window}}));
@@ -43,15 +45,15 @@ std::vector<Case> convolutions_grouped() {
           convolution({{62, 0, 5}, 1, 8, 8, {.time = Window{2, 1, 3, 4}, .groups = 8}}),
           convolution({ragged(), 1, 6, 6, {.time = Window::centred(3, 2), .groups = 6}}),
           convolution({{131, 0, 9}, 1, 8, 12, {.time = Window{3, 1, 4, 0}, .groups = 4}}),
-          convolution(
-              {{21, 9}, 1, 72, 72, {.time = Window{16, 1, 8, 7}, .groups = 4}}),  // as wav2vec2's positions
-          convolution({{95, 9, 64}, 1, 1, 24, {Window{10, 5, 0, 0}}})};           // and its first layer
+          // like wav2vec2's positional convolution
+          convolution({{21, 9}, 1, 72, 72, {.time = Window{16, 1, 8, 7}, .groups = 4}}),
+          convolution({{95, 9, 64}, 1, 1, 24, {Window{10, 5, 0, 0}}})};  // like wav2vec2's first layer
 }
 
-// Heads around the widths of vectors and of a GPU's tiles, and lengths around blocks of queries.
+// Head sizes near the SIMD and GPU tile widths, and lengths near the query block size.
 std::vector<Case> attentions() {
   std::vector<Case> all{
-      attention({{16}, 1, 16}),  // one product on tensor cores
+      attention({{16}, 1, 16}),  // a single tensor-core tile
       attention({ragged(), 1, 1}),
       attention({ragged(), 3, 5, true}),
       attention({{25, 48}, 2, 36}),
@@ -60,9 +62,9 @@ std::vector<Case> attentions() {
       attention({{130}, 1, 128}),
       attention({{9}, 2, 131}),
       attention({{131, 65}, 1, 7, false, 60}),      // scores hundreds apart
-      attention({{9, 20}, 2, 8, false, 2, 5000})};  // and scores of thousands, close together
-  // Across to other lengths, none among them; a decoder's own past; one query after a KV cache; relative
-  // positions.
+      attention({{9, 20}, 2, 8, false, 2, 5000})};  // scores in the thousands, close together
+  // Cross-attention to other lengths (one of them zero), causal attention, one query after a KV cache, and
+  // relative positions.
   for (const Index size : {6, 72}) {
     all.push_back(attention({.lengths = {5, 70, 3},
                              .heads = 2,
@@ -87,7 +89,8 @@ std::vector<Case> attentions() {
   return all;
 }
 
-// Widths of one warp, of three with idle threads, of a whole block, and two that are not fused.
+// Widths that take one warp, three warps with idle threads and a whole thread block, and two that the fused
+// kernel does not support.
 std::vector<Case> feed_forwards() {
   return {feed_forward(ragged(), 8),  feed_forward({40, 3, 25}, 144), feed_forward({5, 2}, 520),
           feed_forward({2, 3}, 2048), feed_forward(ragged(), 37),     feed_forward({2, 1}, 2056)};
@@ -102,12 +105,13 @@ std::vector<Case> gated_convolutions() {
 std::vector<Case> first_layers() {
   const ConvolutionOptions halving{Window::centred(3, 2), Window::centred(3, 2)};
   const ConvolutionSize waveform{
-      {2700, 9, 0, 300}, 1, 1, 8, {Window{10, 5, 0, 0}}};                    // two chunks of positions
-  return {first_convolutions({{61, 8, 0, 30}, 40, 1, 8, halving}, halving),  // as conformer starts
-          first_convolutions(waveform, {Window{3, 2, 0, 0}}, true),          // and wav2vec2
+      {2700, 9, 0, 300}, 1, 1, 8, {Window{10, 5, 0, 0}}};  // long enough for two of the GPU kernel's chunks
+  // like the Conformer's first layers
+  return {first_convolutions({{61, 8, 0, 30}, 40, 1, 8, halving}, halving),
+          first_convolutions(waveform, {Window{3, 2, 0, 0}}, true),  // like wav2vec2's
           first_convolutions(waveform, {Window::centred(4)}),
           first_convolutions({{12, 7}, 1, 1, 132, {Window::centred(12)}}, {Window::causal(2)}),
-          first_convolutions({{12, 7}, 9, 1, 6, halving}, halving)};  // not fused
+          first_convolutions({{12, 7}, 9, 1, 6, halving}, halving)};  // too odd a size for the fused kernel
 }
 
 std::vector<Case> self_attentions() {
@@ -123,13 +127,13 @@ std::vector<Case> group_norms() {
 }
 
 std::vector<Case> convolutions_2d() {
-  return {
-      convolution({{9, 4}, 80, 1, 32, {Window::centred(11, 2), Window::centred(41, 2)}}),  // as ds2 starts
-      convolution({ragged(), 11, 1, 4, {Window::centred(3, 2), Window::centred(5, 2)}}),
-      convolution({ragged(), 6, 4, 6, {Window::causal(2), {3, 1, 4, 0}, 2}}),
-      convolution({{26, 3}, 8, 4, 8, {Window{3, 3, 0, 0}, Window{3, 3, 0, 0}}}),  // the last frames and
-                                                                                  // bands are unused
-      convolution({{40, 33}, 9, 3, 5, {Window::centred(3), Window::centred(2)}})};
+  return {// like Deep Speech 2's first layer
+          convolution({{9, 4}, 80, 1, 32, {Window::centred(11, 2), Window::centred(41, 2)}}),
+          convolution({ragged(), 11, 1, 4, {Window::centred(3, 2), Window::centred(5, 2)}}),
+          convolution({ragged(), 6, 4, 6, {Window::causal(2), {3, 1, 4, 0}, 2}}),
+          convolution({{26, 3}, 8, 4, 8, {Window{3, 3, 0, 0}, Window{3, 3, 0, 0}}}),  // the last frames and
+                                                                                      // bands are unused
+          convolution({{40, 33}, 9, 3, 5, {Window::centred(3), Window::centred(2)}})};
 }
 
 std::vector<Case> lstms() {
@@ -155,13 +159,13 @@ std::vector<Case> ctcs() {
 }
 
 std::vector<Case> lattices(const std::function<Case(const TransducerSize&)>& make) {
-  // With one frame, no frames, no labels, and more labels than frames.
+  // Includes utterances with one frame, no frames, no labels, and more labels than frames.
   return {make({ragged(), {{1, 1}, {}, {0, 1, 2, 2, 0}, {2, 0, 1}, {}}, 4}),
           make({.lengths = {6, 4}, .labels = {{1, 2, 2}, {36, 5, 5, 1, 9, 9, 9}}, .classes = 37, .blank = 0}),
           make({{3, 2}, random_labels(2, 2, 1100), 1100}),
           make({{15, 16, 17, 40}, random_labels(4, 16, 5), 5}),
-          make({{70, 33}, random_labels(2, 33, 8), 8}),  // more nodes than a chunk
-          // More labels than a block has threads; then more than fit its shared memory.
+          make({{70, 33}, random_labels(2, 33, 8), 8}),  // more lattice nodes than one chunk holds
+          // More labels than a GPU thread block has threads, then more than fit in its shared memory.
           make({{2}, random_labels(1, 1100, 5), 5}), make({{1}, random_labels(1, 2100, 3), 3})};
 }
 
@@ -205,7 +209,7 @@ std::vector<Group> suite() {
       {"conv-first", first_layers()},
       {"lstm", lstms()},
       {"ctc", ctcs()},
-      // More labels than a block has threads; then more than fit its shared memory.
+      // More labels than a GPU thread block has threads, then more than fit in its shared memory.
       {"ctc-long",
        {ctc({{700}, random_labels(1, 600, 29), 29}), ctc({{2250}, random_labels(1, 2100, 29), 29})}},
       {"rnnt-plain", lattices(plain_transducer)},

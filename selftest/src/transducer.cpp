@@ -15,7 +15,7 @@ using Inputs = std::vector<Doubles>;
 /// Fills a node's logits, or returns false if the node is pruned.
 using Scorer = std::function<bool(Index utterance, Index t, Index u, Doubles& logits)>;
 
-// The textbook recursion, in logarithms, one frame at a time.
+// The textbook RNN-T recursion, in log space, one frame at a time.
 Doubles losses_of(const TransducerSize& size, const Scorer& score) {
   const Index blank = size.blank.value_or(size.classes - 1);
   Doubles losses;
@@ -51,7 +51,7 @@ double nodes_of(const TransducerSize& size) {
   return std::inner_product(size.lengths.begin(), size.lengths.end(), positions_of(size).begin(), 0.0);
 }
 
-// The two sides of a joint, which are a case's first two inputs.
+// The encoder's and the predictor's inputs to a joint network, which are a case's first two inputs.
 class Sides {
  public:
   Sides(const TransducerSize& size, Index width)
@@ -83,7 +83,7 @@ class Sides {
   Index rows_ = std::ranges::max(positions_);
 };
 
-// A band along the straight line from the first node to the last.
+// A pruning band along the straight line from the first lattice node to the last.
 struct StraightBand {
   StraightBand(const TransducerSize& size, Index asked)
       : time(std::ranges::max(size.lengths)), starts(size.lengths.size() * time) {

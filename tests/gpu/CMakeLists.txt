@@ -9,8 +9,9 @@ target_compile_definitions(asr-gpu-tests PRIVATE
 asr_compile_options(asr-gpu-tests)
 add_dependencies(asr-gpu-tests asr asr-c-api-check asr-planted-faults asr-planted-hangs)
 
-# The kernels once more, with a hook on each load and store: tests/simulated_gpu/traffic.h says how. Being linked first,
-# they take the place of the library's. AddressSanitizer's hooks exclude these, and g++ alone keeps every access.
+# A second build of the CUDA kernels, with a hook on each load and store (see tests/simulated_gpu/traffic.h).
+# They are linked first, and so replace the library's. The hooks cannot be combined with AddressSanitizer, and
+# only g++ instruments every access.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT ASR_SANITIZE)
   add_library(asr_counted_kernels OBJECT)
   get_target_property(kernel_sources asr_kernels ASR_CUDA_SOURCES)
@@ -27,11 +28,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT ASR_SANITIZE)
   set_tests_properties(gpu-traffic PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endif()
 
-# What is slow only when both simulated and sanitized still runs each way alone.
+# [slow-when-both] tests are skipped in a sanitized simulated build, but still run in a build that is only one
+# of the two.
 string(APPEND left_out "~[slow-when-simulated]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-both]>")
 set(gpu_areas failures interop kernels memory nccl planted-faults search shared training)
 if(NOT ASR_SANITIZE)
-  list(APPEND gpu_areas cost)  # it executes no kernel
+  list(APPEND gpu_areas cost)  # the cost tests execute no kernel, so sanitizers add nothing
   add_dependencies(asr-gpu-tests asr-gpu-cost)
 endif()
 foreach(area ${common_areas} ${gpu_areas})

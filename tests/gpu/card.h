@@ -6,7 +6,7 @@
 
 namespace asr::test {
 
-/// This process's simulated card, until the end of the scope.
+/// Replaces this process's simulated GPU with another until the end of the scope.
 class FittedCard {
  public:
   explicit FittedCard(const sim::Card& card) : earlier_(std::exchange(sim::card(), card)) {}

@@ -1,4 +1,4 @@
-// What the model workloads ask of a GPU, whatever its speed.
+// The launches, memory traffic and FLOPs that the model workloads cost on a GPU, independent of its speed.
 
 #include <nlohmann/json.hpp>
 
@@ -7,7 +7,7 @@
 
 namespace asr::test {
 
-TEST_CASE("Full-size workloads keep to their budgets", "[cost]") {
+TEST_CASE("Full-size workloads stay within their GPU cost budgets", "[cost]") {
   struct Budget {
     const char* name;
     double gigabytes;

@@ -1,4 +1,4 @@
-// What goes wrong on people's GPUs, and what they are told.
+// Common GPU setup failures, and the messages that users get for them.
 
 #include <filesystem>
 
@@ -19,8 +19,8 @@ class Workstation {
                    options);
   }
 
-  // `--device cuda` must stop before any work, `auto` must say why it takes the CPU, and the doctor must
-  // agree.
+  // `--device cuda` must fail before any work, `auto` must say why it falls back to the CPU, and `asr doctor`
+  // must report the same cause.
   void expect_refusal(const Mentions& cause) {
     const Outcome insisted = train({"--device", "cuda"});
     CHECK(insisted.status == 1);
@@ -43,7 +43,8 @@ class Workstation {
 
 }  // namespace
 
-TEST_CASE("Convolutions find an algorithm on a 6 GB card, however much the pool takes", "[failures]") {
+TEST_CASE("Convolutions find a cuDNN algorithm on a 6 GB GPU, however much the memory pool takes",
+          "[failures]") {
   // The best algorithm wants more than the card has, and cuDNN takes 384 MiB more at its first use.
   Workstation machine("memory_mib=6144 capability=75 greedy_workspace_mib=7000");
   for (const std::string pool : {"grow", "preallocate"}) {
@@ -53,13 +54,13 @@ TEST_CASE("Convolutions find an algorithm on a 6 GB card, however much the pool 
   }
 }
 
-TEST_CASE("A card that other processes have filled is named as full", "[failures]") {
+TEST_CASE("A GPU that other processes have filled is reported as out of memory", "[failures]") {
   Workstation("memory_mib=6144 taken_mib=6100")
       .expect_refusal({"cuDNN could not start", "free of 6.0 GiB", "nvidia-smi"});
   Workstation("memory_mib=6144 taken_mib=6140").expect_refusal({"memory is full", "nvidia-smi"});
 }
 
-TEST_CASE("Hiding the GPU never goes unsaid", "[failures]") {
+TEST_CASE("The program reports when CUDA_VISIBLE_DEVICES hides a GPU", "[failures]") {
   Workstation machine("count=2");
   CHECK(machine.train({}).err == Mentions{"device: cuda:0", "bf16 products (the first visible GPU)"});
   CHECK(machine.train({"--device", "cuda:1"}).err ==
@@ -75,7 +76,7 @@ TEST_CASE("Hiding the GPU never goes unsaid", "[failures]") {
 TEST_CASE("A model trained on either device is fine-tuned on the other", "[failures]") {
   const Scratch folder;
   write_tone_project(folder);
-  std::string model = stored_file("model-v1.safetensors");  // from the CPU
+  std::string model = stored_file("model-v1.safetensors");  // trained on the CPU
   for (const std::string device : {"cuda", "cpu"}) {
     const Outcome outcome = run_asr({"train", "--train", folder / "train.csv", "--dev", folder / "dev.csv",
                                      "--test", folder / "dev.csv", "--init", model, "--max-steps", "2",
@@ -86,7 +87,8 @@ TEST_CASE("A model trained on either device is fine-tuned on the other", "[failu
   }
 }
 
-TEST_CASE("Mismatched libraries are found before the first step, with the file and the cure", "[failures]") {
+TEST_CASE("Mismatched NVIDIA libraries are reported before the first step, with the file and the fix",
+          "[failures]") {
   Workstation("cudnn_cuda_version=11080")
       .expect_refusal({"/libcudnn.so.9: this cuDNN is for CUDA 11.8", "LD_LIBRARY_PATH"});
   Workstation("cudnn_parts_differ=1")
@@ -96,7 +98,7 @@ TEST_CASE("Mismatched libraries are found before the first step, with the file a
   Workstation("capability=61").expect_refusal({"no code for the GPU", "7.5"});
 }
 
-TEST_CASE("A cuDNN without its other files is named, where it would abort", "[failures]") {
+TEST_CASE("A cuDNN with missing sub-libraries gives an error instead of aborting", "[failures]") {
   const std::string report = run_asr({"doctor"}).out;
   const std::size_t path = report.find('/', report.find("cuDNN"));
   const Scratch folder;
@@ -106,7 +108,7 @@ TEST_CASE("A cuDNN without its other files is named, where it would abort", "[fa
       {folder / "libcudnn.so.9: libcudnn_graph.so.9 is not beside it", "pip install"});
 }
 
-TEST_CASE("The doctor lists each library's file and each GPU, and fails only on a fault", "[failures]") {
+TEST_CASE("asr doctor lists each library's file and each GPU, and fails only on a fault", "[failures]") {
   const Variable visible("CUDA_VISIBLE_DEVICES", "0,1");
   for (const bool healthy : {true, false}) {
     const Variable card(

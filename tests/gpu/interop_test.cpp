@@ -1,4 +1,4 @@
-// The C interface's losses, beside a caller that has GPUs and streams of its own.
+// The C API's losses, called by a program that has its own GPUs and CUDA streams.
 
 #include <future>
 
@@ -20,7 +20,7 @@ std::unique_ptr<asr_context, decltype(&asr_context_free)> context_on(const char*
   return {context, asr_context_free};
 }
 
-// One frame, one label, two classes.
+// The smallest valid batch: one frame, one label and two classes.
 asr_batch tiny_batch(const float* logits, float* loss) {
   static const std::int32_t one = 1;
   return {.logits = logits,
@@ -45,7 +45,7 @@ TEST_CASE("A loss waits for the caller's stream, and leaves the current GPU as i
   auto context = context_on("cuda:1");
   CHECK(current_gpu() == 0);
   Context caller(Device::cuda(1));
-  const Tensor logits = Tensor::zeros(caller, {2});  // NaN until its stream has run
+  const Tensor logits = Tensor::zeros(caller, {2});  // holds NaN until the caller's stream has run
   REQUIRE(cudaSetDevice(0) == cudaSuccess);
   float loss = 0;
   asr_batch batch = tiny_batch(logits.data(), &loss);
@@ -84,7 +84,7 @@ TEST_CASE("A thread that has selected no GPU uses cuda:1 without opening cuda:0"
 
 TEST_CASE("A loss on the CPU does not initialise CUDA, even if the driver is loaded", "[interop]") {
   sim::driver() = {.loaded = GENERATE(true, false)};
-  const std::array<float, 4> logits{};  // the transducer has two nodes
+  const std::array<float, 4> logits{};  // the transducer's lattice has two nodes
   float loss = 0;
   const asr_batch batch = tiny_batch(logits.data(), &loss);
   CHECK(asr_ctc_loss(context_on("cpu").get(), &batch) == ASR_OK);

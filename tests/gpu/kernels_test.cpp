@@ -19,58 +19,60 @@ void verify(const cases::Group& group, const ContextOptions& options) {
 
 void verify_matmuls(Precision precision) {
   for (const cases::Group& group : cases::suite()) {
-    // The cheap transducer loss is there to show that it stays in f32.
+    // Pruned RNN-T's simple loss (rnnt-cheap) is included to check that it stays in f32.
     if (group.cases[0].flops > 0 || group.kernel == "rnnt-cheap") verify(group, {.precision = precision});
   }
 }
 
 }  // namespace
 
-TEST_CASE("Every kernel matches its reference and the CPU, with threads in either order", "[kernels]") {
+TEST_CASE("Every GPU kernel matches its reference and the CPU, with threads in either order", "[kernels]") {
   for (const cases::Group& group : cases::suite()) for_each_variant([&] { verify(group, strict()); });
 }
 
-TEST_CASE("Products match in bf16, with blocks that the pool reuses", "[kernels]") {
+TEST_CASE("GPU matrix multiplications match their references in bf16, with memory that the pool reuses",
+          "[kernels]") {
   verify_matmuls(Precision::bf16);
 }
 
-TEST_CASE("Products match in TF32, which runs the same kernels as f32", "[kernels][slow-when-both]") {
+TEST_CASE("GPU matrix multiplications match their references in TF32", "[kernels][slow-when-both]") {
   verify_matmuls(Precision::tf32);
 }
 
-TEST_CASE("A joint network is right when its tiles cut through frames and utterances", "[kernels]") {
-  const FittedCard card({.memory_mib = 128});  // a tile has 64 nodes
+TEST_CASE("The joint network is correct when its tiles split frames and utterances", "[kernels]") {
+  const FittedCard card({.memory_mib = 128});  // so small that a tile has only 64 lattice nodes
   const cases::TransducerSize size{{11, 0, 20, 3}, {{1, 2, 3, 4, 4, 5}, {}, {7, 8, 9, 1}, {2}}, 8180};
   for (const Index band : {0, 3})
     verify({"rnnt", {cases::joint_transducer(size, {.width = 4, .band = band})}}, strict());
 }
 
-TEST_CASE("A card without bf16 computes in f32, and says so", "[kernels]") {
+TEST_CASE("A GPU without bf16 falls back to f32, and says so", "[kernels]") {
   const FittedCard card({.capability = 75});
   Context ctx(Device::cuda(), strict(Precision::bf16));
   CHECK(kernels::describe(ctx) == Mentions{"f32 products since it has no bf16"});
   verify({"lstm", {cases::lstm({{3, 2}, 4, {6, true}})}}, strict(Precision::automatic));
 }
 
-TEST_CASE("A build for sm_75 alone attends in f32 on a later card", "[kernels]") {
+TEST_CASE("A build for sm_75 alone runs attention in f32 on a later GPU", "[kernels]") {
   const FittedCard card({.newest_code = 75});
   verify({"attention", {cases::attention({{9, 20}, 2, 8}), cases::self_attention({{9, 20}, 4, 8}, true)}},
          strict(Precision::bf16));
 }
 
-TEST_CASE("Attention on tensor cores is right with threads in either order, and in the least shared memory",
+TEST_CASE("Tensor-core attention is correct in either thread order, on the GPU with the least shared memory",
           "[kernels]") {
   const FittedCard card({.capability = 86, .reverse = 1});
   verify({"attention", {cases::attention({{131, 70}, 1, 64, true}), cases::attention({{131}, 1, 128, true})}},
          strict(Precision::bf16));
 }
 
-TEST_CASE("An LSTM runs on a cuDNN from before its bf16", "[kernels]") {
+TEST_CASE("An LSTM runs on a cuDNN version that has no bf16 LSTM", "[kernels]") {
   const FittedCard card({.cudnn_version = 91000});
   verify({"lstm", {cases::lstm({{3, 2}, 4, {6, true}})}}, strict(Precision::bf16));
 }
 
-TEST_CASE("A convolution takes the best repeatable algorithm, then the next when one fails", "[kernels]") {
+TEST_CASE("A convolution uses the best deterministic cuDNN algorithm, then the next if one fails",
+          "[kernels]") {
   const cases::Group group{"conv1d", {cases::convolution({{9, 4}, 1, 3, 4, {Window::centred(3)}})}};
   for (const auto& [failing, expected] : {std::pair{0b0000, 2}, {0b0100, 1}, {0b1110, 0}}) {
     const FittedCard card({.failing_algorithms = failing});

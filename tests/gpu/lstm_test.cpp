@@ -1,4 +1,4 @@
-// What cuDNN's LSTM asks for, and what happens when it refuses.
+// The workspace that cuDNN's LSTM needs, and the fallback when cuDNN refuses a layer.
 
 #include "asr/layers/lstm.h"
 #include "asr/layers/weight.h"
@@ -12,7 +12,7 @@
 namespace asr::test {
 namespace {
 
-// The outputs of one forward pass, with no tape.
+// The outputs of one inference pass, with no autograd tape.
 std::vector<float> lstm_outputs(Context& ctx, const cases::Case& layer) {
   return layer.run(ctx, cases::upload_inputs(ctx, layer))[0].to_host(ctx);
 }
@@ -44,7 +44,7 @@ TEST_CASE("An LSTM that cuDNN refuses in bf16 runs in TF32", "[kernels]") {
   Context training(Device::cuda(), strict(Precision::bf16));
   CHECK(cases::check_group(training, cpu, {"lstm", {layer}}).empty());
 
-  // Decoding keeps the weights that it prepared for the refused call.
+  // In inference, the weights packed for the refused bf16 call stay cached, and must not be reused for f32.
   const auto module_outputs = [&](Precision precision) {
     Context ctx(Device::cuda(), strict(precision));
     Parameters parameters(ctx);

@@ -40,7 +40,7 @@ void for_each_variant(const std::function<void()>& body) {
     CAPTURE(reverse);
     body();
 #ifdef __SANITIZE_ADDRESS__
-    break;  // the threads touch the same memory in either order
+    break;  // one thread order is enough, since both touch the same memory
 #endif
   }
 }

@@ -9,13 +9,13 @@ namespace asr::test {
 
 using sim::mib;
 
-TEST_CASE("Uploads cross on a second stream, in order, without making the host wait", "[memory]") {
+TEST_CASE("Uploads run in order on a second CUDA stream, without blocking the host", "[memory]") {
   Context ctx(Device::cuda());
   std::vector<std::int32_t> numbers(5 * mib / 4);
   const Tensor tensor = Tensor::empty(ctx, {std::ssize(numbers)}, DType::i32);
   const Tensor copies = Tensor::empty(ctx, {9, std::ssize(numbers)}, DType::i32);
   const sim::Counters before = sim::counters();
-  for (Index turn = 0; turn < 9; ++turn) {  // 45 MiB, so that the first buffer is used again
+  for (Index turn = 0; turn < 9; ++turn) {  // 45 MiB in all, so that the first upload buffer is reused
     std::iota(numbers.begin(), numbers.end(), turn * std::ssize(numbers));
     tensor.upload(ctx, numbers.data(), tensor.bytes());
     copies.slice(turn, turn + 1).copy_from(ctx, tensor);
@@ -27,7 +27,7 @@ TEST_CASE("Uploads cross on a second stream, in order, without making the host w
   CHECK(sim::counters().second_stream_bytes - before.second_stream_bytes == 45 * mib);
 }
 
-TEST_CASE("A growing pool takes what it needs, and a context returns everything", "[memory]") {
+TEST_CASE("A growing GPU memory pool takes only what it needs, and a context frees everything", "[memory]") {
   const std::size_t free = sim::free_memory();
   {
     Context ctx(Device::cuda());
@@ -38,7 +38,8 @@ TEST_CASE("A growing pool takes what it needs, and a context returns everything"
   CHECK(sim::free_memory() == free);
 }
 
-TEST_CASE("Preallocation takes a size or a share, after the libraries, and leaves headroom", "[memory]") {
+TEST_CASE("Preallocation takes a size or a fraction of the memory left by the libraries, with headroom",
+          "[memory]") {
   const FittedCard card({.memory_mib = 6144, .taken_mib = 1000});
   const auto reserved_mib = [](ContextOptions options) {
     options.pool = PoolPolicy::preallocate;
@@ -48,7 +49,7 @@ TEST_CASE("Preallocation takes a size or a share, after the libraries, and leave
     return ctx.pool_stats().cached_bytes / mib;
   };
   constexpr std::size_t usable =
-      (6144 - 1000 - 768 - 32 - 48) * 99 / 100;  // less headroom, upload buffers and libraries
+      (6144 - 1000 - 768 - 32 - 48) * 99 / 100;  // minus headroom, upload buffers and libraries
   CHECK(reserved_mib({}) == usable);
   CHECK(reserved_mib({.memory_fraction = 0.5}) == usable / 2);
   CHECK(reserved_mib({.memory_limit = 300 * mib}) == 300);
@@ -56,7 +57,8 @@ TEST_CASE("Preallocation takes a size or a share, after the libraries, and leave
         Mentions{"cannot preallocate 4.9 GiB", "4.9 GiB free of 6.0 GiB", "keeps 768.0 MiB", "lower"});
 }
 
-TEST_CASE("On a full card the pool frees its cache, then fails with the figures", "[memory]") {
+TEST_CASE("On a full GPU the memory pool frees its cache, then fails with the sizes in its message",
+          "[memory]") {
   const FittedCard card({.memory_mib = 1024});
   Context ctx(Device::cuda());
   kernels::start_back_end(ctx);
@@ -68,7 +70,7 @@ TEST_CASE("On a full card the pool frees its cache, then fails with the figures"
   CHECK(Tensor::zeros(ctx, {2}).to_host(ctx) == std::vector<float>(2));
 }
 
-TEST_CASE("A step waits for the device once, and allocates nothing", "[memory]") {
+TEST_CASE("A training step synchronises with the GPU once, and allocates no GPU memory", "[memory]") {
   Project project;
   project.config.epochs = 2;
   std::vector<sim::Counters> counts;
@@ -78,7 +80,7 @@ TEST_CASE("A step waits for the device once, and allocates nothing", "[memory]")
   CHECK(counts.back().allocations == counts.front().allocations);
   for (std::size_t step = 1; step < counts.size(); ++step) {
     CAPTURE(step);
-    if (step == 10) continue;  // validation and a checkpoint came between
+    if (step == 10) continue;  // validation and a checkpoint ran before this step
     CHECK(counts[step].host_waits - counts[step - 1].host_waits == 1);
   }
 }

@@ -1,4 +1,4 @@
-// What only jobs on GPUs have: the choice of cards, and NCCL's ways to fail.
+// Multi-GPU data-parallel training: how GPUs are chosen, and how NCCL failures are handled.
 
 #include "support/catch.h"
 #include "support/machine.h"
@@ -6,7 +6,7 @@
 
 namespace asr::test {
 
-TEST_CASE("The stand-in for NCCL fails where the library would hang or refuse", "[nccl]") {
+TEST_CASE("The simulated NCCL fails wherever the real one would hang or refuse", "[nccl]") {
   const auto devices = provide_devices();
   const auto trial = [](const std::string& fault) {
     return Program({fault}, "", -1, ASR_PLANTED_HANGS).wait();
@@ -37,7 +37,7 @@ TEST_CASE("The stand-in for NCCL fails where the library would hang or refuse", 
   }
 }
 
-TEST_CASE("Training takes every visible GPU, or those named", "[nccl]") {
+TEST_CASE("Training uses every visible GPU, or only those named", "[nccl]") {
   const auto devices = provide_devices();
   const OneBatchProject project;
   const auto errors = [&](const std::string& device, const Arguments& more = {}) {
@@ -53,7 +53,7 @@ TEST_CASE("Training takes every visible GPU, or those named", "[nccl]") {
   CHECK(errors("cuda:0,4") == Mentions{"cannot use cuda:4"});
 }
 
-TEST_CASE("A broken link or a hung GPU ends the job, and the run resumes", "[nccl][timeouts]") {
+TEST_CASE("A broken NCCL link or a hung GPU ends the job, and training can resume", "[nccl][timeouts]") {
   const auto devices = provide_devices();
   const OneBatchProject project;
   const std::vector<std::pair<std::string, Mentions>> troubles{
@@ -81,7 +81,7 @@ TEST_CASE("Ranks take their GPUs by local rank, and never share one", "[nccl]") 
   CHECK(errors("cuda", "cpu") == Mentions{"is on cpu, but rank 0"});
 }
 
-TEST_CASE("Ranks that wait inside the driver for a hung GPU end, and name only its rank",
+TEST_CASE("Ranks blocked in the driver by a hung GPU exit, and blame only that GPU's rank",
           "[nccl][timeouts]") {
   const auto devices = provide_devices();
   const OneBatchProject project;

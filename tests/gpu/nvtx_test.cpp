@@ -1,4 +1,4 @@
-// NVTX's ranges, as a tool such as Nsight Systems receives them.
+// Tests the NVTX ranges that a profiler such as Nsight Systems receives.
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
@@ -34,7 +34,7 @@ int attach_as_tool(NvtxGetExportTableFunc_t export_table) {
 
 }  // namespace
 
-TEST_CASE("A GPU's profile emits a range for each step and kernel", "[profile]") {
+TEST_CASE("Profiling on a GPU emits an NVTX range for each step and kernel", "[profile]") {
   Context ctx(Device::cuda());
   const std::vector<float> values(8);
   const Sequence x = Sequence::from_host(ctx, {&values, 1}, 4);

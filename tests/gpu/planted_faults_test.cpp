@@ -1,4 +1,4 @@
-// The simulated GPU is worth only as much as the faults that it catches.
+// Checks that the simulated GPU catches deliberately planted bugs.
 
 #include "asr/selftest/catalog.h"
 #include "gpu/card.h"
@@ -15,10 +15,11 @@ Outcome trial(const std::string& name, const std::string& state) {
 
 }  // namespace
 
-TEST_CASE("Each planted fault is caught, in code that passes without it", "[planted-faults]") {
+TEST_CASE("Each planted GPU bug is caught, and the same code passes without it", "[planted-faults]") {
   const auto lean = allow_tiny_memory_limits();  // one trial gives an LSTM a workspace of 256 bytes
 #ifdef __SANITIZE_ADDRESS__
-  const std::string near_overrun = "use-after-poison";  // the sanitizer gets there first
+  // AddressSanitizer catches it before the simulator does
+  const std::string near_overrun = "use-after-poison";
 #else
   const std::string near_overrun = "overrun";
 #endif
@@ -63,14 +64,15 @@ TEST_CASE("Each planted fault is caught, in code that passes without it", "[plan
   }
 }
 
-TEST_CASE("A missing barrier that one order of threads hides, the other shows", "[planted-faults]") {
+TEST_CASE("A missing barrier that one thread order hides is caught in the reverse order",
+          "[planted-faults]") {
   CHECK(trial("lucky-barrier", "faulty").status == 0);
   const Variable card("ASR_SIMULATED_GPU", "reverse=1");
   CHECK(trial("lucky-barrier", "healthy").status == 0);
   CHECK(trial("lucky-barrier", "faulty").err == Mentions{"a wrong result"});
 }
 
-TEST_CASE("Swapped LSTM gates fail the kernel's case, and the self-test", "[planted-faults]") {
+TEST_CASE("Swapped LSTM gates fail both the LSTM's test case and the self-test", "[planted-faults]") {
   for (const long swapped : {0, 1}) {
     const FittedCard card({.swap_gates = swapped});
     Context ctx(Device::cuda(), strict(Precision::bf16));

@@ -1,4 +1,4 @@
-// Greedy search on the GPU, against the host's search over the same scores.
+// Compares greedy decoding on the GPU with the CPU's greedy decoding of the same scores.
 
 #include "asr/decoder/ctc_search.h"
 #include "asr/models/model.h"
@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* linear_encoder = "layer = [{type = \"linear\", outputs = 16}]\n";
 
-// Random weights, made larger so that the best class changes from frame to frame.
+// A model with random weights, scaled up so that the best class changes from frame to frame.
 Model random_model(Context& ctx, const std::string& transducer) {
   return {ctx,
           {Architecture::parse(linear_encoder + transducer, "network"), {}, Alphabet(U"abcde ")},
@@ -39,7 +39,8 @@ void check_same(const Path& found, const Path& expected) {
   }
 }
 
-// Returns the times that the host waited.
+// Checks that the GPU and the CPU find the same path. Returns how many times the host synchronised with the
+// GPU.
 long check_search(
     const std::string& transducer,
     const std::function<void(const Path&)>& check_longest = [](const Path&) {}) {
@@ -68,11 +69,12 @@ constexpr const char* recurrent_layers =
 
 }  // namespace
 
-TEST_CASE("Greedy CTC search on the GPU finds the CPU's path, and waits once", "[search]") {
+TEST_CASE("Greedy CTC search on the GPU finds the CPU's path, with one synchronisation", "[search]") {
   for_each_variant([] { CHECK(check_search("") == 1); });
 }
 
-TEST_CASE("Greedy search with a stateless predictor finds the CPU's path, and waits once", "[search]") {
+TEST_CASE("Greedy search with a stateless predictor finds the CPU's path, with one synchronisation",
+          "[search]") {
   for (
       const std::string& transducer :
       {transducer_with(
@@ -87,16 +89,16 @@ TEST_CASE("Greedy search with a stateless predictor finds the CPU's path, and wa
   }
 }
 
-TEST_CASE("A stateless search whose state outgrows shared memory finds the CPU's path",
+TEST_CASE("Greedy search with a stateless predictor too large for shared memory finds the CPU's path",
           "[search][slow-when-sanitized]") {
   CHECK(check_search(
             "[transducer]\nembedding = 4200\njoint_width = 4\n"
             R"(predictor = [{type = "conv1d", channels = 4, kernel = 2, causal = true, norm = true}])") == 1);
 }
 
-TEST_CASE("Greedy search with an LSTM predictor finds the CPU's path, and waits once in 16 rounds",
+TEST_CASE("Greedy search with an LSTM predictor finds the CPU's path, and synchronises once in 16 rounds",
           "[search]") {
-  // A round writes a label, or passes a window of 8 frames.
+  // Each round of the search emits one label, or skips a window of 8 frames.
   long fewest_rounds = 0;
   const long waits = check_search(transducer_with(recurrent_layers),
                                   [&](const Path& path) { fewest_rounds = std::ssize(path); });
@@ -104,7 +106,7 @@ TEST_CASE("Greedy search with an LSTM predictor finds the CPU's path, and waits 
   CHECK(waits <= ((fewest_rounds + 9 + 15) / 16) + 1);
 }
 
-TEST_CASE("Scores that are NaN fail each search on the GPU", "[search]") {
+TEST_CASE("NaN scores make each greedy search on the GPU throw an error", "[search]") {
   for (const std::string& transducer : {std::string(), transducer_with(R"({type = "linear", outputs = 4})"),
                                         transducer_with(recurrent_layers)}) {
     Context ctx(Device::cuda());

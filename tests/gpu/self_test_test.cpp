@@ -1,4 +1,4 @@
-// asr doctor --self-test, on cards with planted faults.
+// Tests `asr doctor --self-test` on simulated GPUs with planted faults.
 
 #include "support/catch.h"
 #include "support/process.h"
@@ -31,7 +31,8 @@ TEST_CASE("The self-test runs only the groups that are named", "[failures]") {
   CHECK(run_asr({"doctor", "--list-groups"}).out == Mentions{"relu\n", "\nlstm\n", "\nnccl\n"});
 }
 
-TEST_CASE("A sticky error or a crash in one group of the self-test fails no other", "[failures]") {
+TEST_CASE("A sticky CUDA error or a crash in one self-test group does not fail the other groups",
+          "[failures]") {
   const Arguments groups{"--group", "relu", "--group", "lstm", "--group", "sgd"};
   for (const auto& [card, cause] :
        {std::pair{"lstm_fault=1", "CUDA error 700"}, {"lstm_fault=2", "killed by signal 9"}}) {
@@ -51,7 +52,8 @@ TEST_CASE("The self-test says once that its device cannot be opened", "[failures
   CHECK(outcome.status == 1);
 }
 
-TEST_CASE("The self-test moves data through NCCL, and claims no more", "[nccl]") {
+TEST_CASE("The self-test copies data through NCCL as one rank, and says that all-reduce is untested",
+          "[nccl]") {
   const Arguments nccl{"--group", "nccl"};
   const Outcome healthy = self_test_on("", nccl);
   CHECK(healthy.out == Mentions{"copies data as one rank", "sums between GPUs are not tested"});

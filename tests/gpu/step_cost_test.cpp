@@ -1,11 +1,12 @@
-// What a training step asks of the GPU and of the bus, whatever the card's speed.
+// The kernel launches and host-device transfers that a training step costs, independent of the GPU's speed.
 
 #include "gpu/card.h"
 #include "support/project.h"
 
 namespace asr::test {
 
-TEST_CASE("A step keeps to its budget of launches, transfers and bytes", "[training][slow-when-sanitized]") {
+TEST_CASE("A training step stays within its budget of kernel launches, transfers and bytes",
+          "[training][slow-when-sanitized]") {
   struct Budget {
     const char* preset;
     long launches;
@@ -35,8 +36,8 @@ TEST_CASE("A step keeps to its budget of launches, transfers and bytes", "[train
     CHECK(spent(&sim::Counters::transfers) <= budget.transfers);
     CHECK(spent(&sim::Counters::copied_bytes) <= budget.copied_kib * 1024);
     const long feature_bytes = std::ssize(speak(text)) / 160 * 80 * 4;
-    CHECK(spent(&sim::Counters::uploaded_bytes) <= feature_bytes + 1024);  // and lengths and labels
-    CHECK(spent(&sim::Counters::downloaded_bytes) <= 16);                  // losses and a norm
+    CHECK(spent(&sim::Counters::uploaded_bytes) <= feature_bytes + 1024);  // plus lengths and labels
+    CHECK(spent(&sim::Counters::downloaded_bytes) <= 16);                  // the losses and the gradient norm
   }
 }
 

@@ -1,4 +1,5 @@
-// The ledger is only as true as the bytes that each launch declares. Here the kernels count what they touch.
+// GPU cost estimates rely on the bytes that each launch declares. These tests compare that with the memory
+// that the kernels really touch.
 
 #include "simulated_gpu/traffic.h"
 
@@ -11,7 +12,7 @@ namespace asr::test {
 
 namespace {
 
-// Declarations leave out lengths, labels and some rows of weights, which matter only to small launches.
+// Declared traffic leaves out lengths, labels and some rows of weights, which matter only in small launches.
 bool agrees(const sim::KernelTraffic& launch) {
   return std::abs(launch.declared - launch.counted) <= (0.1 * launch.counted) + 16384;
 }
@@ -21,7 +22,7 @@ void check_traffic(const sim::TrafficAudit& audit) {
   double counted = 0;
   for (const sim::KernelTraffic& launch : audit.kernels()) {
     CAPTURE(launch.kernel, launch.declared, launch.counted);
-    // This one skips the nodes that almost no path visits, which its launch cannot know.
+    // This kernel skips lattice nodes with a negligible posterior, which its launch cannot know in advance.
     if (launch.kernel.find("DifferentiateNodes") != std::string::npos && launch.counted < launch.declared) {
       CHECK(launch.counted > 0.6 * launch.declared);
       continue;
@@ -46,7 +47,7 @@ TEST_CASE("The workloads' kernels move the bytes that they declare", "[traffic]"
   }
 }
 
-TEST_CASE("The kernels that no workload runs move the bytes that they declare", "[traffic]") {
+TEST_CASE("Kernels outside the model workloads also move the bytes that they declare", "[traffic]") {
   const cases::Frames lengths(4, 64);
   const cases::TransducerSize lattices{lengths, cases::random_labels(4, 40, 96), 96};
   Context ctx(Device::cuda(), {.precision = Precision::f32});

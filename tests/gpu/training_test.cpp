@@ -1,4 +1,4 @@
-// The CPU and the GPU train the same models.
+// Checks that training on the GPU gives the same models as on the CPU.
 
 #include <nlohmann/json.hpp>
 
@@ -87,7 +87,7 @@ TEST_CASE("On AN4, conformer-small in bf16 follows the CPU's f32 losses within 2
                            an4_log_losses("conformer-small", 3, "cpu", "f32")) < std::log(1.02));
 }
 
-// A stale bf16 copy of the weights, or a stale weight space of cuDNN's, would change the step after the
+// A stale bf16 copy of the weights, or a stale packed copy for cuDNN, would change the first step after the
 // restore.
 TEST_CASE("A run in bf16 resumes bit for bit", "[training]") {
   Project project;
@@ -110,7 +110,8 @@ TEST_CASE("A save that fails in the background fails the run, and no later file 
   CHECK_FALSE(std::filesystem::exists(project.folder / "run/last.safetensors"));
 }
 
-TEST_CASE("Kept forms of the weights follow the optimiser, and any other change", "[training]") {
+TEST_CASE("Cached bf16 and packed weights are refreshed after an optimiser step or any other change",
+          "[training]") {
   Context ctx(Device::cuda(), strict(Precision::bf16));
   const auto make = [&](bool keeps) {
     auto model = std::make_unique<Model>(

@@ -4,7 +4,7 @@
 
 namespace asr::test {
 
-/// A planted fault: doubles so many floats in place, and declares only that it reads them.
+/// A planted fault: doubles `count` floats in place, but declares only its reads as memory traffic.
 void run_understated_kernel(Context& ctx, Index count);
 
 }  // namespace asr::test

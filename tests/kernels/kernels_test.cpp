@@ -1,4 +1,4 @@
-// Every kernel against its double-precision reference, with its gradients, on each instruction set.
+// Checks every CPU kernel and its gradients against a double-precision reference, on each instruction set.
 
 #include "asr/core/tape.h"
 #include "asr/kernels/back_end.h"
@@ -41,7 +41,8 @@ void verify_suite(bool with_matmuls) {
 
 }  // namespace
 
-TEST_CASE("The check catches a wrong output, a wrong gradient and a used padding", "[kernels]") {
+TEST_CASE("The kernel check catches a wrong output, a wrong gradient and a read of the padding",
+          "[kernels]") {
   Context ctx(Device::cpu(), strict());
   cases::Case faulty = cases::tanh(ragged(), 7);
   faulty.run = cases::sigmoid(ragged(), 7).run;
@@ -58,11 +59,15 @@ TEST_CASE("The check catches a wrong output, a wrong gradient and a used padding
   CHECK(check(ctx, faulty, 2) == Mentions{"the gradient of x"});
 }
 
-TEST_CASE("Kernels with matrix products", "[kernels][products]") { verify_suite(true); }
+TEST_CASE("CPU kernels with matrix multiplication match their references", "[kernels][products]") {
+  verify_suite(true);
+}
 
-TEST_CASE("The other kernels", "[kernels]") { verify_suite(false); }
+TEST_CASE("CPU kernels without matrix multiplication match their references", "[kernels]") {
+  verify_suite(false);
+}
 
-TEST_CASE("An LSTM too large for a core's cache", "[kernels]") {
+TEST_CASE("An LSTM too large for a core's cache matches its reference", "[kernels]") {
   for (const Precision precision : {Precision::f32, Precision::bf16}) {
     Context ctx(Device::cpu(), strict(precision));
     const std::string fault = check(ctx, cases::lstm({{2, 1, 2, 2, 1, 2, 2, 2, 2}, 3, {530, true}}), 1);
@@ -71,7 +76,7 @@ TEST_CASE("An LSTM too large for a core's cache", "[kernels]") {
   }
 }
 
-TEST_CASE("A linear layer too large for a core's cache", "[kernels][products]") {
+TEST_CASE("A linear layer too large for a core's cache matches its reference", "[kernels][products]") {
   const cases::Case wide = cases::linear({100, 0, 37}, 701, 771);
   for (const ContextOptions& options : {strict(Precision::f32, 2), strict(Precision::bf16, 5)}) {
     Context ctx(Device::cpu(), options);
@@ -81,14 +86,15 @@ TEST_CASE("A linear layer too large for a core's cache", "[kernels][products]") 
   }
 }
 
-TEST_CASE("Such a layer, on more rows than are staged at once", "[kernels][slow-when-sanitized]") {
+TEST_CASE("A large linear layer matches its reference on more rows than are copied at once",
+          "[kernels][slow-when-sanitized]") {
   Context ctx(Device::cpu(), strict(Precision::f32, 2));
   const std::string fault = check(ctx, cases::linear({1400, 0, 701}, 701, 771), 1);
   INFO(fault);
   CHECK(fault.empty());
 }
 
-TEST_CASE("One stream through an LSTM too large for the cache", "[kernels][products]") {
+TEST_CASE("A large LSTM matches its reference on a batch of one, as in streaming", "[kernels][products]") {
   for (const Precision precision : {Precision::f32, Precision::bf16}) {
     Context ctx(Device::cpu(), strict(precision));
     const std::string fault = check(ctx, cases::lstm({{4}, 3, {531}}), 1);
@@ -97,7 +103,7 @@ TEST_CASE("One stream through an LSTM too large for the cache", "[kernels][produ
   }
 }
 
-TEST_CASE("Log-mel", "[kernels]") {
+TEST_CASE("Log-mel features match a direct DFT", "[kernels]") {
   for (const Index samples : {400, 719, 3500}) verify(cases::log_mel(samples));
 }
 

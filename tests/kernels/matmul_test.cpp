@@ -1,4 +1,4 @@
-// The CPU's matrix products at every edge of their blocking. Small whole numbers make each sum exact.
+// Tests the CPU's GEMM at every edge of its blocking. Small whole numbers make each sum exact.
 
 #include "cpu/gemm/matmul.h"
 
@@ -28,7 +28,7 @@ struct Problem {
   std::vector<float> a = whole_numbers(rows * depth, Random(1));
   std::vector<float> weights = whole_numbers(columns * depth, Random(2));
 
-  // A row of NaNs follows, which no sum may reach.
+  // The left operand, followed by a row of NaN that exposes any read past its end.
   cpu::Operand left(const cpu::Team& team) const {
     cpu::Operand staged(team, rows + 1, depth);
     for (Index row = 0; row < rows; ++row) staged.store(row, &a[row * depth]);
@@ -41,7 +41,7 @@ struct Problem {
   }
 };
 
-// Rows go out in reverse, with gaps between them that must keep their values.
+// Output rows are written in reverse order, with gaps between them that must keep their values.
 void check_scattered(cpu::Team& team, const Problem& problem, bool accumulate) {
   constexpr Index gap = 17;
   const Index stride = problem.columns + gap;
@@ -65,7 +65,7 @@ void check_scattered(cpu::Team& team, const Problem& problem, bool accumulate) {
 
 }  // namespace
 
-TEST_CASE("A product writes its own rows and columns, and nothing between them", "[kernels][products]") {
+TEST_CASE("A matrix multiplication writes only its own rows and columns", "[kernels][products]") {
   std::vector<Problem> problems{{131, 2, 70}, {13, 1027, 65}, {2, 2051, 130}, {1, 1, 1}};
   for (Index rows = 1; rows <= 7; ++rows) {
     for (const Index columns : {8, 16, 17, 33, 47, 64}) problems.push_back({rows, 2 + rows, columns});
@@ -80,7 +80,7 @@ TEST_CASE("A product writes its own rows and columns, and nothing between them",
   }
 }
 
-TEST_CASE("Operands round to the nearest bf16, and ties to the even one", "[kernels][products]") {
+TEST_CASE("GEMM operands round to the nearest bf16, with ties to even", "[kernels][products]") {
   // From 256 to 512, bf16 has only the even numbers.
   const std::vector<std::pair<float, float>> cases{
       {257, 256}, {259, 260}, {257.01F, 258}, {-258.99F, -258}, {511, 512}};
@@ -106,8 +106,9 @@ TEST_CASE("Operands round to the nearest bf16, and ties to the even one", "[kern
   });
 }
 
-// Otherwise only a processor with AMX would take oneDNN through bf16 panels.
-TEST_CASE("The library reads our panels in its best precision", "[kernels][products]") {
+// Without this test, oneDNN's reading of bf16 panels would be tested only on processors with AMX.
+TEST_CASE("The GEMM library reads our packed panels correctly in its fastest precision",
+          "[kernels][products]") {
   const Problem problem{5, 38, 70};
   Context ctx(Device::cpu(), strict(Precision::automatic, 1));
   std::vector<float> result(problem.rows * problem.columns);

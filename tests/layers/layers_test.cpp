@@ -55,13 +55,15 @@ TEST_CASE("Dropout masks are independent across positions, steps, layers, seeds 
   }
 }
 
-TEST_CASE("An utterance has the same dropout mask in any batch, and none without a tape", "[layers]") {
+TEST_CASE("An utterance has the same dropout mask in any batch, and dropout is off in inference",
+          "[layers]") {
   CHECK(mask_of({1, 1, {7}}, "a", {5}) == mask_of({1, 1, {3, 7}}, "a", {9, 5}, 1));
   Context ctx(tested_device());
   CHECK(dropout(ctx, batch_of(ctx, {Floats(50, 1)}, 10), 0.9F, "a").values.to_host(ctx) == Floats(50, 1));
 }
 
-TEST_CASE("An LSTM that carries its state equals one run over the whole", "[layers]") {
+TEST_CASE("An LSTM run in chunks with its state carried over equals one run over the whole input",
+          "[layers]") {
   Context ctx(tested_device(), strict());
   Parameters parameters(ctx);
   const Lstm layer(parameters, "lstm", 3, {.hidden = 6, .projection = 4});
@@ -73,7 +75,7 @@ TEST_CASE("An LSTM that carries its state equals one run over the whole", "[laye
   CHECK(largest_difference(joined, layer(ctx, batch_of(ctx, {x}, 3)).output.values.to_host(ctx)) < 1e-6);
 }
 
-TEST_CASE("Activations saturate, and pass a NaN on", "[layers]") {
+TEST_CASE("Activations saturate at infinity, and propagate NaN", "[layers]") {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   for_each_variant([] {
     Context ctx(tested_device(), strict());
@@ -87,7 +89,7 @@ TEST_CASE("Activations saturate, and pass a NaN on", "[layers]") {
   });
 }
 
-TEST_CASE("bf16 products round their operands to nearest, ties to even", "[layers]") {
+TEST_CASE("bf16 matrix multiplication rounds its operands to nearest, ties to even", "[layers]") {
   for_each_variant([] {
     Context ctx(tested_device(), strict(Precision::automatic));
     const Floats x{1 + 0x1p-8F, 1 + 0x3p-8F, 1 + 0x1.01p-8F, -1 - 0x0.FFp-8F};
@@ -102,7 +104,7 @@ TEST_CASE("bf16 products round their operands to nearest, ties to even", "[layer
   });
 }
 
-TEST_CASE("Ops take batches with no frames, and inputs that want no gradient", "[layers]") {
+TEST_CASE("Ops accept batches with no frames, and inputs that need no gradient", "[layers]") {
   Context ctx(tested_device(), strict());
   Parameters parameters(ctx);
   const Convolution first(parameters, "first", 3, 4, {Window::centred(3, 2)});
@@ -134,7 +136,8 @@ TEST_CASE("A wrong shape is an error that names the op and the shapes", "[layers
   CHECK(error_of([&] { dropout(ctx, x, 1, "a"); }) == Mentions{"dropout", "below 1"});
 }
 
-TEST_CASE("Parameters depend on their names, and keep their values when flattened", "[layers]") {
+TEST_CASE("Parameters are initialised by name, and keep their values when moved to the flat buffer",
+          "[layers]") {
   Context ctx(tested_device());
   Parameters one(ctx, 5);
   Parameters two(ctx, 5);

@@ -1,4 +1,4 @@
-// Against the stored results of data/make_pytorch.py.
+// Compares layers, losses and optimisers with PyTorch's results, as stored by data/make_pytorch.py.
 
 #include <nlohmann/json.hpp>
 
@@ -113,7 +113,7 @@ TEST_CASE("The optimisers match PyTorch, clipping included", "[pytorch]") {
     }
     CHECK(largest_difference(weights.value.to_host(ctx), floats_in(stored["final"])) < 2e-6);
 
-    // A gradient that is not finite changes nothing.
+    // A step with a NaN gradient must leave the weights unchanged.
     weights.value.gradient().tensor(ctx).copy_from(
         ctx, Tensor::from_host(ctx, {19}, std::vector(19, std::nanf(""))));
     CHECK_FALSE(optimizer.step(0.1));

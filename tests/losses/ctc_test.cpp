@@ -27,7 +27,8 @@ Labels collapse(const Labels& path) {
   return labels;
 }
 
-// The definition: a sum over every path that collapses to the labels. Long doubles reach e^-11000.
+// CTC by its definition: a sum over every path that collapses to the labels. A long double reaches down to
+// e^-11000.
 Result enumerate_paths(const std::vector<float>& logits, const Labels& labels) {
   const Index frames = std::ssize(logits) / classes;
   std::vector<long double> softmax;
@@ -97,7 +98,7 @@ TEST_CASE("CTC equals the sum over enumerated paths", "[ctc]") {
   }
 }
 
-TEST_CASE("CTC holds on seeded problems, and shares a probability of one among all transcripts", "[ctc]") {
+TEST_CASE("CTC is correct on random problems, and the probabilities of all transcripts sum to one", "[ctc]") {
   for (int seed = 0; seed < 12; ++seed) {
     Random random(seed);
     const Index frames = 1 + random.below(4);
@@ -123,7 +124,7 @@ TEST_CASE("CTC holds on seeded problems, and shares a probability of one among a
   }
 }
 
-TEST_CASE("CTC takes masked classes, and certainty costs nothing", "[ctc]") {
+TEST_CASE("CTC accepts logits of -inf, and a certain transcript has zero loss", "[ctc]") {
   compare({0, -infinity, 1, -infinity, 2, 0, 1, 1, -infinity}, {0, 1});
   compare({0, -infinity, 1, 0, -infinity, 0}, {1});
   const Result certain = compute({300, 0, 0, 0, 0, 300, 0, 300, 0}, {0, 1});
@@ -145,7 +146,7 @@ TEST_CASE("A logit that is NaN or +inf gives a NaN loss and no gradient", "[ctc]
   });
 }
 
-TEST_CASE("CTC refuses labels that are not classes", "[ctc]") {
+TEST_CASE("CTC refuses labels that are out of range or the blank", "[ctc]") {
   Context ctx(tested_device());
   const Sequence logits{Tensor::zeros(ctx, {1, 4, 3}), Lengths(ctx, {4})};
   const auto error = [&](const std::vector<Labels>& labels) {

@@ -25,12 +25,12 @@ struct Result {
   std::vector<double> dlinguistic;
 };
 
-// A lattice whose logits are acoustic[t] + linguistic[u], which every loss can express.
+// A transducer problem whose logits are acoustic[t] + linguistic[u], which every transducer loss can express.
 struct Problem {
   Problem(Index frame_count, Labels wanted, float spread) : frames(frame_count), labels(std::move(wanted)) {
     acoustic = cases::random_input("acoustic", {frames, classes}, spread).values;
     linguistic = cases::random_input("linguistic", {std::ssize(labels) + 1, classes}, spread).values;
-    for (float& logit : acoustic) logit += 2 * spread;  // so that ReLU changes nothing
+    for (float& logit : acoustic) logit += 2 * spread;  // positive, so that the joint's ReLU changes nothing
   }
 
   long double probability(Index t, Index u, Index k) const {
@@ -47,11 +47,11 @@ struct Problem {
 };
 
 struct Alignment {
-  std::vector<std::array<Index, 3>> arcs;  // frame, position and class
+  std::vector<std::array<Index, 3>> arcs;  // each arc's frame, label position and class
   long double probability = 1;
 };
 
-// Every order of the blanks and labels that ends with a blank.
+// Every alignment: each interleaving of blanks and labels that ends with a blank.
 std::vector<Alignment> alignments_of(const Problem& problem) {
   const Index moves = problem.frames + std::ssize(problem.labels);
   std::vector<Alignment> all;
@@ -68,7 +68,7 @@ std::vector<Alignment> alignments_of(const Problem& problem) {
   return all;
 }
 
-// The definition: a sum over all of them.
+// The transducer loss by its definition: a sum over all alignments.
 Result enumerate_paths(const Problem& problem, double fast_emit = 0) {
   const std::vector<Alignment> paths = alignments_of(problem);
   long double total = 0;
@@ -152,7 +152,8 @@ TEST_CASE("Each transducer loss equals the sum over enumerated paths", "[transdu
   });
 }
 
-TEST_CASE("Each transducer loss holds on seeded problems, and pruning only removes paths", "[transducer]") {
+TEST_CASE("Each transducer loss is correct on random problems, and pruning never lowers the loss",
+          "[transducer]") {
   Context ctx(tested_device(), strict());
   for (int seed = 0; seed < 20; ++seed) {
     Random random(seed);
@@ -191,7 +192,7 @@ TEST_CASE("A transducer loss is NaN on a NaN, and infinite with no path", "[tran
   }
 }
 
-TEST_CASE("A cheap joint whose sides contradict each other stays positive and finite", "[transducer]") {
+TEST_CASE("The simple loss stays positive and finite when its two inputs strongly disagree", "[transducer]") {
   Context ctx(tested_device(), strict());
   const Problem problem(5, {0, 1, 0}, 200);
   const Result result = compute(ctx, problem, Kind::cheap);
@@ -199,7 +200,7 @@ TEST_CASE("A cheap joint whose sides contradict each other stays positive and fi
   CHECK(std::isfinite(result.loss + largest_difference(result.dacoustic, std::vector<double>(15))));
 }
 
-TEST_CASE("A narrow band always holds a path, and finds the likely ones", "[transducer]") {
+TEST_CASE("A narrow pruning band always contains a path, and follows the likely ones", "[transducer]") {
   Context ctx(tested_device(), strict());
   for (const Index frames : {1, 2, 3, 7, 40}) {
     for (const Index count : {1, 6, 23}) {
@@ -213,7 +214,7 @@ TEST_CASE("A narrow band always holds a path, and finds the likely ones", "[tran
     }
   }
 
-  // Twelve labels are heard in frames 25 to 36 of 40, far from a straight line.
+  // Twelve labels occur in frames 25 to 36 of 40, so the alignment is far from the lattice's diagonal.
   Problem late(40, {0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1}, 0);
   for (Index t = 0; t < 40; ++t)
     late.acoustic[(t * classes) + (t >= 25 && t < 37 ? (t - 25) % 2 : blank)] = 20;

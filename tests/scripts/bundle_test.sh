@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The bundle's run script, with stand-ins for the programs.
+# Tests the GPU bundle's `run` script, with mock programs.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
@@ -10,7 +10,7 @@ cp "$root"/scripts/bundle/{run,stages} bundle
 echo test | tee bundle/architectures >bundle/sources
 printf '{"name": "%s", "model_ms": %s}\n' one 1.5 two 2.5 >bundle/costs.jsonl
 
-# LOSSES are the epochs' losses, TEXT is every transcript, and CER is what eval reports.
+# A mock asr. LOSSES sets the epochs' losses, TEXT every transcript, and CER what eval reports.
 cat >bundle/bin/asr <<'END'
 #!/usr/bin/env bash
 case $1 in

@@ -36,8 +36,7 @@ void compare_mma(int lane) {
   }
 }
 
-// Its copies are described in bits: a lane's bit of the result is the one that some lane's row has at that
-// place.
+// CuTe describes ldmatrix bit by bit: it maps each bit of a lane's result to a bit of some lane's source row.
 template <class Instruction>
 void compare_load(const char* name, int lane, bool transposed) {
   using Copy = cute::Copy_Traits<Instruction>;

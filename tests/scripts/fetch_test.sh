@@ -5,13 +5,13 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# The working tree, committed or not.
+# Commits a snapshot of the working tree, including uncommitted changes, to a scratch repository.
 git init --quiet --initial-branch=main "$work/asr"
 git -C "$work/asr" --work-tree="$root" add --all
 git -C "$work/asr" -c user.name=test -c user.email=test@localhost commit --quiet --message=Snapshot
 
 cp -r "$root/tests/embedding/fetching" "$work/project"
-# One instruction set, and no GPU, keep it quick.
+# Building for one instruction set and no GPU keeps this test quick.
 cmake -S "$work/project" -B "$work/build" -G Ninja --log-level=ERROR -DASR_URL="file://$work/asr" -DASR_CUDA=OFF \
   -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_FLAGS='-fsanitize=thread -O1 -g1 -DHWY_COMPILE_ONLY_STATIC'
 cmake --build "$work/build" --parallel "$(nproc)"

@@ -40,7 +40,7 @@ mkdir prefix
 tar -xf packages/asr-*.tar.gz -C prefix --strip-components=1
 if grep -rF "$root" --include='*.cmake' --include='*.pc' prefix; then fail "the package points back into the checkout"; fi
 
-# Each public header stands alone, and needs no other library's.
+# Each public header compiles on its own, and includes no third-party header.
 find prefix/include -name '*.h' -print0 | xargs -0 -P "$(nproc)" -n 1 "$cxx" -std=c++20 -fsyntax-only -x c++ -w -I prefix/include
 if grep -rE '#include <.*[./].*>' prefix/include | grep -vE '<std(def|int)\.h>'; then
   fail "a public header includes more than the standard library"

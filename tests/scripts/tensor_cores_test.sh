@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Holds the tensor-core code to NVIDIA's own tools: the simulated GPU's fragment layouts to CuTe's, and attention's
-# machine code for sm_90 to the instructions that it should have. Usage: tensor_cores_test.sh BUILD_DIR
+# Checks the tensor-core code with NVIDIA's tools: compares the simulated GPU's fragment layouts with CuTe's,
+# and looks for the expected instructions in attention's sm_90 machine code.
+# Usage: tensor_cores_test.sh BUILD_DIR
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 tools=$1/nvidia-tools

@@ -1,4 +1,4 @@
-"""Trains a little, and has TensorBoard's own reader give back what the run's other logs hold.
+"""Trains a little, and checks that TensorBoard's own reader returns what the run's other logs hold.
 
 Usage: tensorboard_test.py ASR_PROGRAM
 """

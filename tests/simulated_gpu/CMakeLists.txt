@@ -13,21 +13,21 @@ target_compile_options(asr_simulated_gpu PRIVATE -fopenmp-simd)
 asr_compile_options(asr_simulated_gpu)
 set_source_files_properties(arrays.cpp ptx.cpp traffic.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
-# Apart from the program's own sources, which a compiler cache can then share with the plain build.
+# This file stays out of the program's unity build, so that ccache can share that with the ordinary build.
 target_sources(asr PRIVATE labelled_output.cpp)
 set_source_files_properties(labelled_output.cpp TARGET_DIRECTORY asr PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# Commits the fault that its argument names.
+# A program that runs GPU code with the deliberate bug that its argument names.
 add_executable(asr-planted-faults)
 asr_cuda_sources(asr-planted-faults faults planted_faults.cu planted_ptx_faults.cu)
 target_include_directories(asr-planted-faults PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
 target_link_libraries(asr-planted-faults PRIVATE asr::selftest)
 asr_compile_options(asr-planted-faults)
 
-# The same for the use of NCCL.
+# A program that misuses NCCL in the way that its argument names.
 add_executable(asr-planted-hangs planted_hangs.cpp)
 target_link_libraries(asr-planted-hangs PRIVATE asr::kernels asr_simulated_gpu)
 asr_compile_options(asr-planted-hangs)
 
-# The stand-ins for different libraries share their names.
+# The stand-ins for different libraries reuse the same local names, which would collide in a unity build.
 set_target_properties(asr_simulated_gpu PROPERTIES UNITY_BUILD OFF)

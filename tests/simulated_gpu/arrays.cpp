@@ -17,7 +17,7 @@ namespace asr::sim {
 double rounded(double value, Format format) {
   if (format == Format::f32) return static_cast<float>(value);
   if (!std::isfinite(value)) return value;
-  // To nearest, and ties to even, on the double's own 53 bits.
+  // Rounds the double's 53-bit significand to nearest, with ties to even.
   const auto dropped = static_cast<unsigned>(53 - static_cast<int>(format));
   const auto bits = std::bit_cast<std::uint64_t>(value);
   const std::uint64_t half = (std::uint64_t{1} << (dropped - 1)) - 1 + ((bits >> dropped) & 1U);
@@ -82,7 +82,8 @@ Workspace::Workspace(void* data, std::size_t bytes, std::size_t needed, const ch
   demand_on_device(data, bytes, name);
 }
 
-// Of a large one only the start, to keep its pages unmade.
+// Fills the workspace with NaN. Only the first MiB is filled, so that a large workspace's pages are never
+// allocated.
 void Workspace::scribble() const {
   if (bytes_ > 0) std::memset(data_, 0xFF, std::min(bytes_, mib));
 }
@@ -94,7 +95,7 @@ constexpr std::size_t tile_columns = 6;
 using Lanes = double __attribute__((vector_size(32), aligned(8)));
 
 // sums [tile_columns, tile_rows] = a [depth, tile_rows] times the columns of b.
-#if defined(__x86_64__) && !defined(__clang__)  // which cannot combine the two
+#if defined(__x86_64__) && !defined(__clang__)  // clang cannot combine these two attributes
 [[gnu::target_clones("fma", "default")]]
 #endif
 [[gnu::no_sanitize("address", "undefined")]] void
@@ -150,7 +151,7 @@ Doubles multiply(const Doubles& a, const Doubles& b, std::size_t m, std::size_t 
 }
 
 Doubles transposed(const Doubles& matrix, std::size_t rows, std::size_t columns) {
-  constexpr std::size_t strip = 8;  // columns at a time, for the cache
+  constexpr std::size_t strip = 8;  // transposes this many columns at a time, to stay in cache
   Doubles result(rows * columns);
   for (std::size_t left = 0; left < columns; left += strip) {
     for (std::size_t row = 0; row < rows; ++row) {
@@ -161,7 +162,8 @@ Doubles transposed(const Doubles& matrix, std::size_t rows, std::size_t columns)
   return result;
 }
 
-// Their callers have checked the ranges, and the tests spend most of their time here.
+// Sanitizers are off in these loops: callers have checked the ranges, and the tests spend most of their time
+// here.
 __attribute__((no_sanitize("address", "undefined"))) double dot(const double* a, const double* b,
                                                                 std::size_t count) {
   double sum = 0;

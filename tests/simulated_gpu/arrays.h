@@ -1,6 +1,7 @@
 #pragma once
 
-// What the stand-ins compute with. They share no arithmetic with the kernels, and sum in doubles.
+// Array arithmetic for the simulated cuBLAS and cuDNN. It shares no code with our kernels, and sums in double
+// precision.
 
 #include <cstddef>
 #include <vector>
@@ -11,31 +12,31 @@ namespace asr::sim {
 
 using Doubles = std::vector<double>;
 
-/// How a library holds its operands, or rounds them before it multiplies.
+/// The number format in which a library stores its operands, or to which it rounds them before multiplying.
 enum class Format : int { f32 = 24, tf32 = 11, bf16 = 8 };  // NOLINT(performance-enum-size): significant bits
 
 double rounded(double value, Format format);
-/// TF32 if it is allowed and the card has it.
+/// The format for multiplying f32 operands: TF32 if it is allowed and the GPU supports it, otherwise f32.
 Format f32_format(bool tf32_allowed);
 
-/// A library's matrix multiplication, for the ledger.
+/// The cost of a library's matrix multiplication, for the cost ledger.
 Work matmul_work(double bytes, double flops, Format format);
 
-/// An operand in device memory. Null reads as zeros, and takes no writes.
+/// An operand in device memory. A null array reads as zeros, and ignores writes.
 class Array {
  public:
   Array() = default;
-  /// Faults unless it lies in one allocation, at a multiple of `alignment` bytes.
+  /// Aborts unless the array lies within one allocation, and is aligned to `alignment` bytes.
   Array(const void* data, std::size_t count, Format format, const char* name, std::size_t alignment = 16);
   static Array optional(const void* data, std::size_t count, Format format, const char* name);
 
   static std::size_t element_bytes(Format format) { return format == Format::bf16 ? 2 : 4; }
   double bytes() const { return data_ != nullptr ? static_cast<double>(count_ * element_bytes(format_)) : 0; }
 
-  /// Only for queued work.
+  /// These may be called only from work that is queued on a stream.
   Doubles read() const;
   void write(const Doubles& values) const;
-  /// alpha * values + beta * what is there, which is not read if beta is 0.
+  /// Stores alpha * values + beta * the old contents, which are not read if beta is 0.
   void blend(Doubles values, double alpha, double beta) const;
 
  private:
@@ -44,7 +45,7 @@ class Array {
   Format format_ = Format::f32;
 };
 
-/// Scratch memory, which queued work leaves as NaN.
+/// A library call's workspace. The call fills it with NaN, so that nothing can rely on its contents.
 class Workspace {
  public:
   Workspace(void* data, std::size_t bytes, std::size_t needed, const char* name);
@@ -55,10 +56,10 @@ class Workspace {
   std::size_t bytes_;
 };
 
-/// Column-major: [m, k] times [k, n].
+/// Multiplies column-major matrices, [m, k] times [k, n].
 Doubles multiply(const Doubles& a, const Doubles& b, std::size_t m, std::size_t n, std::size_t k);
 
-/// Of a column-major [rows, columns].
+/// The transpose of a column-major [rows, columns] matrix.
 Doubles transposed(const Doubles& matrix, std::size_t rows, std::size_t columns);
 
 double dot(const double* a, const double* b, std::size_t count);

@@ -50,7 +50,7 @@ Card& card() {
   return current;
 }
 
-// The list ends at its first entry that names no new card.
+// As in CUDA, CUDA_VISIBLE_DEVICES is read up to its first invalid or repeated entry.
 std::vector<int> visible_cards() {
   const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
   std::vector<int> cards(list == nullptr ? card().count : 0);

@@ -1,7 +1,8 @@
 #pragma once
 
-// The simulated GPU: a strict test double for the CUDA runtime, cuBLAS, cuDNN and NCCL. Whatever the real
-// ones document as wrong ends the process with a message. docs/gpu.md says what it can and cannot show.
+// The simulated GPU: a strict test double for the CUDA runtime, cuBLAS, cuDNN and NCCL. Any use that the real
+// libraries document as wrong aborts the process with a message (a "fault"). docs/gpu.md says what it can and
+// cannot show.
 
 #include <cstddef>
 #include <mutex>
@@ -17,39 +18,40 @@ constexpr int fault_status = 70;
 struct Card {
   long count = 1;
   long memory_mib = 16384;
-  long taken_mib = 0;  ///< By other processes.
+  long taken_mib = 0;  ///< Memory that other processes are using.
   long capability = 90;
   long newest_code = 120;  ///< The newest architecture that the program was compiled for.
-  long driver = 13000;     ///< The newest CUDA that it runs; 0 for no driver.
+  long driver = 13000;     ///< The newest CUDA version that the driver supports; 0 for no driver.
   long cudnn_version = 91900;
-  long cudnn_cuda_version = 0;    ///< The CUDA that cuDNN is for; 0 for the right one.
-  long cudnn_parts_differ = 0;    ///< Its sub-libraries come from another release.
+  long cudnn_cuda_version = 0;    ///< The CUDA version that cuDNN was built for; 0 for the matching one.
+  long cudnn_parts_differ = 0;    ///< If set, cuDNN's sub-libraries come from another release.
   long failing_algorithms = 0;    ///< Bit n makes convolution algorithm n fail when it is run.
-  long greedy_workspace_mib = 2;  ///< What the best convolution algorithm asks for.
-  long reverse = 0;               ///< Blocks and threads run last to first.
-  long swap_gates = 0;            ///< A planted fault: callers are told wrongly where two LSTM gates lie.
-  long lstm_fixed_mib = 8;        ///< Of an LSTM's workspace, for each direction, whatever the batch.
-  long refuses_bf16_lstm = 0;     ///< cuDNN refuses it: 1 when the layer is described, 2 when it is run.
-  long lstm_fault = 0;            ///< Running an LSTM: 1 leaves a sticky error, 2 kills the process.
+  long greedy_workspace_mib = 2;  ///< The workspace that the best convolution algorithm needs.
+  long reverse = 0;               ///< If set, blocks and threads run from last to first.
+  long swap_gates = 0;            ///< A planted fault: cuDNN reports two LSTM gates' addresses swapped.
+  long lstm_fixed_mib = 8;        ///< The batch-independent part of an LSTM's workspace, per direction.
+  long refuses_bf16_lstm = 0;     ///< cuDNN refuses a bf16 LSTM: 1 when it is described, 2 when it is run.
+  long lstm_fault = 0;  ///< A planted fault when an LSTM runs: 1 leaves a sticky error, 2 kills the process.
 
-  long troubled_card = 0;     ///< The one that has the troubles below, each of which is -1 for never.
-  long link_fails_at = -1;    ///< At its collective of this number, NCCL reports an error.
-  long link_hangs_at = -1;    ///< Or waits for ever.
-  long link_drops_at = -1;    ///< Or reports success, and writes nothing.
-  long kernel_hangs_at = -1;  ///< Its launch of this number never ends.
+  long troubled_card = 0;     ///< The GPU that suffers the failures below. For each, -1 means never.
+  long link_fails_at = -1;    ///< The index of the collective at which NCCL reports an error.
+  long link_hangs_at = -1;    ///< The index of the collective at which NCCL hangs.
+  long link_drops_at = -1;    ///< The index of the collective that reports success but writes nothing.
+  long kernel_hangs_at = -1;  ///< The index of the kernel launch that never finishes.
 };
 
-/// Change it only while no context exists.
+/// The simulated machine's settings. Change them only while no context exists.
 Card& card();
 
-/// The cards that CUDA_VISIBLE_DEVICES leaves, in the order of their device numbers.
+/// The physical GPUs that CUDA_VISIBLE_DEVICES leaves visible, in the order of their device numbers.
 std::vector<int> visible_cards();
-/// That of device 0, which a thread uses until it selects one.
+/// The physical GPU behind device 0, which a thread uses until it selects another.
 int default_card();
-/// That of the calling thread's current device.
+/// The physical GPU behind the calling thread's current device.
 int& current_card();
 
-/// Held around any use of the simulation's state, so one thread at a time runs queued work.
+/// The simulator's global lock. It is held around any use of its state, so one thread at a time runs queued
+/// work.
 class Exclusive {
   static inline std::recursive_mutex mutex;
   std::scoped_lock<std::recursive_mutex> lock_{mutex};
@@ -58,13 +60,13 @@ class Exclusive {
 struct Counters {
   long allocations = 0;          ///< Calls of cudaMalloc.
   long host_waits = 0;           ///< Times that the host had to wait for the device.
-  long launches = 0;             ///< Of kernels and of library calls.
-  long second_stream_bytes = 0;  ///< Copied by a stream that only crosses the bus.
+  long launches = 0;             ///< Kernel launches and library calls.
+  long second_stream_bytes = 0;  ///< Bytes copied by a stream that does only host-device transfers.
   long uploaded_bytes = 0;
   long downloaded_bytes = 0;
-  long copied_bytes = 0;    ///< Within the device, by copies and fills.
-  long transfers = 0;       ///< Copies and fills of every kind.
-  int last_algorithm = -1;  ///< Of a convolution.
+  long copied_bytes = 0;    ///< Bytes copied or filled within the device.
+  long transfers = 0;       ///< The number of copies and fills of every kind.
+  int last_algorithm = -1;  ///< The algorithm of the last cuDNN convolution.
 };
 Counters& counters();
 

@@ -24,13 +24,13 @@ std::string describe(const Clique::Call& call) {
 
 }  // namespace
 
-// The file's start, which begins as zeros. A rank can be only one call ahead of another, so two slots
-// suffice.
+// The header of the shared file, initially zeros. A rank can be only one call ahead of another, so two slots
+// per rank suffice.
 struct Clique::SharedState {
   struct RankState {
-    std::atomic<int> size;  // as this rank believes it
+    std::atomic<int> size;  // the communicator's size, according to this rank
     int card;
-    std::atomic<std::uint64_t> offered;  // calls
+    std::atomic<std::uint64_t> offered;  // the number of collective calls that this rank has made
     std::array<Call, 2> calls;
   };
 
@@ -72,7 +72,7 @@ Clique::Rendezvous Clique::rendezvous() const {
   return std::ssize(cards) == size_ ? Rendezvous::complete : Rendezvous::shared_card;
 }
 
-// The file is sparse.
+// The offset of a rank's data for the current call. Slots can be far apart, since the file is sparse.
 std::int64_t Clique::slot_of(int rank) const {
   return static_cast<std::int64_t>((1 + (2 * rank) + (finished_ % 2)) << 36U);
 }
@@ -94,7 +94,8 @@ bool Clique::attempt(Call call, std::span<float> values) {
     }
   }
 
-  // The order is the same on all ranks, but is not one that a caller could count on.
+  // The order of summation is the same on all ranks, but changes from call to call so that no caller can rely
+  // on it.
   std::ranges::fill(values, 0.0F);
   std::vector<float> part(values.size());
   for (std::uint64_t turn = finished_; turn < finished_ + size_; ++turn) {

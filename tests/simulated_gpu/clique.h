@@ -1,7 +1,7 @@
 #pragma once
 
-// How the ranks of a simulated NCCL communicator reach each other, as threads or as processes: through a file
-// that has no name, and so outlives none of them.
+// How the ranks of a simulated NCCL communicator reach each other, as threads or as processes: through an
+// anonymous shared file, which disappears when they exit.
 
 #include <cstdint>
 #include <span>
@@ -9,10 +9,10 @@
 
 namespace asr::sim {
 
-/// One rank's view.
+/// One rank's connection to the other ranks of a communicator.
 class Clique {
  public:
-  /// Every rank must make equal calls, in one order.
+  /// A collective call. Every rank must make the same calls in the same order.
   struct Call {
     enum class Kind : std::uint8_t { all_reduce, finalize };
 
@@ -24,7 +24,8 @@ class Clique {
 
   enum class Rendezvous : std::uint8_t { incomplete, complete, shared_card };
 
-  /// An address that any process of this user can join by, for as long as this one lives.
+  /// Creates the shared file. Returns an address that any process of this user can join, while this process
+  /// lives.
   static std::string create();
 
   Clique(const std::string& address, int rank, int size);
@@ -34,8 +35,8 @@ class Clique {
 
   Rendezvous rendezvous() const;
 
-  /// Offers this rank's next call. True once all have offered theirs, and `values` hold the sums. Faults if
-  /// their calls differ.
+  /// Submits this rank's next call. Returns true once every rank has submitted it, and `values` then holds
+  /// the all-reduced sums. Aborts if the ranks' calls differ.
   bool attempt(Call call, std::span<float> values);
 
  private:
@@ -47,7 +48,7 @@ class Clique {
   int size_;
   int file_;
   SharedState* shared_;
-  std::uint64_t finished_ = 0;  // calls
+  std::uint64_t finished_ = 0;  // the number of completed calls
 };
 
 }  // namespace asr::sim

@@ -43,7 +43,7 @@ cublasStatus_t set_workspace(cublasHandle_t /*handle*/, void* workspace, std::si
   return CUBLAS_STATUS_SUCCESS;
 }
 
-// Column-major, `rows` by `columns` after any transposition.
+// A column-major cuBLAS operand, `rows` by `columns` after any transposition.
 class Matrix {
  public:
   Matrix(const void* data, int rows, int columns, int leading, bool transposed, Format format,
@@ -58,7 +58,7 @@ class Matrix {
     return transposed_ ? column + (row * leading_) : row + (column * leading_);
   }
 
-  // Dense and column-major.
+  // The values as a contiguous column-major matrix, transposed if that was asked for.
   Doubles read() const { return transposed_ ? transposed(array.read(), columns_, rows_) : array.read(); }
 
   Array array;

@@ -1,9 +1,9 @@
-// cuDNN's legacy convolutions. Each pass offers the same algorithms, best first:
-//   5  not supported
-//   3  not repeatable, for the gradients
-//   2  with a workspace of `greedy_workspace_mib`
-//   1  with a small workspace
-//   0  with none; not repeatable, for the gradients
+// Simulates cuDNN's legacy convolutions. Each pass offers the same algorithms, best first:
+//   5 not supported
+//   3 not deterministic, for the gradients
+//   2 with a workspace of `greedy_workspace_mib`
+//   1 with a small workspace
+//   0 with none; not deterministic, for the gradients
 
 #include <algorithm>
 #include <array>
@@ -26,7 +26,7 @@ struct Extents {
 
   bool operator==(const Extents&) const = default;
   std::size_t elements() const { return offset(n, 0, 0, 0); }
-  // Channels last.
+  // An element's offset in the channels-last (NHWC) layout.
   std::size_t offset(std::size_t in_n, std::size_t in_h, std::size_t in_w, std::size_t in_c) const {
     return (((((in_n * h) + in_h) * w) + in_w) * c) + in_c;
   }
@@ -127,7 +127,8 @@ class Convolution {
     return work;
   }
 
-  // Calls `visit(in x, in a patch)` for each tap of an output pixel that lies inside the input.
+  // Calls `visit(offset in x, offset in the patch)` for each tap of an output pixel that lies inside the
+  // input.
   void for_each_tap(std::size_t pixel, int group, const auto& visit) const {
     for (int tap = 0; tap < weight_.h * weight_.w; ++tap) {
       const int h = (static_cast<int>(pixel / y_.w % y_.h) * stride_.h) - pad_.h + (tap / weight_.w);
@@ -138,7 +139,8 @@ class Convolution {
     }
   }
 
-  // One group's part, for some output pixels, as a product with their patches. Matrices are column-major.
+  // Computes one group for a range of output pixels, by im2col and matrix multiplication. Matrices are
+  // column-major.
   void compute(Written written, int group, std::size_t first, std::size_t pixels, const Doubles& filters,
                Doubles& x, Doubles& weight, Doubles& y) const {
     const std::size_t size = weight_.offset(1, 0, 0, 0);
@@ -188,8 +190,8 @@ class Convolution {
   Format format_;
 };
 
-// Like the real heuristics, it suggests tensor cores whatever the descriptor's math type, and ignores free
-// memory.
+// Ranks the algorithms. Like the real heuristics, it suggests tensor cores whatever the descriptor's math
+// type, and ignores free memory.
 template <class Result>
 cudnnStatus_t rank(cudnnHandle_t handle, const Convolution& convolution, Written written, int wanted,
                    int* count, Result* results) {

@@ -1,4 +1,4 @@
-// cuDNN's v8 RNN calls: their arguments, and the order that they must come in.
+// Simulates cuDNN's v8 RNN calls, and checks their arguments and their order.
 
 #include <algorithm>
 #include <array>
@@ -80,8 +80,8 @@ Batch read_batch(cudnnRNNDataDescriptor_t descriptor, const LstmLayer& layer, st
           std::bit_cast<float>(type == CUDNN_DATA_BFLOAT16 ? fill[0] << 16U : fill[0])};
 }
 
-// Both are fitted to the sizes that cuDNN 9.19 reports for training. The workspace has a part that no batch
-// changes, in inference too.
+// The workspace and reserve sizes are fitted to those that cuDNN 9.19 reports for training. The workspace has
+// a batch-independent part, in inference too.
 std::size_t workspace_bytes(const LstmLayer& layer, const Batch& batch) {
   const std::size_t elements = layer.weights() + (9 * batch.frames() * layer.directions * layer.hidden);
   return (card().lstm_fixed_mib * mib * layer.directions) + (elements * Array::element_bytes(layer.format));
@@ -99,7 +99,7 @@ void commit_planted_fault() {
   if (card().lstm_fault == 2) std::raise(SIGKILL);
 }
 
-// One call's descriptors, checked against each other.
+// The descriptors of one RNN call, checked against each other.
 class Call {
  public:
   Call(cudnnRNNDescriptor_t rnn, cudnnRNNDataDescriptor_t x, cudnnRNNDataDescriptor_t y,
@@ -129,8 +129,8 @@ class Call {
     return {data, layer.weights(), layer.format, "an RNN's weight space"};
   }
 
-  // Each pass multiplies every frame by every weight. It moves the weights, the frames on both sides, and
-  // each unit's four gates and cell; the weights' pass alone takes all frames at once.
+  // The cost of one LSTM pass. It multiplies every frame by every weight, and moves the weights, the inputs
+  // and outputs, and each unit's four gates and cell. Only the backward-weights pass is not serial in time.
   Work cost(bool is_serial) const {
     const auto frames = static_cast<double>(batch.frames());
     const auto weights = static_cast<double>(layer.weights());
@@ -178,7 +178,8 @@ class Call {
   const std::int32_t* device_lengths_;
 };
 
-// What a training pass leaves behind. It is kept on the host, under a number that fills the reserve space.
+// The activations that a training forward pass saves. They are kept on the host, under an id that is written
+// throughout the reserve space.
 struct Record {
   LstmRun run;
   Doubles weights;
@@ -238,7 +239,7 @@ cudnnStatus_t size_weights(cudnnHandle_t /*handle*/, cudnnRNNDescriptor_t rnn, s
   return CUDNN_STATUS_SUCCESS;
 }
 
-// An absent piece is a success with a null address.
+// As in cuDNN, asking for a weight that the layer lacks succeeds, and gives a null address.
 cudnnStatus_t locate_weights(cudnnHandle_t /*handle*/, cudnnRNNDescriptor_t rnn, int direction,
                              std::size_t bytes, const void* space, int id,
                              cudnnTensorDescriptor_t matrix_shape, void** matrix,

@@ -1,6 +1,6 @@
 #pragma once
 
-// Put before each .cu file, this lets a host compiler build it.
+// Included before each .cu file, this header lets a host compiler build it for the simulated GPU.
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): CUDA's names
 
@@ -38,7 +38,8 @@ inline float __shfl_xor_sync(unsigned members, float value, int lane_mask, int l
   return asr::sim::exchange_in_warp(members, value, lane_mask, line);
 }
 
-// Nearly the same, and many times faster than the C library's on a build without FMA instructions.
+// Emulates fmaf in double precision. It is nearly exact, and many times faster than the C library's on a
+// build without FMA instructions.
 inline float fused_multiply_add(float a, float b, float c) { return static_cast<float>((double{a} * b) + c); }
 #define fmaf fused_multiply_add
 
@@ -51,7 +52,7 @@ namespace asr::sim {
 template <class Argument>
 void check_argument_of(Argument argument) {
 #if __has_builtin(__builtin_clear_padding)
-  __builtin_clear_padding(&argument);  // or stale addresses in it would count
+  __builtin_clear_padding(&argument);  // stale bytes in struct padding could look like host pointers
 #else
   if (!std::has_unique_object_representations_v<Argument>) return;
 #endif

@@ -1,4 +1,4 @@
-// The few calls that the product makes of the driver itself.
+// Simulates the few CUDA driver API calls that asr makes directly.
 
 #include "simulated_gpu/driver.h"
 
@@ -33,7 +33,7 @@ CUresult set_context(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
-// Pinned memory is answered as unknown memory is. The product takes both for the host's.
+// Pinned memory is reported like unknown memory. asr treats both as host memory.
 CUresult describe_pointer(unsigned count, CUpointer_attribute* attributes, void** answers,
                           CUdeviceptr address) {
   const Exclusive lock;

@@ -1,19 +1,19 @@
 #pragma once
 
-// The driver's state for the process, which the runtime's calls change as a side effect.
+// The CUDA driver's per-process state, which runtime calls change as a side effect.
 
 #include <set>
 
 namespace asr::sim {
 
 struct Driver {
-  bool loaded = false;           ///< Any call of the runtime loads it. So does loading the real cuBLAS.
-  bool initialized = false;      ///< By cuInit, which any call of the runtime makes.
+  bool loaded = false;           ///< Any runtime call loads the driver, as does loading the real cuBLAS.
+  bool initialized = false;      ///< Set by cuInit, which every runtime call makes.
   bool illegal_address = false;  ///< A sticky error: it lasts until the process ends.
-  std::set<int> opened_cards;    ///< Those with a primary context, which takes memory on a real card.
+  std::set<int> opened_cards;    ///< The GPUs with a primary context, which takes memory on real hardware.
 };
 
-/// Guarded by `Exclusive`.
+/// The process's driver state. Hold an `Exclusive` lock while using it.
 Driver& driver();
 
 void initialize_driver();

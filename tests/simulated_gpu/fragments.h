@@ -10,22 +10,23 @@ struct Coordinate {
   int column;
 };
 
-/// A, 16 x 16: eight elements a lane.
+/// The mma's A operand, 16 x 16: each lane holds eight elements.
 constexpr Coordinate fragment_a(int lane, int i) {
   return {(lane / 4) + (8 * (i / 2 % 2)), (2 * (lane % 4)) + (i % 2) + (8 * (i / 4))};
 }
 
-/// B, 16 x 8: four.
+/// The mma's B operand, 16 x 8: each lane holds four elements.
 constexpr Coordinate fragment_b(int lane, int i) {
   return {(2 * (lane % 4)) + (i % 2) + (8 * (i / 2)), lane / 4};
 }
 
-/// C, 16 x 8: four.
+/// The mma's accumulator C, 16 x 8: each lane holds four elements.
 constexpr Coordinate fragment_c(int lane, int i) {
   return {(lane / 4) + (8 * (i / 2)), (2 * (lane % 4)) + (i % 2)};
 }
 
-/// What ldmatrix.x4 gives: eight elements. The row is the number of the lane that gave its address.
+/// The eight elements that ldmatrix.x4 loads into a lane. Each row is numbered by the lane that supplied its
+/// address.
 constexpr Coordinate loaded_element(int lane, int i, bool transposed) {
   const int matrix = i / 2;
   const int along = (2 * (lane % 4)) + (i % 2);

@@ -1,5 +1,5 @@
-// Starts each line of a program's diagnostics with "simulated", so that no figure in them is taken for a
-// GPU's.
+// Starts each line of a program's diagnostics with "simulated", so that nobody mistakes its figures for a
+// real GPU's.
 
 #include <iostream>
 #include <streambuf>

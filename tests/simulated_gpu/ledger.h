@@ -1,27 +1,27 @@
 #pragma once
 
-// What the queued work would cost an H100, on paper. docs/gpu.md describes the model.
+// A cost model that estimates the time that the queued work would take on an H100. docs/gpu.md describes it.
 
 namespace asr::sim {
 
-/// TFLOP/s, as the model assumes them.
+/// The throughputs that the cost model assumes, in TFLOP/s.
 namespace rate {
 constexpr double library_bf16 = 600;
 constexpr double library_tf32 = 300;
 constexpr double library_f32 = 50;
 constexpr double own_tensor_cores = 200;
 constexpr double own_f32 = 22;
-constexpr double narrow_convolution = 200;     // under 64 input channels in a group
-constexpr double degenerate_convolution = 10;  // under 8, which tensor cores cannot use
+constexpr double narrow_convolution = 200;     // fewer than 64 input channels per group
+constexpr double degenerate_convolution = 10;  // fewer than 8, too few for tensor cores
 }  // namespace rate
 
-/// One launch, fill or copy.
+/// The cost of one kernel launch, fill or copy.
 struct Work {
-  double bytes = 0;  ///< Of device memory: each byte that it reads, once, and each that it writes, once.
-  double flops = 0;  ///< In matrix multiplications and convolutions.
+  double bytes = 0;  ///< Device memory traffic. Each byte counts once if read, and once if written.
+  double flops = 0;  ///< Only matrix multiplications and convolutions are counted.
   bool on_tensor_cores = false;
   double tflops_per_second = rate::own_f32;
-  double serial_steps = 0;  ///< Frames that an LSTM takes one after another.
+  double serial_steps = 0;  ///< The number of time steps that an LSTM runs one after another.
 };
 
 struct Ledger {
@@ -29,18 +29,19 @@ struct Ledger {
   double flops = 0;
   double tensor_core_flops = 0;
   double device_seconds = 0;
-  long launches = 0;  ///< With fills and copies.
+  long launches = 0;  ///< Includes fills and copies.
 
-  /// The longer of the device's time and the host's time to launch.
+  /// The estimated time: the longer of the device's time and the host's launch overhead.
   double model_seconds() const;
   Ledger operator-(const Ledger& earlier) const;
 };
 
-/// The totals since the process began.
+/// The total cost of all simulated GPU work since the process began.
 Ledger ledger();
 void charge(const Work& work);
 
-/// While one lives, work is charged but not executed, device memory takes no room, and downloads give zeros.
+/// While a DryRun exists, work is costed but not executed, device memory takes no host memory, and downloads
+/// give zeros.
 class DryRun {
  public:
   DryRun() { on = true; }

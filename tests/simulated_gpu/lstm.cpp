@@ -79,7 +79,8 @@ LstmSignals LstmRun::forward(const Doubles& weights, const LstmSignals& in, doub
   return out;
 }
 
-// From the gradients of a step's output and cell to those of the step before.
+// Backpropagates through one time step, from the gradients of its output and cell to those of the previous
+// step.
 void LstmRun::step_backward(const Doubles& weights, std::size_t direction, Step& step, Doubles& dhidden,
                             Doubles& dcell, double* dx) const {
   const std::size_t units = layer_.hidden;

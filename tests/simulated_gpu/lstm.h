@@ -15,7 +15,8 @@ struct LstmLayer {
 
   bool projects() const { return outputs < hidden; }
 
-  // By cuDNN's linear layer ids. All the matrices come first, then all the biases.
+  // Weight shapes, by cuDNN's linear layer id. The weight space has all the matrices first, then all the
+  // biases.
   std::size_t rows(std::size_t id) const { return id < 8 ? hidden : outputs; }
   std::size_t columns(std::size_t id) const;
   std::size_t matrix(std::size_t direction, std::size_t id) const;
@@ -25,7 +26,7 @@ struct LstmLayer {
   std::size_t weights() const { return bias(directions, 0); }
 };
 
-/// Batch-major and padded. Either values or their gradients.
+/// An LSTM's inputs or outputs, or their gradients, batch-major and padded.
 struct LstmSignals {
   Doubles sequence;  // [batch, time, inputs or directions * outputs]
   Doubles hidden;    // [directions, batch, outputs]
@@ -36,11 +37,11 @@ class LstmRun {
  public:
   LstmRun(const LstmLayer& layer, std::size_t time, std::vector<int> lengths);
 
-  /// The outputs' padding is `fill`.
+  /// The forward pass. The outputs' padding is set to `fill`.
   LstmSignals forward(const Doubles& weights, const LstmSignals& in, double fill);
   /// The inputs' gradient has NaN in its padding, about which cuDNN promises nothing.
   LstmSignals backward_data(const Doubles& weights, const LstmSignals& dout);
-  /// After `backward_data`.
+  /// The weights' gradient. Call it after `backward_data`.
   Doubles backward_weights() const;
 
  private:
@@ -52,11 +53,12 @@ class LstmRun {
     Doubles gates;  // [4, hidden]: input, forget, candidate, output
     Doubles cell;
     Doubles unprojected;
-    Doubles dsums;  // of the gates
+    Doubles dsums;  // the gradient of the gates' pre-activations
     Doubles doutput;
   };
 
-  // cuDNN keeps every array between its kernels in the layer's type: products, gates, the cell and gradients.
+  // Rounds to the layer's type, in which cuDNN stores every intermediate: GEMM outputs, gates, the cell and
+  // gradients.
   double stored(double value) const {
     return layer_.format == Format::bf16 ? rounded(value, Format::bf16) : value;
   }
@@ -67,7 +69,7 @@ class LstmRun {
   LstmLayer layer_;
   std::size_t time_;
   std::vector<int> lengths_;
-  std::vector<std::vector<Step>> steps_;  // by direction, then row
+  std::vector<std::vector<Step>> steps_;  // indexed by direction, then utterance
 };
 
 }  // namespace asr::sim

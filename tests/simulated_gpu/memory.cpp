@@ -24,7 +24,7 @@ std::size_t padded(std::size_t bytes, std::size_t multiple) {
   return (bytes + multiple - 1) / multiple * multiple;
 }
 
-// guard page | margin | data | under 256 bytes of margin | guard page
+// The layout of one allocation: guard page | margin | data | under 256 bytes of margin | guard page
 struct Allocation {
   unsigned char* pages;
   std::size_t pages_bytes;
@@ -40,8 +40,8 @@ struct Allocation {
 };
 
 struct Device {
-  std::map<const unsigned char*, Allocation> allocations;  // by the end of the second guard page
-  std::map<int, std::size_t> used;                         // by card
+  std::map<const unsigned char*, Allocation> allocations;  // keyed by the end of the second guard page
+  std::map<int, std::size_t> used;                         // bytes in use on each GPU
   struct sigaction earlier_handler{};
 };
 
@@ -65,7 +65,8 @@ void explain_segmentation_fault(int /*signal*/, siginfo_t* info, void* /*context
   sigaction(SIGSEGV, &device().earlier_handler, nullptr);
 }
 
-// Allocations are private mappings of this, so a large card costs only the pages that are written.
+// A file full of NaN. Allocations are private mappings of it, so a large GPU costs only the pages that are
+// written.
 int nan_file() {
   static const int descriptor = [] {
     const int file = memfd_create("simulated GPU memory", MFD_CLOEXEC);
@@ -76,7 +77,8 @@ int nan_file() {
   return descriptor;
 }
 
-// At each allocation, because a test framework installs its own handler for each test.
+// Installs the SIGSEGV handler. It runs at each allocation, because Catch2 installs its own handler for each
+// test.
 void catch_segmentation_faults() {
   struct sigaction handler{};
   handler.sa_sigaction = explain_segmentation_fault;

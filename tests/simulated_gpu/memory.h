@@ -1,7 +1,7 @@
 #pragma once
 
-// Device memory is finite, starts as NaN, lies between guard pages, and can be touched only by its own
-// card's queued work. These functions are about the current card.
+// Simulated device memory. It is finite, starts as NaN, lies between guard pages, and can be touched only by
+// its own GPU's queued work. These functions act on the current GPU.
 
 #include <cstddef>
 
@@ -12,18 +12,19 @@ constexpr std::size_t mib = std::size_t{1} << 20U;
 std::size_t total_memory();
 std::size_t free_memory();
 
-/// Null if there is no room.
+/// Allocates device memory. Returns null if there is no room.
 void* allocate(std::size_t bytes);
 void release(void* data);
 
-/// Of any card.
+/// Whether the address is in any GPU's memory.
 bool on_device(const void* address);
-/// -1 for the host.
+/// The GPU that holds the address, or -1 for host memory.
 int card_holding(const void* address);
-/// Faults unless the bytes lie in one allocation. `what` names them.
+/// Aborts unless the bytes lie within one allocation. `what` names them in the message.
 void demand_on_device(const void* data, std::size_t bytes, const char* what);
 
-/// While one lives, a card's memory is accessible. At its end, the margins of every allocation are checked.
+/// Makes a GPU's memory accessible within a scope. On exit, it checks every allocation's margins for
+/// overruns.
 class DeviceAccess {
  public:
   explicit DeviceAccess(int card);

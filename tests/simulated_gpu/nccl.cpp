@@ -1,5 +1,5 @@
-// NCCL's non-blocking communicators. A call takes effect only once its caller has polled for that, and a
-// collective only once every rank's stream has reached it.
+// Simulates NCCL's non-blocking communicators. A call takes effect only once its caller has polled for
+// completion, and a collective only once every rank's stream has reached it.
 
 #include <nccl.h>
 
@@ -17,13 +17,13 @@
 namespace asr::sim {
 namespace {
 
-// Shared with its queued collectives, which may outlive it.
+// A communicator's connection. It is shared with its queued collectives, which may outlive the communicator.
 struct Link {
   Link(const std::string& address, int rank, int size) : clique(address, rank, size), ranks(size) {}
 
   Clique clique;
   int ranks;
-  long finished = 0;  // collectives
+  long finished = 0;  // the number of completed collectives
   ncclResult_t error = ncclSuccess;
   bool aborted = false;
 };
@@ -36,7 +36,7 @@ struct ncclComm {  // NOLINT(readability-identifier-naming): NCCL's name
   std::shared_ptr<asr::sim::Link> link;
   int card = asr::sim::current_card();
   asr::sim::Handle buffers;
-  std::function<bool()> in_progress;  // true when it has taken effect
+  std::function<bool()> in_progress;  // polls the pending call; true once it has taken effect
   long launched = 0;
   asr::sim::Mark last_collective;
   bool finalized = false;
@@ -60,7 +60,7 @@ void demand_ready(ncclComm_t comm) {
   demand(comm->link->error == ncclSuccess, "a NCCL communicator that has failed can only be aborted");
 }
 
-// The first poll never finds it done.
+// Starts a non-blocking call. The first poll always reports that it is still in progress.
 ncclResult_t begin(ncclComm_t comm, std::function<bool()> effect) {
   comm->in_progress = [effect = std::move(effect), polls = 0]() mutable { return ++polls > 1 && effect(); };
   return ncclInProgress;
@@ -94,7 +94,7 @@ ncclResult_t poll(ncclComm_t comm, ncclResult_t* state) {
   return ncclSuccess;
 }
 
-// Whether the card is told to have this trouble at its collective of this number.
+// Whether this failure is configured to happen on this GPU at this collective.
 bool planted(long Card::* trouble, int on_card, long collective) {
   return on_card == card().troubled_card && card().*trouble == collective;
 }
@@ -124,7 +124,7 @@ ncclResult_t all_reduce(const void* from, void* to, std::size_t count, ncclDataT
   demand(end_of(stream).queue->card == comm->card, "a collective was given another device's stream");
   demand_on_device(from, count * sizeof(float), "a collective's source");
   demand_on_device(to, count * sizeof(float), "a collective's target");
-  if (comm->link->ranks == 1 && from == to) return ncclSuccess;  // NCCL queues no work for it
+  if (comm->link->ranks == 1 && from == to) return ncclSuccess;  // NCCL queues no work here
   if (comm->launched == 0 && !comm->buffers.take_memory(total_memory() / 12)) return ncclUnhandledCudaError;
   return begin(comm, [=] {
     enqueue_attempt(stream, [=, link = comm->link, on_card = comm->card] {
@@ -178,7 +178,7 @@ void demand_no_half_launched_collective() {
   }
 }
 
-// Real streams run unasked, so those of the process's other ranks are moved along too.
+// Real streams make progress on their own, so this also advances the streams of the process's other ranks.
 void wait_for_collectives() {
   const auto under_way = [] {
     const Exclusive lock;

@@ -1,6 +1,6 @@
-// Small pieces of GPU code, each with a switch that plants one fault in it. Sound, each ends with status 0;
-// with its fault, the simulated GPU must stop it or make it compute a wrong result. Usage: asr-planted-faults
-// NAME healthy|faulty
+// Small pieces of GPU code, each with a switch that plants one fault in it. Without its fault, each ends with
+// status 0; with its fault, the simulated GPU must stop it or make it compute a wrong result.
+// Usage: asr-planted-faults NAME healthy|faulty
 
 #include <cstdio>
 #include <numeric>
@@ -23,7 +23,7 @@ __global__ void reverse_kernel(float* values, bool wait, unsigned shift) {
   values[threadIdx.x] = shared_memory<float>()[blockDim.x - 1 - threadIdx.x + shift];
 }
 
-// Right by luck in one of the two orders, if it does not wait.
+// Without its barrier (`wait` false), this kernel is still right by luck in one of the two thread orders.
 __global__ void broadcast_kernel(float* values, bool wait) {
   if (threadIdx.x == 0) *shared_memory<float>() = 1;
   if (wait) __syncthreads();
@@ -114,7 +114,7 @@ bool freed_block(Gpu& gpu, bool faulty) {
   return alias.to_host(pooled) == std::vector<float>(64, 1);
 }
 
-// One frame through a layer of one unit.
+// Runs one frame through a one-unit LSTM. The fault is to call cuDNN's backward passes in the wrong order.
 bool backward_out_of_order(Gpu& gpu, bool faulty) {
   const Cudnn& api = cudnn();
   const LstmPlan& plan = LstmPlan::of(gpu, {{}, 1, 1, 0, 1});

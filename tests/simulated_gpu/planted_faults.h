@@ -8,7 +8,7 @@
 
 namespace asr::kernels::cuda {
 
-/// By name. Each takes whether to plant its fault, and returns whether its result was right.
+/// Trials by name. Each takes whether to plant its fault, and returns whether its result was right.
 using Trials = std::map<std::string, std::function<bool(Gpu&, bool faulty)>>;
 
 Trials ptx_trials();

@@ -28,7 +28,7 @@ class Trial : Nccl {
  public:
   explicit Trial(std::string fault) : fault_(std::move(fault)) {}
 
-  // Empty if all is well.
+  // Returns a description of the failure, or an empty string on success.
   std::string run() {
     if (!join()) return "NCCL has refused";
     for (const int rank : {0, 1}) launch(rank);

@@ -1,4 +1,4 @@
-// As planted_faults.cu, for the rules of tensor cores and asynchronous copies.
+// Planted faults like those of planted_faults.cu, for tensor-core instructions and asynchronous copies.
 
 #include <vector>
 
@@ -28,10 +28,11 @@ enum class PtxFault : std::uint8_t {
   pending_copy
 };
 
-constexpr int matmul_depth = 12;  // the tile's other columns are to be zeros
+constexpr int matmul_depth = 12;  // the tile's other columns must be zero-filled
 constexpr int matmul_stride = 16;
 
-// One warp's part of a product of one tile, by hand: c [16, 8] = a [16, 12] times the first 8 rows of a.
+// One warp's tensor-core multiplication of a single tile: c [16, 8] = a [16, 12] times the transpose of a's
+// first 8 rows.
 __global__ void tile_matmul_kernel(const __nv_bfloat16* a, float* c, PtxFault fault) {
   const int lane = lane_number();
   const SharedTile<64> tile(0);

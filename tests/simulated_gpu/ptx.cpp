@@ -32,7 +32,8 @@ struct MmaOperands {
 
 float widened(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
 
-// Hardware sums in another order. The indices are all in range, and attention's tests spend their time here.
+// Emulates mma; real hardware sums in another order. Sanitizers are off, since the indices are all in range
+// and attention's tests spend their time here.
 [[gnu::no_sanitize("address", "undefined")]] void multiply(void* const* records) {
   float a[16][16];   // NOLINT(modernize-avoid-c-arrays): std::array's checks would not be inlined here
   float b[16][8];    // NOLINT(modernize-avoid-c-arrays)
@@ -66,7 +67,7 @@ struct MatrixLoad {
 template <bool transposed>
 void load_matrices(void* const* records) {
   const auto load_of = [&](int lane) -> MatrixLoad& { return *static_cast<MatrixLoad*>(records[lane]); };
-  // Shared memory serves 128 bytes at once: eight rows, if each lies in other banks.
+  // Shared memory serves 128 bytes at once, so each group of eight rows must lie in different banks.
   for (int first = 0; first < warp_lanes; first += 8) {
     unsigned banks = 0;
     for (int lane = first; lane < first + 8; ++lane)

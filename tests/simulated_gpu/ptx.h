@@ -1,6 +1,6 @@
 #pragma once
 
-// Stands in for kernels/src/cuda/ptx.cuh.
+// The simulated GPU's version of kernels/src/cuda/ptx.cuh.
 
 #include <array>
 #include <cfloat>
@@ -11,14 +11,15 @@ namespace asr::kernels::cuda::ptx {
 
 using Registers = std::array<std::uint32_t, 4>;
 
-// `line` tells one call from another, as it does for barriers.
+// `line` identifies the call site, so that lanes at different calls are detected, as for barriers.
 void mma(std::array<float, 4>& c, const Registers& a, std::uint32_t b0, std::uint32_t b1,
          int line = __builtin_LINE());
-/// Both fault on a bank conflict, which is legal, but would cost our kernels up to 8 times their bandwidth.
+/// Both abort on a bank conflict, which is legal, but would make our kernels' loads up to 8 times slower.
 Registers ldmatrix(const void* row, int line = __builtin_LINE());
 Registers ldmatrix_transposed(const void* row, int line = __builtin_LINE());
 
-/// The target is NaN until this thread waits, which exposes early reads and early reuse.
+/// Emulates cp.async. The destination holds NaN until this thread waits, which exposes early reads and early
+/// reuse.
 void copy_async(void* shared, const void* global, unsigned bytes);
 void wait_for_copies();
 

@@ -1,4 +1,4 @@
-// The CUDA runtime's calls, linked in place of cudart.
+// Simulates the CUDA runtime API. It is linked in place of cudart.
 
 #include <cuda_runtime_api.h>
 
@@ -19,7 +19,7 @@
 struct CUevent_st {  // NOLINT(readability-identifier-naming): the runtime's name
   asr::sim::Mark mark;
   bool timed = false;
-  long launches_before = -1;  // until it is recorded
+  long launches_before = -1;  // -1 until the event is recorded
 };
 
 namespace asr::sim {
@@ -41,7 +41,7 @@ std::map<const char*, std::size_t, std::greater<>>& pinned_blocks() {
   return blocks;
 }
 
-// A copy within the card makes two passes over its memory.
+// Counts a copy or fill. A copy within the GPU makes two passes over its memory.
 void count_transfer(long Counters::* total, std::size_t bytes, int passes = 1) {
   const Exclusive lock;
   ++counters().transfers;
@@ -85,7 +85,7 @@ cudaError_t cudaDriverGetVersion(int* version) {
   return cudaSuccess;
 }
 
-// A failure leaves the count unwritten.
+// On failure, the count is left unwritten.
 cudaError_t cudaGetDeviceCount(int* count) {
   const cudaError_t status = find_device(0);
   if (status == cudaSuccess) *count = static_cast<int>(visible_cards().size());
@@ -146,7 +146,7 @@ cudaError_t cudaMalloc(void** data, std::size_t bytes) {
   return *data != nullptr ? cudaSuccess : failing(cudaErrorMemoryAllocation);
 }
 
-// The real one may wait for the device, but does not promise to.
+// The real cudaFree may synchronise with the device, but does not promise to.
 cudaError_t cudaFree(void* data) {
   demand_no_half_launched_collective();
   wait_for_collectives();
@@ -175,7 +175,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  poll_on_host(end_of(stream));  // the real one returns at once, and the work goes on
+  poll_on_host(end_of(stream));  // the real call returns at once, and the queued work still runs
   delete stream;
   return cudaSuccess;
 }
@@ -188,8 +188,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
   if (poll_on_host(end_of(stream)) == Attempt::done) return cudaSuccess;
-  std::this_thread::sleep_for(
-      std::chrono::microseconds(200));  // or the other threads would seldom get the lock
+  std::this_thread::sleep_for(std::chrono::microseconds(200));  // lets other threads take the lock
   return cudaErrorNotReady;
 }
 
@@ -209,7 +208,8 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  event->mark = stream == cudaStreamLegacy ? Mark() : end_of(stream);  // nothing here queues on that one
+  // no work is queued on the legacy stream
+  event->mark = stream == cudaStreamLegacy ? Mark() : end_of(stream);
   const Exclusive lock;
   event->launches_before = counters().launches;
   return cudaSuccess;
@@ -220,7 +220,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return cudaSuccess;
 }
 
-// There is no time here, so a launch counts as a millisecond.
+// The simulator has no clock, so each launch counts as one millisecond.
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   const Exclusive lock;
   for (const CUevent_st* event : {start, end}) {
@@ -233,7 +233,7 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 
 cudaError_t cudaMemsetAsync(void* data, int value, std::size_t bytes, cudaStream_t stream) {
   demand_on_device(data, bytes, "a memset's target");
-  if (value == 0) count_transfer(&Counters::copied_bytes, bytes);  // others only poison the freed blocks here
+  if (value == 0) count_transfer(&Counters::copied_bytes, bytes);  // non-zero fills only poison freed blocks
   enqueue(stream, [=] { std::memset(data, value, bytes); });
   return cudaSuccess;
 }

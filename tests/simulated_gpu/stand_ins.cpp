@@ -26,12 +26,12 @@ void Handle::launch(const Work& cost, std::function<void()> work) const {
 
 }  // namespace asr::sim
 
-// The linker's --wrap sends the product's calls of dlopen and dlsym here.
+// The linker's --wrap sends asr's calls of dlopen and dlsym here.
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" void* __real_dlopen(const char* file, int flags);
 extern "C" void* __real_dlsym(void* library, const char* name);
 
-// There may be no real driver, so the program's own handle stands for it.
+// The machine may have no real libcuda, so the program's own handle is returned in its place.
 extern "C" void* __wrap_dlopen(const char* file, int flags) {
   if (file == nullptr || std::string_view(file) != "libcuda.so.1") return __real_dlopen(file, flags);
   const asr::sim::Exclusive lock;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The product looks up NVIDIA's functions in the real libraries. Those that need a device are
-// answered with stand-ins; descriptors stay real, and the stand-ins read them back through cuDNN's getters.
+// asr looks up NVIDIA's functions in the real libraries. Those that need a GPU are replaced by stand-ins
+// (fakes). Descriptors stay real, and the stand-ins read them back through cuDNN's getters.
 
 #include <cuda_runtime_api.h>
 
@@ -14,7 +14,7 @@ namespace asr::sim {
 
 using StandIns = std::map<std::string, void*>;
 
-/// The cast holds the stand-in to the real header's signature.
+/// The cast checks the stand-in against the signature in NVIDIA's header.
 #define ASR_STAND_IN(name, function) \
   {#name, reinterpret_cast<void*>(static_cast<decltype(&::name)>(function))}
 
@@ -25,13 +25,14 @@ StandIns convolution_stand_ins();
 StandIns rnn_stand_ins();
 StandIns nccl_stand_ins();
 
-/// For cudaMalloc and cudaFree, which may wait for another card's collective while holding a lock that its
-/// missing launch needs.
+/// Aborts if a collective has been launched on only some of this process's GPUs. A real cudaMalloc or
+/// cudaFree could then deadlock, by waiting for that collective while holding a lock that its missing launch
+/// needs.
 void demand_no_half_launched_collective();
-/// For cudaFree: until the current card has none under way, which may be for ever.
+/// Waits, as cudaFree does, until the current GPU has no collective in progress, which may be forever.
 void wait_for_collectives();
 
-/// What a library keeps in a handle.
+/// The state behind a simulated cuBLAS, cuDNN or NCCL handle.
 class Handle {
  public:
   Handle() = default;
@@ -39,7 +40,7 @@ class Handle {
   Handle& operator=(const Handle&) = delete;
   ~Handle();
 
-  /// Takes device memory outside anybody's pool. False if there is no room.
+  /// Allocates device memory for the library itself, outside any memory pool. False if there is no room.
   bool take_memory(std::size_t bytes);
   void set_stream(cudaStream_t stream) { stream_ = stream; }
   void launch(const Work& cost, std::function<void()> work) const;

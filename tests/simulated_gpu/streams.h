@@ -1,6 +1,7 @@
 #pragma once
 
-// A stream runs only as far as something waits for it, so a missing wait gives wrong results every time.
+// Simulated CUDA streams. A stream runs lazily, only as far as something waits for it, so a missing
+// synchronisation gives wrong results every time.
 
 #include <cuda_runtime_api.h>
 
@@ -14,7 +15,7 @@
 
 namespace asr::sim {
 
-/// Work that is not done is tried again at the next wait.
+/// The outcome of trying to run queued work. Work that is not done is tried again at the next wait.
 enum class Attempt : std::uint8_t { done, awaits_peers, hangs };
 
 struct Queue {
@@ -24,7 +25,7 @@ struct Queue {
   int card = current_card();
 };
 
-/// All the work that a stream held at one moment.
+/// A position in a stream, like a CUDA event: all the work that had been queued at one moment.
 struct Mark {
   std::shared_ptr<Queue> queue;
   std::uint64_t position = 0;
@@ -32,15 +33,15 @@ struct Mark {
   bool reached() const { return !queue || queue->done >= position; }
 };
 
-/// Faults on the default stream, and on another device's.
+/// Queues work that may have to be retried. Aborts on the default stream, or on another device's stream.
 void enqueue_attempt(cudaStream_t stream, std::function<Attempt()> attempt);
-/// The same for work that cannot be held up. A dry run leaves it undone.
+/// Queues work that always completes. A dry run skips it.
 void enqueue(cudaStream_t stream, std::function<void()> work);
-/// The same for a kernel or a library's call.
+/// Queues a kernel or a library call, and records its cost.
 void enqueue_launch(cudaStream_t stream, const Work& cost, std::function<void()> work);
 
 Mark end_of(cudaStream_t stream);
-/// For queued work that waits for another stream.
+/// Runs a stream up to the mark, on behalf of queued work that waits for it.
 Attempt run_until(const Mark& mark);
 Attempt poll_on_host(const Mark& mark);
 void wait_on_host(const Mark& mark);

@@ -36,7 +36,7 @@ constexpr std::size_t shared_margin = 1024;
 }  // namespace asr::sim
 
 namespace asr::kernels::cuda {
-// The kernels' one `extern __shared__` array.
+// The storage behind the kernels' `extern __shared__` array.
 // NOLINTNEXTLINE(modernize-avoid-c-arrays, misc-use-internal-linkage)
 alignas(128) thread_local float4
     block_memory[(sim::largest_shared_memory + sim::shared_margin) / sizeof(float4)];
@@ -51,7 +51,7 @@ constexpr unsigned warp_size = 32;
 
 thread_local Work declared;
 std::size_t launched_shared_bytes = 0;
-std::map<std::pair<int, const void*>, std::size_t> allowed_shared_bytes;  // by card and kernel
+std::map<std::pair<int, const void*>, std::size_t> allowed_shared_bytes;  // keyed by GPU and kernel
 
 struct Shuffle {
   float offered;
@@ -85,7 +85,7 @@ void switch_to(context::fiber& other, [[maybe_unused]] Stack& its_stack) {
 #endif
 }
 
-// Serves the thread of one number in every block.
+// A fiber that runs the CUDA thread with one given index, in each block in turn.
 class Worker {
  public:
   Worker() {
@@ -147,7 +147,7 @@ class Worker {
 
 using Workers = std::span<Worker* const>;
 
-// Never destroyed, which would unwind each fiber.
+// Returns the first `count` workers. They are never destroyed, since that would unwind each fiber.
 Workers workers(std::size_t count) {
   static auto& all = *new std::vector<Worker*>;
   while (all.size() < count) all.push_back(new Worker);
@@ -165,7 +165,7 @@ bool wait_alike(Workers group) {
   });
 }
 
-// Until the warp finishes or reaches a block's barrier.
+// Runs a warp's lanes until they finish or reach a block-wide barrier.
 void run_warp(Workers lanes) {
   for (;;) {
     for (std::size_t turn = 0; turn < lanes.size(); ++turn) lanes[in_order(turn, lanes.size())]->run();
@@ -244,7 +244,7 @@ void check_argument(std::span<const std::byte> argument) {
     char* word = nullptr;
     std::memcpy(static_cast<void*>(&word), argument.data(), sizeof word);
     const auto value = reinterpret_cast<std::uintptr_t>(word);
-    if (value >> 46U == 0 || on_device(word)) continue;  // a count, or a pair of small ones
+    if (value >> 46U == 0 || on_device(word)) continue;  // too small for a pointer, or on the device
     unsigned char resident = 0;
     demand(mincore(word - (value % page), 1, &resident) != 0, "a host pointer was given to a kernel");
   }
@@ -277,7 +277,7 @@ bool in_shared_memory(const void* address, std::size_t bytes) {
   return offset < launched_shared_bytes && offset + bytes <= launched_shared_bytes;
 }
 
-// A block's most, from the programming guide's table of compute capabilities.
+// The maximum shared memory per block is from the CUDA programming guide's table of compute capabilities.
 bool allow_shared_memory(const void* kernel, std::size_t bytes) {
   const std::map<long, std::size_t> kib{{75, 64}, {80, 163}, {90, 227}, {100, 227}};
   if (bytes > (kib.contains(card().capability) ? kib.at(card().capability) : 99) << 10U) return false;

@@ -20,7 +20,8 @@ class Touches {
     if (slot.number != at / page_bytes)
       slot = {at / page_bytes, on_device(address) ? &pages_[at / page_bytes] : nullptr};
     if (slot.page == nullptr) return;
-    // An access that crosses a page would be misaligned, or a copy of a structure; its rest is left out.
+    // Only the part within this page is counted. An access that crosses pages would be misaligned, or a
+    // struct copy.
     const std::size_t here = std::min(bytes, page_bytes - (at % page_bytes));
     for (std::size_t i = 0; i < here; ++i)
       (*slot.page)[(is_write ? page_bytes : 0) + (at % page_bytes) + i] = true;
@@ -45,11 +46,11 @@ class Touches {
 };
 
 TrafficAudit* audit = nullptr;
-thread_local Touches* touches = nullptr;  // of the kernel that this thread is running
+thread_local Touches* touches = nullptr;  // for the kernel that this thread is running
 
 void record(bool is_write, const void* address, std::size_t bytes) {
   Touches* const own =
-      std::exchange(touches, nullptr);  // the containers' inline functions may be hooked copies
+      std::exchange(touches, nullptr);  // avoids recursion, as container code may be instrumented too
   if (own != nullptr) own->add(is_write, address, bytes);
   touches = own;
 }
@@ -92,7 +93,7 @@ ASR_ACCESS_HOOKS(4)
 ASR_ACCESS_HOOKS(8)
 ASR_ACCESS_HOOKS(16)
 
-// The rest serve the host code beside the kernels.
+// The remaining hooks exist only for the host code that is compiled with the kernels.
 void __tsan_init() {}
 void __tsan_vptr_update(void** /*slot*/, void* /*table*/) {}
 char __tsan_atomic8_load(const volatile char* word, int /*order*/) {

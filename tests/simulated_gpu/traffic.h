@@ -12,12 +12,12 @@
 namespace asr::sim {
 
 struct KernelTraffic {
-  std::string kernel;  ///< Its parameter types.
+  std::string kernel;  ///< The kernel's parameter types, which identify it.
   double declared;
   double counted;  ///< Distinct bytes read, plus distinct bytes written.
 };
 
-/// While one lives, it collects the traffic of each kernel that runs.
+/// While a TrafficAudit exists, it collects the memory traffic of each kernel that runs.
 class TrafficAudit {
  public:
   TrafficAudit();
@@ -34,7 +34,7 @@ class TrafficAudit {
   std::vector<KernelTraffic> kernels_;
 };
 
-/// For reads that the simulation makes on a kernel's behalf.
+/// Counts a read that the simulator makes on a kernel's behalf.
 void count_read(const void* address, std::size_t bytes);
 
 }  // namespace asr::sim

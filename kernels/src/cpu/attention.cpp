@@ -1,4 +1,5 @@
-// A thread takes one head of one utterance, a block of queries at a time against all the keys.
+// Multi-head attention on the CPU. Each task is one head of one utterance, and scores a block of queries at a
+// time against all the keys.
 
 #include "asr/kernels/attention.h"
 
@@ -28,8 +29,8 @@ using cpu::Team;
 
 constexpr Index block_queries = Index{4} * register_rows;
 
-// One head of one utterance, among the queries or the keys. Rows of its dense copies are padded to whole
-// vectors with zeros.
+// The query side or the key side of one head of one utterance. Rows of its contiguous copies are zero-padded
+// to whole SIMD vectors.
 class Side {
  public:
   Side(const Team& team, const Attention& op, const Frames& frames, Index task)
@@ -48,7 +49,7 @@ class Side {
     return {array + offset(first), count, size_, width_};
   }
 
-  // [length, padded_size]
+  // A contiguous copy of this head's rows of `array`, [length, padded_size].
   Tensor rows(const float* array) const {
     Tensor copy = team_.zeros({length_, padded_size()});
     float* const to = copy.data();
@@ -57,7 +58,7 @@ class Side {
     return copy;
   }
 
-  // The same, less the first row.
+  // Like `rows`, with the first row subtracted from every row.
   Tensor centred_rows(const float* array) const {
     Tensor copy = rows(array);
     float* const first = copy.data();
@@ -68,14 +69,14 @@ class Side {
     return copy;
   }
 
-  // [head_size, padded_length], from such rows.
+  // The transpose of the result of `rows`, [head_size, padded_length].
   Tensor columns(const Tensor& rows) const {
     Tensor copy = team_.zeros({size_, padded_length()});
     transpose_words({rows.data(), padded_size()}, length_, size_, {copy.data(), padded_length()});
     return copy;
   }
 
-  // array += `count` padded rows; nothing if it is null.
+  // Adds `count` padded rows to this head's part of `array`, unless `array` is null.
   void add_to(float* array, Index first, Index count, const float* rows) const {
     for (Index i = 0; array != nullptr && i < count; ++i) {
       float* const to = array + offset(first + i);
@@ -91,7 +92,7 @@ class Side {
   Index start_;
 };
 
-// One head of one utterance.
+// The attention problem for one head of one utterance.
 class Head {
  public:
   Head(const Team& team, const Attention& op, Index task)
@@ -101,15 +102,15 @@ class Head {
         task_(task),
         dropout_(op.mask, task / op.heads, task % op.heads) {}
 
-  // In [batch, heads, queries.time, ...] arrays.
+  // The query's row in [batch, heads, queries.time, ...] arrays.
   Index row_of(Index query) const { return (task_ * op_.queries.time) + query; }
 
   Index keys_seen(Index query) const {
     return op_.causal ? std::min(keys.length(), query + op_.query_offset + 1) : keys.length();
   }
 
-  // Calls `body(offset, key, count)` with the run of a query's relative scores that has keys, if there is
-  // one.
+  // Calls `body(offset, key, count)` for the range of a query's relative-position scores whose keys exist,
+  // unless that range is empty.
   template <class Body>
   void with_relative_scores(Index query, const Body& body) const {
     const Index start = query + op_.query_offset - op_.relative.before;
@@ -124,7 +125,8 @@ class Head {
     });
   }
 
-  // Calls `body(at, drop)` across the keys that a query sees, `drop` applying the dropout there.
+  // Calls `body(at, drop)` for each SIMD vector of the keys that a query attends to. `drop` applies their
+  // dropout mask.
   template <class Body>
   HWY_INLINE void for_each_key(Index query, const Body& body) const {
     const Word lane = hn::Iota(Words(), 0);
@@ -185,7 +187,7 @@ void attend(const Team& team, const AttentionForward& args, const Head& head) {
   }
 }
 
-// With p the weights, a score's gradient is p * (dropout(dy . v) - dy . y).
+// With p the attention weights, a score's gradient is p * (dropout(dy . v) - dy . y).
 void attend_backward(const Team& team, const AttentionBackward& args, const Head& head) {
   const Index length = head.keys.length();
   const Index stride = head.keys.padded_length();

@@ -1,4 +1,4 @@
-// Convolution as matrix products over patches, a cache-sized tile of real output positions at a time.
+// Convolution as im2col and GEMM, one cache-sized tile of unpadded output positions at a time.
 
 #include "asr/kernels/convolution.h"
 
@@ -17,7 +17,8 @@ using cpu::Operand;
 using cpu::Packed;
 using cpu::Team;
 
-// Numbers the real output positions (utterance, frame, band), and finds one group's values at each.
+// The im2col mapping: numbers the unpadded output positions (utterance, frame, band), and finds the input
+// patch that one group reads at each.
 class Patches {
  public:
   explicit Patches(const ConvolutionShape& shape)
@@ -40,7 +41,7 @@ class Patches {
     return (padded * shape_.output_channels) + (group * outputs());
   }
 
-  // Patches [first, first + rows) into the rows of `staged` from `row` on.
+  // im2col: copies patches [first, first + rows) into the rows of `staged`, from `row` on.
   void stage(const float* x, Index first, Index rows, Index group, const Operand& staged, Index row) const {
     for (Index i = 0; i < rows; ++i) {
       Index filled = 0;
@@ -64,7 +65,8 @@ class Patches {
     return std::ranges::upper_bound(starts_, position) - starts_.begin() - 1;
   }
 
-  // The stretches of real input in a patch, in order: visit(input offset, patch column, width).
+  // Calls `visit(input offset, patch column, width)`, in order, for each contiguous run of unpadded input in
+  // a patch.
   template <class Visit>
   void for_each_run(Index position, Index group, const Visit& visit) const {
     const Index utterance = utterance_of(position);
@@ -85,11 +87,11 @@ class Patches {
   }
 
   const ConvolutionShape& shape_;
-  Index channels_;             // of one group's input
-  std::vector<Index> starts_;  // each utterance's first position, then the count
+  Index channels_;             // input channels per group
+  std::vector<Index> starts_;  // each utterance's first output position, then the total number
 };
 
-// Patches overlap, so threads take whole utterances.
+// col2im. Patches overlap, so each thread takes whole utterances to avoid races.
 void add_input_gradient(Team& team, const ConvolutionBackward& args, const Patches& patches, Index group) {
   const Packed weights = pack_backward(team, args.weight.values.f32() + patches.weight_offset(group),
                                        patches.outputs(), patches.size());
@@ -108,7 +110,7 @@ void add_input_gradient(Team& team, const ConvolutionBackward& args, const Patch
 }
 
 void add_filter_gradient(Team& team, const ConvolutionBackward& args, const Patches& patches, Index group) {
-  const Index chunk = cpu::summed_rows(patches.count());  // bounds the memory of the patches
+  const Index chunk = cpu::summed_rows(patches.count());  // limits the size of the im2col buffer
   for (Index first = 0; first < patches.count(); first += chunk) {
     const Index count = std::min(chunk, patches.count() - first);
     const Operand x(team, count, patches.size());

@@ -1,4 +1,5 @@
-// CTC in probabilities with a separate exponent (`Wide`), vectorised over labels; threads take utterances.
+// The CTC forward-backward algorithm on the CPU. It works on probabilities with a separate exponent (`Wide`)
+// instead of in log space, is vectorised over labels, and gives each thread whole utterances.
 //
 // Labels sit in slots 1 to U, between two slots that emit nothing. The forward sweep pairs each slot with the
 // blank before it and starts in slot 1's blank; the backward sweep pairs it with the blank after it and
@@ -36,7 +37,7 @@ HWY_INLINE double loss_of(Wide x) {
   return negative_log(hn::GetLane(x.mantissa.v), hn::GetLane(x.exponent.v));
 }
 
-// One utterance's lattice.
+// The CTC lattice of one utterance.
 class Lattice {
  public:
   Lattice(const Team& team, const CtcForward& args, Index utterance)
@@ -59,7 +60,7 @@ class Lattice {
     }
   }
 
-  // The loss, or NaN if a frame has no softmax.
+  // The forward (alpha) recursion. Returns the loss, or NaN if a frame's logits hold NaN or +inf.
   double sweep_forward(float* normalizers) {
     start(1);
     for (Index t = 0; t < frames_; ++t) {
@@ -80,7 +81,7 @@ class Lattice {
     return loss_of(likelihood_);
   }
 
-  // The loss again, found independently.
+  // The backward (beta) recursion. Writes the posteriors, and returns the loss again as a cross-check.
   double sweep_backward(float* posteriors) {
     start(labels_);
     const Wide inverse{1.0F / likelihood_.mantissa, 0.0F - likelihood_.exponent};
@@ -101,7 +102,8 @@ class Lattice {
  private:
   static constexpr Index state_rows = 3;
 
-  // Each row has a vector's margin on both sides, for the loads of neighbours.
+  // Each row has a margin of one SIMD vector on both sides, so that loads of neighbouring slots stay in
+  // bounds.
   WideRow row(Index index) const {
     const Index stride = slots_ + (2 * lanes);
     float* mantissas = rows_ + (2 * index * stride) + lanes;
@@ -119,8 +121,8 @@ class Lattice {
     blanks().exponents[slot] = 0;
   }
 
-  // One frame of the sweep whose label behind is at `slot + behind`. `visit` sees the labels' mass before and
-  // after the emission.
+  // Advances the alpha or beta recursion by one frame. The preceding label is at `slot + behind`. `visit` is
+  // given the labels' probabilities before and after the frame's emission.
   template <int behind, class Visit>
   HWY_INLINE void advance(Index step, const Visit& visit) {
     const WideRow emitted = emissions(behind < 0 ? step : frames_ - 1 - step);
@@ -146,12 +148,13 @@ class Lattice {
   Index frames_;
   Index labels_;
   Index slots_;
-  Index kept_rows_;  // every frame's for the backward sweep, else one
+  Index kept_rows_;  // one per frame if the backward recursion will run, otherwise 1
   Tensor storage_;
   float* rows_;
-  std::vector<std::int32_t> classes_;  // the blank in slots with no label, so slot 0 gathers its probability
-  std::vector<float> unused_slots_;    // an exponent that zeroes those slots
-  std::vector<float> repeats_;         // whether a slot has the label of the one before
+  // each slot's class. Slots with no label hold the blank, so slot 0 gathers its probability.
+  std::vector<std::int32_t> classes_;
+  std::vector<float> unused_slots_;  // an exponent offset that zeroes the slots with no label
+  std::vector<float> repeats_;       // whether each slot's label equals the previous slot's
   Wide likelihood_{1.0F, 0.0F};
 };
 

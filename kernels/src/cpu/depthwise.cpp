@@ -16,14 +16,15 @@ namespace {
 using cpu::Frame;
 using cpu::Team;
 
-// [taps, channels]
+// The depthwise weights, transposed to [taps, channels].
 Tensor taps_of(const Team& team, const ConvolutionShape& shape, const float* weight) {
   Tensor taps = team.scratch({shape.time.kernel, shape.groups});
   transpose_words({weight, shape.time.kernel}, shape.groups, shape.time.kernel, {taps.data(), shape.groups});
   return taps;
 }
 
-// The taps that meet a real frame of another sequence, where tap k meets frame `time + k * direction`.
+// The range of kernel taps that fall on unpadded frames of `other`. Tap k falls on frame `time + k *
+// direction`.
 struct TapRange {
   TapRange(const ConvolutionShape& shape, const Frames& other, Index utterance, Index time, Index direction)
       : begin(std::max<Index>(0, direction > 0 ? -time : time - other.lengths[utterance] + 1)),
@@ -43,7 +44,7 @@ TapRange inputs_of(const ConvolutionShape& shape, const Frame& output) {
   return {shape, shape.input, output.utterance, output.time - shape.time.pad_before, 1};
 }
 
-// y = base + the taps times the frames that they meet. A null base is zeros.
+// y = base + the sum over the taps of each tap times its frame. A null `base` means zeros.
 HWY_INLINE void filter(const TapRange& tap_range, const float* taps, const float* frames, Index width,
                        const float* base, float* y) {
   for_each_vector(width, [=](auto at) HWY_ATTR {

@@ -20,10 +20,12 @@ namespace {
 using cpu::Frame;
 using cpu::Team;
 
-// A run of frames is summed in f32, and the runs in f64: an utterance may have millions of frames.
+// Each run of this many frames is summed in f32, and the runs in f64, since an utterance may have millions of
+// frames.
 constexpr Index run_frames = 64;
 
-// Two sums of each channel over each run, which `sum(utterance, first row, rows, sums)` adds to zeros.
+// Two partial sums for each channel and each run of frames. The callback `sum(utterance, first row, rows,
+// sums)` adds them to a zeroed buffer.
 class RunSums {
  public:
   RunSums(Team& team, const GroupNormShape& shape, FunctionRef<void(Index, Index, Index, float*)> sum)
@@ -41,7 +43,8 @@ class RunSums {
     });
   }
 
-  // Calls `visit(channel, rows, first sum, second sum)` for each of an utterance's runs.
+  // Calls `visit(channel, rows, first sum, second sum)` for each channel in each of an utterance's runs of
+  // frames.
   template <class Visit>
   void for_each(Index utterance, const Visit& visit) const {
     for (Index run = 0; rows(utterance, run) > 0; ++run) {
@@ -65,7 +68,7 @@ class RunSums {
   Tensor sums_;
 };
 
-// From each channel's sum over an utterance, its group's mean.
+// Turns each channel's sum over an utterance into the mean of that channel's group.
 void average_groups(const GroupNormShape& shape, Index utterance, const std::vector<double>& sums,
                     float* means) {
   const Index size = shape.width / shape.groups;
@@ -79,7 +82,7 @@ void average_groups(const GroupNormShape& shape, Index utterance, const std::vec
 
 void find_moments(Team& team, const GroupNormForward& args) {
   const Index width = args.shape.width;
-  // A run's mean, then the squares around it while the run is in cache.
+  // Computes each run's mean, then its squared deviations while the run is still in cache.
   const RunSums runs(team, args.shape, [&](Index, Index first, Index rows, float* sums) HWY_ATTR {
     const float* x = args.x + (first * width);
     add_partial_sums(x, rows, width, width, sums);
@@ -125,7 +128,7 @@ void group_norm_forward(Team& team, const GroupNormForward& args) {
   });
 }
 
-// With n the normalised input and g = dy * scale: dx += inverse * (g - mean(g) - n * mean(g * n)).
+// With n the normalised input and g = dy * scale: dx += (g - mean(g) - n * mean(g * n)) / deviation.
 void group_norm_backward(Team& team, const GroupNormBackward& args) {
   const Index width = args.shape.width;
   const auto normalized = [&](auto at, Index utterance, Index row) HWY_ATTR {
@@ -142,7 +145,7 @@ void group_norm_backward(Team& team, const GroupNormBackward& args) {
     }
   });
 
-  std::vector<float> means(args.shape.frames.batch * 2 * width);  // of g, then of g * n
+  std::vector<float> means(args.shape.frames.batch * 2 * width);  // mean(g), then mean(g * n)
   for (Index utterance = 0; utterance < args.shape.frames.batch; ++utterance) {
     std::vector<double> dshift(width);
     std::vector<double> dscale(width);

@@ -1,5 +1,5 @@
-// A thread takes a group. In a dense copy of its channels, each frame's patch is already a run of memory,
-// which overlaps the next.
+// Grouped convolution without im2col. Each thread takes a group and copies its channels together, after which
+// each frame's input patch is a contiguous run of memory that overlaps the next.
 
 #include "cpu/grouped.h"
 
@@ -21,11 +21,11 @@ namespace {
 
 using cpu::Team;
 
-// Of a product, so that the part of the right operand in use stays in the first-level cache.
+// The cache block along the GEMM's depth, which keeps the active part of the right operand in the L1 cache.
 constexpr Index block_depth = 128;
 constexpr Index block_frames = Index{16} * register_rows;
 
-// One group's channels in a [batch, time, width] array.
+// Locates one convolution group's channels in a [batch, time, width] array.
 struct Channels {
   Channels(const Frames& all, Index width_of_all, Index groups, Index group)
       : frames(all),
@@ -38,7 +38,8 @@ struct Channels {
     return (((utterance * frames.time) + time) * width) + first;
   }
 
-  // [rows, stride], from frame `start` on; zeros stand for what is not real.
+  // A contiguous [rows, stride] copy of the group's channels from frame `start` on, with zeros outside the
+  // utterance.
   Tensor copy(const Team& team, const float* array, Index utterance, Index start, Index rows,
               Index stride) const {
     Tensor dense = team.zeros({rows, stride});
@@ -73,8 +74,8 @@ struct Group {
   Index weight_offset;
 };
 
-// Filters `from` by `weights`, [taps * from.count, to.padded], and calls `take(offset, sums)` for each frame
-// of `to`.
+// Convolves `from` with `weights`, [taps * from.count, to.padded], and calls `take(offset, sums)` for each
+// frame of `to`.
 template <class Take>
 void filter(const Team& team, const Channels& from, const float* array, const float* weights, Index taps,
             Index pad, const Channels& to, const Take& take) {
@@ -111,7 +112,7 @@ void filter_groups(Team& team, const ConvolutionForward& args) {
   cpu::zero_padding(args.shape.output, args.shape.output_channels, args.y.f32());
 }
 
-// The same filter, on dy, with its taps reversed.
+// The input's gradient is the same convolution applied to dy, with the taps reversed.
 void add_input_gradient(const Team& team, const ConvolutionBackward& args, const Group& group) {
   const Channels& in = group.in;
   const Tensor weights = team.zeros({group.taps, group.out.count, in.padded});

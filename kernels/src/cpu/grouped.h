@@ -1,7 +1,7 @@
 #pragma once
 
-// Convolutions over time in many narrow groups. As products over patches they would be mostly copying, so
-// they have loops of their own, in f32 at any precision.
+// Convolutions over time with many narrow groups. With im2col and GEMM they would spend most of their time
+// copying, so they have their own loops, which use f32 at any precision.
 
 #include "asr/kernels/convolution.h"
 
@@ -12,13 +12,13 @@ inline bool has_many_groups(const ConvolutionShape& shape) {
          shape.band.pad_before == 0 && shape.time.stride == 1;
 }
 
-/// Of those, the ones in which each channel has its own filter.
+/// Whether a convolution with many groups is depthwise: each channel has its own filter.
 inline bool is_depthwise(const ConvolutionShape& shape) {
   return has_many_groups(shape) && shape.groups == shape.input_channels &&
          shape.groups == shape.output_channels;
 }
 
-/// The backward ones leave out the bias's gradient.
+/// The backward functions do not compute the bias's gradient.
 void depthwise_forward(Team& team, const ConvolutionForward& args);
 void depthwise_backward(Team& team, const ConvolutionBackward& args);
 void grouped_forward(Team& team, const ConvolutionForward& args);

@@ -1,8 +1,9 @@
-// The joint network, a tile of nodes at a time, from its inputs to its arcs while the tile is in cache.
+// The transducer's joint network on the CPU. Each tile of lattice nodes goes from inputs to arc
+// log-probabilities while it is in cache.
 //
-// The backward pass visits only the nodes that carry flow: a strip around the alignment, which narrows as a
-// model learns. It takes them in chunks, and sums each chunk's gradients in an order that no thread count
-// changes.
+// The backward pass visits only the nodes with a significant posterior: a strip around the alignment, which
+// narrows as a model learns. It takes them in chunks, and sums each chunk's gradients in an order that does
+// not depend on the thread count.
 
 #include "asr/kernels/joint.h"
 
@@ -27,7 +28,7 @@ namespace {
 
 #include "cpu/softmax-inl.h"
 #include "math/activations-inl.h"
-// These need the two above.
+// These includes must come after the two above.
 #include "cpu/node-inl.h"
 #include "math/pointwise-inl.h"
 
@@ -35,7 +36,7 @@ using cpu::Operand;
 using cpu::Packed;
 using cpu::Team;
 
-// `slopes` may be null.
+// Computes a node's hidden vector and, unless `slopes` is null, the activation's derivatives.
 void compute_node(const JointInputs& inputs, Node node, float* values, float* slopes) {
   const float* encoded = inputs.encoded + (inputs.lattices.frame_row(node) * inputs.width);
   const float* predicted = inputs.predicted + (inputs.lattices.position_row(node) * inputs.width);
@@ -48,7 +49,8 @@ void compute_node(const JointInputs& inputs, Node node, float* values, float* sl
   });
 }
 
-// Threads take columns, since many nodes add to one row. `target(i)` is null for a row that nobody wants.
+// Adds row i to `target(i)`, unless that is null. Threads split the columns, since many nodes add to the same
+// row.
 template <class Target>
 void add_rows_to(Team& team, const float* rows, Index count, Index width, const Target& target) {
   constexpr Index line = 16;

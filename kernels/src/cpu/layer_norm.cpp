@@ -38,7 +38,7 @@ void layer_norm_forward(Team& team, const LayerNormForward& args) {
   });
 }
 
-// With n the normalised input and g = dy * scale: dx += inverse * (g - mean(g) - n * mean(g * n)).
+// With n the normalised input and g = dy * scale: dx += (g - mean(g) - n * mean(g * n)) / deviation.
 void layer_norm_backward(Team& team, const LayerNormBackward& args) {
   const Index width = args.width;
   const Tensor partial = team.zeros({team.size(), 2, width});

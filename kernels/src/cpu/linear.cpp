@@ -1,6 +1,6 @@
-// A linear layer is a convolution whose patch is one frame. But where its weights outgrow a core's cache,
-// each tile of rows would fetch them all again; so threads then take strips of the weights, and pass the rows
-// by.
+// A linear layer normally runs as a convolution with a kernel of one frame. But if its weights exceed a
+// core's cache, every tile of rows would reload them all. Then each thread instead keeps one strip of the
+// weights' columns, and streams the rows past it.
 
 #include "asr/kernels/linear.h"
 
@@ -26,7 +26,7 @@ ConvolutionShape as_convolution(const LinearShape& shape) {
           .output_channels = shape.outputs};
 }
 
-// The real rows, if strips suit this product; otherwise none.
+// The indices of the unpadded rows if this layer should be multiplied strip by strip; otherwise empty.
 std::vector<Index> rows_for_strips(const LinearShape& shape) {
   std::vector<Index> rows;
   if (shape.inputs * shape.outputs * sizeof(float) <= cpu::cacheable_bytes) return rows;
@@ -41,12 +41,12 @@ std::vector<Index> rows_for_strips(const LinearShape& shape) {
 struct Strips {
   Index columns;
   FunctionRef<Packed(Team&, Index column, Index width)> pack;
-  float* result;      // by padded row
-  const float* bias;  // or null
+  float* result;      // indexed by row of the padded batch
+  const float* bias;  // null if there is no bias
   bool accumulate;
 };
 
-// Stages the rows of `left` in parts, which bound the copy.
+// Copies the given rows of `left` into GEMM operands one part at a time, which limits the copy's memory.
 void for_each_part(Team& team, std::span<const Index> rows, const float* left, Index width,
                    FunctionRef<void(std::span<const Index> part, const Operand& staged)> body) {
   constexpr Index max_rows = 2048;
@@ -66,7 +66,7 @@ void multiply_by_strips(Team& team, std::span<const Index> rows, const Operand& 
   const Index count = std::ssize(rows);
   constexpr Index strip_columns = 128;
   const Index across = divide_up(strips.columns, strip_columns);
-  // With many threads, a strip's rows are shared out too.
+  // With many threads, the rows of each strip are split among them too.
   const Index share =
       round_up(divide_up(count, divide_up<Index>(Index{2} * team.size(), across)), cpu::tile_rows);
   team.share(across * divide_up(count, share), [&](Team& member, Index task) {
@@ -85,7 +85,7 @@ void multiply_by_strips(Team& team, std::span<const Index> rows, const Operand& 
   });
 }
 
-// dweight += dy^T x, with x packed from where it lies.
+// dweight += dy^T x, packing x directly from the input, with no staging copy.
 void add_weight_gradient(Team& team, std::span<const Index> rows, const Operand& dy,
                          const LinearBackward& args) {
   const Index inputs = args.shape.inputs;
@@ -106,7 +106,7 @@ void add_weight_gradient(Team& team, std::span<const Index> rows, const Operand&
 void run(Team& team, const LinearForward& args) {
   const LinearShape& shape = args.shape;
   const std::vector<Index> rows = rows_for_strips(shape);
-  // Strips are packed at each call, which a stream's or a search's few rows do not repay.
+  // Strips are packed at every call, which does not pay for the few rows of streaming or transducer decoding.
   constexpr std::size_t few_rows = 128;
   if (rows.empty() || (args.weight.prepared != nullptr && rows.size() < few_rows)) {
     run(team, ConvolutionForward{as_convolution(shape), args.x, args.weight, args.bias, args.y});

@@ -1,4 +1,5 @@
-// Each lane of a vector takes a frame of its own, so the FFT needs no shuffles and the filters no gathers.
+// Spectrograms and log-mel features. Each SIMD lane takes its own frame, so the FFT needs no shuffles and the
+// mel filters no gathers.
 
 #include "asr/kernels/log_mel.h"
 
@@ -19,7 +20,7 @@ HWY_BEFORE_NAMESPACE();
 namespace asr::kernels::HWY_NAMESPACE {
 namespace {
 
-// The power spectra of `lanes` real frames, through a complex FFT of half the size.
+// The power spectra of `lanes` frames at once. The real FFT is computed as a complex FFT of half the size.
 class Spectra {
  public:
   explicit Spectra(Index fft_size)
@@ -35,7 +36,8 @@ class Spectra {
   }
 
   void compute(const float* samples, Index frames, Index hop, std::span<const float> window) {
-    // Even samples become real parts and odd ones imaginary, in bit-reversed order.
+    // Packs the real signal as complex numbers: even samples become real parts and odd ones imaginary, in the
+    // FFT's bit-reversed order.
     for (Index n = 0; n < 2 * half_; ++n) {
       const Whole at{((2 * reversed_[n / 2]) + (n % 2)) * lanes};
       if (n >= std::ssize(window) || frames < lanes) at.store(signal_.get(), 0.0F);
@@ -48,7 +50,7 @@ class Spectra {
     separate();
   }
 
-  // Rows are [frames, bins].
+  // Loads power spectra that are already computed, from rows of [frames, bins].
   void read(const float* rows, Index frames) {
     for (Index bin = 0; bin <= half_; ++bin) {
       for (Index frame = 0; frame < lanes; ++frame)
@@ -99,7 +101,8 @@ class Spectra {
     }
   }
 
-  // X[k] = even[k] + twiddle[k] * odd[k], both halves taken from Z[k] and Z[half - k].
+  // Recovers the real FFT X from the half-size FFT Z: X[k] = even[k] + twiddle[k] * odd[k], where even[k] and
+  // odd[k] both come from Z[k] and Z[half - k].
   void separate() {
     for (Index k = 0; k <= half_; ++k) {
       const Complex a = load(signal_.get(), k & (half_ - 1));
@@ -148,7 +151,7 @@ void log_mel(const LogMel& args) {
       Index bin = filter.first_bin;
       for (const float weight : filter.weights) energy = mul_add(spectra.power(bin++), weight, energy);
       std::array<float, lanes> logs{};
-      // Highway's Log would make an ordinary number of an overflow or a NaN.
+      // Passes infinity and NaN through, since Highway's Log would turn them into finite numbers.
       Whole{0}.store(logs.data(), select(hn::IsFinite(energy.v), hn::Log(Floats(), energy.v), energy));
       for (Index frame = 0; frame < count; ++frame)
         args.features[((first + frame) * bands) + band] = logs[frame];

@@ -1,4 +1,5 @@
-// The recurrence runs in reverse for the gates' gradients; large products then give all the others.
+// Backpropagation through time. The recurrence runs in reverse to get the gates' gradients; large matrix
+// multiplications then give all the other gradients.
 
 #include <algorithm>
 #include <array>
@@ -80,12 +81,12 @@ class BackwardPass {
     Packed input;
     Packed recurrent;
     Packed projection;
-    Operand dsums;     // by packed row
-    Operand doutputs;  // only with a projection
-    Tensor doutput;    // the running state's gradient, by slot
+    Operand dsums;     // the gradient of the gates' pre-activations, by packed row
+    Operand doutputs;  // used only with a projection
+    Tensor doutput;    // the gradient of the current hidden state, by batch slot
     Tensor dcell;
-    Tensor dunprojected;  // `doutput` itself when there is no projection
-    Tensor by_rank;       // each member's share of the bias gradient, and a row to work in
+    Tensor dunprojected;  // the same tensor as `doutput` when there is no projection
+    Tensor by_rank;       // for each thread, its partial bias gradient and a scratch row
   };
 
   void pack(Team& team, Index d) {
@@ -101,7 +102,8 @@ class BackwardPass {
     }
   }
 
-  // One frame. The rows of the `next` have long left the cache.
+  // Backpropagates through one frame. The `next` step's rows have long left the cache, so they are
+  // prefetched.
   void step_backward(Team& team, const Lane& lane, Rows rows, Rows next) const {
     const Index first = rows.first;
     const Index count = rows.count;

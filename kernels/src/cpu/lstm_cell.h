@@ -1,6 +1,6 @@
 #pragma once
 
-// One utterance's LSTM units at one frame.
+// The pointwise part of an LSTM (its gates and cell update), for one frame of one utterance.
 
 #include "asr/core/shape.h"
 
@@ -8,9 +8,9 @@ namespace asr::kernels {
 
 struct CellForward {
   Index hidden;
-  float* gates;          // [4, hidden]: their sums, which they replace
-  float* cell;           // [hidden], updated
-  float* previous_cell;  // [hidden]: a copy from before the update
+  float* gates;          // [4, hidden]: pre-activations on entry, activations on return
+  float* cell;           // [hidden], updated in place
+  float* previous_cell;  // [hidden]: receives the cell state from before the update
   float* output;         // [hidden]
 };
 
@@ -19,9 +19,9 @@ struct CellBackward {
   const float* gates;
   const float* previous_cell;
   const float* doutput;
-  float* dcell;  // updated
-  float* dsums;  // [4, hidden]
-  float* dbias;  // += dsums
+  float* dcell;  // the cell state's gradient, updated in place
+  float* dsums;  // [4, hidden]: the gradient of the gates' pre-activations
+  float* dbias;  // accumulates dsums
 };
 
 void run(const CellForward& args);

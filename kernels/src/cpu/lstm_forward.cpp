@@ -1,4 +1,5 @@
-// One large product takes every frame's input to the gates; then each frame adds a small recurrent product.
+// The CPU's LSTM forward pass. One large matrix multiplication projects all the inputs to the gates; then
+// each frame adds a small recurrent one.
 
 #include <algorithm>
 
@@ -62,9 +63,9 @@ class ForwardPass {
     Packed input;
     Packed recurrent;
     Packed projection;
-    Tensor output;  // the running state, by slot
+    Tensor output;  // the current hidden state, by batch slot
     Tensor cell;
-    Tensor unprojected;  // `output` itself when there is no projection
+    Tensor unprojected;  // the same tensor as `output` when there is no projection
   };
 
   void pack(Team& team, Index d) {
@@ -80,7 +81,7 @@ class ForwardPass {
     }
   }
 
-  // One frame of the lane's first `count` slots, whose packed rows start at `first`.
+  // Runs one time step for the lane's first `count` utterances, whose packed rows start at `first`.
   void advance(Team& team, const Lane& lane, Index first, Index count) const {
     const Direction& direction = directions_[lane.direction];
     const LstmHistory::Direction& kept = history_.directions[lane.direction];

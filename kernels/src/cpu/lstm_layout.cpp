@@ -37,7 +37,7 @@ Tensor PackedFrames::gather_state(const Team& team, const float* state, Index di
 }
 
 void for_each_lane(Team& team, const LstmShape& shape, FunctionRef<void(Team&, const Lane&)> body) {
-  constexpr Index fewest_slots = 4;  // with fewer, a product only waits for its weights
+  constexpr Index fewest_slots = 4;  // with fewer utterances, the recurrent GEMM is memory-bound
   const Index batch = shape.frames.batch;
   if (batch == 0) return;
   if (4 * shape.hidden * shape.outputs() * size_of(team.matmul_type()) > cacheable_bytes) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// How the CPU's LSTM lays out its frames and shares out its recurrence.
+// How the CPU's LSTM packs its frames, and splits its recurrence among threads.
 
 #include <vector>
 
@@ -9,7 +9,7 @@
 
 namespace asr::kernels::cpu {
 
-/// Slots [begin, end) of one direction: a recurrence that depends on no other.
+/// An independent part of the recurrence: one direction, for the utterances in batch slots [begin, end).
 struct Lane {
   Index direction;
   Index begin;
@@ -21,21 +21,23 @@ struct Rows {
   Index count;
 };
 
-/// Real frames only, time-major, with utterances in slots from longest to shortest. The utterances still
-/// going at any frame are then the first slots, and their rows are dense.
+/// A layout like PyTorch's PackedSequence: time-major, without padding, with utterances sorted into slots
+/// from longest to shortest. The utterances still active at any frame are then the first slots, and their
+/// rows are contiguous.
 class PackedFrames {
  public:
   explicit PackedFrames(const Frames& frames);
 
   Index steps() const { return std::ssize(starts_) - 1; }
   Index rows() const { return starts_.back(); }
-  /// Those of a lane's slots that have a frame at this step of its forward pass.
+  /// The packed rows of the lane's utterances that are active at this step of its forward pass.
   Rows rows_at(const Lane& lane, Index step) const;
   Index utterance(Index slot) const { return utterances_[slot]; }
-  /// A packed row's place in the padded [batch, time] array.
+  /// A packed row's index in the padded [batch, time] array.
   Index padded_row(Index row) const { return padded_rows_[row]; }
 
-  /// One direction of a [directions, batch, width] state, in slot order; zeros if `state` is null.
+  /// Copies one direction of a [directions, batch, width] LSTM state, reordered from longest utterance to
+  /// shortest. Gives zeros if `state` is null.
   Tensor gather_state(const Team& team, const float* state, Index direction, Index width) const;
 
  private:
@@ -44,13 +46,13 @@ class PackedFrames {
   std::vector<Index> padded_rows_;
 };
 
-/// What the forward pass leaves for the backward one, by packed row.
+/// The activations that the forward pass saves for the backward pass, by packed row.
 struct LstmHistory {
   struct Direction {
     Tensor gates;           // [rows, 4 * hidden]
     Tensor previous_cells;  // [rows, hidden]
     Operand previous_outputs;
-    Operand unprojected;  // only with a projection
+    Operand unprojected;  // used only with a projection
   };
 
   PackedFrames frames;
@@ -58,13 +60,14 @@ struct LstmHistory {
   std::vector<Direction> directions;
 };
 
-/// Rows [first, first + count) of a matrix.
+/// The memory of rows [first, first + count) of a matrix, for prefetching.
 inline Bytes bytes_of(const Tensor& matrix, Index first, Index count) {
   return std::as_bytes(std::span(matrix.data() + (first * matrix.dim(1)), count * matrix.dim(1)));
 }
 
-/// Weights that fit a core's cache give each thread lanes of its own, with no barrier between frames. Larger
-/// ones are shared out by the products instead, so that they are read only once a frame.
+/// Runs `body` on each lane. If the weights fit in a core's cache, each thread gets its own lanes, with no
+/// barrier between frames. Larger weights are instead split among the threads inside each GEMM, so that they
+/// are read only once per frame.
 void for_each_lane(Team& team, const LstmShape& shape,
                    FunctionRef<void(Team& member, const Lane& lane)> body);
 

@@ -1,5 +1,5 @@
-// Between a transducer node's logits and its arcs. Included inside a kernel's per-target namespace, after
-// softmax-inl.h.
+// Converts a transducer lattice node's logits to arc log-probabilities, and computes their gradient. Include
+// it inside a kernel's per-target Highway namespace, after softmax-inl.h.
 
 HWY_INLINE Arcs score_node(const Lattices& lattices, Node node, const float* logits, Index classes,
                            float* saved_normalizer) {
@@ -11,7 +11,8 @@ HWY_INLINE Arcs score_node(const Lattices& lattices, Node node, const float* log
           label >= 0 ? (logits[label] - largest) - log_sum : wide_zero_exponent};
 }
 
-/// dlogits becomes, or gains, the node's gradient; it may be `logits`.
+/// Writes the gradient of a node's logits to `dlogits`, or adds it if `accumulate`. `dlogits` may alias
+/// `logits`.
 template <bool accumulate>
 HWY_INLINE void differentiate_node(const Lattices& lattices, Node node, Arcs weights, const float* logits,
                                    Index classes, const float* saved_normalizer, float* dlogits) {

@@ -19,7 +19,8 @@ namespace {
 using cpu::Frame;
 using cpu::Team;
 
-// Calls `body(functor, at, drop)` across each real frame, `at` being a place in the whole array.
+// Calls `body(functor, at, drop)` for each SIMD vector of each unpadded frame. `at` is its position in the
+// whole array, and `drop` applies dropout.
 template <class Body>
 void for_each_place(Team& team, const Pointwise& op, float* output, const Body& body) {
   const auto with = [&](auto functor) HWY_ATTR {

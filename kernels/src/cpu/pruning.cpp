@@ -1,4 +1,5 @@
-// The cheap joint stays in f32 and needs a hundredth of the real one's arithmetic, so it uses plain loops.
+// Pruned RNN-T's trivial joiner stays in f32 and needs a hundredth of the full joint network's arithmetic, so
+// it uses plain loops.
 
 #include "asr/kernels/pruning.h"
 
@@ -55,7 +56,8 @@ void cheap_arcs_forward(Team& team, const CheapArcsForward& args) {
   });
 }
 
-// Each row of one side sums over the rows of the other.
+// The gradient of the acoustic or the linguistic logits. Each row of one side sums over the rows of the
+// other.
 template <bool acoustic>
 void add_side_gradient(Team& team, const CheapArcsBackward& args, float* dlogits) {
   const CheapJoint& joint = args.joint;

@@ -17,7 +17,8 @@ namespace {
 
 using Halves = hn::Rebind<std::uint16_t, Floats>;
 
-// In the low 16 bits. Highway's own demotion truncates in some versions.
+// Rounds to the nearest bf16, returned in the low 16 bits. Highway's own conversion truncates in some
+// versions.
 HWY_INLINE Word rounded_to_bf16(Real x) {
   const Real carried = from_bits(bits_of(x) + 0x7FFFU + (shift_right<16>(bits_of(x)) & 1U));
   return shift_right<16>(bits_of(select(hn::IsNaN(x.v), from_bits(0x7FC00000U), carried)));
@@ -78,8 +79,8 @@ HWY_INLINE void transpose_four_by_four(Strided<const float> from, Strided<float>
 #endif
 }
 
-// In squares of one cache line a side, gathered first: strides of a power of two put all of a square's lines
-// in one cache set, where they would evict each other between visits.
+// Transposes in blocks of one cache line by one cache line, each copied to a buffer first. With power-of-two
+// strides, a block's lines all map to one cache set and would evict each other.
 void transpose_squares(Strided<const float> from, Index rows, Index columns, Strided<float> to) {
   constexpr Index side = 16;
   alignas(64) std::array<float, side * side> square{};
@@ -118,7 +119,7 @@ void widen_elements(const float* words, Index count, Index width, float* values)
   }
 }
 
-// Four distant rows at a time: a core fetches several streams from memory faster than one.
+// Reads four distant rows at a time, since a core fetches several memory streams faster than one.
 void add_scaled_elements(Strided<const float> words, Index count, Index width, bool paired,
                          const float* factors, float* sums) {
   const Index quarter = count / 4;

@@ -1,5 +1,6 @@
-// The vocabulary of ../math, and loops over rows, on Highway's vectors. Highway includes a kernel's file once
-// for each instruction set, and flips HWY_TARGET_TOGGLE each time so that this header is read again.
+// Highway SIMD versions of the types and primitives that ../math is written in, and loops over rows. Highway
+// includes a kernel's file once for each instruction set, and flips HWY_TARGET_TOGGLE each time so that this
+// header is read again.
 #if defined(ASR_CPU_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef ASR_CPU_SIMD_INL_H
 #undef ASR_CPU_SIMD_INL_H
@@ -19,7 +20,7 @@
 
 #define ASR_MATH HWY_INLINE
 
-/// Defines a kernel's `run` as the best compiled form of `function` that this processor has.
+/// Defines a kernel's `run`, which dispatches to the best version of `function` that this processor supports.
 #define ASR_CPU_KERNEL(Args, function) \
   HWY_EXPORT(function);                \
   void run(cpu::Team& team, const Args& args) { HWY_DYNAMIC_DISPATCH(function)(team, args); }
@@ -75,14 +76,14 @@ HWY_INLINE Real to_real(Word w) { return hn::ConvertTo(Floats(), hn::BitCast(Int
 HWY_INLINE Word bits_of(Real x) { return hn::BitCast(Words(), x.v); }
 HWY_INLINE Real from_bits(Word w) { return hn::BitCast(Floats(), w.v); }
 
-// Adding 2^23 + 127 leaves the biased exponent in the low bits.
+// 2^n for a whole number n. Adding 2^23 + 127 leaves the biased exponent in the low bits.
 HWY_INLINE Real power_of_two(Real n) { return from_bits(hn::ShiftLeft<23>(bits_of(n + (0x1p23F + 127)).v)); }
 HWY_INLINE Real mantissa_of(Real x) { return from_bits((bits_of(x) & 0x007FFFFFU) ^ 0x3F800000U); }
 HWY_INLINE Real exponent_of(Real x) { return to_real(shift_right<23>(bits_of(x))) - 127.0F; }
 
 #include "math/exp-inl.h"
 
-/// A whole vector of a row, starting at `column`.
+/// The position of one full SIMD vector in a row, starting at `column`.
 struct Whole {
   Index column;
 
@@ -91,7 +92,8 @@ struct Whole {
   HWY_INLINE static Real or_else(Real x, Real /*outside*/) { return x; }
 };
 
-/// A row's last `count` columns. Nothing beyond them is touched, and they load as zeros.
+/// A row's last `count` columns, fewer than a SIMD vector. Memory beyond them is not touched, and those lanes
+/// load as zeros.
 struct Tail {
   Index column;
   Index count;
@@ -119,7 +121,7 @@ struct Tail {
   HWY_INLINE Real or_else(Real x, Real outside) const { return select(inside(), x, outside); }
 };
 
-/// Calls `body(at)` across a row, `at` being a Whole or a Tail.
+/// Calls `body(at)` for each SIMD vector of a row. `at` is a Whole, or a Tail for the remainder.
 template <class Body>
 HWY_INLINE void for_each_vector(Index width, const Body& body) {
   Index column = 0;
@@ -127,7 +129,7 @@ HWY_INLINE void for_each_vector(Index width, const Body& body) {
   if (column < width) body(Tail{column, width - column});
 }
 
-/// The sum of `term(at)` across a row.
+/// The sum of `term(at)` over all the SIMD vectors of a row.
 template <class Term>
 HWY_INLINE float sum_over(Index width, const Term& term) {
   Real sum = 0.0F;

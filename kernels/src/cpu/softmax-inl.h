@@ -1,6 +1,8 @@
-// A row's softmax normaliser. Included inside a kernel's per-target namespace, after simd-inl.h.
+// The log-sum-exp of a row of logits. Include it inside a kernel's per-target Highway namespace, after
+// simd-inl.h.
 
-/// Kept in two parts, because their sum would round away a confident class's distance from certainty.
+/// A log-sum-exp, kept as two terms. Adding them would round away the tiny log-probability of a class whose
+/// probability is close to 1.
 struct Normalizer {
   float largest;
   float log_sum;  // NaN if the row holds NaN or +inf
@@ -18,7 +20,7 @@ HWY_INLINE float largest_of(const float* logits, Index width) {
 HWY_INLINE Normalizer normalizer_of(const float* logits, Index width) {
   const float largest = largest_of(logits, width);
   const float sum = sum_over(width, [&](auto at) HWY_ATTR {
-    __builtin_prefetch(logits + width + at.column, 0, 2);  // the next row, while this pass only computes
+    __builtin_prefetch(logits + width + at.column, 0, 2);  // the next row, as this loop is compute-bound
     return bounded_exp(at.load(logits) - largest);
   });
   return {largest, std::log(sum)};

@@ -12,7 +12,7 @@
 namespace asr::kernels::cpu {
 namespace {
 
-// The seconds that this thread has been ready to run with no core, since it last asked.
+// The seconds that this thread has spent runnable but waiting for a core, since its last call.
 double seconds_waited() {
   thread_local double earlier = 0;
   double running = 0;
@@ -22,7 +22,7 @@ double seconds_waited() {
 }
 
 void hold_idle_team(const std::stop_token& stop, int threads) {
-  std::atomic<int> started = 0;  // an empty region would be optimised away
+  std::atomic<int> started = 0;  // an empty parallel region would be optimised away
 #pragma omp parallel num_threads(threads)
   ++started;
   std::mutex mutex;
@@ -34,10 +34,11 @@ void hold_idle_team(const std::stop_token& stop, int threads) {
 
 void SpinControl::update() {
   constexpr std::chrono::milliseconds interval{25};
-  constexpr int intervals_to_start = 6;  // so that a passing burst changes nothing
+  constexpr int intervals_to_start = 6;  // so that a short burst of load changes nothing
   constexpr int intervals_to_stay = 2;
   constexpr std::chrono::seconds hold_time{3};
-  // One other busy process on a core takes half of it. The data loader's bursts take less.
+  // The share of time spent waiting that counts as contention. Another busy process on a core causes 0.5; the
+  // data loader's bursts cause less.
   constexpr double contended_share = 0.35;
 
   const Clock::time_point now = Clock::now();

@@ -18,16 +18,17 @@
 
 namespace asr::kernels::cpu {
 
-/// What the CPU keeps in a context.
+/// The CPU back end's state in a Context.
 struct BackEnd {
   DType matmul_type;
-  std::vector<LibraryGemm> members;  // one a thread, so that none takes a lock
+  std::vector<LibraryGemm> members;  // one per thread, so that none takes a lock
   SpinControl spin_control;
 };
 
 namespace {
 
-// Decaying moments and saturated gates breed denormals, which cost some processors a hundred cycles each.
+// Flushes denormals to zero within a scope. Decaying Adam moments and saturated gates produce them, and each
+// costs some processors a hundred cycles.
 class FlushDenormals {
 #ifdef __SSE__
  public:
@@ -78,7 +79,7 @@ void Team::split(Index count, Index grain, FunctionRef<void(Team&, Index, Index)
     if (count > 0) body(*this, 0, count);
     return;
   }
-  // A static schedule keeps each range on one core, whose cache holds it from the kernel before.
+  // A static schedule keeps each range on the same core, whose cache still holds it from the previous kernel.
   std::vector<std::exception_ptr> failures(parts);
   const bool in_parallel = !back_end_.spin_control.prefers_one_thread();
 #pragma omp parallel for schedule(static, 1) num_threads(size_) if (in_parallel)

@@ -9,7 +9,8 @@ namespace asr::kernels::cpu {
 class LibraryGemm;
 struct BackEnd;
 
-/// The threads that a piece of work may use: all of a context's, or one member of that team.
+/// The CPU threads that a piece of work may use: all of a context's threads, or a single one of them (a
+/// member).
 class Team {
  public:
   Team(Context& ctx, BackEnd& back_end, int size, int rank)
@@ -17,11 +18,12 @@ class Team {
 
   Context& context() const { return ctx_; }
   int size() const { return size_; }
-  /// Below the whole team's size, and unique among the parts of a split; it indexes per-part buffers.
+  /// This member's index, for per-thread buffers. It is below the whole team's size, and unique among the
+  /// parts of a split.
   int rank() const { return rank_; }
   DType matmul_type() const;
   LibraryGemm& library_gemm() const;
-  /// To hold while these threads multiply [rows, depth] by [depth, columns].
+  /// A profiler scope, to keep alive while these threads multiply [rows, depth] by [depth, columns].
   Profile::Product time_matmul(Index rows, Index depth, Index columns) const {
     return {ctx_, size_, rows, depth, columns};
   }
@@ -30,10 +32,12 @@ class Team {
   }
   Tensor zeros(const Shape& shape) const { return Tensor::zeros(ctx_, shape); }
 
-  /// Shares [0, count) out in equal ranges of at least `grain`, a member each. A lone range gets the whole
-  /// team. Ranges depend only on the arguments and the team's size, which fixes the order of every reduction.
+  /// A statically scheduled parallel loop: splits [0, count) into equal ranges of at least `grain`, one for
+  /// each member. If there is only one range, it gets the whole team. The ranges depend only on the arguments
+  /// and the team's size, which makes reductions deterministic.
   void split(Index count, Index grain, FunctionRef<void(Team& member, Index begin, Index end)> body);
-  /// Hands tasks [0, count) to members as they come free, so no result may depend on a member's rank.
+  /// A dynamically scheduled parallel loop: hands tasks [0, count) to members as they come free, so no result
+  /// may depend on a member's rank.
   void share(Index count, FunctionRef<void(Team& member, Index task)> body);
 
  private:
@@ -43,7 +47,7 @@ class Team {
   int rank_;
 };
 
-/// The fewest rows of this width that are worth a thread.
+/// The grain size of a parallel loop: the fewest rows of this width that are worth a thread.
 constexpr Index rows_per_thread(Index width) { return 1 + (8192 / width); }
 
 struct Frame {
@@ -52,7 +56,7 @@ struct Frame {
   Index row;  // utterance * frames.time + time
 };
 
-/// Calls `body` for each real frame, in parallel, and zeroes the padding of `output` unless that is null.
+/// Calls `body` for each unpadded frame, in parallel, and zeroes the padding of `output` unless that is null.
 void for_each_frame(Team& team, const Frames& frames, Index width, float* output,
                     FunctionRef<void(Team& member, const Frame& frame)> body);
 

@@ -1,6 +1,6 @@
-// The transducer's sweep, in probabilities with a separate exponent (`Wide`); threads take utterances. The
-// nodes of a diagonal t + u do not depend on each other, so each diagonal is laid out as a row and taken in
-// vectors.
+// The transducer's forward-backward algorithm on the CPU, in probabilities with a separate exponent (`Wide`).
+// Each thread takes whole utterances. The nodes of an anti-diagonal t + u do not depend on each other, so
+// each diagonal is stored as a row and vectorised.
 
 #include "asr/kernels/transducer.h"
 
@@ -23,12 +23,12 @@ namespace {
 #include "cpu/softmax-inl.h"
 #include "cpu/wide_row-inl.h"
 #include "math/likelihood-inl.h"
-// This needs the softmax.
+// This include must come after softmax-inl.h.
 #include "cpu/node-inl.h"
 
 using cpu::Team;
 
-// One utterance's lattice, which has at least one frame.
+// One utterance's transducer lattice, processed diagonal by diagonal. It must have at least one frame.
 class Wavefront {
  public:
   Wavefront(const Team& team, const Lattices& lattices, Index utterance)
@@ -42,7 +42,7 @@ class Wavefront {
         state_stride_(labels_ + 2 + lanes),
         states_(4 * state_stride_) {}
 
-  // False if an arc is NaN.
+  // Copies the arcs' log-probabilities into the diagonal layout. Returns false if one is NaN.
   bool read(const Arcs* arcs) const {
     for (Index diagonal = 0; diagonal < frames_ + labels_; ++diagonal) {
       std::fill_n(row(diagonal, blank_arcs), 2 * stride_, wide_zero_exponent);
@@ -56,13 +56,14 @@ class Wavefront {
     return valid;
   }
 
-  // The loss. Keeps each node's alpha.
+  // The forward (alpha) recursion. Stores each node's alpha, and returns the loss.
   double sweep_forward() {
-    // By position: the mass that the last diagonal's blanks bring, and that its labels bring.
+    // For each label position, the probability arriving from the previous diagonal by a blank arc, and by a
+    // label arc.
     const auto [by_blank, by_label] = reset_states();
     by_blank.exponents[0] = 0;
     for (Index diagonal = 0; diagonal < frames_ + labels_; ++diagonal) {
-      // Last vector first, since each writes one place up.
+      // Runs from the last vector to the first, since each writes to the next label position.
       for (Index column = (length(diagonal) - 1) / lanes * lanes; column >= 0; column -= lanes) {
         const Index u = first_position(diagonal) + column;
         const Wide alpha = by_blank.load(u) + by_label.load(u);
@@ -75,9 +76,10 @@ class Wavefront {
     return negative_log(by_blank.mantissas[labels_], by_blank.exponents[labels_]);
   }
 
-  // The loss again, found independently. The arcs' log-probabilities give way to their flows.
+  // The backward (beta) recursion. Overwrites the arcs' log-probabilities with their posteriors, and returns
+  // the loss again as a cross-check.
   double sweep_backward() {
-    const WideRow betas = reset_states()[0];  // by position, of the next diagonal
+    const WideRow betas = reset_states()[0];  // the next diagonal's betas, by label position
     betas.exponents[labels_] = 0;
     for (Index diagonal = frames_ + labels_ - 1; diagonal >= 0; --diagonal) {
       for (Index column = 0; column < length(diagonal); column += lanes) {
@@ -112,7 +114,7 @@ class Wavefront {
     return wide_exp(Whole{column}.load(row(diagonal, plane)));
   }
 
-  // Two rows of zeros.
+  // Resets the recursion's two state rows to probability zero, and returns them.
   std::array<WideRow, 2> reset_states() {
     float* mantissas = states_.data();
     float* exponents = mantissas + (2 * state_stride_);

@@ -10,7 +10,8 @@
 namespace asr::kernels {
 namespace {
 
-// Calls `body(tap, offset)` for each run of inputs. A tap belongs to one thread.
+// Calls `body(tap, offset)` for each contiguous run of input channels in the weight. Each tap is handled by
+// one thread.
 template <class Body>
 void for_each_run(cpu::Team& team, const WeightNormShape& shape, const Body& body) {
   team.split(shape.taps, cpu::rows_per_thread(shape.outputs * shape.inputs),
@@ -41,7 +42,7 @@ void run(cpu::Team& team, const WeightNormForward& args) {
   });
 }
 
-// A direction's gradient is the weight's, less its part along that direction.
+// The direction's gradient is the weight's gradient minus its component along the direction, rescaled.
 void run(cpu::Team& team, const WeightNormBackward& args) {
   const std::vector<float> dots = dots_of_taps(team, args.shape, args.direction, args.dweight);
   for (Index tap = 0; args.dgain != nullptr && tap < args.shape.taps; ++tap)

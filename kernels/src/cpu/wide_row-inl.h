@@ -1,6 +1,6 @@
-// Included inside a kernel's per-target namespace, after simd-inl.h.
+// Include this inside a kernel's per-target Highway namespace, after simd-inl.h.
 
-/// A row of Wide numbers, as two arrays.
+/// A row of extended-range (`Wide`) numbers, stored as an array of mantissas and an array of exponents.
 struct WideRow {
   float* mantissas;
   float* exponents;

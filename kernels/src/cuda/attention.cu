@@ -1,5 +1,5 @@
-// Chooses attention's kernel, and takes its operands to and from the layout that the one on tensor cores
-// needs.
+// Chooses between the two attention kernels, and converts operands to and from the layout that the
+// tensor-core kernel needs.
 
 #include "cuda/attention.cuh"
 
@@ -10,18 +10,18 @@ namespace asr::kernels {
 namespace cuda {
 namespace {
 
-// A thread takes columns i and half + i of one head, which rotary positions turn together. So in these
-// kernels a frame is half as wide as its arrays. It has one part, or three: the queries, the keys and the
-// values.
+// Indexing for the kernels that apply RoPE. A thread takes columns i and half + i of one head, which rotate
+// together, so these kernels see a frame as half as wide as its arrays. A frame has one part, or three: the
+// queries, the keys and the values.
 struct HalfHeads {
-  unsigned heads;  // in a part
+  unsigned heads;  // the number of heads in each part
   unsigned half_size;
-  const float* cos_sin;  // for the first two parts; or null
+  const float* cos_sin;  // the RoPE table, for queries and keys; null if RoPE is not used
 
   template <int N>
   struct HeadColumn {
     unsigned part;
-    unsigned head;  // counting through all parts
+    unsigned head;  // the head's index, counted across all parts
     unsigned i;
     Place<N> in_frame;
   };
@@ -51,7 +51,7 @@ struct HalfHeads {
     return cos_sin != nullptr && own.part < 2;
   }
 
-  // `direction` is 1, or -1 to turn back.
+  // Applies RoPE. `direction` is 1, or -1 for the inverse rotation.
   template <int N>
   __device__ void rotate(std::array<Pack<N>, 2>& halves, const HeadColumn<N>& own, Index time,
                          float direction) const {
@@ -66,7 +66,8 @@ struct HalfHeads {
   }
 };
 
-// The gaps between heads and the padded frames are left unwritten: the copies to shared memory skip them.
+// Packs heads into the tensor-core kernel's bf16 layout. The gaps between heads and the padding frames are
+// left unwritten, since the copies to shared memory skip them.
 struct PackHeads {
   HalfHeads layout;
   InputView x;
@@ -94,7 +95,7 @@ struct PackHeads {
       if (layout.rotates(own)) layout.rotate(halves, own, frame.time, 1);
       if (own.part == centred_part) {
         const std::array<Pack<N>, 2> origin =
-            biased(frame.row - frame.time);  // the first frame is not turned
+            biased(frame.row - frame.time);  // RoPE leaves frame 0 unchanged
         halves = {halves[0] - origin[0], halves[1] - origin[1]};
       }
       layout.store(packed, (((frame.row * heads) + own.head) * head_stride) + own.i, halves);
@@ -102,7 +103,8 @@ struct PackHeads {
   }
 };
 
-// Turns the gradients back in place. Its terms are those of the biases' gradients, by halves.
+// RoPE's backward pass: applies the inverse rotation to the gradients in place. Returns both halves'
+// contributions to the biases' gradients.
 struct RotateGradients {
   HalfHeads layout;
   __nv_bfloat16* dqkv;
@@ -144,7 +146,8 @@ void pack_heads(const Gpu& gpu, const Attention& op, const Frames& frames, Index
                  pack);
 }
 
-// One [batch, time, heads, head_size] array, copied unless it has the layout already.
+// A [batch, time, heads, head_size] array in the tensor-core kernel's layout. It is copied unless it has that
+// layout already.
 class PackedArray {
  public:
   PackedArray(const Gpu& gpu, const Attention& op, const Frames& frames, InputView x, bool centre = false)
@@ -197,7 +200,7 @@ MmaOperands operands_of(const SelfAttention& attention) {
 
 HeadResults dense(const Attention& op, OutputView view) { return {view, extent(op.heads * op.head_size)}; }
 
-// The kernel on tensor cores writes pairs of elements.
+// The tensor-core kernel writes pairs of elements, so its outputs must be 8-byte aligned.
 bool suits_tensor_cores(Gpu& gpu, const Attention& op, std::initializer_list<const float*> results) {
   const auto holds_pairs = [](const float* result) {
     return reinterpret_cast<std::uintptr_t>(result) % 8 == 0;
@@ -246,7 +249,8 @@ void run(cuda::Gpu& gpu, const SelfAttentionForward& args) {
                          attention.log_sums);
 }
 
-// Centring needs no backward step: the gradients of an utterance's keys sum to 0.
+// Subtracting the first key from the others needs no backward step, since the gradients of an utterance's
+// keys sum to 0.
 void run(cuda::Gpu& gpu, const SelfAttentionBackward& args) {
   using namespace cuda;
   const SelfAttention& attention = args.attention;

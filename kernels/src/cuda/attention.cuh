@@ -11,7 +11,7 @@
 
 namespace asr::kernels::cuda {
 
-/// `Attention` for device code.
+/// The arguments of `Attention`, in a form that device code can use.
 struct DeviceAttention {
   static constexpr int block_frames = 64;
 
@@ -37,12 +37,12 @@ struct DeviceAttention {
   DropoutMask mask;
 };
 
-/// A block's work: 64 frames of one head of one utterance. It owns either queries or keys, and loops over the
-/// others, so no sum is shared between blocks and results repeat.
+/// One thread block's work: 64 frames of one head of one utterance. It owns either queries or keys, and loops
+/// over the others, so no sum is shared between blocks and the results are deterministic.
 struct AttentionBlock {
   static constexpr int frames = DeviceAttention::block_frames;
 
-  /// The grid's width.
+  /// The number of thread blocks to launch.
   static unsigned count(const Attention& op, const Frames& owned) {
     return extent(owned.batch * op.heads * divide_up<Index>(owned.time, frames));
   }
@@ -59,21 +59,21 @@ struct AttentionBlock {
     return (static_cast<unsigned>(owned.time) + frames - 1) / frames;
   }
 
-  /// One past the last key that the query sees.
+  /// The number of keys that the query attends to, after any causal mask.
   __device__ int keys_seen(const DeviceAttention& op, int query) const {
     return op.causal && query + op.query_offset < keys ? query + op.query_offset + 1 : keys;
   }
-  /// The keys that a block of queries must visit: from 0 to this.
+  /// A block of queries must visit the keys from 0 up to this index.
   __device__ int end_of_keys(const DeviceAttention& op) const {
     return first < queries ? keys_seen(op, first + frames - 1) : 0;
   }
-  /// The queries that a block of keys must visit: from this to their end.
+  /// A block of keys must visit the queries from this index on.
   __device__ int start_of_queries(const DeviceAttention& op) const {
     if (first >= keys) return queries;
     return op.causal && first > op.query_offset ? (first - op.query_offset) / frames * frames : 0;
   }
 
-  /// In the relative scores; -1 where the pair has none.
+  /// The offset of a query-key pair in the relative-position scores, or -1 if it has no such score.
   __device__ Index relative_offset(const DeviceAttention& op, int query, int key) const {
     const Index column = op.relative.before + key - query - op.query_offset;
     if (query >= queries || key >= keys || column < 0 || column >= op.relative.span) return -1;
@@ -92,8 +92,8 @@ struct AttentionBlock {
   int keys;
 };
 
-/// Of a kernel that makes so many matrix multiplications, and moves so many bytes for each element of a
-/// query and of a key.
+/// The cost of an attention kernel that does `matmuls` matrix multiplications, and moves `query_bytes` for
+/// each query element and `key_bytes` for each key element.
 inline Cost attention_cost(const Attention& op, Index matmuls, Index query_bytes, Index key_bytes) {
   Index pairs = 0;
   for (Index i = 0; i < op.queries.batch; ++i)
@@ -108,14 +108,15 @@ inline Cost attention_cost(const Attention& op, Index matmuls, Index query_bytes
 void attend_in_f32(const Gpu& gpu, const AttentionForward& args);
 void attend_in_f32(const Gpu& gpu, const AttentionBackward& args);
 
-/// bf16 [batch, time, heads, head_size], in which each head starts on a multiple of 16 bytes.
+/// The tensor-core kernel's input layout: bf16 [batch, time, heads, head_size], with each head 16-byte
+/// aligned.
 struct PackedHeads {
   const __nv_bfloat16* data;
   int frame_stride;
   int head_stride;
 };
 
-/// A result whose heads lie side by side, in frames so far apart.
+/// An output whose heads are contiguous within a frame, and whose frames are `frame_stride` elements apart.
 struct HeadResults {
   OutputView view;
   int frame_stride;
@@ -123,7 +124,7 @@ struct HeadResults {
 
 struct MmaOperands {
   PackedHeads queries;
-  PackedHeads keys;  // centred
+  PackedHeads keys;  // with the first key subtracted from each
   PackedHeads values;
 };
 
@@ -139,7 +140,7 @@ struct MmaGradients {
 
 constexpr Index widest_mma_head = 128;
 
-/// Both need `has_bf16_mma`, and an even head size.
+/// The forward and backward passes on tensor cores. Both need `has_bf16_mma` and an even head size.
 void attend_on_tensor_cores(const Gpu& gpu, const Attention& op, const MmaOperands& operands,
                             const HeadResults& y, float* log_sums);
 void attend_on_tensor_cores(const Gpu& gpu, const Attention& op, const MmaOperands& operands,

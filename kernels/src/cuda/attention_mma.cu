@@ -1,6 +1,7 @@
 // Attention on tensor cores, as in FlashAttention-2: an online softmax over tiles of 64 keys, and a backward
-// pass that computes the weights again. A block keeps its own tiles in shared memory, and streams the others
-// through two stages, loading one while it multiplies the other. Heads are padded with zeros to D columns.
+// pass that recomputes the attention weights. A block keeps its own tiles in shared memory, and streams the
+// others through two buffers (stages), loading one while it multiplies the other. Heads are padded with zeros
+// to D columns.
 
 #include "cuda/attention.cuh"
 #include "cuda/math.cuh"
@@ -13,13 +14,14 @@ static_assert(mma_tile_rows == AttentionBlock::frames);
 
 constexpr float log2_of_e = std::numbers::log2e_v<float>;
 
-// What the backward pass needs of a query.
+// The per-query values that the backward pass needs.
 struct alignas(8) QueryStatistics {
-  float log2_sum;  // infinite in the padding, which then has weights of 0
-  float mean;      // dy . y: the mean of its weights' gradients under those weights
+  float log2_sum;  // the base-2 log-sum-exp; infinite in the padding, whose weights are then 0
+  float mean;      // dy . y, the term that FlashAttention calls D
 };
 
-// The pairs that a warp's scores stand for. Rows are the block's own frames; columns start at `other`.
+// Maps a warp's score fragments to query-key pairs. Rows are the block's own frames; columns start at
+// `other`.
 template <bool owns_keys>
 struct Pairs {
   const DeviceAttention& op;
@@ -33,7 +35,7 @@ struct Pairs {
     return owns_keys ? block.first + fragment_row(side) : other + fragment_column(j) + i;
   }
 
-  // Adds the relative scores to the dot products, and makes those of unseen keys -infinity.
+  // Adds the relative-position scores to the dot products, and sets the scores of masked keys to -infinity.
   template <int N>
   __device__ __forceinline__ void complete(Fragments<N>& scores) const {
     if (op.relative.values != nullptr) {
@@ -48,8 +50,8 @@ struct Pairs {
     });
   }
 
-  // Adds the scores' gradients to those of the relative scores. Eight loads come before their stores; more
-  // would spill registers.
+  // Adds the scores' gradients to those of the relative-position scores. Loads are issued eight at a time,
+  // ahead of their stores; more would spill registers.
   template <int N>
   __device__ __forceinline__ void add_to_relative(Fragments<N> slopes, float* drelative) const {
 #pragma unroll
@@ -65,7 +67,8 @@ struct Pairs {
     }
   }
 
-  // Zeroes what dropout drops. In either layout a thread holds both keys of each hash.
+  // Zeroes the elements that dropout drops. Whether the block owns queries or keys, a thread holds both keys
+  // that share a hash.
   template <int N>
   __device__ __forceinline__ void drop(const AttentionDropout& dropout, Fragments<N>& values) const {
     if (dropout.rate == 0) return;
@@ -87,7 +90,7 @@ __device__ GlobalRows rows_of(const DeviceAttention& op, const AttentionBlock& b
   return {heads.data + start, heads.frame_stride, count, op.head_size};
 }
 
-// Writes the block's rows times their factors, and zeros from `length` on.
+// Writes the block's result rows, each times its factor, with zeros from frame `length` on.
 template <int D>
 __device__ __forceinline__ void write_rows(const DeviceAttention& op, const AttentionBlock& block,
                                            const DeviceFrames& frames, int length, Fragments<D>& sums,
@@ -119,8 +122,9 @@ __device__ __forceinline__ void write_rows(const DeviceAttention& op, const Atte
   });
 }
 
-// Calls `start(stage, frame)` to begin each tile's copies, and `use(stage, frame)` once they have landed. The
-// first tile is the caller's to load. One barrier both publishes a stage and frees the other.
+// Double buffering: calls `start(stage, frame)` to begin each tile's asynchronous copies, and `use(stage,
+// frame)` once they have finished. The caller loads the first tile. One barrier both publishes a stage and
+// frees the other.
 template <class Start, class Use>
 __device__ __forceinline__ void stream_tiles(int begin, int end, Start start, Use use) {
   for (int frame = begin, stage = 0; frame < end; frame += mma_tile_rows, stage ^= 1) {
@@ -131,7 +135,7 @@ __device__ __forceinline__ void stream_tiles(int begin, int end, Start start, Us
   }
 }
 
-// Shared memory: keys and values in two stages, then the queries.
+// The forward pass. Shared memory holds double-buffered keys and values, then the queries.
 template <int D>
 __global__ void __launch_bounds__(mma_block_size, 2)
     attention_forward_mma(DeviceAttention op, MmaOperands operands, HeadResults y, float* log_sums) {
@@ -150,8 +154,8 @@ __global__ void __launch_bounds__(mma_block_size, 2)
 
   const float factor = op.scale * log2_of_e;
   Fragments<D> results{};
-  std::array<float, 2> largest{-INFINITY, -INFINITY};  // times the factor
-  std::array<float, 2> sums{};                         // of this thread's keys
+  std::array<float, 2> largest{-INFINITY, -INFINITY};  // the online softmax's scaled running maximum
+  std::array<float, 2> sums{};  // the running softmax denominator, over this thread's keys
   stream_tiles(0, end, start, [&](int stage, int key) {
     const Pairs<false> pairs{op, block, key};
     Fragments<mma_tile_rows> weights = dot_rows<mma_tile_rows>(queries, SharedTile<D>(2 * stage), 0);
@@ -189,20 +193,20 @@ __global__ void __launch_bounds__(mma_block_size, 2)
   write_rows<D>(op, block, op.queries, block.queries, results, factors, y);
 }
 
-// With p the weights, a score's gradient is p * (dropout(dy . v) - dy . y). This kernel sums it over the
-// keys, and leaves the statistics for the next. Shared memory: keys and values in two stages, the queries,
-// dy.
+// The queries' gradient. With p the attention weights, a score's gradient is p * (dropout(dy . v) - dy . y).
+// This kernel sums it over the keys, and writes the QueryStatistics for the key-gradient kernel. Shared
+// memory holds double-buffered keys and values, the queries, and dy.
 template <int D>
 __global__ void __launch_bounds__(mma_block_size, 2)
     attention_query_gradients_mma(DeviceAttention op, MmaOperands operands, MmaGradients gradients,
                                   QueryStatistics* statistics) {
-  constexpr int step = D > 64 ? 32 : mma_tile_rows;  // rows at a time, as many as the registers hold
+  constexpr int step = D > 64 ? 32 : mma_tile_rows;  // as many rows as fit in registers
   const AttentionBlock block(op, op.queries);
   const AttentionDropout dropout(op.mask, block.utterance, block.head);
   const int end = block.end_of_keys(op);
   const SharedTile<D> queries(4);
   const SharedTile<D> dy(5);
-  const SharedTile<D> y(2);  // until the second stage is needed
+  const SharedTile<D> y(2);  // borrows the second buffer until that is needed
   const auto start = [&](int stage, int key) {
     SharedTile<D>(2 * stage).start_loading(rows_of(op, block, operands.keys, op.keys, end), key);
     SharedTile<D>((2 * stage) + 1).start_loading(rows_of(op, block, operands.values, op.keys, end), key);
@@ -214,7 +218,7 @@ __global__ void __launch_bounds__(mma_block_size, 2)
   ptx::wait_for_copies();
   __syncthreads();
 
-  // The means are the diagonal of dy y^T.
+  // Each query's dy . y is on the diagonal of dy y^T.
   const Fragments<mma_warp_rows> dots = dot_rows<mma_warp_rows>(dy, y, first_row_of_warp());
   std::array<QueryStatistics, 2> own{};
   for_each_fragment<mma_warp_rows>([&](int j, int side, int i) {
@@ -231,7 +235,7 @@ __global__ void __launch_bounds__(mma_block_size, 2)
     if (fragment_column(0) == 0)
       statistics[(Index{blockIdx.x} * mma_tile_rows) + fragment_row(side)] = own[side];
   }
-  __syncthreads();  // before y is overwritten
+  __syncthreads();  // all threads must finish reading y before it is overwritten
 
   const float factor = op.scale * log2_of_e;
   const float kept_scale = ptx::reciprocal(1 - dropout.rate);
@@ -256,8 +260,8 @@ __global__ void __launch_bounds__(mma_block_size, 2)
   write_rows<D>(op, block, op.queries, block.queries, sums, {op.scale, op.scale}, gradients.dqueries);
 }
 
-// The same transposed, summing over the queries. Shared memory: queries and dy in two stages, the keys, the
-// values, and two stages of statistics.
+// The keys' and values' gradients, summed over the queries. Shared memory holds double-buffered queries and
+// dy, the keys, the values, and double-buffered statistics.
 template <int D>
 __global__ void __launch_bounds__(mma_block_size, 2)
     attention_key_gradients_mma(DeviceAttention op, MmaOperands operands, MmaGradients gradients,
@@ -331,7 +335,8 @@ void with_padded_head_size(const Attention& op, const Body& body) {
   }
 }
 
-// A build for sm_75 alone runs on later cards too, from its PTX, in which these kernels only trap.
+// Checks that this build has real tensor-core kernels. A build for sm_75 alone also runs on later GPUs, from
+// its PTX, but there these kernels only trap.
 struct MmaSupport {
   MmaSupport() {
     cudaFuncAttributes attributes{};

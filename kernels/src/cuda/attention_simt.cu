@@ -1,5 +1,5 @@
-// Attention in f32, without tensor cores, with an online softmax. A block owns 64 frames and 64 columns of
-// one head's result; a wider head takes several blocks, which each find the scores.
+// Attention in f32, without tensor cores, with an online softmax as in FlashAttention. A block owns 64 frames
+// and 64 columns of one head's result; a wider head takes several blocks, which each recompute the scores.
 
 #include "cuda/attention.cuh"
 #include "cuda/math.cuh"
@@ -10,7 +10,7 @@ namespace {
 
 static_assert(tile_side == AttentionBlock::frames);
 
-// One head of one utterance, in arrays that are laid out as the queries or the keys are.
+// Locates one head of one utterance in an array with the layout of the queries or of the keys.
 struct HeadLayout {
   __device__ HeadLayout(const DeviceAttention& op, const AttentionBlock& block, const DeviceFrames& frames)
       : length(static_cast<int>(frames.length(block.utterance))),
@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(block_size, 1)
   const AttentionDropout dropout(op.mask, block.utterance, block.head);
   Tile results{};
   std::array<float, tile_share> largest{lowest, lowest, lowest, lowest};
-  std::array<float, tile_share> sums{};  // of this thread's keys
+  std::array<float, tile_share> sums{};  // the running softmax denominator, over this thread's keys
   for (int first_key = 0; first_key < block.end_of_keys(op); first_key += tile_side) {
     Tile weights = dots_of_rows(queries.of(inputs.queries).from(block.first, 0),
                                 keys.centred(inputs.keys).from(first_key, 0));
@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(block_size, 1)
   });
 }
 
-// Of each query: dy . y, the mean of its weights' gradients under those weights.
+// Computes dy . y for each query, the term of the softmax's gradient that FlashAttention calls D.
 struct FindMeans {
   DeviceFrames frames;
   Index heads;
@@ -120,9 +120,9 @@ struct AttentionGradients {
   const float* log_sums;
   const float* means;
   const float* dy;
-  float* downed;     // of the queries, or of the keys
-  float* dvalues;    // for a block that owns keys
-  float* drelative;  // for one that owns queries
+  float* downed;     // the gradient of what the block owns: the queries or the keys
+  float* dvalues;    // written only by blocks that own keys
+  float* drelative;  // written only by blocks that own queries
 };
 
 // With p the weights, a score's gradient is p * (dropout(dy . v) - dy . y).

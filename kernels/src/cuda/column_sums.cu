@@ -10,13 +10,13 @@ struct SumEntry {
   int rows;
   int stride;
   int width;
-  unsigned end_block;  // one past its last
+  unsigned end_block;  // one past this entry's last thread block
 };
 
-// As many as a kernel's 4 KiB of arguments hold.
+// As many entries as fit in a kernel's 4 KiB of arguments.
 using SumTable = std::array<SumEntry, 120>;
 
-// A block takes 32 columns of one entry.
+// Totals the partial sums. Each thread block takes 32 columns of one table entry.
 __global__ void __launch_bounds__(block_size) total_sums_kernel(const __grid_constant__ SumTable table) {
   int index = 0;
   while (table[index].end_block <= blockIdx.x) ++index;
@@ -31,7 +31,8 @@ __global__ void __launch_bounds__(block_size) total_sums_kernel(const __grid_con
   if (threadIdx.y == 0 && column < entry.width) Place<1>{column}.add(entry.total, sum);
 }
 
-// One launch takes sums until its table is full, or a total comes again, as a shared parameter's does.
+// Batches the sums into launches. A new launch starts when the table is full, or when a destination repeats,
+// as a shared parameter's does.
 void total_sums(const Gpu& gpu, std::span<const PartialSums> sums) {
   while (!sums.empty()) {
     SumTable table{};

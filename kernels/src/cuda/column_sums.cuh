@@ -1,7 +1,8 @@
 #pragma once
 
-// The schedule of kernels that sum over all real frames, for the gradients of biases and scales: a thread
-// keeps to one pack of columns, and takes a share of the rows. pending_sums.h says what becomes of the sums.
+// Kernels that reduce over all unpadded frames, for the gradients of biases and scales. Each thread keeps to
+// one pack (vector) of columns, and takes a share of the rows. See pending_sums.h for how the partial sums
+// are totalled.
 
 #include <algorithm>
 
@@ -12,10 +13,11 @@ namespace asr::kernels::cuda {
 
 constexpr unsigned rows_in_flight = block_size / warp_size;
 
-/// Queues the sums that have a total, or with a null list totals them at once.
+/// Appends the sums that have a destination to `pending`, or totals them at once if `pending` is null.
 void submit_sums(const Gpu& gpu, const PendingSums& sums, PendingSums* pending);
 
-/// totals[k][c % period] gains term k of each column c. Null totals are skipped.
+/// The destinations of K column reductions: totals[k][c % period] += sum k of column c. Null totals are
+/// skipped.
 template <int K>
 struct ColumnSums {
   std::array<float*, K> totals;
@@ -24,7 +26,7 @@ struct ColumnSums {
 
   bool wanted() const { return std::ranges::count(totals, nullptr) < K; }
 
-  /// `partial` is [K, shares, width].
+  /// Submits the partial sums, [K, shares, width], to be totalled.
   void submit(const Gpu& gpu, const Tensor& partial) const {
     const Index each = partial.elements() / K;
     PendingSums sums;
@@ -38,20 +40,21 @@ struct ColumnSums {
 template <int N>
 __device__ Pack<N> sum_along_y(Pack<N> own) {
   auto* shared = shared_memory<Pack<N>>() + threadIdx.x;
-  __syncthreads();  // after any earlier use
+  __syncthreads();  // waits for any earlier use of the shared memory
   shared[Index{threadIdx.y} * blockDim.x] = own;
   __syncthreads();
   for (Index y = 1; threadIdx.y == 0 && y < blockDim.y; ++y) own = own + shared[y * blockDim.x];
   return own;
 }
 
-/// Blocks along the rows: with those across, enough to fill any card, but four rows or more for each thread.
+/// How many thread blocks to split the rows among: enough, with `blocks_across`, to fill any GPU, but leaving
+/// each thread at least four rows.
 inline unsigned row_shares(Index rows, unsigned rows_at_once, unsigned blocks_across, Index count = 1056) {
   return std::min(blocks_for(count, blocks_across), blocks_for(rows, Index{4} * rows_at_once));
 }
 
-// Block (x, y) takes a warp's width of packs, in the y-th share of the rows. partial: [K, gridDim.y, width],
-// unless the terms place their sums themselves.
+// Block (x, y) takes 32 packs of columns, in the y-th share of the rows. `partial` is [K, gridDim.y, width],
+// unless `terms` chooses where its sums go.
 template <int N, int K, class Terms>
 __global__ void __launch_bounds__(block_size, 3)
     column_kernel(DeviceFrames frames, Index width, Outputs outputs, Terms terms, float* partial) {
@@ -81,8 +84,8 @@ __global__ void __launch_bounds__(block_size, 3)
   }
 }
 
-/// Calls `terms(frame, at)` at each place of the real frames, and zeroes the padding of `outputs`. If they
-/// are `wanted`, returns the partial sums of the K packs that it gives, [K, shares, width].
+/// Calls `terms(frame, at)` for each pack of the unpadded frames, and zeroes the padding of `outputs`. If
+/// `wanted`, returns the partial column sums of the K packs that `terms` returns, as [K, shares, width].
 template <int Wide, int K, class Terms>
 Tensor sum_columns(const Gpu& gpu, const Frames& frames, Index width, const Outputs& outputs,
                    const Traffic& traffic, const Access& access, const Terms& terms, bool wanted) {
@@ -103,7 +106,7 @@ Tensor sum_columns(const Gpu& gpu, const Frames& frames, Index width, const Outp
   return partial;
 }
 
-/// The same, submitting the sums.
+/// Like `sum_columns`, and then submits the partial sums to be totalled.
 template <int Wide = 4, int K, class Terms>
 void for_each_column(const Gpu& gpu, const Frames& frames, Index width, const Outputs& outputs,
                      const Traffic& traffic, const Access& access, const Terms& terms,
@@ -114,14 +117,14 @@ void for_each_column(const Gpu& gpu, const Frames& frames, Index width, const Ou
   if (sums.wanted()) sums.submit(gpu, partial);
 }
 
-/// The same for terms that write nothing, totalled at once.
+/// Column sums for a `terms` functor that writes no outputs. They are totalled at once.
 template <int K, class Terms>
 void add_column_sums(const Gpu& gpu, const Frames& frames, Index width, Index period, const Traffic& traffic,
                      const Access& access, const Terms& terms, std::array<float*, K> totals) {
   for_each_column(gpu, frames, width, {}, traffic, access, terms, ColumnSums<K>{totals, period});
 }
 
-/// The terms of a bias's gradient.
+/// Returns dy itself, whose column sums are a bias's gradient.
 struct OwnTerms {
   InputView dy;
 

@@ -1,5 +1,5 @@
-// A bf16 input goes to cuDNN as it is, if cuDNN's equal padding on both sides gives the right outputs. Any
-// other has to be copied, and that copy adds the padding too.
+// A bf16 input goes to cuDNN directly if cuDNN's symmetric padding gives the right outputs. Any other input
+// is copied (staged), and that copy adds the padding.
 
 #include "asr/kernels/convolution.h"
 
@@ -24,7 +24,8 @@ Axis padded_by_staging(const ConvolutionAxis& axis, Index outputs) {
 
 class Layout {
  public:
-  // Lengths share plans: an f32 result's is rounded here, and a bf16 one's was with its batch.
+  // Rounds the time axis up so that similar lengths share a cuDNN plan. That is done here for an f32 output;
+  // a bf16 one was rounded with its batch.
   Layout(const ConvolutionShape& shape, DType x_type, DType y_type)
       : geometry{shape.input.batch,
                  shape.input_channels,
@@ -100,7 +101,8 @@ void convolve_backward(Gpu& gpu, const ConvolutionBackward& args) {
   const Index weights = layout.geometry.weights();
   const Tensor dy = layout.output_gradient(gpu, args.dy);
   if (args.dx) {
-    // Written in place, its padding is not zero. The pass that made x reads none of that.
+    // When cuDNN writes dx in place, its padding is not zeroed. The backward kernel that reads dx ignores the
+    // padding.
     const bool in_place = !layout.stages_x() && args.dx.type == DType::bf16 && !args.dx.accumulate;
     const Tensor weight = stage_weights(gpu, weights, args.weight);
     const Tensor dx = in_place ? Tensor() : gpu.scratch(layout.x.staged_shape(), gpu.operand_type());

@@ -15,12 +15,13 @@ struct Algorithm {
   int number;
   cudnnMathType_t math;
   bool repeatable;
-  std::size_t workspace = 0;  // bytes; an estimate until it is `sized`
+  std::size_t workspace = 0;  // in bytes; an estimate until `sized` is set
   bool sized = false;
   bool failed = false;
 };
 
-// One geometry's descriptors, and cuDNN's three families of calls behind one face.
+// The cuDNN descriptors for one convolution geometry, with one interface to cuDNN's forward, backward-data
+// and backward-filter calls.
 class Plan {
  public:
   Plan(const Gpu& gpu, const ConvolutionGeometry& geometry)
@@ -44,7 +45,7 @@ class Plan {
     require_set(api_.cudnnSetConvolutionGroupCount(convolution_, extent(groups)));
   }
 
-  // Best first.
+  // The cuDNN algorithms for a pass, best first.
   std::vector<Algorithm>& algorithms(ConvolutionPass pass) {
     std::vector<Algorithm>& known = algorithms_.at(static_cast<std::size_t>(pass));
     if (known.empty()) known = find_algorithms(pass);
@@ -90,7 +91,7 @@ class Plan {
   }
 
  private:
-  // Any other math type lets cuDNN round f32 to TF32.
+  // The cuDNN math type that our precision permits. In f32, any type but FMA would let cuDNN round to TF32.
   cudnnMathType_t allowed(cudnnMathType_t math) const {
     if (precision_ == Precision::f32) return CUDNN_FMA_MATH;
     return math == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION ? CUDNN_TENSOR_OP_MATH : math;
@@ -129,11 +130,12 @@ class Plan {
                                                      y_, weight_);
   }
 
-  // By heuristics, not by timing: a speech batch has a new length at almost every step.
+  // Ranks algorithms by cuDNN's heuristics, not by benchmarking: a speech batch has a new length at almost
+  // every step.
   std::vector<Algorithm> find_algorithms(ConvolutionPass pass) const {
     std::vector<Algorithm> ranked = rank(pass);
-    // Last resorts, which also show why if the heuristics failed. 1 is repeatable, and 0 needs next to no
-    // workspace.
+    // Fallback algorithms, which also report the cause if the heuristics failed. Algorithm 1 is
+    // deterministic, and 0 needs almost no workspace.
     ranked.push_back({1, allowed(CUDNN_DEFAULT_MATH), true});
     ranked.push_back({0, allowed(CUDNN_DEFAULT_MATH), pass == ConvolutionPass::output});
     std::ranges::stable_partition(ranked, &Algorithm::repeatable);
@@ -154,8 +156,8 @@ struct Plans {
   static constexpr std::size_t most = 8192;
 
   std::map<ConvolutionGeometry, Plan> by_geometry;
-  // Workspaces from this size up are tried last. It falls to each size that the pool refuses, so that a full
-  // device is not asked again at every step.
+  // Algorithms whose workspace is at least this large are tried last. It drops to any size that the memory
+  // pool refuses, so that a full GPU is not asked again at every step.
   std::size_t doubtful_workspace = std::size_t{1} << 30U;
 };
 
@@ -183,13 +185,13 @@ void convolve(Gpu& gpu, const ConvolutionGeometry& geometry, ConvolutionPass pas
       algorithm.failed = status != CUDNN_STATUS_SUCCESS;
       if (!algorithm.failed) return;
       if (failure.empty()) failure = describe(status);
-      cudaGetLastError();  // or the next launch would get the blame
+      cudaGetLastError();  // clears the error, which the next launch would otherwise report
     } catch (const OutOfMemory&) {
       shortage = std::current_exception();
       plans.doubtful_workspace = std::min(plans.doubtful_workspace, algorithm.workspace);
     }
   }
-  gpu.context().synchronize();  // an earlier kernel's fault fails every later call, and is reported here
+  gpu.context().synchronize();  // surfaces an earlier kernel's fault, which fails every later call
   if (shortage) std::rethrow_exception(shortage);
   fail({ErrorKind::device, "precision"},
        "cuDNN could not run a convolution of {} to {} channels with a {} x {} kernel: {}; run the GPU "

@@ -1,6 +1,6 @@
 #pragma once
 
-// The only door to cuDNN's legacy convolution calls, which its graph interface will one day replace.
+// The only caller of cuDNN's legacy convolution API, which NVIDIA is replacing with its graph API.
 
 #include <compare>
 #include <cstdint>
@@ -9,13 +9,13 @@
 
 namespace asr::kernels::cuda {
 
-/// A convolution on channels-last arrays in the operand type. Time is the height.
+/// The sizes of a convolution on channels-last (NHWC) arrays in the matmul type. Time is the height.
 struct ConvolutionGeometry {
   struct Axis {
     Index inputs;
     Index kernel;
     Index stride;
-    Index pad;  // on each side
+    Index pad;  // the padding on each side
 
     Index outputs() const {
       return inputs + (2 * pad) < kernel ? 0 : ((inputs + (2 * pad) - kernel) / stride) + 1;
@@ -34,7 +34,8 @@ struct ConvolutionGeometry {
   auto operator<=>(const ConvolutionGeometry&) const = default;
 };
 
-/// Each pass writes one of the three arrays, or its gradient, from the other two.
+/// The three passes of a convolution. Each computes one of output, input gradient and weight gradient from
+/// the other two arrays.
 enum class ConvolutionPass : std::uint8_t { output, input_gradient, weight_gradient };
 
 struct ConvolutionArrays {
@@ -43,7 +44,7 @@ struct ConvolutionArrays {
   void* y;
 };
 
-/// Runs the best algorithm whose workspace the pool can give, and the next if cuDNN fails.
+/// Runs the best cuDNN algorithm whose workspace can be allocated, and falls back to the next if cuDNN fails.
 void convolve(Gpu& gpu, const ConvolutionGeometry& geometry, ConvolutionPass pass,
               const ConvolutionArrays& arrays);
 

@@ -1,8 +1,8 @@
-// CTC in probabilities with a separate exponent (`Wide`).
+// The CTC forward-backward algorithm on a GPU, in probabilities with a separate exponent (`Wide`).
 //
-// Only the recursion is serial in time, so only it runs as a block for each utterance and direction, with one
-// barrier a frame. The softmax before it and the posteriors after it take all frames at once. Slot s of a
-// sweep holds the s-th label that it meets and the blank before that; the last slot has only a blank.
+// Only the recursion is serial in time, so only it runs as a thread block for each utterance and direction,
+// with one barrier per frame. The softmax before it and the posteriors after it take all frames at once. Slot
+// s of a sweep holds the s-th label that it meets and the blank before that; the last slot has only a blank.
 
 #include "asr/kernels/ctc.h"
 
@@ -49,21 +49,22 @@ struct CtcSweeps {
   DeviceFrames frames;
   Transcripts transcripts;
   const float* emissions;
-  Wide* masses;       // [2, batch, time, longest]: alpha, and beta before its frame's emission; or null
+  // [2, batch, time, longest]: alpha, and beta before its frame's emission. Null for inference.
+  Wide* masses;
   Wide* likelihoods;  // [2, batch]
   SweepStates states;
 };
 
-// One block's pass over one utterance. The backward sweep is the forward one with both axes reversed.
+// One thread block's alpha or beta recursion over one utterance. Beta is alpha with both axes reversed.
 class Sweep {
  public:
   __device__ explicit Sweep(const CtcSweeps& all)
       : all_(all), frames_(all.frames.lengths[blockIdx.x]), count_(all.transcripts.counts[blockIdx.x]) {}
 
-  // The likelihood; its mantissa is NaN if a frame has no softmax.
+  // Runs the recursion and returns the likelihood. Its mantissa is NaN if a frame's logits hold NaN or +inf.
   __device__ Wide run() const {
     Wide* blanks = all_.states.row(0);
-    Wide* before = all_.states.row(1);  // labels, one place up, so that slot 0 finds a zero behind it
+    Wide* before = all_.states.row(1);  // label states, shifted by one so that slot 0 reads a zero
     Wide* after = all_.states.row(2);
     for (int slot = first_slot(); slot <= count_; slot += stride()) {
       blanks[slot] = {1, slot == 0 ? 0 : wide_zero_exponent};
@@ -74,7 +75,7 @@ class Sweep {
     bool valid = true;
     Emission ahead = emission(0, first_slot());
     for (int step = 0; step < frames_; ++step) {
-      // Read a frame early, so that the recursion never waits for global memory.
+      // Emissions are loaded one frame ahead, so that the recursion never waits for global memory.
       const Emission first = ahead;
       ahead = emission(step + 1, first_slot());
       valid = valid && !std::isnan(first.blank);
@@ -166,9 +167,10 @@ struct Posteriors {
   }
 };
 
-// Chains the labels of one class, so that one thread sums them in a fixed order.
+// A linked list of the transcript positions that have the same class, so that one thread sums their
+// posteriors in a fixed order.
 struct Link {
-  std::int32_t next;  // or 0
+  std::int32_t next;  // the next position with this class; 0 at the end of the list
   std::int32_t is_first;
 };
 

@@ -1,6 +1,6 @@
-// Depthwise convolution in shared memory. Block (x, y) takes 64 frames of one utterance and 64 channels.
-// Threads move packs of eight channels between global and shared memory; in between, each slides its
-// channel's taps over 16 frames. Taps are padded with zeros to `Taps`.
+// Depthwise convolution, tiled in shared memory. Block (x, y) takes 64 frames of one utterance and 64
+// channels. Threads move packs of eight channels between global and shared memory; in between, each slides
+// its channel's taps over 16 frames. Taps are padded with zeros to `Taps`.
 
 #include "asr/kernels/fused.h"
 #include "cuda/column_sums.cuh"
@@ -10,7 +10,7 @@ namespace asr::kernels {
 namespace cuda {
 namespace {
 
-constexpr int depthwise_side = 64;  // frames, and channels
+constexpr int depthwise_side = 64;  // a tile's size in both frames and channels
 constexpr int depthwise_groups = block_size / depthwise_side;
 constexpr int slid_frames = depthwise_side / depthwise_groups;
 constexpr int packs_across = depthwise_side / 8;
@@ -41,7 +41,7 @@ struct DeviceDepthwise {
 
 struct GatedPack {
   Pack<8> values;
-  Pack<8> gates;  // after the sigmoid
+  Pack<8> gates;  // the GLU's gates, after the sigmoid
 };
 
 struct DepthwiseBlock {
@@ -59,12 +59,13 @@ struct DepthwiseBlock {
   __device__ static int slid_column() { return static_cast<int>(threadIdx.x % depthwise_side); }
   __device__ static int slid_group() { return static_cast<int>(threadIdx.x / depthwise_side); }
 
-  // In a shared [rows, 64] tile: this thread's channel, `row` frames into its 16.
+  // The index, in a shared [rows, 64] tile, of this thread's channel at frame `row` of its 16 frames.
   __device__ static int slid(int row) {
     return (((slid_group() * slid_frames) + row) * depthwise_side) + slid_column();
   }
 
-  // Calls `body(in_tile, time)` for this thread's packs of a tile whose first row is frame `top`.
+  // Calls `body(in_tile, time)` for each 8-channel vector that this thread moves, in a tile that starts at
+  // frame `top`.
   template <class Body>
   __device__ void for_each_pack(int rows, Index top, Body body) const {
     for (int row = static_cast<int>(threadIdx.x / packs_across); row < rows; row += pack_rows_at_once)
@@ -80,7 +81,7 @@ struct DepthwiseBlock {
   __device__ Place<8> in_output(Index time) const {
     return {(((utterance * op.output.time) + time) * op.channels) + pack_channel()};
   }
-  // Part 1 is the gates.
+  // The position of this thread's pack in x. `part` 0 is the values, and 1 is the GLU's gates.
   __device__ Place<8> in_input(Index time, int part = 0) const {
     return {(((((utterance * op.input.time) + time) * (op.gated ? 2 : 1)) + part) * op.channels) +
             pack_channel()};
@@ -108,8 +109,8 @@ struct DepthwiseBlock {
     });
   }
 
-  // This thread's channel's. They pass through `staged`, [64, Taps + 1], so that their loads coalesce. Its
-  // barrier also publishes the tiles.
+  // Loads the weights of this thread's channel. They pass through `staged`, [64, Taps + 1], so that the
+  // global loads coalesce. The barrier here also publishes the input tiles.
   template <int Taps>
   __device__ std::array<float, Taps> load_weights(float* staged) const {
     for (unsigned i = threadIdx.x; i < depthwise_side * Taps; i += block_size) {
@@ -129,8 +130,8 @@ struct DepthwiseBlock {
   Index first;
 };
 
-// Calls `body(i, k, value)` for each of the thread's frames i and each k below Taps, with row i + k of the
-// tile.
+// The convolution's inner loop: calls `body(i, k, value)` for each of the thread's frames i and each tap k,
+// with the value in row i + k of the tile.
 template <int Taps, class Body>
 __device__ __forceinline__ void slide(const float* tile, Body body) {
 #pragma unroll
@@ -165,7 +166,8 @@ __global__ void __launch_bounds__(block_size, 2)
   });
 }
 
-// From the gradient of the convolution's input to that of x. Returns this thread's sums of its two halves.
+// Backpropagates from the convolution's input to x, through the GLU if there is one. Returns this thread's
+// sums of the two halves, for the bias's gradient.
 __device__ std::array<Pack<8>, 2> write_input_gradient(const DepthwiseBlock& block, const float* tile,
                                                        OutputView dx) {
   const DeviceDepthwise& op = block.op;
@@ -186,7 +188,8 @@ __device__ std::array<Pack<8>, 2> write_input_gradient(const DepthwiseBlock& blo
   return sums;
 }
 
-// The block owns input frames. partial: [gridDim.x, channels * (taps + 2)], of the weights and then x's bias.
+// Each thread block owns a tile of input frames. `partial` is [gridDim.x, channels * (taps + 2)]: the partial
+// gradients of the weights, then of x's bias.
 template <int Taps>
 __global__ void __launch_bounds__(block_size, 1)
     depthwise_backward_kernel(DeviceDepthwise op, InputView dy, OutputView dx, float* partial) {
@@ -217,7 +220,7 @@ __global__ void __launch_bounds__(block_size, 1)
   const std::array<Pack<8>, 2> bias_sums = write_input_gradient(block, inputs, dx);
   __syncthreads();
 
-  // [groups, 64 channels, Taps + 1]: the odd pitch keeps a warp's channels in different banks.
+  // Shared memory is [groups, 64 channels, Taps + 1] here. The odd pitch avoids bank conflicts.
   constexpr int pitch = Taps + 1;
   auto* shared = shared_memory<float>();
   float* row = partial + (Index{blockIdx.x} * op.channels * (op.taps + 2));
@@ -234,7 +237,7 @@ __global__ void __launch_bounds__(block_size, 1)
   }
   __syncthreads();
 
-  // [2 halves, 32 rows, 64 channels]
+  // Shared memory is now [2 halves, 32 rows, 64 channels], for the bias's gradient.
   for (int part = 0; part < 2; ++part)
     Place<8>{((Index{block_size} * part) + threadIdx.x) * 8}.store(shared, bias_sums[part]);
   __syncthreads();
@@ -256,7 +259,7 @@ void with_padded_taps(const Depthwise& op, const Body& body) {
   }
 }
 
-// `bytes` are beside those of x and the weights.
+// `bytes` is the memory traffic besides that of x and the weights.
 Launch depthwise_launch(const Depthwise& op, const Frames& owned, Index matmuls, Index bytes,
                         Index shared_rows) {
   const Index channels = op.shape.groups;

@@ -9,7 +9,7 @@
 namespace asr::kernels::cuda {
 namespace {
 
-// What `look` returns, or the error that it throws.
+// Runs the check `look`, and reports its result or the error that it throws.
 Finding finding_of(std::string subject, bool needed, const std::function<std::string()>& look) {
   try {
     return {subject, look()};

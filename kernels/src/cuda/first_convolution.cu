@@ -1,8 +1,8 @@
-// A first layer has so few taps that computing it again costs less than storing it. So its large result is
-// written once, already normalised and activated.
+// A network's first convolution has so few taps that recomputing it costs less than storing it. So its large
+// output is written once, already normalised and activated.
 //
-// Block (x, y) takes a chunk of one utterance's positions, whose patches it gathers in shared memory, and 128
-// channels. A thread holds four channels' weights, and each warp takes every eighth position.
+// Block (x, y) takes 128 channels and a chunk of one utterance's positions, whose input patches (im2col) it
+// gathers in shared memory. A thread holds four channels' weights, and each warp takes every eighth position.
 
 #include "asr/kernels/fused.h"
 #include "cuda/column_sums.cuh"
@@ -42,7 +42,7 @@ struct DeviceFirstConvolution {
   ConvolutionAxis time;
   ConvolutionAxis band;
   int taps;
-  unsigned chunks;  // in an utterance
+  unsigned chunks;  // the number of chunks per utterance
   DeviceActivation activation;
   const float* x;
   const float* weight;
@@ -79,12 +79,12 @@ struct Chunk {
     return sums;
   }
 
-  // This thread's channels, at the chunk's position i.
+  // The place in the output of this thread's channels, at the chunk's position i.
   __device__ Place<4> place(int i) const {
     return {(((utterance * op.output.time * op.output_bands) + first + i) * op.channels) + channel};
   }
 
-  // Calls `body(i)` for this thread's positions below `end`.
+  // Calls `body(i)` for each of this thread's output positions in the chunk that is below `end`.
   template <class Body>
   __device__ void for_each(int end, Body body) const {
     for (auto i = static_cast<int>(threadIdx.y); is_active && i < end; i += int{rows_in_flight}) body(i);
@@ -116,18 +116,18 @@ struct Chunk {
   Index channel;
   bool is_active;
   int first;
-  int real;  // positions; not above 0 for a chunk in the padding
+  int real;  // the number of unpadded positions; 0 or less for a chunk in the padding
   int padded;
   std::array<Channels, first_taps> weights;
   Channels bias;
 };
 
-// partial: [gridDim.x, 2, channels]: each chunk's mean, and its squared deviations from that.
+// `partial` is [gridDim.x, 2, channels]: each chunk's mean, and its sum of squared deviations.
 __global__ void __launch_bounds__(block_size, 2)
     first_moments_kernel(DeviceFirstConvolution op, float* partial) {
   const Chunk chunk(op);
   if (chunk.real <= 0) return;
-  const Channels pivot = chunk.convolve(Chunk::patches()[0]);  // so that a large mean cancels no digits
+  const Channels pivot = chunk.convolve(Chunk::patches()[0]);  // a shift that avoids cancellation
   Channels sums{};
   Channels squares{};
   chunk.for_each(chunk.real, [&](int i) {
@@ -144,13 +144,13 @@ __global__ void __launch_bounds__(block_size, 2)
   at.store(partial + op.channels, squares - (sums * shift));
 }
 
-// Chan's pairwise update, over an utterance's chunks in order.
+// Merges the means and variances of an utterance's chunks in order, by Chan's parallel algorithm.
 struct MergeMoments {
   DeviceFirstConvolution op;
   const float* partial;
   const float* scale;
   float epsilon;
-  float* moments;  // [batch, 2, channels]: the mean, and the scale over the deviation
+  float* moments;  // [batch, 2, channels]: the mean, and scale / standard deviation
 
   __device__ void operator()(Place<1> at) const {
     const Index utterance = at.offset / op.channels;
@@ -194,13 +194,14 @@ __global__ void __launch_bounds__(block_size, 2)
   });
 }
 
-// partial: [gridDim.x, channels * taps + channels], of the weights and then the biases.
+// `partial` is [gridDim.x, channels * taps + channels]: the partial gradients of the weights, then of the
+// biases.
 __global__ void __launch_bounds__(block_size, 1)
     first_convolution_backward_kernel(DeviceFirstConvolution op, InputView dy, float* partial) {
   const Chunk chunk(op);
   std::array<Channels, first_taps> dweights{};
   Channels dbias{};
-  // The registers allow few warps, so each keeps several loads under way.
+  // Register use allows few resident warps, so each keeps several loads in flight to hide latency.
   constexpr int ahead = 8;
   constexpr int step = rows_in_flight;
   for (auto first = static_cast<int>(threadIdx.y); chunk.is_active && first < chunk.real;
@@ -232,8 +233,8 @@ __global__ void __launch_bounds__(block_size, 1)
   if (writes) Place<4>{(op.channels * op.taps) + chunk.channel}.store(own, dbias);
 }
 
-// Of a kernel that computes the convolution so many times, and moves so many bytes beside its input and
-// weights.
+// The launch of a kernel that computes the convolution `matmuls` times, and moves `bytes` besides its input
+// and weights.
 Launch first_launch(const FirstConvolution& op, Index matmuls, Index bytes) {
   const ConvolutionShape& shape = op.shape;
   const DeviceFirstConvolution device(op);

@@ -1,6 +1,7 @@
 #pragma once
 
-// The schedule of kernels that work frame by frame: a warp for each frame, or a block for a wide one.
+// Launch helpers for kernels that work frame by frame: a warp takes each frame, or a thread block if frames
+// are wide.
 
 #include <numeric>
 
@@ -9,7 +10,7 @@
 
 namespace asr::kernels::cuda {
 
-/// `Frames` for device code. Null lengths make every frame real.
+/// `Frames`, in a form that device code can use. Null lengths mean that there is no padding.
 struct DeviceFrames {
   DeviceFrames(const Frames& frames) : batch(frames.batch), time(frames.time), lengths(frames.lengths) {
     extent(batch * time);
@@ -17,7 +18,7 @@ struct DeviceFrames {
 
   __device__ Index length(Index utterance) const { return lengths == nullptr ? time : lengths[utterance]; }
 
-  // Rows number under 2^31, and a GPU divides 32-bit numbers several times faster.
+  // Divides in 32 bits, which is several times faster on a GPU. There are fewer than 2^31 rows.
   __device__ Index utterance_of(Index row) const {
     return static_cast<unsigned>(row) / static_cast<unsigned>(time);
   }
@@ -35,7 +36,7 @@ inline Index real_frames(const Frames& frames) {
   return std::accumulate(frames.host_lengths, frames.host_lengths + frames.batch, Index{0});
 }
 
-/// The arrays whose padding a kernel zeroes, unless it adds to them.
+/// The output arrays whose padding a kernel zeroes, unless it accumulates into them.
 struct Outputs {
   Outputs(float* values = nullptr) : first(values) {}
   Outputs(OutputView one, OutputView other = {}) : first(one), second(other) {}
@@ -69,13 +70,13 @@ __device__ Pack<N> load_bias(const Bias& bias, Place<N> column) {
   return column.load(bias.values);
 }
 
-/// A place in [batch, time, width] arrays, and the same column of a [width] one.
+/// A pack's position in [batch, time, width] arrays, and its `column` for [width] arrays such as a bias.
 template <int N>
 struct FramePlace : Place<N> {
   Place<N> column;
 };
 
-/// One frame, as seen by each of the threads that share it. All of them must reach each reduction.
+/// One frame, as seen by each of the threads that share it. All of them must call each reduction.
 template <int N>
 struct Frame {
   Index utterance;
@@ -85,7 +86,7 @@ struct Frame {
 
   __device__ static bool leads() { return threadIdx.x == 0; }
 
-  /// Calls `body(at)` for this thread's share of the frame.
+  /// Calls `body(at)` for each vector of the frame's columns that this thread handles.
   template <class Body>
   __device__ void for_each(Body body) const {
     for (Index column = Index{threadIdx.x} * N; column < width; column += Index{blockDim.x} * N) {
@@ -93,7 +94,7 @@ struct Frame {
     }
   }
 
-  /// Of the packs `term(at)` across the frame.
+  /// Reduces the packs `term(at)` over the whole frame with `combine`.
   template <class Combine, class Term>
   __device__ float reduce(float start, Combine combine, Term term) const {
     for_each([&](auto at) { start = fold(start, term(at), combine); });
@@ -106,7 +107,7 @@ struct Frame {
   }
 };
 
-// Three blocks at once allow 80 registers. Left to itself, ptxas spills to fit more blocks.
+// Three resident blocks allow 80 registers per thread. Without this bound, ptxas spills to fit more blocks.
 template <int N, class Op>
 __global__ void __launch_bounds__(block_size, 3)
     frame_kernel(DeviceFrames frames, Index width, Outputs outputs, Op op) {
@@ -120,7 +121,7 @@ __global__ void __launch_bounds__(block_size, 3)
   }
 }
 
-/// Calls `op(frame)` for each real frame, and zeroes the padding of `outputs`.
+/// Calls `op(frame)` for each unpadded frame, and zeroes the padding of `outputs`.
 template <int Wide = 4, class Op>
 void for_each_frame(const Gpu& gpu, const Frames& frames, Index width, const Outputs& outputs,
                     const Traffic& traffic, const Access& access, const Op& op) {
@@ -142,7 +143,7 @@ __global__ void __launch_bounds__(block_size) element_kernel(Index count, Op op)
   if (offset < count) op(Place<N>{offset});
 }
 
-/// Calls `op(at)` across flat arrays.
+/// Launches an elementwise kernel: calls `op(at)` for each pack of flat arrays of `count` elements.
 template <class Op>
 void for_each_element(const Gpu& gpu, Index count, const Traffic& traffic, const Access& access,
                       const Op& op) {
@@ -154,7 +155,7 @@ void for_each_element(const Gpu& gpu, Index count, const Traffic& traffic, const
   });
 }
 
-/// Calls `op(at)` with each index below `count`, one a thread.
+/// Calls `op(at)` for each index below `count`, with one thread per index.
 template <class Op>
 void for_each_index(const Gpu& gpu, Index count, const Traffic& traffic, const Op& op) {
   launch_kernel(gpu, element_kernel<1, Op>,

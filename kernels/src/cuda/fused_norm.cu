@@ -1,6 +1,6 @@
-// A layer norm with the steps before and after it. Each thread holds eight values of a frame in registers, so
-// every array is read or written once. A frame takes blockDim.x threads, and a block blockDim.y frames at a
-// time.
+// A layer norm fused with the pointwise steps before and after it. Each thread holds eight values of a frame
+// in registers, so every array is read or written once. A frame takes blockDim.x threads, and a block
+// blockDim.y frames at a time.
 
 #include "asr/kernels/fused.h"
 #include "cuda/column_sums.cuh"
@@ -32,7 +32,7 @@ struct DeviceNorm {
   const float* shift;
 };
 
-// A thread's eight values in one row. All threads must reach each mean, even those with nothing to do.
+// The place of a thread's eight values in one frame. Every thread must call `means`, even one with no values.
 struct NormPlace {
   __device__ NormPlace(const DeviceNorm& op, Index row)
       : frame{op.frames.utterance_of(row), op.frames.time_of(row), row, op.width},
@@ -40,7 +40,7 @@ struct NormPlace {
         exists(frame.utterance < op.frames.batch && at.column.offset < op.width),
         is_real(exists && frame.time < op.frames.length(frame.utterance)) {}
 
-  // Over the frame, of each of K packs.
+  // The mean over the whole frame of each of K packs.
   template <std::size_t K>
   __device__ std::array<float, K> means(const std::array<NormPack, K>& packs) const {
     std::array<float, K> sums{};
@@ -54,7 +54,7 @@ struct NormPlace {
       for (unsigned warp = 0; warp < warps; ++warp) {
         for (std::size_t k = 0; k < K; ++k) sums[k] += of_warps[warp][k];
       }
-      __syncthreads();  // before the next mean writes
+      __syncthreads();  // all reads must finish before the next call writes shared memory
     }
     for (float& sum : sums) sum /= static_cast<float>(frame.width);
     return sums;
@@ -112,8 +112,8 @@ struct NormGradients {
   OutputView dx;
 };
 
-// With n the normalised sum, and g the gradient of n: dsum += inverse * (g - mean(g) - n * mean(g * n)).
-// partial: [3, gridDim.x, width], of the bias, the scale and the shift.
+// With n the normalised sum, and g the gradient of n: dsum += (g - mean(g) - n * mean(g * n)) / deviation.
+// `partial` is [3, gridDim.x, width]: the partial gradients of the bias, the scale and the shift.
 // NOLINTBEGIN(readability-function-cognitive-complexity): each optional array is one condition
 __global__ void __launch_bounds__(block_size, 2)
     fused_norm_backward_kernel(DeviceNorm op, NormGradients arrays, float* partial) {
@@ -200,7 +200,7 @@ void run(cuda::Gpu& gpu, const FusedNormBackward& args) {
   if (frames.batch * frames.time == 0) return;
   const dim3 block = norm_block(width);
   const unsigned shares =
-      row_shares(frames.batch * frames.time, block.y, 1, 264);  // two for each of an H100's SMs
+      row_shares(frames.batch * frames.time, block.y, 1, 264);  // 264 is two blocks for each SM of an H100
   const Tensor partial = gpu.scratch({3, shares, width});
   const InputView input = args.sum != nullptr ? args.sum : args.x;
   const Traffic traffic{

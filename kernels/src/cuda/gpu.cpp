@@ -24,7 +24,8 @@ Precision choose_precision(const Context& ctx) {
   return ctx.requested_precision() == Precision::automatic ? Precision::bf16 : ctx.requested_precision();
 }
 
-// The libraries' own statuses say "not initialized" or "internal error" when the card is full.
+// Describes start-up for an error message, with the free memory: on a full GPU, cuBLAS and cuDNN say only
+// "not initialized" or "internal error".
 std::string starting(Context& ctx) {
   const MemoryFigures memory = ContextAccess::pool(ctx).memory().figures();
   return fmt::format("start on {}, which has {} free of {}{}", to_string(ctx.device()),
@@ -45,7 +46,7 @@ Gpu::Gpu(Context& ctx)
   require_cublas(cublas().cublasCreate_v2(&blas), starting(ctx));
   cublas_ = {blas, cublas().cublasDestroy_v2};
   require_cublas(cublas().cublasSetStream_v2(blas, stream_), "take the stream");
-  // Otherwise it may add the partial sums of a bf16 result in bf16.
+  // Without this, cuBLAS may accumulate the partial sums of a bf16 result in bf16.
   require_cublas(cublas().cublasSetMathMode(blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
                  "keep its sums in f32");
 
@@ -54,7 +55,8 @@ Gpu::Gpu(Context& ctx)
   cudnn_ = {dnn, cudnn().cudnnDestroy};
   require_cudnn(cudnn().cudnnSetStream(dnn, stream_), "take the stream");
 
-  // The sizes that NVIDIA advises. It comes after the stream, whose setter discards it.
+  // The cuBLAS workspace, at the sizes that NVIDIA advises. It is set after the stream, since cublasSetStream
+  // discards it.
   constexpr int hopper = 9;
   const std::size_t bytes = std::size_t{properties_of(ctx).major >= hopper ? 32U : 4U} << 20U;
   void* workspace = nullptr;
@@ -73,7 +75,7 @@ Gpu& gpu_of(Context& ctx) {
   require_cuda(cudaSetDevice(ctx.device().index), "select the GPU");
   std::shared_ptr<void>& slot = ContextAccess::back_end(ctx);
   if (!slot) {
-    // The libraries' handles must be destroyed with their own device current.
+    // The cuBLAS and cuDNN handles must be destroyed while their own GPU is the current device.
     slot = std::shared_ptr<Gpu>(new Gpu(ctx), [index = ctx.device().index](const Gpu* gpu) {
       cudaSetDevice(index);
       delete gpu;

@@ -13,8 +13,8 @@ struct cudnnContext;
 
 namespace asr::kernels::cuda {
 
-/// What a GPU keeps in a context. Everything runs on the context's one stream, so a scratch tensor may be
-/// dropped as soon as the work that uses it is queued.
+/// The CUDA back end's state in a Context. Everything runs on the context's one stream, so a scratch tensor
+/// may be freed as soon as the work that uses it is queued.
 class Gpu {
  public:
   explicit Gpu(Context& ctx);
@@ -26,17 +26,17 @@ class Gpu {
 
   std::size_t total_memory() const { return total_memory_; }
 
-  /// Never automatic.
+  /// The matmul precision in use; never `Precision::automatic`.
   Precision precision() const { return precision_; }
   DType operand_type() const { return precision_ == Precision::bf16 ? DType::bf16 : DType::f32; }
 
   Tensor scratch(const Shape& shape, DType type = DType::f32) const {
     return Tensor::empty(ctx_, shape, type);
   }
-  /// Undefined, and so null, for 0 bytes.
+  /// Scratch memory for a library call. For 0 bytes the tensor is undefined, and its pointer null.
   Tensor workspace(std::size_t bytes) const;
 
-  /// The context's one object of this type, made on first use.
+  /// The context's cache of this type, created on first use.
   template <class Cache>
   Cache& cache() {
     std::shared_ptr<void>& slot = caches_[typeid(Cache)];
@@ -58,7 +58,8 @@ class Gpu {
 /// Whether the current GPU can run this build's kernels.
 cudaError_t probe_kernels();
 
-/// An extent as cuBLAS and cuDNN take it. Throws OutOfMemory from 2^31 on, so that the batch is split.
+/// Converts a size to the int that cuBLAS and cuDNN take. Throws OutOfMemory from 2^31 on, so that the caller
+/// splits the batch.
 int extent(Index count);
 
 }  // namespace asr::kernels::cuda

@@ -8,7 +8,7 @@ namespace asr::kernels {
 namespace cuda {
 namespace {
 
-// Across a warp, whose lanes all get the result.
+// The argmax of the logits and its log-probability, computed by one warp. Every lane gets the result.
 __device__ Choice choose_class(const float* logits, int classes, int frame) {
   float largest = -FLT_MAX;
   for (int k = static_cast<int>(threadIdx.x); k < classes; k += int{warp_size})
@@ -21,12 +21,12 @@ __device__ Choice choose_class(const float* logits, int classes, int frame) {
     if (logits[k] == largest && k < best) best = k;
   }
   sum = reduce_in_warp(sum, Sum());
-  // A float holds any class's number exactly.
+  // The class index is reduced as a float, which holds it exactly.
   return {static_cast<int>(-reduce_in_warp(static_cast<float>(-best), Max())), frame,
           sum > 0 ? -logf(sum) : NAN};
 }
 
-// These kernels give each warp a row.
+// The row that this warp handles, in the kernels that use one warp per row.
 __device__ Index row_of_warp() { return (Index{blockIdx.x} * blockDim.y) + threadIdx.y; }
 
 Launch warp_for_each(Index rows, Index bytes) {
@@ -59,7 +59,8 @@ struct DeviceJoint {
         .lanes[0];
   }
 
-  // Whether the choice is a label to write. If not, the cursor moves to the next frame.
+  // Advances the cursor, and returns whether the choice emits a label. If not, the cursor moves to the next
+  // frame.
   __device__ bool advance(SearchCursor& cursor, const Choice& choice) const {
     const bool writes = choice.symbol != classes - 1 && cursor.written < most_labels_a_frame;
     cursor = writes ? SearchCursor{cursor.frame, cursor.written + 1} : SearchCursor{cursor.frame + 1, 0};
@@ -76,7 +77,7 @@ struct DeviceJoint {
 
 constexpr unsigned search_warps = 16;
 
-// Calls `body(i)` for each i below `count`, across the block, and then lets all threads see what it wrote.
+// Calls `body(i)` for each i below `count`, spread over the block's threads, and then synchronises the block.
 template <class Body>
 __device__ void across_block(int count, Body body) {
   for (auto i = static_cast<int>((threadIdx.y * warp_size) + threadIdx.x); i < count;
@@ -86,7 +87,7 @@ __device__ void across_block(int count, Body body) {
 }
 
 // y = the layer's convolution of its `window` of inputs, [taps, inputs], the oldest first. A warp takes four
-// outputs at a time, to have many loads of weights under way.
+// outputs at a time, to have many weight loads in flight.
 __device__ void convolve_window(const PredictorLayer& layer, const float* window, float* y) {
   constexpr int together = 4;
   const int inputs = layer.inputs / layer.groups;
@@ -117,7 +118,7 @@ __device__ void convolve_window(const PredictorLayer& layer, const float* window
   __syncthreads();
 }
 
-// Each warp finds the moments for itself.
+// Layer norm of y in place. Each warp computes the mean and variance for itself.
 __device__ void normalize_in_block(const PredictorLayer& layer, float* y) {
   const auto mean_of = [&](auto term) {
     float sum = 0;
@@ -132,7 +133,7 @@ __device__ void normalize_in_block(const PredictorLayer& layer, float* y) {
                [&](int i) { y[i] = fmaf((y[i] - mean) * inverse, layer.scale[i], layer.shift[i]); });
 }
 
-// Takes `y` as the layer's next input, and leaves its output there.
+// Runs one predictor layer for one token. `y` holds its input on entry, and its output on return.
 __device__ void step_layer(const PredictorLayer& layer, float* window, float* y) {
   float* newest = window + (Index{layer.taps - 1} * layer.inputs);
   across_block(layer.inputs, [&](int i) {
@@ -153,14 +154,15 @@ struct StatelessModel {
   const PredictorLayer* layers;
   int layer_count;
   PredictorLayer output;
-  int widest;   // of the predictor's vectors
-  int windows;  // the floats in all its layers' windows
+  int widest;   // the size of the predictor's widest vector
+  int windows;  // the total number of floats in its layers' input windows
 
-  // A block's state: the predictor's vector, the windows, the joint's hidden values, and the logits.
+  // The floats in a thread block's state: the predictor's vector, its input windows, the joint's hidden
+  // values, and the logits.
   constexpr int state_size() const { return widest + windows + output.inputs + output.outputs; }
 };
 
-// `spilt` is [batch, state_size], or null if the state is in shared memory.
+// `spilt` is the state in global memory, [batch, state_size], or null if it fits in shared memory.
 __global__ void __launch_bounds__(search_warps* warp_size, 1)
     stateless_search_kernel(DeviceJoint joint, StatelessModel model, float* spilt, Index capacity,
                             Choice* labels) {
@@ -183,13 +185,13 @@ __global__ void __launch_bounds__(search_warps* warp_size, 1)
   const bool leads = threadIdx.x == 0 && threadIdx.y == 0;
   Choice* next = labels + (utterance * capacity);
   Choice end{joint.classes - 1, 0, 0};
-  int unseen = joint.classes - 1;  // the token that the predictor has yet to see, or -1
+  int unseen = joint.classes - 1;  // the token to feed the predictor next, or -1 if none
   for (SearchCursor cursor{}; cursor.frame < joint.frames.length(utterance);) {
     if (unseen >= 0) predict(unseen);
     across_block(joint.width,
                  [&](int i) { hidden[i] = joint.hidden(utterance, cursor.frame, i, predicted[i]); });
     convolve_window(model.output, hidden, logits);
-    const Choice choice = choose_class(logits, joint.classes, cursor.frame);  // the same in every warp
+    const Choice choice = choose_class(logits, joint.classes, cursor.frame);  // every warp gets the same
     if (std::isnan(choice.log_probability)) {
       end.log_probability = NAN;
       break;
@@ -232,7 +234,7 @@ __global__ void __launch_bounds__(block_size)
       outcome = {choice.symbol, 0, outcome.log_probability + choice.log_probability};
     if (std::isnan(choice.log_probability)) outcome.log_probability = NAN;
   }
-  __syncwarp();  // every lane has read the cursor
+  __syncwarp();  // every lane must read the cursor before it is overwritten
   if (threadIdx.x != 0) return;
   cursors[utterance] = cursor;
   tokens[utterance] = outcome.symbol;
@@ -278,7 +280,7 @@ void run(cuda::Gpu& gpu, const StatelessSearch& args) {
   const std::size_t state_bytes = sizeof(float) * model.state_size();
   const Tensor spilt =
       state_bytes > shared_memory_limit ? gpu.scratch({joint.frames.batch, model.state_size()}) : Tensor();
-  // The number of labels is not known here, so the FLOPs are for one a frame.
+  // The number of labels is not known here, so the FLOP count assumes one label per frame.
   const Launch launch{{traffic_bytes(joint.frames, joint.width, {4, 0, 4 * weights}),
                        2 * real_frames(joint.frames) * weights},
                       blocks_for(joint.frames.batch, 1),

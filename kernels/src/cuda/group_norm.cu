@@ -6,7 +6,7 @@ namespace asr::kernels {
 namespace cuda {
 namespace {
 
-// One utterance's rows, and its part of the moments.
+// One utterance's frames, and its slice of the group norm's means and deviations.
 struct Utterance {
   Index width;
   const float* x;
@@ -47,13 +47,13 @@ struct ShiftAndScaleTerms {
   }
 };
 
-// A frame is one group of one utterance. Its channels' sums, each times its weight, become their common mean,
-// or with an epsilon the inverse root of that.
+// Averages over each group of each utterance, which this kernel sees as one frame. Replaces the channels'
+// weighted sums with their mean or, if there is an epsilon, with 1 / sqrt(mean + epsilon).
 struct AverageGroups {
   const std::int32_t* lengths;
-  Index stride;          // between utterances
-  const float* weights;  // or null
-  float epsilon;         // below 0 for none
+  Index stride;          // the number of floats from one utterance to the next
+  const float* weights;  // a factor for each channel's sum; null means 1
+  float epsilon;         // negative to return the plain mean
   float* sums;
 
   __device__ void operator()(const auto& frame) const {
@@ -70,7 +70,7 @@ struct AverageGroups {
   }
 };
 
-// `sums` is one half of a [batch, 2, width] array.
+// Turns per-channel sums into per-group means, in place. `sums` is one half of a [batch, 2, width] array.
 void average_groups(const Gpu& gpu, const GroupNormShape& shape, float* sums, const float* weights,
                     float epsilon = -1) {
   for_each_frame(gpu, {shape.frames.batch, shape.groups}, shape.width / shape.groups, nullptr, {8},
@@ -78,7 +78,8 @@ void average_groups(const Gpu& gpu, const GroupNormShape& shape, float* sums, co
                  AverageGroups{shape.frames.lengths, 2 * shape.width, weights, epsilon, sums});
 }
 
-// Calls `body(frames, offset, own)` for each utterance as a batch of one; `own` is its place in the moments.
+// Calls `body(frames, offset, own)` for each utterance, as a batch of one. `own` is its offset in the
+// `moments` array.
 template <class Body>
 void for_each_utterance(const GroupNormShape& shape, const Body& body) {
   for (Index i = 0; i < shape.frames.batch; ++i)
@@ -100,12 +101,12 @@ struct NormalizeGroups {
   }
 };
 
-// With n the normalised input and g = dy * scale: dx += inverse * (g - mean(g) - n * mean(g * n)).
+// With n the normalised input and g = dy * scale: dx += (g - mean(g) - n * mean(g * n)) / deviation.
 struct NormalizeGroupsBackward {
   const float* x;
   const float* scale;
   const float* moments;
-  const float* means;  // of g, then of g * n
+  const float* means;  // mean(g), then mean(g * n)
   const float* dy;
   float* dx;
 

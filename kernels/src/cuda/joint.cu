@@ -1,4 +1,5 @@
-// The joint network, a tile of nodes at a time: our kernels on either side of cuBLAS's products.
+// The transducer's joint network on a GPU, one tile of lattice nodes at a time, with our kernels before and
+// after each cuBLAS GEMM.
 
 #include "asr/kernels/joint.h"
 
@@ -12,7 +13,7 @@ namespace asr::kernels {
 namespace cuda {
 namespace {
 
-// Nodes [first, first + count).
+// The lattice nodes [first, first + count).
 struct NodeTile {
   Index first;
   Index count;
@@ -20,14 +21,14 @@ struct NodeTile {
   Frames frames() const { return {1, count}; }
 };
 
-// The bytes of the inputs' rows that a tile reads, taking it for an even share of the batch.
+// Estimates the input bytes that a tile reads, in proportion to its share of the batch's nodes.
 Index input_bytes(const JointInputs& inputs, NodeTile tile, Index rows) {
   return 4 * inputs.width * (rows * tile.count / std::max<Index>(inputs.lattices.nodes, 1));
 }
 
 Index all_input_rows(const Lattices& lattices) { return lattices.real_frames + lattices.real_positions; }
 
-// A node's two inputs, summed.
+// encoded[t] + predicted[u] for one lattice node.
 template <int N>
 __device__ Pack<N> node_sum(const JointInputs& inputs, Node node, Place<N> column) {
   return column.load(inputs.encoded + (inputs.lattices.frame_row(node) * inputs.width)) +
@@ -54,8 +55,9 @@ void compute_nodes(const Gpu& gpu, const JointInputs& inputs, NodeTile tile, Out
                     ComputeNodes{inputs, tile.first, values});
 }
 
-// Adds to each frame's or position's gradient that of its nodes in the tile, through the activation. A block
-// takes a warp's width of packs in one row at a time, and its warps share that row's nodes.
+// Backpropagates the tile's lattice nodes through the activation, and sums them into each encoder frame
+// (`by_frame`) or each predictor position. A block takes 32 packs of one row at a time, and its warps share
+// that row's nodes.
 // NOLINTBEGIN(readability-function-cognitive-complexity): most of its conditions are on the template
 // parameter
 template <int N, bool by_frame>
@@ -128,8 +130,9 @@ struct PadBias {
   }
 };
 
-// What both passes start from. Tensor cores and our wide accesses want rows of whole 16 bytes, which 4,000
-// pieces and a blank are not; so impossible classes are added.
+// The setup that the forward and backward passes share. Tensor cores and vector loads need rows of a multiple
+// of 16 bytes, which 4,000 BPE pieces and a blank are not, so the output is padded with classes of
+// probability zero.
 class TiledNetwork {
  public:
   TiledNetwork(const Gpu& gpu, const JointNetwork& network)
@@ -146,11 +149,12 @@ class TiledNetwork {
   Placement bias_row() const { return {{1, 1}, network_.classes, 1, classes_}; }
   Matrix weight() const { return matrix(weight_, classes_, network_.inputs.width); }
 
-  // Calls `body(tile, hidden, logits)`.
+  // Computes each tile's hidden vectors and logits, and calls `body(tile, hidden, logits)`.
   template <class Body>
   void for_each_tile(const Body& body) const {
     const JointInputs& inputs = network_.inputs;
-    // Up to 8 bytes each: enough to fill the largest card, and a 32nd of a small one's memory.
+    // Elements per tile, of up to 8 bytes each: enough to keep the largest GPU busy, and at most 1/32 of the
+    // GPU's memory.
     const auto elements = static_cast<Index>(std::min(std::size_t{1} << 25U, gpu_.total_memory() / 256));
     const Index most = std::max<Index>(1, elements / (inputs.width + classes_));
     for (Index first = 0; first < inputs.lattices.nodes; first += most) {

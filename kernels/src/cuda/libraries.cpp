@@ -13,12 +13,12 @@ namespace {
 constexpr int cuda_major = CUDART_VERSION / 1000;
 
 Cudnn load_cudnn() {
-  cublas();  // cuDNN asks the loader for cuBLASLt by name, and so gets the copy that this brings
+  cublas();  // load cuBLAS first, so that cuDNN finds the same copy of cuBLASLt by name
   const std::string package = fmt::format("nvidia-cudnn-cu{}", cuda_major);
   Cudnn table{open_nvidia_library(fmt::format("libcudnn.so.{}", CUDNN_MAJOR), package)};
   const std::string path = table.library.path();
-  // That file only dispatches to these. Without the first it aborts; without the last ones it fails much
-  // later.
+  // libcudnn.so only dispatches to these libraries. It aborts if the first is missing, and fails much later
+  // if the last ones are.
   for (const char* part :
        {"graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"}) {
     const std::string name = fmt::format("libcudnn_{}.so.{}", part, CUDNN_MAJOR);

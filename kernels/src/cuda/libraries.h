@@ -1,6 +1,6 @@
 #pragma once
 
-// The functions that we call in cuBLAS and cuDNN, under their own names and types.
+// The cuBLAS and cuDNN functions that we call, loaded at run time under their own names and types.
 
 #include <cublas_v2.h>
 #include <cudnn.h>
@@ -23,7 +23,7 @@ struct Cublas {
   ASR_IMPORT(cublasSetStream_v2);
   ASR_IMPORT(cublasSetWorkspace_v2);
   ASR_IMPORT(cublasSetMathMode);
-  // C++ has a second overload of this one.
+  // The type of cublasGemmEx is spelled out, because C++ has a second overload of it.
   using Gemm = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
                               const void*, const void*, cudaDataType, int, const void*, cudaDataType, int,
                               const void*, void*, cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
@@ -85,7 +85,8 @@ struct Cudnn {
   ASR_IMPORT(cudnnRNNBackwardWeights_v8);
 };
 
-/// Loaded on first use. They throw if the library is missing, incomplete or made for another CUDA.
+/// The libraries are loaded on first use. These throw if one is missing, incomplete or built for another CUDA
+/// version.
 const Cublas& cublas();
 const Cudnn& cudnn();
 
@@ -95,7 +96,7 @@ class CudnnRefusal : public Error {
   using Error::Error;
 };
 
-/// Throw unless `status` is success. `action` follows "could not".
+/// These throw unless `status` is success. The message reads "could not ACTION".
 void require_cublas(cublasStatus_t status, std::string_view action);
 void require_cudnn(cudnnStatus_t status, std::string_view action);
 std::string describe(cudnnStatus_t status);

@@ -7,7 +7,7 @@ namespace asr::kernels {
 namespace cuda {
 namespace {
 
-// In the operand type, with zeros in the padding, as a bf16 array is already.
+// The values as a GEMM operand: in the matmul type, with zeros in the padding. A bf16 array needs no copy.
 Tensor operand_of(const Gpu& gpu, const Frames& frames, Index width, InputView values) {
   if (values.type == DType::bf16) return borrow(gpu, values, frames.batch * frames.time * width);
   return stage(gpu, {frames, width}, values, gpu.operand_type());

@@ -1,7 +1,7 @@
-// One layer through cuDNN, on padded batch-major arrays with true lengths.
+// One LSTM layer through cuDNN, on padded batch-major arrays with their true lengths.
 //
-// Some releases mishandle an utterance of no frames. It is given one frame of zeros, whose results are
-// dropped and whose gradients are zero, and its state is passed round cuDNN.
+// Some cuDNN releases mishandle an utterance of no frames. Such an utterance is given one frame of zeros,
+// whose results are dropped and whose gradients are zero, and its state bypasses cuDNN.
 
 #include "asr/kernels/lstm.h"
 
@@ -15,7 +15,8 @@ namespace asr::kernels {
 namespace cuda {
 namespace {
 
-// A hidden or cell state, [directions, batch, width], seen as rows of one frame or none.
+// Copies a hidden or cell state, [directions, batch, width], to and from cuDNN. Each row is treated as a
+// sequence of length 1, or of length 0 to skip it.
 class StateLayout {
  public:
   StateLayout(const Gpu& gpu, const LstmPlan& plan, const LstmShape& shape, Index width)
@@ -35,7 +36,8 @@ class StateLayout {
 
   cudnnTensorDescriptor_t descriptor() const { return descriptor_; }
 
-  // Null gives an undefined tensor, which cuDNN also reads as zeros or as "not wanted".
+  // Copies a state for cuDNN. Null gives an undefined tensor, which cuDNN also takes to mean zeros or "not
+  // wanted".
   Tensor stage(const float* state) const {
     return state != nullptr ? cuda::stage(gpu_, rows(false), state, type_) : Tensor();
   }
@@ -43,7 +45,7 @@ class StateLayout {
     return state != nullptr ? gpu_.scratch({rows_, width_}, type_) : Tensor();
   }
 
-  // `state` becomes, or gains, cuDNN's result; and for empty utterances, `passed`.
+  // Writes or adds cuDNN's result to `state`. Utterances with no frames get `passed` instead.
   void unstage(const Tensor& staged, const float* passed, bool accumulate, float* state) const {
     if (state == nullptr) return;
     if (accumulate) {
@@ -65,10 +67,10 @@ class StateLayout {
   Index rows_;
   Index width_;
   TensorDescriptor descriptor_;
-  Tensor marks_;  // [2, rows]: which have frames, and which are empty; undefined if none is
+  Tensor marks_;  // [2, rows]: masks of the non-empty and the empty utterances. Undefined if none is empty.
 };
 
-// A forward pass, with all that cuDNN needs to find unchanged in the backward one.
+// One LSTM forward pass, which owns everything that cuDNN needs unchanged in the backward pass.
 class Pass {
  public:
   Pass(Gpu& gpu, const LstmForward& args)
@@ -81,7 +83,8 @@ class Pass {
     require_cudnn(api_.cudnnGetRNNTempSpaceSizes(gpu.cudnn_handle(), plan_.descriptor(), mode_, x_layout_,
                                                  &workspace_bytes_, &reserve_bytes_),
                   "size an LSTM's workspace");
-    // Keyed by bytes, so that a layer that falls back to f32 does not find its bf16 weights.
+    // The cache key is the size in bytes, so that a layer that falls back to f32 does not get its bf16
+    // weights.
     weights_ = PreparedForms::find(args.prepared, gpu.context(), args.weights.input,
                                    static_cast<Index>(plan_.weight_bytes()),
                                    [&] { return plan_.to_weight_space(gpu, args.weights); });
@@ -107,7 +110,8 @@ class Pass {
     cell_.unstage(last_cell, args.initial.cell, false, args.last.cell);
   }
 
-  // The data's pass runs even if nobody wants dx: it leaves in the reserve what the weights' pass reads.
+  // cuDNN's backward-data pass runs even if dx is not needed: the backward-weights pass reads what it leaves
+  // in the reserve space.
   void backward(const LstmBackward& args) const {
     const Tensor workspace = gpu_.workspace(workspace_bytes_);
     backward_data(args, workspace);
@@ -166,7 +170,7 @@ class Pass {
 
   void backward_weights(const LstmWeights<float>& gradients, const Tensor& workspace) const {
     const Tensor space = plan_.empty_weight_space(gpu_);
-    space.zero(gpu_.context());  // cuDNN can only add
+    space.zero(gpu_.context());  // cuDNN only accumulates weight gradients
     require_cudnn(api_.cudnnRNNBackwardWeights_v8(
                       gpu_.cudnn_handle(), plan_.descriptor(), CUDNN_WGRAD_MODE_ADD,
                       lengths_.data<std::int32_t>(), x_layout_, x_.raw(), hidden_.descriptor(),

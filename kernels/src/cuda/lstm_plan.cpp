@@ -17,11 +17,12 @@ LayerSize layer_size(const LstmShape& shape) {
 }
 
 struct LstmPlans {
-  std::map<std::pair<LayerSize, DType>, LstmPlan> all;  // a refused plan stays, since a pass may still use it
+  std::map<std::pair<LayerSize, DType>, LstmPlan> all;  // refused plans stay, as a pass may still use one
   std::set<LayerSize> refused_in_bf16;
 };
 
-// An older cuDNN runs the layer in TF32, as does one that has refused it.
+// The LSTM's storage type. It falls back from bf16 to f32 (with TF32) before cuDNN 9.13, or if cuDNN has
+// refused this layer in bf16.
 DType choose_type(Gpu& gpu, const LstmShape& shape) {
   constexpr std::size_t first_with_bf16 = 91300;
   const bool refused = gpu.cache<LstmPlans>().refused_in_bf16.contains(layer_size(shape));
@@ -47,10 +48,11 @@ void LstmPlan::with_fallback(Gpu& gpu, const LstmShape& shape, FunctionRef<void(
 
 LstmPlan::LstmPlan(const Gpu& gpu, const LstmShape& shape, DType type) : type_(type) {
   const Cudnn& api = cudnn();
-  // The default uses tensor cores, and so would round f32 to TF32.
+  // cuDNN's default math type uses tensor cores, and so would round f32 to TF32.
   const cudnnMathType_t math = gpu.precision() == Precision::f32 ? CUDNN_FMA_MATH : CUDNN_DEFAULT_MATH;
   require_described(api.cudnnSetDropoutDescriptor(no_dropout_, gpu.cudnn_handle(), 0, nullptr, 0, 0));
-  // The persistent algorithms need equal lengths. "No projection" is a projection to the hidden size.
+  // cuDNN's persistent algorithms need equal lengths, so this uses the standard one. To cuDNN, "no
+  // projection" is a projection to the hidden size.
   require_described(api.cudnnSetRNNDescriptor_v8(
       descriptor_, CUDNN_RNN_ALGO_STANDARD, CUDNN_LSTM, CUDNN_RNN_DOUBLE_BIAS,
       shape.directions == 2 ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT, data_type(),

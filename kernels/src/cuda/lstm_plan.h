@@ -9,13 +9,14 @@
 
 namespace asr::kernels::cuda {
 
-/// One layer as cuDNN knows it, for any batch: its descriptor, and where each gate lies in its weight space.
+/// cuDNN's description of one LSTM layer, for any batch: its descriptor, and where each gate lies in its
+/// weight space.
 class LstmPlan {
  public:
-  /// Cached in the context.
+  /// The plan for a layer of this shape, cached in the context.
   static const LstmPlan& of(Gpu& gpu, const LstmShape& shape);
   /// Calls `forward`. If cuDNN refuses the layer in bf16, calls it again, and from then on `of` gives layers
-  /// of this size a plan with f32 storage and TF32 products.
+  /// of this size a plan with f32 storage and TF32 matrix multiplication.
   static void with_fallback(Gpu& gpu, const LstmShape& shape, FunctionRef<void()> forward);
   LstmPlan(const Gpu& gpu, const LstmShape& shape, DType type);
 

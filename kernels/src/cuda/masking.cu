@@ -38,7 +38,7 @@ struct ApplyMasks {
   }
 };
 
-// Its terms are those of the fill's gradient.
+// The masking's backward pass. It returns the masked frames' gradients, which sum to the gradient of `fill`.
 struct PassShown {
   DeviceMasks masks;
   const float* dy;

@@ -1,6 +1,7 @@
 #pragma once
 
-// The vocabulary of ../math on one thread's floats, and all that is written in it.
+// Scalar CUDA versions of the types and primitives that ../math is written in, followed by the ../math
+// headers themselves.
 
 #include <cmath>
 #include <cstdint>
@@ -33,7 +34,7 @@ ASR_MATH Word shift_right(Word w) {
 }
 ASR_MATH Real to_real(Word w) { return static_cast<Real>(w); }
 
-// Adding 2^23 + 127 leaves the biased exponent in the low bits.
+// 2^n for a whole number n. Adding 2^23 + 127 leaves the biased exponent in the low bits.
 ASR_MATH Real power_of_two(Real n) { return __uint_as_float(__float_as_uint(n + (0x1p23F + 127)) << 23U); }
 ASR_MATH Real mantissa_of(Real x) {
   return __uint_as_float((__float_as_uint(x) & 0x007FFFFFU) | 0x3F800000U);
@@ -41,8 +42,8 @@ ASR_MATH Real mantissa_of(Real x) {
 ASR_MATH Real exponent_of(Real x) { return to_real(__float_as_uint(x) >> 23U) - 127; }
 
 #include "math/exp-inl.h"
-// Activations take the special function unit's exponential and reciprocal. The exact ones take so many
-// instructions that a pass over bf16 values would wait for them, not for memory.
+// Activations use the hardware's approximate exponential and reciprocal. The exact ones take so many
+// instructions that a pass over bf16 values would be compute-bound instead of memory-bound.
 namespace activations {
 ASR_MATH Real exp(Real x) { return ptx::exp2(x * std::numbers::log2e_v<float>); }
 ASR_MATH Real bounded_exp(Real x) { return exp(x); }
@@ -52,7 +53,7 @@ ASR_MATH Real reciprocal(Real x) { return ptx::reciprocal(x); }
 using activations::ClippedRelu, activations::Gelu, activations::Relu, activations::Sigmoid, activations::Silu,
     activations::Tanh;
 
-// These need the exponential.
+// These includes must come after the definition of exp.
 #include "math/ctc_cell-inl.h"
 #include "math/likelihood-inl.h"
 #include "math/pointwise-inl.h"

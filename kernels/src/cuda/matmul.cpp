@@ -8,7 +8,7 @@ namespace {
 
 cudaDataType type_of(DType type) { return type == DType::bf16 ? CUDA_R_16BF : CUDA_R_32F; }
 
-// cuBLAS is column-major, so it is asked for the transpose, b^T a^T.
+// cuBLAS is column-major, so this computes the transposed product, b^T a^T.
 void gemm(const Gpu& gpu, cublasComputeType_t compute, const Matrix& a, const Matrix& b, OutputView c) {
   const auto operation = [](const Matrix& m) { return m.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
   const auto stride = [](const Matrix& m) { return extent(m.transposed ? m.rows : m.columns); };

@@ -26,7 +26,7 @@ __device__ inline int first_row_of_warp() {
 template <int N>
 using Fragments = std::array<std::array<float, 4>, N / 8>;
 
-/// Among the block's 64.
+/// The row, among the block's 64, of this thread's upper (side 0) or lower (side 1) accumulators.
 __device__ inline int fragment_row(int side) {
   return first_row_of_warp() + (lane_number() / 4) + (8 * side);
 }
@@ -42,14 +42,14 @@ __device__ __forceinline__ void for_each_fragment(Body body) {
   }
 }
 
-/// Combines the four lanes that hold a row.
+/// Reduces a value across the four lanes that hold one row of an mma fragment.
 template <class Combine>
 __device__ float reduce_fragment_row(float value, Combine combine) {
   value = combine(value, __shfl_xor_sync(~0U, value, 1));
   return combine(value, __shfl_xor_sync(~0U, value, 2));
 }
 
-/// Rows in global memory, each starting on a multiple of 16 bytes.
+/// A bf16 matrix in global memory, each of whose rows is 16-byte aligned.
 struct GlobalRows {
   const __nv_bfloat16* data;
   int stride;
@@ -57,8 +57,8 @@ struct GlobalRows {
   int columns;
 };
 
-/// [64, D] in shared memory. Its 16-byte chunks are swizzled, so that eight rows of one chunk lie in
-/// different banks.
+/// A [64, D] bf16 tile in shared memory. Its 16-byte chunks are swizzled, so that reading one chunk of eight
+/// rows has no bank conflict.
 template <int D>
 class SharedTile {
  public:
@@ -71,7 +71,7 @@ class SharedTile {
     return data_ + offset;
   }
 
-  /// Starts to copy 64 rows from `first` on. What lies beyond the rows or their columns becomes zeros.
+  /// Starts an asynchronous copy of 64 rows from `first` on. Elements outside the matrix become zeros.
   __device__ __forceinline__ void start_loading(const GlobalRows& rows, int first) const {
     constexpr int chunks = D / 8;
     const int index = static_cast<int>(threadIdx.x) % chunks;
@@ -116,7 +116,7 @@ __device__ inline std::uint32_t round_pair(float low, float high) {
   return pair.x | (std::uint32_t{pair.y} << 16U);
 }
 
-/// sums += weights, rounded to bf16, times N rows of `other` from `first` on. Two accumulators side by side
+/// sums += `weights` (rounded to bf16) times N rows of `other` from `first` on. Two adjacent mma accumulators
 /// have the layout of one left operand, so the weights never leave their registers.
 template <int N, int D>
 __device__ __forceinline__ void add_weighted(const Fragments<N>& weights, SharedTile<D> other, int first,

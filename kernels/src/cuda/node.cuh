@@ -1,6 +1,7 @@
 #pragma once
 
-// Between a transducer node's logits and its arcs. These kernels' frames are the nodes from `first` on.
+// Converts a transducer lattice node's logits to arc log-probabilities, and computes their gradient. Each
+// "frame" of these kernels is one node, counted from `first`.
 
 #include "asr/kernels/lattices.h"
 #include "cuda/softmax.cuh"
@@ -11,7 +12,7 @@ struct NodeLogits {
   Lattices lattices;
   Index first;
   const float* values;  // [frames, classes]
-  const float* bias;    // [classes], still to be added; or null
+  const float* bias;    // [classes], still to be added to the logits; null if there is none
 
   template <int N>
   __device__ Pack<N> load(FramePlace<N> at) const {

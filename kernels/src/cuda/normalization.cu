@@ -1,4 +1,4 @@
-// Layer norm and log-softmax. Their later passes over a frame find it in the first-level cache.
+// Layer norm and log-softmax. They read a frame several times, but after the first it is in the L1 cache.
 
 #include "asr/kernels/layer_norm.h"
 #include "asr/kernels/log_softmax.h"
@@ -40,7 +40,7 @@ struct Normalize {
   }
 };
 
-// With n the normalised input and g = dy * scale: dx += inverse * (g - mean(g) - n * mean(g * n)).
+// With n the normalised input and g = dy * scale: dx += (g - mean(g) - n * mean(g * n)) / deviation.
 struct NormalizeBackward {
   const float* x;
   const float* scale;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Neighbouring elements that one thread moves in one access: four floats or eight bf16 values make 16 bytes.
+// Vectorised loads and stores. A pack is the consecutive elements that one thread moves in one access: four
+// floats or eight bf16 values make 16 bytes.
 
 #include <cuda_bf16.h>
 
@@ -20,7 +21,7 @@ struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Pack {
   std::array<T, N> lanes;
 };
 
-/// `function` on each lane of the packs.
+/// Applies `function` elementwise to the packs.
 template <class Function, int N, class... Others>
 __device__ Pack<N> each(Function function, Pack<N> first, Others... others) {
   for (int lane = 0; lane < N; ++lane) first.lanes[lane] = function(first.lanes[lane], others.lanes[lane]...);
@@ -53,7 +54,8 @@ __device__ Pack<N> operator*(Pack<N> pack, float factor) {
   return each([=](float lane) { return lane * factor; }, pack);
 }
 
-/// A place in any array of one layout. Values are f32 in registers, whatever the array holds.
+/// The offset of a pack, valid in all arrays of the same layout. Values are f32 in registers, whatever type
+/// the array holds.
 template <int N>
 struct Place {
   Index offset;
@@ -73,12 +75,13 @@ struct Place {
   }
   __device__ void add(float* array, Pack<N> pack) const { store(array, load(array) + pack); }
 
-  // Every thread takes the same branch here, which costs less than a kernel for each mix of types would.
+  // Branches on the type at run time. Every thread takes the same branch, which costs less than a kernel for
+  // each mix of types would.
   __device__ Pack<N> load(InputView array) const {
     return array.type == DType::bf16 ? load(static_cast<const __nv_bfloat16*>(array.data))
                                      : load(array.f32());
   }
-  /// Stores or adds, as the view asks.
+  /// Stores the pack, or adds it if the view's `accumulate` is set.
   __device__ void write(OutputView array, Pack<N> pack) const {
     if (array.accumulate) pack = pack + load(InputView(array.data, array.type));
     if (array.type == DType::bf16) {
@@ -87,7 +90,7 @@ struct Place {
       store(array.f32(), pack);
     }
   }
-  /// For the padding: zeroes it, unless the view is null or is added to.
+  /// Zeroes a pack of padding, unless the view is null or accumulates.
   __device__ void clear(OutputView array) const {
     if (array && !array.accumulate) write(array, {});
   }
@@ -95,7 +98,7 @@ struct Place {
 
 /// The bytes that a kernel reads and writes, as its `Cost` counts them.
 struct Traffic {
-  Index per_element = 0;  // of the real frames
+  Index per_element = 0;  // bytes for each element of the unpadded frames
   Index per_frame = 0;
   Index once = 0;
 };
@@ -106,19 +109,21 @@ inline Index element_bytes(OutputView array) {
 }
 inline Index element_bytes(const float* array) { return element_bytes(InputView(array)); }
 
-/// The traffic of one element of each array that is not null.
+/// The bytes in one element of each array that is not null, summed.
 template <class... Arrays>
 Index bytes_of(Arrays... arrays) {
   return (element_bytes(arrays) + ...);
 }
 
-/// What a kernel reaches in packs. It gets wide ones if all of this allows, and otherwise one lane.
+/// The arrays and strides that a kernel accesses. It uses vector loads if all of them are aligned, and scalar
+/// loads otherwise.
 struct Access {
   std::initializer_list<const void*> arrays;
-  std::initializer_list<Index> strides;  // and offsets, in elements
+  std::initializer_list<Index> strides;  // strides and offsets, in elements
 };
 
-/// Calls `body` with the number of lanes as a constant. Kernels on bf16 ask for 8, which make 16 bytes.
+/// Calls `body` with the pack size as a compile-time constant: `Wide` if alignment allows, otherwise 1.
+/// Kernels on bf16 ask for 8, which makes 16 bytes.
 template <int Wide = 4, class Body>
 void with_lanes(Index width, const Access& access, const Body& body) {
   bool wide = width % Wide == 0;

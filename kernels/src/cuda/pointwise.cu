@@ -23,7 +23,7 @@ struct Activate {
   }
 };
 
-// Its terms are those of the bias's gradient.
+// The pointwise backward pass. It returns each pack's contribution to the bias's gradient.
 struct ActivateBackward {
   DeviceSteps steps;
   InputView x;

@@ -1,4 +1,5 @@
-// The cheap joint's sums and their gradients are one f32 product for each utterance, at its true size.
+// Pruned RNN-T's trivial joiner. Its softmax denominators, and their gradients, take one f32 GEMM for each
+// utterance, without padding.
 
 #include "asr/kernels/pruning.h"
 
@@ -11,7 +12,7 @@ namespace {
 
 #include "math/cheap_joint-inl.h"
 
-// `CheapSide` for device code.
+// `CheapSide`, in a form that device code can use.
 struct Side {
   Side(const CheapSide& side) : logits(side.logits), peaks(side.peaks), exps(side.exps) {}
 
@@ -92,7 +93,7 @@ struct AddSideGradient {
     if (frame.leads()) row[lattices.blank] -= total.blank;
 
     if constexpr (acoustic) {
-      // A class may come several times, so each has one thread to itself.
+      // A class may occur several times in a transcript, so each class is updated by a single thread.
       for (Index u = 0; u + 1 < count; ++u) {
         const auto label = static_cast<unsigned>(lattices.label_of(node_of(u)));
         if ((label & (blockDim.x - 1)) == threadIdx.x) row[label] -= weights_of(u).label;
@@ -121,7 +122,7 @@ struct Connect {
   __device__ void operator()(Place<1> at) const { args.connect(at.offset); }
 };
 
-// One utterance's real rows of a side's exps, and where they start.
+// One utterance's unpadded rows of the acoustic or linguistic exponentials, and their offset.
 struct Rows {
   Rows(const CheapSide& side, Index utterance, Index classes)
       : offset(utterance * side.frames.time * classes),

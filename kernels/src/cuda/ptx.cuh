@@ -43,7 +43,7 @@ __device__ inline Registers ldmatrix(const void* row) {
   return r;
 }
 
-/// The same, transposing each matrix.
+/// Like `ldmatrix`, but transposes each 8 x 8 matrix.
 __device__ inline Registers ldmatrix_transposed(const void* row) {
   Registers r;
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
@@ -53,18 +53,18 @@ __device__ inline Registers ldmatrix_transposed(const void* row) {
   return r;
 }
 
-/// Starts to write 16 bytes of shared memory: `bytes` from global memory, then zeros. Both are 16-byte
-/// aligned.
+/// cp.async: starts copying 16 bytes to shared memory, `bytes` of them from global memory and the rest zeros.
+/// Both addresses must be 16-byte aligned.
 __device__ inline void copy_async([[maybe_unused]] void* shared, [[maybe_unused]] const void* global,
                                   [[maybe_unused]] unsigned bytes) {
   ASR_FROM_SM80(asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" : : "r"(shared_address(shared)),
                              "l"(__cvta_generic_to_global(global)), "r"(bytes) : "memory"));
 }
 
-/// Waits for this thread's copies. Other threads see them only after a barrier.
+/// Waits for this thread's asynchronous copies. Other threads see them only after a barrier.
 __device__ inline void wait_for_copies() { ASR_FROM_SM80(asm volatile("cp.async.wait_all;" :: : "memory")); }
 
-/// The special function unit's 2^x and 1 / x, within 2 ulp. Subnormal numbers become 0.
+/// The hardware's approximate 2^x and 1 / x, within 2 ulp. Subnormal numbers become 0.
 __device__ inline float exp2(float x) {
   float y;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));

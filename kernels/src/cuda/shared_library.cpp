@@ -28,7 +28,8 @@ std::vector<fs::path> entries_of(const fs::path& folder, std::string_view prefix
   return entries;
 }
 
-// The active environments, then whatever has its bin folder on PATH. A relative one could be anybody's.
+// The folders to search under: the active environments, then each prefix whose bin folder is on PATH.
+// Relative paths are left out, since they could load an untrusted library.
 std::vector<fs::path> prefixes() {
   std::vector<fs::path> found{variable("CUDA_HOME"), variable("VIRTUAL_ENV"), variable("CONDA_PREFIX")};
   std::istringstream path(variable("PATH"));

@@ -1,7 +1,8 @@
 #pragma once
 
-// Launches, shared memory and reductions. Kernels keep to what is here, because the tests' simulated GPU runs
-// them as host C++: no CUB, inline PTX outside ptx.cuh, atomics, partial warp masks or static shared arrays.
+// Helpers for kernel launches, shared memory and reductions. Kernels may use only these, because the tests'
+// simulated GPU runs them as host C++: no CUB, inline PTX outside ptx.cuh, atomics, partial warp masks or
+// static shared arrays.
 
 #include <cuda_runtime.h>
 
@@ -14,13 +15,13 @@ namespace asr::kernels::cuda {
 
 constexpr unsigned warp_size = 32;
 constexpr unsigned block_size = 256;
-/// What a block may have without asking.
+/// The shared memory that a thread block may use without opting in to more.
 constexpr std::size_t shared_memory_limit = std::size_t{48} << 10U;
 
-/// What a launch asks of the device. Only the simulated GPU reads it, for scripts/gpu-cost.
+/// A launch's memory traffic and FLOPs. Only the simulated GPU reads it, for scripts/gpu-cost.
 struct Cost {
-  Index bytes = 0;  ///< Of global memory: each byte that is read, once, and each that is written, once.
-  Index flops = 0;  ///< In matrix multiplications and convolutions.
+  Index bytes = 0;  ///< Global memory traffic. Each byte counts once if read, and once if written.
+  Index flops = 0;  ///< Only matrix multiplications and convolutions are counted.
   bool on_tensor_cores = false;
 };
 
@@ -33,7 +34,8 @@ struct Launch {
 
 inline unsigned blocks_for(Index count, Index per_block) { return extent(divide_up(count, per_block)); }
 
-/// Does nothing for an empty grid. Arguments hold no host pointers.
+/// Launches a kernel on the context's stream, unless the grid is empty. The arguments must hold no host
+/// pointers.
 template <class... Parameters, class... Arguments>
 void launch_kernel(const Gpu& gpu, void (*kernel)(Parameters...), const Launch& launch,
                    Arguments... arguments) {
@@ -54,7 +56,7 @@ void launch_kernel(const Gpu& gpu, void (*kernel)(Parameters...), const Launch& 
 
 extern __shared__ float4 block_memory[];  // NOLINT(modernize-avoid-c-arrays)
 
-/// The launch's `shared_bytes`.
+/// The thread block's dynamic shared memory, of the launch's `shared_bytes`.
 template <class T>
 __device__ T* shared_memory() {
   return reinterpret_cast<T*>(block_memory);
@@ -70,7 +72,7 @@ struct Max {
 
 constexpr std::size_t reduction_bytes = block_size / warp_size * sizeof(float);
 
-/// Combines a warp's lanes in a fixed order, and gives each the result.
+/// Reduces across a warp in a fixed order. Every lane gets the result.
 template <class Combine>
 __device__ float reduce_in_warp(float value, Combine combine) {
   for (unsigned distance = warp_size / 2; distance > 0; distance /= 2) {
@@ -79,8 +81,8 @@ __device__ float reduce_in_warp(float value, Combine combine) {
   return value;
 }
 
-/// Combines the threads that share threadIdx.y, in a fixed order, and gives each the result. They are one
-/// warp, or else a whole block with `reduction_bytes` of shared memory.
+/// Reduces across the threads that share threadIdx.y, in a fixed order, and gives each the result. They must
+/// be one warp, or a whole block with `reduction_bytes` of shared memory.
 template <class Combine>
 __device__ float reduce_along_x(float value, Combine combine) {
   value = reduce_in_warp(value, combine);
@@ -91,11 +93,11 @@ __device__ float reduce_along_x(float value, Combine combine) {
   __syncthreads();
   value = of_warps[0];
   for (unsigned warp = 1; warp < block_size / warp_size; ++warp) value = combine(value, of_warps[warp]);
-  __syncthreads();  // before the next reduction writes
+  __syncthreads();  // all reads must finish before the next reduction writes shared memory
   return value;
 }
 
-/// Lets those same threads see each other's writes.
+/// A barrier for the threads that share threadIdx.y: one warp, or the whole block.
 __device__ inline void sync_along_x() {
   if (blockDim.x == warp_size) {
     __syncwarp();

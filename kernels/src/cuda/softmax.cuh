@@ -7,7 +7,8 @@
 
 namespace asr::kernels::cuda {
 
-/// Kept in two parts, because their sum would round away a confident class's distance from certainty.
+/// A log-sum-exp, kept as two terms. Adding them would round away the tiny log-probability of a class whose
+/// probability is close to 1.
 struct Normalizer {
   float largest;
   float log_sum;  // NaN if the frame holds NaN or +inf
@@ -15,7 +16,7 @@ struct Normalizer {
   __device__ float operator()(float logit) const { return (logit - largest) - log_sum; }
 };
 
-/// Of the packs `logits(at)`.
+/// The log-sum-exp of a frame, whose packs of logits `logits(at)` returns.
 template <int N, class Logits>
 __device__ Normalizer normalizer_of(const Frame<N>& frame, Logits logits) {
   const float largest = frame.reduce(-FLT_MAX, Max(), logits);

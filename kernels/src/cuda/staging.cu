@@ -7,7 +7,8 @@
 namespace asr::kernels::cuda {
 namespace {
 
-// Runs over the staged frames.
+// Copies values into a staged (zero-padded, matmul-type) array. It is launched over the staged array's
+// frames.
 struct Stage {
   DeviceFrames frames;
   Index width;
@@ -29,7 +30,7 @@ struct Stage {
   }
 };
 
-// Runs over the real frames.
+// Copies a library's staged result back. It is launched over the destination's unpadded frames.
 struct Unstage {
   Index staged_time;
   Index staged_width;
@@ -53,10 +54,11 @@ struct Unstage {
   }
 };
 
-// For each of two directions: four gates' two matrices and two biases, and the projection.
+// Enough segments for a bidirectional LSTM. Each direction has two matrices and two biases for each of four
+// gates, and a projection.
 using SegmentTable = std::array<Segment, 34>;
 
-// blockIdx.y is the segment.
+// Copies weight segments to or from a flat buffer. blockIdx.y selects the segment.
 template <int N, bool gather>
 __global__ void __launch_bounds__(block_size)
     segments_kernel(const __grid_constant__ SegmentTable segments, OutputView flat) {
@@ -78,7 +80,7 @@ void move_segments(const Gpu& gpu, const std::vector<Segment>& segments, const T
   SegmentTable table{};
   Index longest = 0;
   Index bytes = 0;
-  Index low_bits = 0;  // of every count, offset and address, in elements
+  Index low_bits = 0;  // the OR of every count, offset and address (in elements), to test their alignment
   for (std::size_t i = 0; i < segments.size(); ++i) {
     const Segment& segment = table.at(i) = segments[i];
     longest = std::max(longest, segment.count);

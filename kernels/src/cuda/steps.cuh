@@ -1,6 +1,7 @@
 #pragma once
 
-// A `Pointwise` on one thread's packs, for every kernel that includes one.
+// Applies a `Pointwise` (bias, activation, dropout, scale) to one thread's packs, for every kernel that fuses
+// one.
 
 #include "cuda/frames.cuh"
 #include "cuda/math.cuh"
@@ -36,7 +37,7 @@ struct DeviceSteps {
     return bias.values != nullptr ? x + load_bias(bias, column) : x;
   }
 
-  /// scale * dropout(x), which is its own backward pass.
+  /// scale * dropout(x). The backward pass applies the same function to the gradient.
   template <int N>
   __device__ Pack<N> dropped(Pack<N> x, const FrameMask& frame, Place<N> column) const {
     for (int lane = 0; lane < N; ++lane)

@@ -1,6 +1,7 @@
 #pragma once
 
-// The launch of a lattice's recursion: block (x, y) takes utterance x, forward if y is 0 and else backward.
+// Launches the CTC or transducer recursions. Block (x, y) takes utterance x: its alpha recursion if y is 0,
+// and otherwise its beta.
 
 #include <algorithm>
 
@@ -8,19 +9,21 @@
 
 namespace asr::kernels::cuda {
 
-constexpr unsigned widest_sweep = 512;  // threads; each takes several slots of a longer transcript
+// the most threads per block. With a longer transcript, each takes several labels.
+constexpr unsigned widest_sweep = 512;
 
 inline Wide* wides(const Tensor& pairs) { return static_cast<Wide*>(pairs.raw()); }
 
-/// In arrays [2, batch, ...].
+/// This thread block's index in [2 directions, batch, ...] arrays.
 __device__ inline Index sweep_index() { return (Index{blockIdx.y} * gridDim.x) + blockIdx.x; }
 
-/// Each block's three rows of state: in shared memory if they fit, and otherwise in global memory.
+/// Each thread block's three rows of recursion state: in shared memory if they fit, and otherwise in global
+/// memory.
 struct SweepStates {
   static constexpr Index rows = 3;
 
   Index slots;
-  Wide* spilt;  // [2, batch, rows, slots], or null
+  Wide* spilt;  // [2, batch, rows, slots] in global memory; null if shared memory is used
 
   __device__ Wide* row(Index index) const {
     return (spilt != nullptr ? spilt + (sweep_index() * rows * slots) : shared_memory<Wide>()) +

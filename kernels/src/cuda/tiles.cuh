@@ -1,7 +1,8 @@
 #pragma once
 
-// Products of small matrices in a block's registers. A block is 16 x 16 threads, and holds a tile of 64 x 64:
-// thread (x, y) has rows y + 16 i and columns x + 16 j. Every thread of the block must reach each call.
+// Register-tiled f32 matrix multiplication within one thread block. A block is 16 x 16 threads, and holds a
+// tile of 64 x 64: thread (x, y) has rows y + 16 i and columns x + 16 j. Every thread of the block must reach
+// each call.
 
 #include <array>
 
@@ -12,7 +13,7 @@ namespace asr::kernels::cuda {
 constexpr int tile_threads = 16;
 constexpr int tile_share = 4;
 constexpr int tile_side = tile_threads * tile_share;
-// One more than a row, so that a column's elements lie in different banks.
+// A tile's row stride is padded by one, to avoid bank conflicts when reading a column.
 constexpr int tile_pitch = tile_side + 1;
 constexpr std::size_t tile_shared_bytes = sizeof(float) * 2 * tile_side * tile_pitch;
 
@@ -21,7 +22,7 @@ using Tile = std::array<std::array<float, tile_share>, tile_share>;
 __device__ inline int tile_row(int i) { return static_cast<int>(threadIdx.y) + (i * tile_threads); }
 __device__ inline int tile_column(int j) { return static_cast<int>(threadIdx.x) + (j * tile_threads); }
 
-/// Calls `body(i, j)` for each of this thread's elements.
+/// Calls `body(i, j)` for each of the 4 x 4 elements of the tile that this thread holds.
 template <class Body>
 __device__ void for_each_held(Body body) {
 #pragma unroll
@@ -31,7 +32,7 @@ __device__ void for_each_held(Body body) {
   }
 }
 
-/// Combines the threads that share a tile's rows, which are half a warp.
+/// Reduces a value across the 16 threads (half a warp) that share a tile's rows.
 template <class Combine>
 __device__ float reduce_tile_row(float value, Combine combine) {
   for (int distance = tile_threads / 2; distance > 0; distance /= 2)
@@ -45,7 +46,7 @@ struct Region {
   int stride;
   int rows;
   int columns;
-  const float* origin = nullptr;  // a row to subtract from each, or null
+  const float* origin = nullptr;  // a row to subtract from every row; null to subtract nothing
 
   __device__ float at(int row, int column) const {
     if (row >= rows || column >= columns) return 0;
@@ -67,7 +68,7 @@ __device__ inline void share_tile(const Region& region, float* shared) {
   });
 }
 
-// sums += the first shared tile times the second, whose rows and columns are so far apart.
+// sums += the first shared tile times the second, whose strides are `depth_step` and `column_step`.
 template <int depth_step, int column_step>
 __device__ void add_shared_matmul(int depth, Tile& sums) {
   __syncthreads();
@@ -79,10 +80,10 @@ __device__ void add_shared_matmul(int depth, Tile& sums) {
                         right[(k * depth_step) + (tile_column(j) * column_step)], sums[i][j]);
     });
   }
-  __syncthreads();  // before the tiles are written again
+  __syncthreads();  // all reads must finish before the tiles are written again
 }
 
-/// The dot products of a's first rows with b's.
+/// a b^T, for the first 64 rows of each.
 __device__ inline Tile dots_of_rows(const Region& a, const Region& b) {
   Tile sums{};
   for (int column = 0; column < a.columns; column += tile_side) {
@@ -93,7 +94,7 @@ __device__ inline Tile dots_of_rows(const Region& a, const Region& b) {
   return sums;
 }
 
-/// sums += weights times the region's first tile.
+/// sums += `weights` times the first 64 x 64 tile of `region`.
 __device__ inline void add_weighted_rows(const Tile& weights, const Region& region, Tile& sums) {
   for_each_held(
       [&](int i, int j) { shared_tile(0)[(tile_row(i) * tile_pitch) + tile_column(j)] = weights[i][j]; });

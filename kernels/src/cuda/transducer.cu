@@ -1,5 +1,6 @@
-// The transducer's sweep, in probabilities with a separate exponent (`Wide`): a block for each utterance and
-// direction, a thread for each position, and one barrier a diagonal. The flows then take all nodes at once.
+// The transducer's forward-backward algorithm on a GPU, in probabilities with a separate exponent (`Wide`).
+// There is a thread block for each utterance and direction, a thread for each label position, and one barrier
+// per anti-diagonal. The arcs' posteriors are then computed for all nodes at once.
 
 #include "asr/kernels/transducer.h"
 
@@ -13,21 +14,21 @@ namespace {
 struct Sweeps {
   Lattices lattices;
   const Arcs* arcs;
-  Wide* masses;       // [2, nodes]: alpha and beta; or null
+  Wide* masses;       // [2, nodes]: alpha and beta. Null for inference.
   Wide* likelihoods;  // [2, batch]
   SweepStates states;
 };
 
-// One block's pass over one utterance. The backward sweep is the forward one with both axes reversed.
+// One thread block's alpha or beta recursion over one utterance. Beta is alpha with both axes reversed.
 class Wavefront {
  public:
   __device__ explicit Wavefront(const Sweeps& all)
       : all_(all), frames_(all.lattices.frames[blockIdx.x]), count_(all.lattices.counts[blockIdx.x]) {}
 
-  // The likelihood; its mantissa is NaN if an arc is.
+  // Runs the recursion and returns the likelihood. Its mantissa is NaN if an arc is NaN.
   __device__ Wide run() const {
     Wide* by_blank = all_.states.row(0);
-    Wide* by_label = all_.states.row(1);  // from the slot before, on the last diagonal
+    Wide* by_label = all_.states.row(1);  // arrives from the previous position and diagonal
     Wide* next_by_label = all_.states.row(2);
     for (int slot = first_slot(); slot <= count_; slot += stride()) {
       by_blank[slot] = {1, slot == 0 ? 0 : wide_zero_exponent};
@@ -38,7 +39,7 @@ class Wavefront {
     bool valid = true;
     LoadedNode ahead = load_node(0, first_slot());
     for (int diagonal = 0; diagonal < frames_ + count_; ++diagonal) {
-      // Read a diagonal early, so that the recursion never waits for global memory.
+      // Arcs are loaded one diagonal ahead, so that the recursion never waits for global memory.
       const LoadedNode first = ahead;
       ahead = load_node(diagonal + 1, first_slot());
       for (int slot = first_slot(); slot <= count_ && slot <= diagonal; slot += stride()) {
@@ -58,7 +59,7 @@ class Wavefront {
 
  private:
   struct LoadedNode {
-    Index index;  // -1 outside the band, where no arc can be taken
+    Index index;  // -1 outside the pruning band, where no arc can be taken
     Arcs arcs;
   };
 
@@ -73,7 +74,8 @@ class Wavefront {
     return {index, index >= 0 ? all_.arcs[index] : Arcs{wide_zero_exponent, wide_zero_exponent}};
   }
 
-  // Leaves in `by_blank` what goes on to the next frame, and returns what goes to the next slot.
+  // Updates one node. Leaves in `by_blank` the probability that passes to the next frame, and returns that
+  // which passes to the next label position.
   __device__ Wide advance(const LoadedNode& node, Wide& by_blank, Wide by_label) const {
     const Wide blank = wide_exp(node.arcs.blank);
     const Wide label = wide_exp(node.arcs.label);

@@ -1,4 +1,4 @@
-// A frame here is one tap of one output.
+// Weight normalisation. These kernels treat each (output channel, tap) row of the weight as one frame.
 
 #include "asr/kernels/weight_norm.h"
 #include "cuda/column_sums.cuh"
@@ -45,7 +45,7 @@ struct Rescale {
   }
 };
 
-// A direction's gradient is the weight's, less its part along that direction.
+// The direction's gradient is the weight's gradient minus its component along the direction, rescaled.
 struct RescaleBackward {
   WeightNormBackward args;
   const float* dots;

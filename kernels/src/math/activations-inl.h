@@ -1,5 +1,5 @@
-// Pointwise functions and their slopes. Needs exp-inl.h; see README.md. Each passes a NaN on, so that a fault
-// reaches the loss instead of being rectified away.
+// Activation functions and their derivatives (`slope`). Include it after exp-inl.h; see README.md. Each
+// propagates NaN, so that a numerical fault reaches the loss instead of being clamped away.
 
 struct Relu {
   ASR_MATH static Real value(Real x) { return select(x < 0.0F, 0.0F, x); }
@@ -32,7 +32,7 @@ struct Silu {
   }
 };
 
-/// x times the normal distribution function: the exact form, not the one with tanh.
+/// The exact GELU, x times the standard normal CDF, not the tanh approximation.
 struct Gelu {
   ASR_MATH static Real value(Real x) { return x * distribution(x, bell(x)); }
   ASR_MATH static Real slope(Real x) {
@@ -43,7 +43,7 @@ struct Gelu {
 
  private:
   ASR_MATH static Real bell(Real x) { return bounded_exp(x * x * -0.5F); }
-  // Abramowitz and Stegun's 26.2.17, which is within 7.5e-8.
+  // The standard normal CDF, by Abramowitz and Stegun's formula 26.2.17, which is within 7.5e-8.
   ASR_MATH static Real distribution(Real x, Real height) {
     const Real t = reciprocal(mul_add(max(x, 0.0F - x), 0.2316419F, 1.0F));
     Real series = mul_add(t, 0.530702714F, -0.726576013F);

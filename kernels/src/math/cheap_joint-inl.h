@@ -1,13 +1,15 @@
-// The cheap joint's arcs. Needs exp-inl.h and asr/kernels/pruning.h; see README.md.
+// Arc log-probabilities under pruned RNN-T's trivial joiner. Include it after exp-inl.h and
+// asr/kernels/pruning.h; see README.md.
 
-/// A node's two rows of logits, and what each is shifted by.
+/// A lattice node's acoustic and linguistic logits, and the maximum that is subtracted from each.
 struct CheapNode {
   const float* acoustic;
   const float* linguistic;
   float acoustic_peak;
   float linguistic_peak;
 
-  /// `label` is -1 if there is none, and `sum` the product of the rows' exps. NaN in it stays.
+  /// The log-probabilities of the node's two arcs. `label` is -1 if there is none. `sum` is the dot product
+  /// of the two rows' exponentials; NaN in it propagates.
   ASR_MATH Arcs arcs(Index blank, Index label, float sum) const {
     const float log_sum = std::log(sum < CheapJoint::least_sum ? CheapJoint::least_sum : sum);
     const auto of = [&](Index k) {
@@ -17,7 +19,7 @@ struct CheapNode {
   }
 };
 
-/// What a node's softmax term is weighted by, in the gradient of either side's exps.
+/// The coefficient of a node's softmax term in the gradient of either side's exponentials.
 ASR_MATH float softmax_weight(Arcs weights, float sum) {
   return sum < CheapJoint::least_sum ? 0 : (weights.blank + weights.label) / sum;
 }

@@ -1,16 +1,17 @@
-// One step of CTC's lattice. Needs exp-inl.h; see README.md.
+// One step of the CTC recursion. Include it after exp-inl.h; see README.md.
 
-/// A label and the blank that a sweep meets just before it.
+/// Two adjacent CTC states: a label, and the blank just before it in the direction of the recursion.
 struct CtcPair {
   Wide blank;
   Wide label;
 };
 
-/// The mass that arrives at a pair, before this frame's emission, from the last frame's `pair` and the label
-/// `behind` it. The label behind may skip the blank unless the two labels are the same (`repeats` > 0):
+/// The probability that arrives at a pair of states, before this frame's emission, from the previous frame's
+/// `pair` and the label `behind` it. That label may skip the blank unless the two labels are the same
+/// (`repeats` > 0):
 ///   blank' = blank + behind
 ///   label' = label + blank + (repeats ? 0 : behind)
-/// The backward sweep is the same with both axes reversed.
+/// The backward recursion is the same with both axes reversed.
 ASR_MATH CtcPair ctc_arrivals(CtcPair pair, Wide behind, Real repeats) {
   const Wide blank = pair.blank + behind;
   const auto barred = repeats > 0.0F;

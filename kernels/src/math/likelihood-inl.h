@@ -1,6 +1,6 @@
-// What the lattice losses share. Needs exp-inl.h; see README.md.
+// Helpers that the CTC and transducer losses share. Include it after exp-inl.h; see README.md.
 
-/// before * after / likelihood: the probability that a path passes between the two.
+/// alpha * beta / likelihood: the posterior probability that the alignment passes through a state or arc.
 ASR_MATH Real posterior(Wide before, Wide after, Wide likelihood) {
   return narrow({before.mantissa * after.mantissa / likelihood.mantissa,
                  before.exponent + after.exponent - likelihood.exponent});
@@ -10,8 +10,8 @@ ASR_MATH double negative_log(float mantissa, float exponent) {
   return 0 - (std::log(double{mantissa}) + (std::numbers::ln2 * exponent));
 }
 
-/// An utterance's loss, from what two sweeps of `steps` found: +inf if it is beyond exact exponents, as that
-/// of zero is, and NaN if they disagree.
+/// An utterance's loss, from the results of its forward and backward recursions of `steps` steps. It is +inf
+/// if the likelihood is zero or too small for an exact exponent, and NaN if the two results disagree.
 ASR_MATH float checked_loss(double forward_loss, double backward_loss, Index steps) {
   constexpr double largest_loss = 1e7;
   if (forward_loss > largest_loss) return std::numeric_limits<float>::infinity();

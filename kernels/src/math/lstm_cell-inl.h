@@ -1,4 +1,4 @@
-// One LSTM unit at one frame. Needs activations-inl.h; see README.md.
+// The equations of one LSTM unit at one frame. Include it after activations-inl.h; see README.md.
 
 struct Gates {
   Real input;
@@ -18,7 +18,8 @@ ASR_MATH Real next_cell(Gates gates, Real cell) {
 
 ASR_MATH Real cell_output(Gates gates, Real cell) { return gates.output * Tanh::value(cell); }
 
-/// The gradient of the gates' sums. `dcell` goes from the new cell's gradient to the previous one's.
+/// The gradient of the gates' pre-activations. `dcell` holds the new cell state's gradient on entry, and the
+/// previous one's on return.
 ASR_MATH Gates gate_gradients(Gates gates, Real previous_cell, Real doutput, Real& dcell) {
   const Real squashed = Tanh::value(next_cell(gates, previous_cell));
   const Real total = mul_add(doutput * gates.output, Tanh::slope_at_value(squashed), dcell);

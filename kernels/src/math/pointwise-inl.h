@@ -1,5 +1,5 @@
-// What the pointwise kernel chooses between. Needs activations-inl.h and asr/kernels/pointwise.h; see
-// README.md.
+// Dropout masks and the choice of activation function for the pointwise kernel. Include it after
+// activations-inl.h and asr/kernels/pointwise.h; see README.md.
 
 struct Identity {
   ASR_MATH static Real value(Real x) { return x; }
@@ -19,7 +19,8 @@ ASR_MATH void with_functor(Activation function, const Body& body, float ceiling 
   }
 }
 
-/// Two multiply-xorshift rounds on a counter, under a 64-bit key. Only its high bits are well mixed.
+/// The counter-based random number generator for dropout: two multiply-xorshift rounds under a 64-bit key.
+/// Only its high bits are well mixed.
 ASR_MATH Word dropout_hash(Word counter, std::uint64_t key) {
   Word hash = counter + static_cast<std::uint32_t>(key);
   hash = (hash ^ shift_right<16>(hash)) * 0x7FEB352DU;
@@ -27,7 +28,7 @@ ASR_MATH Word dropout_hash(Word counter, std::uint64_t key) {
   return (hash ^ shift_right<15>(hash)) * 0x846CA68BU;
 }
 
-/// x / (1 - rate), or 0 if the hash is in the lowest `rate` of its range.
+/// Inverted dropout: 0 if the hash is in the lowest `rate` of its range, and otherwise x / (1 - rate).
 ASR_MATH Real drop_by_hash(Real x, Word hash, float rate) {
   return x * select(to_real(shift_right<8>(hash)) < rate * 0x1p24F, 0.0F, 1 / (1 - rate));
 }
@@ -46,9 +47,9 @@ struct FrameMask {
   std::uint64_t key;
 };
 
-/// One head's dropout on attention's weights. A hash costs more than a weight's multiplications on tensor
-/// cores, so it serves two keys, 8 apart. The second takes it times 2^32 over the golden ratio, which spreads
-/// such pairs evenly over the square.
+/// The dropout mask for one head's attention weights. On tensor cores a hash costs more than a weight's
+/// multiplications, so each hash serves two keys, 8 apart. The second key uses the hash times 2^32 / golden
+/// ratio (Fibonacci hashing), which spreads such pairs evenly over the unit square.
 struct AttentionDropout {
   static constexpr std::uint32_t second_factor = 0x9E3779B9U;
 
@@ -56,7 +57,7 @@ struct AttentionDropout {
       : rate(mask.rate),
         seed(rate > 0 ? Random(mask.key).fork(mask.utterances[utterance]).fork(head).key() : 0) {}
 
-  /// For the first key of a pair.
+  /// The hash for the first of two keys that share one.
   ASR_MATH Word hash(Word query, Word key) const { return dropout_hash((query * 0x9E3779B1U) + key, seed); }
 
   ASR_MATH Real apply(Real x, Word query, Word key) const {

@@ -1,4 +1,4 @@
-// One weight's update. Needs asr/kernels/optimizer.h; see README.md.
+// The AdamW and SGD update rules for one weight. Include it after asr/kernels/optimizer.h; see README.md.
 
 ASR_MATH Real adamw_step(const AdamWUpdate& args, Real weight, Real gradient, Real& mean, Real& variance) {
   const Update& update = args.update;

@@ -4,32 +4,33 @@
 
 namespace asr::kernels {
 
-/// A score for each query and relative position, as in Transformer-XL and Parakeet. Column c is for the key
-/// that lies c - `before` frames after the query; keys outside the span get 0.
+/// Relative-position attention scores, as in Transformer-XL and Parakeet: one for each query and distance.
+/// Column c is for the key that lies c - `before` frames after the query; keys outside the span get 0.
 struct RelativeScores {
-  const float* values = nullptr;  // [batch, heads, queries.time, span]; null for none
+  const float* values = nullptr;  // [batch, heads, queries.time, span]; null if there are no such scores
   Index span = 0;
   Index before = 0;
 };
 
-/// For each head, y = dropout(softmax(scale * (q k^T + relative))) v over an utterance's real keys. The
-/// weights are never held whole: the backward pass computes them again. A query with no keys gives zeros.
+/// Multi-head attention. For each head, y = dropout(softmax(scale * (q k^T + relative))) v over an
+/// utterance's unpadded keys. As in FlashAttention, the attention matrix is never stored: the backward pass
+/// recomputes it. A query with no keys gives zeros.
 ///
-/// Keys are taken relative to the first, which changes no weight. Trained keys can share so large a part that
-/// scores reach 10,000, and rounding would take their differences away.
+/// The first key is subtracted from every key, which leaves the softmax unchanged. Trained keys can share so
+/// large an offset that scores reach 10,000, and rounding would then erase their differences.
 struct Attention {
   Frames queries;
   Frames keys;
   Index heads;
   Index head_size;
-  float scale;             // above 0
-  bool causal = false;     // a query sees no key after its own position
+  float scale;             // multiplies the scores; must be above 0
+  bool causal = false;     // causal mask: a query attends to no key after its own position
   Index query_offset = 0;  // the position of the first query among the keys
   RelativeScores relative;
   DropoutMask mask;
 };
 
-/// Each is [batch, time, heads, head_size].
+/// Each of the three inputs is [batch, time, heads, head_size].
 struct AttentionInputs {
   const float* queries;
   const float* keys;
@@ -40,7 +41,7 @@ struct AttentionForward {
   Attention op;
   AttentionInputs inputs;
   float* y;
-  float* log_sums;  // [batch, heads, queries.time]: of the softmax
+  float* log_sums;  // [batch, heads, queries.time]: the log-sum-exp of each query's scores
 };
 
 struct AttentionBackward {

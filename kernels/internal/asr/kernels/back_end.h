@@ -7,14 +7,15 @@
 namespace asr::kernels {
 
 struct BackEndInfo {
-  std::string hardware;  ///< "2 threads, AVX-512", or "NVIDIA T4, 14.6 GiB".
-  Precision precision;   ///< Never automatic.
+  std::string hardware;  ///< For example "2 threads, AVX-512" or "NVIDIA T4, 14.6 GiB".
+  Precision precision;   ///< The matmul precision in use; never `Precision::automatic`.
 };
 
-/// Starts the context's back end, so that a fault in its libraries or in the precision asked for throws now.
+/// Initialises the context's CPU or GPU back end, so that a broken library or an unsupported precision throws
+/// now, not at the first kernel.
 BackEndInfo start_back_end(Context& ctx);
 
-/// "cpu, 2 threads, AVX-512, bf16 products".
+/// One line that describes the device, such as "cpu, 2 threads, AVX-512, bf16 products".
 std::string describe(Context& ctx);
 
 }  // namespace asr::kernels

@@ -12,7 +12,8 @@ struct ConvolutionAxis {
   Index pad_before = 0;
 };
 
-/// Channels last, as cuDNN prefers. A 1-D convolution has one band.
+/// The sizes of a 2-D convolution over time and frequency bands, with channels last (NHWC), as cuDNN prefers.
+/// A 1-D convolution has one band.
 struct ConvolutionShape {
   Frames input;
   Frames output;
@@ -25,12 +26,12 @@ struct ConvolutionShape {
   ConvolutionAxis band;
 };
 
-/// A bf16 result takes no bias, and its padding is not zeroed: it is for a fused pass, which does both.
+/// A bf16 output gets no bias, and its padding is not zeroed: the fused kernel that reads it does both.
 struct ConvolutionForward {
   ConvolutionShape shape;
   InputView x;        // [batch, input time, input_bands, input_channels]
   WeightView weight;  // [output_channels, time.kernel, band.kernel, input_channels / groups]
-  const float* bias;  // [output_channels], or null
+  const float* bias;  // [output_channels]; null if there is no bias
   OutputView y;       // [batch, output time, output_bands, output_channels]
 };
 

@@ -10,21 +10,24 @@ struct CtcProblem {
   Frames frames;
   Index classes;
   Index blank;
-  const float* logits;  // [batch, time, classes], raw
+  const float* logits;  // [batch, time, classes], before the softmax
   Frames label_frames;
   const std::int32_t* labels;  // [batch, label_frames.time]
 };
 
-/// A loss is +inf where no alignment exists, and NaN where a logit is NaN or +inf or the forward and backward
-/// likelihoods disagree. Such utterances get no gradient.
+/// The CTC loss, by the forward-backward algorithm. An utterance's loss is +inf if no alignment exists, and
+/// NaN if a logit is NaN or +inf or the forward and backward likelihoods disagree. Such utterances get no
+/// gradient.
 struct CtcForward {
   CtcProblem problem;
   float* losses;       // [batch]
-  float* normalizers;  // [batch, time, 2]: each frame's largest logit, and the log-sum-exp less it
-  float* posteriors;   // [batch, time, label_frames.time]: that a frame emits a label; null for inference
+  float* normalizers;  // [batch, time, 2]: each frame's largest logit, and its log-sum-exp minus that
+  // [batch, time, label_frames.time]: the probability that a frame emits each label. Null for inference.
+  float* posteriors;
 };
 
-/// dlogits += dloss * (softmax - posteriors summed by class), the blank taking what the labels leave.
+/// The CTC gradient: dlogits += dloss * (softmax - posteriors summed by class). The blank's posterior is 1
+/// minus the labels' posteriors.
 struct CtcBackward {
   CtcProblem problem;
   const float* losses;

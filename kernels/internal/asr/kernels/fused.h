@@ -1,7 +1,7 @@
 #pragma once
 
-// Kernels that do the work of several others in one pass over a GPU's memory. The CPU runs those others
-// instead; layers/fused.h chooses. Every array must start on a multiple of 16 bytes.
+// Fused GPU kernels, which do the work of several ops in one pass over memory. The CPU runs the separate ops
+// instead; layers/fused.h chooses between them. Every array must be 16-byte aligned.
 
 #include <array>
 
@@ -10,9 +10,10 @@
 
 namespace asr::kernels {
 
-/// sum = before(x), and y = after(layer_norm(sum)). `before` has no activation, and `after` no bias.
+/// A layer norm fused with the pointwise steps around it: sum = before(x), and y = after(layer_norm(sum)).
+/// `before` has no activation, and `after` has no bias.
 struct FusedNorm {
-  /// A thread holds eight of a frame's values.
+  /// Whether the kernel supports this width. Each thread holds eight of a frame's values.
   static constexpr bool suits(Index width) { return width % 8 == 0 && width <= 2048; }
 
   Pointwise before;
@@ -25,22 +26,22 @@ struct FusedNorm {
 struct FusedNormForward {
   FusedNorm op;
   InputView x;
-  const float* residual_before;  // or null, as is the next
+  const float* residual_before;  // either residual may be null
   const float* residual_after;
-  float* sum;  // or null
+  float* sum;  // receives before(x); null if that is not needed
   OutputView y;
-  OutputView rounded_y;  // a bf16 copy, or null
-  float* moments;        // [batch, time, 2]: the mean and the inverse deviation
+  OutputView rounded_y;  // a bf16 copy of y; null if that is not needed
+  float* moments;        // [batch, time, 2]: each frame's mean and inverse standard deviation
 };
 
 struct FusedNormBackward {
   FusedNorm op;
-  InputView x;  // read only if the sum is null; it is then x plus the bias
+  InputView x;  // read only if `sum` is null, in which case the sum is x plus the bias
   const float* sum;
   const float* moments;
   InputView dy;
-  const float* dsum;  // or null
-  // In the order in which they are written, since they may be one buffer.
+  const float* dsum;  // null if the sum has no gradient
+  // These three gradients are written in this order, which matters because they may share a buffer.
   OutputView dresidual_after;
   OutputView dresidual_before;
   OutputView dx;
@@ -50,8 +51,8 @@ struct FusedNormBackward {
   PendingSums* pending;
 };
 
-/// A convolution of one input channel with few taps, as a first layer has, then an activation. Its input gets
-/// no gradient.
+/// A network's first convolution (one input channel, a small kernel), fused with its activation. Its input
+/// gets no gradient.
 struct FirstConvolution {
   static constexpr Index max_taps = 12;
   static constexpr bool suits(Index taps, Index outputs) { return taps <= max_taps && outputs % 4 == 0; }
@@ -61,11 +62,11 @@ struct FirstConvolution {
   float ceiling;
   const float* x;
   const float* weight;
-  const float* bias;  // or null
+  const float* bias;  // null if there is no bias
 };
 
-/// With a scale, each channel is normalised over the utterance before the activation. That has no backward
-/// kernel.
+/// If `scale` is not null, each channel is normalised over the utterance before the activation, as by
+/// wav2vec2's group norm. That variant has no backward kernel.
 struct FirstConvolutionForward {
   FirstConvolution op;
   const float* scale;
@@ -82,7 +83,8 @@ struct FirstConvolutionBackward {
   PendingSums* pending;
 };
 
-/// A depthwise convolution in time, of stride 1, on glu(x + x_bias) if it is gated and otherwise on x.
+/// A depthwise convolution over time, with stride 1. Its input is glu(x + x_bias) if `gated`, as in the
+/// Conformer, and otherwise x.
 struct Depthwise {
   static constexpr Index max_taps = 32;
   static constexpr bool suits(const ConvolutionShape& shape) {
@@ -95,13 +97,13 @@ struct Depthwise {
   ConvolutionShape shape;
   bool gated;
   InputView x;
-  const float* x_bias;  // [2 * channels], or null
+  const float* x_bias;  // [2 * channels]; null if x needs no bias
   const float* weight;
 };
 
 struct DepthwiseForward {
   Depthwise op;
-  const float* bias;  // or null
+  const float* bias;  // null if there is no bias
   OutputView y;
 };
 
@@ -114,15 +116,15 @@ struct DepthwiseBackward {
   PendingSums* pending;
 };
 
-/// Self-attention on tensor cores, from the result of one matrix multiplication for the queries, keys and
-/// values. One pass adds their biases, rotates, centres the keys, and only then rounds to bf16.
+/// Self-attention on tensor cores, from the output of one combined QKV projection. One pass adds the
+/// projection's biases, applies RoPE, subtracts the first key from the others, and only then rounds to bf16.
 struct SelfAttention {
   static constexpr bool suits(Index head_size) { return head_size % 2 == 0 && head_size <= 128; }
-  /// The elements from one head to the next in `packed`.
+  /// The number of elements from one head to the next in `packed`.
   static constexpr Index head_stride(Index head_size) { return (head_size + 7) / 8 * 8; }
 
   Attention op;
-  const float* cos_sin;  // as for Rotate; null for no rotary positions
+  const float* cos_sin;  // the RoPE table, as in `Rotate`; null if RoPE is not used
   void* packed;          // bf16 [batch, time, 3, heads, head_stride]
   void* y;               // bf16 [batch, time, heads, head_size]
   float* log_sums;
@@ -137,12 +139,12 @@ struct SelfAttentionForward {
 struct SelfAttentionBackward {
   SelfAttention attention;
   InputView dy;
-  void* dqkv;  // bf16; stored, not added to
+  void* dqkv;  // the bf16 gradient of qkv; overwritten, not accumulated
   std::array<float*, 3> dbiases;
   PendingSums* pending;
 };
 
-/// y = x in another type.
+/// Copies x to y, converting between f32 and bf16.
 struct Convert {
   Frames frames;
   Index width;
@@ -150,9 +152,10 @@ struct Convert {
   OutputView y;
 };
 
-/// How a context's activations are stored between the ops of a layer: bf16 on a GPU that multiplies in it.
+/// The type of the activations between the ops of a layer: bf16 on a GPU that uses bf16 mixed precision, and
+/// otherwise f32.
 DType activation_type(Context& ctx);
-/// Whether the context can run SelfAttention.
+/// Whether the context's device can run the fused SelfAttention kernels.
 bool attends_on_tensor_cores(Context& ctx);
 
 void run(cuda::Gpu& gpu, const FusedNormForward& args);

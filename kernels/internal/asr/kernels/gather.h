@@ -4,7 +4,7 @@
 
 namespace asr::kernels {
 
-/// y[i] = x[sources[i]], or zeros where that is -1.
+/// Gathers rows: y[i] = x[sources[i]], or zeros if sources[i] is -1.
 struct GatherForward {
   Index rows;
   Index width;
@@ -13,7 +13,8 @@ struct GatherForward {
   float* y;                     // [rows, width]
 };
 
-/// dx[targets[i]] += dy[readers[j]], for j from bounds[i] to bounds[i + 1] in order. Targets are distinct.
+/// The gradient of a gather, as a deterministic scatter-add: dx[targets[i]] += dy[readers[j]], for j in
+/// [bounds[i], bounds[i + 1]) in order. The targets must be distinct.
 struct GatherBackward {
   Index count;
   Index width;

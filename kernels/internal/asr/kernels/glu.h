@@ -4,7 +4,7 @@
 
 namespace asr::kernels {
 
-/// y = a * sigmoid(b), where a frame of x is a, then b.
+/// Gated linear unit (GLU): y = a * sigmoid(b), where a and b are the two halves of a frame of x.
 struct GluForward {
   Frames frames;
   Index width;

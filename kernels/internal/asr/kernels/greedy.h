@@ -1,7 +1,7 @@
 #pragma once
 
-// Greedy search on a GPU, so that only its choices cross the bus. On the CPU, decoder/ searches the logits
-// where they lie.
+// Greedy CTC and transducer decoding on a GPU, so that only the chosen labels are copied to the host. On the
+// CPU, the decoder library reads the logits directly.
 
 #include <cstdint>
 #include <span>
@@ -10,39 +10,40 @@
 
 namespace asr::kernels {
 
-/// The best class at a frame; of equal ones, the first.
+/// The argmax class of a frame. A tie goes to the lowest class.
 struct Choice {
   std::int32_t symbol;
   std::int32_t frame;
-  float log_probability;  // NaN if a logit is NaN or +inf
+  float log_probability;  // NaN if any of the frame's logits is NaN or +inf
 };
 
 struct ChooseClasses {
   Frames frames;
   Index classes;
   const float* logits;  // [batch, time, classes]
-  Choice* choices;      // [batch, time]; the padding is left as it was
+  Choice* choices;      // [batch, time]; entries for padding frames are not written
 };
 
-/// A transducer's joint network. The blank is the last class.
+/// The joint network of a transducer that is being decoded. The blank is the last class.
 struct SearchedJoint {
   Frames frames;
   Index width;
   Index classes;
   Index most_labels_a_frame;
   Activation function;
-  const float* encoded;  // [batch, time, width]: projected, with the joint's bias
+  const float* encoded;  // [batch, time, width]: the encoder's projected output plus the joint's bias
 };
 
-/// A causal convolution, or with one tap a linear layer, and the steps that follow it.
+/// One layer of a stateless predictor: a causal convolution (a linear layer if it has one tap), with its
+/// layer norm, activation and residual connection.
 struct PredictorLayer {
   int inputs;
   int outputs;
   int taps;
   int groups;
   const float* weight;  // [outputs, taps, inputs / groups]
-  const float* bias;    // or null
-  const float* scale;   // null for no layer norm
+  const float* bias;    // null if there is no bias
+  const float* scale;   // the layer norm's scale; null if there is no layer norm
   const float* shift;
   float epsilon;
   float ceiling;
@@ -51,26 +52,28 @@ struct PredictorLayer {
   bool residual;
 };
 
-/// The whole search with a stateless predictor, in f32: a block takes an utterance from start to end.
+/// Greedy transducer decoding with a stateless predictor, in one f32 kernel. Each thread block decodes one
+/// whole utterance.
 struct StatelessSearch {
   SearchedJoint joint;
-  const float* embedding;                  // [classes, layers[0].inputs]; the blank's row starts a transcript
-  std::span<const PredictorLayer> layers;  // on the host; the last is the projection to the joint
+  const float* embedding;                  // [classes, layers[0].inputs]; the blank's row is the start symbol
+  std::span<const PredictorLayer> layers;  // in host memory; the last layer projects to the joint's width
   const float* output_weight;              // [classes, width]
   const float* output_bias;
   Index capacity;
-  /// [batch, capacity]. An utterance's labels end with a blank, whose log-probability is NaN if any was.
+  /// [batch, capacity]. A blank ends each utterance's labels. Its log-probability is NaN if the search met a
+  /// NaN.
   Choice* labels;
 };
 
-/// Where an utterance's search stands between rounds.
+/// An utterance's position in a greedy transducer search, kept between rounds.
 struct SearchCursor {
   std::int32_t frame;
-  std::int32_t written;  // labels, on this frame
+  std::int32_t written;  // the number of labels emitted on this frame so far
 };
 
-/// With a recurrent predictor, all utterances play rounds together. In each, an utterance scores a window of
-/// frames, and moves to its first label or past the window.
+/// One round of batched greedy decoding with a recurrent predictor. Each utterance scores a window of frames,
+/// then advances to the first frame that emits a label, or past the window if none does.
 struct SearchRound {
   static constexpr Index window = 8;
 
@@ -87,11 +90,12 @@ struct ComputeWindow {
 struct AdvanceCursors {
   SearchRound round;
   const float* logits;   // [batch, window, classes]
-  std::int32_t* tokens;  // [batch]: the label that was written, or -1
-  Choice* choices;       // [batch]: the same, with the cursor's new frame
+  std::int32_t* tokens;  // [batch]: the emitted label, or -1 if there was none
+  Choice* choices;       // [batch]: the emitted label, with the cursor's new frame
 };
 
-/// state = next, in the rows whose token is not -1.
+/// Updates the predictor's state (state = next) only for the utterances that emitted a label, whose token is
+/// not -1.
 struct UpdateWhereEmitted {
   Index batch;
   Index width;

@@ -4,15 +4,15 @@
 
 namespace asr::kernels {
 
-/// Neighbouring channels make a group.
+/// The sizes of a group norm. Each group is a run of consecutive channels.
 struct GroupNormShape {
   Frames frames;
   Index width;
   Index groups;
 };
 
-/// y = (x - mean) / sqrt(variance + epsilon) * scale + shift, over a group's channels in all of an
-/// utterance's frames.
+/// Group norm: y = (x - mean) / sqrt(variance + epsilon) * scale + shift. The statistics cover a group's
+/// channels in all of an utterance's frames.
 struct GroupNormForward {
   GroupNormShape shape;
   float epsilon;
@@ -20,7 +20,7 @@ struct GroupNormForward {
   const float* scale;  // [width]
   const float* shift;  // [width]
   float* y;
-  float* moments;  // [batch, 2, width]: the mean and the inverse deviation of each channel's group
+  float* moments;  // [batch, 2, width]: the mean and inverse standard deviation of each channel's group
 };
 
 struct GroupNormBackward {

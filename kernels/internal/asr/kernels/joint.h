@@ -5,7 +5,8 @@
 
 namespace asr::kernels {
 
-/// Node (t, u) is function(encoded[t] + predicted[u]).
+/// The inputs of a transducer's joint network. The hidden vector of lattice node (t, u) is
+/// function(encoded[t] + predicted[u]).
 struct JointInputs {
   Lattices lattices;
   Index width;
@@ -19,7 +20,8 @@ struct JointInputGradients {
   float* predicted;
 };
 
-/// Stores every node, for a joint network of the caller's own. The function is `none`.
+/// Stores encoded[t] + predicted[u] for every lattice node, for a custom joint network. `inputs.function`
+/// must be `none`.
 struct JointSumForward {
   JointInputs inputs;
   float* y;  // [nodes, width]
@@ -31,8 +33,8 @@ struct JointSumBackward {
   JointInputGradients dinputs;
 };
 
-/// A node's logits are a linear layer of it. Only a tile of them exists at a time, so the backward kernel
-/// computes them again.
+/// A transducer's joint network: a linear layer maps each node's hidden vector to logits. To save memory,
+/// only one tile of logits exists at a time, and the backward kernel recomputes them.
 struct JointNetwork {
   JointInputs inputs;
   Index classes;

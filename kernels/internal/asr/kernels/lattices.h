@@ -1,9 +1,9 @@
 #pragma once
 
-// The geometry of transducer lattices, for host and device code alike.
+// The geometry of transducer (RNN-T) lattices, for both host and device code.
 //
-// Node (t, u) has heard t frames and written u labels. Its blank arc leads to (t + 1, u), and its label arc
-// to (t, u + 1). Every path starts at (0, 0), and leaves (T - 1, U) by a blank.
+// At node (t, u), t frames have been consumed and u labels emitted. Its blank arc leads to (t + 1, u), and
+// its label arc to (t, u + 1). Every path starts at (0, 0), and ends with the blank arc of (T - 1, U).
 
 #include <algorithm>
 #include <cstdint>
@@ -18,27 +18,27 @@ struct Node {
   Index position;
 };
 
-/// A value for each of a node's two arcs.
+/// One value for each of the two arcs that leave a lattice node.
 struct alignas(8) Arcs {
   float blank;
   float label;
 };
 
-/// A batch's nodes, packed with no padding: by utterance, then frame, then position. Each frame keeps
-/// `widths[utterance]` neighbouring positions, which are all U + 1 unless the lattice is pruned.
+/// The lattice nodes of a batch, packed without padding: by utterance, then frame, then label position. Each
+/// frame keeps `widths[utterance]` consecutive positions, which is all U + 1 unless the lattice is pruned.
 struct Lattices {
   Index batch;
-  Index time;     // the padded frames
-  Index longest;  // the padded labels
+  Index time;     // the padded number of frames
+  Index longest;  // the padded number of labels
   Index nodes;
   Index blank;
   const std::int32_t* frames;   // [batch]
-  const std::int32_t* counts;   // [batch]: of labels
+  const std::int32_t* counts;   // [batch]: each utterance's number of labels
   const std::int32_t* labels;   // [batch, longest]
   const std::int32_t* widths;   // [batch]
   const std::int64_t* offsets;  // [batch + 1]: each utterance's first node
-  const std::int32_t* starts;   // [batch, time]: each frame's first position; null for 0
-  Index real_frames = 0;        // of all the utterances
+  const std::int32_t* starts;   // [batch, time]: the first label position kept at each frame; null means 0
+  Index real_frames = 0;        // the total over all utterances, without padding
   Index real_positions = 0;
 
   constexpr Index start(Index utterance, Index t) const {
@@ -50,7 +50,7 @@ struct Lattices {
     return offsets[utterance] + (t * widths[utterance]);
   }
 
-  /// -1 for a node outside the lattice or its band.
+  /// The packed index of a node, or -1 if it is outside the lattice or its pruning band.
   constexpr Index index_of(Node node) const {
     if (node.time < 0 || node.time >= frames[node.utterance]) return -1;
     const Index column = node.position - start(node.utterance, node.time);
@@ -68,7 +68,7 @@ struct Lattices {
         end = middle;
       }
     }
-    // One lattice has under 2^31 nodes.
+    // 32-bit division is enough, since one lattice has fewer than 2^31 nodes.
     const auto own = static_cast<std::int32_t>(index - offsets[utterance]);
     const Index t = own / widths[utterance];
     return {utterance, t, start(utterance, t) + (own % widths[utterance])};
@@ -79,15 +79,17 @@ struct Lattices {
     return node.position < counts[node.utterance] ? labels[(node.utterance * longest) + node.position] : -1;
   }
 
-  /// In arrays [batch, time, ...] and [batch, longest + 1, ...].
+  /// A node's row in the encoder's output [batch, time, ...], and in the predictor's [batch, longest + 1,
+  /// ...].
   constexpr Index frame_row(Node node) const { return (node.utterance * time) + node.time; }
   constexpr Index position_row(Node node) const { return (node.utterance * (longest + 1)) + node.position; }
 };
 
-/// What a backward kernel gets from the sweep. With `weights` for a node, its logits' gradient is
-/// softmax * (blank + label), less `blank` at the blank and `label` at its label.
+/// What a transducer's backward kernel gets from the forward-backward algorithm. With a node's `weights`, the
+/// gradient of its logits is softmax * (blank + label), minus `blank` at the blank class and minus `label` at
+/// the node's label.
 struct Upstream {
-  const Arcs* flows;     // [nodes]: the probability that the path takes each arc
+  const Arcs* flows;     // [nodes]: each arc's posterior (occupation) probability, called its flow
   const float* dlosses;  // [batch]
   float fast_emit;       // FastEmit's lambda
 
@@ -95,8 +97,9 @@ struct Upstream {
     return {dlosses[utterance] * flows[index].blank,
             dlosses[utterance] * flows[index].label * (1 + fast_emit)};
   }
-  /// Each frame and each position carries a flow of at least 1, so these are a thousandth or less of what
-  /// rounding to f32, or to bf16, does to its gradient.
+  /// The backward pass skips nodes whose posterior is below these thresholds. The posteriors of each frame
+  /// and each label position sum to at least 1, so skipping costs at most a thousandth of the error of
+  /// rounding the gradient to f32, or to bf16.
   static constexpr float least_flow = 1e-10F;
   static constexpr float least_flow_in_bf16 = 1e-6F;
   constexpr bool matters(Index index, float least = least_flow) const {

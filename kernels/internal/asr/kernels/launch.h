@@ -1,9 +1,9 @@
 #pragma once
 
-// A kernel is an argument struct and a `run` overload for each device. Its pointers are to dense f32 arrays
-// on the context's device unless their comments say otherwise. Callers check shapes; kernels trust them.
-// Backward kernels add into their gradient buffers, unless a view says otherwise, and skip those that are
-// null.
+// A kernel is an argument struct and a `run` overload for each device. Its pointers are to contiguous f32
+// arrays on the context's device unless their comments say otherwise. Callers check shapes; kernels trust
+// them. Backward kernels accumulate into their gradient buffers, unless an OutputView says otherwise, and
+// skip those that are null.
 
 #include <cstdint>
 #include <string>
@@ -23,11 +23,12 @@ void with_team(Context& ctx, FunctionRef<void(Team&)> body);
 
 namespace cuda {
 class Gpu;
-/// Loads the libraries on first use, and makes the context's GPU the thread's current one.
+/// The context's GPU back end. Loads cuBLAS and cuDNN on first use, and makes that GPU the thread's current
+/// device.
 Gpu& gpu_of(Context& ctx);
 }  // namespace cuda
 
-/// On a GPU this only queues the work.
+/// Runs a kernel on the context's device. On a GPU it is asynchronous: this only queues the work.
 template <class Args>
 void launch(Context& ctx, const Args& args) {
   static const std::string name = short_name(typeid(Args));
@@ -41,7 +42,7 @@ void launch(Context& ctx, const Args& args) {
   cpu::with_team(ctx, [&](cpu::Team& team) { run(team, args); });
 }
 
-/// For a kernel that only a GPU has, on a context that is on one.
+/// Launches a kernel that has no CPU version. The context must be on a GPU.
 template <class Args>
 void launch_on_gpu([[maybe_unused]] Context& ctx, [[maybe_unused]] const Args& args) {
   if constexpr (built_with_cuda) {
@@ -51,12 +52,13 @@ void launch_on_gpu([[maybe_unused]] Context& ctx, [[maybe_unused]] const Args& a
   }
 }
 
-/// The real frames of a padded [batch, time, ...] array. Kernels read no others, and zero them in outputs.
+/// The utterance lengths of a padded [batch, time, ...] array. Kernels never read the padding, and write
+/// zeros there in their outputs.
 struct Frames {
   Index batch = 0;
   Index time = 0;
   const std::int32_t* lengths = nullptr;       // [batch]
-  const std::int32_t* host_lengths = nullptr;  // the same, for planning a launch
+  const std::int32_t* host_lengths = nullptr;  // a host copy of `lengths`, for sizing a launch
 };
 
 inline Frames frames_of(const Lengths& lengths, Index time) {

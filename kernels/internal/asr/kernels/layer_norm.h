@@ -4,7 +4,7 @@
 
 namespace asr::kernels {
 
-/// y = (x - mean) / sqrt(variance + epsilon) * scale + shift, over each frame.
+/// Layer norm of each frame: y = (x - mean) / sqrt(variance + epsilon) * scale + shift.
 struct LayerNormForward {
   Frames frames;
   Index width;
@@ -13,7 +13,7 @@ struct LayerNormForward {
   const float* scale;  // [width]
   const float* shift;  // [width]
   float* y;
-  float* moments;  // [batch, time, 2]: the mean and the inverse deviation
+  float* moments;  // [batch, time, 2]: each frame's mean and inverse standard deviation
 };
 
 struct LayerNormBackward {

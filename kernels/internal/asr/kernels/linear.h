@@ -11,12 +11,12 @@ struct LinearShape {
   Index outputs;
 };
 
-/// y = x weight^T + bias. A bf16 result takes no bias.
+/// A linear layer: y = x weight^T + bias. The bias must be null if y is bf16.
 struct LinearForward {
   LinearShape shape;
   InputView x;        // [batch, time, inputs]
   WeightView weight;  // [outputs, inputs]
-  const float* bias;  // [outputs], or null
+  const float* bias;  // [outputs]; null if there is no bias
   OutputView y;       // [batch, time, outputs]
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Features run on the host, on the calling thread.
+// Feature extraction always runs on the CPU, on the calling thread.
 
 #include <span>
 #include <vector>
@@ -11,32 +11,32 @@ namespace asr::kernels {
 
 struct Framing {
   Index frames;
-  Index hop;       // samples
-  Index fft_size;  // a power of two, at least 4 and the window's size
+  Index hop;       // the frame shift, in samples
+  Index fft_size;  // a power of two, at least 4 and at least the window's size
   std::span<const float> window;
 };
 
-/// |FFT(window * frame)|^2.
+/// The power spectrogram: |FFT(window * frame)|^2.
 struct Spectrogram {
   Framing framing;
   const float* samples;  // [(frames - 1) * hop + window.size()]
   float* power;          // [frames, fft_size / 2 + 1]
 };
 
-/// One band's weights on the spectrum, from `first_bin` on.
+/// One mel filter: its weights for the FFT bins from `first_bin` on.
 struct SpectrumFilter {
   Index first_bin;
   std::vector<float> weights;
 };
 
-/// log(filters * spectrogram + floor).
+/// Log-mel filterbank features: log(filters * spectrogram + floor).
 struct LogMel {
   Framing framing;
   std::span<const SpectrumFilter> filters;
-  bool magnitudes;  // filters the spectrogram's square roots
+  bool magnitudes;  // true to filter the magnitude spectrum instead of the power spectrum
   float floor;
-  const float* samples;  // as for Spectrogram; or null, and
-  const float* power;    // what that made of them
+  const float* samples;  // the waveform, as for Spectrogram; null if `power` is given instead
+  const float* power;    // a spectrogram that Spectrogram has already computed
   float* features;       // [frames, filters.size()]
 };
 

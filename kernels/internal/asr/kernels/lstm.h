@@ -11,30 +11,31 @@ struct LstmShape {
   Frames frames;
   Index inputs;
   Index hidden;
-  Index projection;  // 0 for none
-  Index directions;  // the second runs from each utterance's own last frame to its first
+  Index projection;  // the size of the output projection; 0 if there is none
+  Index directions;  // 1 or 2; the second runs from each utterance's own last frame to its first
 
   /// The width of one direction's output and recurrent state.
   Index outputs() const { return projection > 0 ? projection : hidden; }
 };
 
-/// The canonical layout: gates i, f, g, o, and one bias.
+/// LSTM weights, laid out alike on every device: gates in PyTorch's order (i, f, g, o), with a single bias.
 template <class Float>
 struct LstmWeights {
   Float* input;       // [directions, 4 * hidden, inputs]
   Float* recurrent;   // [directions, 4 * hidden, outputs]
   Float* bias;        // [directions, 4 * hidden]
-  Float* projection;  // [directions, projection, hidden], or null
+  Float* projection;  // [directions, projection, hidden]; null if there is no projection
 };
 
-/// Null stands for zeros in an input, and for "not wanted" in an output.
+/// An LSTM's hidden and cell states. A null input means zeros, and a null output is not written.
 template <class Float>
 struct LstmState {
   Float* hidden = nullptr;  // [directions, batch, outputs]
   Float* cell = nullptr;    // [directions, batch, hidden]
 };
 
-/// What one forward pass keeps for its one backward pass, in a form that only the device knows.
+/// The activations that one LSTM forward pass saves for its backward pass, like cuDNN's reserve space. The
+/// layout is private to each back end.
 using LstmReserve = std::shared_ptr<void>;
 
 struct LstmForward {
@@ -44,12 +45,12 @@ struct LstmForward {
   LstmState<const float> initial;
   float* y;  // [batch, time, directions * outputs]
   LstmState<float> last;
-  LstmReserve* reserve;               // null for inference
-  PreparedForms* prepared = nullptr;  // of all the weights; null unless they are kept
+  LstmReserve* reserve;               // null for inference, which saves no activations
+  PreparedForms* prepared = nullptr;  // caches the packed form of all the weights; null to pack at every call
 };
 
-/// x, y and the initial state are the forward pass's, unchanged. The CPU has its own copies; cuDNN reads
-/// these.
+/// x, y and the initial state must be unchanged since the forward pass: cuDNN reads them again. The CPU uses
+/// its own copies.
 struct LstmBackward {
   LstmShape shape;
   const float* x;

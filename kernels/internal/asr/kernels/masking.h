@@ -8,11 +8,12 @@ namespace asr::kernels {
 struct Masks {
   Frames frames;
   Index width;
-  const float* kept_frames;    // [batch, time]: 1 or 0
-  const float* kept_channels;  // [batch, width]: the same
+  const float* kept_frames;    // [batch, time]: 1 to keep a frame, 0 to mask it
+  const float* kept_channels;  // [batch, width]: 1 to keep a channel, 0 to mask it
 };
 
-/// y = x in a kept frame and `fill` in any other, but 0 in a channel that is not kept.
+/// Time and channel masking, as in wav2vec2's SpecAugment: a masked frame becomes `fill`, a masked channel
+/// becomes 0, and elsewhere y = x.
 struct MaskForward {
   Masks masks;
   const float* x;     // [batch, time, width]

@@ -4,25 +4,26 @@
 
 namespace asr::kernels {
 
-/// The Euclidean norm, summed in an order that depends on `count` alone.
+/// The L2 norm of x. The order of summation depends only on `count`, so the result is deterministic.
 struct Norm {
   Index count;
   const float* x;
   float* result;  // [1]
 };
 
-/// What every update takes. It zeroes the gradients as it reads them, which saves a pass over memory.
+/// The arguments common to all optimiser steps. A step zeroes the gradients as it reads them, which saves a
+/// pass over memory.
 struct Update {
   Index count;
   float* weights;
   float* gradients;
-  float gradient_scale;  // for clipping
+  float gradient_scale;  // multiplies the gradients, for gradient clipping
   float rate;
   float weight_decay;
-  void* bf16_copy = nullptr;  // of the new weights; only a GPU keeps one
+  void* bf16_copy = nullptr;  // receives the updated weights in bf16; used only on a GPU
 };
 
-/// Decay is decoupled from the gradient.
+/// One AdamW step, with decoupled weight decay.
 struct AdamWUpdate {
   Update update;
   float* mean;
@@ -30,11 +31,11 @@ struct AdamWUpdate {
   float beta1;
   float beta2;
   float epsilon;
-  float mean_correction;      // 1 / (1 - beta1^step)
-  float variance_correction;  // 1 / (1 - beta2^step)
+  float mean_correction;      // the bias correction 1 / (1 - beta1^step)
+  float variance_correction;  // the bias correction 1 / (1 - beta2^step)
 };
 
-/// Decay is added to the gradient.
+/// One step of SGD with momentum. Weight decay is added to the gradient (L2 regularisation).
 struct SgdUpdate {
   Update update;
   float* velocity;

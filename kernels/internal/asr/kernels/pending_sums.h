@@ -1,7 +1,7 @@
 #pragma once
 
-// On a GPU, the gradient of a bias or a scale is summed in two passes, which keeps its order fixed. A
-// backward kernel leaves each block's partial sums, and one later launch totals those of many kernels.
+// On a GPU, the gradient of a bias or a scale is reduced in two passes, which keeps it deterministic. A
+// backward kernel writes each thread block's partial sums, and one later launch totals those of many kernels.
 
 #include <span>
 #include <vector>
@@ -10,17 +10,18 @@
 
 namespace asr::kernels {
 
-/// total [width] += so many rows of partial sums.
+/// A reduction that has yet to be done: total[width] += the sum of `rows` rows of partial sums.
 struct PartialSums {
   Tensor storage;
-  Index offset;  // of the first row
+  Index offset;  // where the first row starts in `storage`
   Index rows;
   Index stride;
   Index width;
   float* total;
 };
 
-/// A kernel that is given a null list totals its own sums at once.
+/// Reductions deferred to a later TotalSums launch. A kernel that is given a null list totals its sums at
+/// once.
 using PendingSums = std::vector<PartialSums>;
 
 struct TotalSums {

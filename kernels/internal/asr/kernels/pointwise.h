@@ -7,26 +7,27 @@
 
 namespace asr::kernels {
 
-/// Each has a functor in math/activations-inl.h.
+/// The activation functions. Each is implemented by a functor in math/activations-inl.h.
 enum class Activation : std::uint8_t { none, relu, clipped_relu, tanh, sigmoid, gelu, silu };
-/// Of the clipped ReLU, as in Deep Speech.
+/// The default upper limit of the clipped ReLU, as in Deep Speech.
 constexpr float usual_ceiling = 20;
 
-/// A function of the key, the utterance and the position in it, so the backward pass makes it again.
+/// A dropout mask. It is a hash of the key, the utterance and the position in the utterance, so the backward
+/// pass recomputes it instead of storing it.
 struct DropoutMask {
-  float rate = 0;  // 0 for no dropout
+  float rate = 0;  // the probability of dropping an element; 0 turns dropout off
   std::uint64_t key = 0;
   const std::int64_t* utterances = nullptr;  // [batch]
 };
 
-/// [period], repeated along a frame.
+/// A bias of `period` values, repeated across the width of each frame.
 struct Bias {
-  const float* values = nullptr;  // null for none
+  const float* values = nullptr;  // null if there is no bias
   Index period = 0;
 };
 
-/// y = residual + scale * function(x + bias) * mask / (1 - rate), in one pass. Every array is
-/// [batch, time, width].
+/// Fused bias, activation, dropout and residual: y = residual + scale * function(x + bias) * mask / (1 -
+/// rate). Every array is [batch, time, width].
 struct Pointwise {
   Frames frames;
   Index width;
@@ -34,19 +35,19 @@ struct Pointwise {
   DropoutMask mask;
   float ceiling = usual_ceiling;
   float scale = 1;
-  Bias bias;  // only on a GPU: the CPU's matrix multiplications add their own
+  Bias bias;  // used only on a GPU: on the CPU, matrix multiplication adds the bias
 };
 
 struct PointwiseForward {
   Pointwise op;
   InputView x;
-  const float* residual;  // or null
+  const float* residual;  // null if there is no residual connection
   OutputView y;
 };
 
 struct PointwiseBackward {
   Pointwise op;
-  InputView x;  // null with no activation
+  InputView x;  // null if there is no activation function
   InputView dy;
   OutputView dresidual;  // written before dx, which may be the same buffer
   OutputView dx;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Pruned transducers, as k2 does them: a cheap joint scores the whole lattice, and its flows pick a band.
+// Pruned RNN-T, as in k2. A cheap joint (k2's trivial joiner, which gives its simple loss) scores the whole
+// lattice, and its arc posteriors choose a band of label positions to keep at each frame.
 
 #include "asr/kernels/lattices.h"
 #include "asr/kernels/launch.h"
@@ -10,23 +11,24 @@ namespace asr::kernels {
 struct CheapSide {
   Frames frames;
   const float* logits;  // [batch, frames.time, classes]
-  float* peaks;         // [batch, frames.time]: each row's largest
-  float* exps;          // e^(logit - peak)
+  float* peaks;         // [batch, frames.time]: the largest logit of each row
+  float* exps;          // exp(logit - peak), with the shape of the logits
 };
 
-/// Node (t, u) has the logits acoustic[t] + linguistic[u], so its normaliser is a dot product of the exps.
+/// k2's trivial joiner: node (t, u) has the logits acoustic[t] + linguistic[u], so its softmax denominator is
+/// a dot product of the two sides' `exps`.
 struct CheapJoint {
-  /// Where the two sides contradict each other so much that the product underflows, this stands in for it.
+  /// A floor for that dot product, which underflows where the two sides strongly disagree.
   static constexpr float least_sum = 1e-30F;
 
-  Lattices lattices;  // not pruned
+  Lattices lattices;  // the full, unpruned lattices
   Index classes;
   CheapSide acoustic;
   CheapSide linguistic;
-  float* sums;  // [nodes]: those products
+  float* sums;  // [nodes]: each node's dot product of the two sides' `exps`
 };
 
-/// Fills the peaks, exps and sums too.
+/// Computes the arcs' log-probabilities under the trivial joiner, and fills its `peaks`, `exps` and `sums`.
 struct CheapArcsForward {
   CheapJoint joint;
   Arcs* arcs;
@@ -39,16 +41,16 @@ struct CheapArcsBackward {
   float* dlinguistic;
 };
 
-/// Gives each frame the band that holds most of the flow, then moves bands as little as a path through them
-/// needs.
+/// Chooses the pruning bounds, as k2's get_rnnt_prune_ranges does. Each frame gets the band with the most
+/// posterior mass. Bands are then shifted as little as is needed for a complete path to run through them.
 struct ChooseBands {
-  Lattices lattices;  // not pruned
+  Lattices lattices;  // the full, unpruned lattices
   const Arcs* flows;
-  const std::int32_t* widths;  // [batch]: of the bands; frames * (width - 1) is at least the labels
+  const std::int32_t* widths;  // [batch]: band widths; frames * (width - 1) must be at least the label count
   std::int32_t* starts;        // [batch, time]
 
-  /// The flow that enters the band by a blank and leaves it by one is its blanks' less the label's from
-  /// below.
+  /// Picks the best band for one frame. A band's score is the sum of its blank arcs' posteriors, minus the
+  /// posterior of the label arc that enters it from below.
   constexpr void choose(Index utterance, Index t) const {
     const Arcs* row = flows + lattices.first_of_frame(utterance, t);
     const std::int32_t width = widths[utterance];
@@ -66,7 +68,8 @@ struct ChooseBands {
         static_cast<std::int32_t>(std::min<Index>(best, t * (width - 1)));
   }
 
-  /// After `choose`: the last band reaches the last label, and each band overlaps the next from below.
+  /// Runs after `choose`, and shifts the bands so that a path exists: the last band reaches the last label,
+  /// and each band overlaps the next without starting above it.
   constexpr void connect(Index utterance) const {
     std::int32_t* own = starts + (utterance * lattices.time);
     const std::int32_t width = widths[utterance];

@@ -4,14 +4,15 @@
 
 namespace asr::kernels {
 
-/// Turns column i and column i + head_size / 2 of each head as a point in the plane. An odd head's last
-/// column stays as it is. The backward pass is the same kernel, turning the other way.
+/// Rotary position embedding (RoPE): rotates each pair of columns (i, i + head_size / 2) of each head. The
+/// last column of an odd-sized head is unchanged. The backward pass is the same kernel with the inverse
+/// rotation.
 struct Rotate {
   Frames frames;
   Index width;
   Index head_size;
   const float* cos_sin;  // [time, head_size / 2, 2]: cosines and sines
-  bool backward;         // y += the inverse rotation of x
+  bool backward;         // true for the backward pass: y += the inverse rotation of x
   const float* x;        // [batch, time, width]
   float* y;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-// Only for code that is built with CUDA.
+// Run-time loading of NVIDIA's libraries. Include this only in builds with CUDA.
 
 #include <string>
 #include <vector>
@@ -15,7 +15,7 @@ namespace asr::kernels::cuda {
 SharedLibrary open_nvidia_library(const std::string& file_name, const std::string& pip_package);
 SharedLibrary open_nccl();
 
-/// The folders of CUDA toolkits, and of pip's nvidia packages in the Python environments in sight.
+/// The library folders of CUDA toolkits, and of pip's nvidia packages in active or on-PATH environments.
 std::vector<std::string> library_folders();
 
 }  // namespace asr::kernels::cuda

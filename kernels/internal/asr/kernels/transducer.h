@@ -1,27 +1,28 @@
 #pragma once
 
-// A transducer loss is a scorer, which gives each node's arcs their log-probabilities, and then the sweep.
-// There are three scorers: given logits, the joint network (joint.h) and the cheap joint (pruning.h).
+// A transducer (RNN-T) loss has two stages: a scorer computes the log-probabilities of each node's arcs, then
+// TransducerSweep runs the forward-backward algorithm. There are three scorers: given logits (below), the
+// joint network (joint.h) and the trivial joiner (pruning.h).
 
 #include "asr/kernels/lattices.h"
 #include "asr/kernels/launch.h"
 
 namespace asr::kernels {
 
-/// A loss is +inf where no path exists, and NaN where an arc is NaN or the forward and backward likelihoods
-/// disagree. Such an utterance's flows are 0.
+/// The forward-backward algorithm on transducer lattices. An utterance's loss is +inf if no path exists, and
+/// NaN if an arc is NaN or the forward and backward likelihoods disagree. Its `flows` are then 0.
 struct TransducerSweep {
   Lattices lattices;
   const Arcs* arcs;  // [nodes]
   float* losses;     // [batch]
-  Arcs* flows;       // [nodes]; null for inference
+  Arcs* flows;       // [nodes]: the arcs' posterior probabilities; null for inference
 };
 
 struct LogitArcsForward {
   Lattices lattices;
   Index classes;
-  const float* logits;  // [nodes, classes], raw
-  float* normalizers;   // [nodes, 2]: the largest logit, and the log-sum-exp less it
+  const float* logits;  // [nodes, classes], before the softmax
+  float* normalizers;   // [nodes, 2]: each node's largest logit, and its log-sum-exp minus that
   Arcs* arcs;
 };
 

@@ -1,9 +1,11 @@
 #pragma once
 
-// Arrays whose element type is known only at run time. The CPU's kernels take f32; a GPU's also take bf16.
+// Views of arrays whose element type is known only at run time. CPU kernels take f32; GPU kernels also take
+// bf16.
 //
-// A bf16 array is never a user's. Our kernels zero its padding, so matrix multiplications can read it as it
-// is. What cuDNN writes has junk there, and goes only to our kernels.
+// A bf16 array is always an internal activation, never a caller's tensor. Our kernels zero its padding, so
+// matrix multiplications can read it directly. cuDNN leaves garbage in the padding, so only our kernels read
+// its outputs.
 
 #include "asr/core/tensor.h"
 
@@ -21,7 +23,8 @@ struct InputView {
   DType type = DType::f32;
 };
 
-/// A result, or a gradient. The CPU's kernels always add to a gradient, so there it must say `accumulate`.
+/// An output or gradient buffer. CPU kernels always add to a gradient, so on the CPU its view must set
+/// `accumulate`.
 struct OutputView {
   constexpr OutputView(float* values = nullptr) : data(values) {}
   constexpr OutputView(void* values, DType element, bool adds)
@@ -35,11 +38,12 @@ struct OutputView {
 
   void* data;
   DType type = DType::f32;
-  /// Adds to the real frames. Otherwise the kernel writes every element, with zeros in the padding.
+  /// If true, the kernel adds to the unpadded frames. Otherwise it writes every element, with zeros in the
+  /// padding.
   bool accumulate = false;
 };
 
-/// Whether a GPU can move the array 16 bytes at a time. Null counts as aligned.
+/// Whether the array is aligned for a GPU's 16-byte vector loads and stores. Null counts as aligned.
 inline bool is_aligned(const void* array) { return reinterpret_cast<std::uintptr_t>(array) % 16 == 0; }
 
 }  // namespace asr::kernels

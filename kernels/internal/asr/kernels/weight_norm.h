@@ -10,13 +10,13 @@ struct WeightNormShape {
   Index inputs;
 };
 
-/// weight = gain * direction / norm, with one gain and one Euclidean norm for each tap.
+/// Weight normalisation: weight = gain * direction / norm, with one gain and one L2 norm for each kernel tap.
 struct WeightNormForward {
   WeightNormShape shape;
   const float* direction;  // [outputs, taps, inputs]
   const float* gain;       // [taps]
   float* weight;
-  float* squares;  // [taps]: of the norms
+  float* squares;  // [taps]: the squared norms, saved for the backward pass
 };
 
 struct WeightNormBackward {

@@ -9,12 +9,13 @@
 
 namespace asr::kernels {
 
-/// One weight in the forms that forward kernels multiply by: packed panels on the CPU, and on a GPU a bf16
-/// copy or cuDNN's weight space. Contexts of one device and precision may share them, from any threads.
+/// A cache of one weight in the layouts that forward kernels read: packed GEMM panels on the CPU, and a bf16
+/// copy or cuDNN's weight space on a GPU. Contexts with the same device and precision may share it, from any
+/// thread.
 class PreparedForms {
  public:
-  /// What `prepare` makes of `count` of the weight's elements, from `part` on. With null `forms`, it is made
-  /// at every call.
+  /// Returns the cached form of the `count` weight elements that start at `part`, calling `prepare` the first
+  /// time. If `forms` is null, nothing is cached and every call prepares.
   static Tensor find(PreparedForms* forms, Context& ctx, const void* part, Index count,
                      FunctionRef<Tensor()> prepare) {
     if (forms == nullptr) return prepare();
@@ -22,7 +23,7 @@ class PreparedForms {
     Tensor& form = forms->forms_[{part, count}];
     if (!form.defined()) {
       form = prepare();
-      if (forms->is_shared_) ctx.synchronize();  // another context has another stream
+      if (forms->is_shared_) ctx.synchronize();  // other contexts will read it on other CUDA streams
     }
     return form;
   }
@@ -43,11 +44,11 @@ class PreparedForms {
   std::map<std::pair<const void*, Index>, Tensor> forms_;
 };
 
-/// A weight, for a kernel that multiplies by it.
+/// The weight operand of a matrix multiplication or convolution kernel.
 struct WeightView {
   InputView values;
-  const void* bf16_copy = nullptr;    ///< Null unless a GPU's optimiser keeps one up to date.
-  PreparedForms* prepared = nullptr;  ///< Null unless the weight's prepared forms are kept.
+  const void* bf16_copy = nullptr;    ///< Null unless the optimiser keeps a bf16 copy up to date on a GPU.
+  PreparedForms* prepared = nullptr;  ///< The cache of the weight's packed forms. Null if there is none.
 };
 
 }  // namespace asr::kernels

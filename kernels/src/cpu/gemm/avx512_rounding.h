@@ -1,7 +1,7 @@
 #pragma once
 
-// The roundings of rows.h, in an instruction each, only where has_bf16_gemm(). Denormals become zeros, as
-// they would in the product.
+// Single-instruction AVX-512 versions of the bf16 rounding in rows.h. Call them only if has_bf16_gemm().
+// Denormals are flushed to zero, as bf16 matrix multiplication would do anyway.
 
 #include "asr/core/dtype.h"
 #include "asr/core/shape.h"

@@ -9,15 +9,16 @@
 
 namespace asr::kernels::cpu {
 
-/// "oneDNN 2.6.3".
+/// The GEMM library's name and version, such as "oneDNN 2.6.3".
 std::string gemm_library_name();
 bool has_avx512();
 bool has_bf16_gemm();
-/// Whether panel_product.h serves this processor better than the library does.
+/// Whether our GEMM (panel_gemm.h) is faster than the library's on this processor, for this operand type.
 bool has_own_gemm(DType operand);
 
-/// A right operand [depth, columns] as our products and oneDNN's read it: [panels, word_rows, panel_width]
-/// 32-bit words, padded with zeros. A word is one f32, or the bf16 values of two neighbouring depths.
+/// The packed layout of a right operand [depth, columns], which both our GEMM and oneDNN's read: [panels,
+/// word_rows, panel_width] 32-bit words, padded with zeros. A word is one f32, or the bf16 values of two
+/// consecutive rows.
 struct PanelLayout {
   PanelLayout(DType operand, Index depth, Index columns);
 
@@ -26,11 +27,12 @@ struct PanelLayout {
   Index word_rows;
 };
 
-/// The only door to oneDNN, or to Eigen in its place, for one thread. In oneDNN each distinct product costs a
-/// generated primitive (about 0.3 ms), kept for good, so callers keep their shapes few.
+/// One thread's wrapper around the GEMM of oneDNN (or of Eigen, in builds without it). oneDNN generates code
+/// for each distinct shape (about 0.3 ms), which is cached forever, so callers should use few shapes.
 class LibraryGemm {
  public:
-  /// c [rows, columns] = a [rows, depth] * b, or c += that. a and c are dense; b is in panels.
+  /// c [rows, columns] = a [rows, depth] * b, or c += a * b. a and c are contiguous; b is packed in a
+  /// PanelLayout.
   struct Problem {
     Index rows;
     Index depth;

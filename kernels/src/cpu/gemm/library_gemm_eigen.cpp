@@ -1,5 +1,5 @@
-// Products without oneDNN, for builds that must be small. They use only the instructions that the compiler
-// was told of, and so run several times slower.
+// GEMM through Eigen instead of oneDNN, for builds that must be small. It uses only the instruction set that
+// the compiler targets, and so runs several times slower.
 
 #define EIGEN_DONT_PARALLELIZE
 

@@ -21,14 +21,15 @@ bool has_isa([[maybe_unused]] dnnl::cpu_isa isa) {
   const auto wanted = static_cast<unsigned>(isa);
   return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & wanted) == wanted;
 #else
-  return false;  // other processors give the same bits other meanings
+  return false;  // on other architectures, oneDNN's ISA bits have other meanings
 #endif
 }
 
-// Below AVX2, and on other processors, oneDNN takes plain matrices, which are one panel of the full width.
+// Below AVX2, and on other architectures, oneDNN takes plain row-major matrices: one panel of the full width.
 bool uses_panels() { return has_isa(dnnl::cpu_isa::avx2); }
 
-// oneDNN plans and runs with OpenMP's thread count, which belongs to the calling thread and is put back.
+// Sets the calling thread's OpenMP thread count, which oneDNN plans and runs with, and restores it
+// afterwards.
 class ThreadCount {
  public:
   explicit ThreadCount(int threads) { omp_set_num_threads(threads); }
@@ -57,7 +58,8 @@ Call make_call(const dnnl::engine& engine, DType operand, const LibraryGemm::Pro
   const Desc c({problem.rows, problem.columns}, Type::f32, Tag::ab);
 
   dnnl::primitive_attr attributes;
-  // The library's own scratchpad may be shared by the threads that run one cached primitive.
+  // We supply the scratchpad, because oneDNN's own may be shared by threads that run the same cached
+  // primitive.
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   if (problem.accumulate) {
     dnnl::post_ops sum;
@@ -91,7 +93,7 @@ bool has_bf16_gemm() {
   return has;
 }
 
-// oneDNN has AMX's tiles, which multiply bf16 several times as fast.
+// With AMX, bf16 is left to oneDNN, whose tile instructions are several times faster than our kernels.
 bool has_own_gemm(DType operand) {
   static const bool singles = uses_panels();
   static const bool halves = has_bf16_gemm() && !has_isa(dnnl::cpu_isa::avx512_core_amx);
@@ -132,7 +134,8 @@ void LibraryGemm::multiply(const Problem& problem, const void* a, const void* b,
   call.c.set_data_handle(c);
   if (call.scratch_bytes > 0) call.scratch.set_data_handle(cache.scratch.get_data_handle());
 
-  // The C call, because the C++ one builds a hash map each time and a recurrence makes thousands.
+  // Uses oneDNN's C API, because its C++ API builds a hash map at each call, and an LSTM makes thousands of
+  // calls.
   const std::array<dnnl_exec_arg_t, 4> arguments{{{DNNL_ARG_SRC, call.a.get()},
                                                   {DNNL_ARG_WEIGHTS, call.b.get()},
                                                   {DNNL_ARG_DST, call.c.get()},

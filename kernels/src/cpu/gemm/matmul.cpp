@@ -11,8 +11,9 @@
 namespace asr::kernels::cpu {
 namespace {
 
-// One row times weights that no core's cache holds only waits for memory. A recurrence does this at each
-// frame with the next row, so odd rows go backwards, and start with what the shared cache still has.
+// Matrix-vector multiplication (GEMV) with weights too large for a core's cache, which is memory-bound. An
+// LSTM does this at every frame, so odd rows read the weights backwards, starting with those still in the
+// shared cache.
 void multiply_single_row(Team& team, const Operand& a, Index row, const Packed& b, float* c) {
   const auto timed = team.time_matmul(1, b.depth, b.columns);
   const PanelLayout layout(team.matmul_type(), b.depth, b.columns);
@@ -31,7 +32,8 @@ void multiply_single_row(Team& team, const Operand& a, Index row, const Packed& 
   });
 }
 
-// c [rows, width] = a [rows, depth], of at most a tile, times the first columns of one panel; all in f32.
+// c [rows, width] = a [rows, depth] times the first `width` columns of one panel, all in f32. `rows` is at
+// most `tile_rows`.
 void multiply_panel(Team& team, const Tensor& a, const Tensor& panel, Index width, float* c) {
   if (!has_own_gemm(DType::f32)) {
     team.library_gemm().multiply({a.dim(0), a.dim(1), width, false, team.size()}, a.raw(), panel.raw(), c);
@@ -49,8 +51,8 @@ void multiply_panel(Team& team, const Tensor& a, const Tensor& panel, Index widt
                   0, 1);
 }
 
-// bf16 on a processor that has no such products: each panel is widened, and multiplied in f32 while it is in
-// cache.
+// Emulates bf16 GEMM on a processor without bf16 instructions: each panel is converted to f32, and multiplied
+// while it is in cache.
 void multiply_widened(Team& team, const Operand& a, Index first, Index rows, const Packed& b, float* c,
                       bool accumulate) {
   const PanelLayout layout(DType::bf16, b.depth, b.columns);
@@ -74,7 +76,8 @@ void multiply_widened(Team& team, const Operand& a, Index first, Index rows, con
   });
 }
 
-// Whole tiles, then a multiple of `row_step`, then the rest: at most 23 shapes for one right operand.
+// Splits the rows into whole tiles, then a multiple of `row_step`, then the rest, so that oneDNN sees at most
+// 23 shapes for one right operand.
 void multiply_in_pieces(Team& team, const Operand& a, Index first, Index count, const Packed& b, float* c,
                         bool accumulate) {
   const auto timed = team.time_matmul(count, b.depth, b.columns);
@@ -122,7 +125,7 @@ void multiply_own(Team& team, const Operand& a, Index first, Index count, const 
   });
 }
 
-// From dense sums, which may be c's own rows.
+// Writes contiguous `sums` to the rows of c, adding its bias or old contents. `sums` may be c's own rows.
 void write_output(const float* sums, Index count, Index columns, const Output& c) {
   for (Index i = 0; i < count; ++i, sums += columns) {
     float* const row = row_of(c, i, columns);
@@ -136,13 +139,14 @@ void write_output(const float* sums, Index count, Index columns, const Output& c
 
 void multiply_by_library(Team& team, const Operand& a, Index first, Index count, const Packed& b,
                          const Output& c) {
-  // A recurrence adds to a few cold rows, for which the library would wait in strides.
+  // An LSTM step accumulates into a few uncached rows, on which the library's strided access would stall.
+  // Such calls use the scratch buffer below.
   if (c.offsets == nullptr && (!c.accumulate || count >= 2 * row_step)) {
     multiply_in_pieces(team, a, first, count, b, c.data, c.accumulate);
     if (!c.accumulate) write_output(c.data, count, b.columns, c);
     return;
   }
-  // Some rows too many cost less than a second call.
+  // Computing a few extra rows costs less than a second library call.
   const bool pads = c.offsets != nullptr && count > row_step;
   const Index rows = pads ? std::min(round_up(count, row_step), a.padded_rows() - first) : count;
   const Tensor sums = team.scratch({rows, b.columns});
@@ -155,7 +159,8 @@ void multiply_by_library(Team& team, const Operand& a, Index first, Index count,
 void multiply(Team& team, const Operand& a, Index first, Index count, const Packed& b, const Output& c,
               std::initializer_list<Bytes> upcoming) {
   if (count == 0) return;
-  // The order of its sums differs, and bf16 instructions must give a row the same bits alone as in a batch.
+  // The single-row kernel sums in another order. It is not used with bf16 instructions, which must give a row
+  // the same bits alone as in a batch.
   if (count == 1 && b.words.bytes() > cacheable_bytes && team.library_gemm().operand() == DType::f32) {
     const Tensor sums = team.scratch({b.columns});
     multiply_single_row(team, a, first, b, sums.data());
@@ -172,12 +177,13 @@ Index summed_rows(Index rows) {
   return rows <= most ? most : round_up<Index>(divide_up(rows, divide_up(rows, most)), 32);
 }
 
-// oneDNN can transpose and pack for itself, but then runs a quarter slower, and on one thread.
+// The operands are transposed and packed here. oneDNN can do that itself, but then runs a quarter slower, and
+// on one thread.
 void add_weight_gradients(Team& team, const Operand& dy, std::initializer_list<WeightGradient> gradients) {
   const Index deepest = summed_rows(dy.padded_rows());
   const Index chunks = divide_up(dy.padded_rows(), deepest);
   const auto depth_of = [&](Index chunk) { return std::min(deepest, dy.padded_rows() - (chunk * deepest)); };
-  std::vector<Packed> packed;  // by chunk, then product
+  std::vector<Packed> packed;  // indexed by chunk, then by weight
   std::vector<float*> targets;
   for (Index chunk = 0; chunk < chunks; ++chunk) {
     for (const WeightGradient& gradient : gradients) {
@@ -203,7 +209,7 @@ void add_weight_gradients(Team& team, const Operand& dy, std::initializer_list<W
 
 void for_each_tile(Team& team, Index rows, FunctionRef<void(Team&, Index, Index)> body) {
   const bool shared_out = team.size() > 1 && rows >= row_step * team.size();
-  // Tiles shrink towards the end, so that the members finish together.
+  // Tiles shrink towards the end, so that the threads finish together.
   const Index least = rows >= 2 * tile_rows * team.size() ? tile_rows / 2 : 0;
   std::vector<Index> starts{0};
   while (starts.back() < rows) {

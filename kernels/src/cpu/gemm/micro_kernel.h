@@ -1,6 +1,6 @@
 #pragma once
 
-// The innermost loops of panel_product.h, for each instruction set. In f32 they give the same bits.
+// The GEMM micro-kernels behind panel_gemm.h, one for each instruction set. In f32 they give identical bits.
 
 #include <cstddef>
 
@@ -9,13 +9,13 @@
 
 namespace asr::kernels::cpu {
 
-/// Memory to fetch: a step at each turn of a patch.
+/// Memory to prefetch. The micro-kernel advances `data` by `step` bytes in each iteration of its loop.
 struct PrefetchCursor {
   const std::byte* data;
   Index step;
 };
 
-/// A few rows times one panel.
+/// One call of the micro-kernel: up to `max_rows` rows of a, times one packed panel of b.
 struct MicroTile {
   static constexpr int max_rows = 6;
   static constexpr Index panel_width = 64;
@@ -23,14 +23,14 @@ struct MicroTile {
 
   DType operand;
   Index rows;
-  Index width;  ///< The columns to write; the panel has zeros beyond them.
+  Index width;  ///< The number of columns to write; the panel has zeros beyond them.
   const std::byte* a;
-  Index a_stride;  ///< In bytes.
+  Index a_stride;  ///< The distance between rows of a, in bytes.
   const float* b;
   Index words;
-  bool half_word;  ///< One more bf16 value, which has no neighbour.
+  bool half_word;  ///< Set for an odd bf16 depth: one unpaired value follows the whole words.
   float* const* c;
-  Index column;  ///< Of c's rows and the bias.
+  Index column;  ///< The tile's first column in c and in the bias.
   const float* bias;
   bool accumulate;
   PrefetchCursor first_prefetch;
@@ -39,7 +39,7 @@ struct MicroTile {
 
 namespace avx2 {
 constexpr Index words_per_iteration = 1;
-/// In f32 alone.
+/// The AVX2 micro-kernel supports only f32.
 void micro_kernel(const MicroTile& tile);
 }  // namespace avx2
 

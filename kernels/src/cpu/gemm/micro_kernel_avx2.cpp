@@ -1,4 +1,5 @@
-// Sixteen registers do not hold a patch's sums, so it takes its panel in strips.
+// The AVX2 GEMM micro-kernel. Sixteen registers cannot hold a tile's accumulators, so it works through the
+// panel in strips of columns.
 
 #include <array>
 
@@ -8,7 +9,8 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-// Sanitizers would move the sums out of their registers, so a test guards the edges instead.
+// Sanitizers are off here, since they would spill the accumulators from registers. A test checks the bounds
+// instead.
 #define ASR_AVX2 __attribute__((target("avx2,fma"), no_sanitize("address", "undefined", "thread")))
 
 namespace asr::kernels::cpu::avx2 {
@@ -21,7 +23,7 @@ constexpr Index lanes = 8;
 template <int rows, int vectors>
 ASR_AVX2 __attribute__((always_inline)) inline void add_word(const float*& a, Index a_stride, const float*& b,
                                                              __m256 (&sums)[rows][vectors]) {
-  // A strip skips most of each row of the panel, which the processor's own prefetching follows poorly.
+  // A strip skips most of each row of the panel, a pattern that the hardware prefetcher follows poorly.
   __builtin_prefetch(b + (8 * MicroTile::panel_width));
 #pragma GCC unroll 6
   for (int i = 0; i < rows; ++i) {
@@ -34,7 +36,7 @@ ASR_AVX2 __attribute__((always_inline)) inline void add_word(const float*& a, In
   b += MicroTile::panel_width;
 }
 
-// Only the last vector of a row is masked, since AMD's processors store such ones slowly.
+// Only the last vector of a row uses a masked store, since those are slow on AMD processors.
 ASR_AVX2 __attribute__((always_inline)) inline void write(__m256 sums, const float* addend, Index count,
                                                           float* to) {
   if (count >= lanes) {
@@ -62,14 +64,14 @@ ASR_AVX2 __attribute__((always_inline)) inline void multiply_strip(const MicroTi
   const auto* a = reinterpret_cast<const float*>(tile.a);
   const float* b = tile.b + strip;
   const Index a_stride = tile.a_stride / MicroTile::word_bytes;
-  // The strips share the patch's turns between them.
+  // Each strip does its share of the tile's prefetch iterations.
   constexpr int unroll = words_per_iteration * MicroTile::panel_width / (vectors * lanes);
   for (Index iterations = tile.words / unroll; iterations > 0; --iterations) {
     __builtin_prefetch(first.data, 0, 2);
     __builtin_prefetch(second.data, 0, 2);
     first.data += first.step;
     second.data += second.step;
-#pragma GCC unroll 1  // unrolled, the sums move between registers
+#pragma GCC unroll 1  // unrolling would make the accumulators move between registers
     for (int word = 0; word < unroll; ++word) add_word(a, a_stride, b, sums);
   }
   for (Index word = tile.words % unroll; word > 0; --word) add_word(a, a_stride, b, sums);
@@ -99,7 +101,7 @@ ASR_AVX2 void multiply_strips(const MicroTile& tile) {
 }  // namespace
 
 void micro_kernel(const MicroTile& tile) {
-  // Fewer rows take wider strips, as it takes eight sums to keep the multipliers busy.
+  // Fewer rows get wider strips, since it takes eight accumulators to keep the FMA units busy.
   static constexpr std::array by_rows{multiply_strips<1, 8>, multiply_strips<2, 4>, multiply_strips<3, 2>,
                                       multiply_strips<4, 2>, multiply_strips<5, 2>, multiply_strips<6, 2>};
   static_assert(by_rows.size() == MicroTile::max_rows);

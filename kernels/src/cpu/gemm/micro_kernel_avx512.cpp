@@ -1,4 +1,4 @@
-// In intrinsics, since Highway 1.0 has no bf16 dot product.
+// The AVX-512 GEMM micro-kernel. It uses intrinsics, since Highway 1.0 has no bf16 dot product.
 
 #include <array>
 #include <cstdint>
@@ -12,8 +12,8 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-// The f32 code uses none of the bf16 instructions. Sanitizers would move the sums out of their registers, so
-// a test guards the edges instead.
+// The f32 code uses none of the bf16 instructions. Sanitizers are off here, since they would spill the
+// accumulators from registers. A test checks the bounds instead.
 #define ASR_AVX512 \
   __attribute__((target("avx512f,avx512bf16"), no_sanitize("address", "undefined", "thread")))
 
@@ -23,7 +23,7 @@ namespace {
 constexpr Index lanes = 16;
 constexpr Index word_bytes = MicroTile::word_bytes;
 
-// 24 sums, a row of the panel and a factor fill 29 of the 32 registers.
+// 24 accumulators, one row of the panel and one broadcast value of a use 29 of the 32 registers.
 constexpr int max_vectors = MicroTile::panel_width / lanes;
 
 // NOLINTBEGIN(portability-simd-intrinsics, *-avoid-c-arrays): std::array drops a vector's attributes

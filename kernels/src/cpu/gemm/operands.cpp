@@ -12,7 +12,7 @@
 namespace asr::kernels::cpu {
 namespace {
 
-// Words are only moved, so they are handled as floats whatever they hold.
+// Packing only moves 32-bit words, so it treats them as floats even when they hold pairs of bf16.
 float* words_of(std::byte* row) { return reinterpret_cast<float*>(row); }
 BFloat16* halves_of(std::byte* row) { return reinterpret_cast<BFloat16*>(row); }
 
@@ -24,7 +24,8 @@ Packed allocate(const Team& team, const PanelLayout& layout, Index depth, Index 
   return {team.scratch({layout.panels, layout.word_rows, layout.panel_width}), depth, columns};
 }
 
-// `word_row(index, spare)` gives a row of `columns` words, which it may build in `spare`.
+// Packs a matrix row by row. `word_row(index, spare)` returns a row of `columns` words, which it may build in
+// `spare`.
 template <class WordRow>
 Packed pack_by_rows(Team& team, Index depth, Index columns, const WordRow& word_row) {
   const PanelLayout layout(team.matmul_type(), depth, columns);
@@ -142,7 +143,7 @@ Operand transpose(const Team& team, const Operand& matrix, const Block& block) {
                     block.rows, block.columns, {words_of(result.row(0)), block.rows});
     return result;
   }
-  // Two rows' values in a word are two neighbours in a row of the result.
+  // Transposes bf16 as 32-bit words: two rows' values, paired in a word, are adjacent in a row of the result.
   constexpr Index strip_rows = 16;
   std::vector<float> strip(strip_rows * block.columns);
   for (Index word = 0; word < block.rows / 2; word += strip_rows) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The two sides of a matrix product, in the products' operand type.
+// The left and right operands of a matrix multiplication, stored in the context's matmul type (f32 or bf16).
 
 #include <cstddef>
 
@@ -9,18 +9,19 @@
 
 namespace asr::kernels::cpu {
 
-/// A dense matrix, usually of activations.
+/// A contiguous, row-major GEMM operand, usually of activations.
 class Operand {
  public:
   Operand() = default;
-  /// Zero rows are added, to a multiple of 32, so that few depths arise when the rows are summed over.
+  /// Pads with zero rows to a multiple of 32, so that weight gradients, which sum over the rows, need few
+  /// distinct GEMM shapes.
   Operand(const Team& team, Index rows, Index columns);
 
   Index padded_rows() const { return data_.dim(0); }
   Index columns() const { return columns_; }
   std::byte* row(Index index) const { return static_cast<std::byte*>(data_.raw()) + (index * row_bytes_); }
   void store(Index index, const float* values) const { store(index, 0, columns_, values); }
-  /// These two write `count` columns of a row.
+  /// `store` and `clear` write `count` columns of one row, from `column` on.
   void store(Index index, Index column, Index count, const float* values) const;
   void clear(Index index, Index column, Index count) const;
   void load(Index index, float* values) const;
@@ -31,7 +32,7 @@ class Operand {
   Index row_bytes_ = 0;
 };
 
-/// A rectangle of an Operand. Its rows start and end on multiples of 32.
+/// A submatrix of an Operand. Its rows start and end on multiples of 32.
 struct Block {
   Index first_row;
   Index rows;
@@ -39,19 +40,19 @@ struct Block {
   Index columns;
 };
 
-/// A right operand [depth, columns], in a PanelLayout.
+/// A right operand [depth, columns], packed in a PanelLayout.
 struct Packed {
   Tensor words;
   Index depth = 0;
   Index columns = 0;
 };
 
-/// From weights [outputs, inputs], for the forward pass: inputs to outputs.
+/// Packs weights [outputs, inputs] for the forward pass, y = x W^T.
 Packed pack_forward(Team& team, const float* weights, Index outputs, Index inputs,
                     PreparedForms* kept = nullptr);
-/// From the same, for the backward pass: outputs to inputs.
+/// Packs weights [outputs, inputs] for the backward pass, dx = dy W.
 Packed pack_backward(Team& team, const float* weights, Index outputs, Index inputs);
-/// Gives a row of floats wherever it lies, or null for zeros.
+/// Returns the address of a row to pack, or null for a row of zeros.
 using RowSource = FunctionRef<const float*(Index row)>;
 Packed pack_rows(Team& team, Index count, Index columns, RowSource row_at);
 Packed pack_rows(Team& team, const Operand& matrix, Index first, Index count);

@@ -13,10 +13,11 @@ constexpr Index line_bytes = 64;
 constexpr Index word_bytes = MicroTile::word_bytes;
 constexpr Index panel_width = MicroTile::panel_width;
 
-// With a tile of rows, so many words of a panel stay in a core's cache.
+// The cache block along the depth: this many words of a panel stay in a core's cache together with a tile of
+// rows.
 constexpr Index max_depth_words = 512;
 
-// Hands memory out in pieces, one for each patch to fetch.
+// Splits the memory that is to be prefetched into pieces, one for each micro-kernel call.
 class PrefetchQueue {
  public:
   explicit PrefetchQueue(std::span<const Bytes> parts) : parts_(parts) {}
@@ -51,7 +52,7 @@ void multiply_panels(const PanelGemm& gemm, Index begin, Index end) {
   const auto panel_at = [&](Index panel, Index word) {
     return gemm.b + (((panel * gemm.word_rows) + word) * panel_width);
   };
-  // Each patch fetches its share of the next panel, in two streams.
+  // Each micro-kernel call prefetches its share of the next panel, through two cursors.
   const Index step = std::min(line_bytes, words_per_iteration * panel_width * word_bytes / (2 * tiles));
   PrefetchQueue upcoming(gemm.upcoming);
 
@@ -71,7 +72,8 @@ void multiply_panels(const PanelGemm& gemm, Index begin, Index end) {
       const auto* next = reinterpret_cast<const std::byte*>(
           panel + 1 < end ? panel_at(panel + 1, word)
                           : panel_at(begin, word + run < all_words ? word + run : 0));
-      // Patches of equal height, since a low one waits for its sums.
+      // The micro-tiles get equal heights, since a short one has too few accumulators to hide the FMA
+      // latency.
       for (Index index = 0, row = 0; index < tiles; ++index) {
         tile.rows = divide_up(rows - row, tiles - index);
         tile.a = gemm.a + (row * row_bytes) + (word * word_bytes);

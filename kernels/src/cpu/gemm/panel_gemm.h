@@ -1,7 +1,7 @@
 #pragma once
 
-// Our own matrix product. Unlike oneDNN's it needs no code generated for each shape, writes rows wherever
-// they lie, and fetches what comes next while it multiplies.
+// Our own GEMM on packed panels. Unlike oneDNN's, it needs no code generated for each shape, writes each
+// output row to its own address, and prefetches the next operands while it multiplies.
 
 #include <cstddef>
 #include <span>
@@ -13,21 +13,22 @@ namespace asr::kernels::cpu {
 
 using Bytes = std::span<const std::byte>;
 
-/// c = a b + bias, or c += a b. The order of a row's sums depends on nothing but the depth.
+/// c = a b + bias, or c += a b. The order of summation depends only on the depth, so a row's result is the
+/// same in any batch.
 struct PanelGemm {
   DType operand;
   Index depth;
   Index columns;
   const std::byte* a;  ///< [rows, depth]
-  const float* b;      ///< In a PanelLayout.
-  Index word_rows;     ///< Of each of b's panels.
+  const float* b;      ///< Packed in a PanelLayout.
+  Index word_rows;     ///< The number of rows of words in each panel of b.
   std::span<float* const> c;
-  const float* bias;  ///< Or null.
+  const float* bias;  ///< Null if there is no bias.
   bool accumulate;
-  std::span<const Bytes> upcoming;  ///< Memory to bring into the cache meanwhile.
+  std::span<const Bytes> upcoming;  ///< Memory to prefetch during the multiplication.
 };
 
-/// Computes the columns of panels [begin, end). Only where has_own_gemm() says so.
+/// Computes the output columns of panels [begin, end). Call it only if has_own_gemm() is true.
 void multiply_panels(const PanelGemm& gemm, Index begin, Index end);
 
 }  // namespace asr::kernels::cpu

@@ -1,7 +1,8 @@
-// An f32 product of matrices that fit the cache, for shapes too many for oneDNN to generate code for.
-// Included inside a kernel's per-target namespace, after simd-inl.h.
+// An f32 GEMM for matrices that fit in cache, and whose shapes vary too much for oneDNN to generate code for
+// each. Include it inside a kernel's per-target Highway namespace, after simd-inl.h.
 
-/// A left operand. Its elements are read one at a time, so its transpose is free.
+/// The left operand of a small GEMM. Its elements are read one at a time, so transposing only swaps the
+/// strides.
 struct LeftOperand {
   const float* data;
   Index rows;
@@ -12,7 +13,7 @@ struct LeftOperand {
   LeftOperand transposed() const { return {data, depth, rows, depth_stride, row_stride}; }
 };
 
-// As many sums as leave registers for a row of the right operand.
+// The register tile: as many accumulators as fit beside one row of the right operand.
 constexpr int register_rows = 6;
 constexpr int register_vectors = lanes >= 16 ? 4 : 2;
 
@@ -51,7 +52,7 @@ HWY_NOINLINE void multiply_strip(const LeftOperand& a, const float* b, Index col
   }
 }
 
-/// c = a b, or c += that. b and c are dense, and `columns` is a multiple of the lanes.
+/// c = a b, or c += a b. b and c are contiguous, and `columns` is a multiple of the SIMD width.
 HWY_INLINE void multiply_small(const cpu::Team& team, const LeftOperand& a, const float* b, Index columns,
                                bool accumulate, float* c) {
   const auto timed = team.time_matmul(a.rows, a.depth, columns);

@@ -8,23 +8,24 @@
 
 namespace asr {
 
-/// Each of `heads` runs of columns gets softmax(queries keys^T / sqrt(its width)) values, over the
-/// utterance's own frames. The three have one shape. Memory grows only linearly with the length. `dropout`
-/// acts on the weights, and is keyed by `layer` as the function of that name is.
+/// Multi-head scaled dot-product attention: softmax(Q K^T / sqrt(head size)) V, over each utterance's
+/// unpadded frames. The three inputs have the same shape, and their columns are split evenly among `heads`.
+/// As in FlashAttention, memory grows only linearly with the length. `dropout` applies to the attention
+/// weights, and `layer` seeds its mask, as in `dropout()`.
 Sequence attention(Context& ctx, const Sequence& queries, const Sequence& keys, const Sequence& values,
                    Index heads, float dropout = 0, std::string_view layer = {});
 
-/// Rotary positions: in a head of 2n columns, columns i and n + i of frame t turn by t / base^(i / n)
-/// radians. The last column of an odd head stays.
+/// Rotary position embedding (RoPE). In a head of 2n columns, columns i and n + i of frame t are rotated by t
+/// / base^(i / n) radians. The last column of an odd-sized head is unchanged.
 Sequence rotary(Context& ctx, const Sequence& x, Index heads, double base = 10'000);
 
 struct AttentionOptions {
   Index heads = 1;
-  bool rotary = false;  ///< On the queries and keys.
+  bool rotary = false;  ///< Applies rotary position embedding (RoPE) to the queries and keys.
   float dropout = 0;
 };
 
-/// With linear layers to the queries, keys and values, and from the result.
+/// A multi-head self-attention module, with its query, key, value and output projections.
 class SelfAttention {
  public:
   SelfAttention(Parameters& parameters, const std::string& name, Index width,
@@ -35,7 +36,7 @@ class SelfAttention {
  private:
   friend struct ModuleAccess;
 
-  /// Of the queries, the keys and the values.
+  /// The query, key and value projections, in that order.
   struct Projections {
     Projections(Parameters& parameters, const std::string& name, Index width);
 

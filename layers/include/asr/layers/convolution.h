@@ -7,14 +7,14 @@
 
 namespace asr {
 
-/// A kernel's reach along one axis.
+/// A convolution's kernel size, stride and padding along one axis.
 struct Window {
   Index kernel = 1;
   Index stride = 1;
   Index pad_before = 0;
   Index pad_after = 0;
 
-  /// Both give ceil(length / stride) outputs; a causal window sees nothing of the future.
+  /// `centred` is "same" padding; `causal` pads only the past. Both give ceil(length / stride) outputs.
   static Window centred(Index kernel, Index stride = 1) {
     return {kernel, stride, (kernel - 1) / 2, kernel / 2};
   }
@@ -23,26 +23,27 @@ struct Window {
   Index output_length(Index length) const;
 };
 
-/// With the default `band`, a 1-D convolution over time.
+/// The windows over time and over frequency bands. The default `band` gives a 1-D convolution over time.
 struct ConvolutionOptions {
   Window time;
   Window band;
   Index groups = 1;
 };
 
-/// `weight` is [outputs, time.kernel, band.kernel, channels / groups]; `bias` is [outputs] or undefined.
-/// A frame of `x` is read as [bands, channels], and one of the result is [output bands, outputs].
+/// A 1-D or 2-D convolution. `weight` is [outputs, time.kernel, band.kernel, channels / groups]; `bias` is
+/// [outputs], or undefined for no bias. A frame of `x` is read as [bands, channels], and a frame of the
+/// result is [output bands, outputs].
 Sequence convolution(Context& ctx, const Sequence& x, const Tensor& weight, const Tensor& bias,
                      const ConvolutionOptions& options);
 
-/// A convolution's weight, from a `direction` of its shape: each tap in time is scaled to a Euclidean norm of
-/// its `gain`, which is [time.kernel].
+/// Weight normalisation for a convolution. Returns `direction` with each kernel position in time rescaled so
+/// that its L2 norm is its entry of `gain`, which is [time.kernel].
 Tensor weight_norm(Context& ctx, const Tensor& direction, const Tensor& gain);
 
-/// What a convolution learns beside its weight.
+/// Which parameters a convolution has besides its weight.
 struct ConvolutionExtras {
   bool bias = true;
-  bool gain = false;  ///< The weight is then a direction for `weight_norm`.
+  bool gain = false;  ///< Turns on weight normalisation: the weight is then the direction for `weight_norm`.
 };
 
 class Convolution {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Ops that only move rows.
+// Ops that only move rows: gathers, embedding lookup and frame stacking.
 
 #include <cstdint>
 #include <span>
@@ -10,13 +10,15 @@
 
 namespace asr {
 
-/// The named rows of `table`, [any, width], as [rows, width]; -1 gives zeros.
+/// Selects rows of `table` [any, width], giving [rows, width]. An index of -1 gives a row of zeros.
 Tensor gather_rows(Context& ctx, const Tensor& table, const std::vector<std::int32_t>& rows);
 
-/// Each token's row of `table`, [tokens, width].
+/// Embedding lookup: maps each utterance's tokens to their rows of `table`, which is [vocabulary size,
+/// width].
 Sequence embed(Context& ctx, const Tensor& table, std::span<const std::vector<std::int32_t>> tokens);
 
-/// Joins each `count` neighbouring frames into one, giving ceil(length / count); zeros complete the last.
+/// Frame stacking: concatenates every `count` consecutive frames, giving ceil(length / count) frames. The
+/// last is padded with zeros.
 Sequence stack_frames(Context& ctx, const Sequence& x, Index count);
 
 }  // namespace asr

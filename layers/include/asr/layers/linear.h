@@ -7,7 +7,8 @@
 
 namespace asr {
 
-/// `weight` is [outputs, inputs]; `bias` is [outputs] or undefined.
+/// A linear layer: x weight^T + bias. `weight` is [outputs, inputs]; `bias` is [outputs], or undefined for no
+/// bias.
 Sequence linear(Context& ctx, const Sequence& x, const Tensor& weight, const Tensor& bias = {});
 
 class Linear {

@@ -7,15 +7,16 @@
 
 namespace asr {
 
-/// Over each frame; `scale` and `shift` are [width].
+/// Layer normalisation of each frame. `scale` and `shift` are [width].
 Sequence layer_norm(Context& ctx, const Sequence& x, const Tensor& scale, const Tensor& shift,
                     float epsilon = 1e-5F);
 
-/// Over each of `groups` runs of neighbouring channels, in all of an utterance's frames.
+/// Group normalisation. The statistics of each of the `groups` runs of consecutive channels cover all of an
+/// utterance's frames.
 Sequence group_norm(Context& ctx, const Sequence& x, const Tensor& scale, const Tensor& shift, Index groups,
                     float epsilon = 1e-5F);
 
-/// Over each frame.
+/// The log-softmax of each frame.
 Sequence log_softmax(Context& ctx, const Sequence& x);
 
 class LayerNorm {

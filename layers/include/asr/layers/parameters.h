@@ -19,30 +19,30 @@ struct Parameter {
   Tensor value;
 };
 
-/// A new parameter's values are uniform in centre +- spread.
+/// Initialises a new parameter uniformly in [centre - spread, centre + spread].
 struct Initializer {
   float centre = 0;
   float spread = 0;
-  std::function<float(Index element)> shift;  ///< Moves the centre, if given.
+  std::function<float(Index element)> shift;  ///< An optional offset of the centre for each element.
 
-  /// +- 1 / sqrt(inputs).
+  /// Uniform within +- 1 / sqrt(inputs), as in PyTorch.
   static Initializer for_fan_in(Index inputs);
 };
 
-/// How new weights and biases are drawn.
+/// The scheme for initialising new weights and biases.
 enum class Initialization : std::uint8_t {
-  fan_in,  ///< Both within 1 / sqrt(inputs), as in PyTorch.
-  glorot,  ///< Weights within sqrt(6 / (inputs + outputs)) and biases 0, as in TensorFlow.
+  fan_in,  ///< Weights and biases are uniform within +- 1 / sqrt(inputs), as in PyTorch.
+  glorot,  ///< Weights are uniform within +- sqrt(6 / (inputs + outputs)) and biases 0, as in TensorFlow.
 };
 
 /// Owns a network's parameters. Modules point into it, so it must outlive them.
 class Parameters {
  public:
-  /// Gives a parameter's stored value, on the host or the device; or an undefined tensor to have it
-  /// initialised.
+  /// Returns a parameter's stored value, on the host or the device, or an undefined tensor to have the
+  /// parameter initialised randomly.
   using Source = std::function<Tensor(const std::string& name, const Shape& shape)>;
 
-  /// Initial values depend on the seed and the parameter's name alone.
+  /// A parameter's random initial values depend only on the seed and its name.
   explicit Parameters(Context& ctx, std::uint64_t seed = 0, Source source = {},
                       Initialization initialization = Initialization::fan_in);
   Parameters(const Parameters&) = delete;
@@ -61,16 +61,18 @@ class Parameters {
   /// Keeps a parameter out of training: it gets no gradient, no update and no place in the flat buffers.
   void freeze(const std::string& name);
   bool is_frozen(const std::string& name) const { return frozen_.contains(name); }
-  /// Moves the values into one flat buffer, and tracks their gradients in another. An optimiser calls this.
+  /// Moves the parameters into one flat buffer, and has autograd accumulate their gradients in another. The
+  /// optimiser calls this.
   void make_trainable();
-  /// The flat buffers, undefined until then. Zeros fill the gaps that align each parameter.
+  /// The flat buffers, which are undefined until `make_trainable`. Zeros fill the gaps that align each
+  /// parameter.
   const Tensor& flat_values() const { return values_; }
   const Tensor& flat_gradients() const { return gradients_; }
 
  private:
   friend struct WeightAccess;
 
-  /// Copies a parameter's value into `place`, which becomes its value.
+  /// Copies a parameter's value into `place`, which becomes its storage.
   void move_value(std::size_t index, Tensor place);
 
   Context& ctx_;
@@ -79,8 +81,8 @@ class Parameters {
   Initialization initialization_;
   std::set<std::string> frozen_;
   std::deque<Parameter> parameters_;
-  std::vector<std::shared_ptr<Weight>> weights_;  // one for each parameter
-  std::vector<bool> is_borrowed_;                 // whether its value is the source's own tensor
+  std::vector<std::shared_ptr<Weight>> weights_;  // one Weight for each parameter
+  std::vector<bool> is_borrowed_;  // for each parameter, whether it shares the tensor that `source_` gave
   Tensor values_;
   Tensor bf16_copy_;
   Tensor gradients_;

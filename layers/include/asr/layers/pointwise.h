@@ -11,16 +11,17 @@ Sequence relu(Context& ctx, const Sequence& x);
 Sequence clipped_relu(Context& ctx, const Sequence& x);
 Sequence tanh(Context& ctx, const Sequence& x);
 Sequence sigmoid(Context& ctx, const Sequence& x);
-/// The exact form, with the error function.
+/// The exact GELU, with the error function rather than the tanh approximation.
 Sequence gelu(Context& ctx, const Sequence& x);
 Sequence silu(Context& ctx, const Sequence& x);
-/// A frame's first half times the sigmoid of its second.
+/// Gated linear unit: the first half of each frame times the sigmoid of its second half.
 Sequence glu(Context& ctx, const Sequence& x);
 
 Sequence add(Context& ctx, const Sequence& a, const Sequence& b);
 
-/// Acts only while a tape is recording. The mask depends on `ctx.random()`, on `layer`, which should be
-/// unique in the network, and on the position in the utterance.
+/// Dropout, which is active only in training, while an autograd tape is recording. The mask depends on
+/// `ctx.random()`, on `layer` (a name that should be unique in the network) and on the position in the
+/// utterance.
 Sequence dropout(Context& ctx, const Sequence& x, float rate, std::string_view layer);
 
 }  // namespace asr

@@ -1,11 +1,11 @@
 #pragma once
 
-// The ops that networks are built from. On a GPU each makes as few passes over memory as it can, and between
-// them activations may be bf16; the CPU composes each from the public ops, in f32. Residual streams are
-// always f32.
+// The fused ops that networks are built from. On a GPU each makes as few passes over memory as it can, and
+// the activations between them may be bf16 (mixed precision). The CPU composes each from the public ops, in
+// f32. Residual streams are always f32.
 //
 // The biases, scales and shifts that they take must be parameters, not results of other ops: their gradients
-// are complete only at the end of the backward pass, or at an action of `Tape::when_complete`.
+// are complete only at the end of the backward pass, or when a `Tape::when_complete` callback runs.
 
 #include <array>
 #include <string_view>
@@ -18,45 +18,46 @@
 
 namespace asr {
 
-/// The output of a linear layer or a convolution. On a GPU it is unfinished: adding its bias and masking its
-/// padding are fused into the next kernel.
+/// The output of a linear layer or a convolution. On a GPU it is left unfinished: adding its bias and masking
+/// its padding are fused into the next kernel.
 struct Branch {
   Branch(Sequence finished) : values(std::move(finished)) {}
   Branch(Sequence unfinished, Tensor pending_bias)
       : values(std::move(unfinished)), bias(std::move(pending_bias)), is_finished(false) {}
 
   Sequence values;
-  Tensor bias;  ///< Repeated along a frame; or undefined.
+  Tensor bias;  ///< The bias still to be added, repeated across each frame. Undefined if there is none.
   bool is_finished = true;
 };
 
 enum class OutputType : std::uint8_t {
   f32,
-  matmul_input,  ///< Only a linear layer, a convolution or attention will read it, so it may be bf16.
+  matmul_input,  ///< Only matrix multiplications will read the output, so it may be bf16.
 };
 
 struct PointwiseSteps {
   kernels::Activation activation = kernels::Activation::none;
   float dropout = 0;
-  std::string_view layer;  ///< Keys the dropout mask.
+  std::string_view layer;  ///< The layer's name, which seeds the dropout mask.
   const Sequence* residual = nullptr;
   float ceiling = kernels::usual_ceiling;
   float scale = 1;
   OutputType output_type = OutputType::f32;
 };
 
-/// residual + scale * dropout(activation(x)), in one pass over memory each way. Errors name `op`.
+/// Computes residual + scale * dropout(activation(x)), in one pass over memory forward and one backward. `op`
+/// is the name for error messages.
 Sequence fused_pointwise(Context& ctx, std::string_view op, const Branch& x, const PointwiseSteps& steps);
 
 struct NormWeights {
   Tensor scale;
   Tensor shift;
   float epsilon = 1e-5F;
-  Index groups = 0;  ///< Of a group norm.
+  Index groups = 0;  ///< The number of groups, for a group norm.
 };
 
 struct NormSteps {
-  PointwiseSteps before;  ///< With no activation.
+  PointwiseSteps before;  ///< The steps before the norm, which must not include an activation.
   PointwiseSteps after;
   bool wants_sum = false;
   bool wants_operand = false;
@@ -64,37 +65,38 @@ struct NormSteps {
 
 struct Normalized {
   Sequence output;   ///< after(layer_norm(sum))
-  Sequence sum;      ///< before(x), if it is wanted.
-  Sequence operand;  ///< The output again, as an operand, if that is wanted.
+  Sequence sum;      ///< before(x). Set only if `wants_sum`.
+  Sequence operand;  ///< A copy of the output in the matmul input type. Set only if `wants_operand`.
 };
 
 Normalized fused_layer_norm(Context& ctx, Branch x, const NormWeights& norm, const NormSteps& steps);
 
 Branch linear_branch(Context& ctx, const Sequence& x, const Weight& weight, const Tensor& bias);
-/// A finished f32 result.
+/// A linear layer whose output is f32, with the bias already added.
 Sequence linear_in_f32(Context& ctx, const Sequence& x, const Weight& weight, const Tensor& bias = {});
 
 struct ConvolutionWeights {
   Weight weight;
-  Tensor bias;  ///< Or undefined.
+  Tensor bias;  ///< Undefined if the convolution has no bias.
   ConvolutionOptions options;
   bool is_parameter = true;  ///< False if the weight is another op's result.
 };
 
 Branch convolution_branch(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution);
-/// The convolution, then a group norm unless that is null, then the steps.
+/// A convolution, then a group norm unless `norm` is null, then the pointwise steps.
 Sequence convolution_layer(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution,
                            const NormWeights* norm, const PointwiseSteps& steps);
-/// The convolution of glu(x).
+/// A convolution whose input is the gated linear unit of x, as in the Conformer's convolution module.
 Branch gated_convolution(Context& ctx, const Branch& x, const ConvolutionWeights& convolution);
 
-/// Those of the queries, the keys and the values.
+/// The query, key and value projections, in that order.
 struct AttentionWeights {
   std::array<Weight, 3> weights;
   std::array<Tensor, 3> biases;
 };
 
-/// The heads' results, as an operand. `layer` keys the dropout mask.
+/// Self-attention up to its output projection: the concatenated heads, in the matmul input type. `layer`
+/// seeds the dropout mask.
 Sequence self_attention(Context& ctx, const Sequence& x, const AttentionWeights& projections,
                         const AttentionOptions& options, std::string_view layer);
 

@@ -9,15 +9,15 @@
 
 namespace asr {
 
-/// What a layer multiplies by: the master values, and the forms of them that kernels want. Those are made at
-/// each use, unless whoever changes the values has asked `WeightAccess` to keep them. Copies share
-/// everything.
+/// A layer's weight matrix: the f32 master values, and the packed or bf16 forms that kernels read. These
+/// prepared forms are rebuilt at each use, unless the values' owner has turned on caching with
+/// `WeightAccess::keep_prepared`. Copies of a Weight share its storage.
 class Weight {
  public:
   Weight(Tensor values) : values_(std::move(values)) {}
 
   const Tensor& values() const { return values_; }
-  /// Null unless they are kept.
+  /// The cache of prepared forms. Null unless caching is on.
   kernels::PreparedForms* prepared() const { return kept_ && kept_->is_on ? &kept_->forms : nullptr; }
   kernels::WeightView view() const { return {values_, bf16_copy_.raw(), prepared()}; }
 
@@ -35,34 +35,35 @@ class Weight {
   std::shared_ptr<Kept> kept_;
 };
 
-/// The weight that each of a network's parameters has.
+/// Internal access to the Weight behind each of a network's parameters.
 struct WeightAccess {
-  /// `Parameters::add`, for a parameter that kernels multiply by.
+  /// Like `Parameters::add`, for the weight of a matrix multiplication or convolution.
   static const Weight& add(Parameters& parameters, std::string name, const Shape& shape,
                            const Initializer& initializer);
 
-  /// On a GPU, moves the last `count` parameters into one array, so that one matrix multiplication can take
-  /// them. Tensors that the source already holds on that GPU stay where they are.
+  /// On a GPU, makes the last `count` parameters contiguous, so that one matrix multiplication can use them
+  /// all (as for Q, K and V). Tensors that the parameter source already holds on that GPU are not moved.
   static void place_side_by_side(Parameters& parameters, std::size_t count);
 
   enum class Users : std::uint8_t { one_context, several_contexts };
 
-  /// Keeps the prepared forms of the parameters that `wanted` picks by name. In f32 on the CPU, that doubles
-  /// their memory. From then on, only an optimiser may change the values without a call of
-  /// `after_other_change`. Thread-safe.
+  /// Caches the prepared (packed or bf16) forms of the parameters whose names `wanted` accepts. In f32 on the
+  /// CPU, that doubles their memory. From then on, any change to the values other than an optimiser step must
+  /// be followed by `after_other_change`. Thread-safe.
   static void keep_prepared(const Parameters& parameters, Users users,
                             FunctionRef<bool(const std::string&)> wanted);
 
-  /// On a GPU that multiplies in bf16, has the optimiser write a bf16 copy of the trainable parameters.
+  /// For bf16 mixed precision on a GPU: makes the optimiser maintain a bf16 copy of the trainable parameters.
   static void keep_bf16_copy(Parameters& parameters);
-  /// Flat; undefined if there is none.
+  /// The flat bf16 copy of the trainable parameters. Undefined if none is kept.
   static const Tensor& bf16_copy(const Parameters& parameters) { return parameters.bf16_copy_; }
-  /// Compares it with the master values, on the host.
+  /// Whether the bf16 copy matches the f32 master values. The comparison runs on the host.
   static bool bf16_copy_is_current(const Parameters& parameters);
 
-  /// After an optimiser's step, which has updated any bf16 copy.
+  /// Discards stale prepared forms after an optimiser step, which has already updated any bf16 copy.
   static void after_optimizer_step(const Parameters& parameters);
-  /// After any other change of the values.
+  /// Refreshes the bf16 copy and discards stale prepared forms, after a change that the optimiser did not
+  /// make.
   static void after_other_change(const Parameters& parameters);
 };
 

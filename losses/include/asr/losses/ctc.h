@@ -8,15 +8,15 @@
 
 namespace asr {
 
-/// Each utterance's negative log-likelihood, [batch], from raw logits. The blank is the last class by
-/// default.
+/// The CTC loss: each utterance's negative log-likelihood, [batch], from logits before the softmax. The blank
+/// is the last class by default.
 ///
 /// The loss is +inf where no alignment exists (or it exceeds 1e7), and NaN where a logit is NaN or +inf or
 /// the forward and backward likelihoods disagree. Such an utterance adds nothing to the logits' gradient.
 Tensor ctc_loss(Context& ctx, const Sequence& logits, std::span<const Labels> labels,
                 std::optional<Index> blank = std::nullopt);
 
-/// The fewest frames that can emit these labels: one each, and a blank between repeats.
+/// The fewest frames in which CTC can emit these labels: one for each, and a blank between repeats.
 Index ctc_frames_needed(const Labels& labels);
 
 }  // namespace asr

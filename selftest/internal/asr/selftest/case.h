@@ -1,7 +1,7 @@
 #pragma once
 
-// A case describes one call of one kernel. It drives the check against a reference, the gradient check and
-// the benchmark.
+// A Case describes one call of one kernel. The same Case drives the comparison with a reference, the gradient
+// check and the benchmark.
 
 #include <functional>
 #include <limits>
@@ -15,7 +15,7 @@ namespace asr::cases {
 using Doubles = std::vector<double>;
 using Frames = std::vector<std::int32_t>;
 
-/// What a reference writes where it would take too long to compute.
+/// A reference writes this value for outputs that are too slow to compute, and the comparison skips them.
 constexpr double unchecked = std::numeric_limits<double>::max();
 
 struct Input {
@@ -28,26 +28,27 @@ struct Input {
 struct Case {
   std::vector<Input> inputs;
   std::function<std::vector<Tensor>(Context&, const std::vector<Tensor>&)> run;
-  /// Plain loops that share no code with the kernel.
+  /// The reference implementation: plain loops in double precision that share no code with the kernel.
   std::function<std::vector<Doubles>(const std::vector<Doubles>&)> reference;
-  /// Of a forward and a backward pass: the arithmetic in matrix products, or else the least memory traffic.
+  /// The cost of one forward and backward pass: the FLOPs of its matrix multiplications or, if it has none,
+  /// its minimum memory traffic.
   double flops = 0;
   double bytes = 0;
-  bool always_f32 = false;  ///< Its products are held to f32's tolerance at any precision.
-  bool f32_on_cpu = false;  ///< The same, unless they run in bf16 on a GPU.
+  bool always_f32 = false;  ///< Holds the case to f32's tolerance whatever the matmul precision.
+  bool f32_on_cpu = false;  ///< Holds the case to f32's tolerance unless it runs in bf16 on a GPU.
 };
 
-/// Uniform in +- spread, and a function of the name.
+/// An input that is uniform within +- spread, seeded by its name.
 Input random_input(const std::string& name, const Shape& shape, float spread = 1);
-/// [batch, longest, width], with NaN in the padding so that any use of it shows.
+/// A random [batch, longest, width] input, with NaN in the padding to expose any kernel that reads it.
 Input random_sequence(const std::string& name, const Frames& lengths, Index width, float spread = 1);
 
 std::vector<Tensor> upload_inputs(Context& ctx, const Case& of);
 
 /// Compares the outputs with the reference, and each input's gradient with the reference's finite differences
-/// along `probes` random directions; then each element of the gradients with those of `peer`, if there is
-/// one. On a GPU, where a gradient's first writer stores, it also runs without gradient buffers. Returns what
-/// disagrees, or nothing.
+/// along `probes` random directions. If `peer` is not null, also compares the gradients element by element
+/// with that context's. On a GPU, where the first write to a gradient overwrites it, the case also runs
+/// without preallocated gradient buffers. Returns a description of the mismatch, or an empty string.
 std::string check(Context& ctx, const Case& of, int probes, Context* peer = nullptr);
 
 }  // namespace asr::cases

@@ -1,6 +1,6 @@
 #pragma once
 
-// A case for each kernel, at any size.
+// Functions that build a test Case for each kernel, at any size.
 
 #include <optional>
 
@@ -37,13 +37,14 @@ struct AttentionSize {
   Index heads;
   Index head_size;
   bool dropout = false;
-  float spread = 2;  ///< Of the queries.
+  float spread = 2;  ///< The queries are uniform within +- this.
   float key_offset = 0;
-  Frames key_lengths;  ///< Empty for the queries' own.
+  Frames key_lengths;  ///< Empty to use the queries' lengths.
   bool causal = false;
   Index query_offset = 0;
   std::optional<float> scale;
-  Index relative_span = 0;  ///< A third of it lies before the query.
+  /// The span of the relative-position scores. A third of it lies before the query.
+  Index relative_span = 0;
 };
 Case attention(const AttentionSize& size);
 
@@ -58,14 +59,14 @@ struct ConvolutionSize {
 };
 Case convolution(const ConvolutionSize& size);
 
-/// Two linear layers and a layer norm, with every step that can be fused into them.
+/// A test case of two linear layers and a layer norm, with every step that can be fused into them.
 Case feed_forward(const Frames& lengths, Index width);
-/// The Conformer's convolution module, up to its last linear layer.
+/// A test case of the Conformer's convolution module, up to its last linear layer.
 Case gated_convolution(const Frames& lengths, Index width, Index taps);
-/// A first layer of one channel, and a convolution and a layer norm after it.
+/// A first convolution of one input channel, followed by a second convolution and a layer norm.
 Case first_convolutions(const ConvolutionSize& first, const ConvolutionOptions& then,
                         bool frozen_group_norm = false);
-/// From the layer's input. With rotary positions it has four heads.
+/// Self-attention with its Q, K and V projections. With RoPE (`has_rotary`) it has four heads.
 Case self_attention(const AttentionSize& size, bool has_rotary);
 
 struct LstmSize {
@@ -73,7 +74,8 @@ struct LstmSize {
   Index inputs;
   LstmOptions options;
   bool carried = false;
-  bool check_last_only = false;  ///< For sizes at which the reference is slow.
+  /// Checks only the last utterance, for sizes at which the reference is slow.
+  bool check_last_only = false;
 };
 Case lstm(const LstmSize& size);
 
@@ -81,10 +83,10 @@ struct CtcSize {
   Frames lengths;
   std::vector<Labels> labels;
   Index classes;
-  float spread = 2;  ///< Logits are within +- this.
+  float spread = 2;  ///< The logits are uniform within +- this.
   std::optional<Index> blank;
 };
-/// `count` labels for each utterance, below `classes - 1`.
+/// `count` random labels for each utterance, all below `classes - 1`.
 std::vector<Labels> random_labels(Index batch, Index count, Index classes);
 Case ctc(const CtcSize& size);
 
@@ -92,23 +94,23 @@ using TransducerSize = CtcSize;
 struct JointSize {
   Index width;
   Joint::Activation activation = Joint::Activation::tanh;
-  Index band = 0;  ///< 0 for the exact loss.
+  Index band = 0;  ///< The width of the pruning band; 0 for the exact loss.
 };
 Case plain_transducer(const TransducerSize& size);
 Case cheap_transducer(const TransducerSize& size);
-/// Its width is `size.classes`.
+/// A case for `asr::joint_sum`, whose inputs are `size.classes` wide.
 Case joint_sum(const TransducerSize& size);
-/// A band runs straight from the first node to the last.
+/// The fused or pruned RNN-T loss. A pruning band runs in a straight line from the first node to the last.
 Case joint_transducer(const TransducerSize& size, const JointSize& joint);
-/// All that pruned training runs: the cheap joint's layers and loss, and the pruned loss in the band that it
-/// picks. The reference is right only for a band that covers the lattice.
+/// One step of pruned RNN-T training: the trivial joiner's layers and simple loss, then the pruned loss in
+/// the chosen band. The reference is right only if the band covers the whole lattice.
 Case pruned_transducer_step(const TransducerSize& size, const JointSize& joint);
 
 Case norm(Index count);
 Case adamw(Index count);
 Case sgd(Index count);
 
-/// The default front end, on 16 kHz noise.
+/// The default log-mel features, of 16 kHz noise.
 Case log_mel(Index samples);
 
 }  // namespace asr::cases

@@ -9,8 +9,8 @@ namespace asr::cases {
 
 constexpr float dropout_rate = 0.25F;
 
-// The masks are part of the contract: every device must drop the same elements. These are at seed 7 and step
-// 3, of a layer named "layer".
+// The reference hash for dropout masks: every device must drop the same elements. It is fixed to seed 7, step
+// 3 and a layer named "layer".
 
 inline std::uint32_t mask_hash(Index utterance, Index row, std::uint64_t counter) {
   constexpr Random layer(Random(7).fork(3).fork("layer").key());
@@ -28,7 +28,7 @@ inline double dropout_factor(Index utterance, Index time, Index column) {
   return factor_for(mask_hash(utterance, time, column));
 }
 
-/// Keys 8 apart share a hash.
+/// In attention dropout, two keys that are 8 apart share one hash.
 inline double attention_dropout_factor(Index utterance, Index head, Index query, Index key) {
   const bool is_second = key % 16 >= 8;
   const std::uint32_t hash = mask_hash(utterance, head, (query * 0x9E3779B1LL) + key - (is_second ? 8 : 0));

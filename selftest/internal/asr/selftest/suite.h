@@ -1,6 +1,7 @@
 #pragma once
 
-// Every kernel's cases at awkward sizes: what the tests run on each device, and `asr doctor --self-test` too.
+// Test cases for every kernel at awkward sizes. The tests run them on each device, as does `asr doctor
+// --self-test`.
 
 #include "asr/selftest/case.h"
 
@@ -13,7 +14,8 @@ struct Group {
 
 std::vector<Group> suite();
 
-/// Checks each case against its reference, then against `peer`. Returns the first fault, or nothing.
+/// Checks each case against its reference, then against the `peer` context. Returns a description of the
+/// first failure, or an empty string.
 std::string check_group(Context& ctx, Context& peer, const Group& group);
 
 }  // namespace asr::cases
