@@ -1,4 +1,4 @@
-// Compares layers, losses and optimisers with PyTorch's results, as stored by data/make_pytorch.py.
+// Compares layers, losses and optimisers with PyTorch's results, as stored by fixtures/make_pytorch.py.
 
 #include <nlohmann/json.hpp>
 
