@@ -2,7 +2,8 @@
 
 namespace asr {
 
-// The format is split before any argument is put in, so a "; " in a file name or a user's text is only text.
+// The format is split before its arguments are inserted, so a "; " in a file name or in a user's text does
+// not start the hint.
 Error make_error(ErrorTag tag, fmt::string_view format, fmt::format_args args) {
   constexpr std::string_view separator = "; ";
   const std::string_view pattern(format.data(), format.size());

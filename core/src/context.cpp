@@ -21,7 +21,8 @@ constexpr std::size_t default_preallocation = std::size_t{2} << 30U;
 }  // namespace
 
 int usable_cores() {
-  // OpenMP's count of processors survives its own pinning of this thread, under OMP_PROC_BIND.
+  // omp_get_num_procs() is used instead of the affinity mask, because it stays correct after OMP_PROC_BIND
+  // has pinned this thread to one core.
   int cores = std::min(omp_get_max_threads(), omp_get_thread_limit());
   if (std::getenv("OMP_NUM_THREADS") == nullptr) {
     cores = std::min(cores, omp_get_num_procs());
@@ -43,7 +44,8 @@ Context::Context(Device device, const ContextOptions& options)
   }
   pool_ =
       std::make_shared<Pool>(on_host ? host_memory(threads_) : gpu_memory(device.index), options.pool, limit);
-  if (on_host) pool_->settle();  // a GPU's back end does it, once its libraries have their memory
+  // A GPU's back end calls `settle` later, once cuBLAS and cuDNN have allocated their memory.
+  if (on_host) pool_->settle();
 }
 
 Context::~Context() = default;

@@ -7,7 +7,8 @@
 namespace asr {
 namespace {
 
-// tables[k][b] is the remainder of byte b with k zero bytes after it, so that eight bytes go at a time.
+// Lookup tables for slicing-by-8, which processes eight bytes at a time. tables[k][b] is the CRC remainder of
+// byte b followed by k zero bytes.
 constexpr auto tables = [] {
   std::array<std::array<std::uint32_t, 256>, 8> all{};
   for (std::uint32_t byte = 0; byte < 256; ++byte) {

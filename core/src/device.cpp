@@ -16,7 +16,8 @@ std::optional<Device> parse_device(std::string_view name) {
   constexpr std::string_view prefix = "cuda:";
   if (!name.starts_with(prefix)) return std::nullopt;
   int index = -1;
-  const bool whole = std::from_chars(name.begin() + prefix.size(), name.end(), index).ptr == name.end();
+  const char* const end = name.data() + name.size();
+  const bool whole = std::from_chars(name.data() + prefix.size(), end, index).ptr == end;
   return whole && index >= 0 ? std::optional(Device::cuda(index)) : std::nullopt;
 }
 

@@ -34,11 +34,11 @@ std::vector<std::string> files_under(const std::filesystem::path& folder,
   namespace fs = std::filesystem;
   std::vector<std::string> files;
   try {
-    std::set<fs::path> visited{fs::canonical(folder)};  // links can form a circle
+    std::set<fs::path> visited{fs::canonical(folder)};  // Symbolic links can form a cycle.
     fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
     for (; entry != fs::recursive_directory_iterator(); ++entry) {
       if (std::error_code broken_link; entry->is_directory(broken_link)) {
-        // Only root may open the one at the top of a disk.
+        // Skip lost+found, a folder at the top of a disk that only root may open.
         const bool closed = entry->path().filename() == "lost+found";
         if (closed || !visited.insert(fs::canonical(*entry)).second) entry.disable_recursion_pending();
       } else if (!entry->path().filename().string().starts_with('.') && wanted(*entry)) {

@@ -55,8 +55,9 @@ std::shared_ptr<PinnedBuffers> PinnedBuffers::reserve(Context& ctx, Index batche
   if (ctx.device() == Device::cpu()) return nullptr;
   constexpr Index most_elements = Index{1} << 28U;
   auto& buffers = ContextAccess::cache<std::shared_ptr<PinnedBuffers>>(ctx);
-  // They only grow, so that loaders which take turns do not each pin memory anew.
-  const Index padded = largest.elements() + (largest.elements() / 16);  // for `coarse_length`
+  // The buffers never shrink, so that data loaders which take turns do not each pin memory again.
+  // `coarse_length` adds at most 1/16.
+  const Index padded = largest.elements() + (largest.elements() / 16);
   const Index elements = std::max(padded, buffers ? buffers->elements_ : 1);
   const Index count = std::min(std::max(batches, buffers ? buffers->count_ : 0), most_elements / elements);
   if (buffers && buffers->count_ == count && buffers->elements_ == elements) return buffers;
@@ -94,7 +95,7 @@ void PaddedBatch::start_upload(Context& ctx) {
   try {
     device_ = Tensor::empty(ctx, padded_shape(utterances_, width_, true));
   } catch (const OutOfMemory&) {
-    return;  // `upload` tries again, when memory may have been freed or the batch split
+    return;  // `upload` tries again, when memory may have been freed or the batch split.
   }
   transfer_ = ContextAccess::pool(ctx).memory().start_upload(device_.raw(), pinned_.get(), device_.bytes());
 }
@@ -103,7 +104,7 @@ Sequence PaddedBatch::upload(Context& ctx, Index begin, Index end) {
   const bool is_whole = end - begin == std::ssize(utterances_);
   if (is_whole) start_upload(ctx);
   if (transfer_) transfer_->precede_queued_work();
-  // From here on, the caller alone decides how long the device's copy lives.
+  // Give up this object's reference, so that the caller alone decides when the device memory is freed.
   const Tensor whole = std::exchange(device_, {});
   if (is_whole && whole.defined()) return {whole, Lengths(ctx, frame_counts(utterances_, width_))};
   return pad_and_upload(ctx, std::span(utterances_).subspan(begin, end - begin), width_,

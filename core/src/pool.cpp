@@ -22,7 +22,7 @@ Pool::Pool(std::unique_ptr<Memory> memory, PoolPolicy policy, PoolLimit limit)
       fraction_(limit.fraction),
       limit_(limit.bytes == 0 ? no_limit : whole_granules(limit.bytes)) {}
 
-// Blocks own the pool, so by now every slab is idle.
+// Every live block keeps the pool alive, so all slabs are unused by the time it is destroyed.
 Pool::~Pool() { release_idle_slabs(); }
 
 void Pool::settle() {
@@ -30,14 +30,14 @@ void Pool::settle() {
   if (settled_) return;
   release_idle_slabs();
   if (fraction_ > 0) {
-    const auto usable =
-        static_cast<double>(reserved_ + memory_->figures().usable()) * 0.99;  // it is an estimate
+    // Keep a 1% margin, because the free memory is only an estimate.
+    const auto usable = static_cast<double>(reserved_ + memory_->figures().usable()) * 0.99;
     limit_ = std::clamp(whole_granules(static_cast<std::size_t>(fraction_ * usable)), reserved_, limit_);
   }
   if (const std::size_t rest = limit_ - reserved_; policy_ == PoolPolicy::preallocate && rest > 0) {
     if (!add_slab(rest)) {
-      throw OutOfMemory(fmt::format("cannot preallocate {}: {}; lower the memory limit", format_bytes(limit_),
-                                    describe_device()));
+      throw OutOfMemory(fmt::format("cannot preallocate {}: {}", format_bytes(limit_), describe_device()),
+                        "lower the memory limit", "memory_limit");
     }
     memory_->commit(free_.rbegin()->second, rest);
   }
@@ -107,7 +107,7 @@ void Pool::absorb_next(Blocks::iterator block) {
 void Pool::grow(std::size_t bytes) {
   if (settled_ && policy_ == PoolPolicy::preallocate) out_of_memory(bytes);
   if (settled_ && policy_ == PoolPolicy::grow) {
-    // Geometric growth leaves slack, so that batches of new shapes soon stop needing slabs.
+    // Growing geometrically leaves spare room, so that batches of new shapes soon stop needing new slabs.
     const std::size_t generous = round_up(std::max({bytes, smallest_slab, reserved_ / 2}), Memory::alignment);
     if (add_slab(std::max(bytes, std::min(generous, limit_ - reserved_)))) return;
     release_idle_slabs();

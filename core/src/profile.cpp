@@ -12,7 +12,8 @@ class HostTimeline final : public Timeline {
  public:
   void begin(const char* /*name*/) override {
     if (marks_.empty()) clock_.lap();
-    if (marks_.capacity() < marks_.size() + 3) marks_.reserve((2 * marks_.size()) + 3);  // for the ends too
+    // Also reserve room for the marks of `end`, which must not throw.
+    if (marks_.capacity() < marks_.size() + 3) marks_.reserve((2 * marks_.size()) + 3);
     marks_.push_back(clock_.seconds());
   }
   void end() noexcept override { marks_.push_back(clock_.seconds()); }
@@ -55,7 +56,8 @@ void Profile::end() noexcept {
   }
 }
 
-// A step's start, each span's start and end, and the step's end.
+// Adds the latest step's times to the totals. The timeline's marks are the step's start, then each span's
+// start and end, then the step's end.
 void Profile::read_marks() {
   const std::vector<double> marks = timeline_->take_marks();
   if (marks.empty()) return;

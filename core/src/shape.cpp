@@ -7,7 +7,7 @@
 namespace asr {
 
 Shape::Shape(std::span<const Index> extents) {
-  // Far beyond any memory, and small enough that a size in bytes cannot overflow.
+  // This limit is far beyond any memory, yet small enough that a size in bytes cannot overflow.
   constexpr Index most_elements = Index{1} << 56;
   require(extents.size() <= max_rank, "a tensor has at most {} axes, not {}", max_rank, extents.size());
   for (const Index extent : extents) {

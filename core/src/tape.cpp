@@ -45,7 +45,8 @@ Tensor Tape::recompute(Context& ctx, const std::function<Tensor()>& segment) {
   const Gradient dy = result.track();
   tape->record({dy}, [&ctx, segment, dy, random = ctx.random()]() mutable {
     Tape again(ctx);
-    std::swap(ctx.random(), random);  // so that dropout draws the same masks
+    // Restore the forward pass's state, so that dropout draws the same masks.
+    std::swap(ctx.random(), random);
     const Gradient own = segment().gradient();
     std::swap(ctx.random(), random);
     own.tensor(ctx).copy_from(ctx, dy.tensor(ctx));
@@ -79,11 +80,12 @@ void Tape::backward(const Tensor& losses) {
 }
 
 void Tape::backward() {
-  // Taken first, so that a step which throws leaves the tape empty, and one which calls ops is harmless.
+  // The nodes are moved out first, so that a step which throws leaves the tape empty, and a step which calls
+  // ops cannot disturb the loop.
   std::vector<Node> nodes = std::exchange(nodes_, {});
   const auto actions = std::exchange(actions_, {});
   first_uses_.clear();
-  deferred_.reset();  // of a pass that threw
+  deferred_.reset();  // Discard any work left by an earlier backward pass that threw.
   const auto finish_deferred = [this] {
     if (deferred_) deferred_->finish(ctx_);
   };

@@ -25,7 +25,7 @@ void require_bytes(const Tensor& tensor, std::size_t bytes) {
 struct Gradient::Slot {
   Index elements;
   DType type;
-  Tensor buffer;  // flat
+  Tensor buffer;  // The gradient as a one-dimensional tensor. It is undefined until first use.
 };
 
 bool Gradient::reached() const { return slot_ && slot_->buffer.defined(); }

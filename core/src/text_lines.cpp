@@ -39,7 +39,7 @@ TextLines::TextLines(const std::filesystem::path& path)
 
 std::string TextLines::where() const { return fmt::format("{}:{}", name_, number_); }
 
-// UTF-16 without its mark shows by the zeros in a header's first letters.
+// UTF-16 without a byte-order mark is detected by the zero bytes in its first four (ASCII) characters.
 TextLines::Encoding TextLines::encoding_of(std::string_view start) {
   const auto has_letters_at = [&](std::size_t odd) {
     return start.size() >= 8 && std::ranges::all_of(std::array{0U, 2U, 4U, 6U}, [&](std::size_t at) {
@@ -50,7 +50,8 @@ TextLines::Encoding TextLines::encoding_of(std::string_view start) {
   return start.starts_with("\xFE\xFF") || has_letters_at(1) ? Encoding::utf16_big : Encoding::utf8;
 }
 
-// A lone surrogate or odd byte comes out as bytes that are not UTF-8, and is reported with its line.
+// An unpaired surrogate or a leftover odd byte is converted to invalid UTF-8, so that `next` reports it with
+// its line number.
 void TextLines::convert_utf16(bool at_end) {
   const auto unit = [&](std::size_t at) -> utf8proc_int32_t {
     if (at + 1 >= bytes_.size()) return 0xD800;
@@ -81,7 +82,8 @@ bool TextLines::read_more() {
   if (status != Z_OK) {
     fail(status == Z_ERRNO ? ErrorKind::io : ErrorKind::invalid_input,
          "{}: cannot be read past line {} ({}); if it is cut short, copy or fetch it again", name_, number_,
-         cause.substr(cause.find(' ') + 1));  // zlib starts with the descriptor
+         // zlib's message starts with the file descriptor, which is cut off here.
+         cause.substr(cause.find(' ') + 1));
   }
   bytes_.resize(kept + count);
 
@@ -96,10 +98,10 @@ bool TextLines::read_more() {
 }
 
 std::optional<std::string_view> TextLines::next() {
-  constexpr std::string_view longest_end = "\r\r\n";  // of scripts on Windows
+  constexpr std::string_view longest_end = "\r\r\n";  // Some scripts on Windows end their lines this way.
   std::size_t end = start_;
   for (bool more = true;; more = read_more()) {
-    // A NUL ends the search too, or a binary file might be read whole.
+    // A NUL byte also ends the search; otherwise a binary file might be read into memory whole.
     const auto ends_line = [](char byte) { return byte == '\n' || byte == '\r' || byte == '\0'; };
     end = std::find_if(text_.begin() + static_cast<Index>(end), text_.end(), ends_line) - text_.begin();
     if (!more || end + longest_end.size() <= text_.size()) break;
@@ -124,7 +126,7 @@ std::optional<std::string_view> TextLines::next() {
   had_line_end_ = !rest.empty();
   start_ = end + (had_line_end_ ? 1 : 0);
   if (rest.starts_with("\r\n") || rest.starts_with(longest_end)) start_ = end + rest.find('\n') + 1;
-  // Files that were joined have a byte-order mark at each seam.
+  // Concatenated files have a byte-order mark at the start of each part, so check every line for one.
   for (constexpr std::string_view mark = "\xEF\xBB\xBF"; line.starts_with(mark);)
     line.remove_prefix(mark.size());
   return line;

@@ -9,10 +9,11 @@
 namespace asr {
 namespace {
 
-// So that a read of a freed or unwritten block gives NaN.
+// The simulated GPU fills freed blocks with NaN, so that reading freed or unwritten memory fails the tests.
 constexpr bool poison_free_blocks = ASR_GPU_IS_SIMULATED;
 
-// The current device belongs to the thread, which may serve several contexts; so each call selects its own.
+// CUDA's current device is per thread, and one thread may use several contexts, so each method selects its
+// device first.
 class GpuMemory final : public Memory {
  public:
   explicit GpuMemory(int index) : index_(index) {}
@@ -22,7 +23,8 @@ class GpuMemory final : public Memory {
 
   cudaStream_t stream() const { return stream_.get(); }
 
-  // Libraries load kernels and take memory outside the pool as late as their first use of each.
+  // Some headroom is kept free, because cuBLAS and cuDNN load kernels and allocate memory outside the pool as
+  // late as the first use of each kernel.
   MemoryFigures figures() override {
     select();
     MemoryFigures figures;
@@ -97,7 +99,8 @@ class GpuMemory final : public Memory {
     if (bytes > 0) require_cuda(cudaMemcpyAsync(to, from, bytes, kind, stream()), "copy the GPU's memory");
   }
 
-  // A fault stays with the device, so the next call that can throw reports it.
+  // Waits for the stream and ignores errors. CUDA errors are sticky, so the next call that can throw reports
+  // them.
   void finish_quietly() const {
     cudaSetDevice(index_);
     cudaStreamSynchronize(stream());

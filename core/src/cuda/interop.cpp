@@ -11,9 +11,9 @@
 namespace asr {
 namespace {
 
-// These questions go to the driver, because the runtime would answer them by initialising CUDA and creating a
-// context on GPU 0. That is slow, takes memory, and denies CUDA to the children that the process then forks.
-// The driver initialises nothing by itself, and is never loaded here.
+// Calls the CUDA driver API, only if the driver is already loaded. The runtime API is avoided because it
+// would initialise CUDA and create a context on GPU 0. That is slow, takes memory, and stops children that
+// the process forks later from using CUDA. The driver API initialises nothing by itself.
 template <class Function>
 CUresult call_driver(const char* name, auto... arguments) {
   const std::optional<SharedLibrary> driver = SharedLibrary::if_loaded("libcuda.so.1");
@@ -29,15 +29,16 @@ CUresult call_driver(const char* name, auto... arguments) {
 Device device_holding(const void* address, Device wanted) {
   std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-  unsigned type = 0;  // stays 0 for memory that CUDA does not know
+  unsigned type = 0;  // The type stays 0 for memory that CUDA does not know.
   unsigned managed = 0;
   int index = 0;
   std::array<void*, attributes.size()> answers{&type, &managed, &index};
   const CUresult status =
       ASR_CALL_DRIVER(cuPointerGetAttributes, static_cast<unsigned>(attributes.size()), attributes.data(),
                       answers.data(), reinterpret_cast<CUdeviceptr>(address));
-  if (status != CUDA_SUCCESS && wanted == Device::cpu()) return wanted;  // CUDA is not in use
-  if (status == CUDA_ERROR_INVALID_CONTEXT) return Device::cpu();        // no context has mapped it
+  // CUDA is not in use in this process.
+  if (status != CUDA_SUCCESS && wanted == Device::cpu()) return wanted;
+  if (status == CUDA_ERROR_INVALID_CONTEXT) return Device::cpu();  // No CUDA context has mapped it.
   require(status == CUDA_SUCCESS, ErrorKind::device,
           "could not ask where a pointer is (CUDA driver error {})", static_cast<int>(status));
   if (managed != 0) return wanted;
@@ -46,7 +47,7 @@ Device device_holding(const void* address, Device wanted) {
 
 std::shared_ptr<void> keep_current_gpu(Device used) {
   if (used == Device::cpu()) return nullptr;
-  CUcontext earlier = nullptr;  // null if the thread has none, or CUDA has not been initialised
+  CUcontext earlier = nullptr;  // Null if the thread has no CUDA context, or CUDA is not initialised.
   if (ASR_CALL_DRIVER(cuCtxGetCurrent, &earlier) != CUDA_SUCCESS) earlier = nullptr;
   return {nullptr, [earlier](void*) { ASR_CALL_DRIVER(cuCtxSetCurrent, earlier); }};
 }

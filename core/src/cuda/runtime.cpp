@@ -1,4 +1,4 @@
-// The runtime's statuses, in words that say what to do.
+// Translates the CUDA runtime's error codes into messages with advice.
 
 #include <cstdlib>
 
@@ -63,7 +63,7 @@ CudaExplanation explain(cudaError_t status) {
 
 void require_cuda(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // or the next launch would get the blame
+  cudaGetLastError();  // Clear the error, or the next kernel launch would report it again.
   const CudaExplanation cause = explain(status);
   fail(ErrorKind::device, "could not {}: {}; {}", action, cause.problem, cause.hint);
 }

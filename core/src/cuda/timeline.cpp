@@ -10,14 +10,15 @@
 namespace asr {
 namespace {
 
-// Events leave the stream running, where waiting for each kernel would add the host's latency to it.
+// Times GPU work with CUDA events, which keep the stream running. Synchronising after each kernel instead
+// would add the host's latency to its time.
 class GpuTimeline final : public Timeline {
  public:
   explicit GpuTimeline(Context& ctx) : index_(ctx.device().index), stream_(stream_of(ctx)) {}
 
   void begin(const char* name) override {
     require_cuda(cudaSetDevice(index_), "select the GPU");
-    // For the ends too, which may not throw.
+    // Also create the events that `end` will need, because `end` must not throw.
     while (events_.size() < marks_ + open_ + 2) events_.push_back(cuda::make_event(cudaEventDefault));
     nvtxRangePushA(name);
     ++open_;
@@ -44,7 +45,7 @@ class GpuTimeline final : public Timeline {
   }
 
  private:
-  // A failure shows when the event is read.
+  // A failure to record the event is reported when `take_marks` reads it.
   void mark() { cudaEventRecord(events_[marks_++].get(), stream_); }
 
   int index_;

@@ -8,7 +8,7 @@
 namespace asr::cuda {
 namespace {
 
-// Lengths and labels cross faster than two streams can be joined.
+// Smaller copies, such as lengths and labels, take less time than synchronising two streams would.
 constexpr std::size_t worth_a_second_stream = std::size_t{64} << 10U;
 
 void require_copy(cudaError_t status) { require_cuda(status, "copy to the GPU"); }

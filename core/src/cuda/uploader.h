@@ -7,25 +7,27 @@
 
 namespace asr::cuda {
 
-/// Host-to-device copies that neither wait for the kernels' stream nor hold it up.
+/// Makes host-to-device copies that neither wait for the compute stream nor block it.
 ///
-/// Bytes go to pinned memory, cross the bus on a second stream to a landing area, and move from there in the
-/// kernels' order. They cannot cross straight to their tensor, whose block queued kernels may still be using.
-/// One buffer fills while the other drains, so the host waits only if it is a whole buffer ahead.
+/// The bytes are copied to pinned memory, sent on a second stream to a staging ("landing") buffer on the GPU,
+/// and then copied to their tensor in order on the compute stream. They cannot go straight to the tensor,
+/// because queued kernels may still be using its memory block. The buffers are double-buffered, so the host
+/// waits only if it is a whole buffer ahead of the GPU.
 class Uploader {
  public:
   explicit Uploader(cudaStream_t kernels) : kernels_(kernels) {}
 
-  /// `host` may be reused at once.
+  /// Queues a copy to the GPU. The caller may reuse the `host` memory as soon as this returns.
   void upload(std::byte* device, const std::byte* host, std::size_t bytes);
 
-  /// From memory that is pinned already, straight to its tensor, once the kernels that are queued now have
-  /// run.
+  /// Starts a copy from already pinned memory straight to its tensor, without staging. The copy begins once
+  /// the kernels that are already queued have run.
   std::unique_ptr<Memory::Transfer> start_direct(int gpu, void* device, const void* pinned,
                                                  std::size_t bytes);
 
  private:
-  static constexpr std::size_t capacity = std::size_t{16} << 20U;  // 8 minutes of 80-band features
+  // Each buffer holds 8 minutes of 80-band features.
+  static constexpr std::size_t capacity = std::size_t{16} << 20U;
 
   struct Buffer {
     PinnedBytes pinned = make_pinned_bytes(capacity);
@@ -39,7 +41,7 @@ class Uploader {
   cudaStream_t kernels_;
   Stream copies_ = make_stream();
   Event landed_ = make_event();
-  std::array<Buffer, 2> buffers_;  // the first is filling
+  std::array<Buffer, 2> buffers_;  // The first buffer is being filled while the second drains.
   std::size_t used_ = 0;
 };
 

@@ -7,7 +7,7 @@
 
 namespace asr {
 
-/// Where tensors live and kernels run.
+/// Identifies the CPU or one GPU, on which tensors are stored and kernels run.
 struct Device {
   enum class Kind : std::uint8_t { cpu, cuda };
 
@@ -20,9 +20,9 @@ struct Device {
   bool operator==(const Device&) const = default;
 };
 
-/// "cpu" or "cuda:0".
+/// Returns a device's name, such as "cpu" or "cuda:0".
 std::string to_string(Device device);
-/// The same names, and "cuda" for the first GPU; nothing for any other text.
+/// Parses "cpu", "cuda:N", or "cuda" for the first GPU. Returns nullopt for any other text.
 std::optional<Device> parse_device(std::string_view name);
 
 }  // namespace asr

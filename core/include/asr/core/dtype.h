@@ -9,11 +9,11 @@ namespace asr {
 
 enum class DType : std::uint8_t { f32, bf16, i32, i64 };
 
-/// The upper half of a float.
+/// A bfloat16 number: the upper 16 bits of an IEEE 754 float.
 struct BFloat16 {
   std::uint16_t bits = 0;
 
-  /// Rounds to nearest, ties to even. NaN stays NaN.
+  /// Converts a float by rounding to nearest, with ties to even. NaN stays NaN.
   static constexpr BFloat16 from(float value) {
     const auto word = std::bit_cast<std::uint32_t>(value);
     if ((word & 0x7FFFFFFFU) > 0x7F800000U) return {0x7FC0};
@@ -27,7 +27,7 @@ constexpr DType dtype_of(BFloat16 /*element*/) { return DType::bf16; }
 constexpr DType dtype_of(std::int32_t /*element*/) { return DType::i32; }
 constexpr DType dtype_of(std::int64_t /*element*/) { return DType::i64; }
 
-/// Bytes in one element.
+/// Returns the size of one element in bytes.
 constexpr std::size_t size_of(DType type) {
   if (type == DType::bf16) return 2;
   return type == DType::i64 ? 8 : 4;

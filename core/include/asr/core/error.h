@@ -34,18 +34,18 @@ class Error : public std::runtime_error {
         setting_(setting) {}
 
   ErrorKind kind() const { return kind_; }
-  /// What went wrong. It names the op and its shapes, or the file and line.
+  /// Returns what went wrong, naming the op and its shapes, or the file and line.
   std::string message() const { return std::string(what()).substr(0, message_size_); }
-  /// What to do about it. Empty if there is no advice.
+  /// Returns advice on how to fix the error, or an empty string if there is none.
   std::string hint() const {
     const std::string all = what();
     return all.size() > message_size_ ? all.substr(message_size_ + 2) : "";
   }
-  /// The option that the hint is about, such as "max_seconds", for a front end to spell in its own way.
-  /// Empty if there is none.
+  /// Returns the option that the hint is about, such as "max_seconds", or an empty string if there is none. A
+  /// front end spells it in its own way, such as --max-seconds.
   std::string_view setting() const { return setting_; }
 
-  /// A copy whose message starts with "PLACE: ".
+  /// Returns a copy of this error whose message starts with "PLACE: ".
   Error at(const std::string& place) const { return {kind_, place + ": " + message(), hint(), setting_}; }
 
  private:
@@ -54,7 +54,7 @@ class Error : public std::runtime_error {
   std::string_view setting_;
 };
 
-/// The pool's limit or the device's memory is exhausted. The context stays usable.
+/// Thrown when the memory pool's limit or the device's memory is exhausted. The context stays usable.
 class OutOfMemory : public Error {
  public:
   explicit OutOfMemory(const std::string& message, const std::string& hint = {},

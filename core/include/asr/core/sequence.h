@@ -8,7 +8,7 @@
 
 namespace asr {
 
-/// The true length of each row of a batch, on the host and on the device.
+/// The unpadded length of each row of a batch, stored on both the host and the device.
 class Lengths {
  public:
   Lengths() = default;
@@ -26,12 +26,12 @@ class Lengths {
   Tensor device_;
 };
 
-/// A padded batch. Ops never read the padding, and write zeros there.
+/// A padded batch of variable-length sequences. Ops never read the padding, and write zeros to it.
 struct Sequence {
-  Tensor values;  ///< f32 [batch, time, width]
+  Tensor values;  ///< An f32 tensor of shape [batch, time, width].
   Lengths lengths;
 
-  /// Pads utterances, each [frames, width], into one batch.
+  /// Pads utterances, each of shape [frames, width], into one batch on the context's device.
   static Sequence from_host(Context& ctx, std::span<const std::vector<float>> utterances, Index width);
 
   Index batch() const { return values.dim(0); }

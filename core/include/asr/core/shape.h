@@ -8,10 +8,10 @@
 
 namespace asr {
 
-/// Sizes and offsets, in elements.
+/// The integer type of tensor sizes and offsets, which count elements rather than bytes.
 using Index = std::int64_t;
 
-/// A tensor's extents, outermost first. No extents make a scalar.
+/// The size of each dimension of a tensor, outermost first. A shape with no dimensions is a scalar.
 class Shape {
  public:
   static constexpr int max_rank = 6;
@@ -34,7 +34,7 @@ class Shape {
   Index elements_ = 1;
 };
 
-/// "[16, 100, 80]".
+/// Formats a shape, such as "[16, 100, 80]".
 std::string to_string(const Shape& shape);
 
 }  // namespace asr

@@ -13,16 +13,17 @@ namespace asr {
 
 class Tensor;
 
-/// Where a tracked tensor's gradient is summed. It does not keep the tensor's values alive.
+/// A handle to the buffer in which autograd accumulates a tracked tensor's gradient. It does not keep the
+/// tensor's values alive.
 class Gradient {
  public:
-  /// False for a tensor that is not tracked.
+  /// Returns false if the tensor is not tracked, and so needs no gradient.
   explicit operator bool() const { return slot_ != nullptr; }
-  /// Whether a buffer exists yet.
+  /// Returns whether the gradient buffer has been allocated. Until it is, the gradient counts as zero.
   bool reached() const;
-  /// The buffer, made of zeros on first use.
+  /// Returns the gradient buffer, which is allocated and filled with zeros on first use.
   Tensor tensor(Context& ctx) const;
-  /// The buffer's address, or null when no gradient is wanted.
+  /// Returns the gradient buffer's address, or null if the tensor is not tracked.
   float* data(Context& ctx) const;
 
  private:
@@ -31,7 +32,7 @@ class Gradient {
   friend struct TapeAccess;
   struct Slot;
 
-  std::shared_ptr<Slot> slot_;  // shared by the views of one tensor
+  std::shared_ptr<Slot> slot_;  // All views of one tensor share this slot.
   Index offset_ = 0;
   Shape shape_;
 };
@@ -49,7 +50,7 @@ class Tensor {
     tensor.upload(ctx, values.data(), values.size() * sizeof(T));
     return tensor;
   }
-  /// A tensor over memory that `data` keeps alive, such as a mapped file.
+  /// Wraps existing memory, such as a mapped file, without copying it. `data` keeps the memory alive.
   static Tensor borrow(std::shared_ptr<void> data, const Shape& shape, DType type, Device device);
 
   bool defined() const { return data_ != nullptr; }
@@ -60,7 +61,8 @@ class Tensor {
   DType dtype() const { return type_; }
   Device device() const { return device_; }
 
-  /// The address on the tensor's device; null if it is undefined. Throws unless T is the element type.
+  /// Returns the data's address on the tensor's device, or null if the tensor is undefined. Throws unless T
+  /// is the element type.
   template <class T = float>
   T* data() const {
     require_type(dtype_of(T{}));
@@ -75,17 +77,19 @@ class Tensor {
     download(ctx, values.data(), bytes());
     return values;
   }
-  /// Whole-tensor copies; the sizes must agree.
+  /// These three copy a whole tensor. They throw if the source and the destination differ in size.
   void upload(Context& ctx, const void* host, std::size_t host_bytes) const;
   void download(Context& ctx, void* host, std::size_t host_bytes) const;
   void copy_from(Context& ctx, const Tensor& source) const;
   void zero(Context& ctx) const;
 
-  /// Views: the same elements in another shape, and rows [begin, end) of the first axis.
+  /// Returns a view of the same elements in another shape.
   Tensor reshape(const Shape& shape) const;
+  /// Returns a view of rows [begin, end) of the first axis.
   Tensor slice(Index begin, Index end) const;
 
-  /// Asks for this tensor's gradient, summed into `buffer` if one is given. Earlier copies stay untracked.
+  /// Makes autograd compute this tensor's gradient, like PyTorch's requires_grad. The gradient is accumulated
+  /// into `buffer` if one is given. Copies of the handle that were made earlier stay untracked.
   Gradient track();
   Gradient track(const Tensor& buffer);
   Gradient gradient() const;

@@ -9,7 +9,7 @@
 
 namespace asr {
 
-/// An error's kind, and the option that its hint is about. See `Error`.
+/// An error's kind, and the name of the option that its hint is about. See `Error`.
 struct ErrorTag {
   constexpr ErrorTag(ErrorKind error_kind, std::string_view option = {})
       : kind(error_kind), setting(option) {}
@@ -18,14 +18,14 @@ struct ErrorTag {
   std::string_view setting;
 };
 
-/// Invalid input that another value of this option would cure. The message must not name a flag: the command
-/// line adds that.
+/// Tags an error as invalid input that another value of this option would fix. The message must not name a
+/// command-line flag, because the command line appends the flag itself.
 constexpr ErrorTag for_setting(std::string_view option) { return {ErrorKind::invalid_input, option}; }
 
-/// In the format, the first "; " ends the message and starts the hint.
+/// Builds an Error from a format string, in which the first "; " ends the message and starts the hint.
 Error make_error(ErrorTag tag, fmt::string_view format, fmt::format_args args);
 
-/// The text of a format string. fmt has changed how that is asked for.
+/// Returns the text of a format string. The way to get it differs between versions of fmt.
 template <class Format>
 constexpr fmt::string_view view_of(const Format& format) {
   if constexpr (requires { format.get(); }) {
@@ -56,11 +56,12 @@ void require(bool condition, fmt::format_string<const Args&...> format, const Ar
   if (!condition) fail<Args...>(format, args...);
 }
 
-/// Throws unless `tensor`, which `op` knows as `name`, is of this shape and type and on the context's device.
+/// Throws unless `tensor` has this shape and type and is on the context's device. The message calls it the
+/// argument `name` of the op `op`.
 void require_tensor(const Context& ctx, std::string_view op, std::string_view name, const Tensor& tensor,
                     const Shape& shape, DType type = DType::f32);
-/// Throws unless the values are [batch, time, width] of this type on the context's device and the lengths fit
-/// them.
+/// Throws unless the sequence's values have shape [batch, time, width] and this type, are on the context's
+/// device, and agree with its lengths.
 void require_sequence(const Context& ctx, std::string_view op, const Sequence& sequence,
                       DType type = DType::f32);
 

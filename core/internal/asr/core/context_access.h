@@ -6,12 +6,12 @@
 
 namespace asr {
 
-/// The parts of a context that are not public.
+/// Gives the libraries access to the parts of a Context that are not in its public interface.
 struct ContextAccess {
   static Pool& pool(Context& ctx) { return *ctx.pool_; }
-  /// Where `kernels` keeps its library handles and caches.
+  /// Returns the slot in which the kernels library keeps its library handles and caches.
   static std::shared_ptr<void>& back_end(Context& ctx) { return ctx.back_end_; }
-  /// The context's one object of this type, made on first use.
+  /// Returns the context's single instance of the type Cache, which is created on first use.
   template <class Cache>
   static Cache& cache(Context& ctx) {
     std::shared_ptr<void>& slot = ctx.caches_[typeid(Cache)];

@@ -5,7 +5,7 @@
 
 namespace asr {
 
-/// CRC-32C, rotated and offset as TensorFlow's files store it.
+/// Returns the masked (rotated and offset) CRC-32C checksum that TensorFlow's file formats store.
 std::uint32_t masked_crc32c(std::string_view bytes);
 
 }  // namespace asr

@@ -1,6 +1,7 @@
 #pragma once
 
-// Owners of the runtime's resources. Failures to free are ignored: at exit the runtime may be gone.
+// Smart pointers for CUDA streams, events and memory. A failure to free one is ignored, because the CUDA
+// runtime may already have shut down when the process exits.
 
 #include <cstddef>
 #include <memory>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Only for code that is built with CUDA.
+// Include this header only from code that is built with CUDA.
 
 #include <cuda_runtime_api.h>
 
@@ -10,10 +10,10 @@ namespace asr {
 
 class Context;
 
-/// Throws unless `status` is success, with the cure if one is known. `action` follows "could not".
+/// Throws unless `status` is cudaSuccess. The message reads "could not ACTION", with the cause and a hint.
 void require_cuda(cudaError_t status, std::string_view action);
 
-/// The stream that orders all the work of a context on a GPU.
+/// Returns the CUDA stream on which all the work of a GPU context is queued.
 cudaStream_t stream_of(Context& ctx);
 
 }  // namespace asr

@@ -82,8 +82,9 @@ std::optional<FileIdentity> file_identity(const std::filesystem::path& path);
 
 /// Returns whether a file or folder exists. It is cheaper than std::filesystem::exists, and never throws.
 bool path_exists(const std::string& path);
-/// These two return whether the file or folder exists and this process has permission to use it so.
+/// Returns whether the file or folder exists and this process has permission to read it.
 bool is_readable(const std::filesystem::path& path);
+/// Returns whether the file or folder exists and this process has permission to write to it.
 bool is_writable(const std::filesystem::path& path);
 
 /// Creates a folder and its missing parents. Does nothing if the folder exists.

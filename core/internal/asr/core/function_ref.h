@@ -7,7 +7,8 @@ namespace asr {
 template <class Signature>
 class FunctionRef;
 
-/// A callable passed down the stack without a copy or an allocation. It must not outlive the call.
+/// A non-owning reference to a callable, for passing a callback without a copy or an allocation. It must not
+/// outlive the callable.
 template <class Result, class... Args>
 class FunctionRef<Result(Args...)> {
  public:

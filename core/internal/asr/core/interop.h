@@ -1,6 +1,7 @@
 #pragma once
 
-// For work on another library's memory and streams. Usable in a build without CUDA.
+// Helpers for working on GPU memory and CUDA streams that belong to another library, such as PyTorch. A build
+// without CUDA also has them.
 
 #include <memory>
 
@@ -8,15 +9,16 @@
 
 namespace asr {
 
-/// Where an address is. Managed memory is wherever it is `wanted`. Never initialises CUDA.
+/// Returns the device that holds an address. CUDA managed memory counts as being on `wanted`. This never
+/// initialises CUDA.
 Device device_holding(const void* address, Device wanted);
 
-/// When the result is dropped, the thread has the CUDA context that it had before it used this device, or
-/// none if it had none.
+/// Returns a guard that, when destroyed, restores the calling thread's current CUDA context (or its lack of
+/// one). Create it before working on the device `used`.
 [[nodiscard]] std::shared_ptr<void> keep_current_gpu(Device used);
 
-/// Makes the context's next work wait for all that is queued on a cudaStream_t; null is the default stream.
-/// When the result is dropped, the context's work is done.
+/// Makes the context's next work wait for everything that is queued on `stream`, a cudaStream_t; null means
+/// the default stream. Returns a guard whose destructor waits for the context's work to finish.
 [[nodiscard]] std::shared_ptr<void> follow_stream(Context& ctx, void* stream);
 
 }  // namespace asr

@@ -1,7 +1,7 @@
 #pragma once
 
-// What no sound input comes near. Past these, a file is refused at once, before it fills the memory.
-// docs/data.md lists them.
+// Size limits that no valid input comes near. A file that exceeds one is rejected at once, before it can fill
+// the memory. docs/data.md lists the limits.
 
 #include <cstddef>
 
@@ -9,14 +9,18 @@ namespace asr::limits {
 
 constexpr std::size_t mib = 1U << 20U;
 
-constexpr std::size_t line_bytes = 256 * mib;  ///< Some text corpora, and some JSON arrays, are one line.
-constexpr std::size_t row_bytes = 16 * mib;    ///< Of a manifest.
-constexpr std::size_t small_file_bytes = 64 * mib;  ///< Settings, alphabets, word pieces and transcripts.
-constexpr std::size_t header_bytes = 64 * mib;      ///< Of a model or a checkpoint.
+/// The longest line of text. Some text corpora and JSON arrays are a single line.
+constexpr std::size_t line_bytes = 256 * mib;
+constexpr std::size_t row_bytes = 16 * mib;  ///< The largest row of a manifest.
+/// The largest settings file, alphabet, SentencePiece model or transcript.
+constexpr std::size_t small_file_bytes = 64 * mib;
+constexpr std::size_t header_bytes = 64 * mib;  ///< The largest header of a model file or a checkpoint.
 
-constexpr std::size_t pipe_bytes = 16384 * mib;  ///< Of a recording, which is copied to a temporary file.
+/// The largest recording that may come through a pipe. It is copied to a temporary file.
+constexpr std::size_t pipe_bytes = 16384 * mib;
 
-constexpr std::size_t aligned_words = 1'500'000;  ///< More than the longest recording holds.
+/// The most words in a forced alignment, which is more than the longest recording holds.
+constexpr std::size_t aligned_words = 1'500'000;
 constexpr int recording_hours = 100;
 constexpr int lowest_sample_rate = 1000;
 constexpr int highest_sample_rate = 768'000;

@@ -6,8 +6,8 @@
 
 namespace asr {
 
-/// A file's bytes as they were when it was opened, for as long as `data` has an owner. Writing to the file
-/// afterwards, as `cp` over it does, changes nothing here.
+/// A snapshot of a file's bytes, valid for as long as `data` has an owner. Overwriting the file afterwards,
+/// as `cp` does, does not change the snapshot.
 struct MappedFile {
   std::shared_ptr<char> data;
   std::size_t size = 0;
@@ -15,8 +15,8 @@ struct MappedFile {
   std::string_view bytes() const { return {data.get(), size}; }
 };
 
-/// A large file is mapped under a lease, which holds any writer back until the bytes have been copied. A
-/// small one, or one that cannot be leased, is copied at once.
+/// Loads a file. A large file is memory-mapped under a Linux file lease, which blocks any writer until the
+/// bytes have been copied to private memory. A small file, or one that cannot be leased, is read at once.
 MappedFile map_file(const std::filesystem::path& path);
 
 }  // namespace asr

@@ -1,31 +1,33 @@
 #pragma once
 
-// Writing a file so that a reader, or a crash, sees the old one or the new one whole.
+// Atomic file replacement: a reader, even after a crash, sees either the whole old file or the whole new one.
 
 #include "asr/core/file.h"
 
 namespace asr {
 
-/// Whether the new file must survive a power cut. A file that replaces another always does.
+/// Selects whether a new file is synced to the disk, so that it survives a power cut. A file that replaces
+/// another is always synced.
 enum class Durability : std::uint8_t { synced, cached };
 
-/// Writes a temporary file, then renames it. A symbolic link is followed, and a file's mode and owner are
-/// kept. A device, a pipe and "-" for standard output are written to directly.
+/// Writes a temporary file, then renames it to `path`. A symbolic link is followed, and an existing file's
+/// permissions and owner are kept. A device, a pipe, and "-" (standard output) are written to directly.
 void replace_file_with(const std::filesystem::path& path, FunctionRef<void(File&)> write,
                        Durability durability = Durability::synced);
 void replace_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
 void replace_file(const std::filesystem::path& path, std::string_view contents,
                   Durability durability = Durability::synced);
 
-/// Throws what `replace_file` would, as far as that can be known without writing. The folder must exist.
+/// Throws the error that `replace_file` would throw for this path, as far as that can be known without
+/// writing. The file's folder must exist.
 void require_replaceable(const std::filesystem::path& path);
 
-/// Whether it is "-", or another name of the file that standard output goes to.
+/// Returns whether the path is "-", or names the file that standard output is redirected to.
 bool is_standard_output(const std::filesystem::path& path);
 
-/// A hidden name that no other writer uses, on any machine.
+/// Returns a random hidden file name that no other writer uses, even on another machine.
 std::string unique_temporary_name();
-/// Removes what killed writers have left. The caller must be the folder's only writer.
+/// Removes the temporary files that killed processes left in a folder. The caller must be its only writer.
 void remove_temporary_files(const std::filesystem::path& folder);
 
 }  // namespace asr

@@ -1,6 +1,7 @@
 #pragma once
 
-// Takes the padding and copying of a batch's features off the thread that drives a GPU.
+// Lets data loader threads pad a batch's features and prepare their upload, so that the thread which launches
+// GPU kernels does not have to.
 
 #include <memory>
 #include <mutex>
@@ -11,14 +12,15 @@
 
 namespace asr {
 
-/// Equal buffers of pinned host memory. Pinning is slow and may wait for the GPU, so it is done once, on the
-/// context's thread; any thread may then take a buffer.
+/// A pool of equal-sized buffers of pinned host memory. Pinning is slow and may wait for the GPU, so it is
+/// done once, on the context's thread. Any thread may then take a buffer.
 class PinnedBuffers : public std::enable_shared_from_this<PinnedBuffers> {
  public:
-  /// The context's, with room for so many batches, up to 1 GiB in all. Null on the CPU.
+  /// Returns the context's buffers, grown to hold `batches` batches of shape `largest`, up to 1 GiB in all.
+  /// Returns null for a CPU context.
   static std::shared_ptr<PinnedBuffers> reserve(Context& ctx, Index batches, const Shape& largest);
 
-  /// Null if none is free, or if they are too small.
+  /// Takes a free buffer. Returns null if none is free, or if the buffers are smaller than `elements`.
   std::shared_ptr<float> take(Index elements);
 
  private:
@@ -29,17 +31,20 @@ class PinnedBuffers : public std::enable_shared_from_this<PinnedBuffers> {
   std::vector<float*> free_;
 };
 
-/// A batch's utterances, each [frames, width]. On a GPU its time is rounded by `coarse_length`.
+/// The features of a batch on the host, as one [frames, width] array for each utterance. On a GPU, the padded
+/// time axis is rounded up by `coarse_length`.
 class PaddedBatch {
  public:
-  /// On any thread. With a pinned buffer, it pads them there at once; without, when they are uploaded.
+  /// May run on any thread. If a pinned buffer is available, the utterances are padded into it at once.
+  /// Otherwise they are padded when they are uploaded.
   PaddedBatch(std::vector<std::vector<float>> utterances, Index width, PinnedBuffers* pinned = nullptr);
 
   const std::vector<std::vector<float>>& utterances() const { return utterances_; }
 
-  /// Lets the copy run beside the work that is queued after this call. It may do nothing.
+  /// Starts the copy to the GPU early, so that it overlaps the kernels that are queued after this call. Does
+  /// nothing if the batch is not in pinned memory, or if the GPU is out of memory.
   void start_upload(Context& ctx);
-  /// Utterances [begin, end).
+  /// Returns utterances [begin, end) as a padded batch on the context's device.
   Sequence upload(Context& ctx, Index begin, Index end);
   Sequence upload(Context& ctx) { return upload(ctx, 0, std::ssize(utterances_)); }
 
@@ -48,7 +53,8 @@ class PaddedBatch {
   Index width_;
   std::shared_ptr<float> pinned_;
   Tensor device_;
-  std::unique_ptr<Memory::Transfer> transfer_;  // last, so that it ends before its two sides are freed
+  // Declared last, so that the copy ends before its source and destination are freed.
+  std::unique_ptr<Memory::Transfer> transfer_;
 };
 
 }  // namespace asr

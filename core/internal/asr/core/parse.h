@@ -7,18 +7,19 @@
 
 namespace asr {
 
-/// Without the spaces and tabs at its ends.
+/// Removes leading and trailing spaces and tabs.
 inline std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
   return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
-/// NaN unless all of the trimmed text is a number.
+/// Parses a number, ignoring spaces and tabs around it. Returns NaN if the text is not a number.
 inline double to_number(std::string_view text) {
   text = trimmed(text);
   text.remove_prefix(text.starts_with('+') ? 1 : 0);
   double number = std::nan("");
-  return std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? number : std::nan("");
+  const char* const end = text.data() + text.size();
+  return std::from_chars(text.data(), end, number).ptr == end ? number : std::nan("");
 }
 
 }  // namespace asr

@@ -14,16 +14,17 @@
 
 namespace asr {
 
-/// The most that a pool reserves: the lower of these, leaving out any that is 0.
+/// The most memory that a pool may reserve. The lower of the two limits applies, and 0 means no limit.
 struct PoolLimit {
   std::size_t bytes = 0;
-  double fraction = 0;  ///< Of the memory that is usable when the pool settles.
+  double fraction = 0;  ///< A fraction of the device memory that is usable when `Pool::settle` is called.
 };
 
-/// Best-fit allocator over slabs of one device's memory. Blocks split when taken and merge when returned.
+/// A thread-safe caching allocator for one device. It reserves large slabs, and serves each request from the
+/// best-fitting free block. Blocks are split when allocated and merged when freed.
 ///
-/// A returned block may be handed out again at once. That is safe on one stream, whose work runs in order;
-/// whoever uses a block on another stream holds it until that work is done. Thread-safe.
+/// A freed block may be reused at once. That is safe on one stream, whose work runs in order. Code that uses
+/// a block on another stream must hold the block until that work is done.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
   Pool(std::unique_ptr<Memory> memory, PoolPolicy policy, PoolLimit limit);
@@ -31,10 +32,11 @@ class Pool : public std::enable_shared_from_this<Pool> {
   Pool& operator=(const Pool&) = delete;
   ~Pool();
 
-  /// Turns a fraction into bytes, and preallocates. Until then the pool takes only what it is asked for.
+  /// Ends the start-up phase: converts a fractional limit to bytes, and preallocates if the policy says so.
+  /// Before this call, the pool reserves exactly what each request needs.
   void settle();
 
-  /// A block that keeps the pool alive and returns to it. Throws OutOfMemory.
+  /// Allocates a block, which keeps the pool alive and returns to it when released. Throws OutOfMemory.
   std::shared_ptr<void> allocate(std::size_t bytes);
   PoolStats stats() const;
   Memory& memory() { return *memory_; }
@@ -63,14 +65,14 @@ class Pool : public std::enable_shared_from_this<Pool> {
   mutable std::mutex mutex_;
   std::size_t limit_;
   bool settled_ = false;
-  Blocks blocks_;                                      // by address
-  std::set<std::pair<std::size_t, std::byte*>> free_;  // by size
+  Blocks blocks_;                                      // All blocks, ordered by address.
+  std::set<std::pair<std::size_t, std::byte*>> free_;  // The free blocks, ordered by size.
   std::size_t reserved_ = 0;
   PoolStats stats_;
 };
 
-/// The most that a context could hold: its device's memory, or its limit. Unlike the free memory, this is the
-/// same in every run.
+/// Returns the most bytes that a context could hold: its device's total memory, or its memory limit. Unlike
+/// the free memory, this is the same in every run.
 std::size_t memory_capacity(Context& ctx);
 
 }  // namespace asr

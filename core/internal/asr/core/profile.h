@@ -13,24 +13,27 @@
 
 namespace asr {
 
-/// Where a context's time goes, for as long as this lives. With no profile, the scopes below do nothing.
+/// A profiler that records where a context's time goes, for as long as this object exists. When a context has
+/// no profiler, the Step, Span and Product scopes do nothing.
 class Profile {
  public:
   struct Row {
     std::string name;
     Index calls = 0;
     double seconds = 0;
-    /// The part of them in matrix products, as a mean over the context's threads. Only the CPU tells.
+    /// The part of `seconds` that was spent in matrix multiplication, averaged over the context's threads. It
+    /// is measured only on the CPU.
     double product_seconds = 0;
     double product_flops = 0;
   };
 
   struct Summary {
     Row steps;
-    std::vector<Row> spans;  ///< Longest first. The rest of the steps' time lies between them.
+    /// One row for each span name, longest first. Time outside all spans counts only in `steps`.
+    std::vector<Row> spans;
   };
 
-  /// A piece of the work that is measured.
+  /// A scope that times one unit of work, such as a training step.
   class Step {
    public:
     explicit Step(Context& ctx) : profile_(opened(ctx, 0, "step")) {}
@@ -42,10 +45,11 @@ class Profile {
     Profile* profile_;
   };
 
-  /// A part of a step, such as a kernel. It includes any spans within it, even those of its worker threads.
+  /// A scope that times part of a step, such as a kernel. Spans nested in it, even on its worker threads,
+  /// count as part of it and are not listed separately.
   class Span {
    public:
-    /// `name` must outlive the profile.
+    /// The string `name` must outlive the profiler.
     Span(Context& ctx, const char* name) : profile_(opened(ctx, 1, name)) {}
     Span(const Span&) = delete;
     Span& operator=(const Span&) = delete;
@@ -55,7 +59,8 @@ class Profile {
     Profile* profile_;
   };
 
-  /// A matrix product within a span, which keeps so many threads busy. Any of them may make it.
+  /// A scope that times one matrix multiplication inside a span. `threads` is the number of threads that the
+  /// multiplication keeps busy. Any of the span's worker threads may create the scope.
   class Product {
    public:
     Product(Context& ctx, int threads, Index rows, Index depth, Index columns)
@@ -77,13 +82,13 @@ class Profile {
     std::optional<Stopwatch> clock_;
   };
 
-  /// `ctx` must outlive it.
+  /// The context must outlive the profiler.
   explicit Profile(Context& ctx);
   Profile(const Profile&) = delete;
   Profile& operator=(const Profile&) = delete;
   ~Profile();
 
-  /// Of the steps so far, none of which may be open. It waits for the device.
+  /// Waits for the device, and returns the totals of the steps so far. No step may still be open.
   Summary summarize();
 
  private:
@@ -104,15 +109,15 @@ class Profile {
   Context& ctx_;
   Profile* outer_;
   std::unique_ptr<Timeline> timeline_;
-  int depth_ = 0;  // 1 in a step, 2 in a span
+  int depth_ = 0;  // The nesting depth: 1 inside a step, and 2 inside a span.
   Row steps_{"step"};
   std::map<std::string, Row, std::less<>> spans_;
-  std::vector<Row*> marked_;  // the latest step's spans, in order
+  std::vector<Row*> marked_;  // The row of each span of the latest step, in order.
   std::atomic<double> product_thread_seconds_ = 0;
   std::atomic<Index> product_flops_ = 0;
 };
 
-/// Without its namespaces: "LstmForward".
+/// Returns a type's name without its namespaces, such as "LstmForward".
 std::string short_name(const std::type_info& type);
 
 }  // namespace asr

@@ -7,20 +7,20 @@
 
 namespace asr {
 
-/// SplitMix64's finaliser: a bijection in which every input bit reaches every output bit.
+/// SplitMix64's finaliser: a bijective hash in which every input bit affects every output bit.
 constexpr std::uint64_t mix(std::uint64_t x) {
   x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9ULL;
   x = (x ^ (x >> 27U)) * 0x94D049BB133111EBULL;
   return x ^ (x >> 31U);
 }
 
-/// Counter-based random numbers: a stream is named by a path of keys, and depends on nothing else.
-/// Unlike <random>'s distributions, it gives the same values with every standard library.
+/// A counter-based random number generator. A stream depends only on its seed and on the keys passed to
+/// `fork`. Unlike <random>'s distributions, it gives the same values with every standard library.
 class Random {
  public:
   constexpr explicit Random(std::uint64_t seed) : key_(mix(seed + golden)) {}
 
-  /// An independent stream under this one.
+  /// Derives an independent random stream from this stream's key and an index, like JAX's fold_in.
   constexpr Random fork(std::int64_t index) const {
     return Random(key_ ^ mix(static_cast<std::uint64_t>(index)));
   }
@@ -32,11 +32,11 @@ class Random {
 
   constexpr std::uint64_t key() const { return key_; }
   constexpr std::uint64_t bits() { return mix(key_ + (golden * ++counter_)); }
-  /// In [0, bound).
+  /// Returns a random integer in [0, bound).
   constexpr std::int64_t below(std::int64_t bound) {
     return static_cast<std::int64_t>(bits() % static_cast<std::uint64_t>(bound));
   }
-  /// In [low, high).
+  /// Returns a uniformly distributed number in [low, high).
   constexpr float uniform(float low, float high) {
     return low + ((high - low) * static_cast<float>(bits() >> 40U) * 0x1p-24F);
   }

@@ -7,7 +7,7 @@
 
 namespace asr {
 
-/// As one word of a command that a message suggests, which a user may paste into a shell.
+/// Quotes text as one shell word, for a command in a message that the user may paste into a shell.
 inline std::string shell_quoted(std::string_view word) {
   const auto is_plain = [](unsigned char byte) {
     return std::isalnum(byte) != 0 ||

@@ -8,7 +8,7 @@ namespace asr {
 class Stopwatch {
  public:
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-  /// The seconds so far; it then starts again.
+  /// Returns the elapsed seconds, and restarts the stopwatch.
   double lap() {
     const Clock::time_point start = std::exchange(start_, Clock::now());
     return std::chrono::duration<double>(start_ - start).count();

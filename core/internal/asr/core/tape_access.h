@@ -1,6 +1,6 @@
 #pragma once
 
-// The parts of tapes and gradients that are not public.
+// The parts of the autograd tape and of gradients that are not in the public interface.
 
 #include <memory>
 
@@ -8,28 +8,30 @@
 
 namespace asr {
 
-/// Work that backward steps put off, so that one launch can do that of many. It may only add to the gradients
-/// of parameters, which no later step reads.
+/// Work that backward steps postpone, so that one kernel launch can do it for many steps. It may only add to
+/// the gradients of parameters, because no later backward step reads those.
 class DeferredWork {
  public:
   virtual ~DeferredWork() = default;
-  /// Called before each action of `Tape::when_complete`, and at the end of the backward pass.
+  /// Does the postponed work. The tape calls this before each `Tape::when_complete` hook, and at the end of
+  /// the backward pass.
   virtual void finish(Context& ctx) = 0;
 };
 
 struct TapeAccess {
-  /// The tape's deferred work, made on first use. All its steps must ask for the same type.
+  /// Returns the tape's deferred work, which is created on first use. All of a tape's steps must ask for the
+  /// same type.
   template <class Work>
   static Work& deferred(Tape& tape) {
     if (!tape.deferred_) tape.deferred_ = std::make_shared<Work>();
     return static_cast<Work&>(*tape.deferred_);
   }
 
-  /// For a gradient's first writer: its buffer, not cleared, which the caller must then fill whole. Undefined
-  /// if the buffer exists already, or is larger than this view.
+  /// Allocates a gradient's buffer without zeroing it; the caller must then overwrite all of it. Returns an
+  /// undefined tensor if the buffer already exists, or if the gradient is a view of only part of it.
   static Tensor claim(Context& ctx, const Gradient& gradient);
 
-  /// Makes a copy of `original` in another type stand for it in the backward pass.
+  /// Makes `copy`, which is `original` cast to another type, accumulate into `original`'s gradient.
   static void share_gradient(Tensor& copy, const Tensor& original);
 };
 

@@ -7,19 +7,20 @@ namespace asr {
 
 class Context;
 
-/// Marks moments in one device's work. A GPU reaches them later than the host that queues them.
+/// Records timestamps in one device's work, for the profiler. On a GPU, a timestamp is taken when the stream
+/// reaches it, which is later than the call that queues it.
 class Timeline {
  public:
   virtual ~Timeline() = default;
 
-  /// Each marks a moment. The ranges between them nest.
+  /// `begin` and `end` each record a timestamp. The ranges between them may nest.
   virtual void begin(const char* name) = 0;
   virtual void end() noexcept = 0;
-  /// Waits for the marks, and gives their seconds since the first. They are then forgotten.
+  /// Waits for the recorded timestamps, and returns them in seconds since the first. It then clears them.
   virtual std::vector<double> take_marks() = 0;
 };
 
-/// Its ranges are also NVTX's, which Nsight Systems shows.
+/// Returns a timeline of CUDA events. It also emits NVTX ranges, which Nsight Systems shows.
 std::unique_ptr<Timeline> gpu_timeline(Context& ctx);
 
 }  // namespace asr

@@ -17,13 +17,13 @@ constexpr Integer round_up(Integer value, Integer multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
-/// "1.5 GiB".
+/// Formats a size for people to read, such as "1.5 GiB".
 std::string format_bytes(std::size_t bytes);
-/// "42.0 s", "38.7 min" or "2.1 h".
+/// Formats a duration for people to read, such as "42.0 s", "38.7 min" or "2.1 h".
 std::string format_duration(double seconds);
 
-/// Length bucketing: rounds up to one of 16 lengths for each doubling, for 2% of padding on average. cuDNN
-/// plans each shape anew.
+/// Length bucketing: rounds a length up to one of 16 values in each doubling, which adds 2% of padding on
+/// average. This limits the number of distinct shapes, for each of which cuDNN must make a new plan.
 constexpr std::int64_t coarse_length(std::int64_t length) {
   return round_up<std::int64_t>(
       length, static_cast<std::int64_t>(std::bit_floor((static_cast<std::uint64_t>(length) / 16) | 1U)));

@@ -5,7 +5,7 @@
 
 namespace asr {
 
-/// With U+FFFD for each byte that is no part of a character.
+/// Returns valid UTF-8, replacing each invalid byte with U+FFFD.
 std::string as_utf8(std::string_view bytes);
 
 }  // namespace asr

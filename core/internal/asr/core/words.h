@@ -5,7 +5,7 @@
 
 namespace asr {
 
-/// Replaces `words` by the parts of `text` between spaces, tabs and line ends.
+/// Splits `text` at ASCII whitespace. The parts replace the contents of `words`.
 inline void split_words(std::string_view text, std::vector<std::string_view>& words) {
   const auto is_space = [&](std::size_t at) {
     return text[at] == ' ' || (text[at] >= '\t' && text[at] <= '\r');
@@ -23,7 +23,7 @@ inline std::vector<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
-/// False for the later bytes of a character in UTF-8.
+/// Returns false for a UTF-8 continuation byte, and true for the first byte of a character.
 inline bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
 
 inline std::vector<std::string_view> characters_of(std::string_view text) {

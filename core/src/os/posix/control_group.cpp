@@ -13,7 +13,8 @@ struct ControlGroup {
   bool is_v2;
 };
 
-// A container sees its own group at the top, so the folders below that may not exist.
+// Lists the folders of the process's cgroup and its parents. A container sees its own group at the top of the
+// hierarchy, so the deeper folders may not exist.
 std::vector<ControlGroup> groups_of(const std::filesystem::path& root, const std::string& controller) {
   std::vector<ControlGroup> groups;
   std::ifstream list(root / "proc/self/cgroup");
@@ -57,7 +58,8 @@ std::optional<double> cgroup_cores(const std::filesystem::path& root) {
 }
 
 std::optional<MemoryFigures> cgroup_memory(const std::filesystem::path& root) {
-  constexpr std::size_t unlimited = std::size_t{1} << 60U;  // version 1 writes a huge number for none
+  // Version 1 reports "no limit" as a huge number.
+  constexpr std::size_t unlimited = std::size_t{1} << 60U;
   std::optional<MemoryFigures> tightest;
   for (const ControlGroup& group : groups_of(root, "memory")) {
     std::size_t limit = 0;

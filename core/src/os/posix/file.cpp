@@ -103,7 +103,7 @@ bool File::is_terminal() const { return isatty(handle_) != 0; }
 
 bool File::is_seekable() const { return lseek(handle_, 0, SEEK_CUR) >= 0; }
 
-// These methods change the open file, though not this object.
+// The following methods are not const, because they change the open file.
 // NOLINTBEGIN(readability-make-member-function-const)
 
 std::int64_t File::seek_to_end() { return std::max<std::int64_t>(lseek(handle_, 0, SEEK_END), 0); }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the POSIX sources share: file descriptors, and errors from errno.
+// Helpers that the POSIX sources share, for file descriptors and for errors from errno.
 
 #include "asr/core/file.h"
 

@@ -16,7 +16,7 @@ class HostMemory final : public Memory {
  public:
   explicit HostMemory(int threads) : threads_(threads) {}
 
-  // Counts the page cache as free, since the kernel gives it up.
+  // The page cache counts as free memory, since Linux reclaims it on demand.
   MemoryFigures figures() override {
     MemoryFigures figures;
     std::ifstream report("/proc/meminfo");
@@ -32,14 +32,15 @@ class HostMemory final : public Memory {
   void* allocate(std::size_t bytes) override {
     constexpr std::size_t huge_page = std::size_t{2} << 20U;
     const bool huge = bytes >= huge_page;
-    // Past a cgroup's limit the kernel would grant the memory, and kill the process when it is used.
+    // Check the cgroup limit here. Linux would grant memory beyond it, and kill the process on first use.
     constexpr std::size_t kept_for_the_rest = std::size_t{64} << 20U;
     if (const auto allowed = huge ? cgroup_memory() : std::nullopt;
         allowed && bytes + kept_for_the_rest > allowed->free)
       return nullptr;
     void* data = nullptr;
     if (posix_memalign(&data, huge ? huge_page : alignment, bytes) != 0) return nullptr;
-    if (huge) madvise(data, bytes, MADV_HUGEPAGE);  // a hint: fewer TLB misses in products
+    // Huge pages reduce TLB misses in matrix multiplication.
+    if (huge) madvise(data, bytes, MADV_HUGEPAGE);
     return data;
   }
   void release(void* data) override { std::free(data); }
@@ -56,7 +57,8 @@ class HostMemory final : public Memory {
       if (bytes > 0) std::memset(data, 0, bytes);
       return;
     }
-    // In the kernels' equal ranges, so that each lands in the cache of the core that adds to it next.
+    // Split the block into the same equal ranges as the CPU kernels do, so that each range lands in the cache
+    // of the core that will add to it next.
 #pragma omp parallel for schedule(static, 1) num_threads(threads_)
     for (int part = 0; part < threads_; ++part) {
       const std::size_t begin = bytes * part / threads_;

@@ -22,11 +22,11 @@ struct stat file_status(const File& file) {
   return status;
 }
 
-// Null if there is no room.
+// Allocates anonymous private memory. Returns null if there is not enough.
 char* private_memory(std::size_t size) {
   void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) return nullptr;
-  madvise(data, size, MADV_HUGEPAGE);  // a hint: fewer page faults
+  madvise(data, size, MADV_HUGEPAGE);  // Huge pages reduce the number of page faults.
   return static_cast<char*>(data);
 }
 
@@ -48,9 +48,11 @@ MappedFile copy_of(const File& file, const struct stat& before) {
   return copy;
 }
 
-// Linux grants a lease to the file's owner or to root, on a local file system, if nobody is writing.
+// Takes a read lease, which makes any process that opens the file for writing wait for this one. Linux grants
+// it only to the file's owner or root, on a local file system, while nobody is writing.
 bool take_lease(const File& file) {
-  // A broken lease is found by asking. Its signal would otherwise be SIGIO, which ends the process.
+  // A waiting writer is detected by polling. The default notification signal, SIGIO, would end the process,
+  // so it is replaced by SIGURG, which is ignored.
   if (fcntl(FileAccess::descriptor(file), F_SETSIG, SIGURG) != 0 ||
       fcntl(FileAccess::descriptor(file), F_SETLEASE, F_RDLCK) != 0)
     return false;
@@ -83,7 +85,8 @@ class LeasedMapping {
   }
 
  private:
-  // If a writer is waiting, moves a private copy to the mapping's address, and lets the writer go on.
+  // If a writer is waiting for the lease, replaces the mapping by a private copy at the same address,
+  // releases the lease, and returns true.
   bool yield_to_writer() const {
     if (fcntl(FileAccess::descriptor(file_), F_GETLEASE) == F_RDLCK) return false;
     char* const copy = private_memory(size_);

@@ -18,7 +18,7 @@ namespace {
 constexpr std::string_view temporary_prefix = ".asr-";
 constexpr std::string_view temporary_suffix = ".partial";
 
-// Nothing if there is no such file.
+// Returns the file's status, or nullopt if the file does not exist.
 std::optional<struct stat> status_of(const std::filesystem::path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) == 0) return status;
@@ -26,15 +26,15 @@ std::optional<struct stat> status_of(const std::filesystem::path& path) {
   return std::nullopt;
 }
 
-// A link's target need not exist yet.
+// Follows symbolic links to the final path, which need not exist yet.
 std::filesystem::path link_target(std::filesystem::path path) {
   for (std::error_code absent; std::filesystem::is_symlink(path, absent);)
     path = path.parent_path() / std::filesystem::read_symlink(path);
   return std::filesystem::absolute(path);
 }
 
-// A file beside `target`. Where the file system allows, it has no name until it is complete, so that a killed
-// process leaves nothing behind.
+// A temporary file in the same folder as `target`. Where the file system allows (O_TMPFILE), it has no name
+// until it is complete, so that a killed process leaves nothing behind.
 class TemporaryFile {
  public:
   TemporaryFile(const std::filesystem::path& shown, std::filesystem::path target)
@@ -69,7 +69,8 @@ class TemporaryFile {
   File file_;
 };
 
-// Only root can give a file away, and some file systems have no modes; the contents matter more.
+// Copies a file's owner and permissions, and ignores failures: only root can change an owner, and some file
+// systems have no permissions.
 void copy_permissions(const struct stat& from, const File& to) {
   if (fchown(FileAccess::descriptor(to), from.st_uid, from.st_gid) != 0)
     std::ignore = fchown(FileAccess::descriptor(to), static_cast<uid_t>(-1), from.st_gid);
