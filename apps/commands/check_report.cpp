@@ -17,7 +17,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// Of the histogram's bins, in seconds. The last has no end.
+// The lower edges of the duration histogram's bins, in seconds. The last bin is unbounded.
 constexpr std::array<double, 9> bin_starts{0, 1, 2, 4, 8, 12, 20, 30, 60};
 
 struct Statistics {
@@ -38,11 +38,13 @@ struct Statistics {
 
   double seconds = 0;
   std::array<Index, bin_starts.size()> durations{};
-  std::map<std::pair<int, int>, Index> formats;        // by rate and channels
-  std::vector<std::pair<char32_t, Index>> characters;  // the commonest first
+  // The number of clips for each pair of sample rate and channel count.
+  std::map<std::pair<int, int>, Index> formats;
+  // Each character with its count, most frequent first.
+  std::vector<std::pair<char32_t, Index>> characters;
 };
 
-// Utterances of each set whose transcript an earlier set has.
+// Returns, for each data set, how many of its utterances have a transcript that is also in an earlier set.
 std::vector<Index> count_shared_transcripts(std::span<const Dataset> sets) {
   std::unordered_set<std::string_view> earlier;
   std::vector<Index> counts;
@@ -56,12 +58,12 @@ std::vector<Index> count_shared_transcripts(std::span<const Dataset> sets) {
   return counts;
 }
 
-// For what may be millions of lines.
+// Buffers standard output, because a report can have millions of lines.
 class BufferedText {
  public:
   void add(std::string_view text) {
-    constexpr std::size_t most_held = 1U << 16U;
-    if (held_.append(text).size() > most_held) flush();
+    constexpr std::size_t max_held = 1U << 16U;
+    if (held_.append(text).size() > max_held) flush();
   }
   void add_item(std::string_view line) { add("    " + printable(line) + "\n"); }
   void flush() { print_text(std::exchange(held_, {})); }
@@ -155,7 +157,7 @@ Json summary_of(std::span<const Dataset> sets, double sample_rate) {
   return summary;
 }
 
-// The members of one object that are arrays, an element at a time.
+// Prints a JSON object whose members are large arrays, one element at a time, without holding it in memory.
 class ArrayPrinter {
  public:
   void begin(std::string_view key) {

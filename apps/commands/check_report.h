@@ -1,6 +1,6 @@
 #pragma once
 
-// What `asr check` prints.
+// The report of `asr check`, as text or as JSON.
 
 #include "asr/train/data_check.h"
 

@@ -39,8 +39,9 @@ std::vector<std::uint32_t> parse_pruning(std::string list) {
   std::vector<std::uint32_t> counts;
   bool numbers = true;
   for (const std::string_view word : words_of(list)) {
-    const auto [end, error] = std::from_chars(word.begin(), word.end(), counts.emplace_back());
-    numbers = numbers && end == word.end() && error == std::errc();
+    const char* last = word.data() + word.size();
+    const auto [end, error] = std::from_chars(word.data(), last, counts.emplace_back());
+    numbers = numbers && end == last && error == std::errc();
   }
   if (!numbers || counts.empty() || counts[0] != 0 || !std::ranges::is_sorted(counts))
     throw UsageError(
@@ -55,7 +56,8 @@ bool is_arpa(const std::string& input) {
   return looks_like_arpa(input);
 }
 
-// Returns how many rows of a manifest were skipped.
+// Calls `take` with each line of a text file, or each transcript of a manifest. Returns the number of
+// manifest rows that were skipped.
 Index for_each_line(const std::string& input, OutputGuard& guard, FunctionRef<void(std::string_view)> take) {
   require(!is_arpa(input),
           "{}: is a language model, not text; give it alone, with no other option, to convert it", input);
@@ -87,8 +89,8 @@ TrainingText read_sentences(const LmBuildArguments& args, OutputGuard& guard, In
     text.add(words);
   };
 
-  // The first lines wait until they have shown whether the text is Turkish.
-  constexpr std::size_t most_held = 10'000;
+  // The first lines are held back until it is known whether the text needs Turkish casing.
+  constexpr std::size_t max_held = 10'000;
   std::vector<std::string> held;
   bool holding = args.text.leaves_style_open();
   const auto release = [&] {
@@ -103,7 +105,7 @@ TrainingText read_sentences(const LmBuildArguments& args, OutputGuard& guard, In
   };
   for (const std::string& input : args.inputs) {
     skipped += for_each_line(input, guard, [&](std::string_view line) {
-      if (held.size() == most_held) release();
+      if (held.size() == max_held) release();
       if (holding) {
         held.emplace_back(line);
       } else {
@@ -128,7 +130,8 @@ NgramTrie estimate(const LmBuildArguments& args, OutputGuard& guard, Index& skip
   NgramTrie model = std::move(text).estimate(options, plain);
   if (!plain.empty())
     print_note(
-        fmt::format("the text is too small or too even to fit discounts for order {}; standard ones are used",
+        fmt::format("the text is too small or too uniform to estimate Kneser-Ney discounts for order {}; "
+                    "default discounts are used",
                     fmt::join(plain, ", ")));
   return model;
 }
@@ -143,7 +146,9 @@ int build(const LmBuildArguments& args) {
                           is_arpa(args.inputs[0]);
   Index skipped = 0;
   const NgramTrie model = converting ? read_arpa(args.inputs[0]) : estimate(args, guard, skipped);
-  guard.check(args.out);  // it may have proved to be an input, or been written in the meantime
+  // The output is checked again, because a manifest may have named it as an input, or another program may
+  // have written it meanwhile.
+  guard.check(args.out);
   if (args.out.ends_with(".arpa") || args.out.ends_with(".arpa.gz")) {
     write_arpa(model, args.out);
   } else {
@@ -163,17 +168,23 @@ int build(const LmBuildArguments& args) {
 
 Action define_lm_build(Options& options) {
   const auto args = std::make_shared<LmBuildArguments>();
+  options.group("Input and output");
   options.list("text", "FILE", args->inputs,
-               "Text with a sentence a line, manifests, or -; or one ARPA file to convert");
+               "Text files with one sentence per line, manifests, or - for standard input; or one ARPA file "
+               "to convert");
   options.required("--out", "FILE", args->out,
-                   "ARPA if it ends in .arpa or .arpa.gz, and otherwise compact; - for standard output");
-  options.count("--order", args->order, 2, highest_order, "Words in the longest n-gram (default: 4)");
-  options.text("--prune", "COUNTS", args->prune,
-               "Drop n-grams seen so often or less, by order: 0,0,1 (default: none)");
-  options.count("--max-words", args->most_words, 1, 1'000'000'000,
-                "Keep only the commonest words (default: all)");
-  options.flag("--characters", args->characters, "Take each character as a word, for scripts with no spaces");
+                   "Output file, or - for standard output: ARPA if it ends in .arpa or .arpa.gz, and "
+                   "otherwise the compact binary format");
   OutputGuard::define(options, args->force);
+  options.group("N-gram estimation");
+  options.count("--order", args->order, 2, highest_order, "N-gram order of the language model (default: 4)");
+  options.text("--prune", "COUNTS", args->prune,
+               "Prune n-grams with at most this count, given per order, such as 0,0,1 (default: no pruning)");
+  options.count("--max-words", args->most_words, 1, 1'000'000'000,
+                "Limit the vocabulary to this many of the most frequent words (default: no limit)");
+  options.flag("--characters", args->characters,
+               "Treat each character as a word, for languages written without spaces");
+
   args->text.define(options);
   return [args] { return build(*args); };
 }

@@ -24,7 +24,8 @@ class Scorer {
   Scorer(const LanguageModel& model, TextRules rules)
       : model_(model), ngrams_(model.ngrams()), rules_(std::move(rules)) {}
 
-  // A word that the model has is taken as it stands, since the model may have been built by other rules.
+  // Prints a sentence's log10 probability. A word that is in the model's vocabulary is not normalised,
+  // because the model may have been built with other text rules.
   void score(std::string_view line) {
     std::vector<WordId> ids;
     const std::string text = without_marks(line);
@@ -79,7 +80,7 @@ class Scorer {
   TextRules rules_;
   bool folded_ = false;
   Index sentences_ = 0;
-  Index tokens_ = 0;  // words and ends of sentences
+  Index tokens_ = 0;  // The number of tokens scored: the words, plus one </s> per sentence.
   Index unknown_ = 0;
   double known_sum_ = 0;
   double unknown_sum_ = 0;
@@ -103,8 +104,11 @@ int score(const LmScoreArguments& args) {
 
 Action define_lm_score(Options& options) {
   const auto args = std::make_shared<LmScoreArguments>();
-  options.text("text", "FILE", args->input, "A sentence a line (default: standard input)");
-  options.required("--lm", "FILE", args->language_model, "A language model of any kind");
+  options.group("Input");
+  options.text("text", "FILE", args->input,
+               "Text file to score, with one sentence per line (default: standard input)");
+  options.required("--lm", "FILE", args->language_model,
+                   "Language model: ARPA, KenLM binary, DeepSpeech scorer or compact file");
   args->text.define(options);
   return [args] { return score(*args); };
 }

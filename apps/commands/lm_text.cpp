@@ -6,10 +6,12 @@
 
 namespace asr::app {
 
-void TextOptions::define(Options& options) {
+void TextOptions::define(const Options& command) {
+  Options options = command.in_group("Text normalisation");
   options.text("--model", "MODEL", model_,
-               "Normalise text as this model does (default: lower case, no punctuation)");
-  options.text("--alphabet", "FILE", alphabet_, "Or as a model with this alphabet would");
+               "Normalise the text as this acoustic model does (default: lower case, no punctuation)");
+  options.text("--alphabet", "FILE", alphabet_,
+               "Normalise the text to suit this alphabet file, instead of --model");
   define_normalize(options, normalize_);
 }
 

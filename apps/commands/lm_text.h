@@ -9,7 +9,7 @@
 
 namespace asr::app {
 
-/// The options that say whose text a language model is for.
+/// The options of the `asr lm` commands that choose how text is normalised.
 class TextOptions {
  public:
   struct Target {
@@ -17,13 +17,13 @@ class TextOptions {
     std::optional<Vocabulary> vocabulary;
   };
 
-  void define(Options& options);
+  void define(const Options& command);
   Target target() const;
   void add_inputs_to(OutputGuard& guard) const {
     guard.add_input(model_);
     guard.add_input(alphabet_);
   }
-  /// Whether nothing has said if the text is Turkish.
+  /// True if no option sets the casing style, so that Turkish must be detected from the text.
   bool leaves_style_open() const { return model_.empty() && alphabet_.empty() && !has_style(); }
 
  private:
@@ -35,7 +35,7 @@ class TextOptions {
   std::string alphabet_;
 };
 
-/// Without the sentence marks that some corpora have on each line.
+/// Removes the sentence markers <s> and </s>, which some corpora have on each line.
 std::string without_marks(std::string_view line);
 
 }  // namespace asr::app

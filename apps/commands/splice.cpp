@@ -6,6 +6,7 @@
 #include "asr/core/output_file.h"
 #include "asr/data/audio_stream.h"
 #include "asr/data/splicing.h"
+#include "asr/data/wav.h"
 #include "commands.h"
 #include "options/compute.h"
 #include "options/model_options.h"
@@ -37,28 +38,8 @@ std::vector<Phrase> phrases_of(const Transcriber& aligner, const Utterance& row)
   return cut_into_phrases(samples, aligner.sample_rate(), words);
 }
 
-void write_wav(const std::filesystem::path& path, std::span<const std::int16_t> samples, int sample_rate) {
-  std::string bytes;
-  const auto put = [&](std::size_t value, int size) {
-    for (; size > 0; --size, value >>= 8U) bytes.push_back(static_cast<char>(value & 0xFFU));
-  };
-  bytes += "RIFF";
-  put(36 + samples.size_bytes(), 4);
-  bytes += "WAVEfmt ";
-  put(16, 4);
-  put(1, 2);  // PCM
-  put(1, 2);  // mono
-  put(sample_rate, 4);
-  put(sample_rate * sizeof(std::int16_t), 4);
-  put(sizeof(std::int16_t), 2);
-  put(16, 2);
-  bytes += "data";
-  put(samples.size_bytes(), 4);
-  for (const std::int16_t sample : samples) put(static_cast<std::uint16_t>(sample), 2);
-  File(path, File::Mode::create_new).write(bytes);
-}
-
-// The manifest goes last, so a folder that has one is whole.
+// Writes the spliced clips and their manifest. The manifest is written last, so a folder that has one is
+// complete.
 void write_corpus(const Splicer& splicer, double seconds, int sample_rate, const SpliceArguments& args) {
   const std::filesystem::path folder = args.out;
   const Random random(args.seed.value_or(1));
@@ -68,7 +49,7 @@ void write_corpus(const Splicer& splicer, double seconds, int sample_rate, const
     const Phrase utterance = splicer.draw(random.fork(count));
     const std::string name = fmt::format("{:06}.wav", count);
     const double duration = static_cast<double>(utterance.samples.size()) / sample_rate;
-    write_wav(folder / name, utterance.samples, sample_rate);
+    File(folder / name, File::Mode::create_new).write(encode_wav(utterance.samples, sample_rate));
     rows += json_text({{"audio_filepath", name},
                        {"text", fmt::format("{}", fmt::join(utterance.words, " "))},
                        {"duration", duration}});
@@ -114,13 +95,18 @@ int splice(const SpliceArguments& args) {
 
 Action define_splice(Options& options) {
   const auto args = std::make_shared<SpliceArguments>();
-  options.required("--model", "MODEL", args->model, "The model that finds the words; a rough one will do");
+  options.group("Input");
+  options.required("--model", "MODEL", args->model,
+                   "Model for forced alignment of the words; a rough model is good enough");
   define_checkpoint_alphabet(options, args->alphabet);
-  options.manifests("--manifest", args->manifests, "The training data to cut up");
-  options.required("--out", "DIR", args->out, "An empty or new folder, for the clips and manifest.jsonl");
-  options.positive("--hours", args->hours, 1000, "How much to make (default: eight times what was cut)");
+  options.manifests("--manifest", args->manifests, "Manifests of the training data to cut into phrases");
+  options.group("Output");
+  options.required("--out", "DIR", args->out,
+                   "Output folder for the clips and manifest.jsonl; it must be empty or new");
+  options.positive("--hours", args->hours, 1000,
+                   "Hours of audio to generate (default: eight times the audio that was cut)");
   options.count("--seed", args->seed, 0, std::numeric_limits<std::int32_t>::max(),
-                "Of the draws (default: 1)");
+                "Random seed for choosing the phrases (default: 1)");
   args->compute.define(options);
   return [args] { return splice(*args); };
 }

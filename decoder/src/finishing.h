@@ -6,8 +6,8 @@
 
 namespace asr {
 
-/// The best `count` of the scored hypotheses, once the utterance's end has been added to each one's `words`.
-/// A closed vocabulary may leave them all in mid-word, and then the best of those is given.
+/// Adds the end-of-utterance language model score to each hypothesis, and returns the best `count`. If a
+/// closed vocabulary rejects them all because they end in mid-word, the best unfinished one is returned.
 template <class Hypothesis, class PathOf>
 std::vector<ScoredPath> best_finished(std::vector<std::pair<double, const Hypothesis*>> scored, int count,
                                       const WordScorer& words, const PathOf& path_of) {

@@ -8,7 +8,7 @@
 namespace asr {
 
 void require_number(double score) {
-  require(std::isfinite(score),
+  require(std::isfinite(score), ErrorKind::numerical,
           "the model's scores are NaN or infinite: its weights are damaged, or its training diverged");
 }
 
@@ -21,7 +21,7 @@ Transcript spell(const Path& path, std::span<const std::string> spellings, doubl
     if (parts.empty()) return;
     double log_product = 0;
     for (const Emission* part : parts) log_product += part->log_probability;
-    word.text = as_utf8(word.text);  // a model of bytes can write any
+    word.text = as_utf8(word.text);  // A byte-level model can output invalid UTF-8.
     word.start = frame_seconds * static_cast<double>(parts.front()->first);
     word.end = frame_seconds * static_cast<double>(parts.back()->end);
     word.confidence = std::exp(log_product / static_cast<double>(parts.size()));

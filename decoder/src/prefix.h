@@ -8,8 +8,8 @@
 
 namespace asr {
 
-/// What a hypothesis has written so far. Prefixes share their beginnings, which last as long as any needs
-/// them.
+/// The labels that a beam search hypothesis has emitted so far. It is a reference-counted linked list, so
+/// hypotheses share their common beginnings.
 class Prefix {
  public:
   Prefix then(const Emission& emission) const {
@@ -18,15 +18,10 @@ class Prefix {
     return longer;
   }
 
-  /// A 64-bit hash of the labels, whatever their timing.
+  /// Returns a 64-bit hash of the labels that ignores their timestamps.
   std::uint64_t text() const { return last_ ? last_->text : 0; }
-  /// Its symbol is -1 for the empty prefix.
+  /// Returns the last emission, whose symbol is -1 if the prefix is empty.
   Emission last() const { return last_ ? last_->emission : Emission{-1, 0, 0, 0}; }
-  Prefix without_last() const {
-    Prefix shorter;
-    shorter.last_ = last_->before;
-    return shorter;
-  }
 
   Path path() const {
     Path emissions;
@@ -42,7 +37,7 @@ class Prefix {
         : before(std::move(earlier)), text(hash), emission(own) {}
     Node(const Node&) = delete;
     Node& operator=(const Node&) = delete;
-    // In a loop: a recursion as deep as a long recording would overflow the stack.
+    // Frees the list in a loop, because recursion over a long recording would overflow the stack.
     ~Node() {
       while (before.use_count() == 1) before = std::shared_ptr(std::move(before->before));
     }

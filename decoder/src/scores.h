@@ -1,6 +1,6 @@
 #pragma once
 
-// One frame's logits, the blank last.
+// Helpers for the searches. Here `logits` are those of one frame, with the blank as the last class.
 
 #include <algorithm>
 #include <cmath>
@@ -16,7 +16,8 @@ namespace asr {
 
 constexpr double impossible = -std::numeric_limits<double>::infinity();
 
-/// More than the texts wanted, since several paths can spell one.
+/// Returns how many paths a search should report. An n-best list needs the whole beam, because several paths
+/// can spell the same text.
 inline int paths_wanted(const SearchOptions& options) { return options.n_best == 1 ? 1 : options.beam; }
 
 inline double log_add(double a, double b) {
@@ -33,7 +34,7 @@ inline std::int32_t best_class(std::span<const float> logits) {
   return static_cast<std::int32_t>(std::ranges::max_element(logits) - logits.begin());
 }
 
-/// A class's log-probability is its logit less this.
+/// Returns the log-sum-exp of the logits. Subtracting it from a logit gives a log-probability.
 inline double log_normalizer(std::span<const float> logits) {
   const float largest = std::ranges::max(logits);
   double sum = 0;
@@ -41,7 +42,7 @@ inline double log_normalizer(std::span<const float> logits) {
   return largest + std::log(sum);
 }
 
-/// The labels whose logits exceed `least`, or the best `count` of them.
+/// Returns the non-blank labels whose logits exceed `least`, but only the best `count` if there are more.
 inline std::vector<std::int32_t> likely_labels(std::span<const float> logits, double least, Index count) {
   std::vector<std::int32_t> labels;
   for (std::int32_t label = 0; label + 1 < std::ssize(logits); ++label) {

@@ -1,4 +1,4 @@
-// Cutting speech into phrases and joining them anew, alone and through `asr splice`.
+// Tests of splicing augmentation, both as a library and through `asr splice`.
 
 #include <cmath>
 #include <map>
@@ -17,7 +17,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// A tone in each of these spans of seconds, over a faint hum and an offset.
+// Returns audio with a tone in each of the given spans of seconds, over a faint hum and a DC offset.
 std::vector<float> bursts(double seconds, const std::vector<std::pair<double, double>>& spans) {
   std::vector<float> samples(static_cast<std::size_t>(seconds * 16000));
   for (std::size_t i = 0; i < samples.size(); ++i) {
@@ -38,8 +38,8 @@ double loud_seconds(const Phrase& phrase) {
 
 }  // namespace
 
-TEST_CASE("Phrases are cut in pauses, and hold the whole of their words", "[splice]") {
-  // As CTC does, the times mark only a moment of each word. Nothing parts the second from the third.
+TEST_CASE("Splicing cuts phrases in pauses, and each phrase holds the whole of its words", "[splice]") {
+  // Like CTC timestamps, these mark only an instant of each word. There is no pause between "b" and "c".
   const std::vector<Phrase> phrases = cut_into_phrases(
       bursts(4, {{1.0, 1.3}, {1.5, 2.1}, {2.3, 2.5}}), 16000,
       std::vector<TimedWord>{{"a", 1.1, 1.14}, {"b", 1.6, 1.64}, {"c", 1.9, 1.94}, {"d", 2.4, 2.44}});
@@ -50,10 +50,12 @@ TEST_CASE("Phrases are cut in pauses, and hold the whole of their words", "[spli
   const std::vector<double> heard{loud_seconds(phrases[0]), loud_seconds(phrases[1]),
                                   loud_seconds(phrases[2])};
   CHECK(largest_difference(heard, std::vector{0.3, 0.6, 0.2}) < 0.011);
-  CHECK(phrases[0].samples.size() + phrases[2].samples.size() < 24000);  // the long ends are trimmed
+  // The long silences at both ends are trimmed.
+  CHECK(phrases[0].samples.size() + phrases[2].samples.size() < 24000);
 }
 
-TEST_CASE("Unbroken speech, a moment of sound and times past the end give no bad phrase", "[splice]") {
+TEST_CASE("Splicing makes no bad phrase from unbroken speech, very short audio or timestamps past the end",
+          "[splice]") {
   const std::vector<TimedWord> words{{"a", 0.1, 3}, {"b", 3, 7}};
   CHECK(cut_into_phrases(bursts(7, {{0, 7}}), 16000, words).empty());
   CHECK(cut_into_phrases(bursts(0.001, {}), 16000, words).empty());
@@ -63,7 +65,8 @@ TEST_CASE("Unbroken speech, a moment of sound and times past the end give no bad
   CHECK(cut_short[0].samples.size() == 16000);
 }
 
-TEST_CASE("A word 100 times as rare is drawn a tenth as often, with its own samples", "[splice]") {
+TEST_CASE("Splicing draws a word that is 100 times rarer a tenth as often, with its own samples",
+          "[splice]") {
   std::vector<Phrase> phrases(100, {{1}, {"common"}});
   phrases.push_back({{2}, {"rare"}});
   const Splicer splicer(phrases);
@@ -80,7 +83,7 @@ TEST_CASE("A word 100 times as rare is drawn a tenth as often, with its own samp
   CHECK(std::abs((counts["rare"] / counts["common"]) - 0.1) < 0.01);
 }
 
-TEST_CASE("splice writes new sentences that say what their transcripts do", "[splice]") {
+TEST_CASE("asr splice writes new utterances whose audio matches their transcripts", "[splice]") {
   const Scratch folder;
   std::string rows = "wav_filename,transcript\nlost.wav,a\n";
   for (const std::string text : {"cab ba c", "b ac", "abc ca"}) {
@@ -106,7 +109,8 @@ TEST_CASE("splice writes new sentences that say what their transcripts do", "[sp
   CHECK(checked["skipped"].empty());
   CHECK(sentences.size() > 20);
   CHECK(std::abs(seconds - 74) < 2.1);
-  // In this language a space is a tone too, which a cut may leave on either side.
+  // In the tests' tone language a space is a tone too, and a cut may leave it on either side, so spaces are
+  // ignored.
   const auto letters = [](std::string text) {
     std::erase(text, ' ');
     return text;
@@ -128,7 +132,7 @@ TEST_CASE("splice writes new sentences that say what their transcripts do", "[sp
         Mentions{"other: is not empty", "--out"});
 }
 
-TEST_CASE("The AN4 recipe runs to its end, and again after a splice that was cut short",
+TEST_CASE("The AN4 recipe runs to its end, and resumes after an interrupted splice",
           "[splice][slow-when-sanitized]") {
   const Scratch folder;
   for (const char* part : {"train", "dev", "test"}) write_tone_corpus(folder, part, 4);

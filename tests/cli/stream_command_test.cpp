@@ -70,10 +70,10 @@ TEST_CASE("What a pipe cannot hold is refused, with the cure", "[streaming]") {
   const std::vector<float> samples = speak("a");
   const auto fault = [](const std::string& bytes) { return error_of([&] { read_piped(bytes, 100); }); };
   const std::string flac = encode_sound(samples, SF_FORMAT_FLAC | SF_FORMAT_PCM_16);
-  CHECK(fault(flac) == Mentions{"pipe: is neither WAV nor bare", "ffmpeg"});
-  CHECK(error_of([&] { read_piped(flac, 100, true); }) == Mentions{"neither WAV nor bare"});
+  CHECK(fault(flac) == Mentions{"pipe: is neither WAV nor raw PCM", "ffmpeg"});
+  CHECK(error_of([&] { read_piped(flac, 100, true); }) == Mentions{"neither WAV nor raw PCM"});
   const std::string like_mp3 = "\xFF\xFB" + std::string(98, '\1');
-  CHECK(fault(like_mp3) == Mentions{"MP3", "--rate"});
+  CHECK(fault(like_mp3) == Mentions{"MP3", "give its sample rate"});
   CHECK(read_piped(like_mp3, 100, true).size() == 50);
   CHECK(fault(encode_sound(samples, SF_FORMAT_WAV | SF_FORMAT_IMA_ADPCM)) ==
         Mentions{"compressed WAV", "ffmpeg"});

@@ -1,5 +1,5 @@
-// Recordings, manifests and alphabets as people have them. The language models among these cases are in
-// shared_language_test.cpp.
+// Tests on the shared corpus of awkward real-world recordings, manifests and alphabets. Its language models
+// are tested in kenlm_files_test.cpp.
 
 #include <nlohmann/json.hpp>
 
@@ -23,7 +23,7 @@ struct Row {
   std::vector<float> samples;
 };
 
-// In the order of their texts.
+// Returns the rows that a JSON report of `asr check` kept, with their audio, sorted by transcript.
 std::vector<Row> kept_rows(const Json& report) {
   std::vector<Row> rows;
   for (const Json& kept : report.at("kept")) {
@@ -55,7 +55,7 @@ Outcome train_a_step(const std::string& manifest, const std::string& alphabet) {
                   folder / "run"});
 }
 
-// The reference's six rows, and one more.
+// Writes a manifest with the given clip and the six rows of the reference manifest.
 std::string manifest_with(const Scratch& folder, const std::string& clip) {
   std::string text = "wav_filename,transcript\n" + clip + ",yes\n";
   for (const Utterance& row : read_manifest(input("manifests/same/reference.csv")).utterances)
@@ -65,7 +65,7 @@ std::string manifest_with(const Scratch& folder, const std::string& clip) {
 
 }  // namespace
 
-TEST_CASE("Each kind of case has its test", "[shared]") {
+TEST_CASE("Every kind of case in the corpus of awkward inputs is covered by a test", "[shared]") {
   std::size_t covered = 0;
   for (const char* kind :
        {"audio/same/", "audio/bad/", "manifests/same/", "manifests/bad/", "manifests/alphabets/", "lm/"}) {
@@ -75,8 +75,8 @@ TEST_CASE("Each kind of case has its test", "[shared]") {
   CHECK(covered == expected_cases("").size());
 }
 
-TEST_CASE("Recordings in every common form have the reference's samples, to its end", "[shared]") {
-  constexpr long most_delay = 1200;  // an MP3 with no summary does not say how late it starts
+TEST_CASE("Audio in every common format decodes to the reference samples, up to its end", "[shared]") {
+  constexpr long most_delay = 1200;  // An MP3 without a Xing header does not state its encoder delay.
   for (const ExpectedCase& each : expected_cases("audio/same/")) {
     INFO(each.path);
     const std::vector<float> reference = read_audio(input(each.same_as), 16000);
@@ -84,7 +84,7 @@ TEST_CASE("Recordings in every common form have the reference's samples, to its 
     const long silence = each.path.find("after_10_minutes") != std::string::npos ? 600 * 16000 : 0;
     const long spare = std::ssize(samples) - silence - std::ssize(reference);
     REQUIRE((spare >= 0 && spare <= most_delay));
-    // By halves, since a joined file may slip at its seam.
+    // The halves are compared separately, because a concatenated file may shift in time at the join.
     const long half = std::ssize(reference) / 2;
     for (const long start : {0L, half})
       CHECK(best_correlation(samples, std::span(reference).subspan(start, half), silence + start, spare) >
@@ -93,7 +93,7 @@ TEST_CASE("Recordings in every common form have the reference's samples, to its 
   }
 }
 
-TEST_CASE("Bad recordings are refused or skipped, with the reason", "[shared]") {
+TEST_CASE("Bad audio files are refused or skipped, with the reason", "[shared]") {
   const Scratch folder;
   for (const ExpectedCase& each : expected_cases("audio/bad/")) {
     const Outcome decoded = run_asr({"decode", "--model", stored_file("model-v1.safetensors"), each.file()});
@@ -108,7 +108,8 @@ TEST_CASE("Bad recordings are refused or skipped, with the reason", "[shared]") 
   }
 }
 
-TEST_CASE("Manifests and alphabets give the reference's rows, or say what is wrong", "[shared]") {
+TEST_CASE("Awkward manifests and alphabets give the reference rows, or an error that explains the fault",
+          "[shared]") {
   const std::string six_rows = input("manifests/same/reference.csv");
   for (const ExpectedCase& each : expected_cases("manifests/")) {
     const bool is_alphabet = each.path.starts_with("manifests/alphabets/");
@@ -121,7 +122,7 @@ TEST_CASE("Manifests and alphabets give the reference's rows, or say what is wro
     const Outcome trained = train_a_step(manifest, alphabet);
     INFO(each.path + "\n" + checked.err + trained.err);
 
-    // Its note allows reading the files that the commands name.
+    // The corpus allows a reader to open the files named in Kaldi's pipe commands, instead of failing.
     const bool read_directly = each.path.ends_with("kaldi_pipes");
     if (each.outcome == "error" && !read_directly) {
       for (const Outcome& outcome : {checked, trained}) {

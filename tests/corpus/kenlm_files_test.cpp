@@ -1,4 +1,5 @@
-// Language models and searches, against what KenLM and DeepSpeech made of the same files.
+// Compares language model scores and beam search results with those of KenLM and DeepSpeech on the same
+// files.
 
 #include <nlohmann/json.hpp>
 
@@ -20,7 +21,7 @@ std::string fixture(const std::string& name) { return shared("deepspeech/fixture
 
 }  // namespace
 
-TEST_CASE("Every kind of model gives KenLM's scores", "[shared]") {
+TEST_CASE("Every language model format gives the same scores as KenLM", "[shared]") {
   const Json expected = Json::parse(read_file(fixture("expected/lm_scores.json")));
   REQUIRE(expected.size() == 10);
   for (const auto& [file, sentences] : expected.items()) {
@@ -33,7 +34,7 @@ TEST_CASE("Every kind of model gives KenLM's scores", "[shared]") {
   }
 }
 
-TEST_CASE("Best texts are those of DeepSpeech's decoder", "[shared]") {
+TEST_CASE("CTC beam search gives the same best transcripts as DeepSpeech's decoder", "[shared]") {
   int compared = 0;
   for (const Json& each : Json::parse(read_file(fixture("expected/beam_search.json")))) {
     if (each["beam_width"] != 100 || each.contains("hot_words")) continue;
@@ -51,7 +52,7 @@ TEST_CASE("Best texts are those of DeepSpeech's decoder", "[shared]") {
   CHECK(compared == 8);
 }
 
-TEST_CASE("A scorer of bytes mode gives DeepSpeech's text and score", "[shared]") {
+TEST_CASE("A DeepSpeech scorer in bytes mode gives DeepSpeech's transcript and score", "[shared]") {
   const Json each = Json::parse(read_file(fixture("expected/beam_search.json"))).back();
   std::vector<float> logits = read_npy(fixture(each["probs"])).values;
   for (float& value : logits) value = std::log(value);
@@ -65,7 +66,8 @@ TEST_CASE("A scorer of bytes mode gives DeepSpeech's text and score", "[shared]"
   CHECK(std::abs(results[0].score - each["results"][0]["confidence"].get<double>()) < 0.05);
 }
 
-TEST_CASE("Every kind of model guides a search, and a scorer finds its alphabet", "[shared]") {
+TEST_CASE("Every language model format works in beam search, and a DeepSpeech scorer finds its alphabet",
+          "[shared]") {
   const Arguments decode{
       "decode", "--alphabet", fixture("alphabet.txt"), "--logits", fixture("expected/client_probs.npy"),
       "--lm"};
@@ -81,7 +83,7 @@ TEST_CASE("Every kind of model guides a search, and a scorer finds its alphabet"
         Mentions{"lm.scorer", "another alphabet"});
 }
 
-TEST_CASE("Language models as people have them are read, or refused by name", "[shared]") {
+TEST_CASE("Awkward language model files are read, or refused with an error that names them", "[shared]") {
   const std::string alphabet = shared("inputs/manifests/alphabet.txt");
   std::string sentences;
   std::vector<double> expected;
@@ -101,7 +103,8 @@ TEST_CASE("Language models as people have them are read, or refused by name", "[
   }
 }
 
-TEST_CASE("A binary model that is cut or damaged is refused or read within its bounds", "[shared]") {
+TEST_CASE("A truncated or damaged binary language model is refused, or read without leaving its bounds",
+          "[shared]") {
   const Scratch folder;
   const LanguageModel::Spellings alphabet =
       split(" ,a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,s,t,u,v,w,x,y,z,'", ',');

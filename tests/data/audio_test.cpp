@@ -8,6 +8,7 @@
 #include "asr/core/file.h"
 #include "asr/data/audio_stream.h"
 #include "asr/data/front_end.h"
+#include "asr/data/wav.h"
 #include "support/catch.h"
 #include "support/files.h"
 #include "support/sounds.h"
@@ -31,7 +32,7 @@ constexpr std::array common_formats{SF_FORMAT_WAV | SF_FORMAT_PCM_16,  SF_FORMAT
                                     SF_FORMAT_FLAC | SF_FORMAT_PCM_16, SF_FORMAT_OGG | SF_FORMAT_VORBIS,
                                     SF_FORMAT_OGG | SF_FORMAT_OPUS,    mp3};
 
-// A rising tone, of which no stretch is like another.
+// Returns a rising tone (a chirp), so that no part of the signal resembles another.
 std::vector<float> sweep(double seconds, int sample_rate = 16000) {
   std::vector<float> samples(std::llround(seconds * sample_rate));
   for (std::size_t i = 0; i < samples.size(); ++i) {
@@ -41,14 +42,14 @@ std::vector<float> sweep(double seconds, int sample_rate = 16000) {
   return samples;
 }
 
-// A resampler rings at the two ends.
+// Returns the samples without their two ends, where a resampler rings.
 std::span<const float> middle(const std::vector<float>& samples) {
   return std::span(samples).subspan(500, 7000);
 }
 
 }  // namespace
 
-TEST_CASE("Audio at any rate and channel count becomes the same mono samples", "[audio]") {
+TEST_CASE("Audio at any sample rate and channel count is read as the same mono samples", "[audio]") {
   const Scratch folder;
   for (const int rate : {8000, 16000, 22050, 44100, 96000}) {
     for (const int channels : {1, 2, 6}) {
@@ -62,7 +63,29 @@ TEST_CASE("Audio at any rate and channel count becomes the same mono samples", "
   }
 }
 
-TEST_CASE("Resampling leaves no alias", "[audio]") {
+TEST_CASE("16-bit samples are encoded as a WAV file with the canonical 44-byte header", "[audio]") {
+  using namespace std::string_literals;
+  CHECK(encode_wav(std::vector<std::int16_t>{1, -32768, 32767}, 8000) ==
+        "RIFF\x2A\0\0\0WAVEfmt \x10\0\0\0\1\0\1\0\x40\x1F\0\0\x80\x3E\0\0\2\0\x10\0"s +
+            "data\6\0\0\0\1\0\0\x80\xFF\x7F"s);
+}
+
+TEST_CASE("An audio error has a kind, and keeps its hint and setting apart from its message", "[audio]") {
+  const Scratch folder;
+  const auto error = [&](const std::string& bytes) {
+    try {
+      read_audio(folder.write("clip", bytes), 16000, 0.1);
+    } catch (const Error& thrown) {
+      return thrown;
+    }
+    return Error("no error");
+  };
+  CHECK(error(std::string("\0\0\0 ftypM4A ", 12)).kind() == ErrorKind::unsupported);
+  CHECK(error("PK\3\4").hint() == "unpack it");
+  CHECK(error(wav_bytes(sweep(1))).setting() == "max_seconds");
+}
+
+TEST_CASE("Downsampling causes no aliasing", "[audio]") {
   CHECK(largest_difference(middle(resample(sine(9000, 48000, 1), 48000, 16000)), std::vector<float>(7000)) <
         1e-4);
 }
@@ -86,11 +109,11 @@ TEST_CASE("Bad audio is an error that names the file and the fault", "[audio]") 
   CHECK(error_of([&] { read_audio(folder / "absent.wav", 16000); }) ==
         Mentions{"absent.wav", "No such file"});
 
-  std::string streamed = good;  // a writer to a pipe cannot go back for the size
+  std::string streamed = good;  // A program that writes WAV to a pipe cannot seek back to fill in the size.
   CHECK(error(streamed.replace(40, 4, "\xFF\xFF\xFF\xFF")) == "no error");
 }
 
-TEST_CASE("The command that converts another container can be pasted", "[audio]") {
+TEST_CASE("The ffmpeg command suggested for an unsupported format is quoted for the shell", "[audio]") {
   const Scratch folder;
   const std::string path = folder.write("it's $(me).wav", std::string("\0\0\0 ftypM4A ", 12));
   const std::string quoted = "'" + (folder / "it'\\''s $(me).wav");
@@ -98,7 +121,7 @@ TEST_CASE("The command that converts another container can be pasted", "[audio]"
         Mentions{"M4A", "ffmpeg -i " + quoted + "' " + quoted + ".wav'"});
 }
 
-TEST_CASE("A recording that is cut short or has a hole is noticed in each container", "[audio]") {
+TEST_CASE("Truncated or damaged audio is detected in every container format", "[audio]") {
   const Scratch folder;
   const std::vector<float> samples = sweep(6);
   const auto error = [&](const std::string& bytes) {
@@ -111,7 +134,8 @@ TEST_CASE("A recording that is cut short or has a hole is noticed in each contai
     const std::string whole = encode_sound(samples, format);
     CHECK(error(whole) == "no error");
     CHECK(error(whole.substr(0, (whole.size() * 3 / 4) + 1)) == Mentions{"clip: ", "cut short"});
-    if (whole.size() > samples.size() * 2) continue;  // in plain samples, a hole is only silence
+    // In uncompressed audio, zeroed bytes are only silence.
+    if (whole.size() > samples.size() * 2) continue;
     for (const std::size_t at : {whole.size() - 900, whole.size() * 2 / 3})
       CHECK(error(std::string(whole).replace(at, 800, 800, '\0')) == Mentions{"clip: ", "damaged"});
     CHECK(error_of([&] { AudioStream(folder / "clip", 16000, {0.1, 4.8}).read_rest(); }) ==
@@ -119,7 +143,7 @@ TEST_CASE("A recording that is cut short or has a hole is noticed in each contai
   }
 }
 
-TEST_CASE("Files that were joined are read to the end, even at different rates", "[audio]") {
+TEST_CASE("Concatenated audio files are read to the end, even at different sample rates", "[audio]") {
   const Scratch folder;
   const std::vector<float> samples = sweep(1);
   for (const int format : common_formats) {
@@ -132,25 +156,26 @@ TEST_CASE("Files that were joined are read to the end, even at different rates",
   }
 }
 
-TEST_CASE("Samples that a header does not count are read, and tags after them are not", "[audio]") {
+TEST_CASE("Samples that an audio header does not count are read, but trailing tags are not", "[audio]") {
   const Scratch folder;
   const std::vector<float> samples = sweep(1);
   const auto read = [&](const std::string& bytes) { return read_audio(folder.write("clip", bytes), 16000); };
   const std::string whole = wav_bytes(samples);
-  for (const std::size_t counted : {0, 512})  // as a recorder that was killed leaves it
+  // A recorder that is killed leaves too small a size in the header.
+  for (const std::size_t counted : {0, 512})
     CHECK((read(wav_bytes(std::span(samples).first(counted)).substr(0, 44) + whole.substr(44)) == samples));
   for (const std::string& tail : {"TAG" + std::string(125, 'x'), std::string(9000, '\0'),
                                   std::string("note\0\x10\0\0", 8) + std::string(4096, 'x')})
     CHECK((read(whole + tail) == samples));
 
-  // Without its first frame, an MP3 says nothing of its length, and it may start anywhere.
+  // Without its first (Xing) frame an MP3 has no stated length, and it may start in mid-frame.
   const std::string bare = encode_sound(sweep(8), mp3).substr(100);
   CHECK(best_correlation(read(bare), std::span<const float>(sweep(8)).last(4000), 124000, 2000) > 0.99);
   CHECK(error_of([&] { read(std::string(bare).insert(bare.size() - 1000, 5000, '\0')); }) ==
         Mentions{"damaged"});
 }
 
-TEST_CASE("An excerpt has the samples that the whole has there", "[audio]") {
+TEST_CASE("Reading a segment of an audio file gives the same samples as slicing the whole file", "[audio]") {
   const Scratch folder;
   for (const int format : common_formats) {
     CAPTURE(format);
@@ -174,12 +199,13 @@ TEST_CASE("An excerpt has the samples that the whole has there", "[audio]") {
   CHECK(AudioStream(stereo, 16000, {.channel = 2}).read_rest() == std::vector{0.25F, -1.0F});
 }
 
-TEST_CASE("Silence stays silent at another rate", "[audio]") {
+TEST_CASE("Digital silence stays silent after resampling", "[audio]") {
   const Scratch folder;
   CHECK(is_silent(read_audio(folder.write("clip.wav", wav_bytes(std::vector(800, 0.1F), 8000)), 16000)));
 }
 
-TEST_CASE("Normalised features ignore level and offset, and are standard in each band", "[audio]") {
+TEST_CASE("Per-utterance CMVN ignores gain and DC offset, and gives each band mean 0 and variance 1",
+          "[audio]") {
   const FrontEnd front_end;
   std::vector<float> samples = speak("ab c");
   const std::vector<float> features = front_end(samples);

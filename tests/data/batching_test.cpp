@@ -25,7 +25,8 @@ Manifest corpus_of_lengths() {
 
 }  // namespace
 
-TEST_CASE("Batches hold each utterance once, within their limit and with little padding", "[batching]") {
+TEST_CASE("Bucketed batches hold each utterance once, within the size limit and with little padding",
+          "[batching]") {
   const Manifest corpus = corpus_of_lengths();
   for (const BatchLimit limit :
        {BatchLimit{.utterances = 16}, BatchLimit{.samples = 50'000}, BatchLimit{.samples = 1}}) {
@@ -48,7 +49,8 @@ TEST_CASE("Batches hold each utterance once, within their limit and with little 
   CHECK(bucket_by_length(draw(corpus, 1), {.utterances = 16}).size() == 38);
 }
 
-TEST_CASE("Speeds are drawn evenly, but never make an utterance too short for its text", "[batching]") {
+TEST_CASE("Speed perturbation draws speeds evenly, but never makes an utterance too short for its text",
+          "[batching]") {
   const Manifest corpus = corpus_of_lengths();
   std::map<double, int> counts;
   for (const Example& example : draw(corpus, 2)) ++counts[example.speed];
@@ -61,7 +63,7 @@ TEST_CASE("Speeds are drawn evenly, but never make an utterance too short for it
   CHECK(std::ranges::max(tight, {}, &Example::speed).speed == 1);
 }
 
-TEST_CASE("SpecAugment zeroes whole stripes, up to their limits", "[batching]") {
+TEST_CASE("SpecAugment zeroes whole time and frequency stripes, up to their maximum widths", "[batching]") {
   constexpr Index frames = 120;
   constexpr Index bands = 80;
   Index most_frames = 0;
@@ -81,7 +83,8 @@ TEST_CASE("SpecAugment zeroes whole stripes, up to their limits", "[batching]") 
   CHECK(most_bands == 15);
 }
 
-TEST_CASE("Batches are the same with any cache and depth, and the cache keeps only what fits", "[batching]") {
+TEST_CASE("The loader's batches do not depend on cache size or prefetch depth, and the cache is bounded",
+          "[batching]") {
   const Scratch folder;
   Manifest corpus = read_manifest(write_tone_corpus(folder, "train", 9));
   for (Utterance& utterance : corpus.utterances) utterance.measured = measure_clip(utterance, 16000);
@@ -105,7 +108,8 @@ TEST_CASE("Batches are the same with any cache and depth, and the cache keeps on
   CHECK(error_of([&] { load(cramped, 3); }) == Mentions{"train.csv:", "No such file", "resume"});
 }
 
-TEST_CASE("Shares cover each batch once, sorted, with nearly equal audio", "[batching]") {
+TEST_CASE("Data-parallel shards cover each batch once, sorted and with nearly equal amounts of audio",
+          "[batching]") {
   BatchPlan plan(2);
   for (const Index samples : {10, 10, 10, 10, 20, 30, 40, 50})
     plan[0].push_back({std::ssize(plan[0]), 1, samples});

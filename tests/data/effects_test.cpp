@@ -1,4 +1,4 @@
-// Each effect is measured on a signal whose result is known.
+// Tests each augmentation effect on a signal for which the result is known.
 
 #include <algorithm>
 #include <complex>
@@ -48,7 +48,8 @@ Index loudest_band(const Samples& frames) {
 
 }  // namespace
 
-TEST_CASE("Effects are read in DeepSpeech's syntax, and others refused by name", "[effects]") {
+TEST_CASE("Augmentation effects are parsed in DeepSpeech's syntax, and unknown ones are refused by name",
+          "[effects]") {
   CHECK(Effect::parse("reverb[p=0.1, delay=50.0~30,decay=10:2~1]").to_text() ==
         "reverb[decay=10:2~1,delay=50~30,p=0.1]");
   CHECK(Effect::parse("volume[dbfs=-10:-40]").to_text() == "volume[dbfs=-10:-40,p=1]");
@@ -67,7 +68,7 @@ TEST_CASE("Effects are read in DeepSpeech's syntax, and others refused by name",
     CHECK(error_of([&, &own = text] { Effect::parse(own); }) == Mentions{text, cure});
 }
 
-TEST_CASE("Volume sets the peak, by a value that moves over the run and varies within its radius",
+TEST_CASE("The volume effect sets the peak to a level that follows its schedule and varies within its radius",
           "[effects]") {
   const auto level = [](const std::string& effect, double progress, int seed = 1) {
     return (20 * std::log10(std::ranges::max(changed(effect, tone(1000, 0.5, 16), progress, seed)))) + 3.0103;
@@ -84,7 +85,7 @@ TEST_CASE("Volume sets the peak, by a value that moves over the run and varies w
   CHECK(std::abs(std::ranges::max(drawn) + 15) < 0.2);
 }
 
-TEST_CASE("An overlay has the ratio asked for, from a file, a folder or a manifest, however short",
+TEST_CASE("The overlay effect adds noise at the requested SNR, from a file, folder or manifest of any length",
           "[effects]") {
   const Scratch folder;
   folder.write("noises/bad.wav", "not audio");
@@ -103,7 +104,7 @@ TEST_CASE("An overlay has the ratio asked for, from a file, a folder or a manife
         Mentions{"none.csv"});
 }
 
-TEST_CASE("Reverberation answers a click with echoes that decay", "[effects]") {
+TEST_CASE("The reverb effect turns an impulse into decaying echoes", "[effects]") {
   Samples click(2000);
   click[0] = 0.6F;
   const Samples echoes = changed("reverb[delay=17,decay=20]", click);
@@ -114,13 +115,15 @@ TEST_CASE("Reverberation answers a click with echoes that decay", "[effects]") {
   }
 }
 
-TEST_CASE("Resampling removes what the lower rate cannot hold, and keeps the length", "[effects]") {
+TEST_CASE("The resample effect removes frequencies that the lower rate cannot hold, and keeps the length",
+          "[effects]") {
   CHECK(changed("resample[rate=7001]", tone(1000, 0.5, 12345)).size() == 12345);
   CHECK(amplitude_at(3000, changed("resample", tone(3000))) > 0.49);
   CHECK(amplitude_at(5000, changed("resample", tone(5000))) < 0.001);
 }
 
-TEST_CASE("Pitch moves frequencies, and tempo changes the length while the transcript fits", "[effects]") {
+TEST_CASE("The pitch effect shifts frequencies, and tempo changes the length only if the transcript fits",
+          "[effects]") {
   CHECK(largest_difference(features("pitch[pitch=1]", tone(1000)), front_end()(tone(1000))) < 1e-4);
   for (const double factor : {0.5, 1.5})
     CHECK(loudest_band(features("pitch[pitch=" + std::to_string(factor) + "]", tone(2000))) ==
@@ -132,7 +135,7 @@ TEST_CASE("Pitch moves frequencies, and tempo changes the length while the trans
   CHECK(features("tempo[factor=2]", tone(1000), 50).size() / 40 == 98);
 }
 
-TEST_CASE("Masks silence stripes of the size asked for, in each domain", "[effects]") {
+TEST_CASE("Time and frequency mask effects zero stripes of the requested size, in each domain", "[effects]") {
   const Samples level(16000, 0.5F);
   CHECK(std::ranges::count(changed("time_mask[n=1,size=50,domain=signal]", level), 0.0F) == 800);
   CHECK(std::ranges::count(features("time_mask[n=1,size=50,domain=features]", tone(1000)), 0.0F) == 5L * 40);

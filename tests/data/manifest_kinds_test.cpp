@@ -1,4 +1,5 @@
-// Common Voice, NeMo, Kaldi and LibriSpeech, and where their paths lead.
+// Tests of the Common Voice, NeMo, Kaldi and LibriSpeech manifest formats, and of resolving their audio
+// paths.
 
 #include "asr/data/manifest.h"
 #include "support/catch.h"
@@ -24,7 +25,7 @@ std::string skips(const Manifest& manifest) {
 
 }  // namespace
 
-TEST_CASE("Common Voice of each release is read as it comes", "[manifest]") {
+TEST_CASE("Common Voice manifests of every release are read unmodified", "[manifest]") {
   const Scratch folder;
   const Strings clips{folder.write("clips/a.mp3", ""), folder.write("clips/b.mp3", "")};
   for (const char* form : {
@@ -46,7 +47,7 @@ TEST_CASE("Common Voice of each release is read as it comes", "[manifest]") {
   CHECK(error_of([&] { read_manifest(folder / ""); }) == Mentions{"such as", "train.tsv"});
 }
 
-TEST_CASE("NeMo's objects are read from lines or an array, with their offsets", "[manifest]") {
+TEST_CASE("NeMo manifests are read from JSON Lines or a JSON array, with their offsets", "[manifest]") {
   const Scratch folder;
   const Strings objects{
       R"({"audio_filepath": "talk.wav", "duration": 1.5, "text": "a \"}\\"})",
@@ -76,7 +77,8 @@ TEST_CASE("NeMo's objects are read from lines or an array, with their offsets", 
   CHECK(error("[]") == Mentions{"list.json", "no rows"});
 }
 
-TEST_CASE("A table's times count where rows share a recording, or have an offset", "[manifest]") {
+TEST_CASE("A CSV manifest's times select segments when rows share a recording or have an offset",
+          "[manifest]") {
   const Scratch folder;
   const auto excerpts = [&](const std::string& text) {
     std::vector<Excerpt> all;
@@ -91,7 +93,7 @@ TEST_CASE("A table's times count where rows share a recording, or have an offset
         Mentions{"list.csv:2", "seconds"});
 }
 
-TEST_CASE("A Kaldi directory's tables are joined by id", "[manifest]") {
+TEST_CASE("The files of a Kaldi data directory are joined by id", "[manifest]") {
   const Scratch folder;
   folder.write("wav/two words.wav", "");
   folder.write("data/train/wav.scp", "r\twav/two words.wav \r\nother b.wav\nother c.wav\n");
@@ -111,7 +113,8 @@ TEST_CASE("A Kaldi directory's tables are joined by id", "[manifest]") {
         Strings{"a", "b", "mute"});
 }
 
-TEST_CASE("No command in a manifest is run, and plain conversions give their files", "[manifest]") {
+TEST_CASE("Commands in wav.scp are never run, and plain format conversions resolve to their input files",
+          "[manifest]") {
   const Scratch folder;
   const std::string trace = folder / "trace";
   const Strings commands{"flac -c -d -s /c/a.flac",
@@ -140,7 +143,8 @@ TEST_CASE("No command in a manifest is run, and plain conversions give their fil
   CHECK_FALSE(std::filesystem::exists(trace));
 }
 
-TEST_CASE("LibriSpeech's folders are searched, and several manifests make one", "[manifest]") {
+TEST_CASE("LibriSpeech folders are searched recursively, and several manifests are concatenated",
+          "[manifest]") {
   const Scratch folder;
   folder.write("dev/7/2/7-2.trans.txt", "7-2-0 THIRD ONE\n");
   folder.write("dev/3/1/3-1.trans.txt", "3-1-0 FIRST\n3-1-1 SECOND\n");
@@ -160,8 +164,9 @@ TEST_CASE("LibriSpeech's folders are searched, and several manifests make one", 
   CHECK(each(read_manifest(sentences, Wanted::text), &Utterance::text) == Strings{"Sentence"});
 }
 
-TEST_CASE("Paths written on Windows or macOS resolve, and no namesake stands in for a lost clip",
-          "[manifest]") {
+TEST_CASE(
+    "Audio paths written on Windows or macOS resolve, and a missing clip is not replaced by another file",
+    "[manifest]") {
   const Scratch folder;
   const Strings clips{folder.write("corpus/clips/a.wav", ""), folder.write("corpus/clips/B\u00E4.WAV", "")};
   const auto audio_of = [&](const std::string& name, const std::string& rows) {

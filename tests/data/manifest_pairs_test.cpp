@@ -1,4 +1,4 @@
-// Each transcript is paired with the audio that it belongs to, in every layout.
+// Tests that each transcript is paired with the right audio, in every manifest layout.
 
 #include <fmt/format.h>
 
@@ -13,7 +13,8 @@
 namespace asr::test {
 namespace {
 
-// Each sample is its own time, in hundreds of seconds; the second channel is a second later.
+// Returns a WAV file in which each sample's value is its time in seconds divided by 100. The second channel
+// is one second ahead.
 std::string clock_wav(double seconds, int channels = 1) {
   std::vector<float> samples;
   for (int frame = 0; frame < seconds * 1000; ++frame) {
@@ -23,7 +24,8 @@ std::string clock_wav(double seconds, int channels = 1) {
   return wav_bytes(samples, 1000, channels);
 }
 
-// "text@start+length" for each row, from the samples that it gives.
+// Returns "text@start+length" for each row of a manifest, measured from the row's decoded audio, and a "!"
+// for each skipped row.
 std::string pairs_in(const std::string& path, std::string_view split = every_split) {
   const Manifest manifest = read_manifest(path, Wanted::both, split);
   std::string pairs;
@@ -37,7 +39,8 @@ std::string pairs_in(const std::string& path, std::string_view split = every_spl
 
 }  // namespace
 
-TEST_CASE("A span counts for a file with one row, unless the files are cut already", "[manifest]") {
+TEST_CASE("Start and end times apply to a file with a single row, unless the clips are already cut",
+          "[manifest]") {
   const Scratch folder;
   for (const char* name : {"two.wav", "other.wav"}) folder.write(name, clock_wav(6.9));
   folder.write("cut.wav", clock_wav(2));
@@ -56,7 +59,8 @@ TEST_CASE("A span counts for a file with one row, unless the files are cut alrea
         "a@0.0+4.0 rounded@0.0+6.9 ms@0.0+2.0 ");
 }
 
-TEST_CASE("A channel column picks a side, however it counts", "[manifest]") {
+TEST_CASE("A manifest's channel column selects a channel, whether it counts from 0, from 1 or by name",
+          "[manifest]") {
   const Scratch folder;
   folder.write("call.wav", clock_wav(1, 2));
   const auto sides = [&](const char* first, const char* second) {
@@ -72,7 +76,7 @@ TEST_CASE("A channel column picks a side, however it counts", "[manifest]") {
   CHECK(sides("BBC", "1") == "a@0.5+1.0 b@0.5+1.0 ");
 }
 
-TEST_CASE("A split column gives each role its own rows", "[manifest]") {
+TEST_CASE("A manifest's split column gives train, dev and test their own rows", "[manifest]") {
   const Scratch folder;
   folder.write("audios/a.wav", clock_wav(1));
   const std::string path = folder.write(
@@ -90,7 +94,8 @@ TEST_CASE("A split column gives each role its own rows", "[manifest]") {
         "only@0.0+1.0 ");
 }
 
-TEST_CASE("LJSpeech, audio folders and clips with text files are read as they come", "[manifest]") {
+TEST_CASE("LJSpeech, Hugging Face audio folders and clips with text files are read unmodified",
+          "[manifest]") {
   const Scratch folder;
   for (const char* name : {"lj/wavs/u1.wav", "hf/data/u1.wav", "pairs/deep/u1.wav", "pairs/u2.wav"})
     folder.write(name, clock_wav(1));
@@ -112,7 +117,7 @@ TEST_CASE("LJSpeech, audio folders and clips with text files are read as they co
   CHECK(error_of([&] { pairs_in(folder / "pairs"); }) == Mentions{"folder of splits"});
 }
 
-TEST_CASE("Lhotse's cuts give a row for each supervision", "[manifest]") {
+TEST_CASE("A Lhotse cut gives one manifest row for each supervision", "[manifest]") {
   const Scratch folder;
   folder.write("call.wav", clock_wav(9, 2));
   const std::string recording =
@@ -126,7 +131,8 @@ TEST_CASE("Lhotse's cuts give a row for each supervision", "[manifest]") {
         "one@4.5+1.0 two@6.0+2.0 !!!");
 }
 
-TEST_CASE("Stereo in opposite phase does not cancel, in a file or a stream", "[manifest]") {
+TEST_CASE("Stereo channels in opposite phase do not cancel when downmixed, in a file or a stream",
+          "[manifest]") {
   const Scratch folder;
   const float sign = GENERATE(1.0F, -1.0F);
   std::vector<float> tone;
@@ -136,7 +142,9 @@ TEST_CASE("Stereo in opposite phase does not cancel, in a file or a stream", "[m
       return static_cast<float>(std::sin(2 * std::numbers::pi * hz * i / 16000));
     };
     tone.push_back(0.2F * wave(700));
-    const float hum = 0.3F * wave(50);  // opposite to the tone's phase, so that the right mix cancels it
+    // The hum has the opposite polarity to the tone in the second channel, so that the correct downmix
+    // cancels it.
+    const float hum = 0.3F * wave(50);
     stereo.insert(stereo.end(), {tone.back() + hum, sign * (tone.back() - hum)});
   }
   const std::string bytes = wav_bytes(stereo, 16000, 2);

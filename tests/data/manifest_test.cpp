@@ -7,7 +7,7 @@
 
 namespace asr::test {
 
-TEST_CASE("A manifest reads the same however it was saved", "[manifest]") {
+TEST_CASE("A CSV manifest gives the same rows with any encoding, separator and line ending", "[manifest]") {
   const Scratch folder;
   std::string utf16 = "\xFF\xFE";
   for (const char byte :
@@ -37,7 +37,7 @@ TEST_CASE("A manifest reads the same however it was saved", "[manifest]") {
   }
 }
 
-TEST_CASE("A faulty row is skipped with its line and reason", "[manifest]") {
+TEST_CASE("A bad manifest row is skipped, with its line number and the reason", "[manifest]") {
   const Scratch folder;
   const Manifest manifest = read_manifest(folder.write("list.csv",
                                                        "wav_filename,transcript\n"
@@ -55,7 +55,7 @@ TEST_CASE("A faulty row is skipped with its line and reason", "[manifest]") {
   CHECK(manifest.describe(manifest.skipped[2]) == Mentions{"list.csv:6", "quote a transcript"});
 }
 
-TEST_CASE("A fault that puts other rows in doubt is an error", "[manifest]") {
+TEST_CASE("A manifest fault that could affect other rows is an error", "[manifest]") {
   const Scratch folder;
   const auto error = [&](const std::string& text) {
     return error_of([&] { read_manifest(folder.write("list.csv", text)); });
@@ -80,13 +80,13 @@ TEST_CASE("A fault that puts other rows in doubt is an error", "[manifest]") {
         1);
 }
 
-TEST_CASE("A recording in a manifest's place is called one", "[manifest]") {
+TEST_CASE("An audio file given as a manifest is reported as being a recording", "[manifest]") {
   const Scratch folder;
   const std::string clip = folder.write("hello.wav", wav_bytes(std::vector(800, -0.3F)));
   CHECK(error_of([&] { read_manifest(clip); }) == Mentions{"hello.wav", "recording", "list it"});
 }
 
-TEST_CASE("Any transcripts come back from any table that quotes them", "[manifest]") {
+TEST_CASE("Arbitrary transcripts survive a round trip through a quoted CSV manifest", "[manifest]") {
   const Scratch folder;
   const std::vector<std::string> pieces{"a", "é", "数", " ", "\"", ",", ";", "\t", "|", "\n", "null", "="};
   for (int trial = 0; trial < 300; ++trial) {

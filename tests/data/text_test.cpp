@@ -6,7 +6,8 @@
 
 namespace asr::test {
 
-TEST_CASE("Transcripts are normalised", "[text]") {
+TEST_CASE("Text normalisation handles case, punctuation and Unicode forms in many scripts, and is idempotent",
+          "[text]") {
   const std::vector<std::pair<std::string, std::string>> examples{
       {"  Hello,\u00A0 WORLD!\n", "hello world"},
       {"'Don\u2019t' -- she said", "don't she said"},
@@ -33,7 +34,8 @@ TEST_CASE("Transcripts are normalised", "[text]") {
   }
 }
 
-TEST_CASE("Turkish has its own pairs of I, and is told from text with a Turkish name", "[text]") {
+TEST_CASE("Turkish casing pairs I with dotless i, and one Turkish name does not make a text Turkish",
+          "[text]") {
   const TextRules lower{.style = TextRules::Style::turkish};
   CHECK(lower.normalize("ISPARTA'DA İKİ I\u0307z, ılık") == "ısparta'da iki iz ılık");
   CHECK(TextRules::for_symbols(std::u32string(U"IİĞ")).normalize("ılık iki") == "ILIK İKİ");
@@ -48,12 +50,12 @@ TEST_CASE("Turkish has its own pairs of I, and is told from text with a Turkish 
   CHECK_FALSE(is_turkish("привет"));
 }
 
-TEST_CASE("With normalisation off, only white space changes", "[text]") {
+TEST_CASE("With text normalisation off, only white space changes", "[text]") {
   CHECK(TextRules{.style = TextRules::Style::off}.normalize(" Scho\u0308n,\t\n«ja»\u200B! ") ==
         "Scho\u0308n, «ja»\u200B!");
 }
 
-TEST_CASE("An alphabet decides which case and marks stay", "[text]") {
+TEST_CASE("An alphabet decides which letter case and punctuation text normalisation keeps", "[text]") {
   const auto normalize = [](std::u32string_view symbols) {
     return TextRules::for_symbols(symbols).normalize("It's so-so.");
   };
@@ -64,7 +66,7 @@ TEST_CASE("An alphabet decides which case and marks stay", "[text]") {
   CHECK(normalize(U"aB-.") == "Its so-so.");
 }
 
-TEST_CASE("Alphabet files", "[text]") {
+TEST_CASE("Alphabet files are read in DeepSpeech's format, and bad lines are reported", "[text]") {
   const Scratch folder;
   const auto read = [&](std::string_view text) { return Alphabet::read(folder.write("letters.txt", text)); };
   const Alphabet alphabet = read("\xEF\xBB\xBF# comment\r\n \r\nb \r\n\r\n\\#\r\no\u0308");
@@ -80,7 +82,7 @@ TEST_CASE("Alphabet files", "[text]") {
   CHECK(error_of([&] { read("# nothing\n"); }) == Mentions{"letters.txt", "empty"});
 }
 
-TEST_CASE("Tags go, and marks inside words and numbers do not part them", "[text]") {
+TEST_CASE("Text normalisation removes noise tags, and keeps punctuation inside words and numbers", "[text]") {
   const TextRules rules;
   CHECK(rules.normalize("[noise] Well [door slams], yes<unk> 1 < 2 > 0 [") == "well yes 1 < 2 > 0");
   CHECK(TextRules{.punctuation = "[]"}.normalize("a [b]") == "a [b]");

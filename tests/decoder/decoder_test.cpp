@@ -7,7 +7,8 @@
 namespace asr::test {
 namespace {
 
-// A character a frame, "_" for the blank. The best class has probability 1/2, or 1/3 if written in capitals.
+// Greedily decodes a path written as one character per frame, with "_" for the blank. The best class has
+// probability 1/2, or 1/3 if it is written as a capital.
 Transcript decode(std::string_view path) {
   const std::vector<std::string> symbols{" ", "a", "é"};
   std::vector<float> logits;
@@ -26,7 +27,8 @@ std::vector<Index> edits(std::string_view reference, std::string_view hypothesis
   return {rates.words.substitutions, rates.words.deletions, rates.words.insertions};
 }
 
-// The whole table: the fewest edits, and among those the fewest substitutions.
+// The reference edit distance, from the full table. Returns the fewest edits, and the fewest substitutions
+// among those alignments.
 std::pair<Index, Index> textbook_edits(const std::vector<std::string_view>& said,
                                        const std::vector<std::string_view>& got) {
   using Cost = std::pair<Index, Index>;
@@ -46,7 +48,7 @@ std::pair<Index, Index> textbook_edits(const std::vector<std::string_view>& said
 
 }  // namespace
 
-TEST_CASE("Long texts have the edits of the whole table, whatever their errors", "[decoder]") {
+TEST_CASE("Edit counts of long texts match the full Levenshtein table at any error rate", "[decoder]") {
   Random random(1);
   for (int trial = 0; trial < 24; ++trial) {
     CAPTURE(trial);
@@ -75,7 +77,7 @@ TEST_CASE("Long texts have the edits of the whole table, whatever their errors",
   }
 }
 
-TEST_CASE("Greedy search merges repeats, then drops blanks", "[decoder]") {
+TEST_CASE("Greedy CTC decoding merges repeats, and then drops blanks", "[decoder]") {
   CHECK(decode("aa_aee").text == "aaé");
   CHECK(decode(" _ a _ e  ").text == "a é");
   CHECK(decode("__ _").words.empty());
@@ -83,7 +85,8 @@ TEST_CASE("Greedy search merges repeats, then drops blanks", "[decoder]") {
   CHECK(error_of([] { ctc_greedy(std::vector{std::nanf("")}, {}, 1); }) == Mentions{"NaN"});
 }
 
-TEST_CASE("Words have the times of their frames, and the mean of their peaks", "[decoder]") {
+TEST_CASE("Words get timestamps from their frames, and a confidence from their peak probabilities",
+          "[decoder]") {
   const std::vector<Word> words = decode("_Aa_E_ _e").words;
   REQUIRE(words.size() == 2);
   CHECK(words[0].text == "aé");
@@ -92,7 +95,7 @@ TEST_CASE("Words have the times of their frames, and the mean of their peaks", "
   CHECK(std::abs(words[0].confidence - std::sqrt(1.0 / 6)) < 1e-6);
 }
 
-TEST_CASE("Edits are counted by kind", "[decoder]") {
+TEST_CASE("Word errors are counted as substitutions, deletions and insertions", "[decoder]") {
   CHECK(edits("a b c", "a b c") == std::vector<Index>{0, 0, 0});
   CHECK(edits("k i t t e n", "s i t t i n g") == std::vector<Index>{2, 0, 1});
   CHECK(edits("s a t u r d a y", "s u n d a y") == std::vector<Index>{1, 2, 0});
@@ -101,7 +104,7 @@ TEST_CASE("Edits are counted by kind", "[decoder]") {
   CHECK(edits("", "a") == std::vector<Index>{0, 0, 1});
 }
 
-TEST_CASE("Rates are over the corpus, and characters are code points", "[decoder]") {
+TEST_CASE("WER and CER are totals over the corpus, and CER counts code points", "[decoder]") {
   ErrorRates rates;
   rates.add("да нет да", "да нет да");
   rates.add("ß", "s");

@@ -17,7 +17,7 @@ namespace {
 
 using Gram = std::vector<std::string>;
 
-// Words of very uneven frequencies, each leaning on the one before.
+// Returns random sentences whose words have very uneven frequencies, and each depend on the previous word.
 Sentences random_text(int count, int seed) {
   Random random(seed);
   Sentences text(count);
@@ -30,7 +30,7 @@ Sentences random_text(int count, int seed) {
   return text;
 }
 
-// Chen and Goodman's equations, as they stand.
+// A reference implementation of modified Kneser-Ney that follows Chen and Goodman's equations directly.
 class TextbookModel {
  public:
   TextbookModel(const Sentences& text, std::size_t order) : discounts_(order + 1) {
@@ -82,7 +82,8 @@ class TextbookModel {
   std::vector<std::array<double, 4>> discounts_;
 };
 
-// Over each context that the sentences pass through.
+// Returns how far the next-word probabilities are from summing to 1, at worst, over every context in the
+// sentences.
 double largest_leak(const NgramTrie& model, const Sentences& sentences) {
   std::vector<double> totals;
   for (const std::string& sentence : sentences) {
@@ -123,7 +124,8 @@ ngram 3=1
 
 }  // namespace
 
-TEST_CASE("The estimate is the textbook's modified Kneser-Ney", "[language-model]") {
+TEST_CASE("Language model estimation matches the textbook modified Kneser-Ney equations",
+          "[language-model]") {
   const Sentences text = random_text(600, 1);
   TextbookModel textbook(text, 3);
   const NgramTrie model = estimate(text, {.order = 3});
@@ -139,7 +141,7 @@ TEST_CASE("The estimate is the textbook's modified Kneser-Ney", "[language-model
   }
 }
 
-TEST_CASE("Each context's probabilities sum to one, however it is pruned and however small",
+TEST_CASE("N-gram probabilities sum to one in every context, with any pruning and for tiny texts",
           "[language-model]") {
   const Sentences text = random_text(300, 1);
   const NgramTrie whole = estimate(text);
@@ -158,7 +160,8 @@ TEST_CASE("Each context's probabilities sum to one, however it is pruned and how
   CHECK(error_of([] { estimate({"yes"}, {.prune = {0, 1}}); }) == Mentions{"prune less"});
 }
 
-TEST_CASE("ARPA, gzip and compact files give the estimate's own scores", "[language-model]") {
+TEST_CASE("A language model keeps its scores when written as ARPA, gzipped ARPA or compact",
+          "[language-model]") {
   const Scratch folder;
   const NgramTrie model = estimate(random_text(300, 1), {.prune = {0, 0, 1}});
   write_arpa(model, folder / "m.arpa");
@@ -175,7 +178,8 @@ TEST_CASE("ARPA, gzip and compact files give the estimate's own scores", "[langu
   }
 }
 
-TEST_CASE("An ARPA model backs off as its format defines, even past a missing n-gram", "[language-model]") {
+TEST_CASE("An ARPA model backs off as the format defines, even when a shorter n-gram is missing",
+          "[language-model]") {
   const Scratch folder;
   const NgramTrie model = read_arpa(folder.write("m.arpa", small_arpa));
   LanguageModel::write_compact(model, folder / "m.lm");
@@ -187,7 +191,7 @@ TEST_CASE("An ARPA model backs off as its format defines, even past a missing n-
   }
 }
 
-TEST_CASE("A faulty ARPA file is refused, with its line", "[language-model]") {
+TEST_CASE("A malformed ARPA file is refused, with the line number", "[language-model]") {
   const Scratch folder;
   const auto error_with = [&](const std::string& from, const std::string& to) {
     std::string text = small_arpa;
@@ -203,22 +207,22 @@ TEST_CASE("A faulty ARPA file is refused, with its line", "[language-model]") {
   CHECK(error_with("2=2", "2=3") == Mentions{"2 2-grams", "declares 3"});
   CHECK(error_with("-1 </s>", "-1 z") == Mentions{"no 1-gram </s>"});
   CHECK(error_with("\\end\\\n", "") == Mentions{"cut short"});
-  CHECK(error_with("\\data\\", "data") == Mentions{"no ARPA file", "asr lm build"});
+  CHECK(error_with("\\data\\", "data") == Mentions{"no ARPA file", "build a language model"});
 }
 
-TEST_CASE("Any flipped bit of a compact model is noticed", "[language-model]") {
+TEST_CASE("A flipped bit anywhere in a compact language model is detected", "[language-model]") {
   const Scratch folder;
-  const std::string sound = read_file(stored_file("words-v2.lm"));
-  for (std::size_t at = 0; at < sound.size(); ++at) {
+  const std::string intact = read_file(stored_file("words-v2.lm"));
+  for (std::size_t at = 0; at < intact.size(); ++at) {
     CAPTURE(at);
-    std::string damaged = sound;
+    std::string damaged = intact;
     damaged[at] = static_cast<char>(damaged[at] ^ (1 << (at % 8)));
     REQUIRE(error_of([&] { LanguageModel(folder.write("m.lm", damaged)); }) == Mentions{"m.lm"});
   }
 }
 
-// The scores are those of KenLM 0.3's Python module for this file.
-TEST_CASE("A compact model of each format version opens with its weights, and can be tuned",
+// The expected scores come from KenLM 0.3's Python module, run on the same file.
+TEST_CASE("A compact language model of each format version opens with its weights, and can be tuned",
           "[language-model]") {
   const Scratch folder;
   const std::string path =
@@ -233,8 +237,7 @@ TEST_CASE("A compact model of each format version opens with its weights, and ca
   CHECK(model.lexicon({}).child(Lexicon::root, 'c') != Lexicon::nowhere);
 }
 
-TEST_CASE("Tuned weights stay with their own model, and never alter another program's file",
-          "[language-model]") {
+TEST_CASE("Tuned LM weights stay with their own model, and never modify an ARPA file", "[language-model]") {
   const Scratch folder;
   const NgramTrie model = read_arpa(folder.write("m.arpa", small_arpa));
   LanguageModel::write_compact(model, folder / "m.lm");
@@ -251,7 +254,7 @@ TEST_CASE("Tuned weights stay with their own model, and never alter another prog
   CHECK_FALSE(LanguageModel(folder / "m.arpa").weights().has_value());
 }
 
-TEST_CASE("Tuning finds a minimum that lies off its grid", "[language-model]") {
+TEST_CASE("LM weight tuning finds a minimum that lies off its initial grid", "[language-model]") {
   const LmWeights best = tune_weights([](const LmWeights& point) {
     const double distance = std::abs(point.weight - 3.6) + std::abs(point.word_bonus + 2.3);
     return ErrorRates{.words = {.insertions = std::llround(100 * distance)}};

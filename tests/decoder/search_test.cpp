@@ -1,4 +1,4 @@
-// The searches, against exhaustive ones on small random models.
+// Compares the CTC and transducer searches with exhaustive search on small random models.
 
 #include "asr/decoder/ctc_search.h"
 #include "asr/selftest/case.h"
@@ -9,7 +9,8 @@ namespace asr::test {
 
 constexpr std::int32_t blank = RandomTransducer::blank;
 
-TEST_CASE("Label looping equals the frame-by-frame greedy search, in fewer predictor steps", "[search]") {
+TEST_CASE("Label looping matches frame-by-frame greedy transducer decoding, in fewer predictor steps",
+          "[search]") {
   RandomTransducer model;
   const std::vector<std::int32_t> frames{30, 0, 1, 17, 4, 30};
   const auto results = search_transducer(model, frames, {});
@@ -35,7 +36,7 @@ TEST_CASE("Label looping equals the frame-by-frame greedy search, in fewer predi
   CHECK(model.extensions == longest);
 }
 
-TEST_CASE("A wide beam finds the transducer's likeliest text, which the greedy search often misses",
+TEST_CASE("A wide transducer beam search finds the most likely text, which greedy search often misses",
           "[search]") {
   RandomTransducer model;
   const std::vector<std::int32_t> frames(40, 3);
@@ -51,7 +52,8 @@ TEST_CASE("A wide beam finds the transducer's likeliest text, which the greedy s
   CHECK(missed > 5);
 }
 
-TEST_CASE("A transducer that never says blank still ends, and NaN is an error", "[search]") {
+TEST_CASE("Transducer decoding ends even if the model never emits blank, and NaN logits are an error",
+          "[search]") {
   RandomTransducer model;
   const std::vector<std::int32_t> frames{3};
   model.blank_bonus = -100;
@@ -62,7 +64,7 @@ TEST_CASE("A transducer that never says blank still ends, and NaN is an error", 
     CHECK(error_of([&] { search_transducer(model, frames, {beam}); }) == Mentions{"NaN"});
 }
 
-TEST_CASE("A wide beam finds CTC's likeliest text, which the greedy search often misses", "[search]") {
+TEST_CASE("A wide CTC beam search finds the most likely text, which greedy search often misses", "[search]") {
   constexpr Index frames = 6;
   int missed = 0;
   for (int trial = 0; trial < 40; ++trial) {
@@ -84,14 +86,14 @@ TEST_CASE("A wide beam finds CTC's likeliest text, which the greedy search often
   CHECK(missed > 5);
 }
 
-TEST_CASE("A beam search takes a recording of hours", "[search]") {
+TEST_CASE("CTC beam search handles a recording that is hours long", "[search]") {
   std::vector<float> logits;
   for (int frame = 0; frame < 400'000; ++frame)
     logits.insert(logits.end(), {frame % 2 == 0 ? 30.0F : 0, frame % 2 == 1 ? 30.0F : 0, 0});
   CHECK(search_ctc(logits, 3, {.beam = 2})[0].path.size() == 400'000);
 }
 
-TEST_CASE("Word pieces make words, with their times", "[search]") {
+TEST_CASE("Word pieces are joined into words with timestamps", "[search]") {
   const std::vector<std::string> pieces{"", " se", "ven", " ", "t", " to be"};
   const Transcript transcript = spell(
       {{1, 2, 3, std::log(0.25)}, {0, 3, 4, -9}, {2, 5, 6, 0}, {3, 7, 8, 0}, {4, 8, 9, 0}, {5, 9, 10, 0}},

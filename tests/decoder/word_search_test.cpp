@@ -1,4 +1,4 @@
-// Searches with language models and hot words, against exhaustive ones.
+// Compares shallow fusion and hot word boosting with exhaustive search.
 
 #include <map>
 #include <numbers>
@@ -46,7 +46,8 @@ std::vector<Index> timing_of(const Path& path) {
   return times;
 }
 
-// A model, a way to use it, and what the docs say that it then adds to a whole text.
+// A small language model with hot words, and a reference implementation of the documented score that they add
+// to a whole text.
 struct Language {
   Language(std::vector<std::string> spellings, bool closed, bool with_lexicon) {
     std::vector<Lexicon::Entry> entries;
@@ -85,7 +86,7 @@ struct Language {
 
 }  // namespace
 
-TEST_CASE("An unpruned CTC beam gives every text its exhaustive score", "[search]") {
+TEST_CASE("An unpruned CTC beam search with a language model gives every text its exact score", "[search]") {
   const std::vector<std::string> letters{"a", "b", " "};
   const std::vector<std::string> pieces{" a", "b", " ba"};
   int trial = 0;
@@ -112,7 +113,7 @@ TEST_CASE("An unpruned CTC beam gives every text its exhaustive score", "[search
   }
 }
 
-TEST_CASE("A wide transducer beam finds the best text with a language model, which often changes it",
+TEST_CASE("A wide transducer beam search finds the best text under a language model, which often changes it",
           "[search]") {
   RandomTransducer model;
   const Language language({" a", "b"}, false, true);
@@ -131,7 +132,8 @@ TEST_CASE("A wide transducer beam finds the best text with a language model, whi
   CHECK(changed > 5);
 }
 
-TEST_CASE("A CTC search gives results as it goes, with the times of its labels", "[search]") {
+TEST_CASE("CTC beam search gives partial results while decoding, with the timestamps of their labels",
+          "[search]") {
   const Language language({"a", "b", " "}, true, true);
   const WordScorer words(language.settings);
   CtcBeamSearch search({.beam = 8}, words);
@@ -146,19 +148,21 @@ TEST_CASE("A CTC search gives results as it goes, with the times of its labels",
   CHECK(hear({}).empty());
   CHECK(hear({3, 1, 1, 3, 0}) == std::vector<Index>{1, 1, 3, 0, 4, 5});
   CHECK(hear({0, 2, 3, 0}) == std::vector<Index>{1, 1, 3, 0, 4, 6, 2, 6, 7, 0, 8, 9});
-  // A word that the closed vocabulary lacks does not cost the words after it.
+  // A word outside the closed vocabulary does not cause the following words to be lost.
   const std::vector<Index> after_stray = hear({3, 0, 3, 0, 3, 0, 2, 1, 0, 1});
   CHECK(std::vector(after_stray.end() - 9, after_stray.end()) ==
         std::vector<Index>{1, 16, 17, 0, 17, 18, 1, 18, 19});
 }
 
-TEST_CASE("Overlapping paths join with no symbol lost or doubled, though their times differ", "[search]") {
+TEST_CASE("Paths of overlapping chunks join with no symbol lost or doubled, even if their timestamps differ",
+          "[search]") {
   const auto path_of = [](const std::vector<std::pair<std::int32_t, Index>>& emissions) {
     Path path;
     for (const auto& [symbol, frame] : emissions) path.push_back({symbol, frame, frame + 1, 0});
     return path;
   };
-  // Symbol 3 straddles the middle, either way; and each path is wrong at its own edge.
+  // The two paths put symbol 3 on opposite sides of the middle frame, and each has a wrong symbol at its
+  // chunk's edge.
   for (const Index shift : {-1, 1}) {
     Path joined = path_of({{0, 2}, {1, 11}, {2, 15}, {3, 20 + shift}, {4, 24}, {9, 29}});
     join_overlapping(joined, path_of({{8, 10}, {2, 16}, {3, 20 - shift}, {4, 24}, {5, 29}, {6, 40}}), 10, 30,

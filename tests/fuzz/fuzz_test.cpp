@@ -1,4 +1,5 @@
-// The fuzz targets on seeded mutations of their seeds: a short, repeatable run of what scripts/fuzz does.
+// Runs the fuzz targets on deterministic mutations of their seed inputs, as a short, repeatable version of
+// scripts/fuzz.
 
 #include <array>
 
@@ -9,7 +10,7 @@
 namespace asr::test {
 namespace {
 
-// Most changes land near the start, where the headers are.
+// Applies one random mutation. Most land near the start of the input, where the headers are.
 void mutate(std::string& bytes, const std::string& other, Random& random) {
   const auto place_in = [&](const std::string& text) {
     return random.below(1 + random.below(std::ssize(text) + 1));
@@ -28,7 +29,7 @@ void mutate(std::string& bytes, const std::string& other, Random& random) {
 
 }  // namespace
 
-TEST_CASE("Every reader takes its seeds, and meets damage to them with an Error at worst", "[fuzz]") {
+TEST_CASE("Every parser accepts its fuzz seeds, and throws nothing but Error on mutated ones", "[fuzz]") {
   for (const FuzzTarget& target : fuzz_targets()) {
     const Scratch folder;
     const std::vector<std::string> seeds = seeds_of(target.name);

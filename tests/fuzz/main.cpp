@@ -1,5 +1,5 @@
-// asr-fuzz --target=NAME [--seeds=DIR] [libFuzzer's arguments], or --list. libFuzzer passes over options with
-// two dashes. scripts/fuzz is the usual way in.
+// The libFuzzer entry points, normally run through scripts/fuzz. Usage: asr-fuzz --target=NAME [--seeds=DIR]
+// [libFuzzer's arguments], or asr-fuzz --list. libFuzzer ignores options with two dashes.
 
 #include <algorithm>
 #include <cstdint>

@@ -55,7 +55,7 @@ Seeds folders() {
       "-1 0\n"};
 }
 
-Seeds sounds() {
+Seeds audio_files() {
   std::vector<float> samples(1600);
   for (std::size_t i = 0; i < samples.size(); ++i) samples[i] = 0.3F * std::sin(0.2F * static_cast<float>(i));
   const std::string wave = wav_bytes(std::span(samples).first(500), 8000, 2);
@@ -99,7 +99,8 @@ Seeds arpa_texts() {
               std::to_string(text.size()) + "}"};
 }
 
-// Only KenLM and DeepSpeech write the other kinds, so scripts/fuzz adds theirs where it finds them.
+// Only KenLM and DeepSpeech can write the other binary formats, so scripts/fuzz adds their files as seeds if
+// it finds them.
 Seeds binary_models() { return {stored("words-v1.lm")}; }
 
 Seeds checkpoints() {
@@ -164,8 +165,8 @@ std::vector<std::string> seeds_of(std::string_view target) {
                                                        {"table", tables},
                                                        {"json", objects},
                                                        {"folders", folders},
-                                                       {"audio", sounds},
-                                                       {"pipe", sounds},
+                                                       {"audio", audio_files},
+                                                       {"pipe", audio_files},
                                                        {"npy", arrays},
                                                        {"settings", settings},
                                                        {"model", models},

@@ -27,7 +27,7 @@ void expect(bool holds, const char* property) {
   if (!holds) throw std::logic_error(property);
 }
 
-// So that one reader's refusal does not keep the bytes from the next.
+// Runs a parser and swallows its Error, so that the next parser still gets to see the input.
 template <class Read>
 void attempt(const Read& read) {
   try {
@@ -90,8 +90,8 @@ void read_folders(const Scratch& folder, std::string_view bytes) {
   read_rows(folder / "kaldi");
 }
 
-void read_sound(const Scratch& folder, std::string_view bytes) {
-  const std::string path = folder.write("sound", bytes);
+void read_audio_file(const Scratch& folder, std::string_view bytes) {
+  const std::string path = folder.write("audio", bytes);
   for (const Excerpt& excerpt : {Excerpt(), Excerpt{0.05, 0.2, 1}}) {
     attempt([&] {
       const std::vector<float> samples = AudioStream(path, 16000, excerpt, 5).read_rest();
@@ -146,7 +146,8 @@ void use_import(const std::string& path) {
   stored.number("optimizer_steps");
 }
 
-// config.json, vocab.json, tokenizer_config.json and the header of the weights, whose data stays.
+// The input holds config.json, vocab.json, tokenizer_config.json and the safetensors header. The tensor data
+// is fixed.
 void read_wav2vec2(const Scratch& folder, std::string_view bytes) {
   for (const char* name : {"hf/config.json", "hf/vocab.json", "hf/tokenizer_config.json"})
     folder.write(name, take_file(bytes));
@@ -159,7 +160,8 @@ void read_wav2vec2(const Scratch& folder, std::string_view bytes) {
   use_import(folder / "hf");
 }
 
-// The list of tensors, which is given its table and checksums; or a whole table. The data file stays.
+// The input is tried as a whole TensorFlow checkpoint index, and then as tensor entries wrapped in a valid
+// index with checksums. The data file is fixed.
 void read_checkpoint(const Scratch& folder, std::string_view bytes) {
   if (!std::filesystem::exists(folder / "ckpt")) write_checkpoint(folder, "ckpt", deepspeech_weights(1, 2));
   attempt([&] { use_import(folder.write("ckpt/train-7.index", bytes)); });
@@ -184,9 +186,10 @@ void read_database(const Scratch& folder, std::string_view bytes) {
 }
 
 void read_flags(const Scratch& folder, std::string_view bytes) {
+  // A nested flag file could name any file on the machine.
   if (bytes.find("flagfile") != std::string_view::npos ||
       bytes.find(std::string_view("f\0", 2)) != std::string_view::npos || bytes.starts_with("\x1F\x8B"))
-    return;  // it might name any file of this machine
+    return;
   const std::string argument = "--flagfile=" + folder.write("flags.txt", bytes);
   for (const std::span<const app::Flag> table : {app::training_flags(), app::client_flags()}) {
     try {
@@ -239,7 +242,7 @@ constexpr std::array targets{
     FuzzTarget{"table", read_list},
     FuzzTarget{"json", read_list},
     FuzzTarget{"folders", read_folders},
-    FuzzTarget{"audio", read_sound},
+    FuzzTarget{"audio", read_audio_file},
     FuzzTarget{"pipe", read_pipe},
     FuzzTarget{"npy", read_array},
     FuzzTarget{"settings", read_settings},

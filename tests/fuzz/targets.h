@@ -1,6 +1,6 @@
 #pragma once
 
-// A way into each parser, for libFuzzer and for the seeded tests.
+// The fuzz targets, one per parser, shared by libFuzzer and the deterministic fuzz test.
 
 #include <span>
 #include <string>
@@ -13,16 +13,16 @@ namespace asr::test {
 
 struct FuzzTarget {
   std::string_view name;
-  /// Reads the bytes, and uses what it has read. It may throw an Error; any other exception is a finding.
+  /// Parses the bytes and uses the result. It may throw an Error; any other exception is a bug.
   void (*run)(const Scratch& folder, std::string_view bytes);
 };
 
 std::span<const FuzzTarget> fuzz_targets();
 
-/// Sound inputs to start from. Where an input is several files, a form feed stands between them.
+/// Returns a target's valid seed inputs. If an input consists of several files, form feeds separate them.
 std::vector<std::string> seeds_of(std::string_view target);
 
-/// Gives a model file the checksum of its present bytes.
+/// Recomputes the checksum in a model file's bytes, so that a modified file gets past the integrity check.
 std::string resealed(std::string bytes);
 
 }  // namespace asr::test

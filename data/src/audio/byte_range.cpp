@@ -3,7 +3,7 @@
 #include <system_error>
 
 #include "asr/core/check.h"
-#include "audio/foreign.h"
+#include "audio/unsupported_formats.h"
 
 namespace asr {
 namespace {
@@ -31,7 +31,7 @@ std::string_view WindowedFile::view(Index at, Index count) {
   return std::string_view(buffer_).substr(at - buffer_start_, count);
 }
 
-void WindowedFile::require_sound() const {
+void WindowedFile::require_no_read_error() const {
   require(failure_.empty(), ErrorKind::io, "{}: cannot read: {}", name_, failure_);
 }
 

@@ -10,8 +10,9 @@
 
 namespace asr {
 
-/// A file or a pipe, read anywhere through a window. A mapping would count as the process's memory, and crash
-/// if the file shrank. Reads never throw, since C libraries make them; `require_sound` reports a failed one.
+/// Random access to a file or pipe through a small buffer. Memory mapping is avoided because it counts as
+/// process memory, and crashes if the file shrinks. Reads never throw, because C libraries call them;
+/// `require_no_read_error` reports a failed read afterwards.
 class WindowedFile {
  public:
   static constexpr Index window = 1 << 16;
@@ -19,9 +20,9 @@ class WindowedFile {
   explicit WindowedFile(const std::filesystem::path& path);
 
   Index size() const { return size_; }
-  /// Up to `window` bytes, valid until the next call.
+  /// Returns up to `window` bytes from offset `at`. They are valid until the next call.
   std::string_view view(Index at, Index count);
-  void require_sound() const;
+  void require_no_read_error() const;
 
  private:
   std::string name_;
@@ -32,7 +33,7 @@ class WindowedFile {
   std::string failure_;
 };
 
-/// A part of such a file. Whatever is asked for past its end is left out.
+/// A range of bytes in a `WindowedFile`. Requests that reach past its end are truncated.
 class ByteRange {
  public:
   explicit ByteRange(WindowedFile& file) : file_(&file), size_(file.size()) {}
@@ -43,15 +44,15 @@ class ByteRange {
   ByteRange from(Index at) const {
     return {file_, start_ + std::min(at, size_), size_ - std::min(at, size_)};
   }
-  /// From the first `mark` on; empty if there is none.
+  /// Returns the subrange that starts at the first occurrence of `mark`, or an empty range if there is none.
   ByteRange from_first(std::string_view mark) const;
 
-  /// Valid until the next read of the file.
+  /// Returns up to `count` bytes from offset `at`. They are valid until the next read of the file.
   std::string_view view(Index at, Index count) const {
     return at < size_ ? file_->view(start_ + at, std::min(count, size_ - at)) : std::string_view();
   }
   bool has(Index at, std::string_view mark) const { return view(at, std::ssize(mark)) == mark; }
-  /// Unsigned, of up to 4 bytes.
+  /// These read an unsigned integer of up to 4 bytes.
   Index big_endian(Index at, int bytes) const;
   Index little_endian(Index at, int bytes) const;
 
@@ -63,7 +64,8 @@ class ByteRange {
   Index size_;
 };
 
-/// A range as a decoder's callbacks see it: read(2) and lseek(2).
+/// A read position in a `ByteRange`, with the semantics of read(2) and lseek(2), for the I/O callbacks of
+/// codec libraries.
 struct ByteCursor {
   ByteRange bytes;
   Index position = 0;

@@ -23,7 +23,8 @@ float ChannelMixer::mix(std::span<const float> frame) {
   if (++frames_ % block_frames == 0) {
     const double first_energy = channels_[0].energy;
     for (Channel& channel : channels_) {
-      // Noise in a pause weakens the correlation, so an inversion lasts until that turns positive.
+      // Noise in a pause weakens the correlation, so a channel stays inverted until the correlation turns
+      // positive.
       if (channel.product_with_first < opposite_correlation * std::sqrt(channel.energy * first_energy))
         channel.sign = -1;
       if (channel.product_with_first > 0) channel.sign = 1;

@@ -15,7 +15,8 @@ namespace {
 
 constexpr std::uint64_t endless = std::numeric_limits<std::uint64_t>::max();
 constexpr std::size_t riff_header_bytes = 12;
-constexpr std::string_view to_wav = "pipe it through ffmpeg -i - -f wav -, or leave out --stream";
+constexpr std::string_view to_wav =
+    "pipe it through ffmpeg -i - -f wav -, or decode it as a file and not as a stream";
 
 template <class T>
 T value_at(const char* bytes) {
@@ -39,7 +40,7 @@ float from_real(const char* bytes) {
   return std::abs(value) < 1e30 ? static_cast<float>(value) : std::numeric_limits<float>::quiet_NaN();
 }
 
-// G.711's two laws: a sign, three bits of exponent and four of mantissa.
+// G.711 A-law and mu-law samples each have a sign bit, three exponent bits and four mantissa bits.
 float from_a_law(const char* bytes) {
   const unsigned code = value_at<std::uint8_t>(bytes) ^ 0x55U;
   const unsigned exponent = (code >> 4U) & 7U;
@@ -85,15 +86,16 @@ bool starts_container(std::string_view bytes) {
          std::ranges::any_of(marks, [&](const char* mark) { return bytes.starts_with(mark); });
 }
 
-// As does one bare stream in 16,000.
+// True if the first two bytes look like an MP3 or AAC frame header. About one raw PCM stream in 16,000 starts
+// that way by chance.
 bool starts_mpeg_frame(std::string_view bytes) {
   return bytes[0] == '\xFF' && std::string_view("\xFB\xF3\xE3\xF1").find(bytes[1]) != std::string_view::npos;
 }
 
 }  // namespace
 
-LiveAudio::LiveAudio(std::string name, int bare_rate, bool is_told_bare)
-    : name_(std::move(name)), is_told_bare_(is_told_bare), sample_rate_(bare_rate) {}
+LiveAudio::LiveAudio(std::string name, int raw_rate, bool is_known_raw)
+    : name_(std::move(name)), is_known_raw_(is_known_raw), sample_rate_(raw_rate) {}
 
 void LiveAudio::feed(std::string_view bytes, std::vector<float>& samples) {
   waiting_ += bytes;
@@ -108,7 +110,8 @@ void LiveAudio::feed(std::string_view bytes, std::vector<float>& samples) {
 }
 
 void LiveAudio::finish(std::vector<float>& samples) {
-  if (part_ == Part::start && !starts_riff(waiting_)) {  // a few bare samples
+  // The input is raw PCM that is shorter than a WAV header.
+  if (part_ == Part::start && !starts_riff(waiting_)) {
     decode_ = from_integer<2>;
     left_ = endless;
     read_samples(waiting_, samples);
@@ -124,7 +127,7 @@ std::size_t LiveAudio::step(std::string_view bytes, std::vector<float>& samples)
     case Part::chunk_header: return read_chunk_header(bytes);
     case Part::format: return read_format(bytes);
     case Part::samples: return read_samples(bytes, samples);
-    case Part::passed_over: break;
+    case Part::skipped_chunk: break;
   }
   const std::size_t used = std::min<std::uint64_t>(left_, bytes.size());
   left_ -= used;
@@ -138,9 +141,10 @@ std::size_t LiveAudio::read_start(std::string_view bytes) {
     part_ = Part::chunk_header;
     return riff_header_bytes;
   }
-  require(!starts_container(bytes), "{}: is neither WAV nor bare samples; {}", name_, to_wav);
-  require(is_told_bare_ || !starts_mpeg_frame(bytes),
-          "{}: seems to be MP3 or AAC; {}. If it is bare samples, give their --rate", name_, to_wav);
+  require(!starts_container(bytes), ErrorKind::unsupported, "{}: is neither WAV nor raw PCM; {}", name_,
+          to_wav);
+  require(is_known_raw_ || !starts_mpeg_frame(bytes), ErrorTag(ErrorKind::unsupported, "rate"),
+          "{}: seems to be MP3 or AAC; {}. If it is raw PCM, give its sample rate", name_, to_wav);
   part_ = Part::samples;
   decode_ = from_integer<2>;
   left_ = endless;
@@ -153,8 +157,8 @@ std::size_t LiveAudio::read_chunk_header(std::string_view bytes) {
   const std::string_view id = bytes.substr(0, 4);
   left_ = value_at<std::uint32_t>(&bytes[4]);
   padded_ = left_ % 2 == 1;
-  part_ = Part::passed_over;
-  if (starts_riff(id)) {  // the next file
+  part_ = Part::skipped_chunk;
+  if (starts_riff(id)) {  // Another WAV file starts here.
     left_ = 4;
     padded_ = false;
   } else if (id == "fmt ") {
@@ -162,7 +166,7 @@ std::size_t LiveAudio::read_chunk_header(std::string_view bytes) {
     part_ = Part::format;
   } else if (id == "data") {
     require(decode_ != nullptr, "{}: its WAV header has no format; {}", name_, to_wav);
-    // What programs write when they cannot know the length.
+    // Programs write a size of 0, or of 2 GiB or more, when they do not know the length in advance.
     if (left_ == 0 || left_ >= 0x7FFF0000) left_ = endless;
     part_ = Part::samples;
   }
@@ -178,13 +182,15 @@ std::size_t LiveAudio::read_format(std::string_view bytes) {
   const auto rate = value_at<std::uint32_t>(&bytes[4]);
   sample_bytes_ = (value_at<std::uint16_t>(&bytes[14]) + 7U) / 8;
   require(channels_ >= 1 && rate >= limits::lowest_sample_rate && rate <= limits::highest_sample_rate,
-          "{}: its WAV header states {} channels at {} Hz, and so is damaged", name_, channels_, rate);
-  require(!has_samples_ || std::cmp_equal(rate, sample_rate_),
+          "{}: its WAV header is damaged, since it states {} channels at {} Hz", name_, channels_, rate);
+  require(!has_samples_ || std::cmp_equal(rate, sample_rate_), ErrorKind::unsupported,
           "{}: changes from {} Hz to {} Hz; give its parts one rate", name_, sample_rate_, rate);
   sample_rate_ = static_cast<int>(rate);
-  const auto* found = std::ranges::find_if(
-      wav_encodings, [&](const WavEncoding& each) { return each.tag == tag && each.bytes == sample_bytes_; });
-  require(found != wav_encodings.end(), "{}: is compressed WAV (format {:#x}); {}", name_, tag, to_wav);
+  const std::span<const WavEncoding> encodings = wav_encodings;
+  const auto found = std::ranges::find_if(
+      encodings, [&](const WavEncoding& each) { return each.tag == tag && each.bytes == sample_bytes_; });
+  require(found != encodings.end(), ErrorKind::unsupported, "{}: is compressed WAV (format {:#x}); {}", name_,
+          tag, to_wav);
   decode_ = found->decode;
   part_ = Part::chunk_header;
   return left_;
@@ -203,7 +209,7 @@ std::size_t LiveAudio::read_samples(std::string_view bytes, std::vector<float>& 
     has_samples_ = true;
   }
   if (left_ != endless) left_ -= used;
-  if (left_ < frame_bytes) part_ = Part::passed_over;
+  if (left_ < frame_bytes) part_ = Part::skipped_chunk;
   return used;
 }
 

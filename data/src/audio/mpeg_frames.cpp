@@ -1,4 +1,4 @@
-// Walks the frames of MPEG audio, layers II and III, as ISO 11172-3 and 13818-3 lay them out.
+// Parses the frame headers of MPEG audio layers II and III (ISO 11172-3 and 13818-3).
 
 #include <array>
 
@@ -8,8 +8,9 @@ namespace asr {
 namespace {
 
 struct Frame {
-  Index size = 0;  // 0 if there is no frame
-  Index kind = 0;  // what all frames of one stream share
+  Index size = 0;  // Frame size in bytes, or 0 if there is no valid frame.
+  // The header fields that all frames of one stream share: version, layer, sample rate, and mono or stereo.
+  Index kind = 0;
   Index side_end = 0;
 
   explicit operator bool() const { return size > 0; }
@@ -22,7 +23,8 @@ Frame frame_at(ByteRange bytes, Index at) {
       {0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160},       // MPEG-2 and 2.5
   }};
   static constexpr std::array<Index, 3> rates{44100, 48000, 32000};
-  static constexpr std::array<Index, 4> rate_divisors{4, 0, 2, 1};  // by version
+  // The divisor of the sample rate, indexed by MPEG version.
+  static constexpr std::array<Index, 4> rate_divisors{4, 0, 2, 1};
   const Index header = bytes.big_endian(at, 4);
   const auto field = [&](int shift, int bits) { return (header >> shift) % (Index{1} << bits); };
   const Index version = field(19, 2);
@@ -42,18 +44,19 @@ Frame frame_at(ByteRange bytes, Index at) {
           .side_end = at + 4 + side_bytes};
 }
 
-// An encoder's first frame, which has a summary in place of sound.
-bool is_summary(ByteRange bytes, const Frame& frame) {
+// True for a Xing or Info frame, which an encoder writes first, and which holds metadata instead of audio.
+bool is_info_frame(ByteRange bytes, const Frame& frame) {
   return bytes.has(frame.side_end, "Xing") || bytes.has(frame.side_end, "Info");
 }
 
-// Other bytes look like one header often enough, but not like four in a row.
+// True if a run of MPEG frames starts here. Arbitrary bytes often look like one frame header, but rarely like
+// four in a row.
 bool starts_run(ByteRange bytes, Index start) {
   const Frame first = frame_at(bytes, start);
   Index at = start;
   for (int count = 0; first && count < 4; ++count) {
     const Frame frame = frame_at(bytes, at);
-    if (frame.kind != first.kind) return is_summary(bytes, first) || (start == 0 && at == bytes.size());
+    if (frame.kind != first.kind) return is_info_frame(bytes, first) || (start == 0 && at == bytes.size());
     at += frame.size;
   }
   return static_cast<bool>(first);
@@ -69,16 +72,16 @@ std::optional<Part> find_mpeg(ByteRange bytes, Index reach) {
   bytes = bytes.from(start);
 
   const Frame first = frame_at(bytes, 0);
-  const bool counted = is_summary(bytes, first) && bytes.big_endian(first.side_end + 4, 4) % 2 == 1;
+  const bool counted = is_info_frame(bytes, first) && bytes.big_endian(first.side_end + 4, 4) % 2 == 1;
   const Index promised = counted ? bytes.big_endian(first.side_end + 8, 4) : 0;
   Index end = first.size;
   Index frames = 0;
   for (; promised == 0 || frames < promised; ++frames) {
     const Frame frame = frame_at(bytes, end);
-    if (frame.kind != first.kind || end + frame.size > bytes.size() || is_summary(bytes, frame)) break;
+    if (frame.kind != first.kind || end + frame.size > bytes.size() || is_info_frame(bytes, frame)) break;
     end += frame.size;
   }
-  // Some encoders count the summary too.
+  // One missing frame is tolerated, because some encoders include the Xing frame in their frame count.
   return Part{bytes.first(end), bytes.from(end), true, frames + 1 < promised};
 }
 

@@ -5,7 +5,7 @@
 #include <cctype>
 
 #include "asr/core/error.h"
-#include "audio/foreign.h"
+#include "audio/unsupported_formats.h"
 
 namespace asr {
 
@@ -21,13 +21,13 @@ bool has_audio_extension(std::string_view path) {
 }
 
 bool is_recording(const std::filesystem::path& path) {
-  if (has_audio_extension(path.native())) return true;
+  if (has_audio_extension(path.string())) return true;
   if (std::error_code broken_link; !std::filesystem::is_regular_file(path, broken_link)) return false;
   try {
     WindowedFile file(path);
     return has_media_signature(ByteRange(file));
   } catch (const Error&) {
-    return false;  // it is unreadable, and not named as a recording
+    return false;  // The file is unreadable and has no audio extension.
   }
 }
 

@@ -1,4 +1,4 @@
-// Walks the pages of Ogg, as RFC 3533 lays them out.
+// Parses and checks the pages of the Ogg container (RFC 3533).
 
 #include <array>
 #include <cstdint>
@@ -10,15 +10,16 @@
 namespace asr {
 namespace {
 
-// Of the fields in a page's header.
-constexpr Index position_at = 6;  // in samples; 0 in a stream's headers
+// Byte offsets of the fields in an Ogg page header.
+// The granule position counts samples, and is 0 in a stream's header pages.
+constexpr Index position_at = 6;
 constexpr Index stream_at = 14;
 constexpr Index number_at = 18;
 constexpr Index checksum_at = 22;
 constexpr Index no_position = 0xFFFFFFFF;
 
-// 0 unless a whole page is there. It has 27 bytes, the last of which counts the sizes that follow, and then a
-// body of their sum.
+// Returns the size of the Ogg page at `at`, or 0 if no complete page is there. A page has a 27-byte header
+// whose last byte counts the segments, then the segment sizes, then the segments.
 Index page_size(ByteRange bytes, Index at) {
   const Index sizes = bytes.big_endian(at + 26, 1);
   Index size = 27 + sizes;
@@ -26,7 +27,7 @@ Index page_size(ByteRange bytes, Index at) {
   return bytes.has(at, "OggS") && at + size <= bytes.size() ? size : 0;
 }
 
-// Not zlib's CRC, which takes each byte's bits the other way round.
+// Lookup table for Ogg's CRC-32. zlib's CRC cannot be used, because it has the opposite bit order.
 constexpr std::array<std::uint32_t, 256> remainders = [] {
   std::array<std::uint32_t, 256> table{};
   for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
@@ -37,7 +38,7 @@ constexpr std::array<std::uint32_t, 256> remainders = [] {
   return table;
 }();
 
-bool is_sound(ByteRange page) {
+bool has_valid_checksum(ByteRange page) {
   const std::string_view bytes = page.view(0, page.size());
   std::uint32_t sum = 0;
   for (Index i = 0; i < page.size(); ++i) {
@@ -64,36 +65,37 @@ Part ogg_part(ByteRange bytes) {
     if ((flags & begins) != 0 && (earlier & begins) == 0) break;
     at += size;
   }
-  // Browsers and telephones leave the last page of Opus unmarked.
+  // Browsers and phones do not set the end-of-stream flag on the last Opus page, so Opus may lack it.
   const bool unended = at == bytes.size() && (flags & ends) == 0 && !bytes.has(28, "OpusHead");
   return {.bytes = bytes.first(at), .rest = bytes.from(at), .cut_short = unended};
 }
 
 bool has_damaged_page(ByteRange ogg) {
   ogg = ogg.from_first("OggS");
-  std::map<Index, Index> next_numbers;  // by stream, once it has given samples
+  // The next expected page number of each stream, once that stream has produced samples.
+  std::map<Index, Index> next_numbers;
   for (Index at = 0, size = 0; (size = page_size(ogg, at)) > 0; at += size) {
     const ByteRange page = ogg.from(at).first(size);
     const Index number = page.little_endian(number_at, 4);
     const bool in_header =
         page.little_endian(position_at, 4) == 0 || page.little_endian(position_at, 4) == no_position;
     Index& due = next_numbers[page.little_endian(stream_at, 4)];
-    if (!is_sound(page) || (due > 0 && number != due)) return true;
+    if (!has_valid_checksum(page) || (due > 0 && number != due)) return true;
     if (due > 0 || !in_header) due = number + 1;
   }
   return false;
 }
 
 bool has_whole_header(ByteRange ogg) {
-  // A file with video or an index has several streams, each counting its own pages.
+  // An Ogg file with video or an index has several logical streams, and each numbers its own pages.
   std::map<Index, Index> next_numbers;
   for (Index at = 0, size = 0; (size = page_size(ogg, at)) > 0; at += size) {
     const ByteRange page = ogg.from(at).first(size);
     const Index position = page.little_endian(position_at, 4);
     const Index number = page.little_endian(number_at, 4);
     const Index due = std::exchange(next_numbers[page.little_endian(stream_at, 4)], number + 1);
-    if (!is_sound(page)) return false;
-    // A stream that was taken from a broadcast goes on from any page.
+    if (!has_valid_checksum(page)) return false;
+    // A stream that was captured from a broadcast may continue at any page number after its headers.
     if (position != 0 && position != no_position) return due >= 2;
     if (position == 0 && due > 0 && number != due) return false;
   }

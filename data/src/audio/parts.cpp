@@ -8,7 +8,8 @@ namespace {
 
 Part split_at(ByteRange bytes, Index end) { return {bytes.first(end), bytes.from(end)}; }
 
-// A chunk is a name, a size and its bytes, padded to an even size by most writers.
+// True if a RIFF chunk starts at `at`: a four-letter name, a size, and that many bytes. Most writers pad
+// chunks to an even size.
 bool is_chunk(ByteRange bytes, Index at) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == ' ' || letter == '_';
@@ -23,7 +24,7 @@ Index after_chunk(ByteRange bytes, Index at) {
   return size % 2 == 1 && !is_chunk(bytes, end) ? end + 1 : end;
 }
 
-// A writer to a pipe leaves a size of about 2 or 4 GiB, which promises nothing.
+// True for the dummy sizes of about 2 or 4 GiB that programs write when their output is a pipe.
 bool is_placeholder(Index size) { return (size >= 0x7F000000 && size < 0x81000000) || size >= 0xFF000000; }
 
 bool starts_file(ByteRange bytes) {
@@ -37,18 +38,19 @@ bool is_all_zeros(ByteRange bytes) {
   return true;
 }
 
-// Whether the bytes after the data chunk at `data` are more of its samples.
+// True if more samples follow the WAV data chunk at offset `data` than its size field counts.
 bool has_uncounted_samples(ByteRange bytes, Index data) {
-  constexpr Index most_padding = 1024;
-  // RF64 has its sizes in a first chunk.
+  constexpr Index max_padding = 1024;
+  // RF64 stores its sizes in a leading ds64 chunk.
   if (bytes.has(0, "RF64")) return bytes.has(12, "ds64") && is_all_zeros(bytes.from(28).first(8));
   const ByteRange tail = bytes.from(after_chunk(bytes, data));
   if (tail.empty() || is_chunk(tail, 0) || starts_file(tail) || starts_tag(tail) || tail.has(0, "LIST"))
     return false;
-  return bytes.little_endian(data + 4, 4) == 0 || (tail.size() > most_padding && !is_all_zeros(tail));
+  return bytes.little_endian(data + 4, 4) == 0 || (tail.size() > max_padding && !is_all_zeros(tail));
 }
 
-// libsndfile shortens such a sound without a word. Some programs give the whole file's size by mistake.
+// True if the WAV data chunk is shorter than its header says, which libsndfile silently accepts. A size equal
+// to the whole file's is allowed, because some programs write that by mistake.
 bool lacks_samples(ByteRange bytes, Index data) {
   const Index size = bytes.little_endian(data + 4, 4);
   return !is_placeholder(size) && size > bytes.from(data + 8).size() + 1 && size != bytes.size() &&
@@ -57,7 +59,8 @@ bool lacks_samples(ByteRange bytes, Index data) {
 
 Part wave_part(ByteRange bytes) {
   constexpr std::array mpeg_codings{0x50, 0x55};
-  constexpr std::array plain_codings{1, 3, 6, 7, 0xFFFE};  // integers, floats, A-law, µ-law, and "extensible"
+  // These WAV format tags are integer PCM, float, A-law, µ-law and "extensible".
+  constexpr std::array plain_codings{1, 3, 6, 7, 0xFFFE};
   Index at = 12;
   Index coding = 0;
   for (; at < bytes.size() && !bytes.has(at, "data"); at = after_chunk(bytes, at)) {
@@ -106,7 +109,8 @@ Part first_part(ByteRange bytes) {
   if ((bytes.has(0, "RIFF") || bytes.has(0, "RF64")) && bytes.has(8, "WAVE")) return wave_part(bytes);
   if (bytes.has(0, "FORM")) return aiff_part(bytes);
   if (bytes.has(0, "OggS")) return ogg_part(bytes);
-  // FLAC with no length in its header is read to the last byte, and would take an ID3v1 tag for damage.
+  // A trailing ID3v1 tag is removed, because FLAC with no length in its header is decoded to the last byte,
+  // and the tag would look like damage.
   constexpr Index last_tag = 128;
   if (bytes.has(0, "fLaC") && bytes.size() > last_tag && bytes.has(bytes.size() - last_tag, "TAG"))
     bytes = bytes.first(bytes.size() - last_tag);

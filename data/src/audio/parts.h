@@ -1,7 +1,8 @@
 #pragma once
 
-// Where the sounds in a file really begin and end. Headers often say less: files are joined with cat, and
-// recorders stop before they have written a size. Decoders then read short, and say nothing.
+// Finds where each audio stream in a file really begins and ends. Headers often understate the length,
+// because files are joined with cat or a recorder stops before writing the size. Codec libraries would then
+// silently drop audio.
 
 #include <optional>
 
@@ -10,29 +11,32 @@
 namespace asr {
 
 struct Part {
-  ByteRange bytes;  ///< What one decoder is given.
+  ByteRange bytes;  ///< The bytes of one audio stream, to be given to one decoder.
   ByteRange rest;
   bool mpeg = false;
   bool cut_short = false;
-  bool bare_opus = false;  ///< Packets as a sample database frames them.
-  /// The samples of a WAV file whose header does not count them all.
+  /// True for Opus packets without Ogg, as a DeepSpeech sample database stores them.
+  bool raw_opus = false;
+  /// The sample data of a WAV file whose header understates its size. Empty for other files.
   std::optional<ByteRange> uncounted;
 };
 
 Part first_part(ByteRange bytes);
 
-/// The first run of MPEG audio frames that starts within `reach` bytes. It ends where another file's begin.
+/// Finds the first run of MPEG audio frames that starts within `reach` bytes. The run ends where the frames
+/// of a concatenated file begin.
 std::optional<Part> find_mpeg(ByteRange bytes, Index reach);
 
-/// Up to where another Ogg stream begins.
+/// Returns the first Ogg stream in the bytes, up to where a chained stream begins.
 Part ogg_part(ByteRange bytes);
-/// Decoders pass over a page that is missing, or whose checksum is wrong. The range may start anywhere.
+/// True if an Ogg page is missing or has a wrong checksum, which decoders silently skip. The range may start
+/// in the middle of a page.
 bool has_damaged_page(ByteRange ogg);
-/// Whether its pages are sound and in order, up to the first that has samples.
+/// True if the Ogg pages are intact and in order, up to the first page that has samples.
 bool has_whole_header(ByteRange ogg);
 
 bool starts_tag(ByteRange bytes);
-/// What follows any ID3v2 tags.
+/// Returns the bytes that follow any leading ID3v2 tags.
 ByteRange after_tags(ByteRange bytes);
 
 }  // namespace asr

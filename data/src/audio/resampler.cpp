@@ -51,13 +51,15 @@ Resampler::Resampler(int from_rate, int to_rate)
 std::size_t Resampler::process(std::span<const float> block) {
   taken_ += std::ssize(block);
   samples_.assign(std::llround(static_cast<double>(taken_) * to_rate_ / from_rate_) - given_, 0.0F);
-  samples_.reserve(1);  // soxr takes a null output to mean something else
+  // The buffer must not be null, because soxr gives a null output pointer a special meaning.
+  samples_.reserve(1);
   std::size_t made = 0;
   check(soxr_process(state_.get(), block.data(), block.size(), nullptr, samples_.data(), samples_.size(),
                      &made),
         from_rate_, to_rate_);
   given_ += static_cast<Index>(made);
-  if (constant_) std::ranges::fill(samples_, *constant_);  // or the ends of a silent recording would ring
+  // Constant input gives constant output; otherwise the filter would ring at the ends of a silent recording.
+  if (constant_) std::ranges::fill(samples_, *constant_);
   return made;
 }
 

@@ -3,13 +3,13 @@
 #include <utility>
 
 #include "asr/data/resampler.h"
-#include "audio/recording.h"
+#include "audio/file_reader.h"
 
 namespace asr {
 
 AudioStream::AudioStream(const std::filesystem::path& path, int sample_rate, const Excerpt& excerpt,
                          double max_seconds)
-    : sample_rate_(sample_rate), recording_(std::make_unique<Recording>(path, excerpt, max_seconds)) {}
+    : sample_rate_(sample_rate), recording_(std::make_unique<AudioFileReader>(path, excerpt, max_seconds)) {}
 
 AudioStream::~AudioStream() = default;
 

@@ -28,7 +28,8 @@ bool takes_several_parts_of_a_file(std::span<const Utterance*> rows) {
   });
 }
 
-// Reads only a little past `enough` seconds. Nothing if the file cannot be read.
+// Returns an audio file's duration, but stops decoding shortly after `enough` seconds. Returns nullopt if the
+// file cannot be read.
 std::optional<double> seconds_in(const std::string& file, double enough) {
   constexpr int sample_rate = 8000;
   try {
@@ -43,27 +44,29 @@ std::optional<double> seconds_in(const std::string& file, double enough) {
   }
 }
 
-// A clip that has been cut out is about as long as its span, and ends before the span would.
+// True if the audio files are segments that were already cut out, judging by a sample of rows. Such a file is
+// about as long as its row's time span, and too short to contain that span.
 bool are_cut_already(std::vector<const Utterance*> rows) {
-  constexpr double most_padding = 1;
-  constexpr std::size_t most_opened = 16;
+  constexpr double max_padding = 1;
+  constexpr std::size_t max_opened = 16;
   std::erase_if(rows, [](const Utterance* row) { return !(row->excerpt.start > 0); });
   int votes = 0;
-  for (std::size_t i = 0; i < rows.size(); i += (rows.size() / most_opened) + 1) {
+  for (std::size_t i = 0; i < rows.size(); i += (rows.size() / max_opened) + 1) {
     const Excerpt& span = rows[i]->excerpt;
     const bool has_end = std::isfinite(span.end);
     const double length = span.end - span.start;
     const std::optional<double> seconds =
-        seconds_in(rows[i]->audio, has_end ? length + (2 * most_padding) : span.start);
+        seconds_in(rows[i]->audio, has_end ? length + (2 * max_padding) : span.start);
     if (!seconds) continue;
-    const bool is_cut = has_end ? std::abs(*seconds - length) < std::min(most_padding, span.end - *seconds)
+    const bool is_cut = has_end ? std::abs(*seconds - length) < std::min(max_padding, span.end - *seconds)
                                 : *seconds < span.start;
     votes += is_cut ? 1 : -1;
   }
   return votes > 0;
 }
 
-// From 1 for a side's name, and otherwise the number as it is written. Nothing for any other text.
+// Parses a channel column. A, L and left are 1; B, R and right are 2; a number is returned unchanged. Any
+// other text gives nullopt.
 std::optional<int> channel_number(const std::string& value) {
   const std::string name = in_lower_case(value);
   if (name == "a" || name == "l" || name == "left") return 1;
@@ -75,9 +78,9 @@ std::optional<int> channel_number(const std::string& value) {
 
 }  // namespace
 
-std::string settle_times(std::span<Utterance> rows, std::span<const RowDetails> details) {
+std::string resolve_times(std::span<Utterance> rows, std::span<const RowDetails> details) {
   std::vector<const Utterance*> timed;
-  std::unordered_set<std::string_view> divided;  // files of which a row has an offset
+  std::unordered_set<std::string_view> divided;  // The audio files for which some row has an offset.
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (details[i].times == RowDetails::Times::offset && rows[i].excerpt.start > 0)
       divided.insert(rows[i].audio);
@@ -99,16 +102,17 @@ std::string settle_times(std::span<Utterance> rows, std::span<const RowDetails> 
       excerpt.end = Excerpt().end;
     }
   }
-  return are_notes ? "its clips are as long as their spans, so they are read whole" : "";
+  return are_notes ? "its clips are already cut to their start and end times, so they are read whole" : "";
 }
 
-std::string settle_channels(std::span<Utterance> rows, std::span<const RowDetails> details) {
+std::string resolve_channels(std::span<Utterance> rows, std::span<const RowDetails> details) {
   bool from_zero = false;
   int highest = -1;
   for (const RowDetails& row : details) {
     if (row.channel.empty()) continue;
     const std::optional<int> number = channel_number(row.channel);
-    if (!number) return {};  // a broadcaster, say
+    // The column does not name audio channels; it may name a TV channel, for example.
+    if (!number) return {};
     from_zero = from_zero || number == 0;
     highest = std::max(highest, *number);
   }
@@ -117,8 +121,7 @@ std::string settle_channels(std::span<Utterance> rows, std::span<const RowDetail
     if (const std::optional<int> number = channel_number(details[i].channel))
       rows[i].excerpt.channel = *number + (from_zero && !std::isnan(to_number(details[i].channel)) ? 1 : 0);
   }
-  return fmt::format("each row takes the channel that it names, where the first is {}",
-                     from_zero ? "0" : "1 or A");
+  return fmt::format("each row uses the channel that it names, counting from {}", from_zero ? "0" : "1 or A");
 }
 
 std::string SplitColumn::add(std::string_view split) {

@@ -10,7 +10,8 @@
 namespace asr {
 namespace {
 
-// The arguments that change only the coding. One that ends in a colon takes a value.
+// A conversion program, with its arguments that change only the encoding of the audio. An argument that ends
+// in a colon takes a value.
 struct Converter {
   std::string_view program;
   std::string_view harmless;
@@ -28,7 +29,7 @@ constexpr std::array converters{
               "-threads: -map_channel:"},
 };
 
-// Nothing if the shell would do more than split it and take off quotes.
+// Splits a shell command into words and removes quotes. Returns nullopt if it uses any other shell syntax.
 std::optional<std::vector<std::string>> split_command(std::string_view command) {
   if (command.find_first_of("|;&<>$`\\*?") != std::string_view::npos) return std::nullopt;
   std::vector<std::string> words(1);
@@ -48,7 +49,8 @@ std::optional<std::vector<std::string>> split_command(std::string_view command) 
   return quote == 0 && !words.empty() ? std::optional(words) : std::nullopt;
 }
 
-// False for a mix, or a second channel. ffmpeg writes FILE.STREAM.CHANNEL, and counts from 0.
+// Stores a command's channel selection in `excerpt`. Returns false if it mixes channels or a channel is
+// already selected. ffmpeg writes FILE.STREAM.CHANNEL, and counts from 0.
 bool take_channel(std::string_view value, Excerpt& excerpt) {
   const double number = value.starts_with("0.0.") ? to_number(value.substr(4)) + 1 : to_number(value);
   if (excerpt.channel != 0 || !(number >= 1 && number < 256)) return false;
@@ -67,8 +69,9 @@ bool read_converter_command(std::string_view command, Utterance& utterance) {
   if (!split) return false;
   const std::vector<std::string>& words = *split;
   const std::string program = std::filesystem::path(words[0]).filename().string();
-  const auto* converter = std::ranges::find(converters, program, &Converter::program);
-  if (converter == converters.end()) return false;
+  const std::span<const Converter> known = converters;
+  const auto converter = std::ranges::find(known, program, &Converter::program);
+  if (converter == known.end()) return false;
 
   const std::vector<std::string_view> harmless = words_of(converter->harmless);
   std::vector<std::string> files;
@@ -82,7 +85,7 @@ bool read_converter_command(std::string_view command, Utterance& utterance) {
     if ((program == "sph2pipe" && option == "-c") || option == "remix" || option == "-map_channel") {
       if (!take_channel(value, utterance.excerpt)) return false;
     }
-    // Before sox's input, a rate overrides the file's own.
+    // A rate given before sox's input file overrides the file's own rate, and so changes the audio.
     if (files.empty() && (option == "-r" || option == "--rate")) return false;
   }
   if (files.size() != 1 || files[0].starts_with('-')) return false;

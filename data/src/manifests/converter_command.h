@@ -4,9 +4,9 @@
 
 namespace asr {
 
-/// Most commands in a wav.scp only turn one file into WAV, which we have no need of. For such a one, this
-/// sets the utterance's file and channel. False for any other, whose output could be other sound than the
-/// file's.
+/// Interprets a command from Kaldi's wav.scp without running it. If it only converts one file to WAV, this
+/// sets the utterance's audio file and channel. Returns false for any other command, since its output could
+/// differ from the file's audio.
 bool read_converter_command(std::string_view command, Utterance& utterance);
 
 }  // namespace asr

@@ -36,7 +36,8 @@ std::size_t CsvSplitter::find_closing() {
   }
 }
 
-// False, taking nothing, for a field such as: "yes" he said
+// Reads a quoted field. Returns false and consumes nothing if the quotes enclose only part of the field, as
+// in: "yes" he said
 bool CsvSplitter::read_quoted(std::string& field) {
   const Index first_line = more_ != nullptr ? more_->number() : 0;
   const std::size_t close = find_closing();

@@ -11,7 +11,7 @@
 namespace asr {
 namespace {
 
-// "Wav Filename" and "wav-filename" are the column wav_filename.
+// Normalises a column name, so that "Wav Filename" and "wav-filename" both become wav_filename.
 std::string column_name(std::string_view field) {
   std::string name;
   for (const unsigned char letter : field) {
@@ -29,7 +29,8 @@ Header header_of(std::span<const std::string> fields, char separator, Index line
   return header;
 }
 
-// How surely this is a header, and not a title that happens to have such words; 0 if it is none.
+// Scores how likely a line is to be the header, and not a title that happens to contain column names. 0 means
+// that it is not a header.
 int likelihood(const Header& header) {
   const bool usual_separator = std::string_view(",\t;|").find(header.separator) != std::string_view::npos;
   const bool usual_name = header.has(audio_names[0]);
@@ -84,14 +85,16 @@ bool Header::is_repeated_by(std::span<const std::string> fields, const std::stri
   if (key >= fields.size() || fields[key].find('.') != std::string::npos) return false;
   const Header other = header_of(fields, separator, number);
   if (!other.has(names[key]) || (text != absent && other.text == absent)) return false;
-  if (audio == absent && other.names != names) return false;  // a transcript may be the one word "text"
+  // This is an ordinary row whose transcript is a column name, such as "text".
+  if (audio == absent && other.names != names) return false;
   require(other.audio == audio && other.text == text,
-          "{}:{}: a second header, with its columns in another order; give the two files apart", file,
+          "{}:{}: a second header, with its columns in another order; give the two files separately", file,
           number);
   return true;
 }
 
-// Prose has such words too, but with spaces between them.
+// Prose can contain column names too, so a line without wav_filename counts as a header only if it has no
+// spaces.
 bool is_table_header(std::string_view line, bool first_line) {
   const std::string own(line.substr(0, 4096));
   const Header header = Header::find_in({&own, 1});

@@ -1,4 +1,4 @@
-// NeMo's manifests.
+// Reads JSON and JSON Lines manifests, in NeMo's format or as Lhotse cuts.
 
 #include <algorithm>
 #include <cmath>
@@ -12,7 +12,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Under the first of the names that has one.
+// Returns the value of the first of these keys that holds a string.
 std::optional<std::string> string_of(const Json& object, std::span<const std::string_view> names) {
   for (const std::string_view name : names) {
     const auto found = object.find(name);
@@ -21,7 +21,7 @@ std::optional<std::string> string_of(const Json& object, std::span<const std::st
   return std::nullopt;
 }
 
-// Nothing if it is absent or null. Some writers quote their numbers.
+// Returns a key's value as seconds, or nullopt if it is absent or null. Numbers in quotes are accepted.
 std::optional<double> seconds_of(const Json& object, std::string_view name) {
   const auto value = object.find(name);
   if (value == object.end() || value->is_null()) return std::nullopt;
@@ -29,15 +29,15 @@ std::optional<double> seconds_of(const Json& object, std::string_view name) {
   return value->is_number() ? value->get<double>() : std::nan("");
 }
 
-// Empty if it is absent or null.
+// Returns a key's scalar value as text, or an empty string if it is absent or null.
 std::string as_written(const Json& object, std::string_view name) {
   const auto value = object.find(name);
   if (value == object.end() || value->is_null() || value->is_structured()) return {};
   return value->is_string() ? value->get<std::string>() : value->dump();
 }
 
-// Follows text a byte at a time, to tell what is inside strings.
-class Strings {
+// Tracks, one byte at a time, whether a position in JSON text is inside a string.
+class StringTracker {
  public:
   bool inside() const { return inside_; }
   void take(char byte) {
@@ -50,18 +50,19 @@ class Strings {
   bool escaped_ = false;
 };
 
-// Python writes NaN and Infinity, which JSON lacks.
+// Replaces NaN and Infinity with null. Python writes them, but they are not valid JSON.
 std::string with_nulls(std::string_view text) {
-  constexpr std::array<std::string_view, 3> words{"NaN", "Infinity", "-Infinity"};
-  std::string mended;
-  for (Strings strings; !text.empty();) {
-    const auto* word = std::ranges::find_if(
+  static constexpr std::array<std::string_view, 3> non_finite{"NaN", "Infinity", "-Infinity"};
+  const std::span<const std::string_view> words = non_finite;
+  std::string valid_json;
+  for (StringTracker strings; !text.empty();) {
+    const auto word = std::ranges::find_if(
         words, [&](std::string_view each) { return !strings.inside() && text.starts_with(each); });
     strings.take(text[0]);
-    mended += word != words.end() ? "null" : text.substr(0, 1);
+    valid_json += word != words.end() ? "null" : text.substr(0, 1);
     text.remove_prefix(word != words.end() ? word->size() : 1);
   }
-  return mended;
+  return valid_json;
 }
 
 void read_object(Rows& rows, Index line, std::string_view text) {
@@ -88,8 +89,8 @@ void read_object(Rows& rows, Index line, std::string_view text) {
   }
 }
 
-// Cuts the objects out of an array, or out of a series that is indented, so that each has its line and
-// the whole is never held.
+// Extracts the objects one by one from a JSON array or a pretty-printed sequence, so that each has a line
+// number and the whole file is never held in memory.
 class ObjectSplitter {
  public:
   explicit ObjectSplitter(Rows& rows) : rows_(rows) {}
@@ -134,10 +135,10 @@ class ObjectSplitter {
   Index first_line_ = 0;
   Index depth_ = 0;
   bool in_array_ = false;
-  Strings strings_;
+  StringTracker strings_;
 };
 
-// The first two characters that are not white space.
+// Returns the first two characters of the line that are not white space.
 std::string opening_of(std::string_view line) {
   std::string opening;
   for (std::size_t at = 0; at < line.size() && opening.size() < 2; ++at) {
@@ -146,7 +147,7 @@ std::string opening_of(std::string_view line) {
   return opening;
 }
 
-// JSON has none, but people leave them in.
+// True for a comment line or a Markdown fence. JSON allows neither, but people leave them in manifests.
 bool is_comment(std::string_view opening) {
   return opening.starts_with('#') || opening == "//" || opening == "``";
 }

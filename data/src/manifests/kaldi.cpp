@@ -1,4 +1,5 @@
-// Kaldi's data directories: wav.scp, text and perhaps segments, each a table of lines that start with an id.
+// Reads Kaldi data directories: wav.scp, text and optionally segments. Each line of those files starts with
+// an id.
 
 #include <algorithm>
 #include <cstring>
@@ -16,14 +17,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Compact, since three of them are held beside the rows that they make.
+// One file of a Kaldi data directory, indexed by id. It is stored compactly, because three of them are in
+// memory alongside the manifest's rows.
 class Table {
  public:
   struct Entry {
     std::string_view id;
     std::string_view value;
     Index line;
-    Index twin = 0;  // another line with this id; the first can be trusted only if they agree
+    // The number of another line with the same id, or 0. The first line stays usable only if the duplicates
+    // agree with it.
+    Index twin = 0;
     bool used = false;
   };
 
@@ -45,7 +49,7 @@ class Table {
   const std::string& name() const { return name_; }
   const std::deque<Entry>& entries() const { return entries_; }
 
-  // Throws if there is not exactly one.
+  // Returns the entry for an id, and marks it as used. Throws if the id is missing or ambiguous.
   const Entry& take(std::string_view id) {
     const auto found = std::ranges::lower_bound(by_id_, id, {}, &Entry::id);
     require(found != by_id_.end() && (*found)->id == id, "{} is not in {}; add it there", id, name_);
@@ -67,7 +71,7 @@ class Table {
 
   std::string name_;
   std::pmr::monotonic_buffer_resource text_;
-  std::deque<Entry> entries_;  // in the file's order
+  std::deque<Entry> entries_;  // The entries, in the order of the file's lines.
   std::vector<Entry*> by_id_;
 };
 
@@ -94,8 +98,8 @@ class Directory {
     if (const auto name = ctm_names_.find(recording.id); name != ctm_names_.end())
       manifest.ctm_names.emplace(utterance.id, name->second);
     if (recording.value.ends_with('|')) {
-      require(read_converter_command(recording.value, utterance),
-              "{}:{}: is a command, which asr never runs; run it yourself, and name the file that it writes",
+      require(read_converter_command(recording.value, utterance), ErrorKind::unsupported,
+              "{}:{}: is a command, which is never run; run it yourself, and name the file that it writes",
               recordings_.name(), recording.line);
     }
     if (segments_) take_times(fields, utterance.excerpt);
@@ -113,7 +117,8 @@ class Directory {
 
   Table recordings_;
   std::optional<Table> segments_;
-  std::map<std::string, std::pair<std::string, std::string>, std::less<>> ctm_names_;  // by recording
+  // Maps a recording id to its file and channel in CTM output.
+  std::map<std::string, std::pair<std::string, std::string>, std::less<>> ctm_names_;
 };
 
 }  // namespace
@@ -135,7 +140,8 @@ void read_kaldi(const fs::path& path, Manifest& manifest, Wanted wanted) {
       audio && wanted == Wanted::audio ? audio->utterances() : text.emplace(folder / "text");
 
   manifest.utterances.reserve(manifest.utterances.size() + listed.entries().size());
-  for (const char* table : {"wav.scp", "text", "segments"}) manifest.other_files.push_back(folder / table);
+  for (const char* table : {"wav.scp", "text", "segments"})
+    manifest.other_files.push_back((folder / table).string());
   Rows rows(manifest, listed.name(), wanted);
   for (const Table::Entry& entry : listed.entries()) {
     rows.require_fit(entry.line, entry.value.size());
@@ -148,7 +154,7 @@ void read_kaldi(const fs::path& path, Manifest& manifest, Wanted wanted) {
       rows.skip(entry.line, error.what());
     }
   }
-  // Kaldi's own paths start from the recipe, of which this is data/NAME.
+  // Kaldi's relative paths start from the recipe's directory, which is two levels above data/NAME.
   rows.finish(std::array<fs::path, 4>{folder, folder / "../..", "", folder / ".."});
   if (!audio || !text) return;
 

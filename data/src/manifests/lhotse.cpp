@@ -1,4 +1,5 @@
-// Lhotse's cuts. A cut is a span of a recording, and its supervisions' times count from the cut's start.
+// Reads Lhotse cuts. A cut is a segment of a recording, and the times of its supervisions are relative to the
+// cut's start.
 
 #include "manifests/lhotse.h"
 
@@ -15,7 +16,7 @@ std::vector<int> channels_in(const nlohmann::json& value) {
   return value.is_array() ? value.get<std::vector<int>>() : std::vector{value.get<int>()};
 }
 
-// `part` is the cut or one of its supervisions.
+// Builds the utterance for `part`, which is either the cut itself or one of its supervisions.
 Utterance lhotse_utterance(const nlohmann::json& cut, const nlohmann::json& part, const Rows& rows) {
   Utterance utterance{.id = part.value("id", "")};
   if (rows.wants_text()) {
@@ -44,7 +45,7 @@ Utterance lhotse_utterance(const nlohmann::json& cut, const nlohmann::json& part
   Excerpt& excerpt = utterance.excerpt;
   excerpt.start = cut.at("start").get<double>() + (&part == &cut ? 0 : part.at("start").get<double>());
   const double end = excerpt.start + part.at("duration").get<double>();
-  if (std::abs(excerpt.start) < 1e-6) excerpt.start = 0;  // after rounding
+  if (std::abs(excerpt.start) < 1e-6) excerpt.start = 0;  // A start this close to 0 is a rounding error.
   if (excerpt.start > 0 || end < recording.at("duration").get<double>() - 1e-3) excerpt.end = end;
   return utterance;
 }

@@ -7,7 +7,7 @@
 namespace asr {
 
 bool is_lhotse_cut(const nlohmann::json& object);
-/// Adds a row for each of the cut's supervisions.
+/// Adds a manifest row for each supervision of a Lhotse cut.
 void read_lhotse_cut(Rows& rows, Index line, const nlohmann::json& cut);
 
 }  // namespace asr

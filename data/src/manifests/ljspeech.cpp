@@ -1,4 +1,4 @@
-// LJSpeech's metadata.csv, and the many corpora for speech synthesis that copy it: lines of "id|text" or
+// Reads LJSpeech's metadata.csv, a format that many text-to-speech corpora copy. Lines are "id|text" or
 // "id|text|normalised text", with no header and no quoting.
 
 #include <algorithm>
@@ -11,7 +11,8 @@
 namespace asr {
 namespace {
 
-// Quotation marks are text, unless a program has quoted every field.
+// Splits a line at "|". Quotation marks are ordinary text, unless the line starts with one, which means that
+// every field is quoted.
 std::vector<std::string> fields_between_bars(std::string_view line) {
   std::vector<std::string> fields;
   if (line.starts_with('"')) {
@@ -26,8 +27,8 @@ std::vector<std::string> fields_between_bars(std::string_view line) {
   return fields;
 }
 
-// Some corpora have a speaker's name or number in the second or the third field. That repeats, or is one
-// word.
+// Returns the index of the field that holds the transcript. Some corpora put the speaker in the second or
+// third field, which is recognised because it repeats or is a single word.
 std::size_t transcript_field(std::span<const std::string> head) {
   std::array<std::set<std::string>, 3> values;
   for (const std::string& line : head) {

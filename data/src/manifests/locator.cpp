@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// "C:\clips\a.wav", or "\\server\share\a.wav".
+// True for a path such as "C:\clips\a.wav" or "\\server\share\a.wav".
 bool is_windows_absolute(std::string_view path) {
   const bool drive = path.size() > 2 && std::isalpha(static_cast<unsigned char>(path[0])) != 0 &&
                      path[1] == ':' && (path[2] == '\\' || path[2] == '/');
@@ -27,8 +27,8 @@ std::string joined(const std::string& folder, std::string_view path) {
   return (folder.empty() ? "." : folder) + (folder.ends_with('/') ? "" : "/") + std::string(path);
 }
 
-// Finds names as Windows and macOS do: in any case, and with accents composed or not.
-class LooseNames {
+// Finds files as Windows and macOS do: ignoring letter case and Unicode normalisation form.
+class CaseInsensitiveFinder {
  public:
   std::optional<std::string> find(const std::string& path) {
     std::string found = path.starts_with('/') ? "/" : "";
@@ -36,7 +36,7 @@ class LooseNames {
       end = std::min(path.find('/', at), path.size());
       if (end == at) continue;
       const std::string_view name = std::string_view(path).substr(at, end - at);
-      // Only the folder that lacks a name is listed.
+      // A folder that exists under its exact name is used as it is, which avoids listing its parent.
       if (end < path.size() && is_known_folder(joined(found, name))) {
         found = joined(found, name);
         continue;
@@ -50,13 +50,14 @@ class LooseNames {
   }
 
  private:
-  using Listing = std::unordered_map<std::string, std::string>;  // empty where two names fold alike
+  // Maps a case-folded name to the real name, or to an empty string if two files fold to the same name.
+  using Listing = std::unordered_map<std::string, std::string>;
 
   static std::string folded(std::string_view name) {
     try {
       return TextRules().in_case(to_nfc(name), TextRules::Case::lower);
     } catch (const Error&) {
-      return std::string(name);  // it is not UTF-8
+      return std::string(name);  // A name that is not valid UTF-8 must match exactly.
     }
   }
 
@@ -83,12 +84,12 @@ class LooseNames {
   std::unordered_map<std::string, Listing> listings_;
 };
 
-// Where paths start. A Windows path from a drive or a server first loses `dropped` leading parts.
-struct Anchor {
+// A base folder for resolving audio paths. An absolute Windows path first loses `dropped` leading components.
+struct PathBase {
   std::string base;
   int dropped = 1;
 
-  std::string spell(std::string path) const {
+  std::string resolve(std::string path) const {
     const bool windows = is_windows_absolute(path);
     std::ranges::replace(path, '\\', '/');
     const char* home = path.starts_with("~/") ? std::getenv("HOME") : nullptr;
@@ -102,36 +103,37 @@ struct Anchor {
 
 class Locator {
  public:
-  std::optional<std::string> find(const Anchor& anchor, const std::string& written) {
-    std::string spelt = anchor.spell(written);
-    if (path_exists(spelt)) return spelt;
-    // Here a backslash may be part of a name.
-    std::string path = joined(anchor.base, written);
-    if (path != spelt && path_exists(path)) return path;
-    // Common Voice's first release, and LibriSpeech, leave the extension out.
-    if (spelt.find('.', spelt.rfind('/') + 1) == std::string::npos) {
+  std::optional<std::string> find(const PathBase& base_folder, const std::string& written) {
+    std::string resolved = base_folder.resolve(written);
+    if (path_exists(resolved)) return resolved;
+    // Try the path as it was written too, since a backslash can be part of a file name outside Windows.
+    std::string path = joined(base_folder.base, written);
+    if (path != resolved && path_exists(path)) return path;
+    // LibriSpeech and the first release of Common Voice omit the file extension.
+    if (resolved.find('.', resolved.rfind('/') + 1) == std::string::npos) {
       for (const char* extension : {".mp3", ".flac", ".wav", ".opus", ".ogg"}) {
-        if (path = spelt + extension; path_exists(path)) return path;
+        if (path = resolved + extension; path_exists(path)) return path;
       }
     }
-    return names_.find(spelt);
+    return names_.find(resolved);
   }
 
-  // The first that finds any of `sample`.
-  std::optional<Anchor> choose(std::span<const Anchor> anchors, std::span<const std::string> sample) {
-    for (const Anchor& anchor : anchors) {
+  // Returns the first base under which any path in `sample` is found.
+  std::optional<PathBase> choose(std::span<const PathBase> candidates, std::span<const std::string> sample) {
+    for (const PathBase& base_folder : candidates) {
       if (std::ranges::any_of(sample,
-                              [&](const std::string& path) { return find(anchor, path).has_value(); }))
-        return anchor;
+                              [&](const std::string& path) { return find(base_folder, path).has_value(); }))
+        return base_folder;
     }
     return std::nullopt;
   }
 
  private:
-  LooseNames names_;
+  CaseInsensitiveFinder names_;
 };
 
-// Spread over the manifest.
+// Returns up to 64 paths, spread evenly over the manifest: absolute Windows paths if `windows`, and otherwise
+// relative paths.
 std::vector<std::string> sample_of(std::span<const Utterance> utterances, bool windows) {
   constexpr std::size_t most = 64;
   std::vector<const std::string*> all;
@@ -145,7 +147,8 @@ std::vector<std::string> sample_of(std::span<const Utterance> utterances, bool w
   return sample;
 }
 
-// The leading parts that all the paths share, from 1 for the drive. To drop more could make two files one.
+// Returns how many leading components all the Windows paths share, counting the drive. Dropping more could
+// make two different files resolve to the same path.
 int common_depth(std::span<const Utterance> utterances, std::string_view example) {
   const auto is_separator = [](char byte) { return byte == '\\' || byte == '/'; };
   const auto alike = [&](unsigned char a, unsigned char b) {
@@ -164,39 +167,42 @@ int common_depth(std::span<const Utterance> utterances, std::string_view example
   return static_cast<int>(std::clamp<std::ptrdiff_t>(parts, 1, deepest));
 }
 
-// WSL's mount of the drive; then the longest end of the path that is found, as when a corpus was copied here.
-std::vector<Anchor> windows_anchors(const std::string& example, int deepest,
+// Returns the bases to try for absolute Windows paths: WSL's mount of the drive, and then ever shorter tails
+// of the path under each base, for a corpus that was copied from Windows.
+std::vector<PathBase> windows_bases(const std::string& example, int deepest,
                                     std::span<const fs::path> bases) {
-  std::vector<Anchor> anchors;
+  std::vector<PathBase> candidates;
   if (example[1] == ':')
-    anchors.push_back(
+    candidates.push_back(
         {std::string("/mnt/") + static_cast<char>(std::tolower(static_cast<unsigned char>(example[0])))});
   for (int dropped = 1; dropped <= deepest; ++dropped) {
-    for (const fs::path& base : bases) anchors.push_back({base.string(), dropped});
+    for (const fs::path& base : bases) candidates.push_back({base.string(), dropped});
   }
-  return anchors;
+  return candidates;
 }
 
 }  // namespace
 
 void locate_audio(std::span<Utterance> utterances, std::span<const fs::path> bases) {
   Locator locator;
-  std::vector<Anchor> anchors(bases.size());
-  std::ranges::transform(bases, anchors.begin(), [](const fs::path& base) { return Anchor{base.string()}; });
-  const Anchor usual = locator.choose(anchors, sample_of(utterances, false)).value_or(anchors.front());
+  std::vector<PathBase> candidates(bases.size());
+  std::ranges::transform(bases, candidates.begin(),
+                         [](const fs::path& base) { return PathBase{base.string()}; });
+  const PathBase usual =
+      locator.choose(candidates, sample_of(utterances, false)).value_or(candidates.front());
   const std::vector<std::string> sample = sample_of(utterances, true);
-  const std::optional<Anchor> moved =
+  const std::optional<PathBase> moved =
       sample.empty()
           ? std::nullopt
-          : locator.choose(windows_anchors(sample.front(), common_depth(utterances, sample.front()), bases),
+          : locator.choose(windows_bases(sample.front(), common_depth(utterances, sample.front()), bases),
                            sample);
 
   for (Utterance& utterance : utterances) {
     const bool windows = is_windows_absolute(utterance.audio);
     if (windows && !moved) continue;
-    const Anchor& anchor = windows && moved ? *moved : usual;
-    std::optional<std::string> found = locator.find(anchor, utterance.audio);
-    utterance.audio = found ? std::move(*found) : anchor.spell(utterance.audio);
+    const PathBase& base_folder = windows && moved ? *moved : usual;
+    std::optional<std::string> found = locator.find(base_folder, utterance.audio);
+    utterance.audio = found ? std::move(*found) : base_folder.resolve(utterance.audio);
   }
 }
 

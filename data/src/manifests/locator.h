@@ -4,10 +4,9 @@
 
 namespace asr {
 
-/// Replaces each path as written by one that opens, or else by the one to name as missing.
-///
-/// All relative paths start from one of `bases`: the first under which any is found. Choosing for each row
-/// would let a namesake elsewhere stand in for a lost clip.
+/// Resolves the audio paths of a manifest. A path that cannot be found is replaced by the path to report as
+/// missing. All relative paths use the same one of `bases`: the first under which any file is found. Choosing
+/// a base per row could replace a missing clip with an unrelated file of the same name.
 void locate_audio(std::span<Utterance> utterances, std::span<const std::filesystem::path> bases);
 
 }  // namespace asr

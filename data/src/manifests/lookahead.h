@@ -7,7 +7,8 @@
 
 namespace asr {
 
-/// Lines, of which the first can be looked at before they are read, even in a pipe.
+/// A line reader whose first 100 lines can be inspected before they are consumed, even if the input is a
+/// pipe.
 class Lookahead {
  public:
   explicit Lookahead(const std::filesystem::path& path) : lines_(path) {
@@ -17,7 +18,7 @@ class Lookahead {
   }
 
   std::span<const std::string> head() const { return head_; }
-  /// Empty if the head is blank.
+  /// Returns the first line that is not blank, or an empty string if all of `head()` is blank.
   std::string_view first_text() const {
     for (const std::string& line : head_) {
       if (line.find_first_not_of(" \t") != std::string::npos) return line;
@@ -31,7 +32,7 @@ class Lookahead {
     number_ = lines_.number();
     return line;
   }
-  /// Of the line last returned.
+  /// The number of the line that `next` last returned.
   Index number() const { return number_; }
 
  private:

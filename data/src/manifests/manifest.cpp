@@ -64,7 +64,7 @@ void read_any(const fs::path& path, Manifest& manifest, Wanted wanted, const Spl
   }
 }
 
-// "corpus.tsv:dev" is a split of a file, unless a file has that whole name.
+// Splits "corpus.tsv:dev" into a path and a split name, unless a file has that whole name.
 std::pair<fs::path, SplitChoice> path_and_split(const std::string& given, std::string_view usual_split) {
   const std::size_t colon = given.rfind(':');
   std::error_code absent;
@@ -97,7 +97,7 @@ Manifest read_manifests(std::span<const std::string> paths, Wanted wanted, std::
       const auto [file, own_split] = path_and_split(path, split);
       read_any(file, manifest, wanted, own_split);
     } catch (const Error&) {
-      // An option that takes several manifests also takes a recording that follows them.
+      // An audio file can arrive here by mistake, when it follows a list of manifests on a command line.
       require(!has_audio_extension(path),
               "{}: is named as a recording, where a manifest is wanted; list it in one", path);
       throw;

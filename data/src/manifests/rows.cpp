@@ -48,7 +48,7 @@ void Rows::add(Index line, Utterance utterance, FunctionRef<std::optional<double
   const std::optional<double> start = offset ? offset : first_of({"start", "start_time", "begin_time"});
   const std::optional<double> end = offset ? std::nullopt : first_of({"end", "end_time", "stop"});
   excerpt.start = start.value_or(0);
-  // To NeMo, a duration of 0 is the rest of the file.
+  // In NeMo's format, a duration of 0 means the rest of the file.
   if (const double duration = seconds("duration").value_or(0); duration != 0 && (start || ends_at_duration))
     excerpt.end = excerpt.start + duration;
   excerpt.end = end.value_or(excerpt.end);
@@ -90,22 +90,22 @@ void Rows::keep_chosen_split() {
 
 void Rows::finish(std::span<const std::filesystem::path> bases) {
   std::vector<Utterance>& all = manifest_.utterances;
-  if (wants_audio()) note(settle_channels(std::span(all).subspan(first_), details_));
+  if (wants_audio()) note(resolve_channels(std::span(all).subspan(first_), details_));
   keep_chosen_split();
   const std::span<Utterance> added = std::span(all).subspan(first_);
   if (wants_audio()) {
     locate_audio(added, bases);
-    note(settle_times(added, details_));
+    note(resolve_times(added, details_));
   }
   std::vector<std::string> faults = read_named_transcripts(added, bases, manifest_.other_files);
-  const auto unsound = std::ranges::remove_if(added, [&](const Utterance& row) {
+  const auto invalid = std::ranges::remove_if(added, [&](const Utterance& row) {
     std::string& fault = faults[&row - added.data()];
     if (wants_audio() && !(row.excerpt.start >= 0 && row.excerpt.end > row.excerpt.start))
       fault = "its times are not a span; give seconds as numbers from 0, with the end after the start";
     if (!fault.empty()) skip(row.place.line, fault);
     return !fault.empty();
   });
-  all.resize(all.size() - unsound.size());
+  all.resize(all.size() - invalid.size());
 }
 
 std::vector<std::filesystem::path> Rows::usual_bases() const { return {folder(), "", folder() / ".."}; }

@@ -1,5 +1,6 @@
-// Big-endian: a mark, a JSON schema with its 64-bit size, the size and the count of the records, and the
-// records. Each of those, and each of its columns, starts with a 32-bit size.
+// Reads DeepSpeech's sample database (.sdb). The format is big-endian: a magic string, a JSON schema with its
+// 64-bit size, the total size and count of the records, and the records. Each record, and each column in it,
+// starts with a 32-bit size.
 
 #include <nlohmann/json.hpp>
 
@@ -11,9 +12,9 @@
 namespace asr {
 namespace {
 
-constexpr std::string_view mark = "SAMPLEDB";
+constexpr std::string_view database_magic = "SAMPLEDB";
 
-// What each column holds.
+// Returns the kind of content in each column, such as "speech" or "transcript".
 std::vector<std::string> read_schema(std::string_view text, const std::string& name) {
   std::vector<std::string> contents;
   try {
@@ -25,7 +26,7 @@ std::vector<std::string> read_schema(std::string_view text, const std::string& n
   return contents;
 }
 
-// False if the columns do not fill the record.
+// Reads one record into `row`. Returns false if the column sizes do not add up to the record's size.
 bool read_record(ByteRange file, Index at, Index end, std::span<const std::string> contents, Utterance& row) {
   for (const std::string& content : contents) {
     const Index size = file.big_endian(at, 4);
@@ -41,7 +42,7 @@ bool read_record(ByteRange file, Index at, Index end, std::span<const std::strin
 
 bool is_sample_database(const std::filesystem::path& path) {
   if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return false;
-  return WindowedFile(path).view(0, mark.size()) == mark;
+  return WindowedFile(path).view(0, database_magic.size()) == database_magic;
 }
 
 void read_sample_database(Rows rows) {
@@ -63,7 +64,7 @@ void read_sample_database(Rows rows) {
     const Index end = at + 4 + file.big_endian(at, 4);
     Utterance row{.audio = rows.name(), .id = fmt::format("{}_{}", stem, record)};
     const bool whole = read_record(file, at + 4, end, contents, row);
-    opened.require_sound();
+    opened.require_no_read_error();
     require(whole, "{}: is cut short or damaged in record {} of {}; copy or build it again", rows.name(),
             record, count);
     if (as_utf8(row.text) == row.text) {

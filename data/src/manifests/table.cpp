@@ -1,4 +1,4 @@
-// DeepSpeech's CSV, Common Voice's TSV, and whatever a spreadsheet makes of them.
+// Reads CSV and TSV manifests: DeepSpeech's, Common Voice's, and the variants that spreadsheets save.
 
 #include <algorithm>
 #include <cmath>
@@ -15,22 +15,23 @@ using Fields = std::vector<std::string>;
 
 constexpr std::size_t absent = Header::absent;
 
-// Common Voice quotes nothing, and its sentences have quotation marks that open and never close.
+// Common Voice's TSV has no quoting, and its sentences contain unbalanced quotation marks, so its fields
+// never span tabs or lines.
 CsvSplitter splitter_for(const Header& header, Lookahead& lines, const std::string& name) {
   if (header.separator == '\t' && (header.has("client_id") || header.has("sentence")))
     return {'\t', CsvSplitter::Quoting::nothing};
   return {header.separator, lines, name};
 }
 
-// R writes each row's number before it, under no name.
+// Removes the leading row number that R writes without a column name.
 void drop_row_number(Fields& fields, const Header& header) {
   if (fields.size() == header.names.size() + 1 && header.audio != absent &&
       !std::isnan(to_number(fields[0])) && has_audio_extension(fields[header.audio + 1]))
     fields.erase(fields.begin());
 }
 
-// If a column follows the transcript, a longer row means that the transcript's end has moved into it.
-// Spreadsheets pad rows and headers alike with empty fields, which do not count.
+// True if an unquoted separator in the transcript has pushed its end into the following fields. Empty fields
+// do not count, because spreadsheets pad both rows and headers with them.
 bool has_stray_fields(const Fields& fields, const Header& header) {
   const std::size_t columns = header.names.size();
   const std::size_t next = header.text + 1;
@@ -40,12 +41,12 @@ bool has_stray_fields(const Fields& fields, const Header& header) {
   return stray;
 }
 
-// What is wrong with a row, or nothing.
+// Returns the reason why a row is invalid, or an empty string if it is valid.
 std::string fault_of(const Fields& fields, const Header& header, const Rows& rows) {
   const std::size_t columns = header.names.size();
   const std::size_t needed =
       1 + std::max(header.audio != absent ? header.audio : 0, rows.wants_text() ? header.text : 0);
-  // Common Voice's votes follow the sentence, and are never empty; a line end has broken such a row.
+  // Common Voice's vote counts always follow the sentence, so a row without them was broken by a newline.
   const bool broken = rows.wants_text() && fields.size() == header.text + 1 && columns > fields.size() &&
                       header.has("up_votes");
   if (broken || fields.size() < needed)
@@ -60,7 +61,8 @@ std::string fault_of(const Fields& fields, const Header& header, const Rows& row
   return fmt::format("the transcript is a spreadsheet's error, {}; write what is said", fields[header.text]);
 }
 
-// Two stray quotes make one field of every row between them.
+// True if a multi-line field contains audio file names, which means that two stray quotes have merged several
+// rows.
 bool swallowed_rows(const Fields& fields, const Header& header) {
   const std::array ends{header.separator, '\n'};
   for (const std::string_view field : fields) {
@@ -88,7 +90,7 @@ void take_row(Fields& fields, const Header& header, Index line, Rows& rows) {
   } else {
     const auto seconds = [&](std::string_view name) -> std::optional<double> {
       std::string field = field_named(name, fields, header);
-      std::ranges::replace(field, ',', '.');  // as much of the world writes it
+      std::ranges::replace(field, ',', '.');  // Many locales write a decimal comma.
       return field.empty() ? std::nullopt : std::optional(to_number(field));
     };
     rows.add(line,
@@ -98,7 +100,8 @@ void take_row(Fields& fields, const Header& header, Index line, Rows& rows) {
   }
 }
 
-// Common Voice keeps its recordings in a folder that its paths leave out.
+// Returns the folders that audio paths may be relative to. Common Voice keeps its audio in a subfolder that
+// its paths omit.
 std::vector<std::filesystem::path> bases_of(const Header& header, const Rows& rows) {
   std::vector<std::filesystem::path> bases = rows.usual_bases();
   const std::filesystem::path clips = rows.folder() / (header.has("audio_file") ? "audios" : "clips");
@@ -115,7 +118,7 @@ void read_table(Lookahead& lines, Rows rows) {
   const Header header = Header::find_in(lines.head());
   header.require_columns(rows);
   Fields fields;
-  // Above it are titles, or rows that were sorted along with it.
+  // Lines above the header are titles, or data rows that ended up there when the file was sorted.
   for (CsvSplitter splitter(header.separator, CsvSplitter::Quoting::separators);
        lines.number() < header.line;) {
     const std::string_view text = lines.next().value_or("");

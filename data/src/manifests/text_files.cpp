@@ -1,4 +1,5 @@
-// Transcripts that are files of their own: beside each clip, or named by a row.
+// Reads transcripts that are stored in separate text files, either beside each clip or named in a manifest
+// row.
 
 #include <algorithm>
 
@@ -12,7 +13,7 @@
 namespace asr {
 namespace {
 
-// LibriTTS has the first, and the Montreal Forced Aligner the last.
+// LibriTTS uses .normalized.txt, and the Montreal Forced Aligner uses .lab.
 constexpr std::array<std::string_view, 4> transcript_endings{".normalized.txt", ".txt", ".TXT", ".lab"};
 
 std::optional<std::string> transcript_beside(const std::filesystem::path& clip) {
@@ -54,7 +55,8 @@ bool read_clip_and_text_pairs(const std::filesystem::path& folder, Manifest& man
 std::vector<std::string> read_named_transcripts(std::span<Utterance> rows,
                                                 std::span<const std::filesystem::path> bases,
                                                 std::vector<std::string>& files) {
-  std::vector<Utterance> named;  // the locator finds any file that is given as audio
+  // Transcript paths are wrapped as utterances, so that `locate_audio` can resolve them.
+  std::vector<Utterance> named;
   for (const Utterance& row : rows) {
     if (names_text_file(row.text)) named.push_back({row.text});
   }
@@ -68,7 +70,7 @@ std::vector<std::string> read_named_transcripts(std::span<Utterance> rows,
       faults[i] = "the transcript is the path of a recording; check the header's columns";
     if (!names_text_file(text)) continue;
     const std::string& path = (located++)->audio;
-    // A sentence may end in a file's name.
+    // A sentence that merely ends in a file name is an ordinary transcript.
     if (std::error_code missing; !is_one_word && !std::filesystem::exists(path, missing)) continue;
     try {
       text = read_text_file(path);

@@ -14,26 +14,27 @@ namespace asr {
 namespace {
 
 constexpr float absent_unknown = -100;
-constexpr float never = -99;  // ARPA's own way to write a probability of 0
+constexpr float never = -99;  // ARPA files write a probability of 0 as a log10 of -99.
 
 bool is_unknown_mark(std::string_view word) { return word == unknown_mark || word == "<UNK>"; }
 
-// Returns false if there is none in so many lines.
-bool skip_to_data_mark(TextLines& lines, Index most_lines) {
+// Reads up to ARPA's data marker. Returns false if it is not within `max_lines` lines.
+bool skip_to_data_mark(TextLines& lines, Index max_lines) {
   std::vector<std::string_view> fields;
   while (const std::optional<std::string_view> line = lines.next()) {
     split_words(*line, fields);
     if (fields.size() == 1 && fields[0] == "\\data\\") return true;
-    if (lines.number() == most_lines) break;
+    if (lines.number() == max_lines) break;
   }
   return false;
 }
 
-// The n-grams of one order, as listed.
+// The n-grams of one order, as the ARPA file lists them.
 struct Rows {
   std::size_t order;
-  std::vector<WordId> words;         // [rows, order], each row's latest first
-  std::vector<float> probabilities;  // NaN for one that only leads to longer ones
+  std::vector<WordId> words;  // The word ids as [rows, order], with each n-gram's words in reverse order.
+  // NaN marks an n-gram that is not in the file, and was added only as a trie node for longer ones.
+  std::vector<float> probabilities;
   std::vector<float> backoffs;
 
   std::size_t size() const { return probabilities.size(); }
@@ -72,14 +73,14 @@ class Reader {
 
   void expect(std::string_view mark) const {
     require(at(mark),
-            "{}: {} should be here, going by the counts at the top; mend them, or build the model again",
+            "{}: {} should be here, going by the counts at the top; correct them, or build the model again",
             lines_.where(), mark);
   }
 
   void read_counts() {
     require(skip_to_data_mark(lines_, 10'000),
-            "{}: this is no ARPA file, KenLM binary or scorer; if it is text, make a model of it with asr lm "
-            "build",
+            "{}: this is no ARPA file, KenLM binary or scorer; if it is text, build a language model from it "
+            "first",
             name_);
     for (advance(); fields_[0] == "ngram"; advance()) {
       const std::string entry =
@@ -99,14 +100,14 @@ class Reader {
 
   float number_in(std::string_view field) const {
     double value = std::nan("");
-    const bool whole =
-        std::from_chars(field.begin() + (field[0] == '+' ? 1 : 0), field.end(), value).ptr == field.end();
+    const char* end = field.data() + field.size();
+    const bool whole = std::from_chars(field.data() + (field[0] == '+' ? 1 : 0), end, value).ptr == end;
     if (!whole || !(value < -never))
       fail("{}: \"{}\" should be a logarithm, such as -1.25", lines_.where(), field);
     return static_cast<float>(std::isinf(value) ? never : std::max(value, -1e6));
   }
 
-  // Calls `take(words, probability, backoff)` for each row.
+  // Reads the section of one order, and calls `take(words, probability, backoff)` for each n-gram.
   template <class Take>
   void read_section(std::size_t order, const Take& take) {
     if (counts_[order - 1] == 0 && at("\\end\\")) return;
@@ -114,8 +115,10 @@ class Reader {
     std::size_t count = 0;
     for (advance(); fields_[0][0] != '\\'; advance(), ++count) {
       if (fields_.size() != order + 1 && fields_.size() != order + 2) {
-        fail("{}: a {}-gram needs a probability, {} word{} and perhaps a back-off; mend or remove this line",
-             lines_.where(), order, order, order == 1 ? "" : "s");
+        fail(
+            "{}: a {}-gram needs a probability, {} word{} and perhaps a back-off; correct or remove this "
+            "line",
+            lines_.where(), order, order, order == 1 ? "" : "s");
       }
       const float probability = number_in(fields_[0]);
       if (probability > 1e-4)
@@ -174,12 +177,14 @@ class Reader {
     });
   }
 
-  // Pruning can leave "a b c" without the "b c" that its path runs through. Those are then added to the rows
-  // of the order below, which must be built again, and the result is false.
+  // Builds the trie level of one order. A pruned model can contain "a b c" without "b c", which its trie path
+  // needs. Such n-grams are added to the order below, and false is returned so that the caller rebuilds that
+  // order.
   bool add_level(NgramTrie& model, std::size_t order) {
     model.levels.resize(order - 1);
     const Rows& rows = rows_[order - 2];
-    std::vector<std::pair<std::uint64_t, std::uint32_t>> keys;  // parent and word; row
+    // Each entry is a sort key (the parent node, then the word) and a row index.
+    std::vector<std::pair<std::uint64_t, std::uint32_t>> keys;
     keys.reserve(rows.size());
     for (std::uint32_t row = 0; row < rows.size(); ++row) {
       const std::span<const WordId> reversed = rows.reversed(row);
@@ -233,9 +238,9 @@ class Reader {
 
   std::string name_;
   TextLines lines_;
-  std::vector<std::string_view> fields_;  // of the current line
+  std::vector<std::string_view> fields_;  // The fields of the current line.
   std::vector<std::uint32_t> counts_;
-  std::vector<Rows> rows_;  // from the bigrams on
+  std::vector<Rows> rows_;  // The n-grams of each order, starting with the bigrams.
 };
 
 }  // namespace

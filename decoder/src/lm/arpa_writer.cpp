@@ -11,14 +11,15 @@
 namespace asr {
 namespace {
 
-// The fewest digits that read back as the same float.
+// Appends a float with the fewest digits that read back as the same value.
 void append_number(std::string& text, float value) {
   std::array<char, 64> digits{};
-  text.append(digits.data(),
-              std::to_chars(digits.begin(), digits.end(), value, std::chars_format::fixed).ptr);
+  text.append(
+      digits.data(),
+      std::to_chars(digits.data(), digits.data() + digits.size(), value, std::chars_format::fixed).ptr);
 }
 
-// Gives the text in pieces.
+// Formats a model as ARPA text, and passes it to `write` in blocks.
 void format_arpa(const NgramTrie& model, FunctionRef<void(std::string_view)> write) {
   const std::vector<NgramTrie::Level>& levels = model.levels;
   std::string text = "\\data\\\n";
@@ -26,7 +27,8 @@ void format_arpa(const NgramTrie& model, FunctionRef<void(std::string_view)> wri
     text += fmt::format("ngram {}={}\n", level + 1, levels[level].size());
   for (std::size_t level = 0; level < levels.size(); ++level) {
     text += fmt::format("\n\\{}-grams:\n", level + 1);
-    std::vector<std::uint32_t> path(level + 1);  // a node of each level
+    // The trie path of the current n-gram: one node index per level.
+    std::vector<std::uint32_t> path(level + 1);
     for (std::uint32_t& node = path.back(); node < levels[level].size(); ++node) {
       append_number(text, levels[level].probabilities[node]);
       for (std::size_t up = level + 1; up-- > 0;) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// KenLM's binary format, version 5: hash tables ("probing"), or a bit-packed trie that may have quantised
-// values and compressed pointers.
+// KenLM's binary format, version 5. A model is either hash tables ("probing"), or a bit-packed trie that may
+// have quantised values and compressed pointers.
 
 #include <memory>
 #include <vector>
@@ -24,25 +24,25 @@ enum class Type : std::uint8_t {
 
 struct Header {
   Type type = Type::trie;
-  bool has_words = false;  ///< Their spellings follow the model.
+  bool has_words = false;  ///< True if the word strings are stored after the n-grams.
   float buckets_per_entry = 1.5;
-  std::vector<std::uint64_t> counts;  ///< By order.
+  std::vector<std::uint64_t> counts;  ///< The number of n-grams of each order.
 
   static Header read(const MappedBytes& file);
-  /// With its padding.
+  /// Serialises the header, including its padding.
   std::string bytes() const;
 };
 
-/// A model that reads its file in place.
+/// A KenLM model that is queried directly from its memory-mapped file.
 struct Binary {
   std::unique_ptr<const NgramModel> model;
-  std::uint64_t end;  ///< The offset after its last byte.
+  std::uint64_t end;  ///< The file offset just past the model's last byte.
 };
 
 Binary open_probing(const MappedBytes& file, const Header& header);
 Binary open_trie(const MappedBytes& file, const Header& header);
 
-/// A whole file of the plain trie type, without spellings.
+/// Serialises a model as a whole KenLM binary of the unquantised trie type, without word strings.
 std::string pack_trie(const NgramTrie& model);
 
 }  // namespace asr::kenlm

@@ -10,7 +10,7 @@ class Probing final : public NgramModel {
  public:
   Probing(MappedBytes file, const Header& header)
       : file_(std::move(file)), words_(header.counts[0] + 1), end_(header.bytes().size() + 8) {
-    file_.require_sound(header.buckets_per_entry >= 1 && header.buckets_per_entry < 1000, "header");
+    file_.require_intact(header.buckets_per_entry >= 1 && header.buckets_per_entry < 1000, "header");
     const auto add_table = [&](std::uint64_t entries, std::uint64_t entry_bytes) {
       const auto wanted = static_cast<std::uint64_t>(header.buckets_per_entry * static_cast<float>(entries));
       tables_.push_back({end_, std::max(entries + 1, wanted), entry_bytes});
@@ -29,22 +29,22 @@ class Probing final : public NgramModel {
   WordId find(std::string_view word) const override {
     const std::optional<std::uint64_t> value = look_up(tables_[0], hash_word(word));
     const WordId id = value ? file_.read<WordId>(*value) : unknown_word;
-    file_.require_sound(id < words_, "vocabulary");
+    file_.require_intact(id < words_, "vocabulary");
     return id;
   }
 
  private:
-  // Each bucket is a 64-bit key, or 0 if it is empty, and then a value.
+  // A linear-probing hash table. Each bucket is a 64-bit key (0 if the bucket is empty), followed by a value.
   struct Table {
     std::uint64_t offset;
     std::uint64_t buckets;
     std::uint64_t bucket_bytes;
   };
 
-  // The offset of the key's value.
+  // Returns the file offset of the key's value, or nullopt if the key is absent.
   std::optional<std::uint64_t> look_up(const Table& table, std::uint64_t key) const {
     for (std::uint64_t bucket = key % table.buckets, tried = 0;; ++tried) {
-      file_.require_sound(tried < table.buckets, "hash tables");
+      file_.require_intact(tried < table.buckets, "hash tables");
       const std::uint64_t offset = table.offset + (bucket * table.bucket_bytes);
       const auto stored = file_.read<std::uint64_t>(offset);
       if (stored == 0) return std::nullopt;
@@ -57,11 +57,11 @@ class Probing final : public NgramModel {
     std::uint64_t key = reversed[0];
     std::size_t found = 0;
     for (std::optional value = unigrams_ + (key * sizeof(Entry)); value;) {
-      // A probability's sign bit is a flag.
+      // KenLM uses the sign bit of a log-probability as a flag, so the sign is restored here.
       entries[found] = {-std::abs(file_.read<float>(*value)),
                         found + 1 < tables_.size() ? file_.read<float>(*value + 4) : 0};
-      file_.require_sound(std::isfinite(entries[found].backoff) && !std::isnan(entries[found].probability),
-                          "scores");
+      file_.require_intact(std::isfinite(entries[found].backoff) && !std::isnan(entries[found].probability),
+                           "scores");
       if (++found == reversed.size()) break;
       key = (key * 8978948897894561157U) ^ ((std::uint64_t{reversed[found]} + 1) * 17894857484156487943U);
       value = look_up(tables_[found], key);
@@ -73,7 +73,8 @@ class Probing final : public NgramModel {
   std::uint64_t words_;
   std::uint64_t end_;
   std::uint64_t unigrams_ = 0;
-  std::vector<Table> tables_;  // of the vocabulary, then from the bigrams on
+  // The hash table of the vocabulary, followed by one for each order from the bigrams up.
+  std::vector<Table> tables_;
 };
 
 }  // namespace

@@ -12,19 +12,23 @@ constexpr std::uint32_t sign_bit = 1U << 31U;
 
 std::uint64_t bits_for(std::uint64_t value) { return std::bit_width(value); }
 
-// The bit-packed records of one order above the first. Their fields are in this order.
+// The layout of the bit-packed n-gram records of one order above the first. A record holds a word, a
+// probability, a back-off and a child pointer, in that order.
 struct Records {
   std::uint64_t count = 0;
   std::uint64_t word_bits = 0;
-  std::uint64_t probability_bits = 31;  // of a float without its sign; quantised, it comes after the back-off
+  // An unquantised probability is a float without its sign bit. A quantised one comes after the back-off.
+  std::uint64_t probability_bits = 31;
   std::uint64_t backoff_bits = 0;
   std::uint64_t child_bits = 0;
 
   std::uint64_t offset = 0;
-  std::uint64_t probabilities = 0;  // the offsets of a quantiser's tables, or 0
+  // The file offsets of the quantisation tables for probabilities and back-offs, or 0 if there are none.
+  std::uint64_t probabilities = 0;
   std::uint64_t backoffs = 0;
-  std::uint64_t high_bits =
-      0;  // the offset of a table: the first record whose child has each value of the high bits
+  // For pointer compression: the file offset of a table that maps each value of the child pointers' high bits
+  // to the first record that has it.
+  std::uint64_t high_bits = 0;
   std::uint64_t high_values = 0;
 
   static Records plain(const Header& header, std::size_t index) {
@@ -45,7 +49,7 @@ struct Unigram {
   std::uint64_t children;
 };
 
-// The first of [begin, end) that is not `before`.
+// Binary search: returns the first index in [begin, end) for which `before` is false.
 std::uint64_t first_not(std::uint64_t begin, std::uint64_t end, const auto& before) {
   while (begin < end) {
     const std::uint64_t middle = begin + ((end - begin) / 2);
@@ -63,7 +67,7 @@ class Trie final : public NgramModel {
   Trie(MappedBytes file, const Header& header) : file_(std::move(file)), end_(header.bytes().size()) {
     const std::vector<std::uint64_t>& counts = header.counts;
     known_words_ = file_.read<std::uint64_t>(take(8));
-    file_.require_sound(known_words_ <= counts[0], "vocabulary");
+    file_.require_intact(known_words_ <= counts[0], "vocabulary");
     hashes_ = take(8 * counts[0]);
     for (std::size_t index = 1; index < counts.size(); ++index)
       levels_.push_back(Records::plain(header, index));
@@ -88,14 +92,14 @@ class Trie final : public NgramModel {
   }
 
  private:
-  // The offset of the next part.
+  // Consumes the next `bytes` bytes of the file, and returns their offset.
   std::uint64_t take(std::uint64_t bytes) {
     return std::exchange(end_, end_ + file_.view(end_, bytes).size());
   }
 
   void take_quantizer() {
     const auto [version, probability_bits, backoff_bits] = file_.read<std::array<std::uint8_t, 3>>(take(8));
-    file_.require_sound(version == 2 && probability_bits <= 25 && backoff_bits <= 25, "quantiser");
+    file_.require_intact(version == 2 && probability_bits <= 25 && backoff_bits <= 25, "quantiser");
     for (Records& level : levels_) {
       level.probability_bits = probability_bits;
       level.probabilities = take(sizeof(float) << probability_bits);
@@ -105,10 +109,11 @@ class Trie final : public NgramModel {
     }
   }
 
-  // As many bits are moved from each record to the table as saves most room.
+  // Reads the layout of compressed child pointers. KenLM moves as many high bits from each record to a table
+  // as saves the most space.
   void take_high_bits(Records& level, std::uint64_t children) {
     const auto [version, limit] = file_.read<std::array<std::uint8_t, 2>>(end_);
-    file_.require_sound(version == 0, "pointer tables");
+    file_.require_intact(version == 0, "pointer tables");
     const std::uint64_t all = level.child_bits;
     const auto cost = [&](std::uint64_t moved) {
       return static_cast<std::int64_t>((64 * (children >> (all - moved))) - ((level.count + 1) * moved));
@@ -152,8 +157,8 @@ class Trie final : public NgramModel {
            field(level, record, level.width() - level.child_bits, level.child_bits);
   }
 
-  // `end` if there is none. Ids follow hashes and so are evenly spread, which lets a few guesses replace a
-  // bisection.
+  // Returns the record of `word` in [begin, end), or `end` if it is absent. It uses interpolation search,
+  // since word ids follow hashes and so are evenly spread.
   std::uint64_t find_sibling(const Records& level, std::uint64_t begin, const std::uint64_t end,
                              WordId word) const {
     std::uint64_t lowest = 0;
@@ -179,11 +184,11 @@ class Trie final : public NgramModel {
     std::uint64_t begin = own.children;
     std::uint64_t end = next.children;
     for (std::size_t found = 1;; ++found) {
-      file_.require_sound(std::isfinite(entries[found - 1].backoff) && entries[found - 1].probability < 1,
-                          "scores");
+      file_.require_intact(std::isfinite(entries[found - 1].backoff) && entries[found - 1].probability < 1,
+                           "scores");
       if (found == reversed.size()) return static_cast<int>(found);
       const Records& level = levels_[found - 1];
-      file_.require_sound(begin <= end && end <= level.count, "pointers");
+      file_.require_intact(begin <= end && end <= level.count, "pointers");
       const std::uint64_t record = find_sibling(level, begin, end, reversed[found]);
       if (record == end) return static_cast<int>(found);
       entries[found] = entry_of(level, record);
@@ -198,10 +203,10 @@ class Trie final : public NgramModel {
   std::uint64_t known_words_ = 0;
   std::uint64_t hashes_ = 0;
   std::uint64_t unigrams_ = 0;
-  std::vector<Records> levels_;  // from the bigrams on
+  std::vector<Records> levels_;  // The record layout of each order, starting with the bigrams.
 };
 
-// KenLM takes a back-off of -0 to mean that no n-gram goes on from here.
+// Replaces a back-off of -0 with +0, because KenLM takes -0 to mean that no longer n-gram extends this one.
 float unsigned_zero(float backoff) { return backoff == 0 ? 0.0F : backoff; }
 
 void pack_records(const NgramTrie::Level& level, const Records& layout, std::string& bytes) {
@@ -215,7 +220,8 @@ void pack_records(const NgramTrie::Level& level, const Records& layout, std::str
     bit += bits;
   };
   for (std::size_t node = 0; node <= level.size(); ++node) {
-    const bool real = node < level.size();  // one more marks the end of the last one's children
+    // An extra sentinel record marks the end of the last record's children.
+    const bool real = node < level.size();
     put(real ? level.words[node] : 0, layout.word_bits);
     put(real ? std::bit_cast<std::uint32_t>(level.probabilities[node]) : 0, layout.probability_bits);
     put(real ? std::bit_cast<std::uint32_t>(unsigned_zero(level.backoffs[node])) : 0, layout.backoff_bits);
@@ -232,7 +238,7 @@ Binary open_trie(const MappedBytes& file, const Header& header) {
 }
 
 std::string pack_trie(const NgramTrie& model) {
-  require(model.order() >= 2, "a model of single words can only be written as ARPA");
+  require(model.order() >= 2, ErrorKind::unsupported, "a unigram language model can only be written as ARPA");
   Header header;
   for (const NgramTrie::Level& level : model.levels) header.counts.push_back(level.size());
   std::string bytes = header.bytes();

@@ -12,14 +12,15 @@ namespace {
 
 using Level = NgramTrie::Level;
 
-// Beside each n-gram of a level.
+// Statistics for the n-grams of one order, indexed like their trie level.
 struct Counts {
-  std::vector<std::uint32_t> seen;      // in the text
-  std::vector<std::uint32_t> contexts;  // the n-gram without its last word, in the level below
+  std::vector<std::uint32_t> seen;  // How often each n-gram occurs in the text.
+  // The index, in the level below, of each n-gram's context (the n-gram without its last word).
+  std::vector<std::uint32_t> contexts;
 };
 
-// Builds the trie a level at a time. Positions are kept grouped by the n-gram that ends at them, and each
-// group is then sorted by the word before.
+// Counts n-grams and builds the trie, one order at a time. Text positions are grouped by the n-gram that ends
+// at them, and each group is then sorted by the preceding word.
 class Counter {
  public:
   Counter(std::vector<WordId> tokens, NgramTrie& model)
@@ -86,10 +87,12 @@ class Counter {
   std::vector<Level>& levels_;
   std::vector<Counts> counts_;
   std::vector<std::uint32_t> positions_;
-  std::vector<std::uint32_t> ending_at_;  // by position: the node of the last level
+  // For each text position, the node in the newest level of the n-gram that ends there.
+  std::vector<std::uint32_t> ending_at_;
 };
 
-// The number of distinct words that come before an n-gram; or how often it was seen, if none can.
+// Returns Kneser-Ney continuation counts: the number of distinct words that precede each n-gram. N-grams of
+// the highest order, and those that start with <s>, keep their raw counts.
 std::vector<std::uint32_t> adjusted_counts(const NgramTrie& model, std::size_t index, const Counts& counts) {
   const Level& level = model.levels[index];
   const WordId start = model.find(start_mark);
@@ -101,7 +104,7 @@ std::vector<std::uint32_t> adjusted_counts(const NgramTrie& model, std::size_t i
   return adjusted;
 }
 
-// For counts of 0, 1, 2, and 3 or more.
+// The Kneser-Ney discounts for counts of 0, 1, 2, and 3 or more.
 using Discounts = std::array<double, 4>;
 
 std::optional<Discounts> estimate_discounts(std::span<const std::uint32_t> adjusted) {
@@ -117,15 +120,16 @@ std::optional<Discounts> estimate_discounts(std::span<const std::uint32_t> adjus
   return discounts;
 }
 
-// Sets a level's probabilities and the back-offs of the one below, not yet as logarithms. What pruning will
-// take from a context goes to its back-off, so each still sums to one.
+// Computes one level's interpolated probabilities and the back-off weights of the level below, not yet as
+// logarithms. The mass of n-grams that will be pruned goes to the back-off, so each context still sums to
+// one.
 void interpolate(NgramTrie& model, std::size_t index, const Counts& counts,
                  std::span<const std::uint32_t> adjusted, const Discounts& discounts,
-                 std::uint32_t too_rare) {
+                 std::uint32_t prune_count) {
   Level& level = model.levels[index];
   const auto context_of = [&](std::size_t node) { return index == 0 ? 0 : counts.contexts[node]; };
   const auto own_mass = [&](std::size_t node) {
-    return counts.seen[node] <= too_rare ? 0 : adjusted[node] - discounts[std::min(adjusted[node], 3U)];
+    return counts.seen[node] <= prune_count ? 0 : adjusted[node] - discounts[std::min(adjusted[node], 3U)];
   };
   std::vector<std::uint32_t> totals(index == 0 ? 1 : model.levels[index - 1].size());
   std::vector<double> spare(totals.size());
@@ -138,7 +142,8 @@ void interpolate(NgramTrie& model, std::size_t index, const Counts& counts,
   level.backoffs.assign(level.size(), 1);
   for (std::size_t node = 0, parent = 0; node < level.size(); ++node) {
     const std::uint32_t context = context_of(node);
-    double shorter = 1 / static_cast<double>(level.size() - 1);  // any word but <s>
+    // Unigrams interpolate with a uniform distribution over all words except <s>.
+    double shorter = 1 / static_cast<double>(level.size() - 1);
     if (index > 0) {
       Level& below = model.levels[index - 1];
       while (below.children[parent + 1] <= node) ++parent;
@@ -150,11 +155,11 @@ void interpolate(NgramTrie& model, std::size_t index, const Counts& counts,
   }
 }
 
-void prune(Level& below, Level& level, std::span<const std::uint32_t> seen, std::uint32_t too_rare) {
+void prune(Level& below, Level& level, std::span<const std::uint32_t> seen, std::uint32_t prune_count) {
   std::vector<std::uint32_t> moved_to(level.size() + 1);
   std::uint32_t kept = 0;
   for (std::size_t node = 0; node < level.size(); moved_to[++node] = kept) {
-    if (seen[node] <= too_rare) continue;
+    if (seen[node] <= prune_count) continue;
     level.words[kept] = level.words[node];
     level.probabilities[kept] = level.probabilities[node];
     level.backoffs[kept] = level.backoffs[node];
@@ -181,7 +186,7 @@ void TrainingText::add(std::span<const std::string_view> sentence) {
   const auto is_word = [](std::string_view word) { return word != start_mark && word != end_mark; };
   if (std::ranges::none_of(sentence, is_word)) return;
   require(tokens_.size() + sentence.size() + 2 < std::numeric_limits<std::uint32_t>::max(),
-          "a text of over 4 billion words is too large; use a part of it");
+          ErrorKind::unsupported, "a text of over 4 billion words is too large; use a part of it");
   tokens_.push_back(number_of(start_mark));
   for (const std::string_view word : sentence) {
     if (is_word(word)) tokens_.push_back(number_of(word));
@@ -211,12 +216,12 @@ NgramTrie TrainingText::choose_vocabulary(std::size_t most_words) {
 }
 
 NgramTrie TrainingText::estimate(const EstimationOptions& options, std::vector<int>& plain_discounts) && {
-  require(sentences_ > 0, "there are no words to make a language model of");
+  require(sentences_ > 0, "there are no words to build a language model from");
   require(options.order >= 2 && options.order <= highest_order, "the order must be from 2 to {}",
           highest_order);
   require(!options.prune.empty() && options.prune[0] == 0 && std::ranges::is_sorted(options.prune),
-          "pruning counts must start with 0 and never fall");
-  const auto too_rare = [&](std::size_t index) {
+          "pruning counts must start with 0 and never decrease");
+  const auto prune_count = [&](std::size_t index) {
     return options.prune[std::min(index, options.prune.size() - 1)];
   };
 
@@ -228,13 +233,13 @@ NgramTrie TrainingText::estimate(const EstimationOptions& options, std::vector<i
     const std::optional<Discounts> discounts = estimate_discounts(adjusted);
     if (!discounts && !adjusted.empty()) plain_discounts.push_back(static_cast<int>(index + 1));
     interpolate(model, index, counts[index], adjusted, discounts.value_or(Discounts{0, 0.5, 1, 1.5}),
-                too_rare(index));
+                prune_count(index));
   }
 
   for (std::size_t index = levels.size() - 1; index > 0; --index)
-    prune(levels[index - 1], levels[index], counts[index].seen, too_rare(index));
+    prune(levels[index - 1], levels[index], counts[index].seen, prune_count(index));
   while (levels.back().size() == 0) levels.pop_back();
-  require(levels.size() > 1, "pruning has left no pair of words; prune less");
+  require(levels.size() > 1, for_setting("prune"), "pruning has left no pair of words; prune less");
   levels.back().children.clear();
   for (Level& level : levels) {
     for (float& value : level.probabilities) value = std::min(std::log10(value), 0.0F);

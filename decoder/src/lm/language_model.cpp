@@ -15,7 +15,8 @@
 namespace asr {
 namespace {
 
-// Follows the n-grams of a compact file, at the next multiple of 16 bytes. The lexicon's nodes follow it.
+// The header that follows the n-grams of a compact file, at the next multiple of 16 bytes. The lexicon's
+// nodes come after it.
 struct Appendix {
   static constexpr std::array<char, 8> magic{'a', 's', 'r', '-', 'l', 'm'};
 
@@ -48,7 +49,7 @@ kenlm::Binary open_kenlm(const MappedBytes& file, const kenlm::Header& header) {
                                              : kenlm::open_trie(file, header);
 }
 
-// A compact file ends with this, and then the checksum of all that comes before the two.
+// A compact file ends with this marker, followed by the checksum of everything before the marker.
 constexpr std::string_view checksum_mark = "asr-xxh3";
 constexpr std::size_t trailer_bytes = checksum_mark.size() + 16;
 
@@ -62,7 +63,7 @@ void write_with_trailer(const std::filesystem::path& path, std::vector<std::stri
   replace_file(path, parts);
 }
 
-// Only a regular file can be looked at twice.
+// Returns a file's first 64 bytes, or an empty string for a pipe, which cannot be read twice.
 std::string start_of(const std::filesystem::path& path) {
   if (!std::filesystem::is_regular_file(path)) return {};
   std::string start(64, '\0');
@@ -87,7 +88,7 @@ LanguageModel::LanguageModel(const std::filesystem::path& path)
     require(
         start.find('\0') == std::string::npos || start.starts_with("\x1F\x8B") || start[0] == '\xFF' ||
             start[0] == '\xFE',
-        "{}: this is no ARPA file, KenLM binary or scorer; give one of those, or what asr lm build writes",
+        "{}: this is no ARPA file, KenLM binary or scorer; give one of those, or a compact language model",
         path.string());
     auto model = std::make_unique<NgramTrie>(read_arpa(path));
     spellings_.assign(model->words().begin(), model->words().end());
@@ -103,17 +104,18 @@ LanguageModel::LanguageModel(const std::filesystem::path& path)
 void LanguageModel::open_binary(const MappedBytes& file) {
   if (has_trailer(file)) {
     const std::uint64_t covered = file.size() - trailer_bytes;
-    file.require_sound(checksum_of(file.view(0, covered)) == file.rest(covered + checksum_mark.size()),
-                       "contents, as its checksum shows");
+    file.require_intact(checksum_of(file.view(0, covered)) == file.rest(covered + checksum_mark.size()),
+                        "contents, as its checksum shows");
   }
   const kenlm::Header header = kenlm::Header::read(file);
   auto [model, end] = open_kenlm(file, header);
   ngrams_ = std::move(model);
   format_ = Format::kenlm;
-  file.require_sound(ngrams_->find(start_mark) != unknown_word && ngrams_->find(end_mark) != unknown_word,
-                     "vocabulary");
+  file.require_intact(ngrams_->find(start_mark) != unknown_word && ngrams_->find(end_mark) != unknown_word,
+                      "vocabulary");
 
-  // Hash tables do not count <unk> if their ARPA file lacked it, but it is always spelt first.
+  // A probing model's word count omits <unk> if its ARPA file did, but <unk> is always the first word string.
+  // So there may be one more string than the count says.
   const auto more_words = [&](std::string_view rest) {
     return spellings_.size() < header.counts[0] || (spellings_.size() == header.counts[0] && !rest.empty() &&
                                                     !rest.starts_with(ScorerPackage::magic));
@@ -132,17 +134,17 @@ void LanguageModel::open_binary(const MappedBytes& file) {
     format_ = Format::compact;
     const std::uint64_t offset = Appendix::offset(end);
     const auto appendix = file.read<Appendix>(offset);
-    file.require_sound(appendix.mark == Appendix::magic, "last part");
-    require(appendix.version <= format_version, "{}: has format version {}; use a newer asr", file.name(),
-            appendix.version);
-    file.require_sound(appendix.nodes >> 32U == 0 && is_sound(appendix.weights), "last part");
+    file.require_intact(appendix.mark == Appendix::magic, "last part");
+    require(appendix.version <= format_version, ErrorKind::unsupported,
+            "{}: has format version {}; use a newer asr", file.name(), appendix.version);
+    file.require_intact(appendix.nodes >> 32U == 0 && is_valid(appendix.weights), "last part");
     const std::string_view nodes =
         file.view(offset + sizeof appendix, appendix.nodes * sizeof(Lexicon::Node));
     const bool is_checksummed = appendix.version >= 2;
-    file.require_sound(appendix.version >= 1 && has_trailer(file) == is_checksummed, "last part");
+    file.require_intact(appendix.version >= 1 && has_trailer(file) == is_checksummed, "last part");
     stored_lexicon_.emplace(std::span(reinterpret_cast<const Lexicon::Node*>(nodes.data()), appendix.nodes),
                             file.owner());
-    file.require_sound(stored_lexicon_->is_sound(header.counts[0]), "lexicon");
+    file.require_intact(stored_lexicon_->is_valid(header.counts[0]), "lexicon");
     if (appendix.tuned != 0) weights_ = appendix.weights;
     closed_ = appendix.closed != 0;
   }
@@ -182,7 +184,8 @@ void LanguageModel::store_weights(const LmWeights& weights, bool closed) const {
                              file.view(offset + sizeof appendix, appendix.nodes * sizeof(Lexicon::Node))});
 }
 
-// A wrong alphabet garbles nearly every word, and the model knows only the right spellings.
+// Decodes a DeepSpeech scorer's vocabulary with a candidate alphabet. Returns nullopt if over a tenth of the
+// words are unknown to the n-gram model, since a wrong alphabet garbles nearly all of them.
 std::optional<Lexicon> LanguageModel::spell_package(const Spellings& alphabet) const {
   std::vector<Lexicon::Entry> entries;
   std::size_t tried = 0;
@@ -211,7 +214,8 @@ Lexicon LanguageModel::lexicon(std::span<const Spellings> alphabets) const {
   for (const Spellings& alphabet : alphabets) {
     if (const std::optional<Lexicon> spelt = spell_package(alphabet)) return *spelt;
   }
-  fail("{}: this scorer was packed with another alphabet; give that file as --alphabet", path_.string());
+  fail(for_setting("alphabet"), "{}: this scorer was packed with another alphabet; give that alphabet file",
+       path_.string());
 }
 
 std::shared_ptr<const LanguageModel> open_language_model(const std::filesystem::path& path) {

@@ -10,7 +10,7 @@ Lexicon::Lexicon(std::vector<Entry> entries) {
   constexpr float lowest = -1000;
   std::ranges::stable_sort(entries, {}, &Entry::spelling);
   struct Branch {
-    std::span<const Entry> entries;  // those that share the node's bytes
+    std::span<const Entry> entries;  // The entries whose spellings start with this node's prefix.
     std::size_t depth;
   };
   auto nodes = std::make_shared<std::vector<Node>>(1);
@@ -38,7 +38,7 @@ Lexicon::Lexicon(std::vector<Entry> entries) {
   owner_ = std::move(nodes);
 }
 
-bool Lexicon::is_sound(std::size_t words) const {
+bool Lexicon::is_valid(std::size_t words) const {
   for (std::size_t node = 0; node + 1 < nodes_.size(); ++node) {
     const Node& own = nodes_[node];
     if (own.children <= node || own.children > nodes_[node + 1].children || own.word >= words ||
@@ -50,7 +50,8 @@ bool Lexicon::is_sound(std::size_t words) const {
 
 void Lexicon::for_each_word(FunctionRef<void(std::string_view)> visit) const {
   std::string spelling;
-  std::vector<std::pair<std::uint32_t, std::size_t>> waiting{{root, 0}};  // with their depths
+  // The depth-first stack of nodes to visit, each with its depth.
+  std::vector<std::pair<std::uint32_t, std::size_t>> waiting{{root, 0}};
   while (!waiting.empty()) {
     const auto [node, depth] = waiting.back();
     waiting.pop_back();

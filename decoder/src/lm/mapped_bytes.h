@@ -12,14 +12,14 @@ namespace asr {
 
 static_assert(std::endian::native == std::endian::little, "language model files are little-endian");
 
-/// A mapped binary file that is not trusted: every read is checked against its size.
+/// A memory-mapped binary file that is not trusted: every read is bounds-checked.
 class MappedBytes {
  public:
   explicit MappedBytes(const std::filesystem::path& path) : name_(path.string()), file_(map_file(path)) {}
 
   const std::string& name() const { return name_; }
   std::uint64_t size() const { return file_.size; }
-  /// Keeps views of the bytes valid.
+  /// Returns a handle that keeps the mapping, and so any view of it, alive.
   std::shared_ptr<const void> owner() const { return file_.data; }
 
   std::string_view view(std::uint64_t offset, std::uint64_t bytes) const {
@@ -36,7 +36,7 @@ class MappedBytes {
     return value;
   }
 
-  void require_sound(bool condition, std::string_view part) const {
+  void require_intact(bool condition, std::string_view part) const {
     if (!condition) fail("{}: is damaged in its {}; copy or build it again", name_, part);
   }
 

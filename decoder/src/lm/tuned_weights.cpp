@@ -31,13 +31,13 @@ std::optional<Tuned> read_tuned_weights(const std::filesystem::path& model) {
   if (!std::filesystem::exists(path)) return std::nullopt;
   try {
     const nlohmann::json stored = nlohmann::json::parse(read_file(path, limits::small_file_bytes));
-    require(stored.at("format_version") <= format_version, "{}: is of a later format; use a newer asr",
-            path.string());
+    require(stored.at("format_version") <= format_version, ErrorKind::unsupported,
+            "{}: is of a later format; use a newer asr", path.string());
     if (stored.at("model_bytes") != std::filesystem::file_size(model)) return std::nullopt;
     if (stored.contains("model_checksum") && stored["model_checksum"] != fingerprint_of(model))
       return std::nullopt;
     const LmWeights weights{stored.at("weight").get<double>(), stored.at("word_bonus").get<double>()};
-    require(is_sound(weights), "{}: its weights are out of range; delete it, and tune again", path.string());
+    require(is_valid(weights), "{}: its weights are out of range; delete it, and tune again", path.string());
     return Tuned{weights, stored.at("closed").get<bool>()};
   } catch (const nlohmann::json::exception& error) {
     fail("{}: cannot be read ({}); delete it, and tune again", path.string(), error.what());

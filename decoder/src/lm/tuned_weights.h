@@ -1,6 +1,6 @@
 #pragma once
 
-// Weights for a language model in somebody else's format, in a small file beside it.
+// Stores tuned shallow fusion weights for an ARPA, KenLM or DeepSpeech model, in a small JSON file beside it.
 
 #include <cmath>
 
@@ -8,7 +8,7 @@
 
 namespace asr {
 
-inline bool is_sound(const LmWeights& weights) {
+inline bool is_valid(const LmWeights& weights) {
   return weights.weight >= 0 && weights.weight <= 100 && std::abs(weights.word_bonus) <= 100;
 }
 
@@ -18,10 +18,11 @@ struct Tuned {
 };
 
 std::filesystem::path tuned_weights_file(const std::filesystem::path& model);
-/// The checksum of a model's first MiB, which has its counts and unigrams. Empty for a pipe.
+/// Returns the checksum of a language model's first MiB, which holds its counts and unigrams. It is empty for
+/// a pipe.
 std::string fingerprint_of(const std::filesystem::path& model);
 
-/// Nothing if there is no such file, or the model has changed since it was written.
+/// Returns nullopt if the model has no weights file, or has changed since that file was written.
 std::optional<Tuned> read_tuned_weights(const std::filesystem::path& model);
 void write_tuned_weights(const std::filesystem::path& model, const Tuned& tuned);
 

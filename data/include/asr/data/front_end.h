@@ -10,20 +10,22 @@
 namespace asr {
 
 enum class Normalization : std::uint8_t {
-  /// The waveform loses its mean and is scaled to a peak of 1; each band then gets mean 0 and variance 1.
+  /// Per-utterance CMVN: the waveform is centred and scaled to a peak of 1, and each feature band is then
+  /// normalised to mean 0 and variance 1.
   utterance,
   none,
-  /// Each band loses its mean over the last few seconds. A frame needs nothing of the future, so it streams.
+  /// Online mean normalisation: each band's mean over the last few seconds is subtracted. It needs no future
+  /// frames, so it works for streaming.
   running,
 };
 
 enum class FeatureType : std::uint8_t {
   log_mel,
-  /// TensorFlow's, which DeepSpeech uses: the triangles are straight in mel and weigh magnitudes, and a
-  /// cosine transform follows the logarithm.
+  /// MFCCs as TensorFlow computes them for DeepSpeech: the mel filters are triangular on the mel scale and
+  /// weight magnitudes (not powers), and a DCT follows the logarithm.
   mfcc,
-  /// The samples themselves, a frame each. Normalisation gives the utterance mean 0 and variance 1, and the
-  /// other options but the rate are unused.
+  /// The raw waveform, with one sample per frame. Utterance normalisation gives it mean 0 and variance 1. Of
+  /// the other options, only the sample rate is used.
   waveform,
 };
 
@@ -32,21 +34,23 @@ struct FrontEndOptions {
   int bands = 80;
   double window_ms = 25;
   double hop_ms = 10;
-  double low_hz = 20;   ///< The bands span from here to half the sample rate.
-  double floor = 1e-6;  ///< Added to each energy. A full-scale tone has about 1e4.
+  double low_hz = 20;  ///< The mel bands span from this frequency to half the sample rate.
+  /// Added to each mel energy before the logarithm. A full-scale tone has an energy of about 1e4.
+  double floor = 1e-6;
   Normalization normalization = Normalization::utterance;
   FeatureType type = FeatureType::log_mel;
-  int coefficients = 26;  ///< Of MFCCs; at most `bands`.
+  int coefficients = 26;  ///< Number of MFCCs per frame; at most `bands`.
 
-  /// The values in a frame.
+  /// Returns the feature dimension: the number of values in a frame.
   int width() const {
     if (type == FeatureType::waveform) return 1;
     return type == FeatureType::mfcc ? coefficients : bands;
   }
 };
 
-/// Log-mel features: Hann windows, a power spectrum of the next power of two, triangles on the HTK mel scale,
-/// and log(energy + floor). Only whole windows make frames. Immutable, so threads may share one.
+/// The feature extractor. By default it computes log-mel features: Hann windows, a power spectrum with the
+/// FFT size rounded up to a power of two, triangular filters on the HTK mel scale, and log(energy + floor).
+/// Only complete windows produce frames. It is immutable, so threads may share one.
 class FrontEnd {
  public:
   explicit FrontEnd(const FrontEndOptions& options = {});
@@ -55,11 +59,11 @@ class FrontEnd {
   Index frames(Index samples) const;
   double frame_seconds() const;
 
-  /// [frames, width].
+  /// Computes an utterance's features, as a row-major [frames, width] matrix.
   std::vector<float> operator()(std::span<const float> samples) const;
 
-  /// The same in two halves, with a power spectrogram of [frames, bins] between. A waveform has none, and
-  /// throws.
+  /// These split feature extraction into two steps, so that a caller can modify the [frames, bins] power
+  /// spectrogram in between. A waveform front end has no spectrogram, and throws.
   Index bins() const;
   std::vector<float> spectrogram(std::span<const float> samples) const;
   std::vector<float> from_spectrogram(std::span<const float> power) const;
@@ -67,7 +71,7 @@ class FrontEnd {
  private:
   struct Tables;
 
-  /// From one of the two.
+  /// Computes features from either `samples` or the spectrogram `power`. The other pointer is null.
   std::vector<float> features(Index frames, const float* samples, const float* power) const;
 
   FrontEndOptions options_;

@@ -13,29 +13,30 @@
 
 namespace asr {
 
-/// The characters that a model writes, in class order. The blank is the class after the last.
+/// The output characters of a character-level model, in class order. The blank is the class after the last
+/// character.
 class Alphabet {
  public:
   Alphabet() = default;
-  /// Throws on a repeated symbol.
+  /// Throws if a symbol appears twice.
   explicit Alphabet(std::u32string_view symbols);
-  /// DeepSpeech's format: a character a line, "#" for comments and "\#" for that character. Unless
-  /// `as_written`, the symbols are in NFC, as normalised text is.
+  /// Reads an alphabet file in DeepSpeech's format: one character per line, "#" starts a comment, and "\#" is
+  /// the character #. Unless `as_written`, symbols are converted to Unicode NFC to match normalised text.
   static Alphabet read(const std::filesystem::path& path, bool as_written = false);
   std::string to_text() const;
 
   std::span<const char32_t> symbols() const { return symbols_; }
-  /// Each symbol in UTF-8.
+  /// Returns each symbol as a UTF-8 string, in class order.
   std::vector<std::string> spellings() const;
   Index blank() const { return std::ssize(symbols_); }
   Index classes() const { return blank() + 1; }
 
-  /// False if NFC would take a symbol apart or join it to a letter, so that normalised text could not reach
-  /// it.
+  /// False if Unicode NFC would decompose a symbol or merge it with a letter, so that normalised text could
+  /// never contain that symbol.
   bool suits_normal_text() const;
 
   std::optional<std::int32_t> find(char32_t symbol) const;
-  /// Throws, naming the first character that is not a symbol.
+  /// Converts text to class labels. Throws an error that names the first character missing from the alphabet.
   std::vector<std::int32_t> encode(std::string_view text) const;
 
  private:

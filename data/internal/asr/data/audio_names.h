@@ -5,10 +5,11 @@
 
 namespace asr {
 
-/// Containers that cannot be read are included, so that they are reported and not passed over.
+/// True if the path has the extension of an audio or video file. Unsupported formats count too, so that such
+/// files are reported as errors and not silently ignored.
 bool has_audio_extension(std::string_view path);
 
-/// Whether it has such an extension, or else starts as a sound or video file does.
+/// True if the file has an audio or video extension, or starts with the signature of such a format.
 bool is_recording(const std::filesystem::path& path);
 
 }  // namespace asr

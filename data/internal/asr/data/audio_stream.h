@@ -10,7 +10,7 @@
 
 namespace asr {
 
-class Recording;
+class AudioFileReader;
 class Resampler;
 
 /// A recording as `read_audio` gives it, a block at a time. A pipe is first copied to a temporary file.
@@ -32,7 +32,7 @@ class AudioStream {
 
  private:
   int sample_rate_;
-  std::unique_ptr<Recording> recording_;
+  std::unique_ptr<AudioFileReader> recording_;
   std::unique_ptr<Resampler> resampler_;  // null while the file has the right rate
   std::span<const float> waiting_;        // taken from the recording, and not yet resampled
   std::vector<float> tail_;               // of the last resampler

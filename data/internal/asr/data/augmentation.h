@@ -9,15 +9,16 @@
 
 namespace asr {
 
-/// Speed perturbation, any effects, and SpecAugment, in that order.
+/// Data augmentation settings. Speed perturbation is applied first, then any effects, then SpecAugment.
 struct Augmentation {
-  std::vector<double> speeds{0.9, 1.0, 1.1};  ///< Each epoch draws one for each utterance.
+  /// Speed perturbation factors. Every epoch draws one for each utterance.
+  std::vector<double> speeds{0.9, 1.0, 1.1};
   int frequency_masks = 2;
-  int frequency_mask_bands = 15;  ///< The widest.
+  int frequency_mask_bands = 15;  ///< Maximum width of a frequency mask, in bands.
   int time_masks = 2;
   int time_mask_frames = 20;
-  double time_mask_share = 0.1;      ///< Of the utterance: a second bound on each mask.
-  std::vector<std::string> effects;  ///< As `Effect` writes them.
+  double time_mask_share = 0.1;      ///< A time mask also covers at most this fraction of the utterance.
+  std::vector<std::string> effects;  ///< Further augmentations, in the syntax that `Effect::parse` reads.
 
   static Augmentation none() { return {.speeds = {1.0}, .frequency_masks = 0, .time_masks = 0}; }
 };
@@ -33,7 +34,8 @@ struct Stripes {
 };
 
 Stripes draw_stripes(Index frames, Index bands, const Augmentation& augmentation, Random random);
-/// Zeroes such stripes of `features`, [frames, bands].
+/// Applies SpecAugment in place: zeroes random time and frequency stripes of `features`, which is [frames,
+/// bands].
 void mask_features(std::span<float> features, Index bands, const Augmentation& augmentation, Random random);
 
 }  // namespace asr

@@ -9,31 +9,34 @@
 
 namespace asr {
 
-/// An utterance as one epoch hears it.
+/// An utterance together with the speed perturbation that it gets in one epoch.
 struct Example {
   Index utterance;
   double speed;
-  Index samples;  ///< At that speed.
+  Index samples;  ///< The utterance's length after speed perturbation.
 };
 
 using BatchPlan = std::vector<std::vector<Example>>;
 
-/// A limit of 0 is none.
+/// Limits on the size of a batch. A value of 0 means no limit.
 struct BatchLimit {
   Index utterances = 0;
-  Index samples = 0;  ///< Padding included. A longer utterance is a batch by itself.
+  /// Maximum samples per batch, including padding. A longer utterance gets a batch to itself.
+  Index samples = 0;
 };
 
-/// Every utterance at one of `speeds`, or at its own if it would not `fit` its transcript in so few samples.
-/// They come shuffled, so that equal lengths meet new neighbours.
+/// Draws one of `speeds` for each utterance. If `fit` says that the result is too short for the transcript,
+/// the utterance keeps its original speed. The examples are shuffled, so that utterances of equal length land
+/// in different batches each epoch.
 std::vector<Example> draw_examples(const Manifest& corpus, std::span<const double> speeds, Random random,
                                    FunctionRef<bool(Index utterance, Index samples)> fit);
 
-/// Batches of similar lengths, shortest first.
+/// Length bucketing: groups examples of similar length into batches, and returns the shortest batch first.
 BatchPlan bucket_by_length(std::vector<Example> examples, BatchLimit limit);
 
-/// One of `towers` shares of each batch, which have nearly equal audio and keep its order. With fewer
-/// utterances than towers, the last shares are empty.
+/// Shards each batch over `towers` data-parallel ranks, and returns the shards of rank `tower`. Shards hold
+/// nearly equal amounts of audio and keep the batch's order. If a batch has fewer utterances than there are
+/// ranks, the last shards are empty.
 BatchPlan shares_of(std::span<const std::vector<Example>> batches, int tower, int towers);
 
 }  // namespace asr

@@ -7,15 +7,16 @@
 
 namespace asr {
 
-/// Averages a recording's channels. One that has lately been in opposite phase to the first, as a miswired
-/// cable makes it, is inverted, since the two would cancel.
+/// Downmixes audio to mono by averaging its channels. A channel that has recently been in opposite phase to
+/// the first (as with a miswired cable) is inverted, because the two would otherwise cancel.
 class ChannelMixer {
  public:
-  /// Takes the next frame, which has a sample for each channel.
+  /// Returns the mono sample for the next frame, which holds one sample per channel.
   float mix(std::span<const float> frame);
 
  private:
-  // The sums are of differences between neighbouring samples, in which hum and rumble count for little.
+  // Running statistics of one channel. They are computed on differences between neighbouring samples, which
+  // suppresses hum and rumble.
   struct Channel {
     float previous = 0;
     float sign = 1;

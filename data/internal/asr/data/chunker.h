@@ -9,38 +9,44 @@ namespace asr {
 
 class Loudness;
 
-/// Cuts a long recording into chunks like the utterances that a model was trained on. Levels choose only
-/// where to cut: the chunks cover everything but digital silence.
+/// Splits a long recording into chunks that resemble the utterances that a model was trained on. Energy-based
+/// voice activity detection (VAD) only chooses where to cut: the chunks cover all the audio except digital
+/// silence.
 class Chunker {
  public:
-  /// No chunk is longer, and a recording that is no longer stays whole.
+  /// Maximum length of a chunk. A recording of at most this length is not split.
   static constexpr double longest_seconds = 30;
 
   struct Chunk {
-    Index start;  ///< In samples of the recording; a multiple of the granule.
+    Index start;  ///< Position of the chunk in the recording, in samples. It is a multiple of `granule`.
     std::vector<float> samples;
-    bool overlaps;  ///< The one before.
-    /// A chunk with no speech of its own to be normalised by starts with so many samples of speech from
-    /// elsewhere. Otherwise its noise would be scaled up until the model found words in it.
+    bool overlaps;  ///< True if this chunk overlaps the previous one.
+    /// Number of leading samples that are speech copied from elsewhere in the recording. A chunk with no
+    /// speech gets them, because per-utterance normalisation would otherwise amplify its noise until the
+    /// model found words in it.
     Index borrowed = 0;
   };
 
-  /// `utterance_seconds` is the length that the model handles well.
+  /// Chunks start at multiples of `granule` samples. `utterance_seconds` is the utterance length that the
+  /// model handles well.
   Chunker(int sample_rate, Index granule, double utterance_seconds);
 
-  /// Whether the model may write no space between two utterances.
+  /// True if the model was trained only on short utterances, so that it may omit the space between two of
+  /// them.
   bool needs_word_breaks() const;
 
-  /// Each adds to `chunks`, in order.
+  /// `feed` takes more audio and `finish` ends the recording. Both append completed chunks to `chunks`, in
+  /// order.
   void feed(std::span<const float> samples, std::vector<Chunk>& chunks);
   void finish(std::vector<Chunk>& chunks);
 
  private:
-  /// Rounded down to the granule.
+  /// Converts seconds to samples, rounded down to a multiple of the granule (but at least one granule).
   Index in_samples(double seconds) const;
-  /// Leaves in the buffer what follows its last cut.
+  /// Splits the buffered audio into chunks, and keeps the audio after the last cut in the buffer.
   void cut(std::vector<Chunk>& chunks, bool at_end);
-  /// The buffer's samples from `done_` to `end`, with any context.
+  /// Makes a chunk of the buffered samples from `done_` to `end`, extended by any overlap with its
+  /// neighbours.
   void add_piece(const Loudness& loudness, Index end, bool has_context, std::vector<Chunk>& chunks);
   void release_waiting(std::vector<Chunk>& chunks);
 
@@ -48,11 +54,13 @@ class Chunker {
   Index granule_;
   double utterance_seconds_;
   std::vector<float> buffer_;
-  Index start_ = 0;  // of the buffer, in the recording
-  Index done_ = 0;   // of the buffer, what has been given out; it stays as context
+  Index start_ = 0;  // Position of the buffer in the recording, in samples.
+  // Number of buffered samples that are already in chunks, and are kept only as left context.
+  Index done_ = 0;
   bool overlaps_ = false;
-  std::vector<float> speech_;   // the latest, to lend
-  std::vector<Chunk> waiting_;  // for the first speech
+  std::vector<float> speech_;  // The most recent speech, which is prepended to chunks that have none.
+  // Chunks without speech, held back until there is speech to prepend to them.
+  std::vector<Chunk> waiting_;
 };
 
 }  // namespace asr

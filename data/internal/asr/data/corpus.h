@@ -1,6 +1,6 @@
 #pragma once
 
-// Checks that turn a manifest into a corpus fit to train on. Each moves the rows that fail to `skipped`.
+// Validation and filtering of a manifest before training. Rows that fail a check move to `Manifest::skipped`.
 
 #include <map>
 
@@ -11,27 +11,29 @@
 
 namespace asr {
 
-/// Skips each utterance for which `check` throws an Error, with its message as the reason.
+/// Runs `check` on every utterance in parallel. An utterance for which it throws an Error is skipped, with
+/// the error's text as the reason.
 void keep_if_valid(Manifest& corpus, int threads, FunctionRef<void(Utterance&)> check);
 
-/// Keeps the `count` rows with the smallest files, or if it is negative the largest; 0 keeps all. That is
-/// known without decoding any. With `by_source`, so many of each path that was given. Skipped rows stay,
-/// and so do those whose files are missing, unless `replace_faulty` lets others take their places.
+/// Keeps the `count` rows with the smallest audio files, or the largest if `count` is negative; 0 keeps all.
+/// No audio is decoded. With `by_source`, the limit applies to each given manifest separately. Skipped rows
+/// and rows with missing files are kept for reporting, unless `replace_faulty` lets other rows replace them.
 void limit_rows(Manifest& corpus, Index count, bool by_source, bool replace_faulty);
 
-/// Normalises the transcripts, and skips those left empty.
+/// Applies text normalisation to the transcripts, and skips the rows whose transcript becomes empty.
 void normalize_transcripts(Manifest& corpus, const TextRules& rules, int threads);
 
-/// Both decode the clip to its end, so that a bad one is not met later, and throw if it is unreadable.
+/// Decodes a whole clip to find its length and hash, so that damage is found before training. Throws if the
+/// clip is unreadable.
 Measurement measure_clip(const Utterance& utterance, int sample_rate);
-/// This also throws if it is too long or silent.
+/// Like `measure_clip`, but also throws if the clip is silent or longer than `max_seconds`.
 Measurement measure_speech(const Utterance& utterance, int sample_rate, double max_seconds);
 
 Index total_samples(const Manifest& corpus);
 
 using CharacterCounts = std::map<char32_t, Index>;
 void count_characters(const Manifest& corpus, CharacterCounts& counts);
-/// `base`, then the other characters in code point order.
+/// Returns the alphabet `base`, followed by the `characters` that it lacks, in code point order.
 Alphabet extend_alphabet(const Alphabet& base, const CharacterCounts& characters);
 
 }  // namespace asr

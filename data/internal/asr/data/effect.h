@@ -1,7 +1,7 @@
 #pragma once
 
-// One random change to a training utterance, in the syntax of DeepSpeech's --augment. docs/training.md lists
-// them.
+// One random augmentation of a training utterance, written in the syntax of DeepSpeech's augmentations.
+// docs/training.md lists the effects.
 
 #include <filesystem>
 #include <map>
@@ -23,30 +23,33 @@ struct Effect {
     frequency_mask,
     time_mask
   };
-  /// In the order in which they apply. The first two both hold samples.
+  /// The stages of feature extraction at which an effect can run, in order. The first two both act on the
+  /// waveform.
   enum class Domain : std::uint8_t { recording, signal, spectrogram, features };
 
-  /// Uniform within `radius` of a centre that moves from `first` to `last` over the run.
+  /// A random parameter of an effect. It is uniform within `radius` of a centre that moves linearly from
+  /// `first` to `last` during training.
   struct Amount {
     double first = 0;
     double last = 0;
     double radius = 0;
-    double lowest = 0;  ///< A draw is kept within these.
+    double lowest = 0;  ///< Drawn values are clamped to [lowest, highest].
     double highest = 0;
 
-    /// `progress` runs from 0 to 1.
+    /// Draws a value. `progress` is the completed fraction of training, from 0 to 1.
     double draw(double progress, Random& random) const;
   };
 
-  /// "reverb[p=0.1,delay=50~30,decay=10:2]". An error quotes the text.
+  /// Parses text such as "reverb[p=0.1,delay=50~30,decay=10:2]". Errors quote the text.
   static Effect parse(std::string_view text);
-  /// With every default written out.
+  /// Returns text that `parse` accepts, with every default value written out.
   std::string to_text() const;
 
   Kind kind = Kind::volume;
   Domain domain = Domain::recording;
   std::map<std::string_view, Amount> amounts;
-  std::filesystem::path source;  ///< An overlay's noises.
+  /// For the overlay effect: the file, folder or manifest of noise recordings.
+  std::filesystem::path source;
 };
 
 }  // namespace asr

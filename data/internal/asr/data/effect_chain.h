@@ -10,22 +10,24 @@
 
 namespace asr {
 
-/// A front end with effects between its stages. Immutable, so threads may share one.
+/// Feature extraction with augmentation effects applied between its stages. It is immutable, so threads may
+/// share one.
 class EffectChain {
  public:
-  /// Whether the transcript can be written in so many frames.
+  /// A callback that says whether this many feature frames are enough for the utterance's transcript.
   using Fit = FunctionRef<bool(Index frames)>;
 
-  /// Decodes every noise once. Throws if a source has none that is usable.
+  /// Parses the effects, and decodes every noise recording once to check it. Throws if a noise source has no
+  /// usable recording.
   EffectChain(std::span<const std::string> effects, FrontEnd front_end, int threads);
 
   bool empty() const { return effects_.empty(); }
-  /// The overlays' clips, with those that were skipped.
+  /// The noise recordings of the overlay effects by source, including those that were skipped.
   const std::map<std::filesystem::path, Manifest>& noises() const { return noises_; }
 
-  /// `progress` is the share of the run that is done.
+  /// Computes augmented features. `progress` is the completed fraction of training, from 0 to 1.
   std::vector<float> features(std::vector<float> samples, double progress, Random random, Fit fit) const;
-  /// Only the effects on the waveform.
+  /// Applies only the effects that act on the waveform, and returns the augmented samples.
   std::vector<float> waveform(std::vector<float> samples, double progress, Random random) const;
 
  private:

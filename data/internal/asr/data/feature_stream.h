@@ -4,29 +4,30 @@
 
 namespace asr {
 
-/// `Normalization::running`, over the frames of one utterance.
+/// Online mean normalisation (`Normalization::running`) of one utterance's features.
 class RunningMean {
  public:
   explicit RunningMean(const FrontEnd& front_end);
 
-  /// The next [frames, width], in place.
+  /// Normalises the utterance's next [frames, width] features in place.
   void normalize(std::span<float> features);
 
  private:
   std::vector<double> means_;
   double silent_below_;
-  double longest_memory_;  // in frames
+  double longest_memory_;  // Maximum number of frames that the running mean averages over.
   double memory_ = 0;
 };
 
-/// Gives, some samples at a time, what a front end would for the whole. It must not normalise by utterance.
+/// Streaming feature extraction: takes audio in blocks, and gives the same features as `FrontEnd` gives for
+/// the whole. Per-utterance normalisation is not supported.
 class FeatureStream {
  public:
   explicit FeatureStream(const FrontEndOptions& options);
 
-  /// [frames, width]: those that these samples complete.
+  /// Returns the feature frames that these samples complete, as [frames, width].
   std::vector<float> feed(std::span<const float> samples);
-  /// For a new utterance.
+  /// Clears all state, to start a new utterance.
   void restart();
 
  private:
@@ -35,7 +36,8 @@ class FeatureStream {
   Index hop_;
   RunningMean mean_;
   std::vector<float> waiting_;
-  Index next_frame_ = 0;  // where it starts in `waiting_`; past the end, if hops are longer than windows
+  // Offset of the next frame in `waiting_`. It can be past the end if the hop is longer than the window.
+  Index next_frame_ = 0;
 };
 
 }  // namespace asr

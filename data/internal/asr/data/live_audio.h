@@ -9,27 +9,29 @@
 
 namespace asr {
 
-/// Makes mono samples of a pipe's bytes as they come, however they are cut. They are WAV, of any or no stated
-/// length and perhaps several in a row; or else bare 16-bit little-endian samples of one channel.
+/// Incrementally decodes the bytes of a pipe to mono samples, however the bytes are split into blocks. The
+/// input is WAV (with or without a stated length, and possibly several files in a row), or raw 16-bit
+/// little-endian mono PCM.
 class LiveAudio {
  public:
-  /// `name` starts each error. Bare samples have `bare_rate`. Other formats are refused; but with
-  /// `is_told_bare`, not on the evidence of two bytes.
-  LiveAudio(std::string name, int bare_rate, bool is_told_bare);
+  /// `name` prefixes error messages, and `raw_rate` is the sample rate of raw PCM. Other formats are refused.
+  /// With `is_known_raw`, input is not refused just because its first two bytes look like MP3 or AAC.
+  LiveAudio(std::string name, int raw_rate, bool is_known_raw);
 
-  /// Adds to `samples`, which keeps what came before any fault.
+  /// Decodes more bytes and appends to `samples`. If it throws, `samples` still holds the audio before the
+  /// error.
   void feed(std::string_view bytes, std::vector<float>& samples);
-  /// Throws if the bytes have ended where they should not.
+  /// Ends the input. Throws if it was truncated or held no audio.
   void finish(std::vector<float>& samples);
 
-  /// Known once there are samples.
+  /// The input's sample rate. It is known once `feed` has produced samples.
   int sample_rate() const { return sample_rate_; }
 
  private:
-  enum class Part : std::uint8_t { start, chunk_header, format, passed_over, samples };
+  enum class Part : std::uint8_t { start, chunk_header, format, skipped_chunk, samples };
   using Decode = float (*)(const char* bytes);
 
-  /// Each returns the bytes that it has used: 0 if it needs more.
+  /// Each of these parsers returns the number of bytes that it consumed, or 0 if it needs more input.
   std::size_t step(std::string_view bytes, std::vector<float>& samples);
   std::size_t read_start(std::string_view bytes);
   std::size_t read_chunk_header(std::string_view bytes);
@@ -37,11 +39,12 @@ class LiveAudio {
   std::size_t read_samples(std::string_view bytes, std::vector<float>& samples);
 
   std::string name_;
-  bool is_told_bare_;
+  bool is_known_raw_;
   std::string waiting_;
   Part part_ = Part::start;
-  std::uint64_t left_ = 0;  // bytes of the chunk
-  bool padded_ = false;     // to an even size, by a byte that some writers leave out
+  std::uint64_t left_ = 0;  // Bytes remaining in the current WAV chunk.
+  // True if the chunk's size is odd, so that a padding byte follows. Some writers omit that byte.
+  bool padded_ = false;
 
   int sample_rate_;
   std::size_t channels_ = 1;

@@ -17,16 +17,16 @@
 
 namespace asr {
 
-/// A corpus's features. The first `cache_bytes` are kept and the rest recomputed: in shuffled epochs,
-/// eviction would gain nothing. Thread-safe.
+/// Computes and caches the features of a corpus. The first `cache_bytes` of features are kept and the rest
+/// are recomputed each time, because eviction gains nothing when epochs are shuffled. Thread-safe.
 class FeatureStore {
  public:
   FeatureStore(const Manifest& corpus, FrontEnd front_end, std::size_t cache_bytes)
-      : corpus_(corpus), front_end_(std::move(front_end)), room_(cache_bytes) {}
+      : corpus_(corpus), front_end_(std::move(front_end)), free_bytes_(cache_bytes) {}
 
   Index width() const { return front_end_.options().width(); }
   std::vector<float> features(const Example& example);
-  /// At its speed. These are not kept.
+  /// Reads the example's audio and applies its speed perturbation. Samples are not cached.
   std::vector<float> samples(const Example& example) const;
 
  private:
@@ -35,31 +35,34 @@ class FeatureStore {
   const Manifest& corpus_;
   FrontEnd front_end_;
   std::mutex mutex_;
-  std::size_t room_;
-  // Large blocks, which the system maps apart. Among the loader's short-lived buffers, what is kept would pin
-  // down a third more memory than it fills.
+  std::size_t free_bytes_;
+  // Cached features are packed into large blocks, which the allocator maps separately. Allocated one by one
+  // among the loader's short-lived buffers, they would take a third more memory through fragmentation.
   std::vector<std::vector<float>> blocks_;
   std::map<std::pair<Index, double>, std::span<const float>> cache_;
 };
 
-/// Room for the features of so many of the plan's largest batch. Null on the CPU.
+/// Reserves pinned host memory for `batches` batches of features, each as large as the plan's largest.
+/// Returns null on the CPU.
 std::shared_ptr<PinnedBuffers> reserve_pinned(Context& ctx, const FrontEnd& front_end,
                                               std::span<const std::vector<Example>> plan, Index batches);
 
-/// Prepares `depth` batches ahead, on threads of its own. A batch depends only on its examples and `random`.
+/// The data loader: it prefetches `depth` batches on background threads. It is deterministic, since a batch
+/// depends only on its examples and `random`.
 class Loader {
  public:
   using Batch = std::shared_ptr<PaddedBatch>;
-  /// A low one keeps the work for moments when the consumer is waiting anyway.
+  /// Scheduling priority of the loader's threads. At low priority they mostly run while the consumer is idle.
   enum class Priority : std::uint8_t { normal, low };
-  /// Makes features in place of the store. `batch` counts from the loader's first.
+  /// An optional callback that computes features instead of the `FeatureStore`. `batch` is 0 for the loader's
+  /// first batch.
   using Source = std::function<std::vector<float>(const Example& example, Index batch)>;
 
   Loader(FeatureStore& store, std::span<const std::vector<Example>> batches, Augmentation augmentation,
          Random random, int depth, Priority priority = Priority::normal, Source source = {},
          std::shared_ptr<PinnedBuffers> pinned = {});
 
-  /// Waits for the next batch, and rethrows any error in making it.
+  /// Waits for the next batch. Rethrows any error that occurred while loading it.
   Batch next();
   /// Prefetches the next batch to the GPU, waiting for it to load. It does nothing without pinned buffers.
   void upload_ahead(Context& ctx);
@@ -75,7 +78,8 @@ class Loader {
   Source source_;
   std::shared_ptr<PinnedBuffers> pinned_;
   Index started_ = 0;
-  std::deque<std::shared_future<Batch>> ahead_;  // last, so that its threads end first
+  // Declared last, so that the loading threads finish before the other members are destroyed.
+  std::deque<std::shared_future<Batch>> ahead_;
 };
 
 }  // namespace asr

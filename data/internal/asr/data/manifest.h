@@ -13,28 +13,28 @@
 
 namespace asr {
 
-/// Where a row was read.
+/// The manifest file and line that a row was read from.
 struct Place {
-  Index file = 0;  ///< Among its manifest's `files`.
-  Index line = 0;  ///< 0 for an input that no file lists.
+  Index file = 0;  ///< Index into `Manifest::files`.
+  Index line = 0;  ///< Line number from 1, or 0 for an input that is not listed in any file.
 
   auto operator<=>(const Place&) const = default;
 };
 
-/// What decoding a clip showed.
+/// The properties of an audio clip that were found by decoding it.
 struct Measurement {
-  Index samples = 0;         ///< At the model's rate.
-  std::uint64_t digest = 0;  ///< Of those.
+  Index samples = 0;         ///< Length in samples, at the model's sample rate.
+  std::uint64_t digest = 0;  ///< XXH3 hash of the decoded samples.
   int stored_rate = 0;
   int stored_channels = 0;
 };
 
 struct Utterance {
-  std::string audio;  ///< A path that opens from the working folder.
+  std::string audio;  ///< Path of the audio file, absolute or relative to the working directory.
   std::string text;
   Place place;
   Excerpt excerpt;
-  std::string id;  ///< If the manifest gives one.
+  std::string id;  ///< The utterance id, or empty if the manifest gives none.
   Measurement measured;
 };
 
@@ -44,45 +44,46 @@ struct SkippedRow {
 };
 
 struct Manifest {
-  std::string name;                ///< The paths that were given, for messages.
-  std::vector<std::string> files;  ///< A folder has several.
+  std::string name;  ///< The manifest paths that the caller gave, joined for use in messages.
+  /// The files that list the rows. One given folder can contribute several.
+  std::vector<std::string> files;
   std::vector<Utterance> utterances;
-  std::vector<SkippedRow> skipped;       ///< In the order of their places.
-  std::vector<Index> first_files;        ///< Of each path that was given.
-  std::vector<std::string> other_files;  ///< That were read for its rows, such as Kaldi's wav.scp.
-  std::vector<std::string> notes;        ///< What a user should be told of how it was read.
-  /// For CTM, the file and the channel that Kaldi's reco2file_and_channel gives an utterance id.
+  std::vector<SkippedRow> skipped;       ///< The rejected rows, sorted by file and line.
+  std::vector<Index> first_files;        ///< For each given path, the index in `files` of its first file.
+  std::vector<std::string> other_files;  ///< Auxiliary files that were also read, such as Kaldi's wav.scp.
+  std::vector<std::string> notes;        ///< Notices for the user about how the manifest was interpreted.
+  /// Maps an utterance id to the file and channel to write in CTM output, from Kaldi's reco2file_and_channel.
   std::map<std::string, std::pair<std::string, std::string>> ctm_names;
 
-  /// Which of the given paths a row came from.
+  /// Returns the index of the given manifest path that a row came from.
   Index source_of(Place place) const;
-  /// "train.csv:5".
+  /// Formats a row's location, such as "train.csv:5".
   std::string where(Place place) const;
-  /// That, if a file lists the row, and the reason.
+  /// Formats a skipped row as its location (if a file lists it) and the reason.
   std::string describe(const SkippedRow& row) const;
 };
 
-/// The columns that a reader needs. Others may be absent.
+/// The manifest columns that the caller needs. The others may be absent.
 enum class Wanted : std::uint8_t { both, audio, text };
 
 constexpr std::string_view every_split = "all";
 
-/// Which rows to take from a file whose column `split` holds several.
+/// Selects one split (train, dev, test...) from a manifest that has a `split` column.
 struct SplitChoice {
   std::string name;
-  bool is_named_by_user = false;  ///< As FILE:SPLIT.
+  bool is_named_by_user = false;  ///< True if the user named the split explicitly, as FILE:SPLIT.
 };
 
-/// The rows of files and folders of any kinds that docs/data.md lists, told apart by content. A faulty row is
-/// skipped; a fault that puts other rows in doubt, or a manifest with no rows, is an error. A path may end in
-/// ":SPLIT", which overrides `split`.
+/// Reads and concatenates manifests. Each path is a file or folder in a format that docs/data.md lists,
+/// detected by content. A bad row is skipped. Throws if a fault could affect other rows, or if a manifest has
+/// no rows. A path may end in ":SPLIT", which overrides `split`.
 Manifest read_manifests(std::span<const std::string> paths, Wanted wanted = Wanted::both,
                         std::string_view split = every_split);
 Manifest read_manifest(const std::string& path, Wanted wanted = Wanted::both,
                        std::string_view split = every_split);
 
-/// Whether something is a manifest with transcripts, and not prose. False for a pipe, which cannot be looked
-/// at twice; ask about its first line instead.
+/// True if the path is a manifest with transcripts, as opposed to plain text. Always false for a pipe, which
+/// cannot be read twice; call `starts_manifest` on its first line instead.
 bool is_manifest(const std::filesystem::path& path);
 bool starts_manifest(std::string_view line);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// NumPy's files, for matrices.
+// Reading and writing matrices in NumPy's .npy format.
 
 #include <filesystem>
 #include <span>
@@ -12,10 +12,10 @@ namespace asr {
 
 struct HostMatrix {
   Index columns = 0;
-  std::vector<float> values;  ///< Row-major.
+  std::vector<float> values;  ///< The matrix elements, in row-major order.
 };
 
-/// Of float32 or float64, in either order. An axis of one, for the batch, may come first or second.
+/// Reads a float32 or float64 matrix in C or Fortran order. A batch axis of size 1 may come first or second.
 HostMatrix read_npy(const std::filesystem::path& path);
 std::string npy_bytes(std::span<const float> values, Index columns);
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// New utterances from the words of old ones, so that a small corpus teaches sounds and not its sentences.
+// Splicing augmentation: builds new utterances from the phrases of existing ones, so that a model trained on
+// a small corpus learns the acoustics and does not memorise its sentences.
 
 #include <cstdint>
 #include <span>
@@ -12,7 +13,8 @@
 
 namespace asr {
 
-/// An aligner's times, in seconds. They may cover as little as one frame of the word.
+/// A word with its timestamps from forced alignment, in seconds. They may cover as little as one frame of the
+/// word.
 struct TimedWord {
   std::string text;
   double start;
@@ -24,18 +26,19 @@ struct Phrase {
   std::vector<std::string> words;
 };
 
-/// Cuts between words, wherever the level dips well below both. The recording is scaled to a peak of half the
-/// full scale, so that speakers meet at one level. Phrases too long to join are left out.
+/// Splits a recording into phrases, cutting between two words wherever the energy dips well below that of
+/// both. The audio is scaled to a peak of half of full scale, so that different speakers have the same level.
+/// Phrases that are too long to splice are dropped.
 std::vector<Phrase> cut_into_phrases(std::span<const float> samples, int sample_rate,
                                      std::span<const TimedWord> words);
 
 class Splicer {
  public:
-  /// There must be at least one.
+  /// Throws if `phrases` is empty.
   explicit Splicer(std::vector<Phrase> phrases);
 
-  /// Two to five phrases in a row. Each is drawn in inverse proportion to the square root of its rarest
-  /// word's count, which gives rare words more turns without making them common.
+  /// Concatenates two to five random phrases. A phrase's probability is inversely proportional to the square
+  /// root of its rarest word's count, which oversamples rare words without making them common.
   Phrase draw(Random random) const;
 
  private:

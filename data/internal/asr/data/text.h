@@ -10,59 +10,61 @@
 
 namespace asr {
 
-/// Throws on bytes that are not UTF-8.
+/// Converts UTF-8 to code points. Throws on invalid UTF-8.
 std::u32string decode_utf8(std::string_view text);
 std::string encode_utf8(std::u32string_view text);
 std::string to_nfc(std::string_view text);
-/// "é" becomes "e".
+/// Removes combining marks, so that "é" becomes "e".
 std::string without_accents(std::string_view text);
 
-/// Whether it is Chinese or Japanese, whose words have nothing between them.
+/// True for Chinese and Japanese characters, since those scripts put no spaces between words.
 bool is_unspaced(char32_t character);
 
-/// "'ß' (U+00DF)", for messages.
+/// Formats a character for messages, such as "'ß' (U+00DF)".
 std::string describe_character(char32_t character);
 
-/// How transcripts are normalised, for training, scoring and language models. A model stores its rules, and
-/// docs/data.md lists them.
+/// Text normalisation rules for transcripts, used in training, scoring and language modelling. A model stores
+/// its rules, and docs/data.md describes them.
 struct TextRules {
   enum class Case : std::uint8_t { lower, upper, keep };
   enum class Style : std::uint8_t {
     standard,
-    turkish,  ///< The pairs are İ and i, I and ı.
-    off,      ///< Nothing changes but ASCII white space.
+    turkish,  ///< Turkish casing, in which İ pairs with i, and I with ı.
+    off,      ///< No normalisation, except that runs of ASCII white space are collapsed.
   };
 
   Case letter_case = Case::lower;
-  std::string punctuation = "'";  ///< The marks that stay.
+  std::string punctuation = "'";  ///< The punctuation marks that normalisation keeps.
   Style style = Style::standard;
 
-  /// The rules under which text can use all of these symbols, and loses the case and marks that they lack.
+  /// Derives rules from a vocabulary: normalised text keeps the letter cases and punctuation marks that
+  /// `symbols` has, and loses those that it lacks.
   static TextRules for_symbols(std::span<const char32_t> symbols);
 
   std::string normalize(std::string_view text) const;
-  /// Changes nothing else.
+  /// Converts text to the wanted letter case, without any other normalisation.
   std::string in_case(std::string_view text, Case wanted) const;
 };
 
-/// What a user can ask for: a style, or to have the text decide.
+/// The user's choice of normalisation style. `automatic` detects the style from the text.
 enum class Normalize : std::uint8_t { automatic, standard, turkish, off };
 inline TextRules::Style style_of(Normalize choice) {
   return static_cast<TextRules::Style>(std::max(static_cast<int>(choice) - 1, 0));
 }
 
 constexpr std::string_view turkish_notice =
-    "text: Turkish casing, where I pairs with ı; --normalize standard turns it off";
+    "text: Turkish casing, where I pairs with ı; setting normalize to standard turns it off";
 
-/// Tells Turkish, Azerbaijani and their like from text that only has a few such names.
+/// Detects Turkish, Azerbaijani and similar languages by letter counts. A few Turkish names in other text are
+/// not enough to trigger it.
 class TurkishTally {
  public:
   void add(std::string_view text);
-  bool is_turkish() const { return 10 * theirs_ > others_; }
+  bool is_turkish() const { return 10 * turkish_letters_ > plain_i_letters_; }
 
  private:
-  Index theirs_ = 0;  // ı, İ, ğ and Ğ
-  Index others_ = 0;  // i and I
+  Index turkish_letters_ = 0;  // Occurrences of ı, İ, ğ and Ğ.
+  Index plain_i_letters_ = 0;  // Occurrences of i and I.
 };
 
 }  // namespace asr

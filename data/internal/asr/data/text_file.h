@@ -5,7 +5,8 @@
 
 namespace asr {
 
-/// All that `TextLines` reads, with "\n" for every kind of line end.
+/// Reads a whole text file (UTF-8 or UTF-16, plain or gzip) as UTF-8, with every line ending converted to
+/// "\n".
 std::string read_text_file(const std::filesystem::path& path);
 
 }  // namespace asr

@@ -8,14 +8,14 @@
 
 namespace asr {
 
-/// UTF-8's bytes from 1 to 255, which spell any text.
+/// A byte-level vocabulary: the UTF-8 bytes from 1 to 255, which can spell any text.
 struct Bytes {
   static std::vector<std::string> spellings();
   static std::vector<std::int32_t> encode(std::string_view text);
 };
 
-/// What a model writes: characters, word pieces, bytes or imported tokens. The blank is the class after the
-/// last.
+/// A model's output vocabulary: characters, word pieces (BPE), bytes or imported tokens. The blank is the
+/// class after the last unit.
 class Vocabulary {
  public:
   Vocabulary(const Alphabet& alphabet = {}) : units_(alphabet), spellings_(alphabet.spellings()) {}
@@ -23,26 +23,28 @@ class Vocabulary {
   Vocabulary(Bytes bytes) : units_(bytes), spellings_(Bytes::spellings()) {}
   Vocabulary(const Tokens& tokens) : units_(tokens), spellings_(tokens.spellings()) {}
 
-  /// Null unless it is of that kind.
+  /// Each of these accessors returns null unless the vocabulary is of that kind.
   const Alphabet* alphabet() const { return std::get_if<Alphabet>(&units_); }
   const WordPieces* pieces() const { return std::get_if<WordPieces>(&units_); }
   const Tokens* tokens() const { return std::get_if<Tokens>(&units_); }
   bool is_of_bytes() const { return std::holds_alternative<Bytes>(units_); }
-  /// For messages.
+  /// Returns the kind of unit for use in messages, such as "word pieces".
   std::string_view unit_name() const;
 
-  /// Joined, they give the text, in UTF-8.
+  /// The text of each class. Concatenating the spellings of a label sequence gives its UTF-8 text.
   const std::vector<std::string>& spellings() const { return spellings_; }
-  /// For people to read, with bars between word pieces.
+  /// Lists the units for display, with "|" between word pieces.
   std::string listing() const;
-  /// The units of one character. Longer pieces are made of these, or are tags such as <blk>. Of bytes, ASCII.
+  /// Returns the units that are a single character. Longer units are made of these, or are tags such as
+  /// <blk>. For a byte-level vocabulary it returns ASCII.
   std::u32string characters() const;
-  /// The class that writes only a space, or -1.
+  /// Returns the class whose text is a single space, or -1 if there is none.
   std::int32_t space() const;
   Index blank() const { return std::ssize(spellings_); }
   Index classes() const { return blank() + 1; }
 
-  /// Throws, naming the first character that it cannot write.
+  /// Converts text to class labels. Throws an error that names the first character that the vocabulary cannot
+  /// spell.
   std::vector<std::int32_t> encode(std::string_view text) const {
     return std::visit([&](const auto& units) { return units.encode(text); }, units_);
   }

@@ -16,19 +16,20 @@ class SentencePieceProcessor;
 
 namespace asr {
 
-/// A SentencePiece model. Each of its ids is a class.
+/// A SentencePiece subword tokenizer. Each SentencePiece id is an output class.
 class WordPieces {
  public:
-  /// From the bytes of a .model file, which errors call `origin`.
+  /// `model` holds the bytes of a SentencePiece .model file, and `origin` names it in error messages.
   WordPieces(std::string model, const std::string& origin);
-  /// Up to `count` byte-pair pieces that cover every character of the transcripts, and depend on nothing
-  /// else.
+  /// Trains a BPE model of up to `count` pieces that covers every character of the transcripts. The result
+  /// depends only on the arguments.
   static WordPieces train(std::span<const std::string_view> transcripts, Index count);
 
   const std::string& model() const { return model_; }
-  /// A word's first piece starts with a space. Marks such as <unk> are empty.
+  /// Returns the text of each piece. A word's first piece starts with a space, and special pieces such as
+  /// <unk> are empty.
   std::vector<std::string> spellings() const;
-  /// Throws, naming the first character that no piece covers.
+  /// Converts text to piece ids. Throws an error that names the first character that no piece covers.
   std::vector<std::int32_t> encode(std::string_view text) const;
 
  private:

@@ -7,8 +7,8 @@
 
 namespace asr {
 
-/// CTC's best class at each frame, with repeats merged and blanks removed; the symbol " " ends a word.
-/// `logits` is one utterance's [frames, symbols.size() + 1], the blank last.
+/// Greedy CTC decoding: takes the best class of each frame, merges repeats and removes blanks. The symbol " "
+/// ends a word. `logits` is one utterance's [frames, symbols.size() + 1], with the blank as the last class.
 Transcript ctc_greedy(std::span<const float> logits, std::span<const std::string> symbols,
                       double frame_seconds);
 

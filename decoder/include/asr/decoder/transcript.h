@@ -7,33 +7,35 @@
 namespace asr {
 
 struct Word {
-  /// How alignment timed a word of the given text. A decoded word is always `matched`.
+  /// How forced alignment found a word's timestamps. A word from ordinary decoding is always `matched`.
   enum class Match : std::uint8_t {
-    matched,    ///< The model heard it there.
-    estimated,  ///< It shares the speech between its neighbours: it is in figures, say, or was said
-                ///< otherwise.
-    unspoken,   ///< No speech was found for it. It lies in the pause between its neighbours.
+    matched,  ///< The model recognised the word at this time.
+    /// The word was not recognised (it may be in digits, or spoken differently), so it gets a share of the
+    /// speech between its neighbours.
+    estimated,
+    unspoken,  ///< No speech was found for the word, so it is placed in the pause between its neighbours.
   };
 
   std::string text;
-  double start = 0;  ///< Seconds.
+  double start = 0;  ///< The word's timestamps, `start` and `end`, are in seconds.
   double end = 0;
-  double confidence = 0;  ///< The geometric mean of its symbols' peak probabilities.
+  double confidence = 0;  ///< The geometric mean of the peak probabilities of the word's symbols.
   Match match = Match::matched;
 };
 
 struct Alternative {
   std::string text;
-  double score = 0;  ///< Its natural log-probability, plus what the language model and hot words add.
+  /// The hypothesis's natural log-probability, plus the language model and hot word scores.
+  double score = 0;
   std::vector<Word> words;
 };
 
 struct Transcript {
-  std::string text;  ///< The words, with single spaces between.
+  std::string text;  ///< The recognised words, separated by single spaces.
   std::vector<Word> words;
-  /// If `n_best` is above 1: up to so many distinct texts, starting with `text`.
+  /// The n-best list, if `n_best` is above 1: up to that many distinct hypotheses, starting with `text`.
   std::vector<Alternative> alternatives;
-  /// From alignment: the words that the model heard where the text has none.
+  /// Set by forced alignment: words that the model recognised but the given text lacks.
   std::vector<Word> untranscribed;
 };
 

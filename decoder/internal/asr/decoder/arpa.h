@@ -1,6 +1,6 @@
 #pragma once
 
-// The ARPA text format of n-gram models.
+// Reading and writing n-gram language models in the ARPA text format.
 
 #include <filesystem>
 
@@ -8,13 +8,14 @@
 
 namespace asr {
 
-/// Whether a text file has ARPA's data mark near its start.
+/// True if a text file has ARPA's data marker within its first 1,000 lines.
 bool looks_like_arpa(const std::filesystem::path& path);
 
-/// Plain or gzip. A model without <unk> gives it a log10 probability of -100, as KenLM does.
+/// Reads an ARPA file, plain or gzip. If it has no <unk>, that word gets a log10 probability of -100, as in
+/// KenLM.
 NgramTrie read_arpa(const std::filesystem::path& path);
 
-/// With gzip if the name ends in .gz.
+/// Writes an ARPA file, compressed with gzip if the name ends in .gz.
 void write_arpa(const NgramTrie& model, const std::filesystem::path& path);
 
 }  // namespace asr

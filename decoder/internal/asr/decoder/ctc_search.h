@@ -8,19 +8,20 @@
 
 namespace asr {
 
-/// A prefix beam search, which sums the alignments of each hypothesis. It takes a frame at a time, in memory
-/// that grows only with the text.
+/// CTC prefix beam search, which sums over all alignments of each hypothesis. It takes one frame at a time,
+/// and its memory grows only with the length of the text.
 class CtcBeamSearch {
  public:
-  /// Of the options, it uses the beam and the pruning. `words` must outlive it.
+  /// Only the beam width and the pruning settings of `options` are used. `words` must outlive the search.
   CtcBeamSearch(const SearchOptions& options, const WordScorer& words);
   CtcBeamSearch(const CtcBeamSearch&) = delete;
   CtcBeamSearch& operator=(const CtcBeamSearch&) = delete;
   ~CtcBeamSearch();
 
-  /// One frame's, the blank last.
+  /// Consumes one frame's logits, with the blank as the last class.
   void advance(std::span<const float> logits);
-  /// The best `count` if the utterance ended here, and at least one. The search can go on.
+  /// Returns the best `count` hypotheses (at least one) as if the utterance ended now. The search can
+  /// continue afterwards.
   std::vector<ScoredPath> results(int count) const;
 
  private:
@@ -28,30 +29,31 @@ class CtcBeamSearch {
   std::unique_ptr<Beam> beam_;
 };
 
-/// One utterance's search, some frames at a time. With a beam of 1 and nothing to score words by, it takes
-/// the best class of each frame.
+/// Incremental CTC decoding of one utterance. It is greedy if the beam is 1 and there is no language model or
+/// hot word, and a prefix beam search otherwise.
 class CtcSearch {
  public:
-  /// `words` must outlive it.
+  /// `words` must outlive the search.
   CtcSearch(Index classes, const SearchOptions& options, const WordScorer& words);
 
-  /// [frames, classes], the blank last.
+  /// Consumes [frames, classes] logits, with the blank as the last class.
   void advance(std::span<const float> logits);
-  /// The best paths if the utterance ended here. The search can go on.
+  /// Returns the best paths as if the utterance ended now. The search can continue afterwards.
   std::vector<ScoredPath> results() const;
 
  private:
   Index classes_;
   int paths_wanted_;
-  std::unique_ptr<CtcBeamSearch> beam_;  // null if it is greedy
+  std::unique_ptr<CtcBeamSearch> beam_;  // Null for greedy decoding.
   ScoredPath best_;
   Index frame_ = 0;
 };
 
-/// Greedy search's step: adds a frame's best class to the path, joining repeats and dropping blanks.
+/// One step of greedy CTC decoding: appends a frame's best class to the path, merging repeats and dropping
+/// blanks.
 void extend_ctc_path(ScoredPath& best, Index frame, std::int32_t symbol, double log_probability, Index blank);
 
-/// `CtcSearch` over a whole utterance.
+/// Decodes a whole utterance's [frames, classes] logits with `CtcSearch`.
 std::vector<ScoredPath> search_ctc(std::span<const float> logits, Index classes, const SearchOptions& options,
                                    const WordScorer& words = {});
 

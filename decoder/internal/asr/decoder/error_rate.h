@@ -9,8 +9,8 @@
 
 namespace asr {
 
-/// The fewest edits from a reference to a hypothesis. Among equals, the fewest substitutions: as with sclite,
-/// that matches as many tokens as it can.
+/// The edit counts of a minimum edit distance alignment of a hypothesis with its reference. Ties go to the
+/// fewest substitutions, which matches as many tokens as possible, as sclite does.
 struct Edits {
   Index reference_length = 0;
   Index substitutions = 0;
@@ -18,12 +18,12 @@ struct Edits {
   Index insertions = 0;
 
   Index total() const { return substitutions + deletions + insertions; }
-  /// Against an empty reference, each insertion counts as 1.
+  /// Returns the error rate. If the reference is empty, each insertion counts as 1.
   double rate() const;
   Edits& operator+=(const Edits& other);
 };
 
-/// Characters are code points, spaces included.
+/// Counts for the character error rate (CER). Characters are Unicode code points, including spaces.
 struct CharacterErrors {
   Index reference_length = 0;
   Index edits = 0;
@@ -31,22 +31,23 @@ struct CharacterErrors {
   double rate() const;
 };
 
-/// Totals over a corpus.
+/// Accumulates the word and character error rates (WER and CER) over a corpus.
 struct ErrorRates {
   Index utterances = 0;
   Edits words;
   CharacterErrors characters;
 
-  /// Both are normalised UTF-8. Returns this utterance's edits of words.
+  /// Scores one utterance, and returns its word edits. Both texts must be normalised UTF-8.
   Edits add(std::string_view reference, std::string_view hypothesis);
 };
 
-/// A word of the reference, and what stands for it. One is empty for an insertion or a deletion.
+/// A reference word and the hypothesis word that is aligned with it. One of them is empty for an insertion or
+/// a deletion.
 using WordPair = std::pair<std::string, std::string>;
 
-/// All the words of both in order, paired as `ErrorRates` pairs them.
+/// Returns the word alignment that `ErrorRates` uses, with every word of both texts in order.
 std::vector<WordPair> paired_words(std::string_view reference, std::string_view hypothesis);
-/// Those that differ.
+/// Returns only the substitutions, insertions and deletions among `paired_words`.
 std::vector<WordPair> word_errors(std::string_view reference, std::string_view hypothesis);
 
 }  // namespace asr

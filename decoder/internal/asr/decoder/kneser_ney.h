@@ -9,29 +9,30 @@ namespace asr {
 
 struct EstimationOptions {
   int order = 4;
-  /// An n-gram seen no more often than entry n - 1 is dropped. The first is 0, none is below the one before,
-  /// and the last stands for all longer orders.
+  /// Pruning thresholds: an n-gram is dropped if its count is at most entry n - 1. The first entry is 0, the
+  /// entries never decrease, and the last one applies to all higher orders.
   std::vector<std::uint32_t> prune{0};
-  std::size_t most_words = 0;  ///< The rest, which are the rarest, become <unk>. 0 for no limit.
+  std::size_t most_words = 0;  ///< Maximum vocabulary size, or 0 for no limit. Rarer words become <unk>.
 };
 
-/// Sentences, as numbers. With the estimate's own arrays they take 24 bytes a word.
+/// The text for training an n-gram language model, stored as word ids. Including the arrays used in
+/// estimation, it takes 24 bytes per word.
 class TrainingText {
  public:
-  /// One with no words is left out. Sentence marks among them are too.
+  /// Adds a sentence. Any <s> and </s> in it are ignored, and an empty sentence is dropped.
   void add(std::span<const std::string_view> sentence);
 
   std::size_t sentences() const { return sentences_; }
   std::size_t words() const { return tokens_.size() - (2 * sentences_); }
 
-  /// Interpolated modified Kneser-Ney (Chen and Goodman, 1998), as KenLM's lmplz computes it. Orders that
-  /// would be empty are left out. `plain_discounts` gets each order that has too few n-grams to estimate its
-  /// own.
+  /// Estimates an interpolated modified Kneser-Ney model (Chen and Goodman, 1998), as KenLM's lmplz does.
+  /// Orders with no n-grams are omitted. Each order that has too few n-grams to estimate its discounts, and
+  /// so uses defaults, is appended to `plain_discounts`.
   NgramTrie estimate(const EstimationOptions& options, std::vector<int>& plain_discounts) &&;
 
  private:
   std::uint32_t number_of(std::string_view word);
-  /// Renumbers the tokens as the result does.
+  /// Returns an empty model with the most frequent words, and converts `tokens_` to that model's word ids.
   NgramTrie choose_vocabulary(std::size_t most_words);
 
   std::deque<std::string> spellings_;

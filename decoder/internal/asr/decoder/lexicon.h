@@ -9,39 +9,42 @@
 
 namespace asr {
 
-/// A trie of words' bytes, so that it serves characters and word pieces alike. Copies share their nodes.
+/// A prefix tree (trie) of words. It is over bytes, so that it works for both characters and word pieces.
+/// Copies share their nodes.
 class Lexicon {
  public:
   struct Entry {
     std::string spelling;
-    WordId word;  ///< Not `unknown_word`.
+    WordId word;  ///< The word's id, which must not be `unknown_word`.
     float score;
   };
 
-  /// Breadth first, so a node's children end where the next node's begin. One more marks the end.
+  /// Nodes are stored breadth first, so a node's children end where the next node's children begin. A
+  /// sentinel node marks the end.
   struct Node {
     std::uint32_t children;
-    WordId word;  ///< That ends here, or `unknown_word`.
-    float best;   ///< The highest score here or beneath.
+    WordId word;  ///< The word that ends at this node, or `unknown_word` if none does.
+    float best;   ///< The highest score of any word at or below this node.
     std::uint32_t byte;
   };
 
   static constexpr std::uint32_t root = 0;
   static constexpr std::uint32_t nowhere = ~0U;
 
-  /// Of equal spellings, the first counts.
+  /// Builds the trie. If several entries have the same spelling, the first one's id is used.
   explicit Lexicon(std::vector<Entry> entries = {});
-  /// Over stored nodes, which `owner` keeps alive. Check `is_sound` before any other use.
+  /// Wraps nodes from a file, which `owner` keeps alive. Call `is_valid` before any other use.
   Lexicon(std::span<const Node> nodes, std::shared_ptr<const void> owner)
       : nodes_(nodes), owner_(std::move(owner)) {}
 
-  /// Whether the nodes form a tree, of words below `words`.
-  bool is_sound(std::size_t words) const;
+  /// True if the nodes form a tree, and every word id is below `words`.
+  bool is_valid(std::size_t words) const;
   bool empty() const { return nodes_.size() <= 2; }
   std::span<const Node> nodes() const { return nodes_; }
   const Node& operator[](std::uint32_t node) const { return nodes_[node]; }
 
-  /// `nowhere` if there is none, or `node` is.
+  /// Returns a node's child for this byte. Returns `nowhere` if there is no such child, or if `node` is
+  /// `nowhere`.
   std::uint32_t child(std::uint32_t node, char byte) const {
     if (node == nowhere) return nowhere;
     for (std::uint32_t each = nodes_[node].children; each < nodes_[node + 1].children; ++each) {

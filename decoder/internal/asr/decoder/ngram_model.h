@@ -16,14 +16,15 @@ constexpr std::string_view end_mark = "</s>";
 
 constexpr int highest_order = 8;
 
-/// What a word's probability depends on.
+/// The n-gram context: the preceding words that the next word's probability depends on.
 struct History {
-  std::array<WordId, highest_order - 1> words{};    ///< The latest first.
-  std::array<float, highest_order - 1> backoffs{};  ///< Of the latest 1, 2... words as a context.
+  std::array<WordId, highest_order - 1> words{};  ///< The preceding words, most recent first.
+  /// Entry i is the back-off weight of the context formed by the last i + 1 words.
+  std::array<float, highest_order - 1> backoffs{};
   int length = 0;
 };
 
-/// A back-off n-gram model. All its scores are log10. Thread-safe.
+/// The interface to a back-off n-gram language model. All scores are log10 probabilities. Thread-safe.
 class NgramModel {
  public:
   virtual ~NgramModel() = default;
@@ -32,7 +33,7 @@ class NgramModel {
   virtual WordId find(std::string_view word) const = 0;
 
   History sentence_start() const;
-  /// Of `word` after `history`, which it then joins.
+  /// Returns log10 P(word | history), and then appends the word to `history`.
   float score(History& history, WordId word) const;
 
  protected:
@@ -41,12 +42,12 @@ class NgramModel {
     float backoff;
   };
 
-  /// Fills an entry for each stored n-gram that ends as `reversed` begins, shortest first, and returns how
-  /// many there are: at least the unigram.
+  /// `reversed` is the predicted word followed by its context, most recent first. Fills `entries` with the
+  /// stored unigram, bigram and so on for it, and returns how many exist, which is at least 1.
   virtual int descend(std::span<const WordId> reversed, std::span<Entry> entries) const = 0;
 };
 
-/// MurmurHash64A, by which KenLM knows a word.
+/// Hashes a word with MurmurHash64A, as KenLM does to look words up.
 std::uint64_t hash_word(std::string_view word);
 
 }  // namespace asr

@@ -8,31 +8,33 @@
 
 namespace asr {
 
-/// A model in plain arrays, as it is estimated or read from text. Paths run backwards, from the predicted
-/// word to the earliest, and words are numbered by their hashes; so it maps directly onto KenLM's trie.
+/// An in-memory n-gram model in plain arrays, from estimation or from an ARPA file. Trie paths run backwards
+/// from the predicted word, and word ids follow the order of their hashes, so it maps directly onto KenLM's
+/// trie.
 class NgramTrie final : public NgramModel {
  public:
-  /// The n-grams of one order. Siblings ascend by word.
+  /// The n-grams of one order. The children of a node are sorted by word id.
   struct Level {
-    std::vector<WordId> words;  ///< The earliest of each. A unigram's is its own index.
+    std::vector<WordId> words;  ///< The earliest word of each n-gram. For a unigram this equals its index.
     std::vector<float> probabilities;
     std::vector<float> backoffs;
-    std::vector<std::uint32_t>
-        children;  ///< Where each one's begin in the next level, and the end of the last's.
+    /// The index of each n-gram's first child in the next level, plus a final end index.
+    std::vector<std::uint32_t> children;
 
     std::size_t size() const { return words.size(); }
   };
 
-  /// Numbers these distinct words and <unk>, which is not among them. There is no level yet.
+  /// Creates a model with no n-grams, and assigns ids to <unk> and to `words`, which must be distinct and
+  /// must not include <unk>.
   explicit NgramTrie(std::vector<std::string> words);
 
   int order() const override { return static_cast<int>(levels.size()); }
   WordId find(std::string_view word) const override;
 
   const std::vector<std::string>& words() const { return words_; }
-  /// Ascending, of every word but <unk>.
+  /// The hashes of all words except <unk>, in ascending order.
   const std::vector<std::uint64_t>& hashes() const { return hashes_; }
-  /// The index, in the next level, of a node's extension by an earlier word.
+  /// Returns the index, in the next level, of the n-gram that extends `node` to the left with `word`.
   std::optional<std::uint32_t> child(std::size_t level, std::uint32_t node, WordId word) const;
 
   std::vector<Level> levels;
@@ -42,7 +44,7 @@ class NgramTrie final : public NgramModel {
 
   std::vector<std::string> words_;
   std::vector<std::uint64_t> hashes_;
-  std::vector<WordId> table_;  // open addressing, by hash
+  std::vector<WordId> table_;  // An open-addressing hash table from a word's hash to its id.
 };
 
 }  // namespace asr

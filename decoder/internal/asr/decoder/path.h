@@ -11,27 +11,27 @@
 
 namespace asr {
 
-/// A symbol written during frames [first, end).
+/// An output symbol, and the frames [first, end) during which it was emitted.
 struct Emission {
   std::int32_t symbol;
   Index first;
   Index end;
-  double log_probability;  ///< At its peak.
+  double log_probability;  ///< The symbol's highest log-probability over those frames.
 };
 
-/// What a search finds for one utterance.
+/// A decoding result for one utterance: its symbols with their frame times.
 using Path = std::vector<Emission>;
 
 struct ScoredPath {
   Path path;
-  double score = 0;  ///< Its natural log-probability, plus what its words add.
+  double score = 0;  ///< The path's natural log-probability, plus the language model and hot word scores.
 };
 
 /// Throws if a score is NaN or infinite.
 void require_number(double score);
 
-/// Words end at each space in the symbols' spellings, and where no symbol is written for `longest_gap`
-/// seconds.
+/// Converts a path to words with timestamps. A word ends at each space in the symbols' spellings, and
+/// wherever no symbol is emitted for more than `longest_gap` seconds.
 Transcript spell(const Path& path, std::span<const std::string> spellings, double frame_seconds,
                  double longest_gap = std::numeric_limits<double>::infinity());
 

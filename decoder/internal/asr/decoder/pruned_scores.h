@@ -7,18 +7,18 @@
 
 namespace asr {
 
-/// A model's output for a whole recording, as CTC-like steps that keep only their likeliest classes. Its size
-/// does not depend on the vocabulary's.
+/// A model's log-probabilities for a whole recording, as input to forced alignment. Each CTC-like step keeps
+/// only its top few classes, so the size does not depend on the vocabulary.
 class PrunedScores {
  public:
   struct Step {
     static constexpr int kept = 12;
 
     Index frame;
-    float blank;  ///< Like all these scores, a log-probability.
-    float other;  ///< Stands for each label that is not kept.
+    float blank;  ///< The log-probability of the blank.
+    float other;  ///< The log-probability that is assumed for every label that was pruned.
     int count;
-    std::array<std::int32_t, kept> labels;  ///< The likeliest first.
+    std::array<std::int32_t, kept> labels;  ///< The labels that were kept, most likely first.
     std::array<float, kept> scores;
 
     bool is_blank() const { return count == 0 || blank >= scores[0]; }
@@ -26,14 +26,15 @@ class PrunedScores {
     float score_of(std::int32_t label) const;
   };
 
-  /// Adds a step for each row of `logits`, which is [frames, classes] with the blank last.
+  /// Adds a step for each row of `logits`, which is [frames, classes] with the blank as the last class.
   void add_ctc(std::span<const float> logits, Index classes);
-  /// A transducer's scores depend on what it has written, so only its best path is used: a step for each
-  /// label, and a blank one for each frame.
+  /// Builds steps from a transducer's best path, because its scores depend on the labels emitted so far.
+  /// There is a step for each label, and a blank step for each frame.
   static PrunedScores of_transducer(const Path& path, Index frames);
 
   const std::deque<Step>& steps() const { return steps_; }
-  /// The likeliest class of each step, with repeats merged and blanks dropped. Its times are steps.
+  /// Returns the greedy CTC path: each step's best class, with repeats merged and blanks dropped. Its times
+  /// are step indices.
   Path greedy_path() const;
 
  private:

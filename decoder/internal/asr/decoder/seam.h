@@ -4,10 +4,10 @@
 
 namespace asr {
 
-/// Continues `earlier` with `later`, which both cover frames [first, end). They are joined inside the longest
-/// run of symbols on which they agree, so none is lost or doubled there; with no such run, at the middle
-/// frame. Two emissions agree if they start within `tolerance` frames. Returns the frame at which `later`
-/// takes over.
+/// Appends the path `later` to `earlier`, where their chunks overlap in frames [first, end). They are joined
+/// inside the longest run of symbols on which they agree, so that no symbol is lost or doubled, or else at
+/// the middle frame. Two emissions agree if they have the same symbol and start within `tolerance` frames.
+/// Returns the frame at which `later` takes over.
 Index join_overlapping(Path& earlier, const Path& later, Index first, Index end, Index tolerance);
 
 }  // namespace asr

@@ -8,13 +8,14 @@
 
 namespace asr {
 
-/// A search writes no more than this on one frame, so that it ends whatever the model says.
+/// The maximum number of symbols per frame in transducer decoding, which guarantees that the search ends.
 constexpr Index most_labels_a_frame = 16;
 
-/// A transducer over a batch of encoded utterances. Each call is one batch of work for its networks.
+/// The prediction and joint networks of a transducer (RNN-T), for a batch of encoded utterances. Each call
+/// runs one batch through a network.
 class TransducerScorer {
  public:
-  /// What the predictor has made of some labels. Only the scorer looks inside.
+  /// The prediction network's state after some labels. It is opaque to the search.
   using State = std::shared_ptr<const void>;
 
   struct Step {
@@ -29,31 +30,32 @@ class TransducerScorer {
 
   virtual ~TransducerScorer() = default;
 
-  /// The blank is the last.
+  /// Returns the number of output classes, of which the blank is the last.
   virtual Index classes() const = 0;
-  /// Before any label.
+  /// Returns the prediction network's state before any label.
   virtual State start() = 0;
   virtual std::vector<State> extend(std::span<const Step> steps) = 0;
-  /// [queries, classes], raw.
+  /// Runs the joint network, and returns unnormalised [queries, classes] logits.
   virtual std::vector<float> logits(std::span<const Query> queries) = 0;
 };
 
-/// A search over a batch of utterances, some frames at a time.
+/// Incremental transducer decoding of a batch of utterances.
 class TransducerSearch {
  public:
-  /// With a beam of 1 and nothing to score words by, it is greedy. `words` must outlive it.
+  /// Creates a greedy search if the beam is 1 and there is no language model or hot word, and a beam search
+  /// otherwise. `words` must outlive the search.
   static std::unique_ptr<TransducerSearch> make(Index utterances, const TransducerScorer::State& start,
                                                 const SearchOptions& options, const WordScorer& words);
   virtual ~TransducerSearch() = default;
 
-  /// `scorer` holds each utterance's next `frames`, from its frame 0. It must understand the states of the
-  /// scorers before it.
+  /// Decodes the next `frames[i]` frames of each utterance i, which `scorer` holds from its frame 0. The
+  /// scorer must accept the states that earlier scorers returned.
   virtual void advance(TransducerScorer& scorer, std::span<const std::int32_t> frames) = 0;
-  /// Each utterance's best paths in order, if it ended here. The search can go on.
+  /// Returns each utterance's best paths, best first, as if it ended now. The search can continue afterwards.
   virtual std::vector<std::vector<ScoredPath>> results() const = 0;
 };
 
-/// The same over whole utterances.
+/// Decodes a batch of whole utterances with `TransducerSearch`.
 std::vector<std::vector<ScoredPath>> search_transducer(TransducerScorer& scorer,
                                                        std::span<const std::int32_t> frames,
                                                        const SearchOptions& options,

@@ -6,8 +6,9 @@
 
 namespace asr {
 
-/// The weights with the fewest word errors, and among equals the fewest character errors: from a coarse grid,
-/// then ever smaller steps around the best. `measure` is called about 60 times, and once for each point.
+/// Finds the language model weight and word bonus with the fewest word errors, breaking ties by character
+/// errors. It searches a coarse grid, and then takes ever smaller steps around the best point. `measure` is
+/// called about 60 times, never twice for the same point.
 LmWeights tune_weights(FunctionRef<ErrorRates(const LmWeights&)> measure);
 
 }  // namespace asr

@@ -5,58 +5,65 @@
 
 namespace asr {
 
-/// What a language model and hot words add to a hypothesis's score, in nats, label by label.
-///
-/// A word pays as it is spelt, by the likeliest unigram that it could still become, so that hypotheses
-/// compare fairly in mid-word. Its end swaps that for the true score.
+/// Shallow fusion: computes, label by label, what the language model and hot words add to a hypothesis's
+/// score, in nats. An unfinished word is scored by the best unigram that it could still become (look-ahead),
+/// so that hypotheses compare fairly in mid-word. At the word's end, the true n-gram score replaces that
+/// estimate.
 class WordScorer {
  public:
   struct Settings {
-    std::vector<std::string>
-        spellings;  ///< Of the labels, in the language model's case. A space ends a word.
+    /// The text of each label, in the language model's letter case. A space ends a word.
+    std::vector<std::string> spellings;
     const NgramModel* ngrams = nullptr;
-    Lexicon lexicon;  ///< Empty if the model's spellings are not known.
+    Lexicon lexicon;  ///< Empty if the language model does not store its word strings.
     LmWeights weights{0, 0};
     bool closed = false;
-    bool scores_end = true;                                 ///< With </s>.
-    std::vector<std::pair<std::string, double>> hot_words;  ///< As `HotPhrases` takes them.
-    bool by_character = false;  ///< For labels that are bytes: each whole character is a word.
+    bool scores_end = true;  ///< Whether the probability of </s> is added at the end of the utterance.
+    /// Each hot word or phrase, with its boost in nats.
+    std::vector<std::pair<std::string, double>> hot_words;
+    /// For byte-level models: each complete UTF-8 character is scored as a word.
+    bool by_character = false;
   };
 
   struct State {
     History history;
     std::uint32_t node = Lexicon::root;
     HotPhrases::Node hot_node = HotPhrases::start;
-    float expected = 0;  ///< Of the language model, for the word so far, unweighted.
+    float expected = 0;  ///< The unweighted language model look-ahead score of the current unfinished word.
 
     std::uint16_t characters = 0;
     std::uint8_t bytes = 0;
-    std::array<char, 45> letters{};  ///< For want of a lexicon. A longer word is unknown.
+    /// The current word's bytes, for lookup when there is no lexicon. A longer word counts as unknown.
+    std::array<char, 45> letters{};
   };
 
-  /// Of each character of a word that the language model lacks, beside <unk>'s, unweighted: about 1 in 20.
+  /// The unweighted log-probability (about 1 in 20) that each character of an out-of-vocabulary word adds to
+  /// that of <unk>.
   static constexpr float unknown_character = -3;
-  /// A closed model has no <unk> worth the name, but a hot word must be able to stand in it.
-  static constexpr float least_unknown = -20;
+  /// A floor on the log-probability of <unk>. A closed-vocabulary model makes it almost impossible, but an
+  /// out-of-vocabulary hot word is scored as <unk>.
+  static constexpr float min_unknown_score = -20;
 
   WordScorer() = default;
   explicit WordScorer(Settings settings);
 
-  /// False if it never adds anything.
+  /// False if there is no language model and no hot word, so that every score is 0.
   bool is_active() const { return settings_.ngrams != nullptr || !hot_.empty(); }
   bool is_closed() const { return settings_.closed; }
   void set_weights(const LmWeights& weights) { settings_.weights = weights; }
 
   State start() const { return {start_}; }
-  /// What the label adds; minus infinity if it cannot come here.
+  /// Advances `state` by a label, and returns the change in score, or minus infinity if a closed vocabulary
+  /// forbids the label.
   double advance(State& state, std::int32_t label) const;
-  /// What the end of the utterance adds.
+  /// Returns the score for ending the utterance in this state.
   double finish(State state) const;
 
-  /// No label adds more than this, unless it ends a word; and none more than `most_gain`.
-  double most_gain_within_word() const { return hot_.most_gain(); }
-  double most_gain(const State& state) const;
-  /// Whether no other label ends a word, as with characters.
+  /// Upper bounds for pruning: `max_gain_within_word` bounds what a label adds if it does not end a word, and
+  /// `max_gain` bounds what any label adds.
+  double max_gain_within_word() const { return hot_.max_gain(); }
+  double max_gain(const State& state) const;
+  /// True if this is the only label that ends a word, as the space is in a character vocabulary.
   bool only_ends_word(std::int32_t label) const { return label == only_word_end_; }
   bool ends_word(std::int32_t label) const { return is_active() && ends_word_[label] != 0; }
 

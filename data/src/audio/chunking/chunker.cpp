@@ -1,0 +1,114 @@
+#include "asr/data/chunker.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "asr/data/audio.h"
+#include "audio/chunking/cuts.h"
+
+namespace asr {
+namespace {
+
+// These durations are in seconds.
+constexpr double buffered = 90;
+constexpr double look_ahead = 5;  // A cut closer than this to the end of the buffer waits for more audio.
+constexpr double context_seconds = 2;
+constexpr double normalization_speech = 2;
+constexpr double longest_wait_for_speech = 300;
+
+}  // namespace
+
+Chunker::Chunker(int sample_rate, Index granule, double utterance_seconds)
+    : sample_rate_(sample_rate),
+      granule_(granule),
+      utterance_seconds_(std::clamp(utterance_seconds, 3.0, 24.0)) {}
+
+bool Chunker::needs_word_breaks() const { return knows_only_short_utterances(utterance_seconds_); }
+
+Index Chunker::in_samples(double seconds) const {
+  return std::max<Index>(std::llround(seconds * sample_rate_) / granule_, 1) * granule_;
+}
+
+void Chunker::feed(std::span<const float> samples, std::vector<Chunk>& chunks) {
+  const std::size_t capacity = std::max(in_samples(buffered), 64 * granule_);
+  while (!samples.empty()) {
+    if (buffer_.size() == capacity) cut(chunks, false);
+    const std::span<const float> part = samples.first(std::min(samples.size(), capacity - buffer_.size()));
+    buffer_.insert(buffer_.end(), part.begin(), part.end());
+    samples = samples.subspan(part.size());
+  }
+}
+
+void Chunker::finish(std::vector<Chunk>& chunks) {
+  if (start_ > 0 || static_cast<double>(buffer_.size()) > longest_seconds * sample_rate_) {
+    cut(chunks, true);
+    release_waiting(chunks);
+  } else if (!buffer_.empty()) {
+    chunks.push_back({0, std::move(buffer_), false});
+  }
+}
+
+void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
+  const Loudness loudness(buffer_, sample_rate_);
+  const Index size = std::ssize(buffer_);
+  const Index limit = at_end ? size : size - in_samples(look_ahead);
+  // A model trained on short utterances has seen little silence, so it gets pauses in small pieces.
+  const Index longest_pause_piece =
+      in_samples(needs_word_breaks() ? normalization_speech / 2 : utterance_seconds_);
+  const auto on_grid = [&](Index sample) { return sample == size ? size : sample / granule_ * granule_; };
+  for (const Cut& cut : choose_cuts(loudness, {done_, size}, sample_rate_, utterance_seconds_)) {
+    if (cut.begin > limit) break;
+    add_piece(loudness, on_grid(cut.begin), cut.has_context, chunks);
+    for (const Index end = on_grid(std::min(cut.end, limit)); done_ < end;)
+      add_piece(loudness, std::min(done_ + longest_pause_piece, end), false, chunks);
+  }
+  if (at_end) add_piece(loudness, size, false, chunks);
+  const Index dropped = done_ - (overlaps_ ? std::min(done_, in_samples(context_seconds)) : 0);
+  buffer_.erase(buffer_.begin(), buffer_.begin() + dropped);
+  start_ += dropped;
+  done_ -= dropped;
+}
+
+void Chunker::add_piece(const Loudness& loudness, Index end, bool has_context, std::vector<Chunk>& chunks) {
+  if (end <= done_) return;
+  const Index context = in_samples(context_seconds);
+  Index begin = overlaps_ ? std::max<Index>(done_ - context, 0) : done_;
+  const SampleRange own{std::exchange(done_, end), end};
+  if (has_context) end = std::min(end + context, std::ssize(buffer_));
+  // Digital silence is trimmed from the ends of a chunk, because it would skew the feature normalisation.
+  const auto is_silent_at = [&](Index first) {
+    return end - begin >= granule_ && is_silent(std::span(buffer_).subspan(first, granule_));
+  };
+  while (!overlaps_ && is_silent_at(begin)) begin += granule_;
+  while (!has_context && is_silent_at(end - granule_)) end -= granule_;
+  const bool overlaps = std::exchange(overlaps_, has_context && end > begin);
+  if (end == begin) return;
+
+  Chunk chunk{start_ + begin, {buffer_.begin() + begin, buffer_.begin() + end}, overlaps};
+  // A chunk that is this many dB below the surrounding speech counts as a pause.
+  constexpr float faint = 35;
+  const Index reach = in_samples(10);
+  const bool is_faint =
+      loudness.peak(own) < loudness.peak({std::max<Index>(own.begin - reach, 0), own.end + reach}) - faint;
+  if (loudness.is_pause(own) || is_faint) {
+    waiting_.push_back(std::move(chunk));
+    if (!speech_.empty() || start_ + end - waiting_[0].start > in_samples(longest_wait_for_speech))
+      release_waiting(chunks);
+    return;
+  }
+  const Index lent = std::min(in_samples(normalization_speech), (end - begin) / granule_ * granule_);
+  speech_.resize(lent > 0 ? in_samples(normalization_speech) : 0);
+  for (Index i = 0; i < std::ssize(speech_); ++i) speech_.rbegin()[i] = chunk.samples.rbegin()[i % lent];
+  release_waiting(chunks);
+  chunks.push_back(std::move(chunk));
+}
+
+void Chunker::release_waiting(std::vector<Chunk>& chunks) {
+  for (Chunk& chunk : std::exchange(waiting_, {})) {
+    chunk.samples.insert(chunk.samples.begin(), speech_.begin(), speech_.end());
+    chunk.borrowed = std::ssize(speech_);
+    chunks.push_back(std::move(chunk));
+  }
+}
+
+}  // namespace asr

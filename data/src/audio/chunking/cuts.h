@@ -1,0 +1,22 @@
+#pragma once
+
+#include "audio/chunking/pauses.h"
+
+namespace asr {
+
+/// A boundary between two chunks: one ends at `begin`, and the next starts at `end`. Any samples in between
+/// are a long pause.
+struct Cut : SampleRange {
+  bool has_context;  ///< True if the two chunks overlap, so that each has some of the other as context.
+};
+
+/// Returns the cuts in `range` of the audio, in order, for a model that was trained on utterances of about
+/// `utterance_seconds`.
+std::vector<Cut> choose_cuts(const Loudness& loudness, SampleRange range, int sample_rate,
+                             double utterance_seconds);
+
+/// True if a model was trained only on single short utterances. Such a model does best on one utterance at a
+/// time, and worse with added context.
+bool knows_only_short_utterances(double utterance_seconds);
+
+}  // namespace asr

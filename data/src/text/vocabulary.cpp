@@ -1,0 +1,48 @@
+#include "asr/data/vocabulary.h"
+
+#include <fmt/ranges.h>
+
+#include <array>
+
+#include "asr/core/check.h"
+#include "asr/data/text.h"
+
+namespace asr {
+
+std::vector<std::string> Bytes::spellings() {
+  std::vector<std::string> spellings(255);
+  for (int label = 0; label < 255; ++label) spellings[label] = static_cast<char>(label + 1);
+  return spellings;
+}
+
+std::vector<std::int32_t> Bytes::encode(std::string_view text) {
+  require(text.find('\0') == std::string_view::npos,
+          "the byte vocabulary has no class for a zero byte; remove it");
+  std::vector<std::int32_t> labels(text.size());
+  std::ranges::transform(text, labels.begin(), [](unsigned char byte) { return byte - 1; });
+  return labels;
+}
+
+std::string_view Vocabulary::unit_name() const {
+  return std::array{"characters", "word pieces", "bytes", "tokens"}.at(units_.index());
+}
+
+std::string Vocabulary::listing() const {
+  if (is_of_bytes()) return "any text, in UTF-8";
+  return fmt::format("{}", fmt::join(spellings_, pieces() != nullptr ? "|" : ""));
+}
+
+std::int32_t Vocabulary::space() const {
+  const auto found = std::ranges::find(spellings_, " ");
+  return found == spellings_.end() ? -1 : static_cast<std::int32_t>(found - spellings_.begin());
+}
+
+std::u32string Vocabulary::characters() const {
+  std::u32string characters;
+  for (const std::string& spelling : std::span(spellings_).first(is_of_bytes() ? 127 : blank())) {
+    if (const std::u32string unit = decode_utf8(spelling); unit.size() == 1) characters += unit;
+  }
+  return characters;
+}
+
+}  // namespace asr
