@@ -237,7 +237,7 @@ TEST_CASE("A clip that vanishes mid-run is named, and the run resumes once it is
   project.after_step = [&] {
     if (project.mean_losses.size() == 10) fs::rename(clip, project.folder / "away");
   };
-  CHECK(project.error() == Mentions{"train.csv:9", clip, "No such file", "put it back"});
+  CHECK(project.error() == Mentions{"train.csv:9", clip, "No such file", "restore the file"});
   CHECK(checkpoint_step(project.folder / "run") == 10);
   project.after_step = [] {};
   CHECK(project.error() == Mentions{"training data", "skipped", "--init"});
