@@ -4,9 +4,11 @@
 
 namespace asr::app {
 
-/// `arguments` follow the program's name. Returns the exit status; other faults than wrong usage are thrown.
+/// Runs a command line, given without the program's name, and returns the exit status. A usage error is
+/// printed and gives status 2; any other failure is thrown.
 int run_command(std::span<const std::string> arguments);
 
+/// Each of these defines one subcommand's options, and returns the function that runs it after parsing.
 Action define_check(Options& options);
 Action define_train(Options& options);
 Action define_decode(Options& options);

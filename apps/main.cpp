@@ -7,13 +7,14 @@
 
 int main(int argc, char** argv) {
   using namespace asr::app;
-  // NCCL then takes all its memory as it starts, before a pool can preallocate the card.
+  // Makes NCCL allocate all its memory at start-up, before a memory pool can preallocate the whole GPU.
   asr::set_environment_default("NCCL_RUNTIME_CONNECT", "0");
   asr::ignore_file_size_signal();
   try {
     return run_command(std::vector<std::string>(argv + 1, argv + argc));
   } catch (const std::bad_alloc&) {
-    print_error("out of memory; give the command more, or give it a smaller model, batch, text or recording");
+    print_error(
+        "out of memory; give the command more memory, or use a smaller model, batch, text or recording");
   } catch (const std::system_error& error) {
     print_error(
         error.code() == std::errc::resource_unavailable_try_again

@@ -29,11 +29,12 @@ bool report(const kernels::Finding& finding) {
 }
 
 bool report_machine() {
-  bool sound = true;
-  for (const kernels::Finding& finding : kernels::diagnose(kernels::find_cards())) sound &= report(finding);
+  bool passed = true;
+  for (const kernels::Finding& finding : kernels::diagnose(kernels::find_cards())) passed &= report(finding);
   const std::string mpi = mpi_library();
-  report({"MPI", mpi.empty() ? "not in this build, whose towers stay on one machine" : mpi});
-  return sound;
+  report(
+      {"MPI", mpi.empty() ? "not in this build, so data-parallel training is limited to one machine" : mpi});
+  return passed;
 }
 
 kernels::Finding nccl_finding(Context& ctx) {
@@ -41,13 +42,13 @@ kernels::Finding nccl_finding(Context& ctx) {
   if (const std::string missing = nccl_fault(); !missing.empty()) return {"nccl", "skipped: " + missing};
   try {
     rehearse_nccl(ctx);
-    return {"nccl", "starts, copies data as one rank, and stops; sums between GPUs are not tested"};
+    return {"nccl", "starts, copies data as one rank, and stops; all-reduce between GPUs is not tested"};
   } catch (const Error& error) {
     return {"nccl", error.what(), true};
   }
 }
 
-// The groups are each kernel's cases, and then NCCL.
+// The GPU and CPU self-test. It has one group of test cases for each kernel, and a last group for NCCL.
 class SelfTest {
  public:
   explicit SelfTest(const DoctorArguments& args) : compute_(args.compute) {
@@ -64,7 +65,8 @@ class SelfTest {
 
   const std::vector<std::string>& names() const { return names_; }
 
-  // Checks a group against its references, and against the CPU in f32. The first call opens the device.
+  // Checks a group's kernels against their reference implementations, and against the CPU in f32. The first
+  // call opens the device.
   bool run(const std::string& name) {
     if (!ctx_) ctx_ = compute_.open();
     const auto group = std::ranges::find(suite_, name, &cases::Group::kernel);
@@ -89,15 +91,15 @@ int doctor(const DoctorArguments& args) {
     for (const std::string& name : test.names()) print_result(name);
     return 0;
   }
-  // The report on the machine is a step too, because it initialises CUDA.
+  // The hardware report also runs as a step, in a child process, because it initialises CUDA.
   const std::size_t steps = 1 + test.names().size();
   const auto run = [&](std::size_t step) {
     return step == 0 ? report_machine() : test.run(test.names()[step - 1]);
   };
   if (args.single_process) {
-    bool sound = true;
-    for (std::size_t step = 0; step < steps; ++step) sound &= run(step);
-    return sound ? 0 : 1;
+    bool passed = true;
+    for (std::size_t step = 0; step < steps; ++step) passed &= run(step);
+    return passed ? 0 : 1;
   }
   return run_isolated(steps, run, [&](std::size_t step, const std::string& how) {
     report({step == 0 ? "machine" : test.names()[step - 1], "the process " + how, true});
@@ -108,9 +110,12 @@ int doctor(const DoctorArguments& args) {
 
 Action define_doctor(Options& options) {
   const auto args = std::make_shared<DoctorArguments>();
-  options.flag("--self-test", args->self_test,
-               "Also run every kernel on the device, and check it against the CPU");
-  options.repeated("--group", "NAME", args->groups, "Run only this group of the self-test; may be repeated");
+  options.group("Self-test");
+  options.flag(
+      "--self-test", args->self_test,
+      "Also run every kernel on the device, and compare its results with a reference and with the CPU");
+  options.repeated("--group", "NAME", args->groups,
+                   "Run only this group of the self-test's cases; may be repeated");
   options.flag("--list-groups", args->list_groups, "Print the names of the self-test's groups");
   options.flag("--single-process", args->single_process,
                "Run the self-test without child processes, for a debugger or compute-sanitizer");

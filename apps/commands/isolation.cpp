@@ -8,10 +8,10 @@
 namespace asr::app {
 namespace {
 
-// Written by a child, and read by the parent once the child has ended.
+// Shared memory that a child process writes, and that the parent reads once the child has ended.
 struct StepProgress {
   std::size_t finished = 0;
-  bool stopped = false;  // by returning, as opposed to a crash
+  bool stopped = false;  // True if the child's loop returned, and false if the child crashed.
   bool threw = false;
 };
 

@@ -32,13 +32,14 @@ std::string evaluation_section(const ReportArguments& args, std::span<const std:
   return evaluation_html(inputs.name, evaluation, args.worst.value_or(12));
 }
 
-// A run that was copied from another machine, or has no model yet, still has its curves.
+// Evaluates the run's dev set. A failure only becomes a note, so that a run which was copied from another
+// machine, or has no model yet, still gets its training curves.
 std::string dev_section(const ReportArguments& args, const std::filesystem::path& settings, Index& skipped) {
   try {
     const std::vector<std::string> dev = TrainingConfig::read(settings).dev;
     return dev.empty() ? "" : evaluation_section(args, dev, "dev", skipped);
   } catch (const Error& error) {
-    const std::string note = fmt::format("the dev set is left out: {}", error.what());
+    const std::string note = fmt::format("the dev set is left out: {}", describe(error));
     print_note(note);
     return "<h2>No evaluation</h2>\n<p>" + escaped(note) + "</p>\n";
   }
@@ -54,8 +55,8 @@ int report(const ReportArguments& args) {
   const History history = read_history(run);
   const std::filesystem::path settings = run / "config.toml";
   const OutputGuard guard(args.force);
-  guard.check(
-      out, is_report_page(out) ? OutputGuard::Existing::regenerated : OutputGuard::Existing::someones_work);
+  guard.check(out,
+              is_report_page(out) ? OutputGuard::Existing::regenerated : OutputGuard::Existing::user_file);
   std::string evaluation;
   Index skipped = 0;
   if (args.worst != 0)
@@ -72,11 +73,13 @@ int report(const ReportArguments& args) {
 
 Action define_report(Options& options) {
   const auto args = std::make_shared<ReportArguments>();
-  options.required("RUN", "", args->run, "A run directory; the run may still be going");
-  options.text("--out", "FILE", args->out, "The page (default: report.html, in the run)");
+  options.required("RUN", "", args->run,
+                   "Run directory written by asr train; training may still be in progress");
+  options.text("--out", "FILE", args->out, "HTML file to write (default: report.html in the run directory)");
   options.manifests("--manifest", args->manifests,
-                    "Evaluate the best model on this (default: the run's dev set)");
-  options.count("--worst", args->worst, 0, 1000, "Utterances to show; 0 for no evaluation (default: 12)");
+                    "Data set on which to evaluate the run's best model (default: the run's dev set)");
+  options.count("--worst", args->worst, 0, 1000,
+                "Number of utterances with the most errors to show; 0 skips the evaluation (default: 12)");
   OutputGuard::define(options, args->force);
   args->search.define(options);
   args->compute.define(options);

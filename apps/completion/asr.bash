@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The program lists what may come next. Where it lists nothing, file names are offered.
+# `asr complete` lists the possible next words. If it lists none, the shell offers file names.
 _asr() {
   mapfile -t COMPREPLY < <(asr complete "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
 }

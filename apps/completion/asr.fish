@@ -1,4 +1,4 @@
-# The program lists what may come next. Where it lists nothing, file names are offered.
+# `asr complete` lists the possible next words. If it lists none, the shell offers file names.
 function __asr_candidates
     set -l current (commandline -ct)
     asr complete (commandline -opc)[2..] "$current" 2>/dev/null | string match --regex '.+'

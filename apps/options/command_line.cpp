@@ -11,19 +11,21 @@
 #include <sstream>
 
 #include "asr/models/architecture.h"
+#include "options/help_page.h"
 #include "terminal/console.h"
 
 namespace asr::app {
 namespace {
 
-// The number at the start of `text`, which is left holding the rest; NaN if there is none.
+// Parses the number at the start of `text`, and removes it from `text`. Returns NaN if there is none.
 double take_number(std::string_view& text) {
   double number = std::nan("");
   text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), number).ptr - text.data());
   return number;
 }
 
-// `accept` stores a valid value and returns true.
+// Adds an option with a custom parser. `accept` must store a valid value and return true; if it returns
+// false, the error says that the option takes `wanted`.
 void add_parsed(CLI::App& command, const std::string& name, const std::string& placeholder,
                 const std::string& help, const std::string& wanted,
                 const std::function<bool(std::string_view)>& accept) {
@@ -33,7 +35,8 @@ void add_parsed(CLI::App& command, const std::string& name, const std::string& p
   command.add_option_function<std::string>(name, parse, help)->type_name(placeholder);
 }
 
-// Its placeholder's alternatives, as in "auto|cpu|cuda[:0,1]". Upper case stands for a file or a number.
+// Returns an option's values for shell completion, taken from a placeholder such as "auto|cpu|cuda[:0,1]".
+// Upper-case parts stand for a file or a number, and are left out.
 std::vector<std::string> choices_of(const CLI::Option& option) {
   if (option.get_name() == "--arch" && option.get_expected_min() > 0) return Architecture::presets();
   std::vector<std::string> choices;
@@ -44,10 +47,21 @@ std::vector<std::string> choices_of(const CLI::Option& option) {
   return choices;
 }
 
-// For a shell: what the last word may become, a line each. Nothing where a file is wanted.
+// Returns a command's long option names, such as "--max-seconds".
+std::vector<std::string> flags_of(const CLI::App& command) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+  }
+  return flags;
+}
+
+// Shell completion: prints the possible completions of the last word, one per line. It prints nothing where a
+// file name is expected.
 void print_completions(const CLI::App* command, std::span<const std::string> words) {
   if (words.empty()) return;
-  const std::string begun = words.back() == "=" ? "" : words.back();  // bash cuts --option=value in three
+  // bash splits --option=value into three words.
+  const std::string begun = words.back() == "=" ? "" : words.back();
   const CLI::Option* awaiting = nullptr;
   for (const std::string& word : words.first(words.size() - 1)) {
     const auto named =
@@ -59,15 +73,52 @@ void print_completions(const CLI::App* command, std::span<const std::string> wor
   if (awaiting != nullptr && awaiting->get_expected_min() > 0) {
     candidates = choices_of(*awaiting);
   } else if (begun.starts_with('-')) {
-    for (const CLI::Option* option : command->get_options()) {
-      for (const std::string& name : option->get_lnames()) candidates.push_back("--" + name);
-    }
+    candidates = flags_of(*command);
   } else {
     for (const CLI::App* each : command->get_subcommands({})) candidates.push_back(each->get_name());
   }
   for (const std::string& candidate : candidates) {
     if (candidate.starts_with(begun)) print_result(candidate);
   }
+}
+
+// Returns an option's entry in --help, such as "--train MANIFEST..." with its description.
+HelpPage::Entry help_entry(const CLI::Option& option) {
+  const bool is_positional = !option.nonpositional();
+  std::string name = is_positional ? option.get_name(true) : option.get_name(false, true);
+  if (!is_positional && option.get_expected_max() > 0) name += " " + option.get_type_name();
+  if (option.get_expected_max() > 1) name += "...";
+  return {is_positional ? "Arguments" : option.get_group(), name,
+          option.get_description() + (option.get_required() && !is_positional ? " (required)" : "")};
+}
+
+// Collects a command's help. `name` is its full name, such as "asr lm build". The footer of a subcommand
+// holds its example.
+HelpPage help_page_of(const CLI::App& command, const std::string& name) {
+  HelpPage page{.summary = command.get_description(), .usage = name};
+  (command.get_parent() == nullptr ? page.footer : page.example) = command.get_footer();
+  for (const CLI::App* subcommand : command.get_subcommands({}))
+    page.entries.push_back({subcommand->get_group(), subcommand->get_name(), subcommand->get_description()});
+  page.usage += page.entries.empty() ? " [OPTIONS]" : " SUBCOMMAND [OPTIONS]";
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->nonpositional()) continue;
+    const std::string& argument = page.entries.emplace_back(help_entry(*option)).name;
+    page.usage += option->get_required() ? " " + argument : " [" + argument + "]";
+  }
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->nonpositional() && option != command.get_help_ptr())
+      page.entries.push_back(help_entry(*option));
+  }
+  page.entries.push_back({"Options", "-h, --help", "Print this help and exit"});
+  return page;
+}
+
+// If the action throws, its flags stay current, so that whoever catches the error can still describe it.
+int run_action(const CLI::App& command, const Action& action) {
+  std::vector<std::string> outer = exchange_current_flags(flags_of(command));
+  const int status = action();
+  exchange_current_flags(std::move(outer));
+  return status;
 }
 
 }  // namespace
@@ -210,17 +261,17 @@ void parse_options(std::span<const std::string> arguments, const std::function<v
 }
 
 int dispatch(std::span<const Subcommand> subcommands, std::span<const std::string> arguments) {
-  CLI::App app("Trains and runs speech recognisers.", "asr");
-  app.set_version_flag("--version", "asr " ASR_VERSION);
+  CLI::App app("Train, fine-tune and run speech recognition (speech-to-text) models.", "asr");
+  app.set_version_flag("--version", "asr " ASR_VERSION)->description("Print the version and exit");
   app.require_subcommand(0, 1);
-  app.footer("Each subcommand's --help has an example.");
+  app.footer("Run asr SUBCOMMAND --help to see a subcommand's options and an example.");
   std::map<const CLI::App*, Action> actions;
   for (const Subcommand& subcommand : subcommands) {
     const std::size_t space = subcommand.name.find(' ');
     CLI::App* parent =
         space == std::string::npos ? &app : app.get_subcommand(subcommand.name.substr(0, space));
     CLI::App* command = parent->add_subcommand(subcommand.name.substr(space + 1), subcommand.summary);
-    command->footer("Example:\n  " + subcommand.example);
+    command->group(subcommand.group)->footer(subcommand.example);
     Options options(*command);
     if (subcommand.define != nullptr) actions[command] = subcommand.define(options);
   }
@@ -230,7 +281,7 @@ int dispatch(std::span<const Subcommand> subcommands, std::span<const std::strin
     return 0;
   }
 
-  // The innermost, and its full name.
+  // Returns the innermost subcommand that was given, and its full name, such as "asr lm build".
   const auto chosen = [&] {
     std::pair<const CLI::App*, std::string> found(&app, "asr");
     while (!found.first->get_subcommands().empty()) {
@@ -246,14 +297,16 @@ int dispatch(std::span<const Subcommand> subcommands, std::span<const std::strin
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
     const auto action = actions.find(chosen().first);
-    return action == actions.end() ? wrong_usage("no subcommand was given") : action->second();
-  } catch (const CLI::Success& request) {
-    std::ostringstream text;
-    app.exit(request, text);
-    print_text(text.str());
+    return action == actions.end() ? wrong_usage("no subcommand was given")
+                                   : run_action(*action->first, action->second);
+  } catch (const CLI::CallForHelp&) {
+    print_text(format_help(help_page_of(*chosen().first, chosen().second)));
+    return 0;
+  } catch (const CLI::CallForVersion& version) {
+    print_result(version.what());
     return 0;
   } catch (const CLI::ParseError& error) {
-    // A misspelt option also leaves a required one missing, and is the better thing to name.
+    // A misspelt option can also make a required option look missing, so report the misspelling first.
     const std::vector<std::string> unknown = app.remaining(true);
     return wrong_usage(unknown.empty() ? error.what() : "unknown argument " + unknown[0]);
   } catch (const UsageError& error) {

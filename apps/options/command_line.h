@@ -1,6 +1,6 @@
 #pragma once
 
-// The few kinds of option that subcommands have. Only command_line.cpp pays for compiling CLI11.
+// A thin wrapper around the CLI11 argument parser, so that only command_line.cpp has to compile CLI11.
 
 #include <cstddef>
 #include <functional>
@@ -31,22 +31,22 @@ class Options {
   /// of options that several subcommands share use it.
   Options in_group(std::string title) const;
 
-  /// A name without dashes is positional.
+  /// Defines an option that takes one string. A name without leading dashes defines a positional argument.
   void text(const std::string& name, const std::string& placeholder, std::string& value,
             const std::string& help);
   void required(const std::string& name, const std::string& placeholder, std::string& value,
                 const std::string& help);
   void list(const std::string& name, const std::string& placeholder, std::vector<std::string>& values,
             const std::string& help);
-  /// One value each time that it is given.
+  /// Defines an option that may be repeated, and takes exactly one value each time.
   void repeated(const std::string& name, const std::string& placeholder, std::vector<std::string>& values,
                 const std::string& help);
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
               const std::string& help);
-  /// `take` is given the choice's index.
+  /// Defines an option with fixed choices, and calls `take` with the index of the one that was given.
   void choice(const std::string& name, const std::vector<std::string>& choices, const std::string& help,
               const std::function<void(std::size_t)>& take);
-  /// May be given several times, or with commas between paths.
+  /// Defines an option that takes manifest paths. It may be repeated, and commas may separate paths.
   void manifests(const std::string& name, std::vector<std::string>& paths, const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);
   void count(const std::string& name, std::optional<Index>& value, Index least, Index most,
@@ -54,7 +54,8 @@ class Options {
   void positive(const std::string& name, std::optional<double>& value, double most, const std::string& help);
   void number(const std::string& name, std::optional<double>& value, double least, double most,
               const std::string& help);
-  /// A size sets `bytes`, and a percentage `fraction`.
+  /// Defines an option that takes a size such as 2G, which sets `bytes`, or a percentage, which sets
+  /// `fraction`.
   void amount(const std::string& name, std::size_t& bytes, double& fraction, const std::string& help);
 
  private:
@@ -69,16 +70,20 @@ class Options {
 using Action = std::function<int()>;
 
 struct Subcommand {
-  std::string name;  ///< "lm build" is a member of the group "lm", which comes before it and has no `define`.
+  /// A nested subcommand has a name such as "lm build". Its parent, "lm", must come earlier in the list and
+  /// have a null `define`.
+  std::string name;
+  std::string group;  ///< The heading under which the parent command's --help lists it.
   std::string summary;
   std::string example;
   Action (*define)(Options& options);
 };
 
-/// Parses and runs. Help and wrong usage are printed here, as is what `asr complete WORDS` tells a shell.
+/// Parses a command line, runs the chosen subcommand, and returns its exit status. It also prints help, usage
+/// errors, and the shell completions for `asr complete WORDS`.
 int dispatch(std::span<const Subcommand> subcommands, std::span<const std::string> arguments);
 
-/// Only parses, into the options that `define` binds. Throws a UsageError.
+/// Parses arguments into the variables that `define` binds, without running anything. Throws UsageError.
 void parse_options(std::span<const std::string> arguments, const std::function<void(Options&)>& define);
 
 }  // namespace asr::app

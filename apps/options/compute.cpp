@@ -44,7 +44,8 @@ std::vector<Device> visible_gpus(int at_least) {
   return gpus;
 }
 
-void ComputeOptions::define(Options& options) {
+void ComputeOptions::define(Options& parent) {
+  Options options = parent.in_group("Hardware");
   options.text("--device", "auto|cpu|cuda[:0,1]", device_,
                "Where to compute; cuda never falls back (default: auto)");
   options.count("--threads", threads_, 1, 1024, "CPU threads (default: every core)");

@@ -10,7 +10,7 @@ namespace asr::app {
 /// The options of every subcommand that computes.
 class ComputeOptions {
  public:
-  void define(Options& options);
+  void define(Options& parent);
   /// One device. Says which it uses, and why.
   std::unique_ptr<Context> open() const;
 

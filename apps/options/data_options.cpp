@@ -8,33 +8,50 @@ namespace asr::app {
 
 void define_normalize(Options& options, std::optional<Normalize>& choice) {
   options.choice("--normalize", {"auto", "standard", "turkish", "off"},
-                 "Of case, punctuation and Unicode; auto tells Turkish by its letters (default: auto)",
+                 "Text normalisation of case, punctuation and Unicode; auto detects Turkish from its letters "
+                 "(default: auto)",
                  [&choice](std::size_t index) { choice = static_cast<Normalize>(index); });
 }
 
 void DataOptions::define(Options& options) {
-  options.manifests("--train", train_, "Recordings with their transcripts, to learn from");
-  options.manifests("--dev", dev_, "Others, to choose the best model by");
-  options.manifests("--test", test_, "Others again, to score the best model on at the end");
-  options.text("--arch", "PRESET|TOML", arch_,
-               fmt::format("{}, or an architecture file (default: ds2-small)",
-                           fmt::join(Architecture::presets(), ", ")));
-  options.text("--init", "MODEL", init_,
-               "Fine-tune this model: ours, DeepSpeech's, or a wav2vec2 such as facebook/wav2vec2-base-960h");
-  options.text("--init-alphabet", "FILE", init_alphabet_,
-               "The one that a DeepSpeech checkpoint was trained with");
-  options.text("--into", "PRESET|TOML", into_,
-               "Load its weights into this architecture, such as one with other dropout");
-  options.text("--config", "TOML", config_, "Settings of the data, model and schedule; options override it");
-  options.text("--alphabet", "FILE", alphabet_, "One character a line (default: those in --train)");
-  options.count("--pieces", pieces_, 1, 100'000,
-                "Write up to this many word pieces, found in --train, instead of characters");
-  options.text("--piece-model", "FILE", piece_model_, "Or those of this SentencePiece model");
-  options.flag("--bytes", bytes_, "Or the bytes of UTF-8");
-  define_normalize(options, normalize_);
-  options.number("--max-seconds", max_seconds_, 0.1, 1e5, "Skip longer clips (default: 60)");
-  options.number("--max-skipped-share", max_skipped_share_, 0, 1,
-                 "Refuse to train if more of a set's rows are skipped (default: 0.25)");
+  options.text("--config", "TOML", config_,
+               "Configuration file with data, model and schedule settings; command-line options override it");
+
+  Options data = options.in_group("Data");
+  data.manifests("--train", train_, "Training set: recordings with their transcripts");
+  data.manifests("--dev", dev_, "Validation (dev) set, used to choose the best model");
+  data.manifests("--test", test_, "Test set, on which the best model is evaluated after training");
+  data.number("--max-seconds", max_seconds_, 0.1, 1e5,
+              "Skip clips longer than this many seconds (default: 60)");
+  data.number("--max-skipped-share", max_skipped_share_, 0, 1,
+              "Refuse to train if more than this fraction of a set's rows is skipped (default: 0.25)");
+
+  Options model = options.in_group("Model");
+  model.text(
+      "--arch", "PRESET|TOML", arch_,
+      fmt::format(
+          "Architecture to train from scratch: a TOML file, or one of the presets {} (default: ds2-small)",
+          fmt::join(Architecture::presets(), ", ")));
+  model.text("--init", "MODEL", init_,
+             "Pretrained model to fine-tune: an asr model, a DeepSpeech model, or a wav2vec2 model such as "
+             "facebook/wav2vec2-base-960h");
+  model.text("--init-alphabet", "FILE", init_alphabet_,
+             "Alphabet file with which the DeepSpeech checkpoint given to --init was trained");
+  model.text("--into", "PRESET|TOML", into_,
+             "Load the weights of --init into this architecture instead of their own, for example to change "
+             "the dropout");
+
+  Options vocabulary = options.in_group("Vocabulary");
+  vocabulary.text(
+      "--alphabet", "FILE", alphabet_,
+      "File of output characters, one per line (default: the characters in the training transcripts)");
+  vocabulary.count("--pieces", pieces_, 1, 100'000,
+                   "Output subwords instead of characters: learn up to this many BPE word pieces from the "
+                   "training transcripts");
+  vocabulary.text("--piece-model", "FILE", piece_model_,
+                  "Output the word pieces of this existing SentencePiece model");
+  vocabulary.flag("--bytes", bytes_, "Output UTF-8 bytes instead of characters");
+  define_normalize(vocabulary, normalize_);
 }
 
 TrainingConfig DataOptions::config() const {
@@ -72,7 +89,8 @@ void DataOptions::add_inputs_to(OutputGuard& guard, const TrainingConfig& config
                                                  config.into, config.alphabet, config.piece_model}}) {
     for (const std::string& path : paths) {
       guard.add_input(path);
-      guard.add_input(path.substr(0, path.rfind(':')));  // without a split or a language
+      // Also protect the path without its :SPLIT or :LANGUAGE suffix.
+      guard.add_input(path.substr(0, path.rfind(':')));
     }
   }
 }

@@ -6,13 +6,15 @@
 
 namespace asr::app {
 
-/// The options that decide which rows a run can use, which `train` and `check` share.
+/// The data, model and vocabulary options, which decide which manifest rows a run can use. `asr train` and
+/// `asr check` share them.
 class DataOptions {
  public:
   void define(Options& options);
-  /// The settings file's, with the command line's over them. Either of two alternatives replaces both.
+  /// Returns the configuration file's settings, overridden by the command line. A flag also clears the file's
+  /// alternatives to it; for example, --init clears `arch`.
   TrainingConfig config() const;
-  /// Every file that the settings name, but for the clips.
+  /// Protects every file that the settings name from being overwritten, except for the audio clips.
   void add_inputs_to(OutputGuard& guard, const TrainingConfig& config) const;
 
  private:

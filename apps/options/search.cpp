@@ -30,7 +30,8 @@ HotWord parse_hot_word(const std::string& entry) {
 
 }  // namespace
 
-void SearchArguments::define(Options& options, Weights weights) {
+void SearchArguments::define(Options& parent, Weights weights) {
+  Options options = parent.in_group("Beam search and language model");
   options.text("--lm", "FILE", language_model_,
                "A language model: from asr lm build, ARPA, KenLM, a DeepSpeech scorer, or none (default: the "
                "model's own, if it has one)");

@@ -12,7 +12,7 @@ class SearchArguments {
  public:
   enum class Weights : std::uint8_t { given, found };
 
-  void define(Options& options, Weights weights = Weights::given);
+  void define(Options& parent, Weights weights = Weights::given);
   void define_n_best(Options& options);
   /// Opens the language model. `has_bundled` says that the model comes with one.
   SearchOptions options(bool for_transducer, bool has_bundled = false) const;

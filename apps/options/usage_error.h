@@ -4,7 +4,7 @@
 
 namespace asr::app {
 
-/// Options that make no sense together; the exit status is 2.
+/// Thrown when command-line options are invalid or contradict each other. The exit status is 2.
 class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -15,8 +15,8 @@ std::string stem_of(const std::string& audio) {
   return audio == "-" ? "stdin" : std::filesystem::path(audio).stem().string();
 }
 
-// Each recording's stem. Where two share one, its folder's name goes before it; and failing that, a number
-// after.
+// Gives each recording a unique name for CTM output, normally its file's stem. If two recordings share a
+// stem, the folder's name is prefixed, and if that is not enough, a number is appended.
 std::map<std::string, std::string> distinct_ctm_names(const Manifest& inputs) {
   std::map<std::string, std::string> names;
   std::map<std::string, int> uses;
@@ -47,10 +47,12 @@ std::string output_name(const Utterance& input) {
 }
 
 void OutputOptions::define(Options& options) {
-  options.choice("--format", format, {"text", "json", "srt", "vtt", "ctm"}, "All but text have word times");
-  options.text("--out", "DIR", folder,
-               "Write a file for each input here; the same command again does only what is left");
-  OutputGuard::define(options, force);
+  Options output = options.in_group("Output");
+  output.choice("--format", format, {"text", "json", "srt", "vtt", "ctm"},
+                "Output format; every format except text has word timestamps");
+  output.text("--out", "DIR", folder,
+              "Write one file per input into this folder; repeating the command skips the finished inputs");
+  OutputGuard::define(output, force);
 }
 
 OutputFolder::OutputFolder(const std::filesystem::path& folder, std::string extension, std::string job,
@@ -64,12 +66,12 @@ OutputFolder::OutputFolder(const std::filesystem::path& folder, std::string exte
   for (const Utterance& input : inputs.utterances) {
     const Utterance& owner = *owners.emplace(output_name(input), &input).first->second;
     require(owner.audio == input.audio && owner.excerpt == input.excerpt && owner.text == input.text,
-            "{} and {} would be written to one file in {}; rename one, or do them apart", owner.audio,
-            input.audio, folder.string());
+            "{} and {} would be written to one file in {}; rename one, or process them separately",
+            owner.audio, input.audio, folder.string());
   }
   guard.check(folder / unique_temporary_name());
   for (const Utterance& input : inputs.utterances) {
-    // One whose name is too long fails by itself, when its turn comes.
+    // A file name that is too long is ignored here, so that it fails only its own input later.
     if (std::error_code absent; std::filesystem::exists(folder / name_of(input), absent)) check(input);
   }
 }
@@ -82,7 +84,8 @@ std::string OutputFolder::source_of(const Utterance& input) const {
                      excerpt.listed_seconds, excerpt.channel, excerpt.stored_at, input.text);
 }
 
-// New files are not synced, so a power cut can leave one empty.
+// New output files are not synced to the disk, so a power cut can leave one empty. An empty file therefore
+// counts as unfinished.
 bool OutputFolder::is_finished(const Utterance& input) const {
   std::error_code absent;
   return !guard_.is_forced() && input.audio != "-" && std::filesystem::is_regular_file(input.audio, absent) &&
@@ -94,12 +97,12 @@ void OutputFolder::check(const Utterance& input) const {
   if (!is_finished(input)) guard_.check(folder_ / name_of(input));
 }
 
-// Wherever the program is killed, the journal never claims an older file, and never lacks a file that it
-// wrote without --force.
+// The order of writes makes a crash safe. Without --force the journal entry comes first, so that the journal
+// lists every file written. With --force it comes last, so that an old file never counts as new.
 void OutputFolder::write(const Utterance& input, std::string_view contents) {
   if (is_finished(input)) return;
   const std::filesystem::path path = folder_ / name_of(input);
-  guard_.check(path);  // somebody may have made it in the meantime
+  guard_.check(path);  // Another process may have created the file since the first check.
   if (!guard_.is_forced()) journal_.add(name_of(input), source_of(input));
   replace_file(path, contents, Durability::cached);
   if (guard_.is_forced()) journal_.add(name_of(input), source_of(input));

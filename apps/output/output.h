@@ -11,7 +11,7 @@
 
 namespace asr::app {
 
-/// Where transcripts go, and in what format.
+/// The --format, --out and --force options, which say where transcripts go and in what format.
 struct OutputOptions {
   std::string format;
   std::string folder;
@@ -20,17 +20,17 @@ struct OutputOptions {
   void define(Options& options);
 };
 
-/// A file for each input, in one folder.
+/// Writes one output file for each input into a folder, and skips those that an earlier run finished.
 class OutputFolder {
  public:
-  /// `job` is any text that changes when the files would, such as the model and its options. Throws if two
-  /// inputs would have the same file.
+  /// `job` identifies the work: any text that changes whenever the outputs would, such as the model and its
+  /// options. Throws if two inputs would be written to the same file.
   OutputFolder(const std::filesystem::path& folder, std::string extension, std::string job,
                const Manifest& inputs, const OutputGuard& guard);
 
-  /// Whether the same job has already written the input's file, which may have been edited since.
+  /// Returns whether the same job has already written this input's file, even if the file was edited since.
   bool is_finished(const Utterance& input) const;
-  /// Throws unless the input's file is finished, or may and can be written.
+  /// Throws unless this input's file is already finished, or may be written and is writable.
   void check(const Utterance& input) const;
   void write(const Utterance& input, std::string_view contents);
 
@@ -48,13 +48,14 @@ class OutputFolder {
 /// Prints each input's transcript, or writes it to a file.
 class TranscriptWriter {
  public:
-  /// Before any work: throws if the inputs cannot be written so. `alone` leaves the path out of a line of
-  /// text.
+  /// Throws at once if the inputs cannot be written with these options. If `alone` is true, plain text output
+  /// does not start each line with the input's path.
   TranscriptWriter(const OutputOptions& options, const Manifest& inputs, const OutputGuard& guard,
                    const std::string& job, bool alone);
 
   bool is_finished(const Utterance& input) const { return folder_ && folder_->is_finished(input); }
-  /// Word times come out counted from the start of the file. `script` is what was aligned, or null.
+  /// Writes one transcript, with timestamps shifted to count from the start of the audio file rather than of
+  /// the segment. `script` is the text given to forced alignment, and null when decoding.
   void write(const Utterance& input, double duration, Transcript transcript, const Script* script = nullptr);
 
  private:
@@ -64,14 +65,17 @@ class TranscriptWriter {
   std::string format_;
   bool alone_;
   std::map<std::string, std::pair<std::string, std::string>> kaldi_names_;
-  std::map<std::string, std::string> ctm_names_;  // by path
+  // Maps each audio path to its recording name in CTM output.
+  std::map<std::string, std::string> ctm_names_;
   std::optional<OutputFolder> folder_;
 };
 
-/// The inputs that are not finished, with all the skipped rows. Says how many are left out.
+/// Returns the manifest without the finished inputs, and prints how many were removed. Its list of skipped
+/// rows is kept.
 Manifest unfinished_inputs(const Manifest& inputs, FunctionRef<bool(const Utterance&)> is_finished);
 
-/// For its files: the input's id, or else its stem, with an excerpt's start in milliseconds and its channel.
+/// Returns the base name of an input's output files. It is the utterance id if there is one. Otherwise it is
+/// the audio file's stem, followed for a segment by its start in milliseconds and its channel.
 std::string output_name(const Utterance& input);
 
 }  // namespace asr::app

@@ -8,7 +8,7 @@
 namespace asr::app {
 namespace {
 
-// "-" is standard input, which may be a file.
+// The path "-" means standard input, which may be redirected from a file.
 FileIdentity identity_of(const std::filesystem::path& path) {
   return file_identity(path == "-" ? standard_input_path() : path.string()).value_or(FileIdentity());
 }
@@ -16,7 +16,7 @@ FileIdentity identity_of(const std::filesystem::path& path) {
 }  // namespace
 
 void OutputGuard::define(Options& options, bool& force) {
-  options.flag("--force", force, "Replace output files that exist; an input is never replaced");
+  options.flag("--force", force, "Overwrite existing output files; an input file is never overwritten");
 }
 
 void OutputGuard::add_input(const std::filesystem::path& path) {

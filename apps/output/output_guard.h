@@ -3,30 +3,32 @@
 #include <filesystem>
 #include <vector>
 
+#include "asr/core/file.h"
 #include "asr/data/manifest.h"
 #include "options/command_line.h"
 
 namespace asr::app {
 
-/// Decides whether a command may write a file: never over one of its inputs, and over any other file that has
-/// contents only with --force. Every command checks its outputs with one before it starts its work.
+/// Decides whether a command may write a file. An input is never overwritten, and any other non-empty file
+/// only with --force. Every command checks its outputs with an OutputGuard before it starts its work.
 class OutputGuard {
  public:
   explicit OutputGuard(bool force) : force_(force) {}
 
-  /// Defines --force.
+  /// Defines the --force option.
   static void define(Options& options, bool& force);
   bool is_forced() const { return force_; }
 
-  /// A file, or a folder for the files directly in it. An empty path is ignored.
+  /// Protects an input file, or the files directly inside an input folder. An empty path is ignored.
   void add_input(const std::filesystem::path& path);
-  /// Its own files and its recordings. It must outlive the guard.
+  /// Protects a manifest's files and all of its recordings. The manifest must outlive the guard.
   void add_inputs(const Manifest& manifest) { manifests_.push_back(&manifest); }
 
-  /// Whether an existing file is known to be ours, and made anew as easily.
-  enum class Existing : std::uint8_t { someones_work, regenerated };
-  /// Makes the file's folder, and throws unless the file may and can be written.
-  void check(const std::filesystem::path& output, Existing existing = Existing::someones_work) const;
+  /// Says what an existing output file is: possibly the user's work, which only --force may overwrite, or a
+  /// file that this program generated and can regenerate.
+  enum class Existing : std::uint8_t { user_file, regenerated };
+  /// Creates the output file's folder, and throws unless the file may be written and is writable.
+  void check(const std::filesystem::path& output, Existing existing = Existing::user_file) const;
 
  private:
   bool is_input(const std::filesystem::path& path) const;
@@ -34,8 +36,8 @@ class OutputGuard {
   bool force_;
   std::vector<std::filesystem::path> inputs_;
   std::vector<const Manifest*> manifests_;
-  // The device and inode of each input, found when an output first proves to exist.
-  mutable std::vector<std::pair<std::uint64_t, std::uint64_t>> identities_;
+  // The identity of each input file, sorted. It is computed only once an output turns out to exist.
+  mutable std::vector<FileIdentity> identities_;
 };
 
 }  // namespace asr::app

@@ -9,7 +9,7 @@
 
 namespace asr::app {
 
-// A line for each output, of which the last counts.
+// The journal has one line for each write. If an output appears several times, its last line applies.
 OutputJournal::OutputJournal(const std::filesystem::path& folder) : path_(folder / ".asr-journal") {
   std::ifstream lines(path_);
   for (std::string line; std::getline(lines, line);) {

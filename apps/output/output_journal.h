@@ -14,17 +14,20 @@ class OutputJournal {
  public:
   explicit OutputJournal(const std::filesystem::path& folder);
 
-  /// `source` is any text that changes when the output would.
+  /// Returns whether the output `name` was made from `source`, which is any text that changes whenever the
+  /// output would.
   bool has(const std::string& name, std::string_view source) const;
   void add(const std::string& name, std::string_view source);
 
  private:
   std::filesystem::path path_;
-  std::map<std::string, std::string> sources_;  // checksums of names and of their sources
+  // Maps the checksum of each output's name to the checksum of its source.
+  std::map<std::string, std::string> sources_;
   std::optional<File> file_;
 };
 
-/// The absolute path, size and time of change of a file, or of each file in a folder.
+/// Returns text that changes when a file does: its absolute path, size and modification time. For a folder,
+/// it covers each file directly inside.
 std::string file_stamp(const std::filesystem::path& path);
 
 }  // namespace asr::app

@@ -12,15 +12,15 @@
 namespace asr::app {
 namespace {
 
-// The plot within the picture, in its units.
+// The edges of the plot area, in the SVG's coordinates.
 constexpr double plot_left = 52;
 constexpr double plot_right = 364;
 constexpr double plot_top = 10;
 constexpr double plot_bottom = 185;
-// Okabe and Ito's, which colour-blind readers can tell apart.
+// The Okabe-Ito palette, whose colours colour-blind readers can tell apart.
 constexpr std::array curve_colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"};
 
-// 1, 2 or 5 times a power of ten, that cuts the span into about four.
+// Returns a tick interval of 1, 2 or 5 times a power of ten, which divides `span` into about four parts.
 double round_interval(double span) {
   const double power = std::pow(10, std::floor(std::log10(span / 4)));
   for (const double factor : {1, 2, 5}) {
@@ -29,7 +29,7 @@ double round_interval(double span) {
   return 10 * power;
 }
 
-// Of ten, and where there is room twice and five times those.
+// Returns the ticks of a logarithmic axis: powers of ten, and their doubles and quintuples if there is room.
 std::vector<double> powers_between(double low, double high) {
   const int decades = static_cast<int>(std::ceil(std::log10(high / low)));
   std::vector<double> ticks;
@@ -78,7 +78,7 @@ double x_of(double step, double last_step) {
   return plot_left + (step / last_step * (plot_right - plot_left));
 }
 
-// Means of neighbours, where there are more points than the picture can show.
+// Averages neighbouring points, if a curve has more points than the chart can show.
 std::vector<Curve::Point> thinned(std::span<const Curve::Point> points) {
   constexpr std::size_t most_points = 300;
   const std::size_t group = (points.size() + most_points - 1) / most_points;

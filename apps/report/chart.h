@@ -21,7 +21,8 @@ struct Chart {
   bool logarithmic = false;
 };
 
-/// A figure with its legend, over steps 0 to `last_step`. Nothing if it has no point to show.
+/// Returns an HTML figure with an SVG line chart and a legend, over training steps 0 to `last_step`. Returns
+/// an empty string if the chart has no points to show.
 std::string to_html(Chart chart, double last_step);
 
 }  // namespace asr::app

@@ -15,7 +15,7 @@ namespace {
 
 using Records = std::vector<nlohmann::json>;
 
-// NaN where the record has none.
+// Returns a numeric field of a log record, or NaN if the record does not have it.
 double number_in(const nlohmann::json& record, const char* key) {
   return record.contains(key) && record[key].is_number() ? record[key].get<double>() : std::nan("");
 }
@@ -28,7 +28,7 @@ Records read_records(const std::filesystem::path& path) {
   for (std::string line; std::getline(lines, line); ++number) {
     if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
     nlohmann::json record = nlohmann::json::parse(line, nullptr, false);
-    if (record.is_discarded() && lines.eof()) break;  // it is being written
+    if (record.is_discarded() && lines.eof()) break;  // The trainer is still writing this last line.
     require(number_in(record, "step") >= 0 && number_in(record, "step") < 1e15,
             "{}:{}: is not a record of a step; delete the line", path.string(), number);
     records.push_back(std::move(record));
@@ -43,7 +43,7 @@ Curve curve_of(const std::string& name, const Records& records, const char* key,
   return curve;
 }
 
-// Of each dev or watched manifest.
+// Splits the epoch records into separate records for each dev or watched manifest.
 std::map<std::string, Records> records_by_set(const Records& epochs) {
   std::map<std::string, Records> sets;
   for (const nlohmann::json& epoch : epochs) {
@@ -75,7 +75,7 @@ std::string summary_of(const Records& epochs, double steps) {
 
 History read_history(const std::filesystem::path& run) {
   std::error_code absent;
-  require(std::filesystem::exists(run / "metrics.jsonl", absent),
+  require(std::filesystem::exists(run / "metrics.jsonl", absent), ErrorKind::not_found,
           "{}: is not a run directory, which has a metrics.jsonl; give the --out of asr train", run.string());
   const Records epochs = read_records(run / "metrics.jsonl");
   const Records steps = read_records(run / StepLog::file_name);
@@ -93,7 +93,7 @@ History read_history(const std::filesystem::path& run) {
       {losses,
        errors,
        {"Learning rate", {curve_of("rate", steps, "learning_rate")}},
-       {"Throughput, seconds of audio a second", {curve_of("train", steps, "audio_seconds_per_second")}},
+       {"Throughput, seconds of audio per second", {curve_of("train", steps, "audio_seconds_per_second")}},
        {"Tensor memory, MiB",
         {curve_of("peak", steps, "peak_bytes", 0x1p-20),
          curve_of("reserved", steps, "reserved_bytes", 0x1p-20)}}}};

@@ -6,14 +6,14 @@
 
 namespace asr::app {
 
-/// What a run's logs say.
+/// The training curves and the summary that are read from a run's metrics.jsonl and steps.jsonl.
 struct History {
   std::vector<Chart> charts;
   double last_step = 1;
   std::string summary;
 };
 
-/// The run may still be going. Throws, naming the line, if a log is damaged.
+/// Reads a run's logs, even while it is training. Throws, naming the line, if a log is damaged.
 History read_history(const std::filesystem::path& run);
 
 }  // namespace asr::app

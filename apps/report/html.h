@@ -5,7 +5,7 @@
 
 namespace asr::app {
 
-/// Any bytes as text, for an element or a quoted attribute.
+/// Escapes arbitrary bytes for use as HTML text or as a quoted attribute value.
 std::string escaped(std::string_view text);
 
 std::string png_data_url(std::string_view png);

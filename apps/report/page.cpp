@@ -10,6 +10,7 @@
 #include "asr/data/audio_stream.h"
 #include "report/html.h"
 #include "report/spectrogram.h"
+#include "terminal/console.h"
 
 namespace asr::app {
 namespace {
@@ -50,21 +51,22 @@ pre { overflow-x: auto }
 </style>
 )";
 
-// The reference's words, or the hypothesis's, with those marked that the other lacks.
+// Returns the words of the reference or of the hypothesis as HTML, with the errors highlighted.
 std::string marked_words(std::span<const WordPair> pairs, bool of_reference) {
   std::string html;
-  for (const auto& [said, got] : pairs) {
-    const std::string& word = of_reference ? said : got;
+  for (const auto& [reference, hypothesis] : pairs) {
+    const std::string& word = of_reference ? reference : hypothesis;
     if (word.empty()) continue;
-    html += said == got ? escaped(word) + " "
-                        : fmt::format("<{0}>{1}</{0}> ", of_reference ? "del" : "ins", escaped(word));
+    html += reference == hypothesis
+                ? escaped(word) + " "
+                : fmt::format("<{0}>{1}</{0}> ", of_reference ? "del" : "ins", escaped(word));
   }
   return html;
 }
 
-std::string sound_html(const Evaluation::Row& row) {
+std::string spectrogram_html(const Evaluation::Row& row) {
   constexpr Index most_seconds = 30;
-  constexpr double pixels_a_second = 70;  // at the least, so that words do not collide
+  constexpr double pixels_a_second = 70;  // This minimum scale keeps word labels from overlapping.
   constexpr Index most_samples = most_seconds * spectrogram_rate;
   std::vector<float> samples;
   try {
@@ -73,7 +75,7 @@ std::string sound_html(const Evaluation::Row& row) {
          block = audio.next())
       samples.insert(samples.end(), block.begin(), block.end());
   } catch (const Error& error) {
-    return "<p>" + escaped(error.what()) + "</p>";
+    return "<p>" + escaped(describe(error)) + "</p>";
   }
   const bool is_cut = std::ssize(samples) > most_samples;
   if (is_cut) samples.resize(most_samples);
@@ -98,11 +100,11 @@ std::string row_html(const Evaluation::Row& row) {
   const std::string from =
       row.input.excerpt.is_whole() ? "" : fmt::format(" from {:g} s", row.input.excerpt.start);
   return fmt::format(
-      R"(<article><h3><bdi>{}</bdi>{} <small>errors: {}, words: {}</small></h3><table><tr><th>said<td dir="auto">{})"
-      R"(<tr><th>got<td dir="auto">{}</table>{}</article>)"
+      R"(<article><h3><bdi>{}</bdi>{} <small>errors: {}, words: {}</small></h3><table><tr><th>reference<td dir="auto">{})"
+      R"(<tr><th>hypothesis<td dir="auto">{}</table>{}</article>)"
       "\n",
       escaped(row.input.audio), from, row.words.total(), row.words.reference_length,
-      marked_words(pairs, true), marked_words(pairs, false), sound_html(row));
+      marked_words(pairs, true), marked_words(pairs, false), spectrogram_html(row));
 }
 
 }  // namespace
@@ -111,7 +113,7 @@ std::string evaluation_html(const std::string& name, const Evaluation& evaluatio
   std::string rows;
   for (const Evaluation::Row& row : evaluation.worst(worst)) rows += row_html(row);
   return fmt::format("<h2>{} <bdi>{}</bdi></h2>\n<p>{}.</p>\n<div class=\"rows\">\n{}</div>\n",
-                     rows.empty() ? "No word is wrong in" : "The worst of", escaped(name),
+                     rows.empty() ? "No word errors in" : "Worst utterances of", escaped(name),
                      escaped(evaluation.summary()), rows);
 }
 

@@ -12,7 +12,7 @@
 namespace asr::app {
 namespace {
 
-constexpr int shades = 32;  // more would only make the file larger
+constexpr int shades = 32;  // More colours would only make the image file larger.
 
 std::string big_endian(std::uint64_t value) {
   return {static_cast<char>(value >> 24U), static_cast<char>(value >> 16U), static_cast<char>(value >> 8U),
@@ -26,7 +26,7 @@ std::string png_chunk(const std::string& type, const std::string& contents) {
   return big_endian(contents.size()) + named + big_endian(crc32_z(0, bytes_of(named), named.size()));
 }
 
-// From dark blue through red to pale yellow, ever lighter.
+// Returns the PNG palette, which runs from dark blue through red to pale yellow with rising brightness.
 std::string palette() {
   constexpr std::array<std::array<double, 3>, 4> stops{
       {{12, 10, 40}, {110, 30, 115}, {235, 100, 70}, {252, 245, 180}}};
@@ -41,7 +41,7 @@ std::string palette() {
   return colours;
 }
 
-// Each of the rows starts with a 0, for "no filter".
+// Encodes palette indices as a PNG image. Each row must start with a 0 byte, which means "no filter".
 std::string png_of(const std::string& rows, Index width, Index height) {
   uLongf size = compressBound(rows.size());
   std::string packed(size, '\0');
@@ -56,7 +56,7 @@ std::string png_of(const std::string& rows, Index width, Index height) {
 
 std::string spectrogram_png(std::span<const float> samples) {
   constexpr int bands = 64;
-  constexpr float range = 14;  // nats below the loudest: 60 dB
+  constexpr float range = 14;  // The dynamic range shown: 14 in natural-log energy, or 60 dB.
   std::vector<float> energies = FrontEnd({.sample_rate = spectrogram_rate,
                                           .bands = bands,
                                           .floor = 1e-10,

@@ -3,36 +3,44 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "asr/core/error.h"
 
 namespace asr::app {
 
-/// No later result could be printed either.
+/// Thrown when standard output cannot be written. It ends the command, since no later result could be
+/// printed.
 class StandardOutputError : public Error {
  public:
   using Error::Error;
 };
 
-/// With control characters spelt out, so that a file name cannot break a line or drive a terminal.
+/// Replaces control characters by \xNN escapes, so that a file name cannot break a line or control a
+/// terminal.
 std::string printable(std::string_view text);
 
+/// Serialises JSON on one line, replacing invalid UTF-8 and escaping terminal control characters.
 std::string json_text(const nlohmann::ordered_json& object);
 
-/// Results, on standard output. They throw if it cannot be written.
+/// These three print results on standard output, and throw StandardOutputError if it cannot be written.
 void print_text(std::string_view lines);
 void print_result(std::string_view line);
 void print_json(const nlohmann::ordered_json& object);
 
-/// " (--max-seconds)" for the setting "max_seconds", and nothing for none.
+/// Sets the flags of the running subcommand, such as "--max-seconds", and returns the previous ones.
+std::vector<std::string> exchange_current_flags(std::vector<std::string> flags);
+/// Returns " (--max-seconds)" for the setting "max_seconds" if the running subcommand has that flag, and
+/// otherwise an empty string.
 std::string flag_suffix(std::string_view setting);
-/// The message and the hint, with the flag that the hint is about.
+/// Formats a library error for the command line: its message, its hint, and the flag that the hint is about.
+/// A GPU error also points to `asr doctor`.
 std::string describe(const Error& error);
 
-/// Lines on standard error.
+/// These two print a line on standard error.
 void print_note(std::string_view message);
 void print_error(std::string_view message);
-/// Only errors are printed from now on.
+/// Makes `print_note` print nothing from now on. Errors are still printed.
 void silence_notes();
 
 }  // namespace asr::app

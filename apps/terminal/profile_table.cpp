@@ -22,14 +22,14 @@ void print_profile(const Profile::Summary& summary, std::string_view title) {
   };
 
   print_note(fmt::format("{:<22}{:>10}{:>8}{:>8}{}", title, "ms", "share", "calls",
-                         whole.product_seconds > 0 ? "  in products  GFLOP/s" : ""));
+                         whole.product_seconds > 0 ? "    in matmul  GFLOP/s" : ""));
   Profile::Row between{.seconds = whole.seconds};
   for (const Profile::Row& row : summary.spans) {
     print(row, row.name, true);
     between.seconds -= row.seconds;
   }
-  print(between, "between these", false);
-  print(whole, "all", false);
+  print(between, "other", false);
+  print(whole, "total", false);
 }
 
 }  // namespace asr::app

@@ -4,7 +4,7 @@
 
 namespace asr::app {
 
-/// On standard error. `title` says what one step is.
+/// Prints the table of --profile on standard error. `title` names the unit of work, such as a training step.
 void print_profile(const Profile::Summary& summary, std::string_view title);
 
 }  // namespace asr::app

@@ -7,7 +7,8 @@
 
 namespace asr::app {
 
-/// For a tower that shows nothing. Once steps begin, SIGINT, SIGTERM, SIGHUP and SIGUSR1 ask the run to stop.
+/// A training observer that prints nothing, for every data-parallel rank but the first. Once training starts,
+/// SIGINT, SIGTERM, SIGHUP and SIGUSR1 make the run stop cleanly.
 class QuietObserver : public TrainingObserver {
  public:
   void note(std::string_view /*message*/) override {}
@@ -17,12 +18,13 @@ class QuietObserver : public TrainingObserver {
   bool interrupted() override;
 };
 
-/// Also shows the run on standard error: a bar on a terminal, and plain lines elsewhere.
+/// A training observer that shows progress on standard error: a bar on a terminal, and plain lines elsewhere.
 class ProgressDisplay final : public QuietObserver {
  public:
   enum class Style : std::uint8_t { automatic, lines, none };
 
-  /// It logs the steps in `run`, and for TensorBoard too unless that folder is empty.
+  /// Also logs the steps in the run directory `run`, and writes TensorBoard events to the folder
+  /// `tensorboard` unless that is an empty string.
   ProgressDisplay(Style style, const std::filesystem::path& run, std::string tensorboard);
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;

@@ -24,7 +24,7 @@ void StreamPrinter::show(const std::string& text) {
     const char* tail = characters.size() > most_characters
                            ? characters[characters.size() - most_characters].data()
                            : shown.c_str();
-    // With wrapping off, so that the next one can rub it out.
+    // Line wrapping is turned off, so that the next partial result can erase this one.
     std::cerr << "\r\033[K\033[?7l" << tail << "\033[?7h" << std::flush;
   }
   partial_ = text;

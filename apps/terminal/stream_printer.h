@@ -5,17 +5,19 @@
 
 namespace asr::app {
 
-/// Prints a stream's results as they come. `seconds` is how much of it has been read.
+/// Prints the results of streaming recognition as they arrive. In each method, `seconds` is the amount of
+/// audio that has been read so far.
 class StreamPrinter {
  public:
-  /// Without `json_partials`, partial results are shown only on a terminal, and then rubbed out.
+  /// If `json_partials` is false, partial results are shown only on a terminal, and are erased afterwards.
   StreamPrinter(const std::string& input, std::string format, bool json_partials);
 
   bool wants_partials() const { return json_partials_ || on_terminal_; }
-  /// Unless its text is the same as the last one's.
+  /// Prints a partial result, unless its text is the same as the previous one's.
   void print_partial(const Transcript& transcript, double seconds);
   void print_final(const Transcript& transcript, double seconds);
-  /// One with no words is printed only if it is all that there was.
+  /// Prints the final result at the end of the stream. An empty result is printed only if it is the stream's
+  /// only utterance, or if it replaces a partial result.
   void print_last(const Transcript& transcript, double seconds);
 
  private:

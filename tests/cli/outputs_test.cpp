@@ -1,4 +1,4 @@
-// No command destroys a file, and no file that changes underneath one spoils its results.
+// Tests that no command destroys a file, and that a file which changes while in use does not corrupt results.
 
 #include <sys/stat.h>
 
@@ -7,6 +7,7 @@
 
 #include "asr/core/mapped_file.h"
 #include "asr/core/output_file.h"
+#include "asr/core/shape.h"
 #include "support/catch.h"
 #include "support/speech.h"
 
@@ -23,7 +24,7 @@ void overwrite_in_place(const std::string& path, std::string_view contents) {
 
 }  // namespace
 
-TEST_CASE("A failed write leaves the old file whole, and nothing else", "[outputs]") {
+TEST_CASE("A failed write leaves the old file intact, and no temporary file behind", "[outputs]") {
   const Scratch folder;
   replace_file(folder / "file", "old");
   CHECK(error_of([&] {
@@ -36,7 +37,8 @@ TEST_CASE("A failed write leaves the old file whole, and nothing else", "[output
   CHECK(entries_in(folder / "") == 1);
 }
 
-TEST_CASE("Two writers of one file leave one's contents whole", "[outputs]") {
+TEST_CASE("When two writers replace one file, it ends with the complete contents of one of them",
+          "[outputs]") {
   const Scratch folder;
   replace_file_with(folder / "file", [&](File& file) {
     file.write("first ");
@@ -46,7 +48,8 @@ TEST_CASE("Two writers of one file leave one's contents whole", "[outputs]") {
   CHECK(read_file(folder / "file") == "first writer's");
 }
 
-TEST_CASE("Links are followed, modes kept, pipes written to, and the longest name fits", "[outputs]") {
+TEST_CASE("Replacing a file follows links, keeps permissions, and works on pipes and 255-byte names",
+          "[outputs]") {
   namespace fs = std::filesystem;
   const Scratch folder;
   fs::permissions(folder.write("private", "old"), fs::perms::owner_read | fs::perms::owner_write);
@@ -107,7 +110,7 @@ TEST_CASE("No output replaces an input, even with --force", "[outputs]") {
   }
 }
 
-TEST_CASE("No output replaces any other file without --force", "[outputs]") {
+TEST_CASE("No output overwrites an existing file without --force", "[outputs]") {
   const Scratch folder;
   const std::string clip = folder.write("talk.wav", wav_bytes(speak("cab ba c")));
   const std::string list = folder.write("list.csv", "wav_filename,transcript\ntalk.wav,cab ba c\n");
@@ -136,7 +139,7 @@ TEST_CASE("No output replaces any other file without --force", "[outputs]") {
   CHECK(run_asr(train).status == 0);
 }
 
-TEST_CASE("decode --out goes on where it stopped, and leaves its finished files alone", "[outputs]") {
+TEST_CASE("decode --out resumes where it stopped, and leaves its finished files alone", "[outputs]") {
   const Scratch folder;
   folder.write("in/a.wav", wav_bytes(speak("cab")));
   folder.write("in/b.wav", "");
@@ -161,7 +164,7 @@ TEST_CASE("decode --out goes on where it stopped, and leaves its finished files 
   CHECK(run_asr(decode).err == Mentions{"z.json", "--force"});
 }
 
-TEST_CASE("An output is checked before any work, and - is standard output", "[outputs]") {
+TEST_CASE("An output path is checked before any work starts, and - means standard output", "[outputs]") {
   const Scratch folder;
   const std::string text = folder.write("text.txt", "ab c\n");
   std::filesystem::permissions(folder.write("locked.lm", "mine"), std::filesystem::perms::owner_read);
@@ -176,7 +179,7 @@ TEST_CASE("An output is checked before any work, and - is standard output", "[ou
   CHECK(Program({"-c", "exec \"$0\" --help >/dev/full", ASR_PROGRAM}, "", -1, "/bin/sh").wait().status == 1);
 }
 
-TEST_CASE("CTM keeps recordings and channels apart", "[outputs]") {
+TEST_CASE("CTM output gives distinct names to different recordings and channels", "[outputs]") {
   const Scratch folder;
   const std::string clip = wav_bytes(speak("cab"));
   for (const char* name : {"in/s1/a.wav", "in/s2/a.wav", "in/s2/sp ace.wav", "in/s2/sp_ace.wav", "in/b.wav"})
@@ -195,14 +198,14 @@ TEST_CASE("CTM keeps recordings and channels apart", "[outputs]") {
   CHECK(run_asr(decode + Arguments{"--manifest", folder / "data"}).out == Mentions{"sw1 A ", "\nsw1 B "});
 }
 
-TEST_CASE("A command that passes over a row or a file ends with status 1", "[outputs]") {
+TEST_CASE("A command that skips a row or a file exits with status 1", "[outputs]") {
   const Scratch folder;
   const std::string clip = wav_bytes(speak("cab ba c"));
   folder.write("talk.wav", clip);
-  const auto list = [&](int sound, int missing) {
+  const auto list = [&](int valid, int missing) {
     std::string rows = "wav_filename,transcript\n";
-    for (int row = 0; row < sound + missing; ++row)
-      rows += row < sound ? "talk.wav,cab ba c\n" : "lost.wav,a\n";
+    for (int row = 0; row < valid + missing; ++row)
+      rows += row < valid ? "talk.wav,cab ba c\n" : "lost.wav,a\n";
     return folder.write("list.csv", rows);
   };
   run_asr({"lm", "build", list(9, 0), "--out", folder / "m.lm"});
@@ -231,7 +234,7 @@ TEST_CASE("A command that passes over a row or a file ends with status 1", "[out
   CHECK(outcome.err == Mentions{"talk.rec: is Flash Video", "pipe.wav: is a pipe"});
 }
 
-TEST_CASE("A stored file's stream that is cut short ends with status 1", "[outputs]") {
+TEST_CASE("Streaming a file exits with status 1 if it is interrupted before the end", "[outputs]") {
   const Scratch folder;
   ToneRecording recording;
   recording.say("cab ba c");

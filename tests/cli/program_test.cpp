@@ -1,4 +1,4 @@
-// The asr program, as its users meet it.
+// End-to-end tests that run the asr program as a user would.
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "asr/core/gpus.h"
 #include "support/catch.h"
@@ -31,7 +32,7 @@ std::vector<Json> json_lines(const std::string& text) {
 
 }  // namespace
 
-TEST_CASE("Train, then eval and info", "[program]") {
+TEST_CASE("asr train writes a model that asr eval scores and asr info describes", "[program]") {
   const Scratch folder;
   const std::string run = folder / "run";
   const Outcome trained =
@@ -66,7 +67,7 @@ TEST_CASE("Train, then eval and info", "[program]") {
   CHECK(run_asr({"info", run, "--arch"}).out == Mentions{"[[layer]]", "hidden = 8"});
 }
 
-TEST_CASE("Decode files, folders, pipes and manifests", "[program]") {
+TEST_CASE("asr decode reads files, folders, pipes and manifests", "[program]") {
   const Scratch folder;
   const std::string one = folder.write("clips/one.WAV", wav_bytes(speak("ab c")));
   const std::string odd = folder.write("clips/sub/\"two\"\t\xFF.wav", wav_bytes(speak("cb a")));
@@ -93,7 +94,8 @@ TEST_CASE("Decode files, folders, pipes and manifests", "[program]") {
   CHECK(results[1]["text"].get<std::string>() == "cb a");
 }
 
-TEST_CASE("Short of memory, decoding splits its batches and names what cannot fit", "[program]") {
+TEST_CASE("When memory is short, decoding splits its batches and names the file that cannot fit",
+          "[program]") {
   const Scratch folder;
   const std::string lengthy = folder.write("lengthy.wav", wav_bytes(speak(std::string(240, 'a'))));
   const Arguments clips(60, folder.write("clip.wav", wav_bytes(speak("ab c"))));
@@ -134,14 +136,36 @@ TEST_CASE("Wrong usage exits with 2, and a failure with 1, each with one message
   expect(1, {"train", "--out", "x", "--config", folder.write("bad.toml", "\nepoch = 3")},
          {"bad.toml:2", "epochs"});
   expect(1, {"info", folder / "train"}, {"best.safetensors"});
-  for (const char* subcommand : {"check", "train", "decode", "eval", "info", "doctor"}) {
-    const Outcome help = run_asr({subcommand, "--help"});
-    CHECK(help.status == 0);
-    CHECK(help.out == Mentions{"Example:"});
-  }
 }
 
-TEST_CASE("On a terminal, progress is a bar that is redrawn", "[program]") {
+TEST_CASE("The help of every subcommand fits 100 columns and has an example", "[program]") {
+  std::vector<Arguments> commands{{}};
+  for (std::size_t next = 0; next < commands.size(); ++next) {
+    const Arguments command = commands[next];
+    CAPTURE(command);
+    const Outcome help = run_asr(command + Arguments{"--help"});
+    CHECK(help.status == 0);
+    CHECK(help.out == Mentions{command.empty() ? "\nTraining:\n" : "\nExample:\n  asr " + command[0]});
+    std::istringstream lines(help.out);
+    for (std::string line; std::getline(lines, line);) {
+      CAPTURE(line);
+      CHECK(line.size() <= 100);
+    }
+    std::istringstream subcommands(run_asr(Arguments{"complete"} + command + Arguments{""}).out);
+    for (std::string name; std::getline(subcommands, name);) commands.push_back(command + Arguments{name});
+  }
+  CHECK(std::ranges::count(commands, Arguments{"lm", "tune"}) == 1);
+  CHECK(run_asr({"train", "--help"}).out == Mentions{"\nData:\n  --train MANIFEST...", "\nHardware:\n"});
+}
+
+TEST_CASE("An error names the flag that its hint is about", "[program]") {
+  const Arguments impossible{
+      "--device", "cpu", "--pool", "preallocate", "--memory-limit", "900000T", stored_file("tones.wav")};
+  CHECK(run_asr(on_stored_model("decode") + impossible).err ==
+        Mentions{"lower the memory limit (--memory-limit)\n"});
+}
+
+TEST_CASE("On a terminal, training shows a progress bar that is redrawn in place", "[program]") {
   const Scratch folder;
   const Descriptor terminal(open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC));
   REQUIRE(unlockpt(terminal.number()) == 0);
@@ -160,7 +184,7 @@ TEST_CASE("On a terminal, progress is a bar that is redrawn", "[program]") {
   CHECK(shown == Mentions{"epoch 1 [#", "] 1/10  loss ", " audio s/s  wait ", " left\x1B[K\r"});
 }
 
-TEST_CASE("A shell is told the subcommands, options and choices", "[program]") {
+TEST_CASE("Shell completion lists subcommands, options and their values", "[program]") {
   const auto after = [](const Arguments& words) { return run_asr(Arguments{"complete"} + words).out; };
   CHECK(after({"de"}) == "decode\ndeepspeech\n");
   CHECK(after({"lm", ""}) == "build\nscore\ntune\n");

@@ -1,4 +1,4 @@
-// steps.jsonl, and asr report.
+// Tests of the training log steps.jsonl, and of `asr report`.
 
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -23,7 +23,7 @@ int occurrences(const std::string& text, const std::string& part) {
   return count;
 }
 
-// With the stored model as its best.
+// Writes a run directory with these metrics, and the stored test model as its best model.
 std::string write_run(const Scratch& folder, const std::string& name, const std::string& metrics) {
   folder.write(name + "/metrics.jsonl", metrics);
   folder.write(name + "/best.safetensors", read_file(stored_file("model-v1.safetensors")));
@@ -37,13 +37,13 @@ const std::string two_epochs =
 
 }  // namespace
 
-TEST_CASE("A run logs each step once, though it is resumed, and its page has every curve", "[report]") {
+TEST_CASE("A resumed run logs each step once, and its report has every curve", "[report]") {
   const Scratch folder;
   const Arguments train{"train", "--config",     write_tone_project(folder),
                         "--out", folder / "run", "--batch-size",
                         "6",     "--max-steps"};
   REQUIRE(run_asr(train + Arguments{"8"}).status == 0);
-  // As a crash would leave it: steps after the checkpoint, and half a line.
+  // Simulate a crash: the log has steps from after the checkpoint, and ends with half a line.
   folder.write("run/steps.jsonl",
                read_file(folder / "run/steps.jsonl") + "{\"step\":9}\n{\"step\":10}\n{\"st");
   CHECK(run_asr({"report", folder / "run", "--worst", "0"}).status == 0);
@@ -73,7 +73,7 @@ TEST_CASE("A run logs each step once, though it is resumed, and its page has eve
   CHECK(moved.err == Mentions{"the dev set is left out", "dev.csv"});
 }
 
-TEST_CASE("A report draws values where its axes say, and marks the words that differ", "[report]") {
+TEST_CASE("A report plots values at the right coordinates, and highlights word errors", "[report]") {
   const Scratch folder;
   const std::string run = write_run(folder, "run", two_epochs);
   folder.write("one.wav", wav_bytes(speak("cab ba c")));
@@ -85,10 +85,10 @@ TEST_CASE("A report draws values where its axes say, and marks the words that di
   CHECK(page == Mentions{R"(y="10.0" dy="4" text-anchor="end">80<)",
                          R"(y="141.2" dy="4" text-anchor="end">20<)", R"(points="208.0,10.0 364.0,141.2 ")"});
   const std::size_t span = page.rfind("left:", page.find("<bdi>ba</bdi>"));
-  CHECK(std::abs(std::stod(page.substr(span + 5)) - 50) < 10);  // the sixth of ten tones
+  CHECK(std::abs(std::stod(page.substr(span + 5)) - 50) < 10);  // "ba" is in the middle of the clip.
 }
 
-TEST_CASE("Names and transcripts in a report stay text", "[report]") {
+TEST_CASE("A report escapes HTML in file names and transcripts", "[report]") {
   const Scratch folder;
   const std::string markup = "<script>\"'&{0}";
   const std::string run =
@@ -105,7 +105,7 @@ TEST_CASE("Names and transcripts in a report stay text", "[report]") {
         Mentions{"&#60;script&#62;&#34;&#39;&#38;{0}run", "&#60;script&#62;.wav", "&#60;script&#62;.csv"});
 }
 
-TEST_CASE("A report refuses what is not a run, and names a damaged line", "[report]") {
+TEST_CASE("asr report rejects a folder that is not a run, and names a damaged line of a log", "[report]") {
   const Scratch folder;
   CHECK(run_asr({"report", folder / "nothing"}).err == Mentions{"nothing: is not a run directory"});
   CHECK(run_asr({"report", write_run(folder, "new", "")}).err == Mentions{"has not made a step"});

@@ -24,7 +24,7 @@ TEST_CASE("Views share a tensor's memory, and may outlive it and its context", "
   CHECK(view.data<std::int64_t>()[2] == 5);
 }
 
-TEST_CASE("A misused tensor says how", "[core]") {
+TEST_CASE("Misusing a tensor throws an error that names its type or shape", "[core]") {
   Context ctx;
   const Tensor tensor = Tensor::zeros(ctx, {3, 2}, DType::bf16);
   CHECK(tensor.bytes() == 12);
@@ -72,8 +72,8 @@ TEST_CASE("The backward pass frees saved tensors as it goes", "[core]") {
   CHECK(ctx.pool_stats().live_bytes < 3 * layer_bytes);
 }
 
-TEST_CASE("Random streams are SplitMix64, and shuffle without loss", "[core]") {
-  CHECK(Random(0).key() == 0xE220A8397B1DCDAFULL);  // that generator's first output from the state 0
+TEST_CASE("Random streams match SplitMix64, and shuffling keeps every item", "[core]") {
+  CHECK(Random(0).key() == 0xE220A8397B1DCDAFULL);  // This is SplitMix64's first output from the state 0.
   CHECK(Random(1).fork(2).fork(3).key() != Random(1).fork(3).fork(2).key());
   std::vector<int> ordered(100);
   std::iota(ordered.begin(), ordered.end(), 0);
@@ -83,7 +83,8 @@ TEST_CASE("Random streams are SplitMix64, and shuffle without loss", "[core]") {
   CHECK(std::ranges::is_permutation(shuffled, ordered));
 }
 
-TEST_CASE("The tape reports a gradient once the last step that adds to it has run", "[core]") {
+TEST_CASE("The autograd tape calls a gradient's hook after the last backward step that adds to it",
+          "[core]") {
   Context ctx;
   std::vector<Tensor> weights(3);
   for (Tensor& weight : weights) {

@@ -1,4 +1,4 @@
-// The limits that a container, a scheduler or the environment puts on a process.
+// Tests of the CPU and memory limits that a container, a scheduler or the environment puts on a process.
 
 #include "asr/core/control_group.h"
 #include "support/catch.h"
@@ -6,7 +6,7 @@
 
 namespace asr::test {
 
-TEST_CASE("The tightest limits of a version 2 cgroup and its parents count", "[core]") {
+TEST_CASE("The tightest CPU and memory limits among a version 2 cgroup and its parents apply", "[core]") {
   const Scratch root;
   root.write("proc/self/cgroup", "0::/job/step\n");
   root.write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
@@ -24,7 +24,7 @@ TEST_CASE("The tightest limits of a version 2 cgroup and its parents count", "[c
   CHECK(std::pair(memory.free, memory.total) == std::pair<std::size_t, std::size_t>(400, 1000));
 }
 
-TEST_CASE("A container sees its version 1 cgroup at the top", "[core]") {
+TEST_CASE("A container's version 1 cgroup limits are found at the top of the hierarchy", "[core]") {
   const Scratch root;
   root.write("proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n3:memory:/docker/abc\n");
   root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
@@ -39,7 +39,8 @@ TEST_CASE("A container sees its version 1 cgroup at the top", "[core]") {
   CHECK(cgroup_memory(root / "").value_or(MemoryFigures()).total == 1000);
 }
 
-TEST_CASE("OpenMP's variables set the default threads, and its pinning does not lower them", "[core]") {
+TEST_CASE("OpenMP's environment variables set the default thread count, and thread pinning does not lower it",
+          "[core]") {
   const auto device_line = [] {
     const std::string err =
         run_asr(with_model("decode") + Arguments{"--device", "cpu", stored_file("tones.wav")}).err;

@@ -22,18 +22,18 @@ std::shared_ptr<Pool> make_pool(PoolPolicy policy, std::size_t limit = 0) {
 
 }  // namespace
 
-TEST_CASE("Bucketed lengths are few, and add at most a sixteenth", "[pool]") {
+TEST_CASE("Length bucketing gives 16 lengths per doubling, and pads by at most a sixteenth", "[pool]") {
   std::set<Index> buckets;
   for (Index length = 0; length <= 2048; ++length) {
     const Index bucket = coarse_length(length);
     REQUIRE(bucket >= length);
-    REQUIRE(bucket <= length + (length / 16));  // pinned buffers are sized by this
+    REQUIRE(bucket <= length + (length / 16));  // Pinned buffers are sized by this bound.
     if (length > 1024) buckets.insert(bucket);
   }
   CHECK(buckets.size() == 16);
 }
 
-TEST_CASE("The pool takes the best fit, and merges what is returned", "[pool]") {
+TEST_CASE("The memory pool allocates the best-fitting block, and merges freed blocks", "[pool]") {
   const auto pool = make_pool(PoolPolicy::preallocate, 16 * kib);
   std::vector<std::shared_ptr<void>> blocks;
   for (const std::size_t size : {8, 1, 2, 5}) blocks.push_back(pool->allocate(size * kib));
@@ -50,7 +50,7 @@ TEST_CASE("The pool takes the best fit, and merges what is returned", "[pool]") 
   CHECK(pool->stats().slabs_allocated == 1);
 }
 
-TEST_CASE("A growing pool gives up idle slabs to stay under its limit", "[pool]") {
+TEST_CASE("A growing memory pool releases unused slabs to stay under its limit", "[pool]") {
   const auto pool = make_pool(PoolPolicy::grow, 100 * mib);
   CHECK(pool->stats().cached_bytes == 0);
   CHECK(pool->allocate(40 * mib) != nullptr);
@@ -61,22 +61,22 @@ TEST_CASE("A growing pool gives up idle slabs to stay under its limit", "[pool]"
   CHECK(pool->allocate(10 * mib) != nullptr);
 }
 
-TEST_CASE("Blocks are aligned and never overlap, under every policy", "[pool]") {
+TEST_CASE("The memory pool's blocks are aligned and never overlap, under every policy", "[pool]") {
   for (const PoolPolicy policy : {PoolPolicy::grow, PoolPolicy::preallocate, PoolPolicy::unpooled}) {
     const auto pool = make_pool(policy, 4 * mib);
     Random random(3);
     std::vector<std::pair<std::shared_ptr<void>, std::size_t>> slots(40);
-    bool sound = true;
+    bool intact = true;
     for (int turn = 0; turn < 3000; ++turn) {
       const auto index = static_cast<char>(random.below(std::ssize(slots)));
       auto& [block, size] = slots[static_cast<unsigned char>(index)];
-      sound = sound && std::string_view(static_cast<char*>(block.get()), size) == std::string(size, index);
+      intact = intact && std::string_view(static_cast<char*>(block.get()), size) == std::string(size, index);
       size = random.below(20'000);
       block = pool->allocate(size);
-      sound = sound && reinterpret_cast<std::uintptr_t>(block.get()) % Memory::alignment == 0;
+      intact = intact && reinterpret_cast<std::uintptr_t>(block.get()) % Memory::alignment == 0;
       std::memset(block.get(), index, size);
     }
-    CHECK(sound);
+    CHECK(intact);
     slots.clear();
     CHECK(pool->stats().live_bytes == 0);
     CHECK(pool->stats().cached_bytes == (policy == PoolPolicy::unpooled ? 0 : 4 * mib));
@@ -84,7 +84,7 @@ TEST_CASE("Blocks are aligned and never overlap, under every policy", "[pool]") 
   }
 }
 
-TEST_CASE("Under a limit, the pool's figures follow any run of requests, and refusals change nothing",
+TEST_CASE("The memory pool's statistics stay exact through random allocations, including failed ones",
           "[pool]") {
   constexpr std::size_t limit = 256 * mib;
   for (int seed = 0; seed < 20; ++seed) {

@@ -1,4 +1,4 @@
-// Profiles count what ran. How long it took is the benchmarks' business.
+// These tests check what the profiler counts. Timings are left to the benchmarks.
 
 #include "asr/core/profile.h"
 
@@ -12,11 +12,13 @@
 
 namespace asr::test {
 
-TEST_CASE("A profile counts the kernels and products of its steps, and nothing outside them", "[profile]") {
+TEST_CASE("The profiler counts the kernels and matrix multiplications inside steps, and none outside",
+          "[profile]") {
   constexpr Index frames = 200;
   constexpr Index inputs = 24;
   constexpr Index outputs = 40;
-  Context ctx(tested_device(), {.threads = 2, .precision = Precision::f32});  // bf16 would add casts
+  // The precision is f32, because bf16 would add cast kernels to the counts.
+  Context ctx(tested_device(), {.threads = 2, .precision = Precision::f32});
   const std::vector<float> values(frames * inputs, 1);
   const Sequence x = Sequence::from_host(ctx, {&values, 1}, inputs);
   const Tensor weight = Tensor::zeros(ctx, {outputs, inputs});

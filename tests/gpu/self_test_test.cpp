@@ -56,7 +56,7 @@ TEST_CASE("The self-test copies data through NCCL as one rank, and says that all
           "[nccl]") {
   const Arguments nccl{"--group", "nccl"};
   const Outcome healthy = self_test_on("", nccl);
-  CHECK(healthy.out == Mentions{"copies data as one rank", "sums between GPUs are not tested"});
+  CHECK(healthy.out == Mentions{"copies data as one rank", "all-reduce between GPUs is not tested"});
   CHECK(healthy.status == 0);
   CHECK(self_test_on("link_drops_at=0", nccl).out == Mentions{"FAULT nccl", "first sum gave 0, not 1"});
   CHECK(self_test_on("link_fails_at=0", nccl).out == Mentions{"FAULT nccl", "system error"});

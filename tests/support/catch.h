@@ -1,6 +1,6 @@
 #pragma once
 
-// Catch2 version 2 or 3, and helpers that read the same under both.
+// Includes Catch2 version 2 or 3, and defines helpers that work with both.
 
 #if __has_include(<catch2/catch_test_macros.hpp>)
 #include <catch2/catch_test_macros.hpp>
@@ -17,7 +17,7 @@
 
 namespace asr::test {
 
-/// The message of the Error that `action` throws, or "no error".
+/// Returns the message of the Error that `action` throws, or "no error" if it throws none.
 template <class Action>
 std::string error_of(const Action& action) {
   try {
@@ -28,7 +28,8 @@ std::string error_of(const Action& action) {
   return "no error";
 }
 
-/// `CHECK(text == Mentions{"a", "b"})` shows the text when it fails.
+/// A matcher: `CHECK(text == Mentions{"a", "b"})` passes if the text contains every part, and prints the text
+/// if it fails.
 struct Mentions {
   Mentions(std::initializer_list<std::string> wanted) : parts(wanted) {}
   std::vector<std::string> parts;
@@ -44,7 +45,8 @@ struct Mentions {
   }
 };
 
-/// NaN if either has one or their sizes differ, so that any comparison with it fails.
+/// Returns the largest absolute difference between two arrays. It is NaN if either has a NaN or their sizes
+/// differ, so that any tolerance check fails.
 template <class A, class B>
 double largest_difference(const A& a, const B& b) {
   double largest = a.size() == b.size() ? 0 : std::nan("");

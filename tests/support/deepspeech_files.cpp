@@ -47,7 +47,7 @@ std::string entry(const std::string& key, const std::string& value) {
   return varint(0) + varint(key.size()) + varint(value.size()) + key + value;
 }
 
-// Returns its handle.
+// Appends a block to a checkpoint's index table, and returns the block's handle (its offset and size).
 std::string add_block(std::string& table, const std::string& entries) {
   const std::string block = entries + fixed(0U) + fixed(1U) + '\0';
   const std::string handle = varint(table.size()) + varint(block.size() - 1);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Writers of DeepSpeech's files, for the cases that the shared ones do not have.
+// Writes files in DeepSpeech's formats, for cases that the real files in ../shared do not cover.
 
 #include <map>
 #include <span>
@@ -18,25 +18,26 @@ struct StoredArray {
 };
 using StoredArrays = std::map<std::string, StoredArray>;
 
-/// Random weights, under their names in a checkpoint.
+/// Returns random DeepSpeech weights, keyed by their names in a TensorFlow checkpoint.
 StoredArrays deepspeech_weights(Index hidden, Index labels);
 
-/// A checkpoint's list of tensors, without the table round it, and its data file.
+/// The contents of a TensorFlow checkpoint: the index's tensor entries, without the table that wraps them,
+/// and the bytes of the data file.
 struct CheckpointParts {
   std::string entries;
   std::string data;
 };
 CheckpointParts checkpoint_parts(const StoredArrays& arrays);
 std::string index_table(const std::string& entries);
-/// NAME/train-7.* and the pointer to them. Returns the folder.
+/// Writes the checkpoint NAME/train-7.* and the file that points to it. Returns the checkpoint's folder.
 std::string write_checkpoint(const Scratch& folder, const std::string& name, const StoredArrays& arrays);
 
-/// A .pb, or a .pbmm.
+/// Returns the bytes of an exported DeepSpeech graph: a .pbmm file if `mapped` is true, and otherwise a .pb.
 std::string frozen_graph(const StoredArrays& arrays, std::span<const std::string> labels, bool mapped);
 
-/// Each row is a recording's bytes and a transcript.
+/// Returns a DeepSpeech sample database (.sdb). Each row is a recording's bytes and its transcript.
 std::string sample_database(std::span<const std::pair<std::string, std::string>> rows);
-/// 16 kHz, as a sample database frames it.
+/// Encodes 16 kHz audio as Opus packets with no Ogg container, framed as in a DeepSpeech sample database.
 std::string bare_opus(std::span<const float> samples);
 
 }  // namespace asr::test

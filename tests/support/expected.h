@@ -1,6 +1,6 @@
 #pragma once
 
-// The cases of shared/inputs/expected.tsv.
+// Reads shared/inputs/expected.tsv, which lists unusual input files and how each must be handled.
 
 #include <algorithm>
 #include <cctype>
@@ -27,8 +27,8 @@ struct ExpectedCase {
 
   std::string file() const { return shared("inputs/" + path); }
 
-  /// `must_name` has parts between semicolons, and each has alternatives between bars. A reason counts only
-  /// outside the file's path.
+  /// Returns whether an error message mentions everything in `must_name`. Semicolons separate its required
+  /// parts, and bars separate a part's alternatives. A word inside the file's path does not count.
   bool is_named_by(std::string message) const {
     const auto in_lower_case = [](std::string text) {
       for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -48,7 +48,7 @@ struct ExpectedCase {
   }
 };
 
-/// Those whose paths start so.
+/// Returns the cases whose paths start with `prefix`.
 inline std::vector<ExpectedCase> expected_cases(const std::string& prefix) {
   std::vector<ExpectedCase> cases;
   for (const std::string& line : split(read_file(shared("inputs/expected.tsv")), '\n')) {

@@ -1,12 +1,16 @@
 #include "support/files.h"
 
-#include <iostream>
-
 #include <cstdlib>
 #include <fstream>
+#include <iostream>
 #include <stdexcept>
 
 namespace asr::test {
+namespace {
+
+bool any_assertion_failed = false;
+
+}  // namespace
 
 Scratch::Scratch() {
   std::string name = (std::filesystem::temp_directory_path() / "asr-test-XXXXXX").string();
@@ -43,9 +47,14 @@ std::string stored_file(std::string_view name) {
   return ASR_SOURCE_DIR "/tests/fixtures/" + std::string(name);
 }
 
+void note_failed_assertion() { any_assertion_failed = true; }
+
 void skip(const std::string& reason) {
-  std::cerr << "skipped: " << reason << '\n';
-  std::_Exit(77);
+  constexpr int skipped_status = 77;  // This is CTest's SKIP_RETURN_CODE in tests/CMakeLists.txt.
+  std::cout.flush();
+  std::cerr << (any_assertion_failed ? "an earlier assertion failed, and the rest is skipped: " : "skipped: ")
+            << reason << '\n';
+  std::_Exit(any_assertion_failed ? 1 : skipped_status);
 }
 
 std::string shared(const std::string& name) {

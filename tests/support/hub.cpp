@@ -74,7 +74,7 @@ void Hub::serve() {
   }
 }
 
-// By coreutils, which shares no code with us.
+// The digest is computed by coreutils, so that it shares no code with the implementation under test.
 std::string Hub::digest_of(const std::string& file, const std::string& bytes) const {
   const bool large = file.ends_with(".safetensors");
   const std::string path =
@@ -125,7 +125,7 @@ std::string Hub::answer(const std::string& request) {
 }
 
 std::string Hub::answer_as_store(const std::string& method, std::string bytes, std::size_t asked) {
-  if (method == "HEAD") return reply(403);  // as for a URL that is signed for GET
+  if (method == "HEAD") return reply(403);  // A URL that is signed for GET refuses HEAD.
   if (conduct_.answers-- <= 0) return reply(503, "Retry-After: 0\r\n", 4) + "busy";
   if (conduct_.corrupts) ++bytes.back();
   const std::size_t first = conduct_.honours_ranges ? asked : 0;

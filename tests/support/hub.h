@@ -9,20 +9,21 @@
 
 namespace asr::test {
 
-/// A stand-in for the Hugging Face hub on loopback, with one model, "owner/tiny". While it lives, programs
-/// use it and an empty cache. As on the real one, weights are described by a redirect.
+/// A mock Hugging Face hub on loopback, with one model, "owner/tiny". While it exists, programs use it with
+/// an empty cache. Like the real hub, it answers a request for weights with a redirect.
 class Hub {
  public:
   static constexpr std::string_view commit = "0123456789abcdef0123456789abcdef01234567";
 
   struct Conduct {
-    std::size_t most_bytes = std::string::npos;  ///< Of weights, in one answer.
-    int answers = 1000;                          ///< With weights, before it gives only errors.
+    std::size_t most_bytes = std::string::npos;  ///< The most bytes of weights that one response sends.
+    int answers = 1000;                          ///< How many weight requests succeed before all fail.
     bool honours_ranges = true;
     bool corrupts = false;
-    bool explains = true;  ///< That a file is absent, as the hub does and a proxy does not.
-    std::string token;     ///< Required, if given.
-    int rate_limited = 0;  ///< So many requests get status 429 first.
+    /// Whether a 404 says that the file is absent, as the hub's does and a proxy's does not.
+    bool explains = true;
+    std::string token;     ///< The access token that requests must have, unless it is empty.
+    int rate_limited = 0;  ///< The number of first requests that get HTTP status 429.
   };
 
   explicit Hub(std::string folder);
@@ -31,9 +32,9 @@ class Hub {
   ~Hub();
 
   void behave(const Conduct& conduct);
-  /// Since the last call, a line each: "GET model.safetensors from 100".
+  /// Returns the requests since the last call, one per line, such as "GET model.safetensors from 100".
   std::string requests();
-  /// A path in the model's folder of the cache.
+  /// Returns a path inside the model's folder of the download cache.
   std::string cached(const std::string& path) const { return home_ / ("hub/models--owner--tiny/" + path); }
 
  private:

@@ -17,7 +17,7 @@ inline NgramTrie estimate(const Sentences& sentences, const EstimationOptions& o
   return std::move(text).estimate(options, plain_discounts);
 }
 
-/// Of each word and of </s>.
+/// Returns the language model's score for each word of a sentence, and then for </s>.
 inline std::vector<double> word_scores(const NgramModel& model, const std::string& sentence) {
   std::vector<std::string_view> words = words_of(sentence);
   words.push_back(end_mark);

@@ -15,7 +15,7 @@
 namespace asr::test {
 namespace {
 
-// Opened anew, so that the position that the program writes at stays where it is.
+// The file is opened again, so that reading does not move the offset at which the program writes.
 std::string contents_of(const Descriptor& file) {
   return read_file("/proc/self/fd/" + std::to_string(file.number()));
 }

@@ -18,7 +18,7 @@ inline Arguments operator+(Arguments first, const Arguments& second) {
 }
 
 struct Outcome {
-  int status;  ///< Minus the signal's number, if one ended it.
+  int status;  ///< The exit status, or minus the signal's number if a signal ended the program.
   std::string out;
   std::string err;
 };
@@ -38,11 +38,11 @@ class Descriptor {
   int number_;
 };
 
-/// The asr program, started and left running.
+/// Runs the asr program in a child process, and captures its output.
 class Program {
  public:
-  /// `input` comes through a pipe, and must fit its buffer. `errors_to` replaces the capture of standard
-  /// error.
+  /// `input` is sent to standard input through a pipe, and must fit the pipe's buffer. If `errors_to` is a
+  /// file descriptor, standard error goes there instead of being captured.
   explicit Program(const Arguments& arguments, const std::string& input = {}, int errors_to = -1,
                    const std::string& executable = ASR_PROGRAM);
   Program(const Program&) = delete;
@@ -50,9 +50,9 @@ class Program {
   ~Program();
 
   void signal(int number) const;
-  /// False if the program ends first.
+  /// Waits until `text` appears on standard error. Returns false if the program ends first.
   bool wait_for_message(const std::string& text) const;
-  /// So far.
+  /// Returns what the program has written to standard error so far.
   std::string errors() const;
   Outcome wait();
 
@@ -62,7 +62,7 @@ class Program {
   pid_t id_ = 0;
 };
 
-/// Sets an environment variable, here and for the programs started, until the end of the scope.
+/// Sets an environment variable for this process and those that it starts, until the end of the scope.
 class Variable {
  public:
   Variable(std::string name, const std::string& value);

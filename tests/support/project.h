@@ -11,7 +11,7 @@
 
 namespace asr::test {
 
-/// A project on the toy corpus, which records what its runs report.
+/// Trains in this process on the toy tone corpus, and records what each run reports.
 class Project final : public TrainingObserver {
  public:
   Scratch folder;
@@ -23,7 +23,7 @@ class Project final : public TrainingObserver {
 
   std::string notes;
   std::vector<EpochMetrics> epochs;
-  // After each step.
+  // These two vectors have one entry for each training step.
   std::vector<double> mean_losses;
   std::vector<std::size_t> slabs;
 

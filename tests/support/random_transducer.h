@@ -1,6 +1,6 @@
 #pragma once
 
-// For comparing searches with exhaustive ones.
+// A random transducer model, for comparing beam search with an exhaustive search.
 
 #include <algorithm>
 #include <cmath>
@@ -30,7 +30,7 @@ inline double softmax_at(std::span<const float> logits, std::int32_t k) {
   return std::exp(logits[k]) / sum;
 }
 
-// Its scores are a random function of the utterance, the frame and all the labels so far.
+// A transducer whose logits are a random function of the utterance, the frame and all the labels so far.
 class RandomTransducer final : public TransducerScorer {
  public:
   static constexpr std::int32_t blank = 2;
@@ -44,7 +44,7 @@ class RandomTransducer final : public TransducerScorer {
     return {random.uniform(-2, 2), random.uniform(-2, 2), random.uniform(-2, 2) + blank_bonus};
   }
 
-  // Every path of up to 7 labels.
+  // Adds the probability of every alignment with up to 7 labels to its text's entry in `texts`.
   // NOLINTNEXTLINE(misc-no-recursion)
   void enumerate(Index utterance, Index frame, Index frames, const Text& text, double so_far,
                  Probabilities& texts) const {

@@ -70,7 +70,7 @@ std::string OneBatchProject::resume(const std::string& out) const {
 
 #ifdef ASR_MPIRUN
 Program launch(const std::vector<Arguments>& ranks, const std::string& transport) {
-  const Variable leaks("LSAN_OPTIONS", "detect_leaks=0");  // Open MPI's own
+  const Variable leaks("LSAN_OPTIONS", "detect_leaks=0");  // Open MPI itself leaks memory.
   Arguments words{"--allow-run-as-root",
                   "--oversubscribe",
                   "--bind-to",

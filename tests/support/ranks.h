@@ -1,26 +1,26 @@
 #pragma once
 
-// Jobs of several towers, started as users start them.
+// Starts data-parallel training jobs from the command line, as users do.
 
 #include "support/files.h"
 #include "support/process.h"
 
 namespace asr::test {
 
-/// `asr train` on a toy corpus that is one batch, so that each epoch's loss is one step's. Dropout and
-/// augmentation are on, and products are f32.
+/// Runs `asr train` on a toy corpus that fits in one batch, so that each epoch is one step. Dropout and
+/// augmentation are on, and matrix multiplication uses f32.
 class OneBatchProject {
  public:
-  /// `network` is a file under tests/fixtures.
+  /// `network` names an architecture file under tests/fixtures.
   explicit OneBatchProject(const std::string& network = "tones-network.toml");
 
-  /// On the device under test, unless `device` is given.
+  /// Returns the arguments that train on `device`, or on the device under test if that is empty.
   Arguments command(const std::string& out, int epochs, const std::string& device = {}) const;
-  /// The logarithms of every training and dev loss, so that differences are relative.
+  /// Returns the logarithm of every training and dev loss, so that differences between runs are relative.
   std::vector<double> log_losses(const std::string& out) const;
-  /// Of 20 steps on one CPU tower.
+  /// Returns `log_losses` for a 20-step run on the CPU without data parallelism.
   std::vector<double> reference_log_losses() const;
-  /// The notes of a lone CPU tower that takes the run one step further than its checkpoint.
+  /// Resumes the run for one more step on the CPU without data parallelism, and returns its standard error.
   std::string resume(const std::string& out) const;
 
   Scratch folder;
@@ -30,7 +30,7 @@ class OneBatchProject {
 };
 
 #ifdef ASR_MPIRUN
-/// mpirun, on loopback, with a rank for each command of asr.
+/// Starts mpirun on loopback, with one rank for each of the given asr command lines.
 Program launch(const std::vector<Arguments>& ranks, const std::string& transport = "vader");
 #endif
 

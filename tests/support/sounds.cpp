@@ -14,7 +14,7 @@
 namespace asr::test {
 namespace {
 
-// A windowed-sinc low pass at 16 kHz, then a one-pole high pass.
+// Applies a windowed-sinc low-pass filter and then a one-pole high-pass filter to 16 kHz audio.
 std::vector<double> band_limited(std::span<const float> samples) {
   constexpr long half = 16;
   constexpr double pi = std::numbers::pi;

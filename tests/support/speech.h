@@ -1,6 +1,7 @@
 #pragma once
 
-// Text and recordings in the toy language of tones.h, for the stored models.
+// Makes text and recordings in the toy tone language of tones.h, which the models in tests/fixtures
+// recognise.
 
 #include <nlohmann/json.hpp>
 
@@ -23,7 +24,7 @@ inline std::string random_words(Random& random, int count) {
   return text;
 }
 
-/// Phrases and pauses, one after another.
+/// Builds a long recording from phrases and pauses, and keeps the start time of each word.
 struct ToneRecording {
   std::vector<float> samples;
   std::vector<double> word_starts;
@@ -37,7 +38,7 @@ struct ToneRecording {
     }
     for (const float sample : speak(words)) samples.push_back(gain * sample);
   }
-  /// With the noise that lies under the tones, times `gain`.
+  /// Appends a pause that has the same background noise as the tones, scaled by `gain`.
   void pause(double seconds, float gain = 1) {
     for (auto left = std::llround(seconds * 16000); left > 0; --left)
       samples.push_back(gain * random.uniform(-0.01F, 0.01F));

@@ -10,18 +10,18 @@
 
 namespace asr::test {
 
-/// Each character takes this long, after a lead-in as long.
+/// The duration of each character's tone. A clip also starts with a lead-in of this length.
 constexpr double tone_seconds = 0.12;
 
-/// 16 kHz, with a little noise.
+/// Synthesises text as 16 kHz tones, with a little noise.
 std::vector<float> speak(std::string_view text);
 
 /// Writes `count` clips of words made of `letters`, and returns the path of their manifest, NAME.csv.
 std::string write_tone_corpus(const Scratch& folder, const std::string& name, int count,
                               std::string_view letters = "abc");
 
-/// train.csv, dev.csv and the settings in tests/fixtures, ready to train with. Returns the path of the
-/// settings.
+/// Writes train.csv, dev.csv and a copy of the training configuration from tests/fixtures. Returns the
+/// configuration's path.
 std::string write_tone_project(const Scratch& folder);
 
 }  // namespace asr::test
