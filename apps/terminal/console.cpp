@@ -72,7 +72,7 @@ std::string flag_suffix(std::string_view setting) {
 
 std::string describe(const Error& error) {
   return error.what() + flag_suffix(error.setting()) +
-         (error.kind() == ErrorKind::device ? " (see asr doctor)" : "");
+         (error.kind() == ErrorKind::device ? " (see asr doctor --self-test)" : "");
 }
 
 void print_note(std::string_view message) {
