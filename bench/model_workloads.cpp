@@ -11,13 +11,14 @@
 #include "asr/core/random.h"
 #include "asr/core/tape.h"
 #include "asr/importers/load_model.h"
-#include "asr/inference/transcriber.h"
 #include "asr/models/heads/transducer.h"
 #include "asr/models/layers/conformer.h"
 #include "asr/models/layers/conv.h"
 #include "asr/models/layers/linear.h"
 #include "asr/models/layers/lstm.h"
 #include "asr/models/layers/transformer.h"
+#include "asr/models/model.h"
+#include "asr/models/recognizer.h"
 #include "asr/selftest/catalog.h"
 #include "asr/train/trainer.h"
 
@@ -217,9 +218,9 @@ void decode_clips(Context& ctx, const Repetition& repetition, const std::string&
   const TemporaryFolder folder;
   const std::vector<float> clip = noise(clip_seconds(repetition));
   save_random_model(name, repetition, folder / "model.safetensors");
-  const Transcriber transcriber(ctx, load_model(folder / "model.safetensors"));
-  const std::vector<std::span<const float>> clips(repetition.small ? 2 : 50, clip);
-  repeat(repetition, [&] { transcriber.transcribe(Transcriber::Recordings(clips)); });
+  const Recognizer recognizer(ctx, folder / "model.safetensors");
+  const std::vector clips(repetition.small ? 2 : 50, clip);
+  repeat(repetition, [&] { recognizer.transcribe_batch(clips); });
 }
 
 }  // namespace

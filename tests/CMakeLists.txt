@@ -29,7 +29,8 @@ add_executable(asr-tests ${cpu_tests}
   fuzz/seeds.cpp fuzz/targets.cpp support/deepspeech_files.cpp support/hub.cpp support/machine.cpp support/sounds.cpp)
 target_link_libraries(asr-tests PRIVATE asr_common_tests asr_deepspeech_flags hwy::hwy PkgConfig::asr_opus
                                         PkgConfig::asr_sndfile)
-target_include_directories(asr-tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)  # for the products alone
+# The tests of the GEMM and of the context pool use private headers.
+target_include_directories(asr-tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src ${PROJECT_SOURCE_DIR}/inference/src)
 asr_compile_options(asr-tests)
 add_dependencies(asr-tests asr)
 
@@ -37,7 +38,7 @@ add_dependencies(asr-tests asr)
 set(left_out "~[timeouts]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-sanitized]>")
 
 foreach(area ${common_areas} alignment architecture audio batching check core decoder decoding deepspeech doctor effects
-        faults fuzz hub import kernels language-model long-recordings manifest model outputs pool program report search
+        faults fuzz hub import kernels language-model long-recordings manifest model outputs pool program recognizer report search
         shared splice streaming text)
   add_test(NAME ${area} COMMAND asr-tests "[${area}]${left_out}")
   set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")

@@ -1,14 +1,14 @@
 #include <algorithm>
 
 #include "asr/core/check.h"
-#include "asr/data/audio_stream.h"
 #include "asr/data/text_file.h"
 #include "commands.h"
 #include "options/compute.h"
 #include "options/model_options.h"
+#include "options/search.h"
 #include "output/output.h"
 #include "terminal/console.h"
-#include "transcription.h"
+#include "terminal/row_errors.h"
 
 namespace asr::app {
 namespace {
@@ -42,13 +42,11 @@ void note_words(const Utterance& input, std::span<const Word> words, std::option
                          first->text));
 }
 
-void align_input(const Transcriber& transcriber, const Utterance& given, TranscriptWriter& writer) {
-  const Script script(given.text);
-  Utterance input = given;
-  input.text = script.text();
-  AudioStream audio(audio_file(input), transcriber.sample_rate(), input.excerpt);
-  const auto [transcript, samples, logits] = align_row(transcriber, input, [&] { return audio.next(); });
-  writer.write(given, static_cast<double>(samples) / transcriber.sample_rate(), transcript, &script);
+void align_input(const Recognizer& aligner, const Utterance& input, TranscriptWriter& writer) {
+  const Script script(input.text);
+  const Recognition aligned = aligner.align(audio_of(input), script.text());
+  const Transcript& transcript = aligned.transcript;
+  writer.write(input, aligned.seconds, transcript, &script);
   note_words(input, transcript.words, Word::Match::unspoken, "words of the text that are not spoken");
   note_words(input, transcript.words, Word::Match::estimated, "words whose times are estimated");
   note_words(input, transcript.untranscribed, {}, "spoken words that the text lacks");
@@ -56,34 +54,34 @@ void align_input(const Transcriber& transcriber, const Utterance& given, Transcr
 
 int align(const AlignArguments& args) {
   const Manifest inputs = list_inputs(args);
-  const std::unique_ptr<Context> ctx = args.compute.open();
-  const StoredModel stored = open_model(args.model, args.alphabet);
-  const Transcriber transcriber(*ctx, stored, {.bundled_language_model = false});
+  const Recognizer aligner = open_aligner(args.compute.open(), args.model, args.alphabet);
   OutputGuard guard(args.output.force);
   guard.add_inputs(inputs);
-  for (const std::string& path : {args.transcript, args.alphabet, stored.file.path().string()})
+  for (const std::string& path : {args.transcript, args.alphabet, aligner.info().path.string()})
     guard.add_input(path);
-  TranscriptWriter writer(args.output, inputs, guard, "align " + model_stamp(args.model, stored),
+  TranscriptWriter writer(args.output, inputs, guard, "align " + model_stamp(args.model, aligner.info()),
                           args.manifests.empty());
   const Manifest rest =
       unfinished_inputs(inputs, [&](const Utterance& input) { return writer.is_finished(input); });
-  Faults faults(rest);
+  const RowErrors errors(rest);
   for (const Utterance& input : rest.utterances)
-    faults.attempt(input, [&] { align_input(transcriber, input, writer); });
-  return faults.count() == 0 ? 0 : 1;
+    errors.attempt(input, [&] { align_input(aligner, input, writer); });
+  return errors.exit_status();
 }
 
 }  // namespace
 
 Action define_align(Options& options) {
   const auto args = std::make_shared<AlignArguments>();
-  options.text("audio", "PATH", args->audio, "A recording, or - for standard input");
+  options.text("audio", "PATH", args->audio, "The recording to align, or - for standard input");
   options.required("--model", "MODEL", args->model, model_help);
   define_checkpoint_alphabet(options, args->alphabet);
-  options.text("--text", "WORDS", args->text, "What is said in it");
-  options.text("--transcript", "FILE", args->transcript,
-               "The same from a file: text, where each line is a subtitle, or SRT or VTT to retime");
-  options.manifests("--manifest", args->manifests, "Or align each of this manifest's rows");
+  options.text("--text", "WORDS", args->text, "The words that are spoken in the recording");
+  options.text(
+      "--transcript", "FILE", args->transcript,
+      "Read the spoken words from a file: plain text with one subtitle per line, or SRT or VTT to retime");
+  options.manifests("--manifest", args->manifests,
+                    "Align each recording in this manifest with its transcript");
   args->output.define(options);
   args->compute.define(options);
   return [args] { return align(*args); };

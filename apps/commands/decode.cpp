@@ -5,15 +5,15 @@
 #include "asr/core/check.h"
 #include "asr/core/stopwatch.h"
 #include "asr/data/npy.h"
+#include "asr/inference/search_plan.h"
 #include "commands.h"
 #include "commands/streaming.h"
-#include "inputs.h"
 #include "options/compute.h"
 #include "options/model_options.h"
 #include "options/search.h"
 #include "output/output.h"
 #include "terminal/console.h"
-#include "transcription.h"
+#include "terminal/row_errors.h"
 
 namespace asr::app {
 namespace {
@@ -40,43 +40,46 @@ OutputGuard guard_of(const DecodeArguments& args, const Manifest& inputs) {
 
 int decode_audio(const DecodeArguments& args) {
   if (args.model.empty()) throw UsageError("--model is required");
-  const std::unique_ptr<Context> ctx = args.compute.open();
-  const StoredModel stored = open_model(args.model, args.search.alphabet());
-  const std::unique_ptr<Transcriber> transcriber = args.search.open(*ctx, stored);
+  const Recognizer recognizer = args.search.open(args.compute.open(), args.model);
   const Manifest inputs =
       args.manifests.empty() ? list_recordings(args.inputs) : read_manifests(args.manifests, Wanted::audio);
   OutputGuard guard = guard_of(args, inputs);
-  guard.add_input(stored.file.path());
-  const std::string model = model_stamp(args.model, stored);
-  // A folder or a manifest is printed the same way however many files it has.
+  guard.add_input(recognizer.info().path);
+  const std::string model = model_stamp(args.model, recognizer.info());
+  // Only a single named file is printed without its name; a folder or a manifest with one file is not.
   const bool alone = args.inputs.size() == 1 && !is_folder(args.inputs[0]);
   TranscriptWriter writer(args.output, inputs, guard, model + args.search.stamp(), alone);
   std::optional<OutputFolder> logits;
   if (!args.save_logits.empty()) logits.emplace(args.save_logits, ".npy", model, inputs, guard);
 
-  const auto write = [&](const Utterance& input, const Transcriber::Result& result) {
-    writer.write(input, static_cast<double>(result.samples) / transcriber->sample_rate(), result.transcript);
+  const auto write = [&](const Utterance& input, const Recognition& result) {
+    writer.write(input, result.seconds, result.transcript);
     if (args.search.lists_alternatives() && result.transcript.alternatives.empty())
       print_note(input.audio + ": was decoded in pieces, and so has no n-best list");
-    if (logits) logits->write(input, npy_bytes(result.logits, stored.description.vocabulary.classes()));
+    if (logits) logits->write(input, npy_bytes(result.logits, recognizer.info().classes));
   };
   const Manifest rest = unfinished_inputs(inputs, [&](const Utterance& input) {
     return writer.is_finished(input) && (!logits || logits->is_finished(input));
   });
-  const auto keep = logits ? Transcriber::Keep::logits_too : Transcriber::Keep::words;
-  return transcribe_files(*transcriber, ctx->threads(), rest, write, keep) == 0 ? 0 : 1;
+  const RowErrors errors(rest);
+  const auto try_to_write = [&](const Utterance& input, const Recognition& result) {
+    errors.attempt(input, [&] { write(input, result); });
+  };
+  transcribe_rows(recognizer, rest, try_to_write, errors, {.keep_logits = logits.has_value()});
+  return errors.exit_status();
 }
 
 int decode_stream(const DecodeArguments& args) {
   if (args.inputs.size() != 1 || !args.output.folder.empty() || !args.save_logits.empty())
     throw UsageError("--stream takes one file or -, and neither --out nor --save-logits");
   if (args.model.empty()) throw UsageError("--model is required");
-  const std::unique_ptr<Context> ctx = args.compute.open();
-  args.stream.transcribe(args.search.open(*ctx, args.model), args.inputs[0], args.output.format);
+  args.stream.transcribe(args.search.open(args.compute.open(), args.model), args.inputs[0],
+                         args.output.format);
   return 0;
 }
 
-// Other programs often save a softmax, which as logits would be almost flat.
+// Other programs often save probabilities, which are converted here: read as logits, they would be almost
+// uniform.
 HostMatrix read_logits(const std::string& path, Index classes) {
   HostMatrix scores = read_npy(path);
   require(
@@ -96,52 +99,52 @@ HostMatrix read_logits(const std::string& path, Index classes) {
   return scores;
 }
 
-// What saved scores mean.
-struct Legend {
-  Vocabulary vocabulary;
-  TextRules rules;
-  double frame_seconds;
-};
-
-Legend legend_of(const DecodeArguments& args) {
+// Saved logits are described by the alphabet file if there is one, and otherwise by the model.
+SearchTarget describe_logits(const DecodeArguments& args) {
   const std::string& alphabet_file = args.search.alphabet();
   if (args.model.empty() && alphabet_file.empty()) throw UsageError("--logits needs --alphabet or --model");
   double frame_seconds = args.frame_seconds.value_or(0.02);
   if (!args.model.empty()) {
-    Context host;
-    const Model model(host, open_model(args.model, alphabet_file));
-    frame_seconds = args.frame_seconds.value_or(model.output_frame_seconds());
-    if (alphabet_file.empty())
-      return {model.description().vocabulary, model.description().text_rules, frame_seconds};
+    const ModelDescription model = open_model(args.model, alphabet_file).description;
+    frame_seconds = args.frame_seconds.value_or(model.architecture.output_frame_seconds());
+    if (alphabet_file.empty()) return {model.vocabulary, model.text_rules, frame_seconds};
   }
   const Alphabet alphabet = Alphabet::read(alphabet_file);
   return {alphabet, TextRules::for_symbols(alphabet.symbols()), frame_seconds};
 }
 
+SearchPlan plan_search(const SearchTarget& target, const SearchOptions& options) {
+  try {
+    return {target, options};
+  } catch (const Error& error) {
+    rethrow_search_error(error);
+  }
+}
+
 int decode_logits(const DecodeArguments& args) {
-  const Legend legend = legend_of(args);
-  const Decoder decoder(legend.vocabulary, legend.rules, legend.frame_seconds, args.search.options(false));
-  for (const std::string& note : decoder.notes()) print_note(note);
+  const SearchTarget target = describe_logits(args);
+  const SearchPlan plan = plan_search(target, args.search.options());
+  for (const std::string& note : plan.notes()) print_note(note);
 
   Manifest inputs;
   for (const std::string& path : args.logits) inputs.utterances.push_back({.audio = path});
   const OutputGuard guard = guard_of(args, inputs);
   const std::string job =
-      fmt::format("{} {} {}", legend.vocabulary.listing(), legend.frame_seconds, args.search.stamp());
+      fmt::format("{} {} {}", target.vocabulary.listing(), target.frame_seconds, args.search.stamp());
   TranscriptWriter writer(args.output, inputs, guard, job, args.logits.size() == 1);
-  Faults faults(inputs);
+  const RowErrors errors(inputs);
   double searching = 0;
   const auto decode_one = [&](const Utterance& input) {
-    const HostMatrix scores = read_logits(input.audio, legend.vocabulary.classes());
+    const HostMatrix scores = read_logits(input.audio, target.vocabulary.classes());
     const Stopwatch clock;
-    const Transcript transcript = decoder.transcript(decoder.search_ctc(scores.values));
+    const Transcript transcript = plan.transcript(plan.search_ctc(scores.values));
     searching += clock.seconds();
     const Index frames = std::ssize(scores.values) / scores.columns;
-    writer.write(input, legend.frame_seconds * static_cast<double>(frames), transcript);
+    writer.write(input, target.frame_seconds * static_cast<double>(frames), transcript);
   };
-  for (const Utterance& input : inputs.utterances) faults.attempt(input, [&] { decode_one(input); });
-  if (decoder.options().beam > 1) print_note(fmt::format("the search took {:.2f} ms", 1000 * searching));
-  return faults.count() == 0 ? 0 : 1;
+  for (const Utterance& input : inputs.utterances) errors.attempt(input, [&] { decode_one(input); });
+  if (plan.options().beam > 1) print_note(fmt::format("the search took {:.2f} ms", 1000 * searching));
+  return errors.exit_status();
 }
 
 int decode(const DecodeArguments& args) {
@@ -160,18 +163,21 @@ int decode(const DecodeArguments& args) {
 
 Action define_decode(Options& options) {
   const auto args = std::make_shared<DecodeArguments>();
-  options.list("audio", "PATH", args->inputs, "Audio files, folders, or - for standard input");
+  options.list("audio", "PATH", args->inputs,
+               "Audio files to transcribe, folders of them, or - for standard input");
   options.text("--model", "MODEL", args->model, model_help);
-  options.manifests("--manifest", args->manifests, "Transcribe this manifest's recordings");
+  options.manifests("--manifest", args->manifests, "Transcribe the recordings that this manifest lists");
   args->output.define(options);
   args->stream.define(options);
   args->search.define(options);
   args->search.define_n_best(options);
-  options.text("--save-logits", "DIR", args->save_logits,
-               "Also write each recording's CTC scores here, as .npy");
-  options.list("--logits", "NPY", args->logits, "Decode saved scores, [frames, classes] with the blank last");
-  options.positive("--frame-seconds", args->frame_seconds, 10,
-                   "Between their frames (default: the model's, or 0.02)");
+  Options logits = options.in_group("Saved logits");
+  logits.text("--save-logits", "DIR", args->save_logits,
+              "Also write each recording's CTC logits to this folder, as .npy");
+  logits.list("--logits", "NPY", args->logits,
+              "Decode saved CTC logits instead of audio: [frames, classes], with the blank last");
+  logits.positive("--frame-seconds", args->frame_seconds, 10,
+                  "Seconds between two frames of saved logits (default: the model's, or 0.02)");
   args->compute.define(options);
   return [args] { return decode(*args); };
 }

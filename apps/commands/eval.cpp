@@ -4,8 +4,8 @@
 
 #include "asr/core/output_file.h"
 #include "asr/data/corpus.h"
+#include "asr/inference/evaluation.h"
 #include "commands.h"
-#include "evaluation.h"
 #include "formats.h"
 #include "options/compute.h"
 #include "options/model_options.h"
@@ -13,6 +13,7 @@
 #include "output/output.h"
 #include "terminal/console.h"
 #include "terminal/profile_table.h"
+#include "terminal/row_errors.h"
 
 namespace asr::app {
 namespace {
@@ -32,7 +33,7 @@ struct EvalArguments {
   ComputeOptions compute;
 };
 
-// sclite takes what comes before the first underscore for the speaker.
+// sclite reads the speaker from before an id's first underscore, so every id starts with the speaker "all".
 void write_trn(const std::filesystem::path& folder, const Evaluation& evaluation) {
   std::string references;
   std::string hypotheses;
@@ -58,7 +59,7 @@ void print_as_json(const Evaluation& evaluation, std::optional<Index> worst) {
               {"skipped", evaluation.skipped}};
   if (worst) {
     object["worst"] = object["confusions"] = Json::array();
-    for (const auto& [input, hypothesis, edits, loss, timed] : evaluation.worst(*worst))
+    for (const auto& [input, hypothesis, edits, timed] : evaluation.worst(*worst))
       object["worst"].push_back({{"audio", input.audio},
                                  {"errors", edits.total()},
                                  {"reference", input.text},
@@ -72,7 +73,7 @@ void print_as_json(const Evaluation& evaluation, std::optional<Index> worst) {
 
 void print_worst(const Evaluation& evaluation, Index count) {
   print_result("\nThe worst utterances:");
-  for (const auto& [input, hypothesis, edits, loss, timed] : evaluation.worst(count)) {
+  for (const auto& [input, hypothesis, edits, timed] : evaluation.worst(count)) {
     print_result(fmt::format("{:>5}  {}\n       said: {}\n       got:  {}", edits.total(),
                              printable(input.audio), printable(input.text), printable(hypothesis)));
   }
@@ -84,7 +85,7 @@ void print_worst(const Evaluation& evaluation, Index count) {
 
 int eval(const EvalArguments& args) {
   if (args.manifests.empty()) throw UsageError("--manifest is required");
-  const std::unique_ptr<Context> ctx = args.compute.open();
+  const std::shared_ptr<Context> ctx = args.compute.open();
 
   Manifest inputs = read_manifests(args.manifests, Wanted::both, "test");
   limit_rows(inputs, args.limit.value_or(0), false, false);
@@ -94,12 +95,12 @@ int eval(const EvalArguments& args) {
     args.search.add_inputs_to(guard);
     for (const char* name : {"ref.trn", "hyp.trn"}) guard.check(std::filesystem::path(args.trn) / name);
   }
-  const auto transcriber = args.search.open(*ctx, args.model);
+  const Recognizer recognizer = args.search.open(ctx, args.model);
   std::optional<Profile> profile;
   if (args.profile) profile.emplace(*ctx);
   const Evaluation evaluation = [&] {
     const Profile::Step step(*ctx);
-    return evaluate(*transcriber, ctx->threads(), inputs);
+    return evaluate(recognizer, inputs, RowErrors(inputs));
   }();
   if (profile) print_profile(profile->summarize(), "the whole set");
   if (args.json) {
@@ -117,15 +118,16 @@ int eval(const EvalArguments& args) {
 Action define_eval(Options& options) {
   const auto args = std::make_shared<EvalArguments>();
   options.required("--model", "MODEL", args->model, model_help);
-  options.manifests("--manifest", args->manifests, "Recordings with their transcripts");
+  options.manifests("--manifest", args->manifests,
+                    "Test set: a manifest of recordings with their transcripts");
   options.count("--limit", args->limit, -1'000'000'000, 1'000'000'000,
-                "Only the N smallest files, or with -N the largest");
-  options.flag("--json", args->json, "Print one JSON object, with rates as fractions");
+                "Use only the N smallest files; a negative N takes the largest");
+  options.flag("--json", args->json, "Print one JSON object, with WER and CER as fractions");
   options.count("--worst", args->worst, 1, 1'000'000,
-                "Also list so many of the worst utterances and commonest confusions");
-  options.text("--trn", "DIR", args->trn, "Write ref.trn and hyp.trn here, for sclite");
+                "Also list this many of the worst utterances and commonest word confusions");
+  options.text("--trn", "DIR", args->trn, "Write ref.trn and hyp.trn to this folder, for NIST's sclite");
   OutputGuard::define(options, args->force);
-  options.flag("--profile", args->profile, "Show where the time went, by kernel");
+  options.flag("--profile", args->profile, "Print the time spent in each kernel");
   args->search.define(options);
   args->compute.define(options);
   return [args] { return eval(*args); };

@@ -16,7 +16,7 @@
 #include "commands.h"
 #include "commands/lm_text.h"
 #include "terminal/console.h"
-#include "transcription.h"
+#include "terminal/row_errors.h"
 
 namespace asr::app {
 namespace {
@@ -67,7 +67,7 @@ Index for_each_line(const std::string& input, OutputGuard& guard, FunctionRef<vo
       for (const std::string& file : *files) guard.add_input(file);
     }
     for (const Utterance& utterance : manifest.utterances) take(utterance.text);
-    return Faults(manifest).count();
+    return RowErrors(manifest).count();
   }
   TextLines lines(input);
   while (const std::optional<std::string_view> line = lines.next()) {

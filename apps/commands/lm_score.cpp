@@ -5,7 +5,7 @@
 
 #include "asr/core/text_lines.h"
 #include "asr/core/words.h"
-#include "asr/inference/decoder.h"
+#include "asr/inference/search_plan.h"
 #include "commands.h"
 #include "commands/lm_text.h"
 #include "terminal/console.h"
@@ -90,7 +90,7 @@ int score(const LmScoreArguments& args) {
   const auto [rules, vocabulary] = args.text.target();
   const std::shared_ptr<const LanguageModel> model = open_language_model(args.language_model);
   if (vocabulary) {
-    const Decoder fitted(*vocabulary, rules, 0, {.language_model = model});
+    const SearchPlan fitted({*vocabulary, rules}, {.language_model = model});
     for (const std::string& note : fitted.notes()) print_note(note);
   }
   Scorer scorer(*model, rules);

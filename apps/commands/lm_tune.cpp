@@ -1,15 +1,13 @@
-#include <algorithm>
+#include <fmt/format.h>
 
-#include "asr/core/check.h"
 #include "asr/core/output_file.h"
-#include "asr/data/audio_stream.h"
-#include "asr/decoder/tuning.h"
+#include "asr/inference/lm_tuning.h"
 #include "commands.h"
 #include "options/compute.h"
 #include "options/model_options.h"
 #include "options/search.h"
 #include "terminal/console.h"
-#include "transcription.h"
+#include "terminal/row_errors.h"
 
 namespace asr::app {
 namespace {
@@ -21,85 +19,27 @@ struct LmTuneArguments {
   ComputeOptions compute;
 };
 
-// What the network makes of a manifest, to be searched again and again.
-class DevSet {
- public:
-  DevSet(const Transcriber& transcriber, const Manifest& inputs) {
-    constexpr Index seconds_at_a_time = 600;
-    constexpr Index longest_seconds = 120;
-    Faults faults(inputs);
-    std::vector<std::vector<float>> clips;
-    Index samples = 0;
-    for (const Utterance& input : inputs.utterances) {
-      const auto read = [&] {
-        std::vector<float> clip =
-            AudioStream(input.audio, transcriber.sample_rate(), input.excerpt).read_rest();
-        require(std::ssize(clip) <= longest_seconds * transcriber.sample_rate(),
-                "{}: is over {} s; split it to tune on it", input.audio, longest_seconds);
-        clips.push_back(std::move(clip));
-      };
-      if (faults.attempt(input, read)) {
-        references_.push_back(transcriber.model().description().text_rules.normalize(input.text));
-        samples += std::ssize(clips.back());
-      }
-      if (samples < seconds_at_a_time * transcriber.sample_rate() && &input != &inputs.utterances.back())
-        continue;
-      parts_.push_back(transcriber.prepare(std::vector<std::span<const float>>(clips.begin(), clips.end())));
-      clips.clear();
-      samples = 0;
-    }
-    require(std::ranges::any_of(references_, [](const std::string& text) { return !text.empty(); }),
-            "{}: no row has both readable audio and a transcript to score", inputs.name);
-    skipped_ = faults.count();
-    require(3 * skipped_ <= std::ssize(references_),
-            "{}: {} of its {} rows cannot be used, which is over a quarter; mend or remove them", inputs.name,
-            skipped_, skipped_ + std::ssize(references_));
-  }
-
-  Index skipped() const { return skipped_; }
-
-  ErrorRates errors(const Decoder& decoder) const {
-    ErrorRates rates;
-    for (const Transcriber::Rerun& part : parts_) {
-      for (const Transcript& transcript : part(decoder))
-        rates.add(references_[rates.utterances], transcript.text);
-    }
-    return rates;
-  }
-
- private:
-  Index skipped_ = 0;
-  std::vector<std::string> references_;
-  std::vector<Transcriber::Rerun> parts_;
-};
+std::string describe_trial(const LmWeights& weights, double word_error_rate) {
+  return fmt::format("weight {:g}, word bonus {:g}: WER {:.2f}%", weights.weight, weights.word_bonus,
+                     100 * word_error_rate);
+}
 
 int tune(const LmTuneArguments& args) {
   if (args.manifests.empty()) throw UsageError("--manifest is required");
-  const std::unique_ptr<Context> ctx = args.compute.open();
-  const std::unique_ptr<Transcriber> transcriber = args.search.open(*ctx, args.model);
-  const std::shared_ptr<const LanguageModel> language_model = transcriber->decoder().options().language_model;
+  const Recognizer recognizer = args.search.open(args.compute.open(), args.model);
+  const std::shared_ptr<const LanguageModel> language_model = recognizer.search().language_model;
   if (!language_model) throw UsageError("--lm is required");
   require_replaceable(language_model->weights_file());
-  const DevSet dev(*transcriber, read_manifests(args.manifests, Wanted::both, "dev"));
-  const ModelDescription& description = transcriber->model().description();
-  const double greedy = dev.errors({description.vocabulary, description.text_rules, 0, {}}).words.rate();
-
-  Decoder decoder = transcriber->decoder();
-  double lowest = std::numeric_limits<double>::infinity();
-  const LmWeights best = tune_weights([&](const LmWeights& weights) {
-    decoder.set_weights(weights);
-    const ErrorRates errors = dev.errors(decoder);
-    if (errors.words.rate() < lowest)
-      print_note(fmt::format("weight {:g}, word bonus {:g}: WER {:.2f}%", weights.weight, weights.word_bonus,
-                             100 * errors.words.rate()));
-    lowest = std::min(lowest, errors.words.rate());
-    return errors;
-  });
-  print_result(fmt::format("weight {:g}, word bonus {:g}: WER {:.2f}%, from {:.2f}% greedy", best.weight,
-                           best.word_bonus, 100 * lowest, 100 * greedy));
-  language_model->store_weights(best, decoder.words().is_closed());
+  const Manifest dev = read_manifests(args.manifests, Wanted::both, "dev");
+  const RowErrors errors(dev);
+  const LmTuningResult best = tune_language_model(
+      recognizer, dev, errors,
+      [](const LmWeights& weights, double rate) { print_note(describe_trial(weights, rate)); });
+  print_result(fmt::format("{}, from {:.2f}% greedy", describe_trial(best.weights, best.word_error_rate),
+                           100 * best.greedy_word_error_rate));
+  language_model->store_weights(best.weights, best.closed_vocabulary);
   print_note("stored in " + language_model->weights_file().string());
-  return dev.skipped() == 0 ? 0 : 1;
+  return errors.exit_status();
 }
 
 }  // namespace
@@ -108,8 +48,8 @@ Action define_lm_tune(Options& options) {
   const auto args = std::make_shared<LmTuneArguments>();
   options.required("--model", "MODEL", args->model, model_help);
   options.manifests("--manifest,--dev", args->manifests,
-                    "A dev set, whose text the language model has not seen");
-  args->search.define(options, SearchArguments::Weights::found);
+                    "Dev set to tune on; its text must not be in the language model's training data");
+  args->search.define(options, SearchArguments::Weights::tuned);
   args->compute.define(options);
   return [args] { return tune(*args); };
 }

@@ -9,6 +9,7 @@
 #include "report/html.h"
 #include "report/page.h"
 #include "terminal/console.h"
+#include "terminal/row_errors.h"
 
 namespace asr::app {
 namespace {
@@ -26,8 +27,8 @@ struct ReportArguments {
 std::string evaluation_section(const ReportArguments& args, std::span<const std::string> manifests,
                                std::string_view split, Index& skipped) {
   const Manifest inputs = read_manifests(manifests, Wanted::both, split);
-  const std::unique_ptr<Context> ctx = args.compute.open();
-  const Evaluation evaluation = evaluate(*args.search.open(*ctx, args.run), ctx->threads(), inputs);
+  const Recognizer recognizer = args.search.open(args.compute.open(), args.run);
+  const Evaluation evaluation = evaluate(recognizer, inputs, RowErrors(inputs));
   skipped = evaluation.skipped;
   return evaluation_html(inputs.name, evaluation, args.worst.value_or(12));
 }

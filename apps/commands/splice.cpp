@@ -10,8 +10,9 @@
 #include "commands.h"
 #include "options/compute.h"
 #include "options/model_options.h"
+#include "options/search.h"
 #include "terminal/console.h"
-#include "transcription.h"
+#include "terminal/row_errors.h"
 
 namespace asr::app {
 namespace {
@@ -26,12 +27,11 @@ struct SpliceArguments {
   ComputeOptions compute;
 };
 
-std::vector<Phrase> phrases_of(const Transcriber& aligner, const Utterance& row) {
+std::vector<Phrase> phrases_of(const Recognizer& aligner, const Utterance& row) {
   const std::vector<float> samples =
       AudioStream(audio_file(row), aligner.sample_rate(), row.excerpt).read_rest();
-  std::span<const float> unread = samples;
-  const Transcriber::Result aligned =
-      align_row(aligner, row, [&] { return std::exchange(unread, {}); }, Mismatch::forbidden);
+  const Recognition aligned =
+      aligner.align(AudioInput::samples(samples, 0, row.audio), row.text, {.allow_mismatch = false});
   std::vector<TimedWord> words;
   words.reserve(aligned.transcript.words.size());
   for (const Word& word : aligned.transcript.words) words.push_back({word.text, word.start, word.end});
@@ -67,17 +67,16 @@ void write_corpus(const Splicer& splicer, double seconds, int sample_rate, const
 int splice(const SpliceArguments& args) {
   if (args.manifests.empty()) throw UsageError("give the recordings and their transcripts, as --manifest");
   const Manifest corpus = read_manifests(args.manifests, Wanted::both, "train");
-  const std::unique_ptr<Context> ctx = args.compute.open();
-  const Transcriber aligner(*ctx, open_model(args.model, args.alphabet), {.bundled_language_model = false});
+  const Recognizer aligner = open_aligner(args.compute.open(), args.model, args.alphabet);
   make_folder(args.out);
   std::error_code unreadable;
   require(std::filesystem::is_empty(args.out, unreadable),
           "{}: is not empty; remove it, or choose another --out", args.out);
 
-  Faults faults(corpus);
+  const RowErrors errors(corpus);
   std::vector<Phrase> phrases;
   for (const Utterance& row : corpus.utterances)
-    faults.attempt(row, [&] { std::ranges::move(phrases_of(aligner, row), std::back_inserter(phrases)); });
+    errors.attempt(row, [&] { std::ranges::move(phrases_of(aligner, row), std::back_inserter(phrases)); });
   require(!phrases.empty(), "{}: gave no phrase to splice; it needs speech with a pause every few seconds",
           corpus.name);
   double seconds = 0;
@@ -88,7 +87,7 @@ int splice(const SpliceArguments& args) {
   constexpr double usual_multiple = 8;
   write_corpus(Splicer(std::move(phrases)), args.hours ? 3600 * *args.hours : usual_multiple * seconds,
                aligner.sample_rate(), args);
-  return faults.count() == 0 ? 0 : 1;
+  return errors.exit_status();
 }
 
 }  // namespace

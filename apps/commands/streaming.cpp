@@ -23,12 +23,12 @@ std::string next_bytes(File& input) {
   return {};
 }
 
-void read_live(const std::string& input, int bare_rate, bool is_told_bare, SampleSink take) {
+void read_live(const std::string& input, int raw_rate, bool is_known_raw, SampleSink take) {
   const std::string name = input == "-" ? "standard input" : input;
   File file = input == "-" ? File::standard_input() : File(input, File::Mode::read);
   require(!file.is_terminal(), "{}: is a terminal; pipe audio in, as from arecord -f S16_LE -r 16000", name);
   StopSignal::catch_once();
-  LiveAudio audio(name, bare_rate, is_told_bare);
+  LiveAudio audio(name, raw_rate, is_known_raw);
   for (bool more = true; more;) {
     const std::string bytes = next_bytes(file);
     more = !bytes.empty();
@@ -56,13 +56,18 @@ void read_stored(const std::string& input, int sample_rate, SampleSink take) {
 
 }  // namespace
 
-void StreamArguments::define(Options& options) {
-  options.flag("--stream", stream_, "Print each utterance as it ends; - is then WAV, or bare 16-bit samples");
+void StreamArguments::define(Options& parent) {
+  Options options = parent.in_group("Streaming");
+  options.flag(
+      "--stream", stream_,
+      "Recognise audio as it arrives, printing each utterance as it ends; standard input must be WAV or raw "
+      "16-bit PCM");
   options.count("--rate", rate_, limits::lowest_sample_rate, limits::highest_sample_rate,
-                "Of a stream's bare samples (default: the model's)");
-  options.number("--pause", pause_, 0, 30,
-                 "Seconds with no word that end a stream's utterance; 0 for never (default: 1)");
-  options.flag("--partials", partials_, "Also print a stream's unfinished results, with --format json");
+                "Sample rate of raw PCM input, in Hz (default: the model's)");
+  options.number(
+      "--pause", pause_, 0, 30,
+      "Endpointing: end an utterance after this many seconds with no word; 0 for never (default: 1)");
+  options.flag("--partials", partials_, "Also print partial results as they change; needs --format json");
 }
 
 bool StreamArguments::is_asked_for(const std::string& format) const {
@@ -72,14 +77,15 @@ bool StreamArguments::is_asked_for(const std::string& format) const {
   return stream_;
 }
 
-void StreamArguments::transcribe(const std::shared_ptr<const Transcriber>& transcriber,
-                                 const std::string& input, const std::string& format) const {
-  const int model_rate = transcriber->sample_rate();
+void StreamArguments::transcribe(const Recognizer& recognizer, const std::string& input,
+                                 const std::string& format) const {
+  const int model_rate = recognizer.sample_rate();
   const double pause = pause_.value_or(StreamOptions().pause);
-  Stream stream(transcriber, {.pause = pause});  // so that a model which cannot says so before any waiting
+  // A stream is opened at once, so that a model that cannot stream is refused before waiting for audio.
+  Stream stream = recognizer.stream({.pause = pause});
   StreamPrinter printer(input, format, partials_);
   const auto take = [&](std::span<const float> samples, int sample_rate) {
-    if (stream.seconds() == 0) stream = Stream(transcriber, {sample_rate, pause});
+    if (stream.seconds() == 0) stream = recognizer.stream({sample_rate, pause});
     for (const Transcript& utterance : stream.feed(samples)) printer.print_final(utterance, stream.seconds());
     if (printer.wants_partials()) printer.print_partial(stream.partial(), stream.seconds());
   };
@@ -92,11 +98,11 @@ void StreamArguments::transcribe(const std::shared_ptr<const Transcriber>& trans
       read_stored(input, model_rate, take);
     }
   } catch (const Error& error) {
-    // What was heard before the fault is not lost.
+    // Print what was recognised before the error.
     try {
       if (stream.seconds() > 0) printer.print_last(stream.finish(), stream.seconds());
     } catch (const Error&) {
-      throw Error(error.what());
+      throw Error(error);
     }
     throw;
   }

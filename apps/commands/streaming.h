@@ -1,21 +1,19 @@
 #pragma once
 
-#include "asr/inference/transcriber.h"
-#include "asr/models/stream.h"
+#include "asr/models/recognizer.h"
 #include "options/command_line.h"
 
 namespace asr::app {
 
-/// `asr decode --stream`.
+/// The flags of `asr decode --stream`, and its main loop.
 class StreamArguments {
  public:
   void define(Options& options);
-  /// Throws if one of the other options is given without --stream.
+  /// Returns whether --stream was given. Throws if another streaming flag was given without it.
   bool is_asked_for(const std::string& format) const;
 
-  /// Prints each utterance as it ends. An interrupt ends the last.
-  void transcribe(const std::shared_ptr<const Transcriber>& transcriber, const std::string& input,
-                  const std::string& format) const;
+  /// Prints each utterance as it ends. Ctrl-C ends the current utterance, and the stream.
+  void transcribe(const Recognizer& recognizer, const std::string& input, const std::string& format) const;
 
  private:
   bool stream_ = false;

@@ -6,12 +6,13 @@
 #include "asr/core/stop_signal.h"
 #include "asr/core/units.h"
 #include "asr/importers/load_model.h"
+#include "asr/inference/evaluation.h"
 #include "commands.h"
-#include "evaluation.h"
 #include "options/data_options.h"
 #include "terminal/console.h"
 #include "terminal/profile_table.h"
 #include "terminal/progress.h"
+#include "terminal/row_errors.h"
 #include "towers.h"
 
 namespace asr::app {
@@ -144,11 +145,11 @@ int run(const TrainArguments& args) {
   const std::filesystem::path model =
       std::filesystem::path(args.out) /
       (config.best_by == TrainingConfig::BestBy::last ? "last.safetensors" : "best.safetensors");
-  const StoredModel stored = load_model(model);  // an earlier start may have written it
+  load_model(model);  // an earlier start may have written it
   print_result(printable(model.string()) + ": " + summary_of(*best));
   if (config.test.empty()) return 0;
-  const Evaluation test =
-      evaluate(Transcriber(*ctx, stored), ctx->threads(), read_manifests(config.test, Wanted::both, "test"));
+  const Manifest test_set = read_manifests(config.test, Wanted::both, "test");
+  const Evaluation test = evaluate(Recognizer(*ctx, model), test_set, RowErrors(test_set));
   print_result("test: " + test.summary());
   return test.skipped == 0 ? 0 : 1;
 }

@@ -6,10 +6,9 @@
 #include "asr/data/audio.h"
 #include "asr/models/stream.h"
 #include "deepspeech/stages.h"
-#include "inputs.h"
 #include "options/model_options.h"
 #include "terminal/console.h"
-#include "transcription.h"
+#include "terminal/row_errors.h"
 
 namespace asr::app {
 namespace {
@@ -17,7 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-// A script that exports and then decodes names the file that DeepSpeech would have written.
+// A script that exports and then decodes names the .pb or .pbmm file that DeepSpeech would have written. If
+// that is missing, our .safetensors export beside it is used.
 std::string model_file(const fs::path& named) {
   const fs::path ours = fs::path(named).replace_extension(".safetensors");
   std::error_code absent;
@@ -43,14 +43,14 @@ Words search_words(const Flags& flags, const StoredModel& model) {
     print_note("ignoring --lm_alpha and --lm_beta: there is no --scorer");
   }
   for (const std::string& entry : flags.list("hot_words")) words.insert(words.end(), {"--hot-word", entry});
-  // Only a list has scores.
+  // Scores come only with an n-best list, so JSON output asks for at least two hypotheses.
   if (flags.on("json"))
     words =
         words + Words{"--n-best", std::to_string(std::max<Index>(flags.integer("candidate_transcripts"), 2))};
   return words + passed_on(flags, {"alphabet", "device", "threads", "precision", "pool", "memory-limit"});
 }
 
-// The client completes the frame that the last samples begin.
+// DeepSpeech's client pads the audio with zeros to complete its last MFCC frame.
 void pad_last_frame(std::vector<float>& samples, const FrontEnd& front_end) {
   const FrontEndOptions& options = front_end.options();
   if (options.type != FeatureType::mfcc) return;
@@ -59,10 +59,10 @@ void pad_last_frame(std::vector<float>& samples, const FrontEnd& front_end) {
                  samples_in(options.window_ms));
 }
 
-// The Python client's keys and the C++ client's, in one object.
+// One JSON object with the keys of both DeepSpeech clients, Python and C++.
 Json to_json(const Transcript& transcript, std::size_t count) {
   std::vector<Alternative> candidates = transcript.alternatives;
-  if (candidates.empty()) {  // it was decoded in pieces
+  if (candidates.empty()) {  // a recording that was decoded in chunks has no n-best list
     Alternative& whole = candidates.emplace_back(Alternative{transcript.text, 0, transcript.words});
     for (const Word& word : whole.words) whole.score += std::log(word.confidence);
   }
@@ -111,29 +111,29 @@ int transcribe_as_client(const Flags& flags) {
   const NativeDecoding native(search_words(flags, model));
   print_native(Words{"decode", "--model", model.file.path().string(), audio} +
                (flags.on("json") ? Words{"--format", "json"} : Words()) + native.words);
-  const std::unique_ptr<Context> ctx = native.compute.open();
-  const std::shared_ptr<const Transcriber> transcriber = native.search.open(*ctx, model);
+  const Recognizer recognizer = native.open(model);
+  const FrontEnd front_end(model.description.architecture.features);
   const Index step = std::max(flags.integer("stream"), flags.integer("extended_stream"));
 
   const Manifest inputs = list_recordings({&audio, 1});
-  Faults faults(inputs);
+  const RowErrors errors(inputs);
   for (const Utterance& input : inputs.utterances) {
     std::vector<float> samples;
-    if (!faults.attempt(input, [&] { samples = read_audio(audio_file(input), transcriber->sample_rate()); }))
+    if (!errors.attempt(input, [&] { samples = read_audio(audio_file(input), recognizer.sample_rate()); }))
       continue;
-    pad_last_frame(samples, transcriber->model().front_end());
+    pad_last_frame(samples, front_end);
     const std::clock_t start = std::clock();
-    const std::span<const float> recording = samples;
     if (input.audio != audio) print_result("> " + printable(input.audio));
-    const Transcript transcript = step > 0 ? transcribe_in_steps({transcriber, {.pause = 0}}, samples, step)
-                                           : transcriber->transcribe({&recording, 1})[0].transcript;
+    const Transcript transcript = step > 0
+                                      ? transcribe_in_steps(recognizer.stream({.pause = 0}), samples, step)
+                                      : recognizer.transcribe(samples);
     print_result(flags.on("json") ? json_text(to_json(transcript, flags.integer("candidate_transcripts")))
                                   : printable(transcript.text));
     if (flags.on("t"))
       print_result(
           fmt::format("cpu_time_overall={:.5f}", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC));
   }
-  return faults.count() == 0 ? 0 : 1;
+  return errors.exit_status();
 }
 
 }  // namespace asr::app

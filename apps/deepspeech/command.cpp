@@ -38,9 +38,10 @@ int print_help() {
   return 0;
 }
 
-// What is needed only after training is looked at before it.
+// Checks the inputs and outputs of testing and export before training, so that a mistake does not cost a
+// whole run.
 void check_later_stages(const Flags& flags) {
-  decoding_of(flags).search.options(false);
+  decoding_of(flags).search.options();
   const std::vector<std::string> test_files = flags.list("test_files");
   const Manifest tests = read_manifests(test_files, Wanted::both, "test");
   if (const fs::path output = flags.text("test_output_file"); !output.empty()) {
@@ -63,7 +64,7 @@ void check_later_stages(const Flags& flags) {
 
 // NOLINTBEGIN(misc-no-recursion): the native commands that it runs never run it
 
-// Its messages speak of the native command.
+// Trains by running the equivalent `asr train` command, so errors name that command's flags.
 int train(const Flags& flags, const fs::path& run) {
   const Words command = plan_training(flags, run);
   print_native(command);
@@ -75,8 +76,8 @@ int train(const Flags& flags, const fs::path& run) {
           "--load_train last from here");
     return status;
   } catch (const Error& error) {
-    if (std::string_view(error.what()).find(" --") == std::string_view::npos) throw;
-    fail("{} (these are options of the native command above)", error.what());
+    if (error.setting().empty()) throw;
+    throw Error(error.kind(), describe(error) + " (that is an option of the native command above)");
   }
 }
 
@@ -102,7 +103,8 @@ int run_stages(const Flags& flags) {
   const fs::path folder = trained.empty() ? checkpoint_folder(flags, "load_checkpoint_dir") : trained;
   StoredModel model = open_checkpoint(find_to_evaluate(flags, folder), flags, false);
   for (const std::string& note : std::exchange(model.notes, {})) print_note(note);
-  if (asks("export_dir")) export_model(flags, model);  // first, so that no fault in a test set can cost it
+  if (asks("export_dir"))
+    export_model(flags, model);  // before testing, so that a bad test set cannot prevent it
   int status = asks("test_files") ? test(flags, model) : 0;
   if (asks("one_shot_infer")) status = std::max(status, infer_one(flags, model));
   return status;

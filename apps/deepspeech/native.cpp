@@ -1,6 +1,7 @@
 #include "deepspeech/native.h"
 
 #include "asr/core/shell.h"
+#include "asr/inference/recognizer_access.h"
 #include "terminal/console.h"
 
 namespace asr::app {
@@ -43,6 +44,12 @@ NativeDecoding::NativeDecoding(Words given) : words(std::move(given)) {
     search.define_n_best(options);
     compute.define(options);
   });
+}
+
+Recognizer NativeDecoding::open(const StoredModel& model) const {
+  Recognizer recognizer = RecognizerAccess::open(compute.open(), model, search.options());
+  for (const std::string& note : recognizer.notes()) print_note(note);
+  return recognizer;
 }
 
 }  // namespace asr::app

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "asr/models/stored_model.h"
 #include "deepspeech/flags.h"
 #include "options/compute.h"
 #include "options/search.h"
@@ -25,6 +26,9 @@ void print_native(const Words& command);
 /// Reads the very words that are shown, so the two cannot differ.
 struct NativeDecoding {
   explicit NativeDecoding(Words given);
+
+  /// Opens a model that was imported with DeepSpeech's own flags, and prints its notes.
+  Recognizer open(const StoredModel& model) const;
 
   Words words;
   SearchArguments search;

@@ -1,4 +1,4 @@
-// Reports in DeepSpeech's own layout, which people's scripts read.
+// Test reports in DeepSpeech's own layout, which people's scripts parse.
 
 #include <algorithm>
 #include <cmath>
@@ -7,11 +7,12 @@
 #include "asr/core/check.h"
 #include "asr/core/output_file.h"
 #include "asr/data/corpus.h"
+#include "asr/inference/evaluation.h"
+#include "asr/losses/ctc.h"
 #include "deepspeech/source.h"
 #include "deepspeech/stages.h"
-#include "evaluation.h"
-#include "inputs.h"
 #include "terminal/console.h"
+#include "terminal/row_errors.h"
 
 namespace asr::app {
 namespace {
@@ -21,25 +22,37 @@ using Json = nlohmann::ordered_json;
 struct Sample {
   const Evaluation::Row* row;
   CharacterErrors characters;
+  double loss;  // the CTC loss; NaN if the model cannot spell the reference
 };
 
-// A sample database's records count from 0.
+double ctc_loss_of(Context& host, const std::vector<float>& logits, const std::string& text,
+                   const Vocabulary& vocabulary) {
+  try {
+    const Labels labels = vocabulary.encode(text);
+    return ctc_loss(host, Sequence::from_host(host, {&logits, 1}, vocabulary.classes()), {&labels, 1})
+        .to_host(host)[0];
+  } catch (const Error&) {
+    return std::numeric_limits<double>::quiet_NaN();
+  }
+}
+
+// DeepSpeech names a record of a sample database (.sdb) as FILE:INDEX, counting from 0.
 std::string name_of(const Utterance& input) {
   return input.excerpt.stored_at == 0 ? input.audio : fmt::format("{}:{}", input.audio, input.place.line - 1);
 }
 
-// By their errors, and among equals the highest loss first.
-std::vector<Sample> ranked(const Evaluation& evaluation, bool by_characters) {
+// Sorts the utterances by error rate, the lowest first; ties go to the higher loss.
+std::vector<Sample> ranked(const Evaluation& evaluation, std::span<const double> losses, bool by_characters) {
   std::vector<Sample> samples;
   samples.reserve(evaluation.rows.size());
   for (const Evaluation::Row& row : evaluation.rows) {
     ErrorRates own;
     own.add(row.input.text, row.hypothesis);
-    samples.push_back({&row, own.characters});
+    samples.push_back({&row, own.characters, losses[samples.size()]});
   }
   std::ranges::stable_sort(samples, {}, [&](const Sample& sample) {
     return std::pair(by_characters ? sample.characters.rate() : sample.row->words.rate(),
-                     std::isnan(sample.row->loss) ? 0 : -sample.row->loss);
+                     std::isnan(sample.loss) ? 0 : -sample.loss);
   });
   return samples;
 }
@@ -48,9 +61,9 @@ void print_report(const std::string& file, const Evaluation& evaluation, std::sp
                   std::size_t count) {
   double loss_sum = 0;
   double losses = 0;
-  for (const Evaluation::Row& row : evaluation.rows) {
-    loss_sum += std::isfinite(row.loss) ? row.loss : 0;
-    losses += std::isfinite(row.loss) ? 1 : 0;
+  for (const Sample& sample : samples) {
+    loss_sum += std::isfinite(sample.loss) ? sample.loss : 0;
+    losses += std::isfinite(sample.loss) ? 1 : 0;
   }
   print_result(fmt::format("Test on {} - WER: {:f}, CER: {:f}, loss: {:f}", printable(file),
                            std::min(1.0, evaluation.errors.words.rate()),
@@ -63,21 +76,21 @@ void print_report(const std::string& file, const Evaluation& evaluation, std::sp
                                      {"Median", (samples.size() - count) / 2},
                                      {"Worst", samples.size() - count}}) {
     if (count > 0) print_result(fmt::format("{} WER: \n{}", title, rule));
-    for (const auto& [row, characters] : samples.subspan(first, count)) {
+    for (const auto& [row, characters, loss] : samples.subspan(first, count)) {
       print_result(fmt::format(
           "WER: {:f}, CER: {:f}, loss: {:f}\n - wav: file://{}\n - src: \"{}\"\n - res: \"{}\"\n{}",
-          row->words.rate(), characters.rate(), row->loss, printable(name_of(row->input)),
+          row->words.rate(), characters.rate(), loss, printable(name_of(row->input)),
           printable(row->input.text), printable(row->hypothesis), rule));
     }
   }
 }
 
 Json to_json(const Sample& sample) {
-  const auto& [row, characters] = sample;
+  const auto& [row, characters, loss] = sample;
   return {{"wav_filename", name_of(row->input)},
           {"src", row->input.text},
           {"res", row->hypothesis},
-          {"loss", row->loss},
+          {"loss", loss},
           {"char_distance", characters.edits},
           {"char_length", characters.reference_length},
           {"word_distance", row->words.total()},
@@ -104,8 +117,8 @@ NativeDecoding decoding_of(const Flags& flags) {
 
 int test(const Flags& flags, const StoredModel& model) {
   const NativeDecoding native = decoding_of(flags);
-  const std::unique_ptr<Context> ctx = native.compute.open();
-  const std::unique_ptr<Transcriber> transcriber = native.search.open(*ctx, model);
+  const Recognizer recognizer = native.open(model);
+  Context host(Device::cpu(), {.threads = 1});
   const Index limit = limit_of(flags, "test");
   Json all = Json::array();
   Index skipped = 0;
@@ -116,14 +129,19 @@ int test(const Flags& flags, const StoredModel& model) {
     Manifest inputs = read_manifest(file, Wanted::both, "test");
     limit_rows(inputs, limit, false, false);
     Evaluation evaluation;
+    std::vector<double> losses;
+    const auto add_loss = [&](const Evaluation::Row& row, const std::vector<float>& logits) {
+      losses.push_back(ctc_loss_of(host, logits, row.input.text, model.description.vocabulary));
+    };
     try {
-      evaluation = evaluate(*transcriber, ctx->threads(), inputs, true);
+      evaluation = evaluate(recognizer, inputs, RowErrors(inputs), add_loss);
     } catch (const Error& error) {
-      print_error(error.what());
+      print_error(describe(error));
       ++skipped;
       continue;
     }
-    const std::vector<Sample> samples = ranked(evaluation, model.description.vocabulary.is_of_bytes());
+    const std::vector<Sample> samples =
+        ranked(evaluation, losses, model.description.vocabulary.is_of_bytes());
     print_report(file, evaluation, samples, flags.integer("report_count"));
     for (const Sample& sample : samples) all.push_back(to_json(sample));
     skipped += evaluation.skipped;
@@ -137,14 +155,14 @@ int infer_one(const Flags& flags, const StoredModel& model) {
   const NativeDecoding native = decoding_of(flags);
   const std::string audio = flags.text("one_shot_infer");
   print_native(Words{"decode", "--model", model.file.path().string(), audio} + native.words);
-  const std::unique_ptr<Context> ctx = native.compute.open();
-  const auto print = [](const Utterance&, const Transcriber::Result& result) {
+  const Recognizer recognizer = native.open(model);
+  const auto print = [](const Utterance&, const Recognition& result) {
     print_result(printable(result.transcript.text));
   };
-  return transcribe_files(*native.search.open(*ctx, model), ctx->threads(), list_recordings({&audio, 1}),
-                          print) == 0
-             ? 0
-             : 1;
+  const Manifest inputs = list_recordings({&audio, 1});
+  const RowErrors errors(inputs);
+  transcribe_rows(recognizer, inputs, print, errors);
+  return errors.exit_status();
 }
 
 }  // namespace asr::app

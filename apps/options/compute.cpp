@@ -10,19 +10,14 @@
 #include "asr/core/error.h"
 #include "asr/core/gpus.h"
 #include "asr/core/precision.h"
+#include "asr/inference/device_choice.h"
 #include "asr/kernels/back_end.h"
 #include "terminal/console.h"
 
 namespace asr::app {
 namespace {
 
-std::unique_ptr<Context> open_device(Device device, const ContextOptions& options, std::string_view why) {
-  auto ctx = std::make_unique<Context>(device, options);
-  print_note(fmt::format("device: {} ({})", kernels::describe(*ctx), why));
-  return ctx;
-}
-
-// "cuda:0,2". Nothing if it is not such a list.
+// Parses a list such as "cuda:0,2". Returns no devices if it is not such a list.
 std::vector<Device> parse_gpus(const std::string& list) {
   constexpr std::string_view prefix = "cuda:";
   if (!list.starts_with(prefix)) return {};
@@ -47,18 +42,21 @@ std::vector<Device> visible_gpus(int at_least) {
 void ComputeOptions::define(Options& parent) {
   Options options = parent.in_group("Hardware");
   options.text("--device", "auto|cpu|cuda[:0,1]", device_,
-               "Where to compute; cuda never falls back (default: auto)");
-  options.count("--threads", threads_, 1, 1024, "CPU threads (default: every core)");
-  options.choice("--precision", precision_, precision_names(), "Of matrix products");
-  options.choice("--pool", pool_, {"grow", "preallocate", "unpooled"}, "How tensor memory is reserved");
+               "Device to run on; auto takes a GPU if one works, and cuda never falls back to the CPU "
+               "(default: auto)");
+  options.count("--threads", threads_, 1, 1024, "Number of CPU threads (default: one for each core)");
+  options.choice("--precision", precision_, precision_names(),
+                 "Number format for matrix multiplication; bf16 is mixed precision");
+  options.choice("--pool", pool_, {"grow", "preallocate", "unpooled"},
+                 "How the tensor memory pool reserves memory");
   options.amount("--memory-limit", memory_limit_, memory_fraction_,
-                 "The most tensor memory: a size such as 2G, or a share of what is free, such as 80%");
+                 "Limit on tensor memory: a size such as 2G, or a share of the free memory such as 80%");
 }
 
 std::vector<Device> ComputeOptions::named_devices() const {
   if (device_ == "auto") return {};
   if (device_ == "cpu") return {Device::cpu()};
-  if (device_ == "cuda") return visible_gpus(1);  // opening one that is missing gives the reason
+  if (device_ == "cuda") return visible_gpus(1);  // with no GPU, opening cuda:0 reports why
   std::vector<Device> gpus = parse_gpus(device_);
   if (gpus.empty()) {
     throw UsageError(fmt::format(
@@ -79,20 +77,13 @@ ContextOptions ComputeOptions::context_options() const {
 }
 
 std::unique_ptr<Context> ComputeOptions::open() const {
-  const ContextOptions options = context_options();
-  if (const std::vector<Device> named = named_devices(); !named.empty())
-    return open_device(named.front(), options,
-                       named.size() == 1 ? "as asked" : "the first of those asked for");
-
-  std::string obstacle = survey_gpus().fault;
-  try {
-    if (obstacle.empty()) return open_device(Device::cuda(), options, "the first visible GPU");
-  } catch (const OutOfMemory&) {
-    throw;  // the limit is at fault, not the GPU
-  } catch (const Error& error) {
-    obstacle = fmt::format("the GPU is unusable: {}", error.what());
-  }
-  return open_device(Device::cpu(), options, obstacle);
+  const std::vector<Device> named = named_devices();
+  ChosenDevice chosen = named.empty()
+                            ? open_best_device(context_options())
+                            : ChosenDevice{std::make_unique<Context>(named.front(), context_options()),
+                                           named.size() == 1 ? "as asked" : "the first of those asked for"};
+  print_note(fmt::format("device: {} ({})", kernels::describe(*chosen.ctx), chosen.reason));
+  return std::move(chosen.ctx);
 }
 
 }  // namespace asr::app

@@ -7,14 +7,14 @@
 
 namespace asr::app {
 
-/// The options of every subcommand that computes.
+/// The hardware flags of every subcommand that runs a model.
 class ComputeOptions {
  public:
   void define(Options& parent);
-  /// One device. Says which it uses, and why.
+  /// Opens one device, and prints which it is and why it was chosen.
   std::unique_ptr<Context> open() const;
 
-  /// Those that --device names, where "cuda" is every visible GPU; none for "auto".
+  /// The devices that --device names: every visible GPU for "cuda", and none for "auto".
   std::vector<Device> named_devices() const;
   ContextOptions context_options() const;
 

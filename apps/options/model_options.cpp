@@ -20,12 +20,6 @@ StoredModel open_model(const std::string& path, const std::string& alphabet) {
   return stored;
 }
 
-std::string model_stamp(const std::string& name, const StoredModel& stored) {
-  if (stored.file.has_metadata("checksum")) return stored.file.metadata("checksum");
-  const std::string language = name.substr(std::min(name.rfind(':'), name.size()));
-  return file_stamp(stored.file.path()) + language + stored.description.vocabulary.listing();
-}
-
 void write_model(const StoredModel& stored, const std::filesystem::path& path, std::optional<Index> beam) {
   Metadata more;
   if (const std::optional<double> own = stored.number("beam")) more["beam"] = fmt::format("{}", *own);

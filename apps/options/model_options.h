@@ -13,9 +13,6 @@ void define_checkpoint_alphabet(Options& options, std::string& alphabet);
 /// Says what an import has assumed.
 StoredModel open_model(const std::string& path, const std::string& alphabet = {});
 
-/// Text that changes when the model does. `name` is as the user gave it.
-std::string model_stamp(const std::string& name, const StoredModel& stored);
-
 /// As a model file of ours. `beam` is for `asr deepspeech --model`; without it, the model keeps any that it
 /// has.
 void write_model(const StoredModel& stored, const std::filesystem::path& path, std::optional<Index> beam);

@@ -5,23 +5,25 @@
 #include <charconv>
 #include <cmath>
 
-#include "options/model_options.h"
+#include "options/usage_error.h"
 #include "output/output_journal.h"
 #include "terminal/console.h"
+#include "terminal/progress_bar.h"
 
 namespace asr::app {
 namespace {
 
 constexpr std::string_view no_language_model = "none";
 
-// "word" or "word:7.5".
+// Parses "word" or "word:7.5".
 HotWord parse_hot_word(const std::string& entry) {
   const std::size_t colon = entry.rfind(':');
   HotWord word{entry.substr(0, colon)};
   if (colon == std::string::npos) return word;
   const std::string_view number = std::string_view(entry).substr(colon + (entry[colon + 1] == '+' ? 2 : 1));
   word.boost = std::nan("");
-  if (std::from_chars(number.begin(), number.end(), word.boost).ptr != number.end() ||
+  if (std::from_chars(number.data(), number.data() + number.size(), word.boost).ptr !=
+          number.data() + number.size() ||
       !(std::abs(word.boost) <= 100))
     throw UsageError(
         fmt::format("--hot-word takes WORD or WORD:BOOST, with a boost from -100 to 100; not \"{}\"", entry));
@@ -32,32 +34,42 @@ HotWord parse_hot_word(const std::string& entry) {
 
 void SearchArguments::define(Options& parent, Weights weights) {
   Options options = parent.in_group("Beam search and language model");
-  options.text("--lm", "FILE", language_model_,
-               "A language model: from asr lm build, ARPA, KenLM, a DeepSpeech scorer, or none (default: the "
-               "model's own, if it has one)");
-  options.count("--beam", beam_, 1, 10'000,
-                "Hypotheses kept (default: 1, greedy; with --lm or --hot-word 100, or 16 for a transducer)");
+  options.text(
+      "--lm", "FILE", language_model_,
+      "N-gram language model: from asr lm build, ARPA, KenLM, a DeepSpeech scorer, or none (default: the "
+      "one published with the model, if any)");
+  options.count(
+      "--beam", beam_, 1, 10'000,
+      "Beam size (default: 1, which is greedy; with --lm, --hot-word or --n-best, 100 for CTC and 16 for "
+      "a transducer)");
   if (weights == Weights::given) {
-    options.number("--lm-weight", weight_, 0, 100, "Of its log-probabilities (default: as tuned, or 0.5)");
-    options.number("--word-bonus", word_bonus_, -100, 100, "Added for each word (default: as tuned, or 1)");
+    options.number("--lm-weight", weight_, 0, 100,
+                   "Language model weight, alpha (default: as tuned, or 0.5)");
+    options.number("--word-bonus", word_bonus_, -100, 100,
+                   "Word insertion bonus, beta (default: as tuned, or 1)");
   }
-  options.choice("--vocabulary", vocabulary_, {"open", "closed"},
-                 "Closed writes only its words (default: open, but closed for a scorer)");
+  options.choice(
+      "--vocabulary", vocabulary_, {"open", "closed"},
+      "A closed vocabulary limits the output to the language model's words (default: open, but closed "
+      "for a DeepSpeech scorer)");
   options.text("--alphabet", "FILE", alphabet_,
-               "The one that a DeepSpeech checkpoint or scorer was made with, or that saved logits follow");
+               "Alphabet file of a DeepSpeech checkpoint or scorer, or of saved logits");
   options.repeated("--hot-word", "WORD[:BOOST]", hot_words_,
-                   "Favour this word or phrase (default boost: 10); may be repeated");
+                   "Favour this word or phrase in the search (default boost: 10); may be repeated");
   options.positive("--beam-margin", margin_, 1000,
-                   "Drop hypotheses this many nats behind the best (default: 15)");
-  options.count("--beam-labels", most_labels_, 1, 1'000'000, "Labels tried at a frame (default: 32)");
+                   "Prune hypotheses that are this many nats behind the best (default: 15)");
+  options.count("--beam-labels", most_labels_, 1, 1'000'000,
+                "Number of labels tried at each frame (default: 32)");
   options.positive("--beam-mass", label_mass_, 1,
-                   "CTC tries only the likeliest labels that add up to this (default: 1)");
+                   "CTC tries the likeliest labels until their probabilities add up to this (default: 1)");
   options.positive("--blank-skip", blank_skip_, 1,
-                   "Start no label where CTC's blank is likelier (default: 0.9999)");
+                   "CTC starts no label on a frame whose blank probability is above this (default: 0.9999)");
 }
 
 void SearchArguments::define_n_best(Options& options) {
-  options.count("--n-best", n_best_, 1, 10000, "List so many texts with their scores, in --format json");
+  options.in_group("Beam search and language model")
+      .count("--n-best", n_best_, 1, 10000,
+             "List this many hypotheses with their scores; needs --format json");
 }
 
 void SearchArguments::add_inputs_to(OutputGuard& guard) const {
@@ -83,19 +95,14 @@ std::string SearchArguments::stamp() const {
   return fmt::format("{}\n{}", fmt::join(fields, "\n"), fmt::join(hot_words_, "\n"));
 }
 
-SearchOptions SearchArguments::options(bool for_transducer, bool has_bundled) const {
+SearchOptions SearchArguments::options() const {
   const bool is_given = !language_model_.empty() && language_model_ != no_language_model;
-  const bool has_language_model = is_given || (has_bundled && language_model_.empty());
-  if (!has_language_model && (weight_ || word_bonus_ || !vocabulary_.empty()))
-    throw UsageError("--lm-weight, --word-bonus and --vocabulary need --lm");
   SearchOptions search{.lm_weight = weight_, .word_bonus = word_bonus_, .scorer_alphabet = alphabet_};
   for (const std::string& entry : hot_words_) search.hot_words.push_back(parse_hot_word(entry));
   if (is_given) search.language_model = open_language_model(language_model_);
   search.bundled_language_model = language_model_.empty();
   if (!vocabulary_.empty()) search.closed_vocabulary = vocabulary_ == "closed";
-  const Index wide = wide_beam(for_transducer);
-  search.beam =
-      static_cast<int>(beam_.value_or(has_language_model || !hot_words_.empty() || n_best_ ? wide : 1));
+  search.beam = static_cast<int>(beam_.value_or(search.beam));
   search.n_best = static_cast<int>(n_best_.value_or(1));
   search.margin = margin_.value_or(search.margin);
   search.most_labels = static_cast<int>(most_labels_.value_or(search.most_labels));
@@ -104,17 +111,35 @@ SearchOptions SearchArguments::options(bool for_transducer, bool has_bundled) co
   return search;
 }
 
-std::unique_ptr<Transcriber> SearchArguments::open(Context& ctx, const std::string& model) const {
-  return open(ctx, open_model(model, alphabet_));
+Recognizer SearchArguments::open(std::shared_ptr<Context> ctx, const std::string& model) const {
+  return open_recognizer(std::move(ctx), model, options());
 }
 
-std::unique_ptr<Transcriber> SearchArguments::open(Context& ctx, const StoredModel& stored) const {
-  auto transcriber =
-      std::make_unique<Transcriber>(ctx, stored,
-                                    options(stored.description.architecture.head->is_autoregressive(),
-                                            static_cast<bool>(stored.find_language_model)));
-  for (const std::string& note : transcriber->notes()) print_note(note);
-  return transcriber;
+void rethrow_search_error(const Error& error) {
+  if (error.setting() == "lm") throw UsageError("--lm-weight, --word-bonus and --vocabulary need --lm");
+  std::rethrow_exception(std::current_exception());
+}
+
+Recognizer open_recognizer(std::shared_ptr<Context> ctx, const std::string& model,
+                           const SearchOptions& search) {
+  try {
+    Recognizer recognizer(std::move(ctx), model, search, {.downloads = download_display()});
+    for (const std::string& note : recognizer.notes()) print_note(note);
+    return recognizer;
+  } catch (const Error& error) {
+    rethrow_search_error(error);
+  }
+}
+
+Recognizer open_aligner(std::shared_ptr<Context> ctx, const std::string& model, const std::string& alphabet) {
+  return open_recognizer(std::move(ctx), model,
+                         {.scorer_alphabet = alphabet, .bundled_language_model = false});
+}
+
+std::string model_stamp(const std::string& name, const ModelInfo& model) {
+  if (!model.checksum.empty()) return model.checksum;
+  const std::string language = name.substr(std::min(name.rfind(':'), name.size()));
+  return file_stamp(model.path) + language + model.vocabulary;
 }
 
 }  // namespace asr::app

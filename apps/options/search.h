@@ -1,27 +1,27 @@
 #pragma once
 
-#include "asr/decoder/search_options.h"
-#include "asr/inference/transcriber.h"
+#include "asr/core/error.h"
+#include "asr/models/recognizer.h"
 #include "options/command_line.h"
 #include "output/output_guard.h"
 
 namespace asr::app {
 
-/// The options of every subcommand that searches.
+/// The flags of every subcommand that runs a search, and the `Recognizer` that they describe.
 class SearchArguments {
  public:
-  enum class Weights : std::uint8_t { given, found };
+  /// Whether the user gives the language model's weights, or the subcommand tunes them.
+  enum class Weights : std::uint8_t { given, tuned };
 
   void define(Options& parent, Weights weights = Weights::given);
   void define_n_best(Options& options);
-  /// Opens the language model. `has_bundled` says that the model comes with one.
-  SearchOptions options(bool for_transducer, bool has_bundled = false) const;
-  /// Also says what there is to say about the language model.
-  std::unique_ptr<Transcriber> open(Context& ctx, const std::string& model) const;
-  std::unique_ptr<Transcriber> open(Context& ctx, const StoredModel& stored) const;
+  /// Opens the language model. Whatever was not given is left for the library to resolve.
+  SearchOptions options() const;
+  /// Opens the model with these options, and prints its notes.
+  Recognizer open(std::shared_ptr<Context> ctx, const std::string& model) const;
 
   void add_inputs_to(OutputGuard& guard) const;
-  /// Text that changes when the search's results might.
+  /// A fingerprint of these options, to tell whether results on disk were made with the same ones.
   std::string stamp() const;
 
   const std::string& language_model() const { return language_model_; }
@@ -42,5 +42,18 @@ class SearchArguments {
   std::optional<double> blank_skip_;
   std::optional<double> label_mass_;
 };
+
+/// Call this in a catch block. It throws the error again, as a usage error if it says that a flag needs --lm.
+[[noreturn]] void rethrow_search_error(const Error& error);
+
+/// Opens a model, showing the progress of any download, and prints its notes.
+Recognizer open_recognizer(std::shared_ptr<Context> ctx, const std::string& model,
+                           const SearchOptions& search);
+/// Opens a model for forced alignment, which uses no language model.
+Recognizer open_aligner(std::shared_ptr<Context> ctx, const std::string& model, const std::string& alphabet);
+
+/// A fingerprint of the model, to tell whether results on disk were made with it. `name` is as the user gave
+/// it.
+std::string model_stamp(const std::string& name, const ModelInfo& model);
 
 }  // namespace asr::app

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "evaluation.h"
+#include "asr/inference/evaluation.h"
 #include "report/history.h"
 
 namespace asr::app {

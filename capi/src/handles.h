@@ -3,9 +3,9 @@
 #include <mutex>
 
 #include "asr/asr.h"
-#include "asr/inference/transcriber.h"
+#include "asr/models/recognizer.h"
 
-// NOLINTBEGIN(readability-identifier-naming): the interface's names
+// NOLINTBEGIN(readability-identifier-naming): these are the C interface's names
 
 struct asr_context {
   std::unique_ptr<asr::Context> ctx;
@@ -16,17 +16,16 @@ struct asr_language_model {
 };
 
 struct asr_model {
-  /// As its search now stands.
-  std::shared_ptr<const asr::Transcriber> current() const {
+  /// The recogniser with the search options that are set now.
+  asr::Recognizer current() const {
     const std::scoped_lock lock(mutex);
-    return transcriber;
+    return recognizer;
   }
 
-  std::shared_ptr<asr::Context> ctx;
   std::string alphabet;
-  mutable std::mutex mutex;  // of the rest
-  std::shared_ptr<const asr::Transcriber> transcriber;
+  asr::Recognizer recognizer;
   std::string notes;
+  mutable std::mutex mutex;  // guards `recognizer` and `notes`
 };
 
 // NOLINTEND(readability-identifier-naming)
@@ -35,7 +34,7 @@ namespace asr::capi {
 
 std::unique_ptr<Context> open_context(const asr_options* options);
 std::vector<float> to_floats(std::span<const std::int16_t> samples);
-/// For `asr_transcript_free`.
+/// Copies a transcript into C structs, which the caller frees with `asr_transcript_free`.
 asr_transcript* hand_over(Transcript transcript);
 
 }  // namespace asr::capi

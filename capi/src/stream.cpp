@@ -5,8 +5,7 @@
 #include "handles.h"
 #include "status.h"
 
-struct asr_stream {                   // NOLINT(readability-identifier-naming): the interface's name
-  std::shared_ptr<asr::Context> ctx;  // the model may be freed first
+struct asr_stream {  // NOLINT(readability-identifier-naming): this is the C interface's name
   asr::Stream stream;
   std::deque<asr::Transcript> ended;
 };
@@ -19,7 +18,8 @@ void feed(asr_stream* stream, std::span<const float> samples) {
     stream->ended.push_back(std::move(utterance));
 }
 
-// Several utterances have no alternatives in common.
+// Joins the ended utterances and the last one into one transcript. It has an n-best list only if it is one
+// utterance.
 asr_transcript* joined(const std::deque<Transcript>& ended, Transcript last) {
   if (ended.empty()) return hand_over(std::move(last));
   Transcript all;
@@ -43,7 +43,7 @@ asr_status asr_stream_open(const asr_model* model, const asr_stream_options* opt
     asr::StreamOptions chosen;
     if (options != nullptr) chosen.sample_rate = options->sample_rate;
     if (options != nullptr && options->pause != 0) chosen.pause = options->pause < 0 ? 0 : options->pause;
-    return new asr_stream{given(model, "the model").ctx, {model->current(), chosen}};
+    return new asr_stream{given(model, "the model").current().stream(chosen)};
   });
 }
 

@@ -1,49 +1,108 @@
 #include "asr/models/recognizer.h"
 
+#include <map>
 #include <utility>
 
+#include "alignment/forced_alignment.h"
+#include "asr/core/check.h"
 #include "asr/importers/load_model.h"
-#include "asr/inference/transcriber.h"
-#include "asr/models/encoder_stream.h"
+#include "asr/inference/recognizer_access.h"
+#include "pipeline/pipeline.h"
 
 namespace asr {
 
-Recognizer::Recognizer(Context& ctx, const std::filesystem::path& model, const SearchOptions& search)
-    : transcriber_(std::make_shared<const Transcriber>(
-          ctx, load_model(model, {.alphabet = search.scorer_alphabet}), search)) {}
-
-Recognizer Recognizer::with_search(const SearchOptions& search) const {
-  Recognizer other = *this;
-  other.transcriber_ = std::make_shared<const Transcriber>(*transcriber_, search);
-  return other;
+Recognizer RecognizerAccess::open(std::shared_ptr<Context> ctx, const StoredModel& model,
+                                  const SearchOptions& search, int max_contexts) {
+  require(ctx != nullptr, "a recogniser needs a context, and was given a null pointer");
+  return Recognizer(std::make_shared<const RecognizerState>(
+      std::make_shared<const LoadedModel>(std::move(ctx), model, max_contexts), search));
 }
 
-int Recognizer::sample_rate() const { return transcriber_->sample_rate(); }
+Recognizer::Recognizer(Context& ctx, const std::filesystem::path& model, const SearchOptions& search,
+                       const RecognizerOptions& options)
+    : Recognizer(std::shared_ptr<Context>(&ctx, [](const Context*) {}), model, search, options) {}
 
-const std::vector<std::string>& Recognizer::notes() const { return transcriber_->notes(); }
+Recognizer::Recognizer(std::shared_ptr<Context> ctx, const std::filesystem::path& model,
+                       const SearchOptions& search, const RecognizerOptions& options)
+    : Recognizer(RecognizerAccess::open(
+          std::move(ctx),
+          load_model(model, {.alphabet = search.scorer_alphabet, .progress = options.downloads}), search,
+          options.max_contexts)) {}
+
+Recognizer Recognizer::with_search(const SearchOptions& search) const {
+  return Recognizer(std::make_shared<const RecognizerState>(state_->loaded, search));
+}
+
+const ModelInfo& Recognizer::info() const { return state_->loaded->info; }
+
+int Recognizer::sample_rate() const { return state_->loaded->model.sample_rate(); }
+
+const SearchOptions& Recognizer::search() const { return state_->plan.options(); }
+
+const std::vector<std::string>& Recognizer::notes() const { return state_->notes; }
+
+void Recognizer::transcribe_each(std::span<const AudioInput> recordings,
+                                 const std::function<void(std::size_t, Recognition)>& on_result,
+                                 const TranscribeOptions& options) const {
+  const HeadConfig& head = *state_->loaded->model.architecture().head;
+  require(!options.keep_logits || head.has_frame_logits(), ErrorKind::unsupported,
+          "a {} has no logits to save: its scores depend on what it has written", head.title());
+  std::map<std::size_t, std::vector<float>> logits;
+  ResultSinks sinks;
+  sinks.result = [&](std::size_t index, DecodedRecording decoded) {
+    Recognition result{std::move(decoded.transcript), static_cast<double>(decoded.samples) / sample_rate(),
+                       std::move(logits[index]), decoded.error};
+    logits.erase(index);
+    on_result(index, result.error ? Recognition{.error = decoded.error} : std::move(result));
+  };
+  if (options.keep_logits) {
+    sinks.logits = [&](std::size_t index, std::span<const float> rows) {
+      logits[index].insert(logits[index].end(), rows.begin(), rows.end());
+    };
+  }
+  run_pipeline(*state_->loaded, state_->plan, recordings, sinks, options.stop);
+}
+
+Transcript Recognizer::transcribe(const AudioInput& audio, const std::stop_token& stop) const {
+  Recognition only;
+  transcribe_each({&audio, 1}, [&](std::size_t, Recognition result) { only = std::move(result); },
+                  {.stop = stop});
+  if (only.error) std::rethrow_exception(only.error);
+  return std::move(only.transcript);
+}
 
 Transcript Recognizer::transcribe(std::span<const float> samples) const {
-  return std::move(transcriber_->transcribe(Transcriber::Recordings(&samples, 1))[0].transcript);
+  return transcribe(AudioInput::samples(samples));
 }
 
 std::vector<Transcript> Recognizer::transcribe_batch(std::span<const std::vector<float>> recordings) const {
-  const std::vector<std::span<const float>> views(recordings.begin(), recordings.end());
+  std::vector<AudioInput> inputs;
+  inputs.reserve(recordings.size());
+  for (const std::vector<float>& samples : recordings)
+    inputs.push_back(AudioInput::samples(samples, 0, fmt::format("recording {}", inputs.size())));
   std::vector<Transcript> transcripts;
-  for (Transcriber::Result& result : transcriber_->transcribe(Transcriber::Recordings(views)))
+  transcribe_each(inputs, [&](std::size_t, Recognition result) {
+    if (result.error) std::rethrow_exception(result.error);
     transcripts.push_back(std::move(result.transcript));
+  });
   return transcripts;
 }
 
-bool Recognizer::can_stream() const { return !transcriber_->model().architecture().why_not_streaming(); }
+bool Recognizer::can_stream() const { return !state_->loaded->model.architecture().why_not_streaming(); }
 
-Stream Recognizer::stream(const StreamOptions& options) const { return {transcriber_, options}; }
+Stream Recognizer::stream(const StreamOptions& options) const { return {state_, options}; }
+
+Recognition Recognizer::align(const AudioInput& audio, std::string_view text,
+                              const AlignOptions& options) const {
+  return align_recording(*state_->loaded, audio, text, options);
+}
 
 Transcript Recognizer::align(std::span<const float> samples, std::string_view text) const {
-  return transcriber_->align([&] { return std::exchange(samples, {}); }, text).transcript;
+  return align(AudioInput::samples(samples), text).transcript;
 }
 
 std::string Recognizer::normalize(std::string_view text) const {
-  return transcriber_->model().description().text_rules.normalize(text);
+  return state_->loaded->model.description().text_rules.normalize(text);
 }
 
 }  // namespace asr

@@ -144,6 +144,10 @@ Index Architecture::time_stride() const {
   return stride;
 }
 
+double Architecture::output_frame_seconds() const {
+  return FrontEnd(features).frame_seconds() * static_cast<double>(time_stride());
+}
+
 Index Architecture::output_frames(Index feature_frames) const {
   for (const auto& layer : layers) feature_frames = layer->time_window().output_length(feature_frames);
   return feature_frames;

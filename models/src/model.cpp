@@ -9,6 +9,7 @@ namespace asr {
 Model::Model(Context& ctx, ModelDescription description, std::uint64_t seed, Parameters::Source source)
     : description_(std::move(description)),
       front_end_(description_.architecture.features),
+      output_frame_seconds_(architecture().output_frame_seconds()),
       parameters_(ctx, seed, std::move(source), description_.architecture.initialization),
       encoder_(parameters_, "layers", architecture().layers, architecture().input()),
       head_(architecture().head->build(parameters_, encoder_width(), description_.vocabulary.classes())) {}
@@ -30,10 +31,6 @@ void Model::keep_prepared_weights(Context& ctx, WeightAccess::Users users) const
 
 Index Model::output_frames(Index samples) const {
   return description_.architecture.output_frames(front_end_.frames(samples));
-}
-
-double Model::output_frame_seconds() const {
-  return front_end_.frame_seconds() * static_cast<double>(description_.architecture.time_stride());
 }
 
 Sequence Model::encode(Context& ctx, std::span<const std::vector<float>> features,

@@ -6,7 +6,7 @@
 #include "asr/core/random.h"
 #include "asr/data/npy.h"
 #include "asr/decoder/language_model.h"
-#include "asr/inference/decoder.h"
+#include "asr/inference/search_plan.h"
 #include "support/catch.h"
 #include "support/expected.h"
 #include "support/language.h"
@@ -56,11 +56,11 @@ TEST_CASE("A DeepSpeech scorer in bytes mode gives DeepSpeech's transcript and s
   const Json each = Json::parse(read_file(fixture("expected/beam_search.json"))).back();
   std::vector<float> logits = read_npy(fixture(each["probs"])).values;
   for (float& value : logits) value = std::log(value);
-  const Decoder decoder(Bytes(), {}, 0.02,
-                        {.beam = each["beam_width"],
-                         .language_model = open_language_model(fixture(each["scorer"])),
-                         .margin = 1000,
-                         .most_labels = 256});
+  const SearchPlan decoder({Bytes(), {}, 0.02},
+                           {.beam = each["beam_width"],
+                            .language_model = open_language_model(fixture(each["scorer"])),
+                            .margin = 1000,
+                            .most_labels = 256});
   const std::vector<ScoredPath> results = decoder.search_ctc(logits);
   CHECK(decoder.transcript(results).text == each["results"][0]["text"].get<std::string>());
   CHECK(std::abs(results[0].score - each["results"][0]["confidence"].get<double>()) < 0.05);

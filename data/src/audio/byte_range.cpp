@@ -18,14 +18,15 @@ File open_seekable(const std::filesystem::path& path) {
 }  // namespace
 
 WindowedFile::WindowedFile(const std::filesystem::path& path)
-    : name_(path.string()), file_(open_seekable(path)), size_(file_.seek_to_end()) {}
+    : name_(path.string()), file_(open_seekable(path)), size_(file_->seek_to_end()) {}
 
 std::string_view WindowedFile::view(Index at, Index count) {
   count = std::min(count, window);
+  if (!file_) return contents_.substr(at, count);
   if (at < buffer_start_ || at + count > buffer_start_ + std::ssize(buffer_)) {
     buffer_start_ = at;
     buffer_.resize(std::min(window, size_ - at));
-    if (std::error_code error; file_.read_at(at, buffer_, error) < buffer_.size())
+    if (std::error_code error; file_->read_at(at, buffer_, error) < buffer_.size())
       failure_ = error ? error.message() : "it shrank while it was read";
   }
   return std::string_view(buffer_).substr(at - buffer_start_, count);

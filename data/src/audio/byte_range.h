@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,9 @@ class WindowedFile {
   static constexpr Index window = 1 << 16;
 
   explicit WindowedFile(const std::filesystem::path& path);
+  /// A file that is already in memory. `contents` must outlive this object.
+  WindowedFile(std::string name, std::string_view contents)
+      : name_(std::move(name)), contents_(contents), size_(std::ssize(contents)) {}
 
   Index size() const { return size_; }
   /// Returns up to `window` bytes from offset `at`. They are valid until the next call.
@@ -26,7 +30,8 @@ class WindowedFile {
 
  private:
   std::string name_;
-  File file_;
+  std::optional<File> file_;   // empty for a file in memory
+  std::string_view contents_;  // used only for a file in memory
   Index size_;
   std::string buffer_;
   Index buffer_start_ = 0;

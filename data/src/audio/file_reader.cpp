@@ -11,13 +11,22 @@ namespace asr {
 AudioFileReader::AudioFileReader(const std::filesystem::path& path, const Excerpt& excerpt,
                                  double max_seconds)
     : name_(path.string()), file_(path), excerpt_(excerpt), max_seconds_(max_seconds) {
+  begin_first_part();
+}
+
+AudioFileReader::AudioFileReader(const std::string& name, std::string_view contents)
+    : name_(name), file_(name, contents), max_seconds_(std::numeric_limits<double>::infinity()) {
+  begin_first_part();
+}
+
+void AudioFileReader::begin_first_part() {
   require(file_.size() > 0, "{}: the file is empty (0 bytes); record or fetch it again", name_);
   const ByteRange all(file_);
-  if (excerpt.stored_at == 0) {
+  if (excerpt_.stored_at == 0) {
     begin_part(first_part(all));
     return;
   }
-  const ByteRange own = all.from(excerpt.stored_at + 4).first(all.big_endian(excerpt.stored_at, 4));
+  const ByteRange own = all.from(excerpt_.stored_at + 4).first(all.big_endian(excerpt_.stored_at, 4));
   begin_part(own.has(0, "RIFF") ? first_part(own)
                                 : Part{.bytes = own, .rest = own.first(0), .raw_opus = true});
 }

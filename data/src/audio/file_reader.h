@@ -13,6 +13,8 @@ namespace asr {
 class AudioFileReader {
  public:
   AudioFileReader(const std::filesystem::path& path, const Excerpt& excerpt, double max_seconds);
+  /// Decodes a whole file from memory. `contents` must outlive the reader.
+  AudioFileReader(const std::string& name, std::string_view contents);
 
   /// The sample rate and channel count of the block that `next` last returned.
   const AudioDecoder::Layout& layout() const { return layout_; }
@@ -21,6 +23,7 @@ class AudioFileReader {
   std::span<const float> next();
 
  private:
+  void begin_first_part();
   std::unique_ptr<AudioDecoder> open(const Part& part) const;
   void begin_part(const Part& part);
   void end_part();

@@ -9,18 +9,21 @@ namespace asr {
 
 AudioStream::AudioStream(const std::filesystem::path& path, int sample_rate, const Excerpt& excerpt,
                          double max_seconds)
-    : sample_rate_(sample_rate), recording_(std::make_unique<AudioFileReader>(path, excerpt, max_seconds)) {}
+    : sample_rate_(sample_rate), reader_(std::make_unique<AudioFileReader>(path, excerpt, max_seconds)) {}
+
+AudioStream::AudioStream(const AudioBytes& bytes, int sample_rate)
+    : sample_rate_(sample_rate), reader_(std::make_unique<AudioFileReader>(bytes.name, bytes.contents)) {}
 
 AudioStream::~AudioStream() = default;
 
-int AudioStream::stored_rate() const { return recording_->layout().sample_rate; }
+int AudioStream::stored_rate() const { return reader_->layout().sample_rate; }
 
-int AudioStream::stored_channels() const { return recording_->layout().channels; }
+int AudioStream::stored_channels() const { return reader_->layout().channels; }
 
 std::span<const float> AudioStream::next() {
   for (;;) {
-    if (waiting_.empty()) waiting_ = recording_->next();
-    // Files that were joined need not share a rate.
+    if (waiting_.empty()) waiting_ = reader_->next();
+    // A file made by concatenating others may change its sample rate midway.
     if (resampler_ && (waiting_.empty() || resampler_->from_rate() != stored_rate())) {
       tail_ = std::exchange(resampler_, nullptr)->finish();
       if (!tail_.empty()) return tail_;

@@ -8,38 +8,40 @@
 
 #include "asr/core/check.h"
 #include "asr/data/resampler.h"
-#include "streaming/listener.h"
+#include "streaming/online_decoder.h"
 
 namespace asr {
 namespace {
 
-// Work is done in blocks of one size, so that not even rounding depends on what the caller feeds at a time.
+// Audio is processed in blocks of this size, so that not even rounding depends on how much is fed at a time.
 constexpr double block_seconds = 0.16;
-// Models are trained on utterances, and drift in anything much longer. So the pause that ends one shrinks
-// from the first of these lengths, to nothing at the second; and a stretch with no word is forgotten.
+// Models are trained on utterances, and drift on anything much longer. So once an utterance is `long_seconds`
+// old, the pause needed to end it shrinks, reaching zero at `longest_seconds`.
 constexpr double long_seconds = 30;
 constexpr double longest_seconds = 60;
+// After this long with no word, the decoder restarts.
 constexpr double longest_wordless_seconds = 3;
-// A model writes a word after it has begun, so so much of a wordless stretch is heard again.
+// A model emits a word some time after it begins, so a restart decodes this much of the latest audio again.
 constexpr double replayed_seconds = 1;
-// Models rarely train on digital silence, so an utterance starts after any of this length.
+// Models are rarely trained on digital silence, so the decoder restarts where a muted stretch this long ends.
 constexpr double muted_seconds = 0.5;
 
-std::shared_ptr<const Transcriber> able_to_stream(std::shared_ptr<const Transcriber> transcriber) {
-  if (const auto obstacle = transcriber->model().architecture().why_not_streaming())
-    fail(
-        "{}: cannot stream, because {}; decode whole recordings, or train the preset ds2-stream or "
-        "rnnt-stream",
-        transcriber->name(), *obstacle);
-  return transcriber;
+std::shared_ptr<const RecognizerState> require_streaming(std::shared_ptr<const RecognizerState> recognizer) {
+  if (const auto reason = recognizer->loaded->model.architecture().why_not_streaming()) {
+    fail(ErrorKind::unsupported,
+         "{}: cannot stream, because {}; decode whole recordings, or train the preset ds2-stream or "
+         "rnnt-stream",
+         recognizer->loaded->info.path.string(), *reason);
+  }
+  return recognizer;
 }
 
 }  // namespace
 
 class Stream::State {
  public:
-  State(std::shared_ptr<const Transcriber> transcriber, const StreamOptions& options)
-      : transcriber_(able_to_stream(std::move(transcriber))),
+  State(std::shared_ptr<const RecognizerState> recognizer, const StreamOptions& options)
+      : recognizer_(require_streaming(std::move(recognizer))),
         input_rate_(options.sample_rate == 0 ? rate_ : options.sample_rate),
         pause_(options.pause) {
     if (input_rate_ != rate_) require_sample_rate(input_rate_);
@@ -52,7 +54,7 @@ class Stream::State {
             "a stream was fed samples that are NaN or infinite; none of them was taken");
     std::vector<Transcript> ended;
     work([&] { feed_blocks(samples, ended); });
-    if (fault_ && ended.empty()) std::rethrow_exception(fault_);
+    if (error_ && ended.empty()) std::rethrow_exception(error_);
     return ended;
   }
 
@@ -62,21 +64,21 @@ class Stream::State {
       std::vector<float> rest = take_block();
       if (resampler_)
         std::ranges::copy(std::exchange(resampler_, nullptr)->finish(), std::back_inserter(rest));
-      hear(rest, true);
+      decode(rest, true);
       last = partial();
-      restart_at(heard_);
+      restart_at(decoded_);
     });
-    if (fault_) std::rethrow_exception(fault_);
+    if (error_) std::rethrow_exception(error_);
     return last;
   }
 
   Transcript partial() const {
-    Transcript transcript = transcriber_->decoder().transcript(listener_.results());
+    Transcript transcript = recognizer_->plan.transcript(decoder_.results());
     const auto place = [&](std::vector<Word>& words) {
       for (Word& word : words) {
         word.start += seconds_of(start_);
-        word.end =
-            std::min(word.end + seconds_of(start_), seconds_of(heard_));  // the last frame can overhang
+        word.end = std::min(word.end + seconds_of(start_),
+                            seconds_of(decoded_));  // the last frame can overhang the audio
       }
     };
     place(transcript.words);
@@ -88,20 +90,21 @@ class Stream::State {
 
  private:
   double seconds_of(Index samples) const { return static_cast<double>(samples) / rate_; }
-  // Where the frames that have been searched end, less some seconds.
+  // The sample that lies `seconds` before the end of the frames searched so far.
   Index before_searched(double seconds) const {
     const double searched =
-        static_cast<double>(listener_.frames()) * transcriber_->model().output_frame_seconds();
+        static_cast<double>(decoder_.frames()) * recognizer_->loaded->model.output_frame_seconds();
     return std::min(start_ + static_cast<Index>(std::llround(std::max(searched - seconds, 0.0) * rate_)),
-                    heard_);
+                    decoded_);
   }
 
-  // After a fault the stream has lost its place, and does no more.
+  // Runs the task and stores any exception. After one, the stream's state is inconsistent, so it runs no more
+  // tasks.
   void work(FunctionRef<void()> task) {
     try {
-      if (!fault_) task();
+      if (!error_) task();
     } catch (...) {
-      fault_ = std::current_exception();
+      error_ = std::current_exception();
     }
   }
 
@@ -113,12 +116,12 @@ class Stream::State {
       block_.insert(block_.end(), part.begin(), part.end());
       samples = samples.subspan(part.size());
       if (block_.size() < block_size) break;
-      hear(take_block(), false);
-      if (pause_ > 0) look_for_end(ended);
+      decode(take_block(), false);
+      if (pause_ > 0) detect_endpoint(ended);
     }
   }
 
-  // At the model's rate.
+  // Empties the current block, and returns it resampled to the model's rate.
   std::vector<float> take_block() {
     std::vector<float> block = std::exchange(block_, {});
     if (input_rate_ == rate_ || block.empty()) return block;
@@ -127,35 +130,35 @@ class Stream::State {
     return {converted.begin(), converted.end()};
   }
 
-  void hear(std::span<const float> samples, bool is_last) {
-    listener_.hear(samples, is_last);
-    look_for_unmuting(samples);
-    heard_ += std::ssize(samples);
+  void decode(std::span<const float> samples, bool is_last) {
+    decoder_.accept(samples, is_last);
+    detect_unmuting(samples);
+    decoded_ += std::ssize(samples);
     recent_.insert(recent_.end(), samples.begin(), samples.end());
     keep_from(before_searched(replayed_seconds));
   }
 
-  // Only silence that has been searched counts, or the words before it might be yet to come.
-  void look_for_unmuting(std::span<const float> samples) {
+  // Only silence that has been searched counts, because the words before it might not have been emitted yet.
+  void detect_unmuting(std::span<const float> samples) {
     unmuted_.reset();
     const Index muted_by = before_searched(muted_seconds);
-    for (Index at = heard_; const float sample : samples) {
+    for (Index at = decoded_; const float sample : samples) {
       const bool has_changed = std::exchange(last_sample_, sample) != sample;
       if (has_changed && std::exchange(last_change_, at) < muted_by) unmuted_ = at;
       ++at;
     }
   }
 
-  void keep_from(Index sample) { recent_.erase(recent_.begin(), recent_.end() - (heard_ - sample)); }
+  void keep_from(Index sample) { recent_.erase(recent_.begin(), recent_.end() - (decoded_ - sample)); }
 
   void restart_at(Index sample) {
-    listener_.restart();
+    decoder_.restart();
     start_ = sample;
     keep_from(sample);
-    if (!recent_.empty()) listener_.hear(recent_, false);
+    if (!recent_.empty()) decoder_.accept(recent_, false);
   }
 
-  void look_for_end(std::vector<Transcript>& ended) {
+  void detect_endpoint(std::vector<Transcript>& ended) {
     Transcript so_far = partial();
     const double now = seconds_of(before_searched(0));
     const double length = now - seconds_of(start_);
@@ -172,29 +175,29 @@ class Stream::State {
     restart_at(before_searched(std::min(quiet / 2, replayed_seconds)));
   }
 
-  std::shared_ptr<const Transcriber> transcriber_;
-  Listener listener_{*transcriber_};
-  int rate_ = transcriber_->sample_rate();
+  std::shared_ptr<const RecognizerState> recognizer_;
+  OnlineDecoder decoder_{*recognizer_};
+  int rate_ = recognizer_->loaded->model.sample_rate();
   int input_rate_;
   double pause_;
-  std::exception_ptr fault_;
+  std::exception_ptr error_;
 
-  // At the input's rate.
+  // These are in samples at the input's rate.
   Index fed_ = 0;
   std::vector<float> block_;
   std::unique_ptr<Resampler> resampler_;
 
-  // At the model's.
-  Index start_ = 0;  // of the utterance
-  Index heard_ = 0;
-  std::vector<float> recent_;  // the last that were heard
+  // These are in samples at the model's rate.
+  Index start_ = 0;  // where the current utterance starts
+  Index decoded_ = 0;
+  std::vector<float> recent_;  // the latest samples, which a restart replays
   float last_sample_ = 0;
   Index last_change_ = 0;
-  std::optional<Index> unmuted_;  // in the last block
+  std::optional<Index> unmuted_;  // where a muted stretch ended in the last block, if one did
 };
 
-Stream::Stream(std::shared_ptr<const Transcriber> transcriber, const StreamOptions& options)
-    : state_(std::make_unique<State>(std::move(transcriber), options)) {}
+Stream::Stream(std::shared_ptr<const RecognizerState> recognizer, const StreamOptions& options)
+    : state_(std::make_unique<State>(std::move(recognizer), options)) {}
 Stream::Stream(Stream&& other) noexcept = default;
 Stream& Stream::operator=(Stream&& other) noexcept = default;
 Stream::~Stream() = default;

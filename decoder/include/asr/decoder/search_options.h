@@ -10,38 +10,45 @@ namespace asr {
 
 class LanguageModel;
 
-/// An ARPA file, a KenLM binary, a DeepSpeech scorer or what `asr lm build` writes. Any number of searches
-/// and threads may share it.
+/// Opens an n-gram language model: an ARPA file, a KenLM binary, a DeepSpeech scorer, or asr's own compact
+/// format. Any number of searches and threads may share it.
 std::shared_ptr<const LanguageModel> open_language_model(const std::filesystem::path& path);
 
+/// A word or phrase for the search to favour (contextual biasing).
 struct HotWord {
-  std::string text;   ///< A word, or a phrase that is boosted only as a whole.
-  double boost = 10;  ///< Added to the score, in nats, each time that it is written. It may be negative.
+  std::string text;  ///< A phrase is boosted only when all of it is written.
+  double boost =
+      10;  ///< Added to the log-probability each time that the text is written. It may be negative.
 };
 
-/// docs/decoding.md describes each of these.
+/// Options of greedy and beam search. docs/decoding.md describes each.
 struct SearchOptions {
-  int beam =
-      1;  ///< The hypotheses kept. 1 is the greedy search, unless there is a language model or a hot word.
+  /// The beam size. 0 chooses it: 1, which is greedy search, or with a language model, hot words or an n-best
+  /// list, 100 for CTC and 16 for a transducer.
+  int beam = 0;
 
+  /// An n-gram model for shallow fusion; null for none.
   std::shared_ptr<const LanguageModel> language_model;
-  /// If not given, those stored with the language model, or else the defaults.
+  /// The language model weight (alpha) and the word insertion bonus (beta). If they are not given, the values
+  /// stored with the language model are used, or else 0.5 and 1.
   std::optional<double> lm_weight;
   std::optional<double> word_bonus;
-  /// Whether only the language model's words and hot words can be written. By default, only for a scorer.
+  /// Limits the output to the language model's words and the hot words. By default, only a DeepSpeech scorer
+  /// does.
   std::optional<bool> closed_vocabulary;
-  /// The file of the alphabet that a DeepSpeech checkpoint or scorer was made with, which neither stores.
+  /// The alphabet file that a DeepSpeech checkpoint or scorer was made with, since neither stores its
+  /// alphabet.
   std::filesystem::path scorer_alphabet;
   std::vector<HotWord> hot_words;
 
-  int n_best = 1;
-  double margin = 15;          ///< A hypothesis this far behind the best, in nats, is dropped.
-  int most_labels = 32;        ///< Tried at a frame, the likeliest first.
-  double blank_skip = 0.9999;  ///< CTC starts no label on a frame whose blank is likelier than this.
-  double label_mass = 1;  ///< CTC tries only the likeliest classes, until their probabilities add up to this.
+  int n_best = 1;              ///< Above 1, the number of alternatives to list in each transcript.
+  double margin = 15;          ///< Beam pruning: a hypothesis this many nats behind the best is dropped.
+  int most_labels = 32;        ///< The number of labels tried at each frame, the likeliest first.
+  double blank_skip = 0.9999;  ///< CTC starts no label on a frame whose blank probability is above this.
+  double label_mass = 1;       ///< CTC tries the likeliest labels until their probabilities add up to this.
 
-  /// With no `language_model`, use any that comes with the model, as in a wav2vec2 folder's language_model/.
-  /// A beam of 1 then becomes 100.
+  /// With no `language_model`, use the one that is published with the model, if any, as in a wav2vec2
+  /// folder's language_model/.
   bool bundled_language_model = true;
 };
 

@@ -8,36 +8,40 @@
 
 namespace asr {
 
-class Transcriber;
+struct RecognizerState;
 
 struct StreamOptions {
-  int sample_rate = 0;  ///< Of what is fed; 0 for the model's.
-  double pause = 1;     ///< Seconds with no word that end an utterance. With 0, only `finish` ends one.
+  int sample_rate = 0;  ///< The sample rate of the audio that will be fed; 0 means the model's.
+  /// Endpointing: an utterance ends after this many seconds with no word. With 0, only `finish` ends one.
+  double pause = 1;
 };
 
-/// Recognises audio as it comes, for one thread at a time. Its results do not depend on how the audio is cut.
-/// Times count from its first sample. It keeps its recogniser's model alive, but not the context.
+/// Streaming speech recognition, for one thread at a time; `Recognizer::stream` makes one. Its results do not
+/// depend on how much audio is fed at a time. Timestamps count from its first sample. It keeps the model
+/// alive.
 class Stream {
  public:
-  /// For `Recognizer::stream`.
-  Stream(std::shared_ptr<const Transcriber> transcriber, const StreamOptions& options);
   Stream(Stream&& other) noexcept;
   Stream& operator=(Stream&& other) noexcept;
   ~Stream();
 
-  /// Any number of mono samples. Returns the utterances that they bring to an end: usually none. If the
-  /// device fails, these are still returned, and every later call throws.
+  /// Takes any number of mono samples, and returns the utterances that ended in them: usually none. If the
+  /// device fails, those utterances are still returned, and every later call throws.
   std::vector<Transcript> feed(std::span<const float> samples);
-  /// The utterance so far, which may yet change.
+  /// The partial result for the current utterance, which later audio may change.
   Transcript partial() const;
-  /// Ends the utterance, which may have no words. The stream can then be fed again.
+  /// Ends the current utterance and returns it; it may have no words. The stream can then be fed again.
   Transcript finish();
 
-  /// Of all that has been fed.
+  /// The duration of all the audio fed so far.
   double seconds() const;
 
  private:
+  friend class Recognizer;
   class State;
+
+  Stream(std::shared_ptr<const RecognizerState> recognizer, const StreamOptions& options);
+
   std::unique_ptr<State> state_;
 };
 

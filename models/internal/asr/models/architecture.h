@@ -32,6 +32,7 @@ struct Architecture {
   double encoder_weights() const;
   /// The subsampling factor: feature frames for each output frame.
   Index time_stride() const;
+  double output_frame_seconds() const;
   Index output_frames(Index feature_frames) const;
   /// The size of the largest activation, in values per feature frame.
   double widest_output() const;

@@ -34,7 +34,7 @@ class Model {
 
   int sample_rate() const { return front_end_.options().sample_rate; }
   Index output_frames(Index samples) const;
-  double output_frame_seconds() const;
+  double output_frame_seconds() const { return output_frame_seconds_; }
   Index encoder_width() const { return encoder_.output_width(); }
 
   /// Runs the encoder on each utterance's features, [frames, bands].
@@ -57,6 +57,7 @@ class Model {
  private:
   ModelDescription description_;
   FrontEnd front_end_;
+  double output_frame_seconds_;
   Parameters parameters_;
   Network encoder_;
   std::unique_ptr<const Head> head_;

@@ -1,6 +1,7 @@
 #pragma once
 
-// A transcript as people write it, cut into the pieces that a model can align.
+// Splits a transcript, as people write it, into the parts that forced alignment can spell with a model's
+// labels.
 
 #include "asr/decoder/alignment.h"
 #include "asr/models/stored_model.h"
@@ -8,18 +9,19 @@
 namespace asr {
 
 struct AlignmentText {
-  /// A word as the user wrote it. A mark that normalisation removes, such as a dash, joins a word of its
+  /// A word as the user wrote it. Punctuation that stands alone, such as a dash, is attached to a word on its
   /// line.
   struct Written {
     std::string text;
-    std::size_t parts = 0;  ///< At least 1. "twenty-one" has two, and Chinese one for each character.
+    std::size_t parts =
+        0;  ///< Its number of parts, at least 1: "twenty-one" has two, and Chinese has one per character.
   };
 
-  /// Throws if there is no word, or far too many.
+  /// Throws if the text has no words, or more than `limits::aligned_words`.
   AlignmentText(std::string_view text, const ModelDescription& model);
 
   std::vector<Written> words;
-  // For each part of each word:
+  // These two have one entry for each part of each word.
   std::vector<WordLabels> labels;  ///< Empty for figures, symbols and whatever else the model cannot spell.
   std::vector<double> spoken_letters;  ///< A guess at how many letters it takes to write what is said.
 };

@@ -1,26 +1,11 @@
-#include "evaluation.h"
+#include "asr/inference/evaluation.h"
 
 #include <algorithm>
 #include <map>
 
 #include "asr/core/check.h"
-#include "asr/losses/ctc.h"
 
-namespace asr::app {
-namespace {
-
-double loss_of(Context& host, const std::vector<float>& logits, const std::string& text,
-               const Vocabulary& vocabulary) {
-  try {
-    const Labels labels = vocabulary.encode(text);
-    return ctc_loss(host, Sequence::from_host(host, {&logits, 1}, vocabulary.classes()), {&labels, 1})
-        .to_host(host)[0];
-  } catch (const Error&) {
-    return std::numeric_limits<double>::quiet_NaN();
-  }
-}
-
-}  // namespace
+namespace asr {
 
 std::string Evaluation::summary() const {
   const Edits& words = errors.words;
@@ -53,23 +38,30 @@ std::vector<Evaluation::Confusion> Evaluation::commonest_confusions(Index count)
   return confusions;
 }
 
-Evaluation evaluate(const Transcriber& transcriber, int threads, const Manifest& inputs, bool with_losses) {
-  Context host(Device::cpu(), {.threads = 1});
-  Evaluation evaluation;
-  const auto score = [&](const Utterance& input, const Transcriber::Result& result) {
-    Evaluation::Row& row = evaluation.rows.emplace_back(Evaluation::Row{input, result.transcript.text});
-    row.input.text = transcriber.model().description().text_rules.normalize(input.text);
-    row.words = evaluation.errors.add(row.input.text, row.hypothesis);
-    if (row.words.total() > 0) row.timed = result.transcript.words;
-    if (with_losses)
-      row.loss = loss_of(host, result.logits, row.input.text, transcriber.model().description().vocabulary);
+Evaluation evaluate(const Recognizer& recognizer, const Manifest& inputs, RowErrorHandler on_error,
+                    const RowLogitsHandler& on_logits) {
+  Evaluation evaluation{.skipped = std::ssize(inputs.skipped)};
+  const auto skip = [&](const Utterance& input, const Error& error) {
+    ++evaluation.skipped;
+    on_error(input, error);
   };
-  evaluation.skipped =
-      transcribe_files(transcriber, threads, inputs, score,
-                       with_losses ? Transcriber::Keep::logits_too : Transcriber::Keep::words);
+  const auto score = [&](const Utterance& input, const Recognition& result) {
+    Evaluation::Row row{input, result.transcript.text};
+    try {
+      row.input.text = recognizer.normalize(input.text);
+      row.words = evaluation.errors.add(row.input.text, row.hypothesis);
+    } catch (const Error& error) {
+      skip(input, error);
+      return;
+    }
+    if (row.words.total() > 0) row.timed = result.transcript.words;
+    if (on_logits) on_logits(row, result.logits);
+    evaluation.rows.push_back(std::move(row));
+  };
+  transcribe_rows(recognizer, inputs, score, skip, {.keep_logits = static_cast<bool>(on_logits)});
   require(evaluation.errors.words.reference_length > 0,
           "{}: no row has both readable audio and a transcript to score", inputs.name);
   return evaluation;
 }
 
-}  // namespace asr::app
+}  // namespace asr

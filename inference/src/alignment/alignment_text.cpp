@@ -1,4 +1,4 @@
-#include "alignment_text.h"
+#include "alignment/alignment_text.h"
 
 #include <fmt/ranges.h>
 
@@ -35,7 +35,7 @@ std::vector<std::u32string> parts_of(std::string_view normalized) {
   return parts;
 }
 
-// A tag of several words, such as [door slams], stays together.
+// Splits a line into words, keeping a tag of several words, such as [door slams], together.
 std::vector<std::string> words_and_tags(std::string_view line) {
   constexpr std::size_t most_words_in_tag = 8;
   const std::vector<std::string_view> words = words_of(line);
@@ -69,7 +69,8 @@ class Speller {
  public:
   explicit Speller(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {}
 
-  // A letter that the model lacks loses its accent, or else is left out. Too little may be left to align.
+  // A letter that the vocabulary lacks loses its accent, or else is dropped. Returns no labels if over a
+  // third of the word would be dropped.
   WordLabels labels_of(std::u32string_view part) {
     std::string spelt;
     std::u32string lacking;
@@ -123,7 +124,7 @@ AlignmentText::AlignmentText(std::string_view text, const ModelDescription& mode
       }
     }
     if (words.size() == first || words.back().parts > 0) return;
-    words.back().parts = 1;  // of a line with only marks or tags
+    words.back().parts = 1;  // a line of only punctuation or tags still gets a time
     labels.emplace_back();
     spoken_letters.push_back(0);
   };

@@ -1,26 +1,26 @@
-// From the aligner's paths to timed words, with a place for each word that it skipped.
+#include "alignment/forced_alignment.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "alignment_text.h"
+#include "alignment/alignment_text.h"
 #include "asr/core/check.h"
 #include "asr/core/words.h"
-#include "asr/inference/transcriber.h"
-#include "joiner.h"
+#include "pipeline/pipeline.h"
 
 namespace asr {
 namespace {
 
 using Match = Word::Match;
 
+// Turns the aligner's paths into timestamps, and estimates times for the word parts that it skipped.
 class PartTimer {
  public:
   PartTimer(const Model& model, const PrunedScores& scores, double seconds)
       : model_(model), scores_(scores), seconds_(seconds), greedy_(scores.greedy_path()) {}
 
-  // A word with no text for each part.
+  // Returns one `Word` for each part, with times but no text.
   std::vector<Word> time(std::span<const Path> paths, std::span<const double> letters) const {
     std::vector<Word> parts(paths.size());
     for (std::size_t i = 0; i < paths.size(); ++i) {
@@ -39,7 +39,7 @@ class PartTimer {
     return parts;
   }
 
-  // Those that overlap no word of the text.
+  // Returns the greedily decoded words that overlap no word of the text.
   std::vector<Word> untranscribed(std::span<const Word> words) const {
     std::vector<Word> heard = heard_between(0, std::ssize(scores_.steps()));
     std::erase_if(heard, [&](const Word& own) {
@@ -51,11 +51,11 @@ class PartTimer {
   }
 
  private:
-  // Between two matched words, in seconds.
+  // The time between two matched words, in seconds, and the words that greedy decoding found there.
   struct Gap {
     double start;
     double end;
-    bool leads_text;  // so what was skipped belongs near its end
+    bool leads_text;  // it comes before the first matched word, so skipped words belong near its end
     std::vector<Word> heard;
   };
 
@@ -92,8 +92,8 @@ class PartTimer {
     return static_cast<double>(letters);
   }
 
-  // Skipped words share the speech in their gap, if there is about enough of it. Of far more, they take only
-  // the words nearest to the text.
+  // Skipped words share the speech in their gap if there is roughly enough of it, and are otherwise unspoken.
+  // If there is far too much, they take only the speech nearest to the matched text.
   static void place_skipped(std::span<Word> parts, std::span<const double> letters, const Gap& gap) {
     constexpr double tolerated_ratio = 3;
     constexpr double unspoken_word_seconds = 0.3;
@@ -127,7 +127,7 @@ class PartTimer {
       parts[i] = {.start = start, .end = start + (unit * shares[i]), .match = match};
   }
 
-  // Gives each part at least one whole word, and about its share of the letters.
+  // Divides the decoded words among the parts: each gets at least one, and about its share of the letters.
   static void divide_words(std::span<Word> parts, std::span<const double> shares,
                            std::span<const Word> heard) {
     const double unit = letters_in(heard) / std::reduce(shares.begin(), shares.end());
@@ -159,29 +159,16 @@ Word merge_parts(const std::string& text, std::span<const Word> parts) {
   return word;
 }
 
-}  // namespace
-
-Transcriber::Result Transcriber::align(Source source, std::string_view text, Mismatch mismatch) const {
-  const AlignmentText written(text, model_.description());
-  const Vocabulary& vocabulary = model_.description().vocabulary;
-  PrunedScores scores;
-  const auto add_logits = [&](std::span<const float> logits) {
-    scores.add_ctc(logits, vocabulary.classes());
-  };
-  const Decoder greedy(vocabulary, model_.description().text_rules, model_.output_frame_seconds(), {});
-  Joiner joiner(model_, greedy,
-                model_.architecture().head->has_frame_logits() ? add_logits : Joiner::LogitSink());
-  Result result{.samples = hear_in_chunks(source, joiner)};
-  if (!model_.architecture().head->has_frame_logits())
-    scores = PrunedScores::of_transducer(joiner.path(), model_.output_frames(result.samples));
-
-  const std::vector<Path> paths = align_words(scores, written.labels, vocabulary.space(), mismatch);
-  const PartTimer timer(model_, scores, static_cast<double>(result.samples) / sample_rate());
+Transcript time_words(const Model& model, const AlignmentText& written, const PrunedScores& scores,
+                      double seconds, Mismatch mismatch) {
+  const std::vector<Path> paths =
+      align_words(scores, written.labels, model.description().vocabulary.space(), mismatch);
+  const PartTimer timer(model, scores, seconds);
   const std::vector<Word> parts = timer.time(paths, written.spoken_letters);
   require(std::ranges::any_of(parts, [](const Word& part) { return part.match != Match::unspoken; }),
           "no word of the transcript is heard in the recording; check that they belong together");
 
-  Transcript& transcript = result.transcript;
+  Transcript transcript;
   std::span<const Word> rest = parts;
   for (const auto& [spelling, count] : written.words) {
     transcript.text.append(transcript.words.empty() ? "" : " ").append(spelling);
@@ -189,7 +176,44 @@ Transcriber::Result Transcriber::align(Source source, std::string_view text, Mis
     rest = rest.subspan(count);
   }
   transcript.untranscribed = timer.untranscribed(transcript.words);
-  return result;
+  return transcript;
+}
+
+// Runs `work`, and starts the message of any error with the recording's name.
+template <class Work>
+auto naming_errors(const AudioInput& audio, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw error.at(audio.name());
+  }
+}
+
+}  // namespace
+
+Recognition align_recording(const LoadedModel& loaded, const AudioInput& audio, std::string_view text,
+                            const AlignOptions& options) {
+  const Model& model = loaded.model;
+  const AlignmentText written =
+      naming_errors(audio, [&] { return AlignmentText(text, model.description()); });
+
+  const bool has_logits = model.architecture().head->has_frame_logits();
+  PrunedScores scores;
+  DecodedRecording decoded;
+  ResultSinks sinks{[&](std::size_t, DecodedRecording result) { decoded = std::move(result); }};
+  if (has_logits) {
+    sinks.logits = [&](std::size_t, std::span<const float> rows) {
+      scores.add_ctc(rows, model.description().vocabulary.classes());
+    };
+  }
+  run_pipeline(loaded, greedy_plan(model), {&audio, 1}, sinks, options.stop);
+  if (decoded.error) std::rethrow_exception(decoded.error);
+  if (!has_logits) scores = PrunedScores::of_transducer(decoded.path, model.output_frames(decoded.samples));
+
+  const double seconds = static_cast<double>(decoded.samples) / model.sample_rate();
+  const Mismatch mismatch = options.allow_mismatch ? Mismatch::allowed : Mismatch::forbidden;
+  return {naming_errors(audio, [&] { return time_words(model, written, scores, seconds, mismatch); }),
+          seconds};
 }
 
 }  // namespace asr

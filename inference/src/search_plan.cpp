@@ -1,4 +1,4 @@
-#include "asr/inference/decoder.h"
+#include "asr/inference/search_plan.h"
 
 #include <fmt/ranges.h>
 
@@ -16,16 +16,19 @@ namespace {
 
 using Case = TextRules::Case;
 
-void require_sound(const SearchOptions& options) {
-  require(options.beam >= 1, "a beam cannot keep {} hypotheses", options.beam);
+void validate(const SearchOptions& options) {
+  require(options.beam >= 0, "a beam cannot keep {} hypotheses", options.beam);
   require(options.n_best >= 1 && options.most_labels >= 1 && options.margin > 0 && options.blank_skip > 0 &&
               options.label_mass > 0,
           "a search's n_best, most_labels, margin, blank_skip and label_mass must be above 0");
+  require(options.language_model || !(options.lm_weight || options.word_bonus || options.closed_vocabulary),
+          for_setting("lm"), "lm_weight, word_bonus and closed_vocabulary need a language model");
   const double weight = options.lm_weight.value_or(0);
   require(weight >= 0 && weight <= 100 && std::abs(options.word_bonus.value_or(0)) <= 100,
           "a language model's weight must be from 0 to 100, and its word bonus from -100 to 100");
 }
 
+// The set of characters that a vocabulary can write.
 class Characters {
  public:
   explicit Characters(std::string all) : all_(std::move(all)) {
@@ -57,9 +60,10 @@ Index count_spellable(const Lexicon& lexicon, const std::string& alphabet) {
   return count;
 }
 
-// As for Chinese, whose alphabet may still have a space. A few one-letter words of English are not that.
+// True for a character-level language model, as for Chinese. A lexicon of one-letter English words does not
+// count.
 bool is_of_characters(const Lexicon& lexicon) {
-  constexpr std::size_t most_nodes = 200'000;  // for all the characters in use
+  constexpr std::size_t most_nodes = 200'000;  // enough for every character in use
   bool single = lexicon.nodes().size() < most_nodes;
   bool wide = false;
   if (!single) return false;
@@ -70,7 +74,8 @@ bool is_of_characters(const Lexicon& lexicon) {
   return single && wide;
 }
 
-// Those that a scorer may have been packed with.
+// A DeepSpeech scorer spells its words by label number, and does not store its alphabet. These are the
+// candidates.
 std::vector<deepspeech::Labels> likely_alphabets(const Vocabulary& vocabulary, const SearchOptions& options,
                                                  const deepspeech::Labels& original) {
   std::vector<deepspeech::Labels> alphabets;
@@ -82,14 +87,18 @@ std::vector<deepspeech::Labels> likely_alphabets(const Vocabulary& vocabulary, c
 
 }  // namespace
 
-Decoder::Decoder(const Vocabulary& vocabulary, const TextRules& rules, double frame_seconds,
-                 SearchOptions options, const std::vector<std::string>& original_labels)
-    : spellings_(vocabulary.spellings()), frame_seconds_(frame_seconds), options_(std::move(options)) {
-  require_sound(options_);
+SearchPlan::SearchPlan(const SearchTarget& target, SearchOptions options)
+    : spellings_(target.vocabulary.spellings()),
+      frame_seconds_(target.frame_seconds),
+      options_(std::move(options)) {
+  validate(options_);
+  const bool needs_beam = options_.language_model || !options_.hot_words.empty() || options_.n_best > 1;
+  if (options_.beam == 0) options_.beam = needs_beam ? target.default_beam : 1;
+
+  const Vocabulary& vocabulary = target.vocabulary;
+  const TextRules& rules = target.text_rules;
   WordScorer::Settings settings;
-  const Case letter_case = options_.language_model
-                               ? adopt_language_model(vocabulary, rules, original_labels, settings)
-                               : Case::keep;
+  const Case letter_case = options_.language_model ? adopt_language_model(target, settings) : Case::keep;
   // In a script with no spaces, each character is a word.
   const bool by_character = (options_.language_model && options_.language_model->is_for_bytes()) ||
                             is_of_characters(settings.lexicon);
@@ -116,26 +125,26 @@ Decoder::Decoder(const Vocabulary& vocabulary, const TextRules& rules, double fr
   words_ = WordScorer(std::move(settings));
 }
 
-Case Decoder::adopt_language_model(const Vocabulary& vocabulary, const TextRules& rules,
-                                   const std::vector<std::string>& original_labels,
-                                   WordScorer::Settings& settings) {
+Case SearchPlan::adopt_language_model(const SearchTarget& target, WordScorer::Settings& settings) {
+  const Vocabulary& vocabulary = target.vocabulary;
+  const TextRules& rules = target.text_rules;
   const LanguageModel& model = *options_.language_model;
   const std::string name = model.path().string();
   const bool scorer = model.format() == LanguageModel::Format::scorer;
   const LmWeights stored = model.weights().value_or(LmWeights());
   settings = {.ngrams = &model.ngrams(),
-              .lexicon = model.lexicon(likely_alphabets(vocabulary, options_, original_labels)),
+              .lexicon = model.lexicon(likely_alphabets(vocabulary, options_, target.original_labels)),
               .weights = {options_.lm_weight.value_or(stored.weight),
                           options_.word_bonus.value_or(stored.word_bonus)},
               .closed = options_.closed_vocabulary.value_or(model.is_closed()),
-              .scores_end = !scorer};  // DeepSpeech does not, and a scorer's weights were found that way
+              .scores_end = !scorer};  // DeepSpeech ignores </s>, and its scorers were tuned that way
   const auto words = std::ranges::count_if(
       settings.lexicon.nodes(), [](const Lexicon::Node& node) { return node.word != unknown_word; });
   notes_.push_back(fmt::format(
       "language model: {}, {}-grams, {} vocabulary; weight {:g}, word bonus {:g}{}", name,
       model.ngrams().order(), settings.closed ? "closed" : "open", settings.weights.weight,
       settings.weights.word_bonus,
-      model.weights() || options_.lm_weight ? "" : " (the defaults; asr lm tune finds better ones)"));
+      model.weights() || options_.lm_weight ? "" : " (the defaults; tuning on a dev set finds better ones)"));
   if (words == 0) {
     require(!settings.closed,
             "{}: has no list of its words, so its vocabulary cannot be closed; give its scorer or ARPA file",
@@ -169,12 +178,13 @@ Case Decoder::adopt_language_model(const Vocabulary& vocabulary, const TextRules
   return chosen;
 }
 
-std::vector<ScoredPath> Decoder::search_ctc(std::span<const float> logits) const {
+std::vector<ScoredPath> SearchPlan::search_ctc(std::span<const float> logits) const {
   return asr::search_ctc(logits, std::ssize(spellings_) + 1, options_, words_);
 }
 
-// Paths that differ in their spaces, or in how words are cut into pieces, spell one text.
-Transcript Decoder::transcript(std::span<const ScoredPath> results) const {
+// Hypotheses that differ only in spaces or in their subword segmentation spell the same text, which is listed
+// once.
+Transcript SearchPlan::transcript(std::span<const ScoredPath> results) const {
   Transcript best = spell(results.front().path, spellings_, frame_seconds_);
   for (const ScoredPath& result : results) {
     if (options_.n_best == 1 || std::ssize(best.alternatives) == options_.n_best) break;

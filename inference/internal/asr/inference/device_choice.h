@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "asr/core/context.h"
+
+namespace asr {
+
+struct ChosenDevice {
+  std::unique_ptr<Context> ctx;
+  std::string reason;  ///< Why this device was chosen, to show to the user.
+};
+
+/// Opens the first visible GPU if it works, and otherwise the CPU.
+ChosenDevice open_best_device(const ContextOptions& options);
+
+}  // namespace asr

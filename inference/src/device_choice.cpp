@@ -1,0 +1,20 @@
+#include "asr/inference/device_choice.h"
+
+#include "asr/core/error.h"
+#include "asr/core/gpus.h"
+
+namespace asr {
+
+ChosenDevice open_best_device(const ContextOptions& options) {
+  std::string why_not_gpu = survey_gpus().fault;
+  try {
+    if (why_not_gpu.empty())
+      return {std::make_unique<Context>(Device::cuda(), options), "the first visible GPU"};
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::out_of_memory) throw;  // the memory limit is at fault, not the GPU
+    why_not_gpu = std::string("the GPU is unusable: ") + error.what();
+  }
+  return {std::make_unique<Context>(Device::cpu(), options), why_not_gpu};
+}
+
+}  // namespace asr

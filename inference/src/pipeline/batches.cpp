@@ -1,0 +1,85 @@
+#include "pipeline/batches.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "asr/core/check.h"
+#include "asr/core/pool.h"
+#include "asr/core/profile.h"
+#include "asr/data/audio.h"
+#include "asr/data/loader.h"
+#include "asr/kernels/parallel.h"
+#include "context_pool.h"
+#include "pipeline/pipeline_limits.h"
+
+namespace asr {
+namespace {
+
+// The batch size in samples. It is cut down for a model with wide activations, so that a GPU's batch takes
+// only a share of its memory and stays within the 2^31 elements that cuDNN can address.
+Index batch_samples(Context& ctx, const Model& model) {
+  // A layer's input and output take 5 to 16 bytes per value, and other threads may be decoding too.
+  constexpr double bytes_per_value = 64;
+  const double max_activation_values =
+      ctx.device() == Device::cpu()
+          ? 64e6
+          : std::min(1.5e9, static_cast<double>(memory_capacity(ctx)) / bytes_per_value);
+  const double frames = max_activation_values / model.architecture().widest_output();
+  const double seconds =
+      std::min(pipeline_limits(ctx.device()).batch_seconds, frames * model.front_end().frame_seconds());
+  return std::max(1LL, std::llround(seconds * model.sample_rate()));
+}
+
+std::unique_ptr<PaddedBatch> extract_features(Context& ctx, const Model& model, const AudioWindow& window,
+                                              std::span<const Example> batch, PinnedBuffers* pinned) {
+  const Profile::Span span(ctx, "features");
+  std::vector<std::vector<float>> features(batch.size());
+  kernels::parallel_for(ctx.threads(), std::ssize(batch), [&](Index row) {
+    features[row] = model.front_end()(window.chunks[batch[row].utterance].audio.samples);
+  });
+  return std::make_unique<PaddedBatch>(std::move(features), model.front_end().options().width(), pinned);
+}
+
+}  // namespace
+
+void for_each_batch(Context& ctx, const Model& model, AudioWindow& window, BatchVisitor visit,
+                    const std::stop_token& stop) {
+  std::vector<Example> audible;
+  for (Index i = 0; i < std::ssize(window.chunks); ++i) {
+    // Normalisation would turn digital silence into features that the model has never seen.
+    const std::vector<float>& samples = window.chunks[i].audio.samples;
+    if (!is_silent(samples)) audible.push_back({i, 1, std::ssize(samples)});
+  }
+  if (audible.empty()) return;
+  BatchPlan waiting = bucket_by_length(audible, {.samples = batch_samples(ctx, model)});
+  const std::shared_ptr<PinnedBuffers> pinned = reserve_pinned(ctx, model.front_end(), waiting, 2);
+  std::unique_ptr<PaddedBatch> next_features;
+  HostWork previous;
+  while (!waiting.empty()) {
+    throw_if_cancelled(stop);
+    const std::vector<Example> batch = std::move(waiting.back());
+    waiting.pop_back();
+    try {
+      const std::unique_ptr<PaddedBatch> features =
+          next_features ? std::move(next_features)
+                        : extract_features(ctx, model, window, batch, pinned.get());
+      const Sequence frames = model.head().project(ctx, model.encode(ctx, features->upload(ctx)));
+      if (pinned && !waiting.empty())
+        next_features = extract_features(ctx, model, window, waiting.back(), pinned.get());
+      if (previous) std::exchange(previous, {})();
+      previous = visit(batch, frames);
+    } catch (const OutOfMemory&) {
+      next_features.reset();
+      const auto middle = batch.begin() + (std::ssize(batch) / 2);
+      if (batch.size() > 1) {
+        waiting.insert(waiting.end(), {{batch.begin(), middle}, {middle, batch.end()}});
+      } else {
+        window.chunks[batch[0].utterance].error = std::current_exception();
+      }
+    }
+  }
+  if (previous) previous();
+}
+
+}  // namespace asr

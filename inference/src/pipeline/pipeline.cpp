@@ -1,0 +1,54 @@
+#include "pipeline/pipeline.h"
+
+#include <future>
+#include <utility>
+
+#include "asr/core/profile.h"
+#include "pipeline/batches.h"
+
+namespace asr {
+namespace {
+
+std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const SearchPlan& plan,
+                                       AudioWindow& window, bool keep_logits, const std::stop_token& stop) {
+  std::vector<ChunkResult> results(window.chunks.size());
+  const auto start_search = [&](std::span<const Example> batch, const Sequence& frames) -> HostWork {
+    if (keep_logits) {
+      std::vector<std::vector<float>> rows = to_host_rows(ctx, frames);
+      for (std::size_t row = 0; row < batch.size(); ++row)
+        results[batch[row].utterance].logits = std::move(rows[row]);
+    }
+    const Profile::Span device_part(ctx, "search");
+    const std::shared_ptr<Search> search = model.head().new_search(plan.options(), plan.words());
+    search->advance(ctx, frames, true);
+    return [&, search, chunks = std::vector(batch.begin(), batch.end())] {
+      const Profile::Span host_part(ctx, "search");
+      std::vector<std::vector<ScoredPath>> rows = search->results();
+      for (std::size_t row = 0; row < chunks.size(); ++row)
+        results[chunks[row].utterance].hypotheses = std::move(rows[row]);
+    };
+  };
+  for_each_batch(ctx, model, window, start_search, stop);
+  return results;
+}
+
+}  // namespace
+
+void run_pipeline(const LoadedModel& loaded, const SearchPlan& plan, std::span<const AudioInput> recordings,
+                  const ResultSinks& sinks, const std::stop_token& stop) {
+  const Device device = loaded.contexts.device();
+  WindowReader reader(loaded.model, recordings, device, loaded.contexts.threads(), stop);
+  ResultMerger merger(loaded.model, plan, recordings, sinks);
+  for (AudioWindow window = reader.next(); !window.empty();) {
+    // While a GPU decodes this window, the cores are free to read the next.
+    const bool reads_ahead = device != Device::cpu() && !reader.is_at_end();
+    std::future<AudioWindow> next =
+        std::async(reads_ahead ? std::launch::async : std::launch::deferred, [&] { return reader.next(); });
+    std::vector<ChunkResult> results = decode_window(*loaded.contexts.lease(stop), loaded.model, plan, window,
+                                                     static_cast<bool>(sinks.logits), stop);
+    merger.add(std::exchange(window, {}), std::move(results));
+    window = next.get();
+  }
+}
+
+}  // namespace asr

@@ -1,0 +1,143 @@
+#include "pipeline/window_reader.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "asr/core/check.h"
+#include "asr/data/audio.h"
+#include "asr/data/audio_stream.h"
+#include "asr/data/resampler.h"
+#include "asr/kernels/parallel.h"
+#include "context_pool.h"
+#include "pipeline/pipeline_limits.h"
+
+namespace asr {
+namespace {
+
+// Gives any `AudioInput` as blocks of mono samples at one rate.
+class SampleSource {
+ public:
+  SampleSource(const AudioInput& input, int sample_rate) : block_size_(std::size_t{30} * sample_rate) {
+    if (const auto* file = std::get_if<AudioInput::File>(&input.source())) {
+      stream_ = std::make_unique<AudioStream>(file->path, sample_rate, file->excerpt);
+    } else if (const auto* bytes = std::get_if<AudioInput::Bytes>(&input.source())) {
+      stream_ = std::make_unique<AudioStream>(AudioBytes{input.name(), bytes->contents}, sample_rate);
+    } else {
+      const auto& [values, own_rate] = std::get<AudioInput::Samples>(input.source());
+      require(std::ranges::all_of(values, [](float sample) { return std::isfinite(sample); }),
+              "{} has samples that are NaN or infinite", input.name());
+      unread_ = values;
+      if (own_rate == 0 || own_rate == sample_rate) return;
+      require_sample_rate(own_rate);
+      resampled_ = resample(values, own_rate, sample_rate);
+      unread_ = resampled_;
+    }
+  }
+
+  // Returns an empty block at the end.
+  std::span<const float> next() {
+    if (stream_) return stream_->next();
+    const std::span<const float> block = unread_.first(std::min(unread_.size(), block_size_));
+    unread_ = unread_.subspan(block.size());
+    return block;
+  }
+
+ private:
+  std::size_t block_size_;
+  std::unique_ptr<AudioStream> stream_;  // null for samples in memory
+  std::vector<float> resampled_;
+  std::span<const float> unread_;
+};
+
+}  // namespace
+
+Index samples_per_frame(const Model& model) {
+  return std::llround(model.output_frame_seconds() * model.sample_rate());
+}
+
+Chunker chunker_for(const Model& model) {
+  return {model.sample_rate(), samples_per_frame(model), model.description().piece_seconds()};
+}
+
+class WindowReader::OpenRecording {
+ public:
+  OpenRecording(const Model& model, const AudioInput& input, std::size_t index)
+      : input_(input), index_(index), sample_rate_(model.sample_rate()), chunker_(chunker_for(model)) {}
+
+  bool is_finished() const { return is_finished_; }
+
+  // Reads about a minute more. An error ends the recording, and is kept for its result.
+  void read_some() {
+    try {
+      if (!source_) source_ = std::make_unique<SampleSource>(input_, sample_rate_);
+      for (const Index goal = samples_ + (Index{60} * sample_rate_); samples_ < goal && !is_finished_;) {
+        const std::span<const float> block = source_->next();
+        samples_ += std::ssize(block);
+        chunker_.feed(block, chunks_);
+        is_finished_ = block.empty();
+      }
+      if (is_finished_) chunker_.finish(chunks_);
+      if (samples_ == 0) chunks_.emplace_back();  // an empty recording has one empty hypothesis
+    } catch (const Error&) {
+      error_ = std::current_exception();
+      chunks_.clear();
+      is_finished_ = true;
+    }
+  }
+
+  // Moves the chunks that are ready into the window, and returns the number of samples in them.
+  Index move_into(AudioWindow& window) {
+    Index moved = 0;
+    for (Chunker::Chunk& chunk : std::exchange(chunks_, {})) {
+      const Index length = std::ssize(chunk.samples) - chunk.borrowed;
+      moved += std::ssize(chunk.samples);
+      window.chunks.push_back({index_, std::move(chunk), length});
+    }
+    if (is_finished_) window.ends.push_back({index_, samples_, error_});
+    return moved;
+  }
+
+ private:
+  const AudioInput& input_;
+  std::size_t index_;
+  int sample_rate_;
+  Chunker chunker_;
+  std::unique_ptr<SampleSource> source_;
+  std::vector<Chunker::Chunk> chunks_;
+  Index samples_ = 0;
+  bool is_finished_ = false;
+  std::exception_ptr error_;
+};
+
+WindowReader::WindowReader(const Model& model, std::span<const AudioInput> recordings, Device device,
+                           int threads, std::stop_token stop)
+    : model_(model),
+      recordings_(recordings),
+      window_samples_(std::llround(pipeline_limits(device).window_seconds * model.sample_rate())),
+      threads_(threads),
+      stop_(std::move(stop)) {}
+
+WindowReader::~WindowReader() = default;
+
+// New recordings are started in parallel. A long one is then read to its end before any other is started, so
+// that few results ever wait for an earlier one.
+AudioWindow WindowReader::next() {
+  AudioWindow window;
+  for (Index samples = 0; samples < window_samples_ && !is_at_end();) {
+    throw_if_cancelled(stop_);
+    if (open_.empty()) {
+      for (; std::ssize(open_) < threads_ && next_recording_ < recordings_.size(); ++next_recording_)
+        open_.push_back(
+            std::make_unique<OpenRecording>(model_, recordings_[next_recording_], next_recording_));
+      kernels::parallel_for(threads_, std::ssize(open_), [&](Index i) { open_[i]->read_some(); });
+    } else {
+      open_.front()->read_some();
+    }
+    for (const auto& recording : open_) samples += recording->move_into(window);
+    std::erase_if(open_, [](const auto& recording) { return recording->is_finished(); });
+  }
+  return window;
+}
+
+}  // namespace asr

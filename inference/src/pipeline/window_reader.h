@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+#include <exception>
+#include <memory>
+#include <stop_token>
+
+#include "asr/data/chunker.h"
+#include "asr/models/audio_input.h"
+#include "asr/models/model.h"
+
+namespace asr {
+
+/// The number of samples in one frame of the model's output.
+Index samples_per_frame(const Model& model);
+/// A chunker that cuts pieces of the length that this model handles well, at its frame boundaries.
+Chunker chunker_for(const Model& model);
+
+/// Some minutes of audio, from one recording or many, cut into chunks.
+struct AudioWindow {
+  struct Chunk {
+    std::size_t recording;  ///< The index of its recording.
+    Chunker::Chunk audio;
+    Index length;              ///< The number of samples that belong to it, without any borrowed ones.
+    std::exception_ptr error;  ///< Set if it does not fit in memory even alone.
+  };
+  /// Marks a recording that has no chunks after this window's.
+  struct End {
+    std::size_t recording;
+    Index samples;
+    std::exception_ptr error;  ///< Set if the recording could not be read to its end.
+  };
+
+  std::vector<Chunk> chunks;  ///< The chunks of any one recording are in order.
+  std::vector<End> ends;
+
+  bool empty() const { return chunks.empty() && ends.empty(); }
+};
+
+/// Reads recordings in order, several at a time, and cuts them into chunks. Its arguments must outlive it.
+class WindowReader {
+ public:
+  WindowReader(const Model& model, std::span<const AudioInput> recordings, Device device, int threads,
+               std::stop_token stop);
+  WindowReader(const WindowReader&) = delete;
+  WindowReader& operator=(const WindowReader&) = delete;
+  ~WindowReader();
+
+  bool is_at_end() const { return open_.empty() && next_recording_ == recordings_.size(); }
+  /// Returns an empty window only after the last recording.
+  AudioWindow next();
+
+ private:
+  class OpenRecording;
+
+  const Model& model_;
+  std::span<const AudioInput> recordings_;
+  Index window_samples_;
+  int threads_;
+  std::stop_token stop_;
+  std::size_t next_recording_ = 0;
+  std::deque<std::unique_ptr<OpenRecording>> open_;  // recordings that have been started but not finished
+};
+
+}  // namespace asr

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "asr/inference/search_plan.h"
+#include "asr/models/model.h"
+#include "asr/models/recognizer.h"
+#include "context_pool.h"
+
+namespace asr {
+
+/// One copy of a model's weights on a device, shared by every recogniser and stream that runs it.
+struct LoadedModel {
+  LoadedModel(const std::shared_ptr<Context>& ctx, const StoredModel& stored, int max_contexts);
+
+  /// From now on, caches the packed form of every weight, because a stream multiplies only a few frames at a
+  /// time.
+  void prepare_for_streams() const;
+
+  mutable ContextPool contexts;
+  Model model;
+  ModelInfo info;
+  // These three are copied from the `StoredModel`, whose host copy of the weights can then be freed.
+  std::vector<std::string> notes;
+  std::vector<std::string> original_labels;
+  std::function<BundledLanguageModel()> find_language_model;
+};
+
+/// What a `Recognizer` and its streams share: a model, and the search to run on it.
+struct RecognizerState {
+  RecognizerState(std::shared_ptr<const LoadedModel> loaded_model, const SearchOptions& search);
+
+  std::shared_ptr<const LoadedModel> loaded;
+  SearchPlan plan;
+  std::vector<std::string> notes;
+};
+
+/// A plan for greedy search with no language model.
+SearchPlan greedy_plan(const Model& model);
+
+}  // namespace asr
