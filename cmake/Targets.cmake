@@ -68,3 +68,9 @@ endfunction()
 # nlohmann_json is header-only, so users of the installed libraries do not need it.
 find_package(nlohmann_json REQUIRED)
 set(ASR_JSON $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# protozero reads and writes protocol buffers. It is header-only too, and has no CMake package.
+find_path(ASR_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+add_library(protozero::protozero INTERFACE IMPORTED)
+target_include_directories(protozero::protozero INTERFACE ${ASR_PROTOZERO_INCLUDE_DIR})
+set(ASR_PROTOZERO $<BUILD_INTERFACE:protozero::protozero>)

@@ -25,7 +25,8 @@ int convert(const ConvertArguments& args) {
   guard.add_input(args.alphabet);
   guard.check(args.out);
   write_model(stored, args.out, args.beam);
-  if (stored.find_language_model) print_note("its language model is not in the file; give that as --lm");
+  if (stored.find_language_model)
+    print_note("the converted file does not include the language model; give that as --lm when decoding");
   if (!is_standard_output(args.out)) print_result(printable(args.out));
   return 0;
 }
@@ -38,7 +39,8 @@ Action define_convert(Options& options) {
   options.required("--out", "FILE", args->out, "The model file to write");
   OutputGuard::define(options, args->force);
   define_checkpoint_alphabet(options, args->alphabet);
-  options.count("--beam", args->beam, 1, 10'000, "Store this as the default of asr deepspeech --beam_width");
+  options.count("--beam", args->beam, 1, 10'000,
+                "Beam width to store as the default for asr deepspeech --model");
   return [args] { return convert(*args); };
 }
 

@@ -83,10 +83,10 @@ int info(const InfoArguments& args) {
 Action define_info(Options& options) {
   const auto args = std::make_shared<InfoArguments>();
   options.text("MODEL", "", args->model, model_help);
-  options.text("--model", "MODEL", args->model, "The same, as other subcommands spell it");
+  options.text("--model", "MODEL", args->model, "The model, as an alternative to the MODEL argument");
   define_checkpoint_alphabet(options, args->alphabet);
-  options.flag("--json", args->json, "Print one JSON object");
-  options.flag("--arch", args->architecture, "Print the architecture, as a file for asr train --arch");
+  options.flag("--json", args->json, "Print the model's details as one JSON object");
+  options.flag("--arch", args->architecture, "Print the architecture as TOML, for asr train --arch");
   return [args] { return info(*args); };
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The front matter's values are quoted, so that any text stays a YAML string.
+// A Markdown model card like DeepSpeech's. The values in its YAML header are quoted, so any text is valid.
 std::string model_card(const Flags& flags) {
   std::string card = "---\n";
   for (const auto& [key, flag] : {std::pair{"author", "export_author_id"},

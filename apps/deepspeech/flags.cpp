@@ -18,7 +18,7 @@ namespace {
 using Type = Flag::Type;
 using Use = Flag::Use;
 
-// Of "--name=value" or "-name". Empty for any other word.
+// The flag name in "--name=value" or "-name". Empty if the word is not a flag.
 std::string_view name_in(std::string_view word) {
   if (!word.starts_with('-')) return {};
   word.remove_prefix(word.starts_with("--") ? 2 : 1);
@@ -59,11 +59,11 @@ Flags::Flags(std::span<const Flag> table, std::span<const std::string> arguments
       notes_.push_back(fmt::format("{}\"{}\" belongs to no flag, and is ignored", word.where, word.text));
     rest = rest.subspan(1);
   }
-  const std::vector<std::string> excused = list("undefok");
+  const std::vector<std::string> allowed_unknown = list("undefok");
   for (const auto& [text, where] : unknown) {
     const std::string_view name = name_in(text);
-    if (std::ranges::count(excused, name) > 0 ||
-        (name.starts_with("no") && std::ranges::count(excused, name.substr(2)) > 0))
+    if (std::ranges::count(allowed_unknown, name) > 0 ||
+        (name.starts_with("no") && std::ranges::count(allowed_unknown, name.substr(2)) > 0))
       continue;
     throw UsageError(
         fmt::format("{}unknown flag --{}{}", where, name,
@@ -72,7 +72,7 @@ Flags::Flags(std::span<const Flag> table, std::span<const std::string> arguments
   check_uses();
 }
 
-// A flag file has an argument a line, with no quoting.
+// Replaces each --flagfile with the file's contents. A flag file has one argument on each line, unquoted.
 // NOLINTNEXTLINE(misc-no-recursion)
 void Flags::expand(std::span<const Word> words, int depth, std::vector<Word>& expanded) {
   constexpr int deepest = 8;
@@ -84,7 +84,7 @@ void Flags::expand(std::span<const Word> words, int depth, std::vector<Word>& ex
       continue;
     }
     if (depth == deepest || expanded.size() > most_words)
-      throw UsageError(word.where + "flag files name each other in a circle; remove this line");
+      throw UsageError(word.where + "flag files include each other in a cycle; remove this line");
     std::optional<std::string> file = value_in(word.text);
     if (!file && words.size() > 1) file = (words = words.subspan(1)).front().text;
     if (file.value_or("").empty()) throw UsageError(word.where + "--flagfile needs a file");
@@ -148,20 +148,22 @@ void Flags::set(const Flag& flag, std::string value, const std::string& where) {
 }
 
 void Flags::check_uses() {
-  std::map<std::string_view, std::vector<std::string_view>> idle;  // by remark
+  std::map<std::string_view, std::vector<std::string_view>>
+      ignored;  // Flags with one explanation share a note.
   for (const Flag& flag : table_) {
-    if (flag.use == Use::refused && text(flag.name) != flag.usual)
-      throw UsageError(fmt::format("--{} is not supported: {}", flag.name, flag.remark));
-    if (flag.use == Use::idle && given(flag.name)) idle[flag.remark].push_back(flag.name);
+    if (flag.use == Use::refused && text(flag.name) != flag.default_value)
+      throw UsageError(fmt::format("--{} is not supported: {}", flag.name, flag.explanation));
+    if (flag.use == Use::ignored && given(flag.name)) ignored[flag.explanation].push_back(flag.name);
   }
-  for (const auto& [remark, names] : idle)
-    notes_.push_back(fmt::format("ignoring --{}: {}", fmt::join(names, ", --"), remark));
+  for (const auto& [explanation, names] : ignored)
+    notes_.push_back(fmt::format("ignoring --{}: {}", fmt::join(names, ", --"), explanation));
 }
 
 const std::vector<std::string>& Flags::all(std::string_view name) const { return values_.at(name); }
 
 std::string Flags::text(std::string_view name) const {
-  return given(name) ? all(name).back() : std::string(std::ranges::find(table_, name, &Flag::name)->usual);
+  return given(name) ? all(name).back()
+                     : std::string(std::ranges::find(table_, name, &Flag::name)->default_value);
 }
 
 double Flags::number(std::string_view name) const { return to_number(text(name)); }
@@ -180,7 +182,8 @@ std::string describe(std::span<const Flag> table) {
   std::string lines;
   for (const Flag& flag : table) {
     if (flag.use == Use::works)
-      lines += fmt::format("  --{}{}{}\n", flag.name, flag.usual.empty() ? "" : "=", flag.usual);
+      lines +=
+          fmt::format("  --{}{}{}\n", flag.name, flag.default_value.empty() ? "" : "=", flag.default_value);
   }
   return lines;
 }

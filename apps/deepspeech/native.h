@@ -1,5 +1,7 @@
 #pragma once
 
+// Translates DeepSpeech's flags into the equivalent "native" command, such as `asr train` or `asr decode`.
+
 #include "asr/models/stored_model.h"
 #include "deepspeech/flags.h"
 #include "options/compute.h"
@@ -7,23 +9,24 @@
 
 namespace asr::app {
 
-/// Options of our own subcommands.
+/// The arguments of a native asr command.
 using Words = std::vector<std::string>;
 
 Words operator+(Words first, const Words& second);
 
-/// Those of these options of ours that were given among the flags.
+/// "--NAME" and its value, for each of asr's own options in `names` that the user gave.
 Words passed_on(const Flags& flags, std::initializer_list<std::string_view> names);
-/// The device, the precision and the pool, by the flags of DeepSpeech.py.
+/// The native options for the device, precision and memory pool that DeepSpeech.py's flags imply.
 Words compute_words(const Flags& flags);
 
-/// By limit_SET and reverse_SET, as `limit_rows` takes it.
+/// The row limit of the train, dev or test set, for `limit_rows`: --limit_SET, negated if --reverse_SET is
+/// on.
 Index limit_of(const Flags& flags, const std::string& set);
 
-/// Shows the command that does the same.
+/// Prints the native asr command that is equivalent to the DeepSpeech command being run.
 void print_native(const Words& command);
 
-/// Reads the very words that are shown, so the two cannot differ.
+/// Decoding options, parsed from the same native arguments that are printed, so that the two cannot differ.
 struct NativeDecoding {
   explicit NativeDecoding(Words given);
 

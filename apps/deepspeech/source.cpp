@@ -27,11 +27,11 @@ fs::path data_home() {
 void require_same_labels(const StoredModel& model, const Flags& flags) {
   const Vocabulary& own = model.description.vocabulary;
   const std::string path = model.file.path().string();
-  constexpr std::string_view cure = "or add --drop_source_layers 1 to train a new output layer";
+  constexpr std::string_view alternative = "or add --drop_source_layers 1 to train a new output layer";
   if (flags.on("bytes_output_mode")) {
     require(own.is_of_bytes(),
             "{}: tensor layer_6/weights is for {} characters; leave out --bytes_output_mode, {}", path,
-            own.blank(), cure);
+            own.blank(), alternative);
     return;
   }
   const std::string file = alphabet_file(flags);
@@ -41,7 +41,7 @@ void require_same_labels(const StoredModel& model, const Flags& flags) {
   };
   require(std::ranges::any_of(deepspeech::readings_of(file), is_own),
           "{}: was trained on \"{}\", which is not the alphabet in {}; give that one, {}", path,
-          own.listing(), file, cure);
+          own.listing(), file, alternative);
 }
 
 }  // namespace

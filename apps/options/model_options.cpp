@@ -11,7 +11,7 @@
 namespace asr::app {
 
 void define_checkpoint_alphabet(Options& options, std::string& alphabet) {
-  options.text("--alphabet", "FILE", alphabet, "The one that a DeepSpeech checkpoint was trained with");
+  options.text("--alphabet", "FILE", alphabet, "Alphabet file that a DeepSpeech checkpoint was trained with");
 }
 
 StoredModel open_model(const std::string& path, const std::string& alphabet) {

@@ -10,11 +10,11 @@ inline const std::string model_help =
 
 void define_checkpoint_alphabet(Options& options, std::string& alphabet);
 
-/// Says what an import has assumed.
+/// Loads a model with a download progress bar, and prints the importer's notes, such as an assumed alphabet.
 StoredModel open_model(const std::string& path, const std::string& alphabet = {});
 
-/// As a model file of ours. `beam` is for `asr deepspeech --model`; without it, the model keeps any that it
-/// has.
+/// Writes the model as an asr model file. `beam` is stored as the default beam width of
+/// `asr deepspeech --model`. If it is empty, any beam width that the model already stores is kept.
 void write_model(const StoredModel& stored, const std::filesystem::path& path, std::optional<Index> beam);
 
 }  // namespace asr::app

@@ -1,85 +1,88 @@
+// The tables of importers. A new file format is a row of `importers`, and a new architecture that
+// transformers saves is a row of `transformers_models`. Each row's code is in a folder of its own.
+
 #include "asr/importers/load_model.h"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "asr/core/check.h"
-#include "asr/models/run_files.h"
 #include "deepspeech/import.h"
+#include "source.h"
 #include "wav2vec2/import.h"
 
 namespace asr {
 namespace {
 
-namespace fs = std::filesystem;
+struct TransformersModel {
+  std::string_view model_type;  // The value of "model_type" in config.json.
+  std::string_view name;        // How an error lists this row among the supported architectures.
+  StoredModel (*import_model)(hub::Repository&, const hub::JsonValue& config, const ImportOptions&);
+};
 
-constexpr std::string_view run_prefix = "asr-";
+constexpr std::array transformers_models{
+    TransformersModel{"wav2vec2", "wav2vec2 (including XLS-R and MMS)", wav2vec2::import_model},
+};
 
-// By number, the latest first. Some may have been removed.
-std::map<int, fs::path, std::greater<>> numbered_runs(const fs::path& folder) {
-  std::map<int, fs::path, std::greater<>> runs;
-  std::error_code unreadable;
-  for (const fs::path& entry : fs::directory_iterator(folder, unreadable)) {
-    const std::string name = entry.filename().string();
-    int number = 0;
-    if (name.starts_with(run_prefix)) std::from_chars(&name[run_prefix.size()], &name[name.size()], number);
-    if (number > 0 && number < 1'000'000'000 && name == fmt::format("{}{}", run_prefix, number))
-      runs[number] = entry;
-  }
-  return runs;
+template <class Table>
+std::string names_in(const Table& table) {
+  std::vector<std::string_view> names(table.size());
+  std::ranges::transform(table, names.begin(), &Table::value_type::name);
+  return fmt::format("{}", fmt::join(names, ", "));
 }
 
-std::optional<fs::path> find_in_run(const fs::path& run, Pick pick, bool resumable) {
-  // A run that has only begun has a checkpoint, but no model.
-  if (pick != Pick::last && fs::exists(run / run_files::best_model)) {
-    const fs::path checkpoint = run / run_files::best_checkpoint;
-    return resumable && fs::exists(checkpoint) ? checkpoint : run / run_files::best_model;
+bool is_transformers_model(Source& source) { return source.repository() != nullptr; }
+
+StoredModel import_transformers_model(Source& source, const ImportOptions& options) {
+  hub::Repository& repository = *source.repository();
+  const hub::JsonValue config = repository.json("config.json");
+  require(static_cast<bool>(config), ErrorKind::not_found,
+          "{}: has no config.json; give a model that transformers has saved", repository.name());
+  const std::string type = config["model_type"].text("wav2vec2");
+  for (const TransformersModel& row : transformers_models) {
+    if (row.model_type == type) return row.import_model(repository, config, options);
   }
-  if (pick == Pick::best || !fs::exists(run / run_files::last_model)) return std::nullopt;
-  const fs::path checkpoint = run / run_files::checkpoint;
-  return resumable && fs::exists(checkpoint) ? checkpoint : run / run_files::last_model;
+  config["model_type"].reject(
+      fmt::format("is {}, and the supported types are {}", type, names_in(transformers_models)),
+      "try facebook/wav2vec2-base-960h", ErrorKind::unsupported);
 }
 
-StoredModel open(fs::path path, const ImportOptions& options) {
-  const std::optional<fs::path> found =
-      is_folder(path) ? find_model(path, Pick::best_or_last, options.moments) : std::nullopt;
-  if (auto repository = found ? std::nullopt : huggingface::Repository::open(path, options.progress))
-    return wav2vec2::import_model(*repository, options);
-  if (is_folder(path)) {
-    if (!found)
-      fail(
-          "{}: this folder has no best.safetensors, config.json or DeepSpeech checkpoint; give a model file, "
-          "or the --out folder of asr train",
-          path.string());
-    path = *found;
-  }
-  if (const std::optional<fs::path> index = deepspeech::index_named_by(path))
-    return deepspeech::import_checkpoint(*index, options);
-  if (deepspeech::is_export(path)) return deepspeech::import_export(path);
-  const TensorFile file(path, std::array{StoredModel::format, checkpoint_format});
+bool is_asr_model(Source& source) {
+  return SafetensorsFile::recognizes(source.path(), source.contents().bytes());
+}
+
+StoredModel read_asr_model(Source& source, const ImportOptions& /*options*/) {
+  const TensorFile file(source.path(), source.contents(), std::array{StoredModel::format, checkpoint_format});
   return {file, ModelDescription::stored_in(file)};
 }
 
+struct Importer {
+  std::string_view name;  // How an error lists this row among the supported formats.
+  // True also for a damaged file of this format, so that `import_model` can say what is wrong with it.
+  bool (*recognizes)(Source&);
+  StoredModel (*import_model)(Source&, const ImportOptions&);
+};
+
+// The first row that recognises the source loads it. A source need not be a file, so rows that go by its name
+// come before rows that read `Source::contents`.
+constexpr std::array importers{
+    Importer{"transformers folder", is_transformers_model, import_transformers_model},
+    Importer{"DeepSpeech checkpoint", deepspeech::is_checkpoint, deepspeech::import_checkpoint},
+    Importer{"DeepSpeech export", deepspeech::is_export, deepspeech::import_export},
+    Importer{"asr safetensors file", is_asr_model, read_asr_model},
+};
+
 }  // namespace
 
-StoredModel load_model(const fs::path& path, const ImportOptions& options) { return open(path, options); }
-
-std::optional<fs::path> find_model(const fs::path& folder, Pick pick, bool resumable) {
-  for (const auto& [number, run] : numbered_runs(folder)) {
-    if (std::optional<fs::path> found = find_in_run(run, pick, resumable)) return found;
+StoredModel load_model(const std::filesystem::path& path, const ImportOptions& options) {
+  Source source(path, options);
+  for (const Importer& importer : importers) {
+    if (importer.recognizes(source)) return importer.import_model(source, options);
   }
-  const std::optional<fs::path> own = find_in_run(folder, pick, resumable);
-  return own ? own : deepspeech::find_checkpoint(folder, pick);
-}
-
-fs::path next_numbered_run(const fs::path& folder) {
-  int next = 1;
-  if (const auto runs = numbered_runs(folder); !runs.empty()) {
-    const auto& [number, run] = *runs.begin();
-    const bool used = fs::exists(run / run_files::checkpoint) || find_in_run(run, Pick::best_or_last, false);
-    next = number + (used ? 1 : 0);
-  }
-  return folder / fmt::format("{}{}", run_prefix, next);
+  fail(ErrorKind::unsupported, "{}: is not a model in a known format; give one of these: {}",
+       source.path().string(), names_in(importers));
 }
 
 }  // namespace asr

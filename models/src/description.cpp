@@ -107,7 +107,8 @@ ModelDescription ModelDescription::stored_in(const TensorFile& file) {
             : implied_fine_tuning(description.architecture);
     return description;
   } catch (const std::exception& error) {
-    fail("{}: this asr cannot use its metadata ({}); try a newer asr", file.path().string(), error.what());
+    fail(ErrorKind::unsupported, "{}: this asr cannot use its metadata ({}); try a newer asr",
+         file.path().string(), error.what());
   }
 }
 

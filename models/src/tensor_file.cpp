@@ -2,13 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "asr/core/check.h"
-#include "asr/core/limits.h"
-#include "asr/core/mapped_file.h"
 #include "asr/core/memory.h"
 #include "asr/core/output_file.h"
 #include "asr/core/units.h"
@@ -16,36 +13,9 @@
 namespace asr {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
-
-using Json = nlohmann::json;
-
-constexpr std::size_t prefix_bytes = sizeof(std::uint64_t);
-// The checksum covers the whole file, with these in place of its own digits.
+// The checksum covers the whole file, and is computed with these zeros in place of its own digits.
 constexpr std::string_view blank_checksum = "0000000000000000";
 constexpr std::string_view checksum_key = R"("checksum":")";
-
-struct Sections {
-  std::string_view header;
-  std::size_t data_start;
-};
-
-Sections split(const std::string& name, std::string_view bytes) {
-  if (bytes.size() <= prefix_bytes) fail_damaged(name, bytes.empty() ? "it is empty" : "it has no header");
-  if (bytes[prefix_bytes] != '{') {
-    if (bytes.substr(prefix_bytes + 1).starts_with(R"("__metadata__")") || name.ends_with(".safetensors"))
-      fail_damaged(name, "it does not start as a safetensors file does");
-    fail("{}: is not a safetensors file; give one that asr train wrote, or a DeepSpeech checkpoint or export",
-         name);
-  }
-  std::uint64_t header_bytes = 0;
-  std::memcpy(&header_bytes, bytes.data(), prefix_bytes);
-  if (header_bytes > bytes.size() - prefix_bytes) fail_damaged(name, "its header runs past its end");
-  require(header_bytes <= limits::header_bytes,
-          "{}: its header is over the limit of {} MiB; it is damaged, or not from asr", name,
-          limits::header_bytes / limits::mib);
-  return {bytes.substr(prefix_bytes, header_bytes), prefix_bytes + header_bytes};
-}
 
 void require_format(const std::string& name, const Metadata& metadata, std::span<const FileFormat> formats) {
   const auto value = [&](std::string_view key) {
@@ -58,13 +28,13 @@ void require_format(const std::string& name, const Metadata& metadata, std::span
           value("format").starts_with("asr-") ? "an " + value("format") + " file" : "from another program",
           format.name);
   const long version = std::strtol(value("format_version").c_str(), nullptr, 10);
-  require(version >= 1 && version <= format.version,
+  require(version >= 1 && version <= format.version, ErrorKind::unsupported,
           "{}: has format version {}, and this asr reads up to {}; use a newer asr", name,
           value("format_version"), format.version);
 }
 
-void require_checksum(const std::string& name, std::string_view bytes, const Sections& sections) {
-  const std::size_t key = bytes.substr(0, sections.data_start).find(checksum_key);
+void require_checksum(const std::string& name, std::string_view bytes, std::size_t data_start) {
+  const std::size_t key = bytes.substr(0, data_start).find(checksum_key);
   const std::size_t digits = key + checksum_key.size();
   const std::size_t end = digits + blank_checksum.size();
   if (key == std::string_view::npos || end > bytes.size() ||
@@ -73,40 +43,14 @@ void require_checksum(const std::string& name, std::string_view bytes, const Sec
     fail_damaged(name, "its checksum is wrong");
 }
 
-Tensor map_tensor(const std::string& name, const MappedFile& file, std::size_t data_start,
-                  const Json& entry) {
-  const auto is_count = [](const Json& number) { return number.is_number_unsigned(); };
-  for (const char* key : {"shape", "data_offsets"}) {
-    require(std::all_of(entry.at(key).begin(), entry.at(key).end(), is_count),
-            "{}: a tensor's {} must be whole numbers; the file was not written by asr", name, key);
-  }
-  const Shape shape(entry.at("shape").get<std::vector<Index>>());
-  const auto [begin, end] = entry.at("data_offsets").get<std::array<std::size_t, 2>>();
-  require(entry.at("dtype") == "F32" && begin <= end && end <= file.size - data_start &&
-              end - begin == shape.elements() * sizeof(float) && (data_start + begin) % sizeof(float) == 0,
-          "{}: a tensor's type or offsets are wrong; the file was not written by asr", name);
-  return Tensor::borrow({file.data, file.data.get() + data_start + begin}, shape, DType::f32, Device::cpu());
-}
-
 }  // namespace
-
-void fail_damaged(const std::string& name, std::string_view sign) {
-  throw DamagedFile(fmt::format("{}: is damaged or cut short ({})", name, sign));
-}
-
-MappedFile map_model_file(const std::filesystem::path& path) {
-  MappedFile file = map_file(path);
-  require(!file.bytes().starts_with("version https://git-lfs"),
-          "{}: is a Git LFS pointer; fetch the file with git lfs pull", path.string());
-  return file;
-}
 
 std::function<void()> prepare_tensor_file(Context& ctx, const std::filesystem::path& path, FileFormat format,
                                           Metadata metadata, std::span<const Parameter> tensors) {
   metadata["format"] = format.name;
   metadata["format_version"] = std::to_string(format.version);
   metadata["checksum"] = blank_checksum;
-  Json table{{"__metadata__", metadata}};
+  nlohmann::json table{{"__metadata__", metadata}};
   std::vector<std::string_view> parts(1);
   const auto downloads = std::make_shared<std::vector<std::vector<float>>>();
   std::size_t offset = 0;
@@ -121,10 +65,11 @@ std::function<void()> prepare_tensor_file(Context& ctx, const std::filesystem::p
     offset += tensor.bytes();
   }
 
-  std::string head = std::string(prefix_bytes, '\0') + table.dump();
+  constexpr std::size_t length_bytes = SafetensorsFile::length_bytes;
+  std::string head = std::string(length_bytes, '\0') + table.dump();
   head.resize(round_up(head.size(), Memory::alignment), ' ');
-  const std::uint64_t header_bytes = head.size() - prefix_bytes;
-  std::memcpy(head.data(), &header_bytes, prefix_bytes);
+  const std::uint64_t header_bytes = head.size() - length_bytes;
+  std::memcpy(head.data(), &header_bytes, length_bytes);
   return [path, head, parts, downloads]() mutable {
     parts[0] = head;
     checksum_of(parts).copy(&head[head.find(checksum_key) + checksum_key.size()], blank_checksum.size());
@@ -132,28 +77,26 @@ std::function<void()> prepare_tensor_file(Context& ctx, const std::filesystem::p
   };
 }
 
-TensorFile::TensorFile(std::filesystem::path path, std::span<const FileFormat> formats)
+TensorFile::TensorFile(std::filesystem::path path, const MappedFile& contents,
+                       std::span<const FileFormat> formats)
     : path_(std::move(path)) {
   const std::string name = path_.string();
-  const MappedFile file = map_model_file(path_);
-  const std::string_view bytes = file.bytes();
-  const Sections sections = split(name, bytes);
-  try {
-    Json table = Json::parse(sections.header);
-    if (table.contains("__metadata__")) table["__metadata__"].get_to(metadata_);
-    table.erase("__metadata__");
-    // Damage can make a file of ours look foreign or newer, so the checksum goes first wherever it is due.
-    const auto mentions = [&](std::string_view text) {
-      return sections.header.find(text) != std::string_view::npos;
-    };
-    if (metadata_["format"].starts_with("asr-") || mentions(R"("format":"asr-)") ||
-        mentions(R"("text_normalization":)"))
-      require_checksum(name, bytes, sections);
-    require_format(name, metadata_, formats);
-    for (const auto& [key, entry] : table.items())
-      tensors_[key] = map_tensor(name, file, sections.data_start, entry);
-  } catch (const Json::exception&) {
-    fail_damaged(name, "its header cannot be read");
+  const SafetensorsFile file(path_, contents);
+  metadata_ = file.metadata();
+  // Corruption can make one of asr's files look foreign or newer. So the checksum is verified before the
+  // format, for any file that shows a sign of being asr's.
+  const auto mentions = [&](std::string_view text) {
+    return file.header().find(text) != std::string_view::npos;
+  };
+  if (metadata_["format"].starts_with("asr-") || mentions(R"("format":"asr-)") ||
+      mentions(R"("text_normalization":)"))
+    require_checksum(name, contents.bytes(), file.data_start());
+  require_format(name, metadata_, formats);
+  for (const auto& [key, tensor] : file.tensors()) {
+    require(tensor.is_aligned_f32(), "{}: tensor {} is not aligned f32, so asr did not write this file", name,
+            key);
+    tensor.require_floats(key);
+    tensors_[key] = tensor.view();
   }
 }
 

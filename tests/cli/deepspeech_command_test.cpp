@@ -1,4 +1,4 @@
-// asr deepspeech, as DeepSpeech's users call it.
+// Runs `asr deepspeech` with the command lines that DeepSpeech's users write.
 
 #include <csignal>
 #include <filesystem>
@@ -33,13 +33,13 @@ std::string refusal_of(const Arguments& arguments) {
   return "no error";
 }
 
-// A scratch folder that is the working one.
-class Workplace : public Scratch {
+// A scratch folder that is the current directory while this object exists.
+class WorkingFolder : public Scratch {
  public:
-  Workplace() { fs::current_path(*this / ""); }
-  Workplace(const Workplace&) = delete;
-  Workplace& operator=(const Workplace&) = delete;
-  ~Workplace() {
+  WorkingFolder() { fs::current_path(*this / ""); }
+  WorkingFolder(const WorkingFolder&) = delete;
+  WorkingFolder& operator=(const WorkingFolder&) = delete;
+  ~WorkingFolder() {
     std::error_code gone;
     fs::current_path(earlier_, gone);
   }
@@ -65,7 +65,7 @@ Outcome succeed(const std::string& line) {
   return outcome;
 }
 
-// The first that was printed. No word of these tests needs quoting.
+// The first native asr command that was printed, split at spaces. No argument in these tests is quoted.
 Arguments native_command(const Outcome& outcome) {
   const std::string mark = "native command: asr ";
   return split(split(outcome.err.substr(outcome.err.find(mark) + mark.size()), '\n')[0], ' ');
@@ -82,7 +82,7 @@ std::string tiny_with(const std::string& more) { return std::string(tiny) + more
 
 }  // namespace
 
-TEST_CASE("Flags are spelt as absl has them", "[deepspeech]") {
+TEST_CASE("DeepSpeech flags are parsed with the syntax of absl.flags", "[deepspeech]") {
   const Flags flags = parse({"-epochs",
                              "3",
                              "--epochs=4",
@@ -130,7 +130,7 @@ TEST_CASE("Flags are spelt as absl has them", "[deepspeech]") {
   CHECK(refusal_of({"--noexport_zip", "--lm_alpha_max=5.0"}) == "no error");
 }
 
-TEST_CASE("Flag files nest in place, and a fault in one names its line", "[deepspeech]") {
+TEST_CASE("Nested flag files are expanded in order, and an error names the line", "[deepspeech]") {
   const Scratch folder;
   const std::string inner =
       folder.write("inner", "\xEF\xBB\xBF--n_hidden\r\n 64 \r\n--export_license='a b'\r\n--epochs=2");
@@ -142,11 +142,12 @@ TEST_CASE("Flag files nest in place, and a fault in one names its line", "[deeps
   CHECK(flags.text("export_license") == "'a b'");
   CHECK(refusal_of({"--flagfile", folder.write("bad", "\n--epochs 3\n")}) == Mentions{"bad:2", "with ="});
   CHECK(refusal_of({"--flagfile", folder.write("loop", "--flagfile=" + folder / "loop")}) ==
-        Mentions{"loop:1", "circle"});
+        Mentions{"loop:1", "cycle"});
 }
 
-TEST_CASE("Flags become a run's settings, and the printed command trains the same model", "[deepspeech]") {
-  const Workplace folder;
+TEST_CASE("DeepSpeech flags become training settings, and the printed command trains the same model",
+          "[deepspeech]") {
+  const WorkingFolder folder;
   write_tone_corpus(folder, "train", 8);
   write_tone_corpus(folder, "dev", 2);
   const Outcome outcome = succeed(tiny_with(
@@ -173,8 +174,8 @@ TEST_CASE("Flags become a run's settings, and the printed command trains the sam
   CHECK(load_model("again").file.metadata("checksum") == model.file.metadata("checksum"));
 }
 
-TEST_CASE("Each command goes on from the last one's weights, moments and rate", "[deepspeech]") {
-  const Workplace folder;
+TEST_CASE("A second DeepSpeech command resumes the weights, Adam moments and learning rate", "[deepspeech]") {
+  const WorkingFolder folder;
   write_tone_corpus(folder, "train", 4);
   const std::string plain = tiny_with("--dropout_rate 0 --threads 1 ");
   succeed(plain + "--epochs 2 --learning_rate 0.01");
@@ -197,9 +198,9 @@ TEST_CASE("Each command goes on from the last one's weights, moments and rate", 
   CHECK(first_of("ckpt/asr-3", "layers.4.weight") != first_of("ckpt/asr-2", "layers.4.weight"));
 }
 
-TEST_CASE("The alphabet given holds through every run, whatever lies nearby or normalising would do",
+TEST_CASE("A given alphabet is kept in every run, despite other alphabet files or text normalisation",
           "[deepspeech]") {
-  const Workplace folder;
+  const WorkingFolder folder;
   folder.write("clip.wav", wav_bytes(speak("abcab")));
   folder.write("train.csv", "wav_filename,transcript\nclip.wav,e\u0301 \u095B\n");
   folder.write("mine.txt", " \ne\n\u0301\n\u095B\n");
@@ -217,9 +218,9 @@ TEST_CASE("The alphabet given holds through every run, whatever lies nearby or n
         Mentions{"typo", "no checkpoint"});
 }
 
-TEST_CASE("What the later stages need is checked before training, and Ctrl-C goes on to them",
+TEST_CASE("Test and export inputs are checked before training, and Ctrl-C skips to those stages",
           "[deepspeech]") {
-  const Workplace folder;
+  const WorkingFolder folder;
   write_tone_corpus(folder, "train", 4);
   for (const std::string flag :
        {"--test_files", "--scorer_path", "--one_shot_infer", "--alphabet_config_path", "--augment"}) {
@@ -236,8 +237,8 @@ TEST_CASE("What the later stages need is checked before training, and Ctrl-C goe
   }
 }
 
-TEST_CASE("Bytes mode learns any script, and its export serves the client", "[deepspeech]") {
-  const Workplace folder;
+TEST_CASE("Bytes output mode learns any writing system, and the client can use its export", "[deepspeech]") {
+  const WorkingFolder folder;
   const std::vector<std::pair<std::string, std::string>> rows{{wav_bytes(speak("abcab")), "你é"}};
   folder.write("one.sdb", sample_database(rows));
   folder.write("clip.wav", rows[0].first);
@@ -259,7 +260,7 @@ TEST_CASE("Bytes mode learns any script, and its export serves the client", "[de
 
 TEST_CASE("Commands from DeepSpeech's users run to the end, and leave its checkpoint as it was", "[shared]") {
   const std::string original = shared("deepspeech/fixtures/checkpoint_cudnn");
-  const Workplace folder;
+  const WorkingFolder folder;
   for (const fs::path& file : fs::directory_iterator(original))
     folder.write("copy/" + file.filename().string(), read_file(file));
   folder.write("alphabet.txt", read_file(shared("deepspeech/fixtures/alphabet.txt")));
@@ -289,9 +290,9 @@ TEST_CASE("Commands from DeepSpeech's users run to the end, and leave its checkp
             .out == Mentions{"Test on one.csv - WER: 0.000000"});
 }
 
-TEST_CASE("Testing and the client give DeepSpeech's loss, texts and scores", "[shared]") {
+TEST_CASE("Evaluation and the inference client give DeepSpeech's loss, texts and scores", "[shared]") {
   const std::string fixtures = shared("deepspeech/fixtures");
-  const Workplace folder;
+  const WorkingFolder folder;
   fs::create_directory_symlink(fixtures, "ds");
   const Outcome tested = succeed(
       "--checkpoint_dir ds/checkpoint_cudnn --test_files ds/sample.csv --load_evaluate last --scorer "

@@ -1,4 +1,4 @@
-// Against files and results that DeepSpeech itself wrote, on each device.
+// Compares imported models, on each device, with files and results that DeepSpeech itself wrote.
 
 #include <algorithm>
 #include <numeric>
@@ -30,7 +30,8 @@ std::vector<float> logits_of(Context& ctx, const Model& model, std::span<const f
       .values.to_host(ctx);
 }
 
-// As a share of the most that any of its values moved.
+// The largest difference between asr's and DeepSpeech's update of a parameter, relative to the largest change
+// that DeepSpeech made to it. asr's update is first multiplied by `pace`.
 double error_of_step(const std::string& name, const StoredModel& before, const StoredModel& ours,
                      const StoredModel& theirs, float pace) {
   const std::vector<float> start = values_of(before, name);
@@ -42,7 +43,7 @@ double error_of_step(const std::string& name, const StoredModel& before, const S
 
 }  // namespace
 
-TEST_CASE("Checkpoints of every layout give DeepSpeech's features and logits", "[shared]") {
+TEST_CASE("DeepSpeech checkpoints of every layout give DeepSpeech's features and logits", "[shared]") {
   Context ctx(tested_device(), strict());
   const std::vector<float> samples = read_audio(fixture("sample.wav"), 16000);
   for (const std::string kind : {"cpu", "cudnn", "cpu_layer_norm"}) {
@@ -55,7 +56,7 @@ TEST_CASE("Checkpoints of every layout give DeepSpeech's features and logits", "
   }
 }
 
-TEST_CASE("A checkpoint streams to DeepSpeech's logits", "[shared]") {
+TEST_CASE("Streaming inference with a DeepSpeech checkpoint gives DeepSpeech's logits", "[shared]") {
   Context ctx(tested_device(), strict());
   const Model model(ctx, load_model(fixture("checkpoint_cpu")));
   const std::vector<float> samples = read_audio(fixture("sample.wav"), 16000);
@@ -71,7 +72,7 @@ TEST_CASE("A checkpoint streams to DeepSpeech's logits", "[shared]") {
   CHECK(largest_difference(logits, expected("cpu_logits_best")) < 1e-3);
 }
 
-TEST_CASE("Both exports give the client's features and probabilities, and their checkpoint's logits",
+TEST_CASE("The .pb and .pbmm exports match the DeepSpeech client's outputs and their checkpoint's logits",
           "[shared]") {
   Context ctx(tested_device(), strict());
   const std::vector<float> samples = read_audio(fixture("sample.wav"), 16000);
@@ -91,10 +92,11 @@ TEST_CASE("Both exports give the client's features and probabilities, and their 
   }
 }
 
-// DeepSpeech's trainer divides 16-bit samples by 32,767, and its client and we by 32,768. In the model with
-// layer norm, that takes one unit across its ReLU's corner at one frame, so the exact comparison is on the
-// samples that it had.
-TEST_CASE("One training step from best_dev lands on DeepSpeech's next checkpoint", "[shared]") {
+// DeepSpeech's trainer divides 16-bit samples by 32,767, while its client and asr divide by 32,768. In the
+// model with layer norm, that flips the sign of one ReLU's input at one frame and so changes the gradient.
+// The exact comparison therefore uses samples that are scaled as DeepSpeech's trainer scaled them.
+TEST_CASE("One training step from a checkpoint gives the weights of DeepSpeech's next checkpoint",
+          "[shared]") {
   for (const std::string kind : {"cpu", "cudnn", "cpu_layer_norm"}) {
     const Scratch folder;
     const std::string source = fixture("checkpoint_" + kind);
@@ -102,7 +104,7 @@ TEST_CASE("One training step from best_dev lands on DeepSpeech's next checkpoint
     for (float& sample : samples) sample = sample * 32768 / 32767;
     folder.write("sample.wav", wav_bytes(samples));
     const std::string manifest = folder.write("sample.csv", read_file(fixture("sample.csv")));
-    // The flags that made it, whose rate of 0.5 the stored one overrides.
+    // These flags made the reference checkpoint. The stored learning rate overrides their rate of 0.5.
     const Outcome outcome =
         run_asr({"deepspeech", "--flagfile", source + "/flags.txt", "--load_checkpoint_dir", source,
                  "--save_checkpoint_dir", folder / "out", "--train_files", manifest, "--alphabet_config_path",
@@ -118,8 +120,8 @@ TEST_CASE("One training step from best_dev lands on DeepSpeech's next checkpoint
     const Model model(host, ours);
     for (const Parameter& parameter : model.parameters()) {
       CAPTURE(parameter.name);
-      const float pace =
-          kind == "cudnn" && parameter.name == "layers.3.bias" ? 2 : 1;  // cuDNN has two, and each moves
+      // cuDNN's LSTM has two biases and Adam updates both, so their sum moves twice as far as asr's one bias.
+      const float pace = kind == "cudnn" && parameter.name == "layers.3.bias" ? 2 : 1;
       CHECK(error_of_step(parameter.name, before, ours, theirs, pace) < 0.002);
       CHECK(error_of_step("mean/" + parameter.name, before, ours, theirs, 1) < 0.002);
       CHECK(error_of_step("variance/" + parameter.name, before, ours, theirs, 1) < 0.002);

@@ -1,4 +1,4 @@
-// DeepSpeech's files as people have them: moved, renamed, incomplete or damaged.
+// Tests importing DeepSpeech's files, including ones that are moved, renamed, incomplete or damaged.
 
 #include <algorithm>
 #include <filesystem>
@@ -25,12 +25,13 @@ std::string error_opening(const std::string& path, const ImportOptions& options 
 
 }  // namespace
 
-TEST_CASE("The checksum is CRC-32C, masked", "[import]") {
+TEST_CASE("TensorFlow's checksum is a masked CRC-32C", "[import]") {
   constexpr std::uint32_t standard = 0xE3069283;
   CHECK(masked_crc32c("123456789") == ((standard >> 15U) | (standard << 17U)) + 0xA282EAD8);
 }
 
-TEST_CASE("A checkpoint is found by any of its names, wherever its pointer was written", "[import]") {
+TEST_CASE("A DeepSpeech checkpoint is found from any of its files, even after it has been moved",
+          "[import]") {
   const Scratch folder;
   const std::string root = write_checkpoint(folder, "ckpt", deepspeech_weights(2, 28));
   const std::string index = root + "/train-7.index";
@@ -53,7 +54,7 @@ TEST_CASE("A checkpoint's alphabet is given, found beside it, or asked for", "[i
   const Scratch folder;
   const StoredArrays weights = deepspeech_weights(2, 4);
   const std::string root = write_checkpoint(folder, "ckpt", weights);
-  CHECK(error_opening(root) == Mentions{"train-7.index", "4 labels", "--alphabet"});
+  CHECK(run_asr({"info", root}).err == Mentions{"train-7.index", "4 labels", "--alphabet"});
   CHECK(error_opening(root, {folder.write("three.txt", "a\nb\nc\n")}) ==
         Mentions{"layer_6/weights", "4 labels", "three.txt has 3"});
 
@@ -74,10 +75,11 @@ TEST_CASE("A checkpoint's alphabet is given, found beside it, or asked for", "[i
             .description.vocabulary.is_of_bytes());
 }
 
-TEST_CASE("A cut, corrupt or mismatched checkpoint is refused, naming the file or the tensor", "[import]") {
+TEST_CASE("A truncated, corrupt or mismatched checkpoint is refused, naming the file or the tensor",
+          "[import]") {
   const Scratch folder;
-  const StoredArrays sound = deepspeech_weights(2, 28);
-  const std::string root = write_checkpoint(folder, "ckpt", sound);
+  const StoredArrays valid = deepspeech_weights(2, 28);
+  const std::string root = write_checkpoint(folder, "ckpt", valid);
   for (const std::string name : {"train-7.index", "train-7.data-00000-of-00001"}) {
     const std::string whole = read_file(folder / ("ckpt/" + name));
     const std::string tensor = name.ends_with("index") ? "" : "tensor ";
@@ -92,7 +94,7 @@ TEST_CASE("A cut, corrupt or mismatched checkpoint is refused, naming the file o
     folder.write("ckpt/" + name, whole);
   }
   const auto error_with = [&](const auto& change) {
-    StoredArrays arrays = sound;
+    StoredArrays arrays = valid;
     change(arrays);
     return error_opening(write_checkpoint(folder, "changed", arrays));
   };
@@ -104,7 +106,7 @@ TEST_CASE("A cut, corrupt or mismatched checkpoint is refused, naming the file o
         Mentions{"layer_5/weights", "NaN"});
 }
 
-TEST_CASE("An export brings its alphabet and front end, and converts to a model that decodes alike",
+TEST_CASE("An export supplies its alphabet and feature settings, and converts without changing its logits",
           "[import]") {
   const Scratch folder;
   const std::string clip = folder.write("clip.wav", wav_bytes(speak("abc")));
@@ -131,6 +133,22 @@ TEST_CASE("An export brings its alphabet and front end, and converts to a model 
   }
   CHECK(error_opening(folder.write("model.tflite", std::string("\x1C\0\0\0TFL3....", 12))) ==
         Mentions{"model.tflite", "Lite", ".pbmm"});
+}
+
+TEST_CASE("A malformed protocol buffer gives an error that names the file", "[import]") {
+  const Scratch folder;
+  using namespace std::string_literals;
+  // In order: field number 0, an unknown wire type, a varint that never ends, a truncated fixed32, a length
+  // past the end, and a node that is a number in place of a message.
+  for (const std::string& bytes :
+       {"\x00\x01"s, "\x0B"s, "\x08" + std::string(11, '\xFF'), "\x0D\x01"s, "\x0A\x7F"s, "\x08\x01"s})
+    CHECK(error_opening(folder.write("graph.pb", bytes)) == Mentions{"graph.pb: is damaged"});
+}
+
+TEST_CASE("The error for a file of an unknown format lists the supported formats", "[import]") {
+  const Scratch folder;
+  CHECK(error_opening(folder.write("notes.txt", "This is not a model.")) ==
+        Mentions{"notes.txt", "DeepSpeech export", "safetensors"});
 }
 
 TEST_CASE("A sample database is a manifest of WAV and Opus recordings", "[import]") {

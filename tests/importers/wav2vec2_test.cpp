@@ -1,4 +1,5 @@
-// Imported wav2vec2 models, against the stored results of data/make_wav2vec2.py; and their fine-tuning.
+// Compares imported wav2vec2 models with the results of fixtures/make_wav2vec2.py, and tests their
+// fine-tuning.
 
 #include <nlohmann/json.hpp>
 
@@ -27,7 +28,7 @@ Rows reference_features(const Model& model) {
   return features;
 }
 
-// We run the utterances as one batch, and transformers each alone.
+// asr runs the utterances as one padded batch, while the reference logits were computed one at a time.
 void compare_logits(const std::string& name, const std::string& stored, Index their_blank) {
   CAPTURE(name);
   Context ctx(tested_device(), strict());
@@ -43,7 +44,7 @@ void compare_logits(const std::string& name, const std::string& stored, Index th
   }
 }
 
-// As a model whose weights they are, so that the importer names them.
+// Loads transformers' gradients as if they were weights, so that the importer gives them asr's names.
 StoredModel stored_gradients(const std::string& name) {
   const Scratch folder;
   std::filesystem::copy(stored_file("wav2vec2/" + name), folder / "model");
@@ -73,7 +74,8 @@ TEST_CASE("Both variants of wav2vec2, and an MMS language, give transformers' lo
         Strings{" ", "C", "É", "B", "A"});
 }
 
-TEST_CASE("Both variants give transformers' gradients, with and without recomputation", "[wav2vec2]") {
+TEST_CASE("Both wav2vec2 variants give transformers' gradients, with and without gradient checkpointing",
+          "[wav2vec2]") {
   for (const std::string name : {"group", "layer"}) {
     const StoredModel expected = stored_gradients(name);
     for (const bool recompute : {false, true}) {
@@ -119,8 +121,8 @@ TEST_CASE("Fine-tuning freezes the feature encoder, keeps the head's rows and wr
   CHECK(movement("layers.0.weight") == 0);
   CHECK(movement("layers.2.weight") == 0);
   CHECK(movement("layers.4.weight") > 0);
-  CHECK(movement("layers.5.fill") > 0);  // so frames were masked
-  // A is the fifth of its tokens, and the third of our characters.
+  CHECK(movement("layers.5.fill") > 0);  // The mask embedding learns only if frames were masked.
+  // "A" is row 4 of the pretrained output layer, and row 2 of the fine-tuned one.
   CHECK(largest_difference(floats_of(before.file.find("output.weight").slice(4, 5)),
                            floats_of(after.file.find("output.weight").slice(2, 3))) < 1e-4);
 
@@ -133,7 +135,7 @@ TEST_CASE("Fine-tuning freezes the feature encoder, keeps the head's rows and wr
   CHECK(project.error("effects") == Mentions{"tempo", "reads the waveform"});
 }
 
-TEST_CASE("A vocabulary keeps its rows in another case, and grows whatever its tokens",
+TEST_CASE("Fine-tuning keeps output rows when letter case changes, and can extend any vocabulary",
           "[wav2vec2][slow-when-both]") {
   Project project;
   fine_tune(project, "group");
@@ -153,7 +155,7 @@ TEST_CASE("A vocabulary keeps its rows in another case, and grows whatever its t
   CHECK(project.notes == Mentions{"7 tokens", "<s><unk> BAABC"});
 }
 
-TEST_CASE("A model without a head learns to write, and then aligns and reads long recordings",
+TEST_CASE("A model without a CTC head can be fine-tuned, and then aligns and transcribes long audio",
           "[wav2vec2][slow-when-simulated]") {
   Project project;
   fine_tune(project, "headless");
@@ -181,7 +183,7 @@ TEST_CASE("A model without a head learns to write, and then aligns and reads lon
   CHECK(std::abs(whole.words[19].start - 36 - (5 * tone_seconds)) < 1.5 * tone_seconds);
 }
 
-TEST_CASE("One row with figures is named, and does not cost a model its head",
+TEST_CASE("One transcript with digits is reported, and the pretrained output layer is still kept",
           "[wav2vec2][slow-when-simulated]") {
   Project project;
   fine_tune(project, "group");
@@ -220,7 +222,7 @@ TEST_CASE("Decoding a convolution with its norm and activation holds only two la
   }
 }
 
-TEST_CASE("Recomputation saves memory, and changes no bit of a run", "[wav2vec2]") {
+TEST_CASE("Gradient checkpointing saves memory, and gives bit-identical weights", "[wav2vec2]") {
   Project project;
   project.config.arch = project.folder.write("deep.toml", R"(features.bands = 12
     layer = [{type = "conv1d", channels = 8, kernel = 4, stride = 4, dropout = 0.1}, {type = "mask"},

@@ -27,17 +27,27 @@ std::string listing_of(const std::string& folder) {
   return list + "]";
 }
 
-}  // namespace
-
-Hub::Hub(std::string folder)
-    : folder_(std::move(folder)), socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+// Binds the socket to a free loopback port, and returns that port's URL.
+std::string bind_to_loopback(int socket) {
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof(address);
   auto* generic = reinterpret_cast<sockaddr*>(&address);
-  require(bind(socket_, generic, size) == 0 && listen(socket_, 8) == 0 &&
-              getsockname(socket_, generic, &size) == 0,
-          "cannot listen on loopback");
-  variables_.emplace_back("HF_ENDPOINT", fmt::format("http://127.0.0.1:{}/", ntohs(address.sin_port)));
+  require(bind(socket, generic, size) == 0 && getsockname(socket, generic, &size) == 0,
+          "cannot bind to loopback");
+  return fmt::format("http://127.0.0.1:{}/", ntohs(address.sin_port));
+}
+
+}  // namespace
+
+ClosedPort::ClosedPort()
+    : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)), url_(bind_to_loopback(socket_)) {}
+
+ClosedPort::~ClosedPort() { close(socket_); }
+
+Hub::Hub(std::string folder)
+    : folder_(std::move(folder)), socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  variables_.emplace_back("HF_ENDPOINT", bind_to_loopback(socket_));
+  require(listen(socket_, 8) == 0, "cannot listen on loopback");
   variables_.emplace_back("HF_HOME", home_ / "");
   variables_.emplace_back("no_proxy", "127.0.0.1");
   for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE",
@@ -52,9 +62,9 @@ Hub::~Hub() {
   close(socket_);
 }
 
-void Hub::behave(const Conduct& conduct) {
+void Hub::behave(const Behaviour& behaviour) {
   const std::scoped_lock lock(mutex_);
-  conduct_ = conduct;
+  behaviour_ = behaviour;
 }
 
 std::string Hub::requests() {
@@ -74,7 +84,7 @@ void Hub::serve() {
   }
 }
 
-// The digest is computed by coreutils, so that it shares no code with the implementation under test.
+// The digest comes from coreutils, so that it checks asr's own code independently.
 std::string Hub::digest_of(const std::string& file, const std::string& bytes) const {
   const bool large = file.ends_with(".safetensors");
   const std::string path =
@@ -96,10 +106,10 @@ std::string Hub::answer(const std::string& request) {
   const bool stored = path.starts_with("/store/");
   if (!stored) requests_ += fmt::format("{} {} from {}\n", method, file, asked);
 
-  if (!stored && !conduct_.token.empty() &&
-      request.find("Bearer " + conduct_.token + "\r") == std::string::npos)
+  if (!stored && !behaviour_.token.empty() &&
+      request.find("Bearer " + behaviour_.token + "\r") == std::string::npos)
     return reply(401, "X-Error-Message: Access is restricted.\r\n");
-  if (conduct_.rate_limited-- > 0) return reply(429, "RateLimit: \"api\";r=0;t=0\r\n");
+  if (behaviour_.rate_limited-- > 0) return reply(429, "RateLimit: \"api\";r=0;t=0\r\n");
   if (path == fmt::format("/api/models/owner/tiny/tree/{}/language_model", commit)) {
     const std::string list = listing_of(folder_ + "/language_model");
     return reply(200, {}, list.size()) + list;
@@ -109,7 +119,7 @@ std::string Hub::answer(const std::string& request) {
       folder != fmt::format("/owner/tiny/resolve/{}", commit))
     return reply(404);
   if (!std::filesystem::exists(folder_ + "/" + file))
-    return reply(404, conduct_.explains ? "X-Error-Code: EntryNotFound\r\n" : "");
+    return reply(404, behaviour_.explains ? "X-Error-Code: EntryNotFound\r\n" : "");
   std::string bytes = read_file(folder_ + "/" + file);
   const std::string revision = fmt::format("X-Repo-Commit: {}\r\n", commit);
   if (!file.ends_with(".safetensors"))
@@ -125,14 +135,14 @@ std::string Hub::answer(const std::string& request) {
 }
 
 std::string Hub::answer_as_store(const std::string& method, std::string bytes, std::size_t asked) {
-  if (method == "HEAD") return reply(403);  // A URL that is signed for GET refuses HEAD.
-  if (conduct_.answers-- <= 0) return reply(503, "Retry-After: 0\r\n", 4) + "busy";
-  if (conduct_.corrupts) ++bytes.back();
-  const std::size_t first = conduct_.honours_ranges ? asked : 0;
+  if (method == "HEAD") return reply(403);  // A real storage URL is signed for GET only.
+  if (behaviour_.answers-- <= 0) return reply(503, "Retry-After: 0\r\n", 4) + "busy";
+  if (behaviour_.corrupts) ++bytes.back();
+  const std::size_t first = behaviour_.honours_ranges ? asked : 0;
   const std::string part =
       fmt::format("Content-Range: bytes {}-{}/{}\r\n", first, bytes.size() - 1, bytes.size());
   return reply(first > 0 ? 206 : 200, first > 0 ? part : "", bytes.size() - first) +
-         bytes.substr(first, conduct_.most_bytes);
+         bytes.substr(first, behaviour_.most_bytes);
 }
 
 }  // namespace asr::test

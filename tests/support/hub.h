@@ -9,21 +9,20 @@
 
 namespace asr::test {
 
-/// A mock Hugging Face hub on loopback, with one model, "owner/tiny". While it exists, programs use it with
-/// an empty cache. Like the real hub, it answers a request for weights with a redirect.
+/// A mock Hugging Face hub on loopback, which serves a folder as the model "owner/tiny". While it exists, the
+/// environment points at it and at an empty cache. Like the real hub, it redirects requests for weights.
 class Hub {
  public:
   static constexpr std::string_view commit = "0123456789abcdef0123456789abcdef01234567";
 
-  struct Conduct {
-    std::size_t most_bytes = std::string::npos;  ///< The most bytes of weights that one response sends.
-    int answers = 1000;                          ///< How many weight requests succeed before all fail.
+  struct Behaviour {
+    std::size_t most_bytes = std::string::npos;  ///< A response with weights is cut off after so many bytes.
+    int answers = 1000;                          ///< After so many responses with weights, the rest are 503.
     bool honours_ranges = true;
     bool corrupts = false;
-    /// Whether a 404 says that the file is absent, as the hub's does and a proxy's does not.
-    bool explains = true;
-    std::string token;     ///< The access token that requests must have, unless it is empty.
-    int rate_limited = 0;  ///< The number of first requests that get HTTP status 429.
+    bool explains = true;  ///< Whether a 404 says "EntryNotFound", as the hub's does and a proxy's does not.
+    std::string token;     ///< The bearer token that requests must carry. Empty if none is needed.
+    int rate_limited = 0;  ///< The number of initial requests that get status 429.
   };
 
   explicit Hub(std::string folder);
@@ -31,10 +30,10 @@ class Hub {
   Hub& operator=(const Hub&) = delete;
   ~Hub();
 
-  void behave(const Conduct& conduct);
-  /// Returns the requests since the last call, one per line, such as "GET model.safetensors from 100".
+  void behave(const Behaviour& behaviour);
+  /// The requests since the last call, one on each line, such as "GET model.safetensors from 100".
   std::string requests();
-  /// Returns a path inside the model's folder of the download cache.
+  /// The full path of a file in the model's cache folder.
   std::string cached(const std::string& path) const { return home_ / ("hub/models--owner--tiny/" + path); }
 
  private:
@@ -48,9 +47,24 @@ class Hub {
   int socket_;
   std::list<Variable> variables_;
   std::mutex mutex_;
-  Conduct conduct_;
+  Behaviour behaviour_;
   std::string requests_;
   std::thread thread_;
+};
+
+/// A loopback port that is reserved but not listened on, so that connections to it are refused.
+class ClosedPort {
+ public:
+  ClosedPort();
+  ClosedPort(const ClosedPort&) = delete;
+  ClosedPort& operator=(const ClosedPort&) = delete;
+  ~ClosedPort();
+
+  const std::string& url() const { return url_; }
+
+ private:
+  int socket_;
+  std::string url_;
 };
 
 }  // namespace asr::test

@@ -1,4 +1,5 @@
-// A checkpoint has only tensors. Its alphabet and its front end have to be found in the files round it.
+// Imports a DeepSpeech training checkpoint. A checkpoint stores only tensors, so its alphabet and its feature
+// settings are looked for in the files near it.
 
 #include <algorithm>
 #include <charconv>
@@ -18,7 +19,7 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, unknown);
 }
 
-// Up to the closing quote, with C's escapes undone.
+// Returns `text` up to its closing quote, with backslash and octal escapes decoded.
 std::string unquoted(std::string_view text) {
   std::string plain;
   for (std::size_t at = 0; at < text.size() && text[at] != '"'; ++at) {
@@ -32,8 +33,9 @@ std::string unquoted(std::string_view text) {
   return plain;
 }
 
-// The prefix may be a path on the machine that trained. What lies beside the pointer goes first, since the
-// folder that this one was copied from may still be there.
+// Returns the .index file that a pointer file (`checkpoint` or `best_dev_checkpoint`) names. The stored path
+// may be one on the training machine. A file of that name beside the pointer is preferred, because the folder
+// that this one was copied from may still exist.
 fs::path follow(const fs::path& pointer) {
   constexpr std::string_view key = "model_checkpoint_path:";
   TextLines lines(pointer);
@@ -44,13 +46,14 @@ fs::path follow(const fs::path& pointer) {
     for (const fs::path& path : {beside, pointer.parent_path() / index}) {
       if (is_file(path)) return path;
     }
-    fail("{}: names {}, which is missing; copy it there, or delete this file to use the latest that is there",
+    fail(ErrorKind::not_found,
+         "{}: names {}, which is missing; copy it there, or delete this file to use the latest checkpoint",
          lines.where(), beside.string());
   }
   fail("{}: has no {} line; give a checkpoint's .index file", pointer.string(), key);
 }
 
-// For a folder that came without its pointers.
+// The .index file with the highest step number, for a folder that was copied without its pointer files.
 std::optional<fs::path> latest_index(const fs::path& folder, std::string_view prefix) {
   std::optional<fs::path> latest;
   Index latest_step = -1;
@@ -67,7 +70,7 @@ std::optional<fs::path> latest_index(const fs::path& folder, std::string_view pr
   return latest;
 }
 
-// What training wrote to flags.txt, if that was kept.
+// The settings that DeepSpeech saved in flags.txt. They keep their defaults if that file is absent.
 struct SavedFlags {
   explicit SavedFlags(const fs::path& file) {
     if (!is_file(file)) return;
@@ -76,7 +79,7 @@ struct SavedFlags {
       const auto read = [&](std::string_view flag, auto& value) {
         if (!line->starts_with(flag)) return;
         require(std::from_chars(line->begin() + flag.size(), line->end(), value).ec == std::errc(),
-                "{}: {} is not followed by a number; mend the line, or remove it", lines.where(), flag);
+                "{}: {} is not followed by a number; correct the line, or remove it", lines.where(), flag);
       };
       read("--relu_clip=", settings.relu_clip);
       read("--audio_sample_rate=", settings.sample_rate);
@@ -99,29 +102,30 @@ std::optional<Labels> reading_with(Index count, const fs::path& alphabet) {
   return std::nullopt;
 }
 
-struct Found {
+struct FoundAlphabet {
   Labels labels;
   std::string file;
   std::string note;
 };
 
-// The flag's path started from the folder that training ran in, which is often the one above.
-std::optional<Found> find_own_alphabet(const fs::path& folder, const SavedFlags& flags, Index count) {
+// Looks near the checkpoint for an alphabet file of `count` labels. The path in flags.txt is relative to the
+// folder that training ran in, which is often the parent of the checkpoint's folder.
+std::optional<FoundAlphabet> find_own_alphabet(const fs::path& folder, const SavedFlags& flags, Index count) {
   const fs::path named = flags.alphabet;
   for (const fs::path& path :
        {folder / "alphabet.txt", folder / named.filename(), folder / ".." / named, named}) {
     try {
       if (const std::optional<Labels> labels = is_file(path) ? reading_with(count, path) : std::nullopt)
-        return Found{*labels, path.string(), "alphabet: " + path.string()};
+        return FoundAlphabet{*labels, path.string(), "alphabet: " + path.string()};
     } catch (const Error&) {
-      continue;  // it was only a guess
+      continue;  // This path was only a guess, so an unreadable file is no error.
     }
   }
   return std::nullopt;
 }
 
-Found find_alphabet(const fs::path& index, const SavedFlags& flags, Index count,
-                    const ImportOptions& options) {
+FoundAlphabet find_alphabet(const fs::path& index, const SavedFlags& flags, Index count,
+                            const ImportOptions& options) {
   const Labels bytes = Bytes::spellings();
   if (flags.bytes_mode && count == std::ssize(bytes)) return {bytes};
   const auto reading_of = [&](const std::string& file) {
@@ -129,11 +133,12 @@ Found find_alphabet(const fs::path& index, const SavedFlags& flags, Index count,
   };
   if (const std::optional<Labels> given = reading_of(options.alphabet)) return {*given, options.alphabet};
   if (options.alphabet.empty()) {
-    if (const std::optional<Found> own = find_own_alphabet(index.parent_path(), flags, count)) return *own;
+    if (const std::optional<FoundAlphabet> own = find_own_alphabet(index.parent_path(), flags, count))
+      return *own;
     if (const std::optional<Labels> likely = reading_of(options.likely_alphabet))
       return {*likely, options.likely_alphabet,
               "alphabet: " + options.likely_alphabet +
-                  " is taken to be the checkpoint's own too; if it is not, give that as --init-alphabet"};
+                  " is assumed to be the checkpoint's too; if not, put its alphabet.txt beside it"};
     if (count == std::ssize(english_labels()))
       return {english_labels(), "",
               "alphabet: taken to be English, since a checkpoint stores none; any other needs its "
@@ -151,10 +156,21 @@ Found find_alphabet(const fs::path& index, const SavedFlags& flags, Index count,
           "with",
           index.string(), count, options.alphabet,
           options.alphabet.empty() ? 0 : readings_of(options.alphabet).front().size());
-  fail(
-      "{}: a checkpoint does not store its alphabet of {} labels; give that file as --alphabet, or put it "
-      "beside the checkpoint as alphabet.txt",
-      index.string(), count);
+  fail(for_setting("alphabet"),
+       "{}: a checkpoint does not store its alphabet of {} labels; put that file beside the checkpoint as "
+       "alphabet.txt, or give its path",
+       index.string(), count);
+}
+
+// The .index file of the checkpoint that `path` refers to. Empty if `path` does not refer to a checkpoint.
+std::optional<fs::path> index_named_by(const fs::path& path) {
+  const std::string name = path.filename().string();
+  const std::string extension = path.extension().string();
+  if ((name == "checkpoint" || name == "best_dev_checkpoint") && is_file(path)) return follow(path);
+  if (extension == ".index" || extension == ".meta" || extension.starts_with(".data-"))
+    return fs::path(path).replace_extension(".index");
+  const fs::path index = path.string() + ".index";
+  return !is_file(path) && is_file(index) ? std::optional(index) : std::nullopt;
 }
 
 }  // namespace
@@ -168,22 +184,16 @@ std::optional<fs::path> find_checkpoint(const fs::path& folder, Pick pick) {
   return best || pick == Pick::best ? best : find("checkpoint", "train-");
 }
 
-std::optional<fs::path> index_named_by(const fs::path& path) {
-  const std::string name = path.filename().string();
-  const std::string extension = path.extension().string();
-  if ((name == "checkpoint" || name == "best_dev_checkpoint") && is_file(path)) return follow(path);
-  if (extension == ".index" || extension == ".meta" || extension.starts_with(".data-"))
-    return fs::path(path).replace_extension(".index");
-  const fs::path index = path.string() + ".index";
-  return !is_file(path) && is_file(index) ? std::optional(index) : std::nullopt;
-}
+bool is_checkpoint(Source& source) { return index_named_by(source.path()).has_value(); }
 
-StoredModel import_checkpoint(const fs::path& index, const ImportOptions& options) {
+StoredModel import_checkpoint(Source& source, const ImportOptions& options) {
+  const fs::path index = index_named_by(source.path()).value_or(source.path());
   tensorflow::TensorSet tensors = tensorflow::TensorSet::read_checkpoint(index);
   const SavedFlags flags(index.parent_path() / "flags.txt");
-  const Found alphabet = find_alphabet(index, flags, count_labels(tensors), options);
+  const FoundAlphabet alphabet = find_alphabet(index, flags, count_labels(tensors), options);
   Metadata metadata{{"format", "deepspeech-checkpoint"}, {"alphabet_file", alphabet.file}};
-  // Adam's own count is kept only as powers of its betas, which reach 0 in a long run.
+  // TensorFlow stores Adam's step count only as powers of the betas, which underflow to 0 in a long run, so
+  // the global step is used in its place.
   if (const std::optional<double> step = tensors.number("global_step"))
     metadata["optimizer_steps"] = fmt::format("{}", *step);
   if (const std::optional<double> rate = tensors.number("learning_rate"))

@@ -1,7 +1,8 @@
+// Imports an exported DeepSpeech graph, which stores its alphabet and feature settings as constants.
+
 #include <algorithm>
 
 #include "asr/core/check.h"
-#include "asr/core/mapped_file.h"
 #include "deepspeech/import.h"
 
 namespace asr::deepspeech {
@@ -10,7 +11,8 @@ namespace {
 using tensorflow::take_fixed;
 using tensorflow::TensorSet;
 
-// A count, then in any order each label's number, size and bytes.
+// The serialised alphabet is a 16-bit count and then, in any order, each label's 16-bit index, 16-bit length
+// and UTF-8 bytes.
 Labels labels_in(const TensorSet& tensors) {
   std::string_view bytes = tensors.text("metadata_alphabet");
   try {
@@ -29,20 +31,23 @@ Labels labels_in(const TensorSet& tensors) {
   }
 }
 
+bool is_tensorflow_lite(std::string_view bytes) { return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3"; }
+
 }  // namespace
 
-bool is_export(const std::filesystem::path& path) {
-  const MappedFile file = map_model_file(path);
-  require(file.size < 8 || file.bytes().substr(4, 4) != "TFL3",
-          "{}: is a TensorFlow Lite model, whose weights are quantised; give the .pbmm or the checkpoint "
-          "that it was "
-          "made from",
-          path.string());
-  return path.extension() == ".pb" || path.extension() == ".pbmm" || TensorSet::is_graph(file.bytes());
+bool is_export(Source& source) {
+  const std::string_view bytes = source.contents().bytes();
+  const std::filesystem::path extension = source.path().extension();
+  return extension == ".pb" || extension == ".pbmm" || TensorSet::is_graph(bytes) ||
+         is_tensorflow_lite(bytes);
 }
 
-StoredModel import_export(const std::filesystem::path& path) {
-  TensorSet tensors = TensorSet::read_graph(path);
+StoredModel import_export(Source& source, const ImportOptions& /*options*/) {
+  require(!is_tensorflow_lite(source.contents().bytes()), ErrorKind::unsupported,
+          "{}: is a TensorFlow Lite model, whose weights are quantised; give the .pbmm or the checkpoint "
+          "that it was made from",
+          source.path().string());
+  TensorSet tensors = TensorSet::read_graph(source.path(), source.contents());
   const auto number = [&](const std::string& name) {
     const double value = tensors.number(name).value_or(0);
     require(value > 0 && value < 1e9,
@@ -50,8 +55,8 @@ StoredModel import_export(const std::filesystem::path& path) {
             name);
     return value;
   };
-  // Before that, the mel bands ended at 4 kHz.
-  require(number("metadata_version") >= 6,
+  // Exports before version 6 used a mel filterbank that ended at 4 kHz, which is not implemented.
+  require(number("metadata_version") >= 6, ErrorKind::unsupported,
           "{}: is from DeepSpeech 0.6 or earlier; give an export of 0.7 to 0.9", tensors.file());
   const Settings settings{.relu_clip = number("Minimum/y"),
                           .sample_rate = static_cast<int>(number("metadata_sample_rate")),

@@ -12,7 +12,8 @@
 namespace asr::deepspeech {
 namespace {
 
-// Nothing is trimmed, and a byte-order mark makes a label of a comment.
+// Splits an alphabet file as DeepSpeech did: no white space is trimmed, and a comment line that follows a
+// byte-order mark becomes a label.
 Labels literal_lines(std::string_view text) {
   Labels labels;
   while (!text.empty()) {
@@ -36,7 +37,8 @@ std::vector<Labels> readings_of(const std::filesystem::path& alphabet) {
   } catch (const Error&) {
     if (readings.empty()) throw;
   }
-  // An editor's mark or spaces leave labels that could never be trained.
+  // A byte-order mark or trailing spaces produce labels that could never have been trained, so the reading
+  // with the fewest such labels is the likeliest.
   std::ranges::stable_sort(
       readings, {}, [](const Labels& labels) { return labels.size() - trained_classes(labels).size(); });
   return readings;

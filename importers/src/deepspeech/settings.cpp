@@ -28,7 +28,8 @@ Architecture Settings::architecture(const std::string& origin) const {
       edit_layer<LstmConfig>(layer)->hidden = hidden;
     }
   }
-  return Architecture::parse(network.to_toml(), origin + ", as an architecture");  // which checks each range
+  // Writing and parsing the architecture checks the range of every setting.
+  return Architecture::parse(network.to_toml(), origin + ", as an architecture");
 }
 
 std::optional<Settings> Settings::of(const Architecture& architecture) {

@@ -1,4 +1,4 @@
-// DeepSpeech's tensors, in our names and layouts.
+// Converts DeepSpeech's TensorFlow variables to asr's parameter names and layouts.
 
 #include <algorithm>
 #include <array>
@@ -16,18 +16,18 @@ using tensorflow::TensorSet;
 
 const std::string cell = "cudnn_lstm/rnn/multi_rnn_cell/cell_0/cudnn_compatible_lstm_cell/";
 const std::string opaque = "cudnn_lstm/opaque_kernel";
-// Where each of our gates i, f, g, o stands among TensorFlow's i, g, f, o.
+// For each LSTM gate in asr's order (i, f, g, o), its position in TensorFlow's order (i, g, f, o).
 constexpr std::array<Index, 4> their_gate{0, 2, 1, 3};
 
 Index columns_of(const TensorSet& tensors, const std::string& name) {
   const std::vector<Index>& shape = tensors.shape(name);
   require(shape.size() == 2 && shape[1] >= 1 && shape[1] <= 1'000'000,
-          "{}: tensor {} is no matrix of weights; give a model of DeepSpeech's own network", tensors.file(),
+          "{}: tensor {} is not a weight matrix; give a model of DeepSpeech's own network", tensors.file(),
           name);
   return shape[1];
 }
 
-// Unaligned floats, in rows of `stride`.
+// A view of a row-major matrix of unaligned floats, whose rows start `stride` elements apart.
 struct Matrix {
   std::string_view bytes;
   Index stride = 0;
@@ -39,7 +39,7 @@ struct Matrix {
     return {bytes.substr(((row * stride) + column) * sizeof(float)), stride};
   }
 
-  // Through a tile, since columns that are a power of two apart would evict each other from the cache.
+  // Transposes tile by tile, because addresses that are a power of two apart evict each other from the cache.
   void transpose(Index rows, Index columns, float* to) const {
     constexpr Index side = 64;
     std::array<std::array<float, side>, side> tile{};
@@ -56,7 +56,8 @@ struct Matrix {
   }
 };
 
-// The weights, or one of Adam's moments of them.
+// Converts one full set of tensors: the weights, or one of Adam's two moments. `slot` is the suffix of that
+// set's TensorFlow names, such as "/Adam", and `prefix` starts asr's names for it, such as "mean/".
 class Converter {
  public:
   Converter(TensorSet& source, const Architecture& architecture, std::string prefix, std::string slot)
@@ -91,7 +92,8 @@ class Converter {
     }
   }
 
-  // The kernel has the input's rows, then the state's.
+  // TensorFlow's LSTM kernel has the rows of the input weights first, and then those of the recurrent
+  // weights.
   void add_lstm() {
     const Matrix kernel = read(cell + "kernel", {2 * hidden_, 4 * hidden_});
     const Matrix biases = read(cell + "bias", {4 * hidden_});
@@ -104,7 +106,8 @@ class Converter {
     }
   }
 
-  // cuDNN's block is our three tensors in a row, and a second bias, whose moments equal the first's.
+  // cuDNN's opaque parameter buffer holds the input weights, the recurrent weights and two biases. The second
+  // bias is left out, because its Adam moments equal those of the first.
   void add_opaque_lstm() {
     const Index matrix = 4 * hidden_ * hidden_;
     const Matrix block = read(opaque, {(2 * matrix) + (8 * hidden_)});
@@ -151,8 +154,8 @@ class Converter {
   Context host_;
 };
 
-// cuDNN does not promise an order, so the block is trusted only if it repeats the kernel that is stored
-// beside it.
+// cuDNN does not document the layout of its opaque parameter buffer. The buffer's Adam moments are therefore
+// used only if its weights equal the canonical LSTM kernel, which the checkpoint stores too.
 bool opaque_is_in_order(TensorSet& source, const std::map<std::string, Tensor>& weights, Index hidden) {
   const Index elements = (8 * hidden * hidden) + (8 * hidden);
   if (!source.has(opaque + "/Adam") || source.shape(opaque) != std::vector{elements}) return false;
@@ -207,11 +210,11 @@ StoredModel convert(TensorSet& tensors, Settings settings, const Labels& labels,
   metadata.merge(description.to_metadata());
   StoredModel model({tensors.file(), std::move(metadata), std::move(all)}, std::move(description));
   model.original_labels = labels;
-  if (const Index idle = std::ssize(labels) + 1 - std::ssize(kept); idle > 0)
+  if (const Index unused = std::ssize(labels) + 1 - std::ssize(kept); unused > 0)
     model.notes.push_back(
         fmt::format("{}: {} of its labels are repeats or not single characters; they were never trained, and "
                     "are left out",
-                    tensors.file(), idle));
+                    tensors.file(), unused));
   return model;
 }
 

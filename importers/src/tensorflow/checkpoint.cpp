@@ -1,9 +1,10 @@
-// The index is a sorted table, as LevelDB writes them, from each tensor's name to its place in a data file.
+// Reads a TensorFlow checkpoint. Its .index file is a sorted table in LevelDB's format, which maps each
+// tensor's name to its position in a data file.
 
 #include "asr/core/check.h"
 #include "asr/core/crc32c.h"
 #include "asr/core/mapped_file.h"
-#include "asr/models/tensor_file.h"
+#include "asr/models/safetensors.h"
 #include "tensorflow/tensor_set.h"
 
 namespace asr::tensorflow {
@@ -11,7 +12,8 @@ namespace {
 
 using Visit = FunctionRef<void(const std::string& key, std::string_view value)>;
 
-// A handle is an offset and a size. After the block come a byte for its compression, and a checksum.
+// Takes a block handle (an offset and a size) from `handle`, and returns that block of the table. Each block
+// is followed by a byte that names its compression, and by a checksum.
 std::string_view take_block(std::string_view& handle, std::string_view table) {
   take_bytes(table, take_varint(handle));
   const std::string_view start = table;
@@ -23,7 +25,8 @@ std::string_view take_block(std::string_view& handle, std::string_view table) {
   return block;
 }
 
-// Each key shares its start with the one before. A list of offsets and their count end the block.
+// In a block, each key stores how long a prefix it shares with the previous key. The block ends with a list
+// of restart offsets and their count, which are skipped.
 void for_each_entry(std::string_view block, Visit visit) {
   constexpr std::size_t longest_key = 1024;
   std::string_view end = block.substr(block.size() - std::min(block.size(), sizeof(std::uint32_t)));
@@ -45,7 +48,7 @@ void for_each_record(std::string_view table, Visit visit) {
   if (table.size() < footer_bytes || !table.ends_with("\x57\xFB\x80\x8B\x24\x75\x47\xDB"))
     throw Malformed("it does not end as a checkpoint's index does");
   std::string_view footer = table.substr(table.size() - footer_bytes);
-  take_varint(footer);  // the handle of a block that is not used
+  take_varint(footer);  // Skips the offset and the size of the metaindex block, which is not used.
   take_varint(footer);
   std::size_t read = 0;
   for_each_entry(take_block(footer, table), [&](const std::string&, std::string_view handle) {
@@ -64,17 +67,19 @@ TensorSet TensorSet::read_checkpoint(const std::filesystem::path& index) {
   const MappedFile table = map_model_file(index);
   std::vector<std::string> shards;
   const auto open_shards = [&](const Message& header) {
+    // The fields of a BundleHeaderProto are 1: num_shards and 2: endianness.
     if (header.number(2) != 0) throw Malformed("it is big-endian");
     for (std::uint64_t shard = 0; shard < header.number(1); ++shard) {
       shards.push_back(std::filesystem::path(index)
                            .replace_extension(fmt::format(".data-{:05}-of-{:05}", shard, header.number(1)))
                            .string());
-      require(std::filesystem::exists(shards.back()), "{}: is missing; copy it to beside {}", shards.back(),
-              index.filename().string());
+      require(std::filesystem::exists(shards.back()), ErrorKind::not_found,
+              "{}: is missing; copy it beside {}", shards.back(), index.filename().string());
       set.mappings_.push_back(map_model_file(shards.back()));
     }
   };
   const auto add = [&](const std::string& name, const Message& record) {
+    // The fields of a BundleEntryProto are 1: dtype, 2: shape, 3: shard_id, 4: offset, 5: size and 6: crc32c.
     const std::uint64_t shard = record.number(3);
     const std::uint64_t offset = record.number(4);
     const std::uint64_t size = record.number(5);
@@ -83,7 +88,7 @@ TensorSet TensorSet::read_checkpoint(const std::filesystem::path& index) {
     if (offset > data.size() || size > data.size() - offset)
       throw DamagedFile(fmt::format("{}: is cut short at {} bytes, before the end of tensor {}",
                                     shards[shard], data.size(), name));
-    // The checksum of text also covers its lengths, and nothing reads it.
+    // A string tensor's checksum is computed differently. It is not verified, since no such tensor is used.
     if (record.number(1) != string && masked_crc32c(data.substr(offset, size)) != record.number(6))
       throw DamagedFile(
           fmt::format("{}: tensor {} fails its checksum, so this file is damaged or belongs to another index",

@@ -1,9 +1,10 @@
-// A graph is a list of nodes, and a constant's value is an attribute of its node. A package for mapping keeps
-// the large ones in regions of their own, and ends with a directory of regions.
+// Reads the constants of a frozen TensorFlow graph. A GraphDef is a list of nodes, and a constant's value is
+// an attribute of its node. A memory-mapped package (.pbmm) keeps each large constant in a region of its own,
+// and ends with a directory of the regions.
 
 #include <algorithm>
 
-#include "asr/models/tensor_file.h"
+#include "asr/models/safetensors.h"
 #include "tensorflow/tensor_set.h"
 
 namespace asr::tensorflow {
@@ -12,7 +13,7 @@ namespace {
 constexpr std::string_view graph_region = "memmapped_package://.";
 
 bool is_package(std::string_view bytes) {
-  constexpr std::size_t reach = 256;  // the graph is the directory's last entry
+  constexpr std::size_t reach = 256;  // The graph is the directory's last entry, so it is near the end.
   return bytes.substr(bytes.size() - std::min(bytes.size(), reach)).find(graph_region) !=
          std::string_view::npos;
 }
@@ -41,7 +42,7 @@ Message attribute(const Message& node, std::string_view key) {
   throw Malformed("a constant has no " + std::string(key));
 }
 
-// A region without a stored length includes the padding before the next.
+// Trims a region to its tensor's size. A region with no stored length includes the padding that follows it.
 std::string_view without_padding(std::string_view region, std::span<const Index> shape) {
   double bytes = sizeof(float);
   for (const Index extent : shape) bytes *= static_cast<double>(extent);
@@ -58,6 +59,8 @@ bool TensorSet::is_graph(std::string_view bytes) {
          (bytes.starts_with('\n') && bytes.substr(0, reach).find("\n\5dtype") != std::string_view::npos);
 }
 
+// The fields of a TensorProto are 1: dtype, 2: tensor_shape, 4: tensor_content, 5: float_val, 7: int_val and
+// 8: string_val.
 TensorSet::Entry TensorSet::constant_in(const Message& tensor) {
   Entry entry{tensor.number(1), shape_in(tensor.message(2)), tensor.bytes(4)};
   for (const std::string_view floats : tensor.all(5)) entry.listed += floats;
@@ -71,6 +74,7 @@ TensorSet::Entry TensorSet::constant_in(const Message& tensor) {
   return entry;
 }
 
+// Field 1 of a GraphDef lists its nodes. The fields of a NodeDef are 1: name, 2: op and 5: attr.
 void TensorSet::add_constants(std::string_view graph,
                               const std::map<std::string_view, std::string_view>& regions) {
   for (const std::string_view bytes : Message(graph).all(1)) {
@@ -86,10 +90,10 @@ void TensorSet::add_constants(std::string_view graph,
   }
 }
 
-TensorSet TensorSet::read_graph(const std::filesystem::path& path) {
+TensorSet TensorSet::read_graph(const std::filesystem::path& path, const MappedFile& contents) {
   TensorSet set;
   set.file_ = path.string();
-  const std::string_view bytes = set.mappings_.emplace_back(map_model_file(path)).bytes();
+  const std::string_view bytes = set.mappings_.emplace_back(contents).bytes();
   try {
     if (is_package(bytes)) {
       std::map<std::string_view, std::string_view> regions = regions_of(bytes);

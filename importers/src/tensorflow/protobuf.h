@@ -1,6 +1,6 @@
 #pragma once
 
-// Protocol buffers' wire format, read without a schema.
+// Reads protocol buffer messages without a schema, on top of protozero.
 
 #include <cstdint>
 #include <cstring>
@@ -11,13 +11,14 @@
 
 namespace asr::tensorflow {
 
-/// Says what is wrong, but not in which file.
+/// The error for bytes that cannot be decoded. It names no file, so the caller catches it and adds the name.
 class Malformed : public Error {
  public:
   using Error::Error;
 };
 
-/// Each takes from the start of `bytes`.
+/// Each `take_` function removes one value from the front of `bytes` and returns it. It throws Malformed if
+/// too few bytes remain.
 std::string_view take_bytes(std::string_view& bytes, std::uint64_t count);
 std::uint64_t take_varint(std::string_view& bytes);
 template <class Value>
@@ -28,7 +29,8 @@ Value take_fixed(std::string_view& bytes) {
   return value;
 }
 
-/// Views the bytes. A missing field is zero or empty; of several, the last counts.
+/// A decoded message, which refers to the encoded bytes without copying them. As in proto3, a missing field
+/// reads as zero or empty, and if a field occurs several times the last value counts.
 class Message {
  public:
   explicit Message(std::string_view bytes);
@@ -36,7 +38,8 @@ class Message {
   std::uint64_t number(int field) const;
   std::string_view bytes(int field) const;
   Message message(int field) const { return Message(bytes(field)); }
-  /// Each occurrence, as it is encoded; so repeated numbers read alike whether or not they are packed.
+  /// The encoded bytes of every occurrence of a repeated field. Concatenated, they are the same for packed
+  /// and unpacked numbers.
   std::vector<std::string_view> all(int field) const;
 
  private:
@@ -46,6 +49,7 @@ class Message {
     std::string_view bytes;
   };
 
+  void add_fields(std::string_view bytes);
   Field last(int field) const;
 
   std::vector<Field> fields_;

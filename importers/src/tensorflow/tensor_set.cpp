@@ -25,20 +25,22 @@ const TensorSet::Entry& TensorSet::find(const std::string& name) const {
 const std::vector<Index>& TensorSet::shape(const std::string& name) const { return find(name).shape; }
 
 std::string_view TensorSet::floats(const std::string& name, const Shape& shape) {
-  require(std::ranges::equal(find(name).shape, shape),
-          "{}: tensor {} has the shape [{}], where the others call for {}; give a model of DeepSpeech's own "
-          "network",
-          file_, name, fmt::format("{}", fmt::join(find(name).shape, ", ")), shape);
+  require(
+      std::ranges::equal(find(name).shape, shape),
+      "{}: tensor {} has the shape [{}], but the other tensors imply {}; give a model of DeepSpeech's own "
+      "network",
+      file_, name, fmt::format("{}", fmt::join(find(name).shape, ", ")), shape);
   Entry& entry = entries_.at(name);
   const std::size_t bytes = shape.elements() * sizeof(float);
-  constexpr std::size_t most_repeated = 1U << 22U;  // only a bias can have stayed all alike
+  // TensorFlow shortens a constant that ends in equal values. Only a bias can be like that, so it is small.
+  constexpr std::size_t most_repeated = 1U << 22U;
   if (entry.raw.empty() && bytes <= most_repeated && entry.listed.size() % sizeof(float) == 0) {
     if (entry.listed.empty()) entry.listed.assign(sizeof(float), '\0');
     while (entry.listed.size() < bytes)
       entry.listed += entry.listed.substr(entry.listed.size() - sizeof(float));
   }
   const std::string_view values = entry.raw.empty() ? entry.listed : entry.raw;
-  require(entry.type == float32 && values.size() == bytes,
+  require(entry.type == float32 && values.size() == bytes, ErrorKind::unsupported,
           "{}: tensor {} does not hold {} 32-bit floats; give a model that is not quantised", file_, name,
           shape.elements());
   return values;

@@ -1,7 +1,5 @@
 #pragma once
 
-// The named tensors of TensorFlow's files.
-
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -14,33 +12,35 @@
 
 namespace asr::tensorflow {
 
+/// The named tensors of a TensorFlow checkpoint or frozen graph.
 class TensorSet {
  public:
+  /// The values of TensorFlow's DataType enum that DeepSpeech uses.
   enum Type : std::uint8_t { float32 = 1, int32 = 3, string = 7, int64 = 9 };
 
   struct Entry {
     std::uint64_t type = 0;
     std::vector<Index> shape;
-    std::string_view raw;  ///< In a mapped file, and not aligned.
-    std::string listed;    ///< Without those: the first values, of which the last repeats.
+    std::string_view raw;  ///< All the values, unaligned, inside the mapped file. Empty if `listed` is used.
+    std::string listed;    ///< The leading values of a graph constant. The last repeats to fill the shape.
   };
 
-  /// PREFIX.index and its data files. Every tensor's checksum is verified.
+  /// Reads a checkpoint from PREFIX.index and its data files, and verifies every numeric tensor's checksum.
   static TensorSet read_checkpoint(const std::filesystem::path& index);
-  /// The constants of a frozen graph, plain (.pb) or laid out for mapping (.pbmm).
-  static TensorSet read_graph(const std::filesystem::path& path);
-  /// By their first and last bytes.
+  /// Reads the constants of a frozen graph, either plain (.pb) or in the memory-mapped format (.pbmm).
+  static TensorSet read_graph(const std::filesystem::path& path, const MappedFile& contents);
+  /// Whether a file looks like a frozen graph, judging by its first and last bytes.
   static bool is_graph(std::string_view bytes);
 
   const std::string& file() const { return file_; }
   bool has(const std::string& name) const { return entries_.contains(name); }
 
-  /// These throw, naming the file and the tensor, if it is absent or not as they expect.
+  /// `shape`, `floats` and `text` throw if the tensor is absent, or has the wrong shape or type.
   const std::vector<Index>& shape(const std::string& name) const;
-  /// The bytes of a tensor of f32, valid while this lives.
+  /// The bytes of an f32 tensor. They stay valid for the life of this object.
   std::string_view floats(const std::string& name, const Shape& shape);
   std::string_view text(const std::string& name) const;
-  /// A tensor of one number. Nothing if it is absent.
+  /// The value of a scalar tensor. Empty if the tensor is absent.
   std::optional<double> number(const std::string& name) const;
 
  private:

@@ -1,4 +1,4 @@
-// From config.json to layers. An absent key has the value of wav2vec2-base.
+// Translates a wav2vec2 config.json into asr's layers. An absent key takes the value of wav2vec2-base.
 
 #include "asr/core/check.h"
 #include "asr/models/layers/conv.h"
@@ -10,7 +10,7 @@
 namespace asr::wav2vec2 {
 namespace {
 
-using huggingface::JsonValue;
+using hub::JsonValue;
 
 constexpr Range sizes{1, 65536};
 constexpr Range rates{0, 0.99};
@@ -19,7 +19,9 @@ kernels::Activation activation_of(const JsonValue& value) {
   const std::string name = value.text("gelu");
   if (name == "gelu" || name == "gelu_python") return kernels::Activation::gelu;
   if (name == "silu" || name == "swish") return kernels::Activation::silu;
-  if (name != "relu") value.reject(fmt::format("is {}, and asr has only gelu, relu and silu", name));
+  if (name != "relu")
+    value.reject(fmt::format("is {}, and only gelu, relu and silu are supported", name), {},
+                 ErrorKind::unsupported);
   return kernels::Activation::relu;
 }
 
@@ -29,7 +31,7 @@ Index divisor_of(Index width, const JsonValue& value, Index otherwise) {
   return count;
 }
 
-FrontEndOptions read_front_end(huggingface::Repository& repository) {
+FrontEndOptions read_front_end(hub::Repository& repository) {
   const JsonValue settings = read_processor_settings(repository);
   return {
       .sample_rate = static_cast<int>(settings["sampling_rate"].whole({4000, 192000}, 16000)),
@@ -113,29 +115,27 @@ void add_context_network(Layout& layout, const JsonValue& config) {
 
 }  // namespace
 
-// Later versions of transformers keep them inside the processor's file, and prefer that.
-JsonValue read_processor_settings(huggingface::Repository& repository) {
-  using huggingface::Absence;
+// Newer versions of transformers keep these settings in processor_config.json, and prefer that file to
+// preprocessor_config.json.
+JsonValue read_processor_settings(hub::Repository& repository) {
+  using hub::Absence;
   const bool has_older = std::ranges::count(repository.list_local(""), "preprocessor_config.json") > 0;
   const JsonValue processor =
       repository.json("processor_config.json", has_older ? Absence::presumed : Absence::reported);
   JsonValue settings = processor[processor["feature_extractor"] ? "feature_extractor" : "audio_processor"];
   if (!settings) settings = repository.json("preprocessor_config.json");
-  require(static_cast<bool>(settings),
+  require(static_cast<bool>(settings), ErrorKind::not_found,
           "{}: has no preprocessor_config.json to give its sample rate; copy it there, or if HF_HUB_OFFLINE "
           "is set, unset that",
           repository.name());
   return settings;
 }
 
-Layout read_layout(huggingface::Repository& repository, const JsonValue& config) {
-  if (const std::string type = config["model_type"].text("wav2vec2"); type != "wav2vec2") {
-    config["model_type"].reject(fmt::format(
-        "is {}; asr reads wav2vec2, which includes XLS-R and MMS. Try facebook/wav2vec2-base-960h", type));
+Layout read_layout(hub::Repository& repository, const JsonValue& config) {
+  if (config["add_adapter"].flag(false)) {
+    config["add_adapter"].reject("asks for convolutions after the encoder, which are not supported",
+                                 "give a model without them", ErrorKind::unsupported);
   }
-  if (config["add_adapter"].flag(false))
-    config["add_adapter"].reject(
-        "asks for convolutions after the encoder, which asr lacks; give a model without them");
   Layout layout;
   add_feature_encoder(layout, config);
   // As in the wav2vec2 paper, the convolutional feature encoder is frozen. A new output layer predicts only
@@ -148,7 +148,7 @@ Layout read_layout(huggingface::Repository& repository, const JsonValue& config)
                         .utterance_seconds = 20};
   add_context_network(layout, config);
   layout.architecture.features = read_front_end(repository);
-  // For the limits on any architecture.
+  // Writing and parsing the architecture applies the size limits that every architecture must meet.
   layout.architecture = Architecture::parse(layout.architecture.to_toml(), repository.name() + "'s layers");
   return layout;
 }

@@ -1,36 +1,43 @@
 #pragma once
 
-// wav2vec2, XLS-R and MMS, as transformers saves them.
+// The importer of wav2vec2, XLS-R and MMS models, as the transformers library saves them.
 
 #include "asr/importers/load_model.h"
-#include "huggingface/repository.h"
+#include "hub/repository.h"
 
 namespace asr::wav2vec2 {
 
-/// Our layers, and what transformers calls the parameters of each.
+/// `config` is the model's config.json. A model that has no CTC head gets an empty vocabulary.
+StoredModel import_model(hub::Repository& repository, const hub::JsonValue& config,
+                         const ImportOptions& options);
+
+// The rest of this file is shared by the importer's own sources.
+
+/// The model as a list of asr's layers, with the names that transformers gives to each layer's modules.
 struct Layout {
   Architecture architecture;
-  std::vector<std::string> op_names;
-  std::vector<std::string> norm_names;
+  std::vector<std::string> op_names;    ///< For each layer, its convolution, projection or transformer block.
+  std::vector<std::string> norm_names;  ///< For each layer, the normalisation module that follows its op.
   FineTuningDefaults fine_tuning;
 };
-Layout read_layout(huggingface::Repository& repository, const huggingface::JsonValue& config);
-/// The sample rate and the normalisation. Throws if there are none.
-huggingface::JsonValue read_processor_settings(huggingface::Repository& repository);
+Layout read_layout(hub::Repository& repository, const hub::JsonValue& config);
+/// The feature extractor's settings, which hold the sample rate and the waveform normalisation. Throws if the
+/// model has none.
+hub::JsonValue read_processor_settings(hub::Repository& repository);
 
-/// What finds the language model that pyctcdecode would use, and downloads it. Empty if the model has none.
-std::function<BundledLanguageModel()> find_language_model(huggingface::Repository repository);
+/// Returns a function that locates, and if necessary downloads, the n-gram language model that pyctcdecode
+/// would use. The function is empty if the model has no language model.
+std::function<BundledLanguageModel()> find_language_model(hub::Repository repository);
 
+/// The output classes of a CTC head.
 struct Classes {
-  std::vector<std::string> spellings;  ///< Of the head's rows but the blank's.
-  Index blank;
-  /// fairseq trains <s> as the blank, and transformers <pad>. In a vocabulary that starts with those two, the
-  /// settings do not tell which it was.
+  std::vector<std::string> spellings;  ///< The text of each class, in order, leaving out the blank.
+  Index blank;                         ///< The blank's row in the head as transformers stores it.
+  /// True if the vocabulary starts with <s> and <pad>. fairseq trains <s> as the blank and transformers
+  /// trains <pad>, and the configuration files do not say which program trained the model.
   bool may_be_fairseq = false;
 };
-Classes read_classes(huggingface::Repository& repository, const huggingface::JsonValue& config, Index rows);
-
-/// Without a CTC head, its vocabulary is empty.
-StoredModel import_model(huggingface::Repository& repository, const ImportOptions& options);
+/// Reads the tokenizer's files for a CTC head that has `rows` outputs.
+Classes read_classes(hub::Repository& repository, const hub::JsonValue& config, Index rows);
 
 }  // namespace asr::wav2vec2

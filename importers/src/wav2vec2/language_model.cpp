@@ -1,4 +1,5 @@
-// The n-gram model that transformers keeps in language_model/, with pyctcdecode's settings in attrs.json.
+// Finds the n-gram model that transformers keeps in language_model/, with pyctcdecode's settings in
+// attrs.json.
 
 #include <algorithm>
 
@@ -10,7 +11,7 @@ namespace {
 
 const std::string language_model_folder = "language_model";
 
-// The binary loads faster, where there are both.
+// Prefers a KenLM binary to an ARPA file, because the binary loads faster. Empty if there is neither.
 std::string choose_ngram_file(std::span<const std::string> names) {
   for (const std::string_view ending : {".bin", ".binary", ".arpa", ".arpa.gz"}) {
     const auto found =
@@ -20,28 +21,32 @@ std::string choose_ngram_file(std::span<const std::string> names) {
   return {};
 }
 
-BundledLanguageModel fetch_language_model(huggingface::Repository& repository) {
+BundledLanguageModel fetch_language_model(hub::Repository& repository) {
   std::string file = choose_ngram_file(repository.list_local(language_model_folder));
   if (file.empty()) file = choose_ngram_file(repository.list_remote(language_model_folder));
   const std::optional<std::filesystem::path> path = file.empty() ? std::nullopt : repository.find(file);
-  if (!path) fail("{}: has no ARPA or KenLM file in {}/", repository.name(), language_model_folder);
-  const huggingface::JsonValue settings = repository.json(language_model_folder + "/attrs.json");
+  if (!path)
+    fail(ErrorKind::not_found, "{}: has no ARPA or KenLM file in {}/", repository.name(),
+         language_model_folder);
+  const hub::JsonValue settings = repository.json(language_model_folder + "/attrs.json");
   return {*path, {settings["alpha"].number({0, 100}, 0.5), settings["beta"].number({-100, 100}, 1.5)}};
 }
 
 }  // namespace
 
-std::function<BundledLanguageModel()> find_language_model(huggingface::Repository repository) {
+std::function<BundledLanguageModel()> find_language_model(hub::Repository repository) {
   const bool is_here = !choose_ngram_file(repository.list_local(language_model_folder)).empty();
   const bool is_named =
       read_processor_settings(repository)["processor_class"].text() == "Wav2Vec2ProcessorWithLM";
   if (!is_here && !(is_named && repository.is_on_hub())) return {};
   return [repository = std::move(repository)] {
-    huggingface::Repository own = repository;
+    hub::Repository own = repository;
     try {
       return fetch_language_model(own);
     } catch (const Error& error) {
-      fail("{}. Or do without its language model: --lm none", error.what());
+      const std::string first = error.hint().empty() ? "" : error.hint() + ", or ";
+      throw Error(error.kind(), error.message(),
+                  first + "set the language model to none to decode without it", "lm");
     }
   };
 }

@@ -1,4 +1,4 @@
-// What each row of a CTC head writes.
+// Reads the tokenizer's files to find the text of each class of a CTC head, and which class is the blank.
 
 #include <algorithm>
 
@@ -8,13 +8,13 @@
 namespace asr::wav2vec2 {
 namespace {
 
-using huggingface::Absence;
-using huggingface::JsonValue;
-using huggingface::Repository;
+using hub::Absence;
+using hub::JsonValue;
+using hub::Repository;
 
 constexpr Range ids{0, 1e6};
 
-// A token is its text, or an object that has it.
+// transformers stores a token either as a string or as an object whose "content" is that string.
 std::string token_of(const JsonValue& value, const std::string& otherwise) {
   return (value.is_object() ? value["content"] : value).text(otherwise);
 }
@@ -33,7 +33,8 @@ JsonValue pick_language(const Repository& repository, const JsonValue& vocabular
   return vocabulary[language];
 }
 
-// Rows beyond vocab.json belong to tokens that were added later.
+// Names the head's rows that vocab.json does not list. They belong to tokens that were added to the
+// tokenizer.
 void name_spare_rows(Repository& repository, const JsonValue& settings, std::vector<std::string>& tokens) {
   if (std::ranges::none_of(tokens, &std::string::empty)) return;
   for (std::size_t row = 0; row < tokens.size(); ++row) {
@@ -53,19 +54,23 @@ void name_spare_rows(Repository& repository, const JsonValue& settings, std::vec
 
 Classes read_classes(Repository& repository, const JsonValue& config, Index rows) {
   const JsonValue all = repository.json("vocab.json");
-  require(static_cast<bool>(all),
-          "{}: has a CTC head, but no vocab.json to say what it writes; copy it there", repository.name());
+  require(static_cast<bool>(all), ErrorKind::not_found,
+          "{}: has a CTC head, but no vocab.json to name its classes; copy it there", repository.name());
   const JsonValue settings = repository.json("tokenizer_config.json", Absence::proved);
-  if (settings["tokenizer_class"].text().find("Phoneme") != std::string::npos)
-    settings["tokenizer_class"].reject("writes phonemes, and asr only text; fine-tune it with an --alphabet");
+  if (settings["tokenizer_class"].text().find("Phoneme") != std::string::npos) {
+    settings["tokenizer_class"].reject("outputs phonemes, and only text is supported",
+                                       "fine-tune the model with a new alphabet",
+                                       {ErrorKind::unsupported, "alphabet"});
+  }
   const bool by_language = is_by_language(all);
   std::vector<std::string> tokens(rows);
   for (const JsonValue& entry : (by_language ? pick_language(repository, all, settings) : all).items()) {
     const Index row = entry.whole(ids);
     if (row >= rows && Tokens::is_tag(entry.key())) continue;
-    if (row < 0 || row >= rows || !tokens[row].empty())
-      entry.reject(fmt::format(
-          "needs a row of its own among the head's {}; give the vocabulary that it was trained with", rows));
+    if (row < 0 || row >= rows || !tokens[row].empty()) {
+      entry.reject(fmt::format("needs a row of its own among the head's {}", rows),
+                   "give the vocabulary that the model was trained with");
+    }
     tokens[row] = entry.key();
   }
   name_spare_rows(repository, settings, tokens);
@@ -74,7 +79,7 @@ Classes read_classes(Repository& repository, const JsonValue& config, Index rows
       settings["pad_token"] ? settings["pad_token"]
                             : repository.json("special_tokens_map.json", Absence::presumed)["pad_token"],
       {});
-  // config.json can speak for one language only.
+  // config.json has a single pad_token_id, so it is ignored when each language has its own vocabulary.
   const Index trained = by_language && !pad.empty() ? -1 : config["pad_token_id"].whole(ids, 0);
   const Index blank = pad.empty() ? trained : std::ranges::find(tokens, pad) - tokens.begin();
   require(blank < rows,
@@ -85,9 +90,8 @@ Classes read_classes(Repository& repository, const JsonValue& config, Index rows
       rows > 2 && tokens[0] == "<s>" && tokens[1] == "<pad>" && blank <= 1 && trained <= 1;
   if (!starts_as_fairseq && trained >= 0 && trained != blank) {
     config["pad_token_id"].reject(
-        fmt::format("is {}, but the tokenizer's pad_token, {}, is {}; make both the blank that the model was "
-                    "trained with",
-                    trained, pad, blank));
+        fmt::format("is {}, but the tokenizer's pad_token, {}, is {}", trained, pad, blank),
+        "set both to the blank that the model was trained with");
   }
 
   const std::string delimiter = token_of(settings["word_delimiter_token"], "|");

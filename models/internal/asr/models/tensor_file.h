@@ -1,6 +1,7 @@
 #pragma once
 
-// Checksummed safetensors files of f32 tensors. docs/formats.md has the layout.
+// asr's model and checkpoint files: safetensors files of f32 tensors, with a format version and a checksum.
+// docs/formats.md describes them.
 
 #include <filesystem>
 #include <functional>
@@ -10,21 +11,18 @@
 #include <string_view>
 
 #include "asr/core/checksum.h"
-#include "asr/core/error.h"
-#include "asr/core/mapped_file.h"
 #include "asr/layers/parameters.h"
+#include "asr/models/safetensors.h"
 
 namespace asr {
 
-using Metadata = std::map<std::string, std::string, std::less<>>;
-
 struct FileFormat {
   std::string_view name;
-  int version;  ///< The one that is written, and the newest that can be read.
+  int version;  ///< The format version that is written, which is also the newest that can be read.
 };
 
-/// Downloads any tensors that are on a GPU, and returns what writes the file, on any thread. Tensors on the
-/// host are not copied, so they must not change until then.
+/// Copies any GPU tensors to the host, and returns a function that writes the file and may run on any thread.
+/// Host tensors are not copied, so they must not change until that function has run.
 std::function<void()> prepare_tensor_file(Context& ctx, const std::filesystem::path& path, FileFormat format,
                                           Metadata metadata, std::span<const Parameter> tensors);
 
@@ -33,32 +31,24 @@ inline void write_tensor_file(Context& ctx, const std::filesystem::path& path, F
   prepare_tensor_file(ctx, path, format, std::move(metadata), tensors)();
 }
 
-/// Not the bytes that were written.
-class DamagedFile : public Error {
- public:
-  explicit DamagedFile(const std::string& fault) : Error(fault + "; copy it again") {}
-};
-
-/// `sign` goes in brackets.
-[[noreturn]] void fail_damaged(const std::string& name, std::string_view sign);
-/// Throws if Git LFS has left only its pointer there.
-MappedFile map_model_file(const std::filesystem::path& path);
-
-/// A mapped file, whose format, checksum and offsets have been checked; or what an importer has made of one.
+/// Named host tensors and metadata. They come from one of asr's files, whose format, checksum and offsets
+/// have been checked, or from an importer that has converted another program's file.
 class TensorFile {
  public:
-  TensorFile(std::filesystem::path path, FileFormat format) : TensorFile(std::move(path), {&format, 1}) {}
-  /// Of any of these; an error names the first.
-  TensorFile(std::filesystem::path path, std::span<const FileFormat> formats);
+  TensorFile(const std::filesystem::path& path, FileFormat format)
+      : TensorFile(path, map_model_file(path), {&format, 1}) {}
+  /// Reads a file that is already mapped, and may be in any of `formats`. An error names the first format.
+  TensorFile(std::filesystem::path path, const MappedFile& contents, std::span<const FileFormat> formats);
   TensorFile(std::filesystem::path path, Metadata metadata, std::map<std::string, Tensor> tensors)
       : path_(std::move(path)), metadata_(std::move(metadata)), tensors_(std::move(tensors)) {}
 
   const std::filesystem::path& path() const { return path_; }
   bool has_metadata(std::string_view key) const { return metadata_.contains(key); }
-  /// Undefined if it is absent.
-  Tensor find(const std::string& name) const;
-  /// Both throw if the file lacks it. A tensor is on the host, and keeps the mapping alive.
+  /// The metadata value under `key`. Throws if the key is absent.
   const std::string& metadata(std::string_view key) const;
+  /// The tensor with this name, or an undefined tensor if the file has none.
+  Tensor find(const std::string& name) const;
+  /// The tensor with this name, which keeps the file mapped. Throws if it is absent or has another shape.
   const Tensor& tensor(const std::string& name, const Shape& shape) const;
 
  private:

@@ -1,4 +1,4 @@
-#include "huggingface/http.h"
+#include "hub/http.h"
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
@@ -12,10 +12,10 @@
 #include "asr/core/parse.h"
 #include "asr/core/shared_library.h"
 
-namespace asr::huggingface {
+namespace asr::hub {
 namespace {
 
-// Loaded on first use: it brings thirty other libraries, which every start would otherwise wait for.
+// libcurl is loaded on first use, because it depends on thirty libraries that would slow every program start.
 struct Curl {
   Curl() { global_init(CURL_GLOBAL_DEFAULT); }
 
@@ -85,11 +85,11 @@ class Exchange {
   template <class Value>
   void set(CURLoption option, Value value) {
     const CURLcode code = curl().easy_setopt(handle_.get(), option, value);
-    require(code == CURLE_OK, "libcurl refused a setting ({}); install a newer version of it",
-            curl().easy_strerror(code));
+    require(code == CURLE_OK, ErrorKind::unsupported,
+            "libcurl refused a setting ({}); install a newer version of it", curl().easy_strerror(code));
   }
 
-  // An exception must not cross libcurl, so it waits for `perform`.
+  // An exception must not unwind through libcurl's C code, so it is stored here and rethrown by `perform`.
   template <auto method>
   static std::size_t on_bytes(char* bytes, std::size_t /*one*/, std::size_t count, void* self) {
     auto& exchange = *static_cast<Exchange*>(self);
@@ -126,9 +126,12 @@ class Exchange {
     if (thrown_) std::rethrow_exception(thrown_);
     if (code != CURLE_OK)
       response_.failure = message_[0] != '\0' ? message_.data() : curl().easy_strerror(code);
-    response_.is_unreachable = response_.status == 0 && code != CURLE_OPERATION_TIMEDOUT &&
-                               code != CURLE_GOT_NOTHING && code != CURLE_RECV_ERROR &&
-                               code != CURLE_SEND_ERROR;
+    response_.failed_permanently = response_.status == 0 && code != CURLE_OPERATION_TIMEDOUT &&
+                                   code != CURLE_GOT_NOTHING && code != CURLE_RECV_ERROR &&
+                                   code != CURLE_SEND_ERROR;
+    response_.could_not_connect =
+        response_.status == 0 && (code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_RESOLVE_PROXY ||
+                                  code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT);
     return response_;
   }
 
@@ -155,4 +158,4 @@ Response get(const Request& request, std::int64_t offset,
   return Exchange(request).get(offset, take);
 }
 
-}  // namespace asr::huggingface
+}  // namespace asr::hub

@@ -4,22 +4,22 @@
 
 #include "asr/core/file.h"
 
-namespace asr::huggingface {
+namespace asr::hub {
 
-/// A download under way, in a file that no other process writes to: on cluster file systems a lock does not
-/// always keep them out. It starts from a copy of the longest one that an earlier download has left.
+/// A download in progress. Each process writes to a file of its own, because locks are unreliable on cluster
+/// file systems. To resume, it starts from a copy of the longest partial file that an earlier download left.
 class PartialBlob {
  public:
   explicit PartialBlob(std::filesystem::path blob);
   PartialBlob(const PartialBlob&) = delete;
   PartialBlob& operator=(const PartialBlob&) = delete;
-  /// Leaves what has come so far for the next download.
+  /// Keeps an unfinished file in the cache, so that the next download can resume from it.
   ~PartialBlob();
 
   std::int64_t size() const { return size_; }
   void append(std::string_view bytes);
   void clear();
-  /// Makes it the blob, if it has the checksum that is the blob's name.
+  /// Renames the file to the blob's path. Returns false if its digest differs from the blob's name.
   bool commit();
 
  private:
@@ -31,4 +31,4 @@ class PartialBlob {
   std::int64_t size_ = 0;
 };
 
-}  // namespace asr::huggingface
+}  // namespace asr::hub

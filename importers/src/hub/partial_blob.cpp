@@ -1,4 +1,4 @@
-#include "huggingface/partial_blob.h"
+#include "hub/partial_blob.h"
 
 #include <algorithm>
 #include <array>
@@ -6,9 +6,9 @@
 
 #include "asr/core/mapped_file.h"
 #include "asr/core/output_file.h"
-#include "huggingface/digest.h"
+#include "hub/digest.h"
 
-namespace asr::huggingface {
+namespace asr::hub {
 namespace {
 
 constexpr std::string_view partial_ending = ".incomplete";
@@ -30,7 +30,7 @@ PartialBlob::PartialBlob(std::filesystem::path blob)
   std::ifstream longest(std::ranges::max(earlier, {}, size_or_zero), std::ios::binary);
   for (std::array<char, 1U << 16U> block{}; longest.read(block.data(), block.size()).gcount() > 0;)
     append({block.data(), static_cast<std::size_t>(longest.gcount())});
-  // One that has not grown for an hour has no writer.
+  // A partial file that has not grown for an hour has been abandoned, so it is deleted.
   for (std::error_code gone; const std::filesystem::path& other : earlier) {
     const auto age = std::filesystem::file_time_type::clock::now() - std::chrono::hours(1);
     if (std::filesystem::last_write_time(other, gone) < age) std::filesystem::remove(other, gone);
@@ -64,7 +64,7 @@ void PartialBlob::clear() {
 }
 
 bool PartialBlob::commit() {
-  // Another process that finishes first removes this one's file.
+  // A process that finishes the same blob first deletes this partial file, which is then no error.
   try {
     if (!has_digest(map_file(path_).bytes(), blob_.filename().string())) return false;
     file_.sync();
@@ -77,4 +77,4 @@ bool PartialBlob::commit() {
   return true;
 }
 
-}  // namespace asr::huggingface
+}  // namespace asr::hub

@@ -1,4 +1,4 @@
-#include "huggingface/hub.h"
+#include "hub/hub.h"
 
 #include <algorithm>
 #include <cctype>
@@ -13,16 +13,16 @@
 #include "asr/core/mapped_file.h"
 #include "asr/core/output_file.h"
 #include "asr/core/parse.h"
-#include "huggingface/digest.h"
-#include "huggingface/json.h"
-#include "huggingface/partial_blob.h"
+#include "hub/digest.h"
+#include "hub/json.h"
+#include "hub/partial_blob.h"
 
-namespace asr::huggingface {
+namespace asr::hub {
 namespace {
 
 namespace fs = std::filesystem;
 
-// The first of these that is set.
+// The value of the first of these environment variables that is set and not empty.
 std::string setting(std::initializer_list<const char*> variables) {
   for (const char* name : variables) {
     if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return value;
@@ -75,7 +75,7 @@ std::string with_slashes_as(std::string_view text, std::string_view replacement)
   return result;
 }
 
-// An entity tag is quoted, and may be marked as weak.
+// Strips the quotes, and the W/ that marks a weak validator, from an ETag header.
 std::string digest_in(std::string tag) {
   if (tag.starts_with("W/")) tag.erase(0, 2);
   std::erase(tag, '"');
@@ -88,7 +88,7 @@ std::string fault_in(const Response& response) {
   return fmt::format("status {}{}", response.status, message.empty() ? "" : ": " + message);
 }
 
-// Waits for any other process that is fetching the same bytes, huggingface_hub's too.
+// Waits for any other process that is downloading the same blob, including one that uses huggingface_hub.
 FileLock lock(const fs::path& path) {
   make_folder(path.parent_path());
   FileLock file(path);
@@ -96,21 +96,21 @@ FileLock lock(const fs::path& path) {
   return file;
 }
 
-// A cache that cannot be written still serves.
+// Creates an empty marker file. Failure is ignored, so that a read-only cache can still be used.
 void leave_mark(const fs::path& path) {
   std::error_code read_only;
   fs::create_directories(path.parent_path(), read_only);
   const std::ofstream mark(path);
 }
 
-// A file system without links gets the file itself.
+// Makes `path` a symbolic link to the blob. On a file system without links, the blob is moved there.
 void link_blob(const fs::path& blob, const fs::path& path) {
   make_folder(path.parent_path());
   std::error_code fault;
   const fs::path link = path.parent_path() / unique_temporary_name();
   fs::create_symlink(blob.lexically_relative(path.parent_path()), link, fault);
   fs::rename(fault ? blob : link, path, fault);
-  require(!fault, "{}: cannot be made: {}", path.string(), fault.message());
+  require(!fault, ErrorKind::io, "{}: cannot be created: {}", path.string(), fault.message());
 }
 
 }  // namespace
@@ -133,8 +133,8 @@ bool HubModel::holds(const std::string& file) const { return is_cached() && is_t
 
 bool HubModel::has(const std::string& file) { return holds(file) || look_up(file, Absence::reported); }
 
-// A blob's name is a checksum that is slow to compute, so a fast one is kept beside the cache once it has
-// matched.
+// A blob is named by its SHA digest, which is slow to compute. After the digest has matched once, a fast
+// checksum of the blob is saved in the cache, and later runs verify that in its place.
 void HubModel::discard_if_damaged(const std::string& file) {
   std::error_code fault;
   const fs::path blob = fs::canonical(snapshot() / file, fault);
@@ -179,19 +179,19 @@ std::optional<fs::path> HubModel::fetch(const std::string& file, Absence absence
 std::vector<std::string> HubModel::list(const std::string& folder) const {
   const Request request =
       request_for(fmt::format("api/models/{}/tree/{}/{}", model_, commit_, folder), "HF_HUB_ETAG_TIMEOUT");
-  require(!is_offline(), "{}: its {} is not in the cache; unset HF_HUB_OFFLINE to download it", model_,
-          folder);
+  require(!is_offline(), ErrorKind::not_found,
+          "{}: its {} is not in the cache; unset HF_HUB_OFFLINE to download it", model_, folder);
   std::string body;
   const auto take = [&](std::int64_t offset, std::string_view bytes) {
-    require(offset < std::int64_t{limits::small_file_bytes}, "{}: does not end; check HF_ENDPOINT",
-            request.url);
-    body.resize(offset);  // a second try starts again
+    require(offset < std::int64_t{limits::small_file_bytes}, ErrorKind::network,
+            "{}: the response is too long; check HF_ENDPOINT", request.url);
+    body.resize(offset);  // A retry starts again from offset 0.
     body += bytes;
   };
   Response response;
   for (RetryPolicy policy; wait_to_retry(policy, response = get(request, 0, take));) {
   }
-  if (response.status != 200 || !response.failure.empty()) refuse(folder, response);
+  if (response.status != 200 || !response.failure.empty()) fail_request(folder, response);
   std::vector<std::string> names;
   for (const JsonValue& entry : JsonValue::parse(R"({"files":)" + body + "}", request.url)["files"].items())
     names.push_back(fs::path(entry["path"].text()).filename());
@@ -226,7 +226,8 @@ void HubModel::note(std::string text) {
   }
 }
 
-// A large file lies elsewhere. The hub describes it as it redirects, and the store need not answer a HEAD.
+// Sends a HEAD request for a file. The hub redirects a large file to a storage server, and puts its size and
+// digest in the redirect's headers. Those are enough, even if the storage server then refuses the request.
 Response HubModel::ask_about(const std::string& file) const {
   for (RetryPolicy policy;;) {
     Response response = head(request_for(path_of(file), "HF_HUB_ETAG_TIMEOUT"));
@@ -239,10 +240,11 @@ std::optional<HubModel::Remote> HubModel::look_up(const std::string& file, Absen
   if (is_cached() && absence != Absence::proved &&
       (is_offline() || (absence == Absence::presumed && !has_downloaded_)))
     return std::nullopt;
-  require(!is_offline() || !is_cached(),
+  require(!is_offline() || !is_cached(), ErrorKind::not_found,
           "{}: its {} is not in the cache; unset HF_HUB_OFFLINE to download it", model_, file);
-  require(!is_offline(), "{}: no such file or folder, nor is it in {}; unset HF_HUB_OFFLINE to download it",
-          model_, folder_.parent_path().string());
+  require(!is_offline(), ErrorKind::not_found,
+          "{}: no such file or folder, nor is it in {}; unset HF_HUB_OFFLINE to download it", model_,
+          folder_.parent_path().string());
   const Response response = ask_about(file);
   const bool linked = !response.header("x-linked-etag").empty();
   if (!linked && response.status == 404 && is_cached()) {
@@ -251,13 +253,13 @@ std::optional<HubModel::Remote> HubModel::look_up(const std::string& file, Absen
     if (is_proved || absence != Absence::proved) return std::nullopt;
   }
   if (response.header("x-linked-size").empty() && (response.status != 200 || !response.failure.empty()))
-    refuse(file, response);
+    fail_request(file, response);
 
   const std::string digest = digest_in(response.header(linked ? "x-linked-etag" : "etag"));
   const std::string size = response.header("x-linked-size");
   const double bytes = to_number(size.empty() ? response.header("content-length") : size);
   const std::string commit = is_cached() ? commit_ : response.header("x-repo-commit");
-  require(is_digest(digest) && is_digest(commit) && bytes >= 0 && bytes < 1e15,
+  require(is_digest(digest) && is_digest(commit) && bytes >= 0 && bytes < 1e15, ErrorKind::network,
           "{}: {} did not describe {} as a hub does; check HF_ENDPOINT and any proxy", model_, endpoint_,
           file);
   commit_ = commit;
@@ -273,7 +275,7 @@ void HubModel::download(const std::string& file, const Remote& remote, const fs:
   const std::string name = model_ + "/" + file;
   const auto take = [&](std::int64_t offset, std::string_view bytes) {
     if (offset < partial.size()) partial.clear();
-    require(partial.size() + std::ssize(bytes) <= remote.bytes,
+    require(partial.size() + std::ssize(bytes) <= remote.bytes, ErrorKind::network,
             "{}: {} sent more than it announced; try again later", name, endpoint_);
     partial.append(bytes);
     if (observer_.progress) observer_.progress({name, partial.size(), remote.bytes});
@@ -289,26 +291,31 @@ void HubModel::download(const std::string& file, const Remote& remote, const fs:
     if (partial.size() >= remote.bytes) {
       if (partial.commit()) return;
       partial.clear();
-      require(++wrong_checksums < most_wrong_checksums,
-              "{}: its checksum is wrong, again and again; check any proxy, or try later", name);
+      require(++wrong_checksums < most_wrong_checksums, ErrorKind::network,
+              "{}: its checksum was wrong in every attempt to download it; check any proxy, or try later",
+              name);
     } else if (partial.size() > furthest) {
       furthest = partial.size();
       policy.reset();
     } else if (!wait_to_retry(policy, response)) {
-      refuse(file, response);
+      fail_request(file, response);
     }
   }
 }
 
-void HubModel::refuse(const std::string& file, const Response& response) const {
+void HubModel::fail_request(const std::string& file, const Response& response) const {
   const std::string subject = is_cached() ? model_ + ":" : model_ + ": no such file or folder, and";
   if (response.status == 401 || response.status == 403 || response.status == 404) {
-    fail("{} {} does not give out its {} at {} ({}); check the name, and for a private or gated model {}",
+    fail(ErrorKind::not_found,
+         "{} {} does not provide its {} at {} ({}); check the name, and for a private or gated model {}",
          subject, endpoint_, file, revision_, fault_in(response),
          token().empty() ? "set HF_TOKEN" : "that your token's account has been given access");
   }
-  fail("{}: its {} could not be fetched from {} ({}); the same command goes on from here", model_, file,
-       endpoint_, fault_in(response));
+  const std::string message = fmt::format("{}: its {} could not be fetched from {} ({})", model_, file,
+                                          endpoint_, fault_in(response));
+  const std::string hint = "try again, and the download resumes where it stopped";
+  if (response.could_not_connect) throw HubUnreachable(message, hint);
+  throw Error(ErrorKind::network, message, hint);
 }
 
-}  // namespace asr::huggingface
+}  // namespace asr::hub

@@ -1,4 +1,4 @@
-#include "huggingface/repository.h"
+#include "hub/repository.h"
 
 #include <algorithm>
 #include <array>
@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "asr/core/check.h"
+#include "asr/core/file.h"
 #include "asr/core/shell.h"
 
 namespace asr {
@@ -14,14 +15,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Safe as a part of a path and of a URL.
+// Whether `name` is safe to use as one component of a path or a URL.
 bool is_plain_name(std::string_view name) {
   return !name.empty() && !name.starts_with('.') && std::ranges::all_of(name, [](unsigned char letter) {
     return letter < 0x80 && (std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.');
   });
 }
 
-// Takes what follows the last such mark off `name`, if that is a plain name.
+// If a plain name follows the last `mark`, removes both from `name` and returns the plain name.
 std::string_view take_suffix(std::string_view& name, char mark) {
   const std::size_t at = name.rfind(mark);
   if (at == std::string_view::npos || !is_plain_name(name.substr(at + 1))) return {};
@@ -57,7 +58,12 @@ bool looks_like_hub_name(std::string_view name) {
          std::ranges::none_of(file_endings, [&](std::string_view ending) { return model.ends_with(ending); });
 }
 
-namespace huggingface {
+namespace hub {
+
+void add_safetensors(const fs::path& path, StoredTensors& tensors) {
+  for (auto& [name, tensor] : SafetensorsFile(path, map_model_file(path)).tensors())
+    tensors[name] = std::move(tensor);
+}
 
 std::optional<Repository> Repository::open(const fs::path& model, const DownloadObserver& progress) {
   std::string_view name = model.native();
@@ -70,10 +76,10 @@ std::optional<Repository> Repository::open(const fs::path& model, const Download
   if (is_present(folder / "config.json")) return Repository(folder, language);
   if (is_present(folder) || !looks_like_hub_name(name)) return std::nullopt;
 
-  HubModel hub(std::string(name), progress);
-  // Most likely a slip in a local path, which is nobody else's business.
-  if (!hub.is_cached() && is_folder(*folder.begin())) return std::nullopt;
-  return Repository(std::string(name), language, std::move(hub));
+  HubModel remote(std::string(name), progress);
+  // If the OWNER part is a local folder, this is probably a mistyped path, which must not be sent to the hub.
+  if (!remote.is_cached() && is_folder(*folder.begin())) return std::nullopt;
+  return Repository(std::string(name), language, std::move(remote));
 }
 
 std::optional<fs::path> Repository::find(const std::string& file, Absence absence) {
@@ -112,28 +118,29 @@ StoredTensors Repository::weights() {
     shards.insert(entry.text());
   for (const std::string& shard : shards) {
     const std::optional<fs::path> path = find(shard);
-    if (!path) fail("{}: has no {}, which its index lists; copy the model again", name_, shard);
+    if (!path)
+      fail(ErrorKind::not_found, "{}: has no {}, which its index lists; copy the model again", name_, shard);
     add_safetensors(*path, tensors);
   }
   if (!shards.empty()) return tensors;
 
-  require(!has("pytorch_model.bin") && !has("pytorch_model.bin.index.json"),
-          "{}: has only pickled weights, which can run code when they are read. {} them once with "
-          "transformers, "
-          "and give the new folder: python -c 'import sys, transformers as t; m, r, out = sys.argv[1:]; "
+  require(!has("pytorch_model.bin") && !has("pytorch_model.bin.index.json"), ErrorKind::unsupported,
+          "{}: has only pickled weights, which can run code when they are read; {} them once with "
+          "transformers, and give the new folder: python -c 'import sys, transformers as t; m, r, out = "
+          "sys.argv[1:]; "
           "c = t.AutoConfig.from_pretrained(m, revision=r); head = \"CTC\" in str(c.architectures); "
           "(t.AutoModelForCTC if head else t.AutoModel).from_pretrained(m, revision=r).save_pretrained(out); "
           "(t.Wav2Vec2Processor if head else "
           "t.AutoFeatureExtractor).from_pretrained(m, revision=r).save_pretrained(out)' {} {} converted",
           name_,
-          hub_ ? "If a later commit or a pull request has safetensors, add @COMMIT or @refs/pr/N to the "
+          hub_ ? "if a later commit or a pull request has safetensors, add @COMMIT or @refs/pr/N to the "
                  "name. Or convert"
-               : "Convert",
+               : "convert",
           shell_quoted(hub_ ? name_.substr(0, name_.find('@')) : name_),
           hub_ ? hub_->snapshot().filename().string() : "main");
-  fail("{}: has no model.safetensors; {}", name_,
+  fail(ErrorKind::not_found, "{}: has no model.safetensors; {}", name_,
        hub_ ? "check the name, and that HF_HUB_OFFLINE is not set" : "copy it there");
 }
 
-}  // namespace huggingface
+}  // namespace hub
 }  // namespace asr

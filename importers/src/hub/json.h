@@ -7,12 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include "asr/core/check.h"
 #include "asr/core/settings.h"
 
-namespace asr::huggingface {
+namespace asr::hub {
 
-/// A value in a JSON file, which may be absent; null counts as that. Every fault is an Error with the file
-/// and the key.
+/// A value in a JSON file, which may be absent. A JSON null counts as absent. A value of the wrong type or
+/// range gives an Error that names the file and the key.
 class JsonValue {
  public:
   JsonValue() = default;
@@ -24,18 +25,19 @@ class JsonValue {
   const std::string& key() const { return key_; }
 
   JsonValue operator[](const std::string& key) const;
-  /// Of an object or an array; none if it is absent.
+  /// The members of an object, or the elements of an array. Empty if the value is absent.
   std::vector<JsonValue> items() const;
 
-  /// Each gives `otherwise` if it is absent.
+  /// Each of these typed getters returns `otherwise` if the value is absent.
   bool flag(bool otherwise) const;
   std::string text(const std::string& otherwise = {}) const;
   double number(Range range, double otherwise) const;
   Index whole(Range range, Index otherwise = -1) const;
   std::vector<Index> wholes(Range range, std::vector<Index> otherwise = {}) const;
 
-  /// "config.json: hidden_size " and the problem.
-  [[noreturn]] void reject(std::string_view problem) const;
+  /// Throws an Error whose message is the file's name, the quoted key and then `problem`.
+  [[noreturn]] void reject(std::string_view problem, const std::string& hint = {},
+                           ErrorTag tag = ErrorKind::invalid_input) const;
 
  private:
   JsonValue child(const nlohmann::json* value, std::string key) const;
@@ -45,4 +47,4 @@ class JsonValue {
   std::string key_;
 };
 
-}  // namespace asr::huggingface
+}  // namespace asr::hub

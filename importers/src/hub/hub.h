@@ -5,38 +5,40 @@
 #include <vector>
 
 #include "asr/importers/download.h"
-#include "huggingface/http.h"
-#include "huggingface/retry.h"
+#include "hub/http.h"
+#include "hub/retry.h"
 
-namespace asr::huggingface {
+namespace asr::hub {
 
-/// What it takes to believe that a model lacks a file.
+/// How much evidence is needed to conclude that a hub model has no file of some name.
 enum class Absence : std::uint8_t {
-  /// The hub's own word, now or earlier. For a file without which the model would run, but wrongly.
+  /// The hub must have answered "EntryNotFound", now or in an earlier run. Use this for a file without which
+  /// the model would still run, but give wrong results.
   proved,
-  /// Any 404, as from a mirror; or being offline. For a file whose absence is an error later anyway.
+  /// Any 404 is enough, such as a mirror's, and so is being offline. Use this for a file whose absence causes
+  /// an error later anyway.
   reported,
-  /// The same, and the hub is asked only while the model is being downloaded. For a file that few models
-  /// have.
+  /// Like `reported`, but the hub is asked only during the model's first download. Use this for a file that
+  /// few models have.
   presumed,
 };
 
-/// One revision of a model on the hub, in the cache that huggingface_hub keeps and under its environment
-/// variables. What the cache has is never asked for again, unless it is damaged.
+/// One revision of a model on the Hugging Face hub. It shares the cache and the environment variables of the
+/// huggingface_hub Python library. A cached file is never requested again, unless it is damaged.
 class HubModel {
  public:
   /// `name` is OWNER/MODEL[@REVISION].
   HubModel(const std::string& name, DownloadObserver observer);
 
   bool is_cached() const { return !commit_.empty(); }
-  /// Where its files are, once one has been fetched.
+  /// The cache folder that holds this revision's files. It is known once a file has been fetched.
   std::filesystem::path snapshot() const { return folder_ / "snapshots" / commit_; }
-  /// Nothing if the model has no such file.
+  /// The cached path of a file, downloaded if necessary. Empty if the model has no such file.
   std::optional<std::filesystem::path> fetch(const std::string& file, Absence absence = Absence::reported);
   bool has(const std::string& file);
-  /// The names of the files in one of its folders.
+  /// Asks the hub for the names of the files in one of the model's folders.
   std::vector<std::string> list(const std::string& folder) const;
-  /// What has been downloaded, if there was no observer to tell.
+  /// Messages about downloads, which are collected here when the observer has no `note` callback.
   const std::vector<std::string>& notes() const { return notes_; }
 
  private:
@@ -52,13 +54,13 @@ class HubModel {
   }
   Request request_for(const std::string& path, const char* timeout_variable) const;
   std::string path_of(const std::string& file) const;
-  /// False if the answer is final.
+  /// Sleeps until the request should be retried. Returns false immediately if it should not be.
   bool wait_to_retry(RetryPolicy& policy, const Response& response) const;
   Response ask_about(const std::string& file) const;
   std::optional<Remote> look_up(const std::string& file, Absence absence);
   void download(const std::string& file, const Remote& remote, const std::filesystem::path& blob);
   void note(std::string text);
-  [[noreturn]] void refuse(const std::string& file, const Response& response) const;
+  [[noreturn]] void fail_request(const std::string& file, const Response& response) const;
 
   std::string model_;
   std::string revision_;
@@ -70,4 +72,4 @@ class HubModel {
   std::vector<std::string> notes_;
 };
 
-}  // namespace asr::huggingface
+}  // namespace asr::hub

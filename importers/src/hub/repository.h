@@ -2,34 +2,40 @@
 
 #include <optional>
 
-#include "huggingface/hub.h"
-#include "huggingface/json.h"
-#include "huggingface/safetensors.h"
+#include "asr/models/safetensors.h"
+#include "hub/hub.h"
+#include "hub/json.h"
 
-namespace asr::huggingface {
+namespace asr::hub {
 
-/// A model's files as transformers lays them out, in a folder or on the hub.
+/// Adds the tensors of a safetensors file to `tensors`, replacing any that have the same names.
+void add_safetensors(const std::filesystem::path& path, StoredTensors& tensors);
+
+/// The files of a model that the transformers library saved, in a local folder or on the Hugging Face hub.
 class Repository {
  public:
-  /// Nothing if `model` names neither. It may end in ":LANGUAGE", and may be a file in such a folder.
+  /// `model` is a folder with a config.json, a file in such a folder, or a hub name, and may end in
+  /// ":LANGUAGE". Returns nothing if it is none of these.
   static std::optional<Repository> open(const std::filesystem::path& model, const DownloadObserver& progress);
 
-  /// As the user gave it, without the language.
+  /// The folder or hub name as the user gave it, without the ":LANGUAGE" suffix.
   const std::string& name() const { return name_; }
   bool is_on_hub() const { return hub_.has_value(); }
   const std::string& language() const { return language_; }
   std::filesystem::path folder() const { return hub_ ? hub_->snapshot() : std::filesystem::path(name_); }
 
-  /// Nothing, or an absent value, if there is no such file.
+  /// The local path of one of the model's files, downloaded if necessary. Empty if there is no such file.
   std::optional<std::filesystem::path> find(const std::string& file, Absence absence = Absence::reported);
+  /// The contents of one of the model's JSON files. The value is absent if there is no such file.
   JsonValue json(const std::string& file, Absence absence = Absence::reported);
-  /// The names of the files in one of its folders: those that are on this machine, and those on the hub.
+  /// The names of the files in a subfolder that are already on this machine.
   std::vector<std::string> list_local(const std::string& subfolder) const;
+  /// The names of the files that the hub has in a subfolder. Empty for a local model.
   std::vector<std::string> list_remote(const std::string& subfolder) const {
     return hub_ ? hub_->list(subfolder) : std::vector<std::string>();
   }
   std::vector<std::string> notes() const { return hub_ ? hub_->notes() : std::vector<std::string>(); }
-  /// Throws if they are missing, or only pickled.
+  /// The tensors of model.safetensors or of its shards. Throws if the model has none, or only pickled ones.
   StoredTensors weights();
 
  private:
@@ -43,4 +49,4 @@ class Repository {
   std::optional<HubModel> hub_;
 };
 
-}  // namespace asr::huggingface
+}  // namespace asr::hub

@@ -1,4 +1,4 @@
-#include "huggingface/json.h"
+#include "hub/json.h"
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -6,7 +6,7 @@
 #include "asr/core/check.h"
 #include "asr/data/text_file.h"
 
-namespace asr::huggingface {
+namespace asr::hub {
 
 JsonValue JsonValue::read(const std::filesystem::path& path) {
   return parse(read_text_file(path), path.string());
@@ -19,7 +19,7 @@ JsonValue JsonValue::parse(std::string_view text, const std::string& origin) {
     root.value_ = std::make_shared<const nlohmann::json>(nlohmann::json::parse(text));
   } catch (const nlohmann::json::parse_error& error) {
     const std::string_view before = text.substr(0, error.byte > 0 ? error.byte - 1 : 0);
-    fail("{}:{}: is not JSON from here on; mend it, or copy it again", origin,
+    fail("{}:{}: is not JSON from here on; correct it, or copy it again", origin,
          1 + std::ranges::count(before, '\n'));
   } catch (const nlohmann::json::exception&) {
     fail("{}: has a number that is too large; copy it again", origin);
@@ -86,6 +86,8 @@ std::vector<Index> JsonValue::wholes(Range range, std::vector<Index> otherwise) 
   return values;
 }
 
-void JsonValue::reject(std::string_view problem) const { fail("{}: \"{}\" {}", origin_, key_, problem); }
+void JsonValue::reject(std::string_view problem, const std::string& hint, ErrorTag tag) const {
+  throw Error(tag.kind, fmt::format("{}: \"{}\" {}", origin_, key_, problem), hint, tag.setting);
+}
 
-}  // namespace asr::huggingface
+}  // namespace asr::hub

@@ -1,4 +1,4 @@
-#include "huggingface/digest.h"
+#include "hub/digest.h"
 
 #include <sha1.h>
 #include <sha2.h>
@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdint>
 
-namespace asr::huggingface {
+namespace asr::hub {
 namespace {
 
 const std::uint8_t* octets_of(std::string_view bytes) {
@@ -31,4 +31,4 @@ bool has_digest(std::string_view bytes, std::string_view digest) {
   return SHA1End(&state, found.data()) == digest;
 }
 
-}  // namespace asr::huggingface
+}  // namespace asr::hub

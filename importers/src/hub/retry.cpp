@@ -1,14 +1,15 @@
-#include "huggingface/retry.h"
+#include "hub/retry.h"
 
 #include <algorithm>
 #include <array>
 
 #include "asr/core/parse.h"
 
-namespace asr::huggingface {
+namespace asr::hub {
 namespace {
 
-// NaN if it names none. The hub's header reads: RateLimit: "api";r=0;t=55
+// The delay that the server asks for, or NaN if it asks for none. The hub's rate-limit header looks like
+// this: RateLimit: "api";r=0;t=55
 double seconds_asked_for(const Response& response) {
   const std::string limit = response.header("ratelimit");
   if (const std::size_t at = limit.find(";t="); response.status == 429 && at != std::string::npos)
@@ -21,13 +22,14 @@ double seconds_asked_for(const Response& response) {
 std::optional<double> RetryPolicy::seconds_to_wait(const Response& response) {
   constexpr int most_retries = 5;
   constexpr double longest_wait = 600;
-  constexpr std::array passing_statuses{408, 429, 500, 502, 503, 504};
-  const bool is_passing = std::ranges::count(passing_statuses, response.status) > 0 ||
-                          (!response.failure.empty() && !response.is_unreachable && response.status < 400);
-  if (!is_passing || retries_ == most_retries) return std::nullopt;
+  constexpr std::array transient_statuses{408, 429, 500, 502, 503, 504};
+  const bool is_transient =
+      std::ranges::count(transient_statuses, response.status) > 0 ||
+      (!response.failure.empty() && !response.failed_permanently && response.status < 400);
+  if (!is_transient || retries_ == most_retries) return std::nullopt;
   const double backoff = std::min(1 << retries_++, 8);
   const double asked = seconds_asked_for(response);
   return asked >= 0 ? std::min(asked, longest_wait) : backoff;
 }
 
-}  // namespace asr::huggingface
+}  // namespace asr::hub

@@ -1,0 +1,114 @@
+#include "weight_map.h"
+
+#include <algorithm>
+
+#include "asr/core/check.h"
+#include "asr/core/cores.h"
+#include "asr/kernels/parallel.h"
+
+namespace asr {
+
+WeightMap::WeightMap(std::string model_name, StoredTensors source, std::string optional_prefix)
+    : model_name_(std::move(model_name)),
+      source_(std::move(source)),
+      optional_prefix_(std::move(optional_prefix)) {}
+
+const StoredTensor* WeightMap::find(const std::string& theirs) const {
+  auto found = source_.find(optional_prefix_ + theirs);
+  if (found == source_.end()) found = source_.find(theirs);
+  return found == source_.end() ? nullptr : &found->second;
+}
+
+void WeightMap::add(const std::string& ours, const std::string& theirs, const Shape& shape) {
+  add_reshaped(ours, theirs, shape, shape);
+}
+
+void WeightMap::add_reshaped(const std::string& ours, const std::string& theirs, const Shape& their_shape,
+                             const Shape& our_shape) {
+  const StoredTensor& from = take_source(theirs, their_shape);
+  tensors_[ours] = (from.is_aligned_f32() ? from.view() : copy_later(from, false)).reshape(our_shape);
+}
+
+void WeightMap::add_linear(const std::string& ours, const std::string& theirs, Index inputs, Index outputs) {
+  add(ours + ".weight", theirs + ".weight", {outputs, inputs});
+  add(ours + ".bias", theirs + ".bias", {outputs});
+}
+
+void WeightMap::add_norm(const std::string& ours, const std::string& theirs, Index width) {
+  add(ours + ".scale", theirs + ".weight", {width});
+  add(ours + ".shift", theirs + ".bias", {width});
+}
+
+void WeightMap::add_conv1d_weight(const std::string& ours, const std::string& theirs, Index outputs,
+                                  Index inputs, Index kernel) {
+  tensors_[ours] =
+      copy_later(take_source(theirs, {outputs, inputs, kernel}), true).reshape({outputs, kernel, 1, inputs});
+}
+
+void WeightMap::add_zeros(const std::string& ours, const Shape& shape) {
+  tensors_[ours] = Tensor::zeros(host_, shape);
+}
+
+Tensor WeightMap::add_copy(const std::string& ours, const std::string& theirs, const Shape& shape) {
+  const StoredTensor& from = take_source(theirs, shape);
+  const Tensor& copy = tensors_[ours] = Tensor::empty(host_, shape);
+  from.read(0, shape.elements(), copy.data());
+  return copy;
+}
+
+void WeightMap::require_all_used(std::initializer_list<std::string_view> prefixes) const {
+  for (const auto& [name, tensor] : source_) {
+    const std::string_view bare =
+        std::string_view(name).substr(name.starts_with(optional_prefix_) ? optional_prefix_.size() : 0);
+    const bool is_needed =
+        std::ranges::any_of(prefixes, [&](std::string_view prefix) { return bare.starts_with(prefix); });
+    require(!is_needed || used_.contains(&tensor),
+            "{}: has the tensor {}, but config.json describes no layer for it; give the config.json that "
+            "belongs to these weights",
+            tensor.file_name, name);
+  }
+}
+
+std::map<std::string, Tensor> WeightMap::finish() && {
+  kernels::parallel_for(usable_cores(), std::ssize(copies_), [&](Index i) { copies_[i].run(); });
+  return std::move(tensors_);
+}
+
+const StoredTensor& WeightMap::take_source(const std::string& theirs, const Shape& shape) {
+  const StoredTensor* found = find(theirs);
+  if (found == nullptr)
+    fail("{}: its weights have no {}; give the config.json that belongs to them", model_name_, theirs);
+  require(found->shape == shape,
+          "{}: tensor {} has the shape {}, but config.json implies {}; give the config.json that belongs to "
+          "these weights",
+          found->file_name, theirs, found->shape, shape);
+  found->require_floats(theirs);
+  used_.insert(found);
+  return *found;
+}
+
+Tensor WeightMap::copy_later(const StoredTensor& from, bool swaps_last_axes) {
+  Tensor copy = Tensor::empty(host_, from.shape);
+  copies_.push_back({&from, copy, swaps_last_axes});
+  return copy;
+}
+
+void WeightMap::PendingCopy::run() const {
+  float* const values = to.data();
+  if (!swaps_last_axes) {
+    from->read(0, from->shape.elements(), values);
+    return;
+  }
+  const Index rows = from->shape[1];
+  const Index columns = from->shape[2];
+  std::vector<float> matrix(rows * columns);
+  for (Index first = 0; first < from->shape.elements(); first += rows * columns) {
+    from->read(first, rows * columns, matrix.data());
+    for (Index column = 0; column < columns; ++column) {
+      for (Index row = 0; row < rows; ++row)
+        values[first + (column * rows) + row] = matrix[(row * columns) + column];
+    }
+  }
+}
+
+}  // namespace asr

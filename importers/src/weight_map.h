@@ -1,0 +1,79 @@
+#pragma once
+
+#include <initializer_list>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "asr/core/context.h"
+#include "asr/models/safetensors.h"
+
+namespace asr {
+
+/// Converts a PyTorch state dict, read from safetensors files, to f32 tensors with asr's parameter names and
+/// layouts (docs/formats.md lists those). In each method, `ours` is asr's name and `theirs` is PyTorch's.
+///
+///     WeightMap weights(repository.name(), repository.weights(), "wav2vec2.");
+///     weights.add_linear("layers.4", "feature_projection.projection", 512, 768);
+///     weights.require_all_used({"feature_projection."});
+///     std::map<std::string, Tensor> tensors = std::move(weights).finish();
+///
+/// A method that reads a source tensor throws if that tensor is absent, has another shape or does not hold
+/// floats. An aligned f32 tensor that needs no change of layout is used in place, without a copy.
+class WeightMap {
+ public:
+  /// Errors call the model `model_name`. A source name may start with `optional_prefix`: transformers adds
+  /// one, such as "wav2vec2.", only when the model has a task head.
+  WeightMap(std::string model_name, StoredTensors source, std::string optional_prefix);
+
+  /// The source tensor with this name. Null if there is none.
+  const StoredTensor* find(const std::string& theirs) const;
+
+  /// Adds a tensor that has the same shape in both programs.
+  void add(const std::string& ours, const std::string& theirs, const Shape& shape);
+  /// Adds a tensor whose elements keep their order but get another shape.
+  void add_reshaped(const std::string& ours, const std::string& theirs, const Shape& their_shape,
+                    const Shape& our_shape);
+  /// Adds the weight and the bias of a torch.nn.Linear. The names are those of the modules.
+  void add_linear(const std::string& ours, const std::string& theirs, Index inputs, Index outputs);
+  /// Adds the weight and the bias of a LayerNorm or GroupNorm. The names are those of the modules.
+  void add_norm(const std::string& ours, const std::string& theirs, Index width);
+  /// Adds the weight of a torch.nn.Conv1d, transposed from [outputs, inputs, kernel] to asr's
+  /// [outputs, kernel, 1, inputs]. `inputs` counts the channels of one group.
+  void add_conv1d_weight(const std::string& ours, const std::string& theirs, Index outputs, Index inputs,
+                         Index kernel);
+  /// Adds a tensor of zeros, for a parameter that the source lacks.
+  void add_zeros(const std::string& ours, const Shape& shape);
+  /// Adds a copy that is made immediately, and returns it so that the importer can edit its values.
+  Tensor add_copy(const std::string& ours, const std::string& theirs, const Shape& shape);
+
+  /// Throws if a source tensor whose name starts with one of `prefixes` has not been added. Without this
+  /// check, a config.json that lists too few layers would silently give wrong transcripts.
+  void require_all_used(std::initializer_list<std::string_view> prefixes) const;
+  /// Makes the pending copies and conversions in parallel, and returns the tensors under asr's names.
+  std::map<std::string, Tensor> finish() &&;
+
+ private:
+  struct PendingCopy {
+    const StoredTensor* from;
+    Tensor to;
+    bool swaps_last_axes;
+
+    void run() const;
+  };
+
+  const StoredTensor& take_source(const std::string& theirs, const Shape& shape);
+  Tensor copy_later(const StoredTensor& from, bool swaps_last_axes);
+
+  std::string model_name_;
+  StoredTensors source_;
+  std::string optional_prefix_;
+  std::set<const StoredTensor*> used_;
+  Context host_{Device::cpu(), {.pool = PoolPolicy::unpooled}};
+  std::map<std::string, Tensor> tensors_;
+  std::vector<PendingCopy> copies_;
+};
+
+}  // namespace asr
