@@ -29,7 +29,7 @@ constexpr int sample_rate = 16000;
 constexpr Index labels_per_second = 15;
 constexpr std::string_view characters = "abcdefghijklmnopqrstuvwxyz' ";
 
-// As the importer lays out wav2vec2-base.
+// The architecture that the importer produces for wav2vec2-base.
 constexpr std::string_view wav2vec2_base = R"(
 features = {type = "waveform"}
 layer = [
@@ -106,7 +106,7 @@ void write_wav(const std::string& path, std::span<const float> samples) {
   sf_close(file);
 }
 
-// Words of five letters, each with an apostrophe now and then.
+// Returns random five-letter words, some with an apostrophe, `length` characters in all.
 std::string random_text(Index length, Random random) {
   std::string text;
   for (Index i = 0; i < length; ++i) {
@@ -116,8 +116,8 @@ std::string random_text(Index length, Random random) {
   return text;
 }
 
-// A random transducer writes nothing, or as much as it may. This sets the blank's bias so that it writes at
-// the pace of speech.
+// An untrained transducer emits either no labels or the maximum at every frame. This bisects the blank's bias
+// until it emits labels at the rate of real speech.
 void pace_transducer(Context& cpu, Model& model, std::span<const float> clip) {
   const Sequence encoded = model.encode(cpu, std::vector<std::vector<float>>{model.front_end()(clip)});
   const Tensor& bias = dynamic_cast<const TransducerHead&>(model.head()).output_bias();

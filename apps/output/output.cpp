@@ -5,7 +5,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/output_file.h"
-#include "formats.h"
+#include "asr/inference/transcript_formats.h"
 #include "terminal/console.h"
 
 namespace asr::app {

@@ -4,10 +4,10 @@
 
 #include "asr/data/manifest.h"
 #include "asr/decoder/transcript.h"
+#include "asr/inference/subtitle_script.h"
 #include "options/command_line.h"
 #include "output/output_guard.h"
 #include "output/output_journal.h"
-#include "script.h"
 
 namespace asr::app {
 

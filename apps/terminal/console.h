@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "asr/core/error.h"
+#include "asr/inference/escaping.h"
 
 namespace asr::app {
 
@@ -15,13 +16,6 @@ class StandardOutputError : public Error {
  public:
   using Error::Error;
 };
-
-/// Replaces control characters by \xNN escapes, so that a file name cannot break a line or control a
-/// terminal.
-std::string printable(std::string_view text);
-
-/// Serialises JSON on one line, replacing invalid UTF-8 and escaping terminal control characters.
-std::string json_text(const nlohmann::ordered_json& object);
 
 /// These three print results on standard output, and throw StandardOutputError if it cannot be written.
 void print_text(std::string_view lines);

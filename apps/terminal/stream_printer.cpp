@@ -4,7 +4,7 @@
 
 #include "asr/core/terminal.h"
 #include "asr/core/words.h"
-#include "formats.h"
+#include "asr/inference/transcript_formats.h"
 #include "output/output.h"
 #include "terminal/console.h"
 

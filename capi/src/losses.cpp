@@ -28,7 +28,7 @@ Counts from_host(const std::int32_t* values, Index count, std::string_view name)
   return count == 0 ? Counts() : Counts(placed(values, Device::cpu(), name), values + count);
 }
 
-// What a batch says on the host, checked.
+// The validated lengths and labels of a caller's batch.
 struct Transcripts {
   explicit Transcripts(const asr_batch& batch) {
     require(batch.utterances > 0 && batch.classes > 0, "a batch cannot have {} utterances and {} classes",
@@ -55,11 +55,11 @@ struct Transcripts {
 
   Counts frame_counts;
   std::vector<Labels> labels;
-  Index frames;  // with padding
+  Index frames;  // the padded length of the time axis
   Index positions;
 };
 
-// Gives `loss` the caller's logits as [rows, classes], and hands back what it finds.
+// Runs `loss` on the caller's logits, viewed as [rows, classes], and writes back the losses and gradients.
 void run_loss(Context& ctx, const asr_batch& batch, double row_count,
               FunctionRef<Tensor(const Tensor& logits)> loss) {
   require(row_count <= std::numeric_limits<std::int32_t>::max(),
@@ -108,7 +108,7 @@ void ctc(Context& ctx, const asr_batch& batch) {
   });
 }
 
-// Where each lattice node is among padded logits.
+// The row of each transducer lattice node in the padded logits.
 Counts node_rows(const Transcripts& said) {
   Counts rows;
   for (Index row = 0; row < std::ssize(said.labels); ++row) {

@@ -8,7 +8,7 @@
 namespace asr::capi {
 namespace {
 
-// Of a fixed size, so that a lack of memory can be reported too.
+// The message buffer has a fixed size, so that running out of memory can be reported too.
 thread_local std::array<char, 4096> last_error{};
 
 asr_status failure(asr_status status, const char* message) {
@@ -24,8 +24,8 @@ asr_status guarded(FunctionRef<void()> work) {
     return ASR_OK;
   } catch (const WrongDevice& error) {
     return failure(ASR_WRONG_DEVICE, error.what());
-  } catch (const OutOfMemory& error) {
-    return failure(ASR_OUT_OF_MEMORY, error.what());
+  } catch (const Error& error) {
+    return failure(error.kind() == ErrorKind::out_of_memory ? ASR_OUT_OF_MEMORY : ASR_FAILED, error.what());
   } catch (const std::bad_alloc&) {
     return failure(ASR_OUT_OF_MEMORY, "out of memory");
   } catch (const std::exception& error) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Keeps exceptions and null pointers from crossing the interface.
+// Keeps exceptions and null pointers from crossing the C interface.
 
 #include <span>
 
@@ -28,7 +28,7 @@ std::span<T> given(T* values, std::size_t count, std::string_view name) {
   return count == 0 ? std::span<T>() : std::span<T>(&given(values, name), count);
 }
 
-/// Stores what `make` returns, or else null.
+/// Stores what `make` returns in `*result`. If `make` throws, stores null and returns the error status.
 template <class T, class Make>
 asr_status produce(T** result, const Make& make) {
   return guarded([&] {

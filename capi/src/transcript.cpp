@@ -3,7 +3,7 @@
 namespace asr::capi {
 namespace {
 
-// What the caller's pointers point into.
+// Owns the strings and arrays that an `asr_transcript` points to.
 struct OwnedTranscript : asr_transcript {
   Transcript source;
   std::vector<asr_word> word_views;

@@ -50,7 +50,7 @@ std::vector<std::int16_t> in_16_bits(const std::vector<float>& samples) {
   return whole;
 }
 
-// A loss of PyTorch's, with buffers that another context owns.
+// A reference loss recorded from PyTorch. Its buffers belong to another context, as a caller's would.
 struct StoredLoss {
   explicit StoredLoss(const std::string& name)
       : record(nlohmann::json::parse(read_file(stored_file("pytorch.json"))).at(name)),
@@ -95,7 +95,7 @@ struct StoredLoss {
   Handle<asr_context, asr_context_free> context;
 };
 
-// [3, 8, 5] to [8, 3, 5].
+// Transposes batch-major [3, 8, 5] to time-major [8, 3, 5].
 std::vector<float> time_major(const std::vector<float>& values) {
   std::vector<float> turned(values.size());
   for (std::size_t i = 0; i < values.size(); ++i)
@@ -168,7 +168,7 @@ TEST_CASE("C sets a language model and hot words, and a bad search changes nothi
   CHECK(heard.raw->alternatives[0].score > heard.raw->alternatives[1].score);
 }
 
-TEST_CASE("A C stream outlives its model, and keeps what is not taken", "[capi]") {
+TEST_CASE("A C stream outlives its model, and keeps utterances until they are taken", "[capi]") {
   ModelHandle model;
   load(model, "stream-v1.safetensors");
   CHECK(asr_model_can_stream(model.raw) == 1);
@@ -187,7 +187,7 @@ TEST_CASE("A C stream outlives its model, and keeps what is not taken", "[capi]"
   CHECK(text(asr_stream_take(stream.raw, heard.place())) == "none");
 }
 
-TEST_CASE("Faults come to C as statuses and messages", "[capi]") {
+TEST_CASE("The C API reports errors as a status and a message", "[capi]") {
   ModelHandle model;
   CHECK(outcome(asr_model_load("absent.safetensors", nullptr, model.place())) ==
         Mentions{"1: absent.safetensors"});

@@ -63,7 +63,7 @@ TEST_CASE("lm build normalises text and manifests alike, and lm score reports on
         Mentions{"none.txt: has no words"});
 }
 
-TEST_CASE("A language model or a hot word settles what the network leaves open", "[decoding]") {
+TEST_CASE("A language model or a hot word decides between acoustically close hypotheses", "[decoding]") {
   const Scratch folder;
   const Arguments decode{"decode", "--alphabet", folder.write("abc.txt", " \na\nb\nc\n"), "--logits",
                          write_logits(folder, "a? _ab_ba")};
@@ -105,7 +105,7 @@ TEST_CASE("A hot phrase is boosted whole, and none of its words alone", "[decodi
   CHECK(best("a? a a?", {"ab a:-2"}) == "ac a ab\n");
 }
 
-TEST_CASE("A model of characters guides a script with no spaces", "[decoding]") {
+TEST_CASE("A character-level language model works for a script with no spaces", "[decoding]") {
   const Scratch folder;
   run_asr({"lm", "build", folder.write("text.txt", "你好\n你好\n号\n"), "--characters", "--out",
            folder / "m.lm"});

@@ -1,4 +1,5 @@
-// What can befall a run from outside. Each gets a message that names the cause, and loses no checkpoint.
+// External failures during training, such as kills and full disks. Each must give a message that names the
+// cause, and lose no checkpoint.
 
 #include <fcntl.h>
 #include <sys/fsuid.h>
@@ -22,7 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-// -1 if there is none. Throws if it is damaged.
+// Returns the step of the run's checkpoint, or -1 if there is none. Throws if the checkpoint is damaged.
 Index checkpoint_step(const std::string& run) {
   if (!fs::exists(run + "/checkpoint.safetensors")) return -1;
   return Json::parse(TensorFile(run + "/checkpoint.safetensors", checkpoint_format).metadata("progress"))
@@ -69,7 +70,7 @@ TEST_CASE("200 kills at random moments lose no finished checkpoint", "[faults][s
     REQUIRE(run < 1000);
     const std::string out = folder / std::to_string(run);
     Index saved = -1;
-    // The longest wait grows, so that even a slow start is outlived in the end.
+    // The delay before the kill grows, so that even on a slow machine the program gets past its start-up.
     for (double longest = seconds / 4;; longest *= 1.1, ++kills) {
       Program program(train + Arguments{out});
       usleep(static_cast<useconds_t>(1e6 * longest * random.uniform(0, 1)));

@@ -66,7 +66,7 @@ TEST_CASE("A pipe's WAV may state no length, and its channels are mixed", "[stre
           std::vector<float>{0.5, 0.5, -0.5});
 }
 
-TEST_CASE("What a pipe cannot hold is refused, with the cure", "[streaming]") {
+TEST_CASE("A format that cannot be streamed through a pipe is refused, with a hint", "[streaming]") {
   const std::vector<float> samples = speak("a");
   const auto fault = [](const std::string& bytes) { return error_of([&] { read_piped(bytes, 100); }); };
   const std::string flac = encode_sound(samples, SF_FORMAT_FLAC | SF_FORMAT_PCM_16);
@@ -83,7 +83,7 @@ TEST_CASE("What a pipe cannot hold is refused, with the cure", "[streaming]") {
   CHECK(fault(wav_bytes(std::vector{std::nanf("")})) == Mentions{"NaN"});
 }
 
-TEST_CASE("asr decode --stream reads bare samples, WAV and files alike", "[streaming]") {
+TEST_CASE("asr decode --stream reads raw PCM, WAV and files alike", "[streaming]") {
   const std::vector<float> samples = speak("cab");
   CHECK(run_asr(streaming({"-"}), bare_bytes(samples)).out == "cab\n");
   CHECK(run_asr(streaming({"-", "--rate", "22050"}), bare_bytes(resample(samples, 16000, 22050))).out ==
@@ -128,7 +128,8 @@ TEST_CASE("An interrupt ends the last utterance of a pipe that is still open", "
   const Descriptor idle_reader(open((folder / "microphone").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   File microphone(folder / "microphone", File::Mode::append);
   Program program(streaming({folder / "microphone", "--pause", "30"}));
-  // More than a pipe holds, so the program has read the word when this returns.
+  // This is more than the pipe's buffer holds, so the program has read the spoken word when the write
+  // returns.
   microphone.write(bare_bytes(speak("cab" + std::string(40, '.'))));
   program.signal(SIGINT);
   const Outcome outcome = program.wait();

@@ -16,7 +16,7 @@
 namespace asr::test {
 namespace {
 
-// The floats of a version 1 .npy file.
+// Reads a reference array of floats from a version 1 .npy file.
 std::vector<float> expected_array(const std::string& name) {
   const std::string bytes = read_file(shared("deepspeech/fixtures/expected/" + name + ".npy"));
   const std::string data = bytes.substr(bytes.find('\n', 10) + 1);
@@ -36,7 +36,8 @@ TEST_CASE("rnnt-large's cell equals that of rnnt-speech-recognition", "[shared]"
   cell.projection = outputs;
   cell.epilogue.norm = false;
 
-  // Theirs multiplies [x, h] by one kernel with the gates i, g, f, o, and adds the forget bias as it runs.
+  // The reference cell multiplies [x, h] by one kernel with the gates i, g, f, o, and adds the forget bias as
+  // it runs.
   const std::vector<float> kernel = expected_array("rnnt_cell_kernel");
   const std::vector<float> bias = expected_array("rnnt_cell_bias");
   const std::vector<float> projection = expected_array("rnnt_cell_projection");

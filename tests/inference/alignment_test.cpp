@@ -1,4 +1,4 @@
-// Forced alignment: the search against an exhaustive one, and texts as people have them.
+// Forced alignment: the Viterbi search against an exhaustive one, and real-world transcripts and subtitles.
 
 #include "asr/decoder/alignment.h"
 
@@ -20,7 +20,7 @@ std::vector<Index> flat_timing(std::span<const Path> paths) {
   return times;
 }
 
-// Scores for 26 letters, a space and the blank, which are sure of all but one letter in twenty.
+// Synthetic CTC scores over 26 letters, a space and the blank. One letter in twenty is misrecognised.
 struct SyntheticSpeech {
   static constexpr std::int32_t space = 26;
 
@@ -32,7 +32,7 @@ struct SyntheticSpeech {
     for (std::int32_t& label : word) label = static_cast<std::int32_t>(random.below(26));
     return word;
   }
-  // Returns its first step.
+  // Appends the spoken word's scores, and returns the step at which it starts.
   Index say(const WordLabels& word) {
     const Index first = std::ssize(scores.steps());
     for (const std::int32_t label : word) {
@@ -84,7 +84,7 @@ TEST_CASE("An alignment that allows no mismatch is the likeliest of all", "[alig
   PrunedScores scores;
   scores.add_ctc(logits, classes);
   for (const auto& [text, expected] : best) {
-    std::vector<WordLabels> words;  // of one label each, since a pause within a word costs a little
+    std::vector<WordLabels> words;  // one label each, because the aligner penalises pauses inside a word
     for (const std::int32_t label : text) words.push_back({label});
     REQUIRE(flat_timing(align_words(scores, words, -1, Mismatch::forbidden)) ==
             flat_timing({&expected.second, 1}));
@@ -115,7 +115,7 @@ TEST_CASE("Unspoken text and untranscribed speech of any length misplace no othe
     if (starts[i] < 0 ? !paths[i].empty() : paths[i].empty() || std::abs(paths[i][0].first - starts[i]) > 4)
       ++wrong;
   }
-  CHECK(wrong <= 3);  // at the edges, by chance
+  CHECK(wrong <= 3);  // words next to a mismatch can match by chance
 }
 
 TEST_CASE("align times the user's own words, with either family", "[alignment]") {

@@ -10,7 +10,7 @@
 namespace asr::test {
 namespace {
 
-// The toy models' best.
+// A random one of the phrases that the toy models recognise most reliably.
 std::string easy_phrase(Random& random) {
   return std::array{"cab ba c", "cab b ac", "cab a bc"}.at(random.below(3));
 }

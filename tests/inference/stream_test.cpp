@@ -52,7 +52,7 @@ std::string texts_of(const std::vector<Transcript>& utterances) {
   return texts;
 }
 
-// A full stop is a tone's length of background.
+// Each '.' in the spoken text is one tone's duration of background noise.
 Samples with_pause(const std::string& first, int stops, const std::string& second) {
   return speak(first + std::string(stops, '.') + second);
 }
@@ -78,7 +78,8 @@ std::size_t heap_bytes() {
 
 }  // namespace
 
-TEST_CASE("A running mean is the mean so far, and then fades over three seconds", "[stream]") {
+TEST_CASE("Running CMVN uses the mean so far, and then an exponential average over three seconds",
+          "[stream]") {
   const Samples samples = speak(std::string(14, 'a') + std::string(14, 'c'));
   const Samples plain = FrontEnd({.bands = 4, .normalization = Normalization::none})(samples);
   const Samples running = FrontEnd({.bands = 4, .normalization = Normalization::running})(samples);
@@ -97,7 +98,7 @@ TEST_CASE("A running mean is the mean so far, and then fades over three seconds"
         }) == Mentions{"a waveform has no bands"});
 }
 
-TEST_CASE("Digital silence is no part of a running mean", "[stream]") {
+TEST_CASE("Running CMVN ignores digital silence", "[stream]") {
   const FrontEnd front_end({.bands = 8, .normalization = Normalization::running});
   const auto after_zeros = [&](std::size_t count) {
     Samples samples(count);
@@ -110,7 +111,7 @@ TEST_CASE("Digital silence is no part of a running mean", "[stream]") {
   CHECK(largest_difference(after_zeros(480 + 16'000), expected) < 1e-5);
 }
 
-TEST_CASE("Features and every kind of layer give, a piece at a time, what they give whole", "[stream]") {
+TEST_CASE("Streaming features and layers give the same output as on the whole utterance", "[stream]") {
   const std::vector<std::string> architectures{
       R"(features = {bands = 8, normalization = "running"}
          layer = [{type = "conv2d", channels = 2, kernel = 4, stride = 3, band_kernel = 3, band_stride = 2},
@@ -148,7 +149,7 @@ TEST_CASE("Features and every kind of layer give, a piece at a time, what they g
   }
 }
 
-TEST_CASE("A CTC stream gives the whole recording's words and times, whatever its chunks", "[stream]") {
+TEST_CASE("A CTC stream gives the same words and times as offline decoding, at any chunk size", "[stream]") {
   Context ctx(tested_device(), {.threads = 2, .precision = Precision::f32});
   const Recognizer greedy(ctx, stream_model);
   const Samples samples = speak("cab ba c");
@@ -160,7 +161,7 @@ TEST_CASE("A CTC stream gives the whole recording's words and times, whatever it
       samples);
 }
 
-TEST_CASE("So does a transducer's", "[stream]") {
+TEST_CASE("A transducer stream gives the same words and times as offline decoding", "[stream]") {
   Context ctx(tested_device(), {.threads = 2, .precision = Precision::f32});
   const Scratch folder;
   const std::string transducer = read_file(stored_file("tones-transducer.toml"));
@@ -172,14 +173,15 @@ TEST_CASE("So does a transducer's", "[stream]") {
   check_against_whole(greedy.with_search({.beam = 3, .hot_words = {{"ab", 5}}}), speak("ab"));
 }
 
-TEST_CASE("Chunks of ten seconds change nothing either", "[stream][slow-when-simulated]") {
+TEST_CASE("A stream fed ten seconds at a time gives the same result as offline decoding",
+          "[stream][slow-when-simulated]") {
   Context ctx(tested_device(), {.threads = 2, .precision = Precision::f32});
   std::string text = "c";
   while (text.size() < 200) text += " cab ba";
   check_against_whole(Recognizer(ctx, stream_model), speak(text));
 }
 
-TEST_CASE("A pause ends an utterance, and times run on", "[stream]") {
+TEST_CASE("A pause ends an utterance, and timestamps continue across utterances", "[stream]") {
   Context ctx(tested_device());
   const Recognizer recognizer(ctx, stream_model);
   const Samples samples = with_pause("cab", 12, "ba c");
@@ -294,22 +296,9 @@ TEST_CASE("An hour of stream holds no more memory than a minute",
   }
   CHECK(stream.seconds() >= 3600);
   CHECK(right == 360);
-  CHECK(heap_bytes() < heap_after_minute + 150'000);  // a byte for each frame would be more
+  CHECK(heap_bytes() < heap_after_minute + 150'000);  // leaking even one byte per frame would exceed this
   CHECK(ctx.pool_stats().live_bytes == pool_after_minute.live_bytes);
   CHECK(ctx.pool_stats().slabs_allocated == pool_after_minute.slabs_allocated);
-}
-
-TEST_CASE("Writes the stored model that streams, and a recording", "[.][write-stored-files]") {
-  Project project;
-  project.config.arch = stored_file("tones-stream.toml");
-  write_tone_corpus(project.folder, "train", 400);
-  project.config.best_by = TrainingConfig::BestBy::loss;
-  REQUIRE(project.best_wer() == 0);
-  std::filesystem::copy(
-      project.folder / "run/best.safetensors",
-      stored_file("stream-v" + std::to_string(StoredModel::format.version) + ".safetensors"),
-      std::filesystem::copy_options::skip_existing);
-  replace_file(stored_file("tones.wav"), wav_bytes(speak("cab ba c")));
 }
 
 }  // namespace asr::test

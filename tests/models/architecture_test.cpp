@@ -72,7 +72,8 @@ TEST_CASE("A faulty architecture names the line and the cure", "[architecture]")
   CHECK(error_of([] { Architecture::find("ds3"); }) == Mentions{"ds3", "ds2-small, ds2"});
 }
 
-TEST_CASE("rnnt-large is the size of the network that it follows", "[architecture]") {
+TEST_CASE("rnnt-large has the parameter count of the published network that it reproduces",
+          "[architecture]") {
   const Architecture large = Architecture::find("rnnt-large");
   CHECK(count_parameters(large, 4088) == 121'627'768);
   CHECK(large.output_frames(101) == 51);

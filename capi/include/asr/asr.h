@@ -1,4 +1,4 @@
-/* asr's C interface: C99, and any language that can call it.
+/* asr's C API for speech recognition and losses. It is C99, so most languages can call it.
  *
  * - Start each struct that you pass as {0}. A field left at zero has its default, as has a null struct.
  * - A call that fails returns its status, sets its result to null, and leaves a message for asr_last_error.
@@ -22,19 +22,19 @@ typedef enum asr_status {
   ASR_OK = 0,
   ASR_FAILED = 1,
   ASR_OUT_OF_MEMORY = 2,
-  ASR_WRONG_DEVICE = 3 /* a pointer is not in the memory where it must be */
+  ASR_WRONG_DEVICE = 3 /* a pointer is to host memory where GPU memory is needed, or the reverse */
 } asr_status;
 
-/* Why this thread's latest failed call failed. Valid until another does. */
+/* The message of this thread's most recent failure. It is valid until the thread's next failure. */
 const char* asr_last_error(void);
 const char* asr_version(void);
 
 typedef struct asr_options {
-  const char* device;    /* "cpu" (the default), "cuda" or "cuda:1"; it never falls back */
-  int threads;           /* for each call; by default, every core */
-  const char* precision; /* of matrix products: "auto" (the default), "f32", "tf32" or "bf16" */
-  size_t memory_limit;   /* bytes of tensors, weights included; calls that run at once each have so many */
-  const char* alphabet;  /* the file that a DeepSpeech checkpoint or scorer was made with */
+  const char* device;    /* "cpu" (the default), "cuda" or "cuda:1"; cuda never falls back to the CPU */
+  int threads;           /* CPU threads for each call; by default, one for each core */
+  const char* precision; /* matmul number format: "auto" (the default), "f32", "tf32" or "bf16" */
+  size_t memory_limit;   /* bytes of tensor memory, weights included, for each concurrent call */
+  const char* alphabet;  /* path of the alphabet file of a DeepSpeech checkpoint or scorer */
 } asr_options;
 
 /* ---- Transcripts ---- */
@@ -48,18 +48,18 @@ typedef struct asr_word {
 
 typedef struct asr_alternative {
   const char* text;
-  double score; /* its natural log-probability, plus what the language model and hot words add */
+  double score; /* natural log-probability, plus the language model and hot word scores */
 } asr_alternative;
 
 typedef struct asr_transcript {
   const char* text;
   const asr_word* words;
   size_t word_count;
-  const asr_alternative* alternatives; /* the best first, if n_best is above 1 */
+  const asr_alternative* alternatives; /* the n-best list, if n_best is above 1 */
   size_t alternative_count;
 } asr_transcript;
 
-/* With all that it points to. */
+/* Frees the transcript and everything that it points to. */
 void asr_transcript_free(asr_transcript* transcript);
 
 /* ---- Models ---- */
@@ -67,16 +67,17 @@ void asr_transcript_free(asr_transcript* transcript);
 typedef struct asr_model asr_model;
 typedef struct asr_language_model asr_language_model;
 
-/* A model file, a run directory, a wav2vec2 folder or hub name, or a DeepSpeech checkpoint or export. */
+/* Loads a model file, a run directory, a wav2vec2 folder or hub name, or a DeepSpeech checkpoint or export.
+ */
 asr_status asr_model_load(const char* path, const asr_options* options, asr_model** model);
 void asr_model_free(asr_model* model);
 int asr_model_sample_rate(const asr_model* model);
 int asr_model_can_stream(const asr_model* model);
-/* Lines that a user should be shown, about the model and its language model. Valid until its search is set.
- */
+/* Messages for the user about the model and its language model, one per line. The string is valid until the
+ * next asr_model_set_search. */
 const char* asr_model_notes(const asr_model* model);
 
-/* An ARPA file, a KenLM binary, a DeepSpeech scorer or what asr lm build writes. */
+/* Opens an ARPA file, a KenLM binary, a DeepSpeech scorer or asr's own compact n-gram format. */
 asr_status asr_language_model_open(const char* path, asr_language_model** language_model);
 void asr_language_model_free(asr_language_model* language_model);
 
@@ -86,24 +87,25 @@ typedef struct asr_hot_word {
 } asr_hot_word;
 
 typedef struct asr_search {
-  int beam;   /* 1 is greedy. With any of the others, the default is 100, or 16 for a transducer */
-  int n_best; /* the alternatives to list */
+  int beam;   /* beam size. The default is 1, which is greedy; with a language model, hot words or an
+               * n-best list it is 100 for CTC and 16 for a transducer */
+  int n_best; /* the number of alternatives to list in each transcript */
   const asr_language_model* language_model;
-  const double* lm_weight; /* by default, those that are stored with the language model */
+  const double* lm_weight; /* alpha; it and word_bonus (beta) default to the language model's own */
   const double* word_bonus;
   const asr_hot_word* hot_words;
   size_t hot_word_count;
 } asr_search;
 
-/* For the calls and streams that start after it. If it fails, the search stays as it was. */
+/* Sets the search options for later calls and streams. If it fails, the old options stay in effect. */
 asr_status asr_model_set_search(asr_model* model, const asr_search* search);
 
-/* Of any length. A sample rate of 0 is the model's, and any other is converted. */
+/* Transcribes samples of any length. A sample rate of 0 means the model's; any other is resampled. */
 asr_status asr_recognize(const asr_model* model, const float* samples, size_t count, int sample_rate,
                          asr_transcript** transcript);
 asr_status asr_recognize_i16(const asr_model* model, const int16_t* samples, size_t count, int sample_rate,
                              asr_transcript** transcript);
-/* Any recording that asr decode reads. */
+/* Transcribes an audio file of any length, in any supported format. */
 asr_status asr_recognize_file(const asr_model* model, const char* path, asr_transcript** transcript);
 
 /* ---- Streams ---- */
@@ -111,27 +113,27 @@ asr_status asr_recognize_file(const asr_model* model, const char* path, asr_tran
 typedef struct asr_stream asr_stream;
 
 typedef struct asr_stream_options {
-  int sample_rate; /* of what is fed; by default, the model's */
-  double pause;    /* with no word, that ends an utterance: 1 by default, and never if it is negative */
+  int sample_rate; /* the rate of the samples that will be fed; by default, the model's */
+  double pause;    /* seconds with no word that end an utterance: 1 by default; negative for never */
 } asr_stream_options;
 
-/* Fails, saying why, if the model cannot stream. Times count from the stream's first sample. */
+/* Starts streaming recognition, or fails if the model cannot stream. Times count from the first sample. */
 asr_status asr_stream_open(const asr_model* model, const asr_stream_options* options, asr_stream** stream);
 void asr_stream_free(asr_stream* stream);
 
 asr_status asr_stream_feed(asr_stream* stream, const float* samples, size_t count);
 asr_status asr_stream_feed_i16(asr_stream* stream, const int16_t* samples, size_t count);
-/* Takes the oldest utterance that has ended, or gives null. */
+/* Removes and returns the oldest utterance that has ended. The result is null if there is none. */
 asr_status asr_stream_take(asr_stream* stream, asr_transcript** utterance);
-/* All that has not been taken. Its end may yet change. */
+/* The partial result: all text not yet returned by asr_stream_take. Its last words may still change. */
 asr_status asr_stream_partial(const asr_stream* stream, asr_transcript** transcript);
-/* Ends the utterance, and takes all that has not been taken. The stream can then be fed again. */
+/* Ends the current utterance, and returns all text not yet taken. The stream can then be fed again. */
 asr_status asr_stream_finish(asr_stream* stream, asr_transcript** transcript);
 
 /* ---- Losses, on your own buffers ---- */
 
-/* A device, and the working memory that calls reuse. Unlike a model's, its calls leave the thread's current
- * GPU as it was. */
+/* A device and a reusable workspace for the losses. Unlike a model's functions, the losses leave the calling
+ * thread's current GPU unchanged. */
 typedef struct asr_context asr_context;
 
 asr_status asr_context_create(const asr_options* options, asr_context** context);
@@ -147,24 +149,24 @@ typedef enum asr_layout {
 } asr_layout;
 
 typedef struct asr_batch {
-  /* On the context's device. Padding is never read, and gets a gradient of 0. */
-  const float* logits; /* raw, with no softmax */
-  float* gradients;    /* overwritten with those of the losses' sum, in the same layout; or null */
+  /* These two are on the context's device. Padding is never read, and gets a gradient of 0. */
+  const float* logits; /* raw logits, before any softmax */
+  float* gradients;    /* receives the summed losses' gradient, in the same layout; may be null */
   asr_layout layout;
   int utterances;
-  int frames;    /* with padding; by default, the longest count */
-  int positions; /* a transducer's, with padding; by default, the longest label count + 1 */
+  int frames;    /* padded length of the time axis; by default, the largest frame count */
+  int positions; /* padded length of a transducer's label axis; by default, the largest label count + 1 */
   int classes;
-  int blank; /* 0 unless set; asr's own models have it last */
+  int blank; /* the blank's class index; 0 unless set, but last in asr's own models */
 
-  /* On the host. */
+  /* These four are in host memory. */
   const int32_t* frame_counts; /* [utterances] */
   const int32_t* label_counts; /* [utterances] */
-  const int32_t* labels;       /* each utterance's in turn, with no padding */
+  const int32_t* labels;       /* all utterances' labels concatenated, with no padding */
   float* losses;               /* [utterances] negative log-likelihoods, written by the call */
 
-  float fast_emit;   /* a transducer's: label arcs get 1 + this times their gradient */
-  void* cuda_stream; /* the work follows all that is queued on it, and is done when the call returns */
+  float fast_emit;   /* FastEmit lambda for a transducer: scales label gradients by 1 + this */
+  void* cuda_stream; /* the loss waits for this stream's work, and is done when the call returns */
 } asr_batch;
 
 /* A loss is +inf where no alignment exists, and NaN where a logit is NaN or +inf. Its gradient is then 0. */

@@ -1,4 +1,4 @@
-// Eight threads use each model at once, through both interfaces, and print each text that they hear.
+// Eight threads use each model at once, through the C and C++ APIs, and print each transcript.
 //   threads DATA_FOLDER
 
 #include <asr/asr.h>

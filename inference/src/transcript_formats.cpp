@@ -1,4 +1,4 @@
-#include "formats.h"
+#include "asr/inference/transcript_formats.h"
 
 #include <fmt/format.h>
 
@@ -8,9 +8,9 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/words.h"
-#include "terminal/console.h"
+#include "asr/inference/escaping.h"
 
-namespace asr::app {
+namespace asr {
 namespace {
 
 std::string replacing(std::string_view text, const std::map<char, std::string_view>& replacements) {
@@ -53,8 +53,8 @@ std::string format_cue(const Cue& cue, char point, const std::map<char, std::str
   return text + "\n";
 }
 
-// NIST's tools split at spaces, and give these marks meanings of their own. Their full-width forms are just
-// text.
+// NIST's scoring tools give these characters special meanings, so they are replaced by their full-width
+// forms.
 std::string as_nist_text(std::string_view text) {
   return replacing(printable(text), {{'(', "（"},
                                      {')', "）"},
@@ -130,7 +130,7 @@ std::string cue_times(double start, double end, char point) {
   return clock(start) + " --> " + clock(end);
 }
 
-// SRT has no escapes, but players look for tags and arrows in it. An invisible word joiner breaks those.
+// SRT has no escapes, yet players interpret tags and "-->" in its text. An invisible U+2060 breaks those up.
 std::string to_srt(std::span<const Cue> cues, Index& count) {
   std::string text;
   for (const Cue& cue : cues)
@@ -158,4 +158,4 @@ std::string to_trn(const std::string& name, std::string_view text) {
   return fmt::format("{} ({})\n", as_nist_text(text), as_nist_field(name));
 }
 
-}  // namespace asr::app
+}  // namespace asr

@@ -1,4 +1,4 @@
-#include "script.h"
+#include "asr/inference/subtitle_script.h"
 
 #include <fmt/ranges.h>
 
@@ -7,12 +7,12 @@
 
 #include "asr/core/parse.h"
 #include "asr/core/words.h"
-#include "formats.h"
+#include "asr/inference/transcript_formats.h"
 
-namespace asr::app {
+namespace asr {
 namespace {
 
-// "01:02:03,456" or "02:03.456". NaN for anything else.
+// Parses a timestamp such as "01:02:03,456" or "02:03.456" into seconds. Returns NaN for anything else.
 double seconds_on_clock(std::string clock) {
   if (clock.find(':') == std::string::npos) return std::nan("");
   std::ranges::replace(clock, ',', '.');
@@ -37,7 +37,7 @@ std::optional<CueTimes> parse_cue_times(std::string_view line) {
   return std::isfinite(seconds) ? std::optional(CueTimes{seconds, rest.substr(end.size())}) : std::nullopt;
 }
 
-// Removes <i>, </font>, <v Ann>, <00:01.000> and {\an8}, and reads WebVTT's escapes.
+// Removes <i>, </font>, <v Ann>, <00:01.000> and {\an8}, and decodes WebVTT's escapes such as &amp;.
 std::string without_markup(std::string_view line, bool is_vtt) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> escapes{{{"&amp;", "&"},
                                                                                   {"&lt;", "<"},
@@ -68,7 +68,7 @@ std::string without_markup(std::string_view line, bool is_vtt) {
   return plain;
 }
 
-// Times within a cue, which retiming would make wrong.
+// Removes the word timestamps inside a WebVTT subtitle, such as <00:01.000>, which retiming would make wrong.
 std::string without_inner_times(std::string line) {
   for (std::size_t at = line.find('<'); at != std::string::npos; at = line.find('<', at)) {
     const std::size_t length = std::string_view(line).substr(at, 16).find('>');
@@ -100,7 +100,8 @@ Script::Script(std::string_view contents) {
   for (const SourceCue& cue : cues_) text_ += fmt::format("{}\n", fmt::join(cue.lines, " "));
 }
 
-// A cue's text runs from its times to the next cue's number, or in WebVTT to an empty line.
+// A subtitle's text runs from its timestamp line to the next subtitle's number, or in WebVTT to an empty
+// line.
 void Script::read_subtitles() {
   bool in_cue = false;
   for (std::size_t i = 0; i < lines_.size(); ++i) {
@@ -123,7 +124,7 @@ std::vector<Script::TimedCue> Script::cues(const Transcript& aligned) const {
   if (format_.empty() && cues_.size() < 2) return timed;
   std::span<const Word> rest = aligned.words;
   for (const SourceCue& cue : cues_) {
-    // An aligned word may have taken in a mark beside it.
+    // One aligned word may span several written tokens, since lone punctuation is attached to its neighbour.
     Index left = 0;
     for (const std::string& line : cue.lines) left += std::ssize(words_of(line));
     std::size_t count = 0;
@@ -134,7 +135,7 @@ std::vector<Script::TimedCue> Script::cues(const Transcript& aligned) const {
     const double last_end = timed.empty() ? 0 : timed.back().end;
     const double start = words.empty() ? last_end : words.front().start;
     double end = words.empty() ? start : words.back().end;
-    // One such as "[music]" keeps its length, if there is room.
+    // A subtitle that nobody speaks, such as "[music]", keeps its original duration if there is room.
     if (std::ranges::all_of(words, [](const Word& word) { return word.match == Word::Match::unspoken; }))
       end = std::max(end, start + cue.seconds);
     if (!timed.empty())
@@ -155,4 +156,4 @@ std::optional<std::string> Script::retimed(const Transcript& aligned, std::strin
   return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 
-}  // namespace asr::app
+}  // namespace asr
