@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 #include <omp.h>
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <map>
 #include <oneapi/dnnl/dnnl.hpp>
+#include <vector>
 
 #include "asr/core/units.h"
 #include "cpu/gemm/library_gemm.h"
@@ -40,6 +43,14 @@ class ThreadCount {
  private:
   int saved_ = omp_get_max_threads();
 };
+
+// On a processor with AMX, oneDNN runs small bf16 problems with AVX-512 instead: a single row, or up to 32
+// rows with at most 256 outputs in all. The two round their sums differently, so a row would get other bits
+// alone than in a batch. This returns the fewest rows that stay on AMX.
+Index min_rows(DType operand, Index columns) {
+  static const bool has_amx = has_isa(dnnl::cpu_isa::avx512_core_amx);
+  return has_amx && operand == DType::bf16 ? std::clamp<Index>((256 / columns) + 1, 2, 33) : 1;
+}
 
 struct Call {
   dnnl::matmul primitive;
@@ -106,11 +117,15 @@ PanelLayout::PanelLayout(DType operand, Index depth, Index columns)
       word_rows(round_up<Index>(divide_up<Index>(depth, operand == DType::bf16 ? 2 : 1), 16)) {}
 
 struct LibraryGemm::Cache {
+  void run(DType operand, const Problem& problem, const void* a, const void* b, float* c);
+
   dnnl::engine engine{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream{engine};
   dnnl::memory scratch;
   std::size_t scratch_bytes = 0;
   std::map<Problem, Call> calls;
+  std::vector<std::uint16_t> padded_a;  // bf16
+  std::vector<float> padded_c;
 };
 
 LibraryGemm::LibraryGemm(DType operand) : operand_(operand), cache_(std::make_unique<Cache>()) {}
@@ -119,20 +134,33 @@ LibraryGemm& LibraryGemm::operator=(LibraryGemm&&) noexcept = default;
 LibraryGemm::~LibraryGemm() = default;
 
 void LibraryGemm::multiply(const Problem& problem, const void* a, const void* b, float* c) {
+  Problem padded = problem;
+  padded.rows = min_rows(operand_, problem.columns);
+  if (problem.rows >= padded.rows) {
+    cache_->run(operand_, problem, a, b, c);
+    return;
+  }
+  cache_->padded_a.assign(padded.rows * problem.depth, 0);
+  cache_->padded_c.assign(padded.rows * problem.columns, 0);
+  std::memcpy(cache_->padded_a.data(), a, problem.rows * problem.depth * sizeof(std::uint16_t));
+  if (problem.accumulate) std::copy_n(c, problem.rows * problem.columns, cache_->padded_c.data());
+  cache_->run(operand_, padded, cache_->padded_a.data(), b, cache_->padded_c.data());
+  std::copy_n(cache_->padded_c.data(), problem.rows * problem.columns, c);
+}
+
+void LibraryGemm::Cache::run(DType operand, const Problem& problem, const void* a, const void* b, float* c) {
   const ThreadCount threads(problem.threads);
-  Cache& cache = *cache_;
-  auto found = cache.calls.find(problem);
-  if (found == cache.calls.end())
-    found = cache.calls.emplace(problem, make_call(cache.engine, operand_, problem)).first;
+  auto found = calls.find(problem);
+  if (found == calls.end()) found = calls.emplace(problem, make_call(engine, operand, problem)).first;
   const Call& call = found->second;
-  if (call.scratch_bytes > cache.scratch_bytes) {
-    cache.scratch = dnnl::memory(call.scratch.get_desc(), cache.engine);
-    cache.scratch_bytes = call.scratch_bytes;
+  if (call.scratch_bytes > scratch_bytes) {
+    scratch = dnnl::memory(call.scratch.get_desc(), engine);
+    scratch_bytes = call.scratch_bytes;
   }
   call.a.set_data_handle(const_cast<void*>(a));
   call.b.set_data_handle(const_cast<void*>(b));
   call.c.set_data_handle(c);
-  if (call.scratch_bytes > 0) call.scratch.set_data_handle(cache.scratch.get_data_handle());
+  if (call.scratch_bytes > 0) call.scratch.set_data_handle(scratch.get_data_handle());
 
   // Uses oneDNN's C API, because its C++ API builds a hash map at each call, and an LSTM makes thousands of
   // calls.
@@ -141,7 +169,7 @@ void LibraryGemm::multiply(const Problem& problem, const void* a, const void* b,
                                                   {DNNL_ARG_DST, call.c.get()},
                                                   {DNNL_ARG_SCRATCHPAD, call.scratch.get()}}};
   dnnl::error::wrap_c_api(
-      dnnl_primitive_execute(call.primitive.get(), cache.stream.get(), arguments.size(), arguments.data()),
+      dnnl_primitive_execute(call.primitive.get(), stream.get(), arguments.size(), arguments.data()),
       "oneDNN could not run a matrix multiplication");
 }
 
