@@ -2,14 +2,18 @@
 
 #include "asr/core/error.h"
 #include "asr/core/gpus.h"
+#include "asr/kernels/back_end.h"
 
 namespace asr {
 
 ChosenDevice open_best_device(const ContextOptions& options) {
   std::string why_not_gpu = survey_gpus().fault;
   try {
-    if (why_not_gpu.empty())
-      return {std::make_unique<Context>(Device::cuda(), options), "the first visible GPU"};
+    if (why_not_gpu.empty()) {
+      auto gpu = std::make_unique<Context>(Device::cuda(), options);
+      kernels::start_back_end(*gpu);  // Throws if cuBLAS or cuDNN does not work.
+      return {std::move(gpu), "the first visible GPU"};
+    }
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::out_of_memory) throw;  // the memory limit is at fault, not the GPU
     why_not_gpu = std::string("the GPU is unusable: ") + error.what();
