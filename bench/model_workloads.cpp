@@ -141,21 +141,17 @@ void save_random_model(const std::string& name, const Repetition& repetition, co
   model.save(cpu, path);
 }
 
-// Ends the run after its rounds, before it would save the model.
+// Times each training step, and ends the run after the last round, before it would save the model.
 class Rounds final : public TrainingObserver {
  public:
   struct Done : std::exception {};
 
   explicit Rounds(const Repetition& repetition) : repetition_(repetition) {}
 
-  void note(std::string_view /*message*/) override {}
-  void started() override {}
   void stepped(const StepReport& report) override {
     repetition_.lap();
     if (report.step > repetition_.rounds) throw Done();
   }
-  void validated(const EpochMetrics& /*metrics*/, bool /*best*/) override {}
-  bool interrupted() override { return false; }
 
  private:
   const Repetition& repetition_;
@@ -164,22 +160,24 @@ class Rounds final : public TrainingObserver {
 // Fine-tuning freezes wav2vec2's feature convolutions, and nothing in the other networks.
 void train_steps(Context& ctx, const Repetition& repetition, const std::string& name, Index full_batch) {
   const TemporaryFolder folder;
-  TrainingConfig config{.train = {folder / "train.csv"}, .init = folder / "model.safetensors", .epochs = 1};
-  config.batch_size = repetition.small ? 2 : full_batch;
+  TrainingOptions config{.train = {folder / "train.csv"}, .init = folder / "model.safetensors", .epochs = 1};
+  const Index batch_size = repetition.small ? 2 : full_batch;
+  config.batch_size = batch_size;
   config.augment.speeds = {1};
-  config.best_by = TrainingConfig::BestBy::last;
+  config.best_by = TrainingOptions::BestBy::last;
   save_random_model(name, repetition, config.init);
   write_wav(folder / "clip.wav", noise(clip_seconds(repetition)));
-  // Two batches more than the rounds: the warm-up, and one for the last round to upload ahead.
+  // The corpus has two batches more than there are rounds: one to warm up, and one for the last round to
+  // prefetch.
   std::string rows = "wav_filename,transcript\n";
-  for (Index row = 0; row < config.batch_size * (repetition.rounds + 2); ++row)
+  for (Index row = 0; row < batch_size * (repetition.rounds + 2); ++row)
     rows += "clip.wav," + random_text(labels_per_second * clip_seconds(repetition), Random(row)) + "\n";
   replace_file(config.train[0], rows);
 
-  Alone alone;
+  SingleProcess peers;
   Rounds rounds(repetition);
   try {
-    train(ctx, alone, config, folder / "run", rounds);
+    train_replica(ctx, peers, config, folder / "run", rounds, [] { return false; });
   } catch (const Rounds::Done&) {
     return;
   }

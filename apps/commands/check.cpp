@@ -3,6 +3,7 @@
 #include "asr/core/check.h"
 #include "asr/core/cores.h"
 #include "asr/core/output_file.h"
+#include "asr/train/fine_tuning.h"
 #include "commands.h"
 #include "commands/check_report.h"
 #include "options/data_options.h"
@@ -21,33 +22,32 @@ struct CheckArguments {
   std::optional<Index> threads;
 };
 
-// Each manifest that is named alone is a set of its own, so that two can be compared.
-std::vector<Dataset> read_sets(const CheckArguments& args, const TrainingConfig& config) {
+// Each positional manifest becomes a dataset of its own, so that two manifests can be compared.
+std::vector<Dataset> read_sets(const CheckArguments& args, const TrainingOptions& settings) {
   std::vector<Dataset> sets;
   sets.reserve(args.manifests.size());
   for (const std::string& path : args.manifests)
     sets.push_back({Role::train, read_manifest(path, Wanted::both, "train")});
-  if (sets.empty() && config.train.empty()) throw UsageError("give a manifest to check");
-  std::ranges::move(read_datasets(config), std::back_inserter(sets));
+  if (sets.empty() && settings.train.empty()) throw UsageError("give a manifest to check");
+  std::ranges::move(read_datasets(settings), std::back_inserter(sets));
   return sets;
 }
 
 int check(const CheckArguments& args) {
-  TrainingConfig config = args.data.config();
-  config.resolve();
-  const std::optional<StoredModel> start = open_start(config, download_display());
-  for (const std::string& note : start ? start->notes : std::vector<std::string>()) print_note(note);
-  ModelDescription description = describe_model(config, start);
-  std::vector<Dataset> sets = read_sets(args, config);
+  const TrainingOptions settings = args.data.settings();
+  const std::optional<StoredModel> initial = open_initial_model(settings, download_display());
+  for (const std::string& note : initial ? initial->notes : std::vector<std::string>()) print_note(note);
+  ModelDescription description = describe_model(settings, initial);
+  std::vector<Dataset> sets = read_sets(args, settings);
   if (!args.write_alphabet.empty()) {
     OutputGuard guard(args.force);
-    args.data.add_inputs_to(guard, config);
+    args.data.add_inputs_to(guard, settings);
     for (const Dataset& set : sets) guard.add_inputs(set.corpus);
     guard.check(args.write_alphabet);
   }
   for (const Dataset& set : sets) std::ranges::for_each(set.corpus.notes, print_note);
-  Alone alone;
-  check_data(config, description, sets, alone, static_cast<int>(args.threads.value_or(usable_cores())));
+  SingleProcess peers;
+  check_data(settings, description, sets, peers, static_cast<int>(args.threads.value_or(usable_cores())));
   for (Dataset& set : sets) {
     if (set.role != Role::test) continue;
     for (Utterance& utterance : set.corpus.utterances)
@@ -59,7 +59,7 @@ int check(const CheckArguments& args) {
   int status = 0;
   for (const Dataset& set : sets) {
     set.require_usable();
-    if (set.skipped_share() <= config.max_skipped_share) continue;
+    if (set.skipped_share() <= settings.max_skipped_share) continue;
     print_error(fmt::format(
         "{}: {:.0f}% of the rows are skipped, so asr train would refuse it; see --max-skipped-share",
         set.corpus.name, 100 * set.skipped_share()));
@@ -77,13 +77,18 @@ int check(const CheckArguments& args) {
 
 Action define_check(Options& options) {
   const auto args = std::make_shared<CheckArguments>();
-  options.list("manifest", "MANIFEST", args->manifests, "Files or folders, each checked as training data");
+  options.list("manifest", "MANIFEST", args->manifests,
+               "Manifest files or folders; each is checked as a separate training set");
   args->data.define(options);
-  options.text("--write-alphabet", "FILE", args->write_alphabet,
-               "Write the training data's characters, for --alphabet");
+  options.group("Output");
+  options.text(
+      "--write-alphabet", "FILE", args->write_alphabet,
+      "Write the characters of the training transcripts to this file, in the format that --alphabet reads");
   OutputGuard::define(options, args->force);
-  options.flag("--json", args->json, "Print one JSON object, with every row");
-  options.count("--threads", args->threads, 1, 1024, "To decode the clips on (default: every core)");
+  options.flag("--json", args->json, "Print the report as one JSON object that includes every row");
+  options.group("Hardware");
+  options.count("--threads", args->threads, 1, 1024,
+                "CPU threads for decoding the audio (default: every core)");
   return [args] { return check(*args); };
 }
 

@@ -2,7 +2,7 @@
 
 #include "asr/core/error.h"
 #include "asr/core/output_file.h"
-#include "asr/train/config.h"
+#include "asr/train/options.h"
 #include "commands.h"
 #include "options/compute.h"
 #include "options/search.h"
@@ -37,7 +37,7 @@ std::string evaluation_section(const ReportArguments& args, std::span<const std:
 // machine, or has no model yet, still gets its training curves.
 std::string dev_section(const ReportArguments& args, const std::filesystem::path& settings, Index& skipped) {
   try {
-    const std::vector<std::string> dev = TrainingConfig::read(settings).dev;
+    const std::vector<std::string> dev = TrainingOptions::read(settings).dev;
     return dev.empty() ? "" : evaluation_section(args, dev, "dev", skipped);
   } catch (const Error& error) {
     const std::string note = fmt::format("the dev set is left out: {}", describe(error));

@@ -1,19 +1,23 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <thread>
 
 #include "asr/core/error.h"
+#include "asr/core/file.h"
 #include "asr/core/stop_signal.h"
 #include "asr/core/units.h"
 #include "asr/importers/load_model.h"
 #include "asr/inference/evaluation.h"
+#include "asr/models/run_files.h"
+#include "asr/train/train.h"
 #include "commands.h"
+#include "options/compute.h"
 #include "options/data_options.h"
 #include "terminal/console.h"
 #include "terminal/profile_table.h"
 #include "terminal/progress.h"
 #include "terminal/row_errors.h"
-#include "towers.h"
 
 namespace asr::app {
 namespace {
@@ -21,186 +25,233 @@ namespace {
 struct TrainArguments {
   std::string out;
   DataOptions data;
-  std::string loss;
-  std::optional<Index> epochs;
-  std::optional<Index> max_steps;
-  std::optional<Index> batch_size;
-  std::optional<double> batch_seconds;
-  std::optional<double> lr;
-  std::optional<Index> seed;
-  std::optional<Index> patience;
-  std::optional<Index> micro_batches;
-  bool recompute = false;
-  std::optional<TrainingConfig::BestBy> best_by;
-  std::vector<std::string> freeze;
-  std::vector<std::string> reset;
-  std::vector<std::string> effects;
+  ComputeOptions compute;
+  std::optional<Index> towers;
+  std::optional<double> tower_timeout;
   ProgressDisplay::Style progress = ProgressDisplay::Style::automatic;
   std::string tensorboard;
   bool force = false;
   bool profile = false;
-  TowerOptions towers;
 };
 
-// The command line overrides the file. Either of two alternatives replaces both.
-TrainingConfig config_of(const TrainArguments& args) {
-  if (args.batch_size && args.batch_seconds)
-    throw UsageError("give --batch-size or --batch-seconds, not both");
-  TrainingConfig config = args.data.config();
-  if (!args.loss.empty())
-    config.transducer.loss =
-        args.loss == "pruned" ? TransducerTraining::Loss::pruned : TransducerTraining::Loss::exact;
-  if (args.batch_size || args.batch_seconds) {
-    config.batch_size = args.batch_size.value_or(0);
-    config.batch_seconds = args.batch_seconds.value_or(0);
+JobOptions job_of(const TrainArguments& args) {
+  if (const int processes = launched_processes();
+      processes > 1 && args.towers.value_or(processes) != processes) {
+    throw UsageError(
+        fmt::format("each of the {} ranks that were launched is one tower; leave out --towers", processes));
   }
-  config.epochs = args.epochs.value_or(config.epochs);
-  config.max_steps = args.max_steps.value_or(config.max_steps);
-  config.schedule.peak = args.lr.value_or(config.schedule.peak);
-  config.seed = args.seed.value_or(config.seed);
-  config.patience = args.patience.value_or(config.patience);
-  config.micro_batches = args.micro_batches.value_or(config.micro_batches);
-  config.recompute |= args.recompute;
-  config.best_by = args.best_by.value_or(config.best_by);
-  if (!args.freeze.empty()) config.freeze = args.freeze;
-  if (!args.reset.empty()) config.reset = args.reset;
-  if (!args.effects.empty()) config.augment.effects.clear();
-  try {
-    for (const std::string& effect : args.effects) config.add_effect(effect);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
-  if (config.train.empty()) throw UsageError("--train is required");
-  if (config.dev.empty() && config.best_by != TrainingConfig::BestBy::last)
-    throw UsageError("--dev is required, unless you give --best-by last");
-  return config;
+  JobOptions job{.devices = args.compute.named_devices(),
+                 .context = args.compute.context_options(),
+                 .towers = args.towers,
+                 .launcher = mpi_launcher()};
+  job.tower_timeout = args.tower_timeout.value_or(job.tower_timeout);
+  if (!args.tensorboard.empty()) job.tensorboard = args.tensorboard == "none" ? "" : args.tensorboard;
+  return job;
 }
 
-std::string tensorboard_folder(const TrainArguments& args) {
-  if (args.tensorboard.empty()) return (std::filesystem::path(args.out) / "tensorboard").string();
-  return args.tensorboard == "none" ? "" : args.tensorboard;
-}
-
-// As `asr deepspeech` and an earlier attempt leave it, with nothing that writing it again would lose.
+// Returns true if the settings file is exactly as asr writes it, so that rewriting it loses no comment or
+// edit. `asr deepspeech` and an earlier failed attempt leave such a file in the run directory.
 bool is_written_by_asr(const std::filesystem::path& settings) {
   try {
-    return TrainingConfig::read(settings).to_toml() == read_file(settings);
+    return TrainingOptions::read(settings).to_toml() == read_file(settings);
   } catch (const Error&) {
     return false;
   }
 }
 
-// A run's first file is its checkpoint, so without one, these are somebody else's.
-void check_outputs(const TrainArguments& args, const TrainingConfig& config) {
+// A run writes its checkpoint first. So in a folder without one, files with these names belong to the user.
+void check_outputs(const TrainArguments& args, const TrainingOptions& settings) {
   const std::filesystem::path run = args.out;
   std::error_code absent;
-  if (std::filesystem::exists(run / "checkpoint.safetensors", absent)) return;
+  if (std::filesystem::exists(run / run_files::checkpoint, absent)) return;
   OutputGuard guard(args.force);
-  args.data.add_inputs_to(guard, config);
-  for (const char* name : {"best.safetensors", "last.safetensors", "checkpoint-best.safetensors",
-                           "metrics.jsonl", "steps.jsonl", "start.json", "config.toml"}) {
+  args.data.add_inputs_to(guard, settings);
+  for (const std::string_view name :
+       {run_files::best_model, run_files::last_model, run_files::best_checkpoint, run_files::metrics,
+        run_files::steps, run_files::start_metrics, run_files::config}) {
     const std::filesystem::path file = run / name;
-    if (std::filesystem::exists(file, absent) && !(file.extension() == ".toml" && is_written_by_asr(file)))
+    if (std::filesystem::exists(file, absent) && !(name == run_files::config && is_written_by_asr(file)))
       guard.check(file);
   }
 }
 
-std::string summary_of(const TrainingResult& best) {
+// Adds the command's own duties to the progress display: it protects existing files, profiles, and turns
+// signals into a request to stop.
+class TrainCommandObserver final : public ProgressDisplay {
+ public:
+  TrainCommandObserver(const TrainArguments& args, const TrainingOptions& settings)
+      : ProgressDisplay(args.progress), args_(args), settings_(settings) {}
+
+  std::stop_token stop_token() const { return stop_.get_token(); }
+
+  void run_replica(Context& ctx, int rank, const std::function<void()>& work) override {
+    if (rank == 0) check_outputs(args_, settings_);
+    std::optional<Profile> profile;
+    if (args_.profile) profile.emplace(ctx);
+    work();
+    if (rank != 0) return;
+    erase_bar();
+    if (profile) print_profile(profile->summarize(), "a mean step");
+  }
+
+  // Until now there was nothing to save, so a signal ended the process at once. A signal handler may not call
+  // `request_stop`, so a thread does that.
+  void started() override {
+    ProgressDisplay::started();
+    StopSignal::catch_until_released();
+    signal_watcher_ = std::jthread([this](const std::stop_token& finished) {
+      while (!finished.stop_requested() && !StopSignal::received())
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      stop_.request_stop();
+    });
+  }
+
+ private:
+  const TrainArguments& args_;
+  const TrainingOptions& settings_;
+  std::stop_source stop_;
+  std::jthread signal_watcher_;
+};
+
+std::string summary_of(const TrainingResult& result) {
+  const EpochMetrics& best = result.best;
   if (std::isnan(best.dev_wer)) return fmt::format("epoch {}", best.epoch);
   std::string summary = fmt::format("epoch {}, dev WER {:.2f}%", best.epoch, 100 * best.dev_wer);
-  if (best.start) {
+  if (result.start) {
     summary += best.epoch == 0 ? "; no epoch did better, so this is the starting model"
-                               : fmt::format(", from {:.2f}% before training", 100 * best.start->dev_wer);
+                               : fmt::format(", from {:.2f}% before training", 100 * result.start->dev_wer);
   }
-  return best.skipped_dev_rows == 0
+  return result.skipped_dev_rows == 0
              ? summary
-             : fmt::format("{} (without {} skipped dev rows)", summary, best.skipped_dev_rows);
+             : fmt::format("{} (without {} skipped dev rows)", summary, result.skipped_dev_rows);
+}
+
+TrainingResult train_with_display(const TrainArguments& args, const TrainingOptions& settings) {
+  TrainCommandObserver observer(args, settings);
+  return train(settings, args.out, observer, job_of(args), observer.stop_token());
 }
 
 int run(const TrainArguments& args) {
-  const TrainingConfig config = config_of(args);
-  std::optional<TrainingResult> best;
-  const std::unique_ptr<Context> ctx = args.towers.run([&](Context& own, Communicator& peers) {
-    std::optional<Profile> profile;
-    if (args.profile) profile.emplace(own);
-    if (peers.leads()) {
-      check_outputs(args, config);
-      ProgressDisplay display(args.progress, args.out, tensorboard_folder(args));
-      best = train(own, peers, config, args.out, display);
-    } else {
-      QuietObserver quiet;
-      train(own, peers, config, args.out, quiet);
-    }
-    if (profile && peers.leads()) print_profile(profile->summarize(), "a mean step");
-  });
+  const TrainingOptions settings = args.data.settings();
+  if (settings.train.empty()) throw UsageError("--train is required");
+  if (settings.dev.empty() && settings.best_by != TrainingOptions::BestBy::last)
+    throw UsageError("--dev is required, unless you give --best-by last");
+  const TrainingResult result = train_with_display(args, settings);
   StopSignal::release();
-  if (!ctx) return 0;  // the leader's status is the job's, and a launcher kills it if another fails first
-  if (!best) {
+  // Only rank 0 reports failure, because the launcher would kill it early if another rank exited with an
+  // error.
+  if (!result.is_leader) return 0;
+  if (result.interrupted) {
     print_error(fmt::format("interrupted; the same command resumes from the checkpoint in {}", args.out));
     return 1;
   }
-  const PoolStats pool = ctx->pool_stats();
-  print_note(fmt::format("tensor memory: {} at its peak, {} reserved", format_bytes(pool.peak_bytes),
-                         format_bytes(pool.live_bytes + pool.cached_bytes)));
-  const std::filesystem::path model =
-      std::filesystem::path(args.out) /
-      (config.best_by == TrainingConfig::BestBy::last ? "last.safetensors" : "best.safetensors");
-  load_model(model);  // an earlier start may have written it
-  print_result(printable(model.string()) + ": " + summary_of(*best));
-  if (config.test.empty()) return 0;
-  const Manifest test_set = read_manifests(config.test, Wanted::both, "test");
-  const Evaluation test = evaluate(Recognizer(*ctx, model), test_set, RowErrors(test_set));
+  print_note(fmt::format("tensor memory: {} at its peak, {} reserved", format_bytes(result.memory.peak_bytes),
+                         format_bytes(result.memory.live_bytes + result.memory.cached_bytes)));
+  // Loading checks the file, which an earlier process may have written before this run resumed.
+  load_model(result.model);
+  print_result(printable(result.model.string()) + ": " + summary_of(result));
+  if (settings.test.empty()) return 0;
+  Context ctx(result.device, args.compute.context_options());
+  const Manifest test_set = read_manifests(settings.test, Wanted::both, "test");
+  const Evaluation test = evaluate(Recognizer(ctx, result.model), test_set, RowErrors(test_set));
   print_result("test: " + test.summary());
   return test.skipped == 0 ? 0 : 1;
+}
+
+void define_optimization(Options options, TrainingOverrides& set) {
+  constexpr Index most = 1'000'000'000;
+  options.count(
+      "--epochs", set.value(&TrainingOptions::epochs), 1, most,
+      "Passes over the training set (default: 30; 60 for a new model with attention; for wav2vec2, chosen "
+      "from the amount of data)");
+  options.count(
+      "--max-steps", set.value(&TrainingOptions::max_steps), 1, 1000 * most,
+      "Stop after this many steps; without --epochs, this is also the length of the learning rate schedule");
+  options.positive("--lr", set.value(&TrainingOptions::lr), 1e15,
+                   "Peak learning rate (default: 2e-3; 5e-4 with --init, or 1e-4 for wav2vec2)");
+  options.count("--batch-size", set.value(&TrainingOptions::batch_size), 1, 1'000'000,
+                "Utterances in a batch, summed over all towers; replaces --batch-seconds");
+  options.positive("--batch-seconds", set.value(&TrainingOptions::batch_seconds), 1e6,
+                   "Seconds of audio in a batch (default: 40, or 20 for wav2vec2)");
+  const auto set_loss = [](TrainingOptions& settings, const std::string& name) {
+    settings.transducer.loss =
+        name == "pruned" ? TransducerSettings::Loss::pruned : TransducerSettings::Loss::exact;
+  };
+  options.choice("--loss", set.bind<std::string>(set_loss), {"exact", "pruned"},
+                 "Transducer (RNN-T) loss; the pruned loss is faster with many word pieces (default: exact)");
+  options.count(
+      "--patience", set.value(&TrainingOptions::patience), 0, most,
+      "Early stopping: stop after this many epochs without improvement on the dev set (default: never)");
+  options.choice(
+      "--best-by", {"wer", "loss", "last"},
+      "Choose the final model by dev word error rate, by dev loss, or as the last epoch, which needs no "
+      "--dev (default: wer)",
+      [&best_by = set.value(&TrainingOptions::best_by)](std::size_t index) {
+        best_by = static_cast<TrainingOptions::BestBy>(index);
+      });
+  options.count(
+      "--seed", set.value(&TrainingOptions::seed), 0, 1'000'000 * most,
+      "Random seed for the initial weights, the batch order, augmentation and dropout (default: 1)");
+}
+
+void replace_effects(TrainingOptions& settings, const std::vector<std::string>& effects) {
+  settings.augment.effects.clear();
+  try {
+    for (const std::string& effect : effects) settings.add_effect(effect);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
 }
 
 }  // namespace
 
 Action define_train(Options& options) {
-  constexpr Index most = 1'000'000'000;
   const auto args = std::make_shared<TrainArguments>();
-  options.required("--out", "DIR", args->out, "The run directory");
+  TrainingOverrides& set = args->data.overrides();
+  options.required("--out", "DIR", args->out,
+                   "Run directory, which receives the models, checkpoints and logs");
   OutputGuard::define(options, args->force);
   args->data.define(options);
-  options.choice("--loss", args->loss, {"exact", "pruned"},
-                 "Of a transducer; pruned is faster with many word pieces (default: exact)");
+
+  options.group("Data");
+  options.repeated(
+      "--augment", "EFFECT", set.bind<std::vector<std::string>>(replace_effects),
+      "Add a data augmentation effect, such as 'reverb[p=0.2,delay=50~30]': overlay, reverb, resample, "
+      "volume, pitch, tempo, frequency_mask or time_mask; may be repeated");
+
+  options.group("Model");
+  options.repeated(
+      "--freeze", "LAYERS", set.unless_empty(&TrainingOptions::freeze),
+      "Do not train these layers of the --init model, such as layers.0-2; may be repeated. The value "
+      "none also trains wav2vec2's feature encoder, which is frozen by default");
+  options.repeated("--reset", "LAYERS", set.unless_empty(&TrainingOptions::reset),
+                   "Reinitialise these layers of the --init model, such as output; may be repeated");
+
+  define_optimization(options.in_group("Optimisation"), set);
+
+  args->compute.define(options);
+  options.group("Hardware");
   options.count(
-      "--epochs", args->epochs, 1, most,
-      "Passes over the data (default: 30; 60 for a new Conformer; for wav2vec2, by the amount of data)");
-  options.count("--max-steps", args->max_steps, 1, 1000 * most,
-                "Stop here; without --epochs, also the schedule's length");
-  options.count("--batch-size", args->batch_size, 1, 1'000'000,
-                "Utterances in a batch, for all towers together");
-  options.positive("--batch-seconds", args->batch_seconds, 1e6,
-                   "Audio in a batch (default: 40, or 20 for wav2vec2)");
-  options.count("--micro-batches", args->micro_batches, 1, 1'000'000,
-                "Accumulate gradients: each tower runs its share of a batch in this many parts");
-  options.flag("--recompute", args->recompute,
-               "Save memory by running each layer again in the backward pass");
-  options.positive("--lr", args->lr, 1e15,
-                   "Peak learning rate (default: 2e-3; 5e-4 with --init, or 1e-4 for wav2vec2)");
-  options.count("--seed", args->seed, 0, 1'000'000 * most,
-                "Of the weights, the order and the augmentation (default: 1)");
-  options.count("--patience", args->patience, 0, most,
-                "Stop after this many epochs with no gain on dev (default: never)");
-  options.choice("--best-by", {"wer", "loss", "last"},
-                 "Which epoch is the result; last needs no --dev (default: wer)",
-                 [args](std::size_t index) { args->best_by = static_cast<TrainingConfig::BestBy>(index); });
-  options.repeated("--freeze", "LAYERS", args->freeze,
-                   "Keep these weights of --init, such as layers.0-2; may be repeated. none frees wav2vec2's "
-                   "feature encoder");
-  options.repeated("--reset", "LAYERS", args->reset, "Draw these anew, such as output; may be repeated");
-  options.repeated("--augment", "EFFECT", args->effects,
-                   "Such as 'reverb[p=0.2,delay=50~30]': overlay, reverb, resample, volume, pitch, tempo, "
-                   "frequency_mask or time_mask; may be repeated");
-  options.choice("--progress", {"auto", "lines", "none"},
-                 "A bar on a terminal, plain lines, or nothing (default: auto)",
-                 [args](std::size_t index) { args->progress = static_cast<ProgressDisplay::Style>(index); });
-  options.text("--tensorboard", "DIR", args->tensorboard,
-               "Where its event files go, or none (default: tensorboard, in the run)");
+      "--micro-batches", set.value(&TrainingOptions::micro_batches), 1, 1'000'000,
+      "Gradient accumulation: each tower runs its share of a batch in this many parts to save memory");
+  options.flag("--recompute", set.unless_empty(&TrainingOptions::recompute),
+               "Gradient checkpointing: recompute activations in the backward pass to save memory");
+  options.count(
+      "--towers", args->towers, 1, 4096,
+      "Data-parallel replicas of the model, which share each batch (default: one for each GPU or MPI rank)");
+  options.positive("--tower-timeout", args->tower_timeout, 1e6,
+                   "Seconds to wait for an unresponsive replica before the job fails (default: 600)");
+
+  options.group("Logging");
+  options.choice(
+      "--progress", {"auto", "lines", "none"},
+      "How to show progress: auto draws a bar on a terminal, and prints lines elsewhere (default: auto)",
+      [args](std::size_t index) { args->progress = static_cast<ProgressDisplay::Style>(index); });
+  options.text(
+      "--tensorboard", "DIR", args->tensorboard,
+      "Folder for TensorBoard logs, or none to disable them (default: tensorboard in the run directory)");
   options.flag("--profile", args->profile,
-               "Show where a step's time went, by kernel; on a GPU, also emit NVTX ranges");
-  args->towers.define(options);
+               "Print the time that an average step spends in each kernel; on a GPU, also emit NVTX ranges");
   return [args] { return run(*args); };
 }
 

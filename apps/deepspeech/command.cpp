@@ -8,13 +8,12 @@
 #include "asr/core/stop_signal.h"
 #include "asr/data/manifest.h"
 #include "asr/importers/load_model.h"
-#include "asr/train/job.h"
+#include "asr/train/train.h"
 #include "commands.h"
 #include "deepspeech/source.h"
 #include "deepspeech/stages.h"
 #include "output/output_guard.h"
 #include "terminal/console.h"
-#include "terminal/progress.h"
 
 namespace asr::app {
 namespace {

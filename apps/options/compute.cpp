@@ -8,7 +8,6 @@
 #include <sstream>
 
 #include "asr/core/error.h"
-#include "asr/core/gpus.h"
 #include "asr/core/precision.h"
 #include "asr/inference/device_choice.h"
 #include "asr/kernels/back_end.h"
@@ -32,12 +31,6 @@ std::vector<Device> parse_gpus(const std::string& list) {
 }
 
 }  // namespace
-
-std::vector<Device> visible_gpus(int at_least) {
-  std::vector<Device> gpus(std::max(survey_gpus().count, at_least));
-  for (int index = 0; index < std::ssize(gpus); ++index) gpus[index] = Device::cuda(index);
-  return gpus;
-}
 
 void ComputeOptions::define(Options& parent) {
   Options options = parent.in_group("Hardware");

@@ -27,6 +27,4 @@ class ComputeOptions {
   double memory_fraction_ = 0;
 };
 
-std::vector<Device> visible_gpus(int at_least = 0);
-
 }  // namespace asr::app

@@ -8,7 +8,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/units.h"
-#include "step_log.h"
+#include "asr/models/run_files.h"
 
 namespace asr::app {
 namespace {
@@ -78,7 +78,7 @@ History read_history(const std::filesystem::path& run) {
   require(std::filesystem::exists(run / "metrics.jsonl", absent), ErrorKind::not_found,
           "{}: is not a run directory, which has a metrics.jsonl; give the --out of asr train", run.string());
   const Records epochs = read_records(run / "metrics.jsonl");
-  const Records steps = read_records(run / StepLog::file_name);
+  const Records steps = read_records(run / run_files::steps);
   require(!epochs.empty() || !steps.empty(), "{}: has not made a step yet; try again when it has",
           run.string());
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <iostream>
 
-#include "asr/core/stop_signal.h"
+#include "asr/core/terminal.h"
 #include "asr/core/units.h"
 #include "terminal/console.h"
 #include "terminal/progress_bar.h"
@@ -21,15 +21,8 @@ std::string pace_of(const StepReport& report) {
 
 }  // namespace
 
-void QuietObserver::started() { StopSignal::catch_until_released(); }
-
-bool QuietObserver::interrupted() { return StopSignal::received(); }
-
-ProgressDisplay::ProgressDisplay(Style style, const std::filesystem::path& run, std::string tensorboard)
-    : style_(style),
-      steps_(run),
-      tensorboard_folder_(std::move(tensorboard)),
-      terminal_(style == Style::automatic && can_redraw()) {}
+ProgressDisplay::ProgressDisplay(Style style)
+    : style_(style), terminal_(style == Style::automatic && can_redraw()) {}
 
 ProgressDisplay::~ProgressDisplay() { erase_bar(); }
 
@@ -42,16 +35,10 @@ void ProgressDisplay::note(std::string_view message) {
   print_note(message);
 }
 
-void ProgressDisplay::started() {
-  if (!tensorboard_folder_.empty()) tensorboard_.emplace(tensorboard_folder_);
-  QuietObserver::started();
-  since_shown_.lap();
-}
+void ProgressDisplay::started() { since_shown_.lap(); }
 
 void ProgressDisplay::stepped(const StepReport& report) {
   latest_ = report;
-  steps_.add(report);
-  if (tensorboard_) tensorboard_->add(report);
   if (style_ == Style::none) return;
   if (terminal_ ? bar_shown_ && since_shown_.seconds() < 0.1 : since_shown_.seconds() < 30) return;
   since_shown_.lap();
@@ -67,8 +54,6 @@ void ProgressDisplay::stepped(const StepReport& report) {
 }
 
 void ProgressDisplay::validated(const EpochMetrics& metrics, bool best) {
-  steps_.flush();
-  if (tensorboard_) tensorboard_->add(metrics);
   if (style_ == Style::none) return;
   const std::string dev = std::isnan(metrics.dev_loss)
                               ? ""
@@ -86,6 +71,12 @@ void ProgressDisplay::scored_start(const EpochMetrics& metrics) {
   if (style_ != Style::none)
     note(fmt::format("before training  dev loss {:.2f}  dev WER {:.1f}%", metrics.dev_loss,
                      100 * metrics.dev_wer));
+}
+
+// This runs on another thread than the one that draws the bar, so it only moves to a new line.
+void ProgressDisplay::aborting(const Error& error) {
+  if (stderr_is_terminal()) std::cerr << '\n';
+  print_error(describe(error));
 }
 
 void ProgressDisplay::erase_bar() {

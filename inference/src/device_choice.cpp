@@ -1,10 +1,18 @@
 #include "asr/inference/device_choice.h"
 
+#include <algorithm>
+
 #include "asr/core/error.h"
 #include "asr/core/gpus.h"
 #include "asr/kernels/back_end.h"
 
 namespace asr {
+
+std::vector<Device> visible_gpus(int at_least) {
+  std::vector<Device> gpus(std::max(survey_gpus().count, at_least));
+  for (int index = 0; index < std::ssize(gpus); ++index) gpus[index] = Device::cuda(index);
+  return gpus;
+}
 
 ChosenDevice open_best_device(const ContextOptions& options) {
   std::string why_not_gpu = survey_gpus().fault;

@@ -74,7 +74,7 @@ TEST_CASE("Training refuses to skip a large share unless it is told to", "[check
                         folder / "dev.csv"};
   const Outcome refused = run_asr(train);
   CHECK(refused.status == 1);
-  CHECK(refused.err == Mentions{"lost.csv:2: ", "30 of its 86 rows", "--max-skipped-share 0.35"});
+  CHECK(refused.err == Mentions{"lost.csv:2: ", "30 of its 86 rows", "0.35 (--max-skipped-share)"});
   CHECK_FALSE(std::filesystem::exists(folder / "run/checkpoint.safetensors"));
 
   const Outcome told = run_asr(train + Arguments{"--max-skipped-share", "0.35"});

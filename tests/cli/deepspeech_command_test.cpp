@@ -6,7 +6,7 @@
 
 #include "asr/importers/deepspeech.h"
 #include "asr/importers/load_model.h"
-#include "asr/train/config.h"
+#include "asr/train/options.h"
 #include "deepspeech/flags.h"
 #include "options/usage_error.h"
 #include "support/catch.h"
@@ -158,7 +158,7 @@ TEST_CASE("DeepSpeech flags become training settings, and the printed command tr
       "--augment overlay[source=dev.csv,snr=20] --summary_dir logs --nouse_allow_growth --memory-limit 64M"));
   CHECK(outcome.err == Mentions{"train: 6 utterances", "noise: 2 utterances", "train.csv (watched): loss",
                                 "64.0 MiB reserved"});
-  const TrainingConfig config = TrainingConfig::read("ckpt/asr-1/config.toml");
+  const TrainingOptions config = TrainingOptions::read("ckpt/asr-1/config.toml");
   CHECK((config.patience == 7 && config.plateau_epochs == 3 && config.limit_train == -6 && config.seed == 3));
   CHECK((config.optimizer.beta2 == 0.9 && config.optimizer.clip == 0 && config.optimizer.weight_decay == 0));
   const StoredModel model = load_model("ckpt");

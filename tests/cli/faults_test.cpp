@@ -143,7 +143,7 @@ TEST_CASE("A run whose folder is removed stops, and writes nothing into another 
     fs::remove_all(project.folder / "run");
     project.folder.write("run/.lock", "");
   };
-  CHECK(project.error() == Mentions{"was removed", "another --out"});
+  CHECK(project.error() == Mentions{"was removed", "another run directory"});
   CHECK_FALSE(fs::exists(project.folder / "run/best.safetensors"));
 }
 
@@ -222,11 +222,11 @@ TEST_CASE("A damaged checkpoint is named and left as it is, with the way to go o
   for (const std::string& bytes : damaged) {
     project.folder.write("run/checkpoint.safetensors", bytes);
     CHECK(project.error() ==
-          Mentions{path + ": is damaged", "--init " + (project.folder / "run/last.safetensors")});
+          Mentions{path + ": is damaged", "fine-tuning from " + (project.folder / "run/last.safetensors")});
     CHECK((read_file(path) == bytes && project.weights("run") == weights));
   }
   project.folder.write("run/last.safetensors", "");
-  CHECK(project.error() == Mentions{"--init " + (project.folder / "run/best.safetensors")});
+  CHECK(project.error() == Mentions{"fine-tuning from " + (project.folder / "run/best.safetensors")});
 }
 
 TEST_CASE("A clip that vanishes mid-run is named, and the run resumes once it is back", "[faults]") {
@@ -241,7 +241,7 @@ TEST_CASE("A clip that vanishes mid-run is named, and the run resumes once it is
   CHECK(project.error() == Mentions{"train.csv:9", clip, "No such file", "restore the file"});
   CHECK(checkpoint_step(project.folder / "run") == 10);
   project.after_step = [] {};
-  CHECK(project.error() == Mentions{"training data", "skipped", "--init"});
+  CHECK(project.error() == Mentions{"training data", "skipped", "fine-tuning from"});
   CHECK(project.notes == Mentions{"skipping", clip});
   fs::rename(project.folder / "away", clip);
   project.run();

@@ -15,7 +15,7 @@
 #include "asr/decoder/language_model.h"
 #include "asr/importers/load_model.h"
 #include "asr/models/model.h"
-#include "asr/train/config.h"
+#include "asr/train/options.h"
 #include "deepspeech/flags.h"
 #include "options/usage_error.h"
 #include "support/deepspeech_files.h"
@@ -129,7 +129,7 @@ void read_settings(const Scratch& /*folder*/, std::string_view bytes) {
     again = Architecture::parse(written, "net.toml").to_toml();
   });
   expect(written == again, "an architecture reads back as it was written");
-  TrainingConfig::parse(bytes, "run.toml").to_toml();
+  TrainingOptions::parse(bytes, "run.toml").to_toml();
 }
 
 void read_model(const Scratch& folder, std::string_view bytes) {

@@ -48,7 +48,7 @@ TEST_CASE("Training uses every visible GPU, or only those named", "[nccl]") {
   CHECK(errors("auto") == Mentions{"4 towers, joined by NCCL (every visible GPU)"});
   CHECK(errors("cuda:3,1") == Mentions{"2 towers", "rank 0: cuda:3", "rank 1: cuda:1"});
   CHECK(errors("cuda", {"--towers", "1"}) == Mentions{"device: cuda:0"});
-  CHECK(errors("cuda", {"--towers", "5"}) == Mentions{"--towers 5", "there are 4", "--device cpu"});
+  CHECK(errors("cuda", {"--towers", "5"}) == Mentions{"5 towers", "there are 4", "(--towers)"});
   CHECK(errors("cuda:1,1") == Mentions{"distinct GPUs"});
   CHECK(errors("cuda:0,4") == Mentions{"cannot use cuda:4"});
 }

@@ -9,7 +9,7 @@
 
 #include "asr/core/output_file.h"
 #include "asr/importers/load_model.h"
-#include "asr/train/config.h"
+#include "asr/train/options.h"
 #include "support/catch.h"
 #include "support/expected.h"
 
@@ -246,8 +246,8 @@ TEST_CASE("Hub names are told apart from local paths", "[hub]") {
 
   const Scratch folder;
   folder.write("runs/first/metrics.jsonl", "");
-  CHECK(TrainingConfig::parse("init = 'owner/model'", folder / "a.toml").init == "owner/model");
-  CHECK(TrainingConfig::parse("init = 'runs/first'", folder / "a.toml").init == folder / "runs/first");
+  CHECK(TrainingOptions::parse("init = 'owner/model'", folder / "a.toml").init == "owner/model");
+  CHECK(TrainingOptions::parse("init = 'runs/first'", folder / "a.toml").init == folder / "runs/first");
 }
 
 TEST_CASE("Pickled weights are not downloaded, and the error says how to convert them", "[hub]") {

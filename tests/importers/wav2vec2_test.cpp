@@ -109,7 +109,7 @@ TEST_CASE("Fine-tuning freezes the feature encoder, keeps the head's rows and wr
   write_tone_corpus(project.folder, "train", 4, "abd");
   project.config.limit_dev = 2;
   project.config.max_steps = 1;
-  project.config.schedule.peak = 0;
+  project.config.lr.reset();
   project.run();
   CHECK(project.notes == Mentions{"layers.0-2 frozen", "rate 0.0001", "\" BACD\""});
 
@@ -139,7 +139,8 @@ TEST_CASE("Fine-tuning keeps output rows when letter case changes, and can exten
           "[wav2vec2][slow-when-both]") {
   Project project;
   fine_tune(project, "group");
-  project.config.limit_train = project.config.limit_dev = project.config.max_steps = 1;
+  project.config.limit_train = project.config.limit_dev = 1;
+  project.config.max_steps = 1;
   project.config.alphabet = project.folder.write("alphabet.txt", " \na\nb\nc\n");
   project.config.reset = {"layers.1"};
   project.run();
@@ -160,10 +161,10 @@ TEST_CASE("A model without a CTC head can be fine-tuned, and then aligns and tra
   Project project;
   fine_tune(project, "headless");
   Context ctx(tested_device());
-  CHECK(error_of([&] { Recognizer(ctx, project.config.init); }) == Mentions{"no CTC head", "--init"});
+  CHECK(error_of([&] { Recognizer(ctx, project.config.init); }) == Mentions{"no CTC head", "fine-tune it"});
 
   project.config.freeze = {"none"};
-  project.config.schedule.peak = 0.01;
+  project.config.lr = 0.01;
   project.config.augment.speeds = {1};
   REQUIRE(project.best_wer() < 0.1);
   CHECK(project.notes == Mentions{"a new head"});
@@ -202,7 +203,7 @@ TEST_CASE("Conformers learn with CTC and as transducers", "[wav2vec2][slow-when-
     project.config.arch = project.folder.write("conformer.toml", encoder + ending);
     write_tone_corpus(project.folder, "train", 200);
     project.config.epochs = 10;
-    project.config.schedule.peak = 0.01;
+    project.config.lr = 0.01;
     CAPTURE(ending);
     CHECK(project.best_wer() < 0.25);
   }
@@ -234,8 +235,8 @@ TEST_CASE("Gradient checkpointing saves memory, and gives bit-identical weights"
   project.config.max_steps = 2;
   const auto peak_of = [&](const std::string& name) {
     Context ctx(tested_device(), project.options);
-    Alone alone;
-    project.lead(ctx, alone, name);
+    SingleProcess peers;
+    project.lead(ctx, peers, name);
     return ctx.pool_stats().peak_bytes;
   };
   const std::size_t kept = peak_of("kept");

@@ -1,4 +1,4 @@
-// Transducers and word pieces, from training to transcripts.
+// End-to-end tests of training and decoding with transducers (RNN-T) and with word pieces.
 
 #include <nlohmann/json.hpp>
 
@@ -18,7 +18,7 @@ void use_transducer(Project& project, const std::string& transducer = {}) {
   project.config.arch = project.folder.write("transducer.toml", network);
 }
 
-// Enough that a predictor cannot learn it by heart.
+// Makes the training set too large for a transducer's prediction network to memorise.
 void enlarge_corpus(Project& project) { write_tone_corpus(project.folder, "train", 400); }
 
 constexpr const char* stateless_additive = R"([transducer]
@@ -48,7 +48,8 @@ TEST_CASE("A transducer of format version 1 decodes, greedily and with a beam", 
   check_transcripts(stored_file("transducer-v1.safetensors"));
 }
 
-TEST_CASE("A search scores each label as training does, with either predictor", "[families]") {
+TEST_CASE("A transducer search computes the same logits as training, with an LSTM or a stateless predictor",
+          "[families]") {
   for (const std::string& kind : {std::string(), std::string(stateless_additive)}) {
     Project project;
     use_transducer(project, kind);
@@ -78,7 +79,7 @@ TEST_CASE("A search scores each label as training does, with either predictor", 
   }
 }
 
-TEST_CASE("A transducer learns by the exact loss alone, and by the pruned loss",
+TEST_CASE("A transducer converges with the exact loss without auxiliary CTC, and with the pruned loss",
           "[families][slow-when-simulated]") {
   Project project;
   use_transducer(project);
@@ -88,20 +89,21 @@ TEST_CASE("A transducer learns by the exact loss alone, and by the pruned loss",
   check_transcripts(project.folder / "exact");
 
   use_transducer(project, stateless_additive);
-  project.config.transducer = {.loss = TransducerTraining::Loss::pruned, .band = 3, .fast_emit = 0.01};
+  project.config.transducer = {.loss = TransducerSettings::Loss::pruned, .band = 3, .fast_emit = 0.01};
   CHECK(project.best_wer("pruned") == 0);
   CHECK(read_file(project.folder / "pruned/checkpoint.safetensors").find("training.acoustic") !=
         std::string::npos);
   CHECK(read_file(project.folder / "pruned/best.safetensors").find("training.") == std::string::npos);
 }
 
-TEST_CASE("A pruned transducer with word pieces resumes exactly, and follows the CPU", "[families]") {
+TEST_CASE("A pruned transducer with word pieces resumes exactly, and matches the CPU's losses",
+          "[families]") {
   Project project;
   use_transducer(project);
   project.options.precision = Precision::f32;
   project.config.epochs = 1;
   project.config.pieces = 9;
-  project.config.transducer.loss = TransducerTraining::Loss::pruned;
+  project.config.transducer.loss = TransducerSettings::Loss::pruned;
   project.run("unbroken");
   const std::vector<double> losses = project.mean_losses;
   project.batches_until_interrupt = 4;
@@ -115,7 +117,7 @@ TEST_CASE("A pruned transducer with word pieces resumes exactly, and follows the
   CHECK(largest_difference(project.mean_losses, losses) < 1e-3 * losses.back());
 }
 
-TEST_CASE("Fine-tuning a transducer keeps each character's embedding and output", "[families]") {
+TEST_CASE("Fine-tuning a transducer keeps each character's embedding and output weights", "[families]") {
   Project project;
   project.config.arch.clear();
   project.config.init = stored_file("transducer-v1.safetensors");
@@ -124,7 +126,7 @@ TEST_CASE("Fine-tuning a transducer keeps each character's embedding and output"
   CHECK(project.best_wer() == 0);
 }
 
-TEST_CASE("Word pieces are trained or given, and travel in the model file",
+TEST_CASE("Word pieces are trained or given, and are stored in the model file",
           "[families][slow-when-simulated]") {
   Project project;
   project.config.pieces = 8;
@@ -134,7 +136,7 @@ TEST_CASE("Word pieces are trained or given, and travel in the model file",
   check_transcripts(project.folder / "trained");
 
   const Vocabulary stored = load_model(project.folder / "trained").description.vocabulary;
-  project.config.pieces = 0;
+  project.config.pieces.reset();
   project.config.piece_model = project.folder.write("pieces.model", stored.pieces()->model());
   project.folder.write("dev.csv", read_file(project.config.dev[0]) + "dev/0.wav,aß\n");
   const std::vector<double> losses = project.mean_losses;
@@ -149,7 +151,8 @@ TEST_CASE("Word pieces are trained or given, and travel in the model file",
   CHECK(project.error() == Mentions{"4 word pieces", "at least 5"});
 }
 
-TEST_CASE("Trained pieces spell every transcript, tags included", "[families]") {
+TEST_CASE("Trained word pieces can encode every training transcript, including tags such as <unk>",
+          "[families]") {
   const std::vector<std::string_view> transcripts{"a <unk> cab", "ß b 日本"};
   const WordPieces pieces = WordPieces::train(transcripts, 40);
   for (const std::string_view text : transcripts) {
@@ -159,19 +162,19 @@ TEST_CASE("Trained pieces spell every transcript, tags included", "[families]") 
   }
 }
 
-TEST_CASE("Too many labels for the frame rate are named as such", "[families]") {
+TEST_CASE("A transcript with too many labels for the frame rate gives an error that says so", "[families]") {
   Project project;
   project.config.max_steps = 1;
   project.folder.write("train.csv", "wav_filename,transcript\ntrain/0.wav," + std::string(900, 'a') + "\n");
   CHECK(project.error() ==
-        Mentions{"train.csv:2", "900 characters are too many for the frame rate", "every 20 ms", "--pieces"});
+        Mentions{"train.csv:2", "900 characters are too many for the frame rate", "every 20 ms"});
   project.config.pieces = 3;
-  CHECK(project.error() == Mentions{"901 word pieces are too many for the frame rate", "more --pieces"});
+  CHECK(project.error() == Mentions{"901 word pieces are too many for the frame rate", "more word pieces"});
   use_transducer(project);
   CHECK(project.error() == Mentions{"needs 57 frames", "every 40 ms"});
 
   project.folder.write("train.csv", "wav_filename,transcript\ntrain/0.wav," + std::string(60, 'a') + "\n");
-  project.config.pieces = 0;
+  project.config.pieces.reset();
   project.config.dev = project.config.train;
   project.run();
   CHECK(project.notes ==
@@ -196,18 +199,6 @@ TEST_CASE("The program trains, decodes, scores and describes a transducer", "[fa
       run_asr({"decode", "--model", model, "--format", "json", "-"}, wav_bytes(speak("ab c")));
   CHECK(nlohmann::json::parse(decoded.out)["words"][1].dump() ==
         Mentions{"\"word\":\"c\"", "start", "end", "confidence"});
-}
-
-TEST_CASE("Writes the stored transducer of the current format version", "[.][write-stored-files]") {
-  Project project;
-  use_transducer(project);
-  enlarge_corpus(project);
-  project.config.pieces = 5;  // a piece for each character, so that the file has a SentencePiece model too
-  REQUIRE(project.best_wer() == 0);
-  std::filesystem::copy(
-      project.folder / "run/best.safetensors",
-      stored_file("transducer-v" + std::to_string(StoredModel::format.version) + ".safetensors"),
-      std::filesystem::copy_options::skip_existing);
 }
 
 }  // namespace asr::test

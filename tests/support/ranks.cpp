@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "asr/train/trainer.h"
+#include "asr/models/stored_model.h"
 #include "support/catch.h"
 #include "support/machine.h"
 #include "support/tones.h"

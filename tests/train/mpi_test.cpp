@@ -1,4 +1,4 @@
-// Jobs under mpirun, on the device under test.
+// Data-parallel training under mpirun, on the device under test.
 
 #include <csignal>
 
@@ -14,7 +14,7 @@ constexpr int endless = 1'000'000;
 
 std::string medium() { return tested_device() == Device::cpu() ? "joined by MPI" : "joined by NCCL"; }
 
-// From the line "rank 1 (host, process 4242): ...".
+// Reads a rank's process ID from the line "rank 1 (host, process 4242): ...".
 pid_t process_of(int rank, const Program& job) {
   const std::string errors = job.errors();
   const std::size_t line = errors.find("rank " + std::to_string(rank) + " (");
@@ -32,7 +32,7 @@ std::size_t count_of(const std::string& part, const std::string& text) {
 
 }  // namespace
 
-TEST_CASE("Two ranks give one tower's losses, over shared memory or TCP", "[mpi]") {
+TEST_CASE("Two MPI ranks give the losses of a single replica, over shared memory or TCP", "[mpi]") {
   const auto devices = provide_devices();
   for (const auto& [network, transport] :
        {std::pair{"tones-network.toml", "vader"}, {"tones-transducer.toml", "tcp"}}) {
@@ -50,7 +50,7 @@ TEST_CASE("Two ranks give one tower's losses, over shared memory or TCP", "[mpi]
   }
 }
 
-TEST_CASE("On the CPU, three ranks and three threads end with the same bits", "[mpi]") {
+TEST_CASE("On the CPU, three MPI ranks and three threads give bitwise identical weights", "[mpi]") {
   const OneBatchProject project;
   REQUIRE(launch(std::vector(3, project.command("ranks", 5, "cpu"))).wait().status == 0);
   REQUIRE(run_asr(project.command("threads", 5, "cpu") + Arguments{"--towers", "3"}).status == 0);
@@ -96,7 +96,7 @@ TEST_CASE("A signal to one rank makes all stop at a checkpoint", "[mpi]") {
   CHECK(project.resume("run") == Mentions{"resuming in epoch"});
 }
 
-TEST_CASE("A NaN on one rank is skipped by all", "[mpi]") {
+TEST_CASE("A NaN loss on one rank makes all ranks skip the step", "[mpi]") {
   const auto devices = provide_devices();
   const OneBatchProject project;
   std::string network = read_file(project.folder / "network.toml");
@@ -131,12 +131,12 @@ TEST_CASE("A rank that is short of memory splits the batch, or else ends the job
   CHECK(largest_difference(project.log_losses("run"), project.reference_log_losses()) < 1e-4);
 
   const Outcome fatal = with_limit("100K", 30);
-  CHECK(fatal.err == Mentions{"asr: rank 1 (", "does not fit even alone"});
+  CHECK(fatal.err == Mentions{"asr: rank 1 (", "does not fit even alone", "(--max-seconds)"});
   CHECK(fatal.status == 1);
   CHECK(project.resume("run") == Mentions{"resuming in epoch 21"});
 }
 
-TEST_CASE("Ranks that could not stay in step are refused before the first", "[mpi]") {
+TEST_CASE("Ranks with different settings or data are refused before the first step", "[mpi]") {
   const auto devices = provide_devices();
   const OneBatchProject project;
   const Arguments command = project.command("run", 2);
@@ -153,7 +153,7 @@ TEST_CASE("Ranks that could not stay in step are refused before the first", "[mp
   CHECK_FALSE(std::filesystem::exists(project.folder / "run/checkpoint.safetensors"));
 }
 
-TEST_CASE("Tasks that MPI has not joined do not each train alone", "[mpi]") {
+TEST_CASE("Slurm tasks that MPI has not connected fail, instead of each training separately", "[mpi]") {
   const OneBatchProject project;
   const Variable tasks("SLURM_STEP_NUM_TASKS", "2");
   const Variable isolated("OMPI_MCA_ess_singleton_isolated", "1");

@@ -1,4 +1,4 @@
-// Towers that are threads of one process, on the device under test.
+// Data-parallel training with replicas ("towers") that are threads of one process, on the device under test.
 
 #include <future>
 
@@ -9,7 +9,7 @@
 namespace asr::test {
 namespace {
 
-// Passes every call on, and lets a test see or spoil a tower's gradients.
+// Forwards every call, and lets a test inspect or corrupt a replica's gradients around each all-reduce.
 class Spy final : public Communicator {
  public:
   using Hook = std::function<void(Context&, int rank, const Tensor& values)>;
@@ -21,14 +21,14 @@ class Spy final : public Communicator {
         before_sum_(std::move(before_sum)),
         after_sum_(std::move(after_sum)) {}
 
-  std::string_view medium() const override { return peers_.medium(); }
-  std::vector<std::string> gather(std::string_view own) override { return peers_.gather(own); }
-  void start_sum(const Tensor& values) override {
+  std::string_view transport() const override { return peers_.transport(); }
+  std::vector<std::string> all_gather(std::string_view own) override { return peers_.all_gather(own); }
+  void all_reduce_async(const Tensor& values) override {
     if (before_sum_) before_sum_(ctx_, rank(), values);
-    peers_.start_sum(started_.emplace_back(values));
+    peers_.all_reduce_async(started_.emplace_back(values));
   }
-  void finish_sums() override {
-    peers_.finish_sums();
+  void wait_all_reduces() override {
+    peers_.wait_all_reduces();
     for (const Tensor& values : std::exchange(started_, {})) {
       if (after_sum_) after_sum_(ctx_, rank(), values);
     }
@@ -42,27 +42,24 @@ class Spy final : public Communicator {
   std::vector<Tensor> started_;
 };
 
+// Counts the steps of a replica other than rank 0.
 struct Follower final : TrainingObserver {
-  void note(std::string_view /*message*/) override {}
-  void started() override {}
   void stepped(const StepReport& /*report*/) override { ++steps; }
-  void validated(const EpochMetrics& /*metrics*/, bool /*best*/) override {}
-  bool interrupted() override { return steps == interrupt_at; }
 
   std::atomic<int> steps = 0;
   int interrupt_at = -1;
 };
 
-// The project leads, and `last` observes the tower of the highest rank.
+// Runs a data-parallel job in which `project` observes rank 0, and `last` observes the highest rank.
 struct Team {
   Team() {
     project.options = {.threads = 1, .precision = Precision::f32};
     project.config.epochs = 2;
   }
 
-  void run_towers(int count, TowerBody body) const {
+  void run_towers(int count, ReplicaBody body) const {
     std::deque<Context> contexts;
-    const auto open = [&](const Seat&) {
+    const auto open = [&](const RankInfo&) {
       std::vector<Context*> opened(count);
       for (int rank = 0; rank < count; ++rank) {
         ContextOptions own = project.options;
@@ -71,7 +68,7 @@ struct Team {
       }
       return opened;
     };
-    run_job(job, open, body);
+    run_local_job(job, open, body);
   }
 
   void run(int count, const std::string& name = "run") {
@@ -79,10 +76,12 @@ struct Team {
     run_towers(count, [&](Context& ctx, Communicator& peers) {
       Spy spy(ctx, peers, before_sum, after_sum);
       Follower other;
-      if (peers.leads()) {
+      if (peers.is_leader()) {
         project.lead(ctx, spy, name);
       } else {
-        train(ctx, spy, project.config, project.folder / "unseen", peers.rank() == count - 1 ? last : other);
+        Follower& own = peers.rank() == count - 1 ? last : other;
+        train_replica(ctx, spy, project.config, project.folder / "unseen", own,
+                      [&] { return own.steps == own.interrupt_at; });
       }
     });
   }
@@ -100,7 +99,7 @@ struct Team {
   Project project;
   Follower last;
   std::size_t last_memory_limit = 0;
-  JobOptions job{.abandon = [](std::string_view) { std::abort(); }};
+  FailurePolicy job{.abort = [](const Error&) { std::abort(); }};
   Spy::Hook before_sum;
   Spy::Hook after_sum;
 };
@@ -111,7 +110,7 @@ void overwrite_first(Context& ctx, const Tensor& values, float value) {
 
 }  // namespace
 
-TEST_CASE("Towers get every tower's bytes, and the sums of their tensors", "[towers]") {
+TEST_CASE("All-gather and all-reduce give every replica the same, correct result", "[towers]") {
   std::vector<std::vector<std::string>> gathered(3);
   std::vector<std::vector<float>> sums(3);
   constexpr int count = 20'001;
@@ -119,10 +118,10 @@ TEST_CASE("Towers get every tower's bytes, and the sums of their tensors", "[tow
     std::vector<float> values(count);
     for (int i = 0; i < count; ++i) values[i] = static_cast<float>(i * (peers.rank() + 1));
     const Tensor tensor = Tensor::from_host(ctx, {count}, values);
-    peers.start_sum(tensor.slice(7, count));
-    gathered[peers.rank()] = peers.gather(std::string(peers.rank(), 'x'));
-    peers.start_sum(tensor.slice(0, 7));
-    peers.finish_sums();
+    peers.all_reduce_async(tensor.slice(7, count));
+    gathered[peers.rank()] = peers.all_gather(std::string(peers.rank(), 'x'));
+    peers.all_reduce_async(tensor.slice(0, 7));
+    peers.wait_all_reduces();
     sums[peers.rank()] = tensor.to_host(ctx);
   });
   std::vector<float> expected(count);
@@ -133,7 +132,8 @@ TEST_CASE("Towers get every tower's bytes, and the sums of their tensors", "[tow
   }
 }
 
-TEST_CASE("Any number of towers gives one tower's losses, for either family", "[towers]") {
+TEST_CASE("Any number of replicas gives the losses of a single replica, for CTC and transducers",
+          "[towers]") {
   const auto devices = provide_devices();
   for (const char* network : {"tones-network.toml", "tones-transducer.toml"}) {
     const OneBatchProject project(network);
@@ -148,19 +148,20 @@ TEST_CASE("Any number of towers gives one tower's losses, for either family", "[
   }
 }
 
-TEST_CASE("Uneven shares, idle towers and accumulation change no loss or error rate", "[towers]") {
+TEST_CASE("Uneven shares, idle replicas and gradient accumulation do not change losses or error rates",
+          "[towers]") {
   Team team;
-  team.project.config.batch_size = 23;  // the last batch has two
+  team.project.config.batch_size = 23;  // The last batch has only two utterances.
   team.project.config.epochs = 4;
   const std::vector<double> alone = team.log_losses(1, "alone");
-  team.project.options.pool = PoolPolicy::unpooled;  // so that memory is freed while sums are under way
+  team.project.options.pool = PoolPolicy::unpooled;  // Memory is then freed while all-reduces run.
   CHECK(largest_difference(team.log_losses(3, "three"), alone) < 1e-4);
   team.project.config.micro_batches = 3;
   CHECK(largest_difference(team.log_losses(2, "in-parts"), alone) < 1e-4);
   CHECK_FALSE(std::filesystem::exists(team.project.folder / "unseen"));
 }
 
-TEST_CASE("Accumulation fits a batch into less memory", "[towers]") {
+TEST_CASE("Gradient accumulation fits a batch into less memory", "[towers]") {
   Team team;
   team.project.config.batch_size = 24;
   const auto lean = allow_tiny_memory_limits();
@@ -172,14 +173,15 @@ TEST_CASE("Accumulation fits a batch into less memory", "[towers]") {
   CHECK(team.project.notes.find("memory is short") == std::string::npos);
 }
 
-TEST_CASE("A corpus of one row trains on two towers, with word pieces", "[towers]") {
+TEST_CASE("A corpus of one row trains on two replicas, with word pieces", "[towers]") {
   Team team;
   team.project.config.train = team.project.config.dev = {write_tone_corpus(team.project.folder, "one", 1)};
   team.project.config.pieces = 20;
   CHECK(largest_difference(team.log_losses(2, "two"), team.log_losses(1, "alone")) < 1e-4);
 }
 
-TEST_CASE("Buckets are summed during the backward pass, to the same bits on each tower", "[towers]") {
+TEST_CASE("Gradient buckets are all-reduced during the backward pass, with identical bits on each replica",
+          "[towers]") {
   Team team;
   team.project.config.max_steps = 1;
   std::vector<std::size_t> live_bytes;
@@ -193,12 +195,13 @@ TEST_CASE("Buckets are summed during the backward pass, to the same bits on each
   team.run(3);
   CHECK(sums[1] == sums[0]);
   CHECK(sums[2] == sums[0]);
-  // Of the rehearsal and of the step. Activations are freed as the pass goes on.
+  // The first half of the entries is from the dry run, and the second from the step. Live memory falls during
+  // the backward pass, as activations are freed.
   REQUIRE(live_bytes.size() >= 6);
   CHECK(live_bytes[live_bytes.size() / 2] > live_bytes.back());
 }
 
-TEST_CASE("A replica that has drifted is reported and replaced", "[towers]") {
+TEST_CASE("A replica whose weights have drifted is reported, and gets the weights of rank 0", "[towers]") {
   Team team;
   team.after_sum = [&](Context& ctx, int rank, const Tensor& values) {
     if (rank == 2 && team.last.steps == 3) overwrite_first(ctx, values, 0.5F);
@@ -209,7 +212,7 @@ TEST_CASE("A replica that has drifted is reported and replaced", "[towers]") {
   CHECK(team.project.notes.rfind("the weights of rank") == first);
 }
 
-TEST_CASE("Any tower stops the run, which resumes on any number", "[towers]") {
+TEST_CASE("Any replica can stop the run, which resumes on any number of replicas", "[towers]") {
   Team team;
   const std::vector<double> unbroken = team.log_losses(1, "unbroken");
   team.last.interrupt_at = 4;
@@ -222,7 +225,8 @@ TEST_CASE("Any tower stops the run, which resumes on any number", "[towers]") {
   CHECK(std::abs(std::log(team.project.mean_losses.back()) - unbroken[19]) < 1e-4);
 }
 
-TEST_CASE("A NaN in one tower's gradient is skipped by all, and many end the run", "[towers]") {
+TEST_CASE("A NaN gradient on one replica makes all skip the step, and repeated NaNs end the run",
+          "[towers]") {
   Team team;
   team.project.config.max_skipped_steps = 3;
   team.before_sum = [&](Context& ctx, int rank, const Tensor& values) {
@@ -240,7 +244,8 @@ TEST_CASE("A NaN in one tower's gradient is skipped by all, and many end the run
   CHECK(team.project.epochs.size() == 1);
 }
 
-TEST_CASE("Memory that runs out in the middle of one tower's sums splits the batch on all", "[towers]") {
+TEST_CASE("Running out of memory between one replica's all-reduces splits the batch on all replicas",
+          "[towers]") {
   Team team;
   team.project.config.batch_size = 12;
   const std::vector<double> alone = team.log_losses(1, "alone");
@@ -260,20 +265,19 @@ TEST_CASE("Memory that runs out in the middle of one tower's sums splits the bat
   CHECK(team.project.notes == Mentions{"resuming in epoch 3"});
 }
 
-TEST_CASE("Towers that all stall at once end the job too", "[towers][timeouts]") {
+TEST_CASE("The job ends if all its replicas hang at once", "[towers][timeouts]") {
   Team team;
   std::promise<void> abandoned;
-  team.job = {.timeout_seconds = 1, .abandon = [&](std::string_view) { abandoned.set_value(); }};
+  team.job = {.timeout_seconds = 1, .abort = [&](const Error&) { abandoned.set_value(); }};
   const auto stall = [until = abandoned.get_future().share()](Context&, Communicator&) { until.wait(); };
   CHECK(error_of([&] { team.run_towers(2, stall); }) == Mentions{"rank 0 (", "rank 1 (", "did not answer"});
 }
 
-TEST_CASE("A tower that stalls is named within the timeout", "[towers][timeouts]") {
+TEST_CASE("A replica that hangs is named in the error after the timeout", "[towers][timeouts]") {
   Team team;
   std::promise<std::string> cause;
   const std::shared_future<std::string> abandoned = cause.get_future();
-  team.job = {.timeout_seconds = 3,
-              .abandon = [&](std::string_view text) { cause.set_value(std::string(text)); }};
+  team.job = {.timeout_seconds = 3, .abort = [&](const Error& error) { cause.set_value(error.what()); }};
   team.before_sum = [&](Context&, int rank, const Tensor&) {
     if (rank == 1 && team.last.steps >= 12) abandoned.wait();
   };

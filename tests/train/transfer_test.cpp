@@ -1,4 +1,4 @@
-// Starting from a trained model, and the rules that steer a run.
+// Fine-tuning, layer freezing, learning rate plateaus and watched validation sets.
 
 #include <algorithm>
 #include <set>
@@ -23,7 +23,7 @@ void start_from(Project& project, const std::string& file) {
   project.config.max_steps = 2;
 }
 
-// How far each of the initial model's tensors has moved.
+// Returns the largest change in each of the initial model's tensors during the run.
 std::map<std::string, double> movements(const Project& project, const std::string& run) {
   const StoredModel before = load_model(project.config.init);
   const StoredModel after = load_model(project.folder / (run + "/last.safetensors"));
@@ -37,7 +37,8 @@ std::map<std::string, double> movements(const Project& project, const std::strin
 
 }  // namespace
 
-TEST_CASE("Frozen weights stay, and the others get the gradients that they would have had", "[transfer]") {
+TEST_CASE("Frozen weights do not change, and freezing does not change the other weights' gradients",
+          "[transfer]") {
   for (const char* file : {"model-v1.safetensors", "transducer-v1.safetensors"}) {
     Project project;
     start_from(project, file);
@@ -64,7 +65,7 @@ TEST_CASE("Frozen weights stay, and the others get the gradients that they would
   }
 }
 
-TEST_CASE("A run with frozen layers resumes to the weights of an unbroken one", "[transfer]") {
+TEST_CASE("A run with frozen layers resumes to the weights of an uninterrupted run", "[transfer]") {
   Project project;
   start_from(project, "model-v1.safetensors");
   project.config.freeze = {"layers.0"};
@@ -91,7 +92,7 @@ TEST_CASE("A new alphabet keeps the rows of the characters that remain, and a re
     const std::string kept = ctc ? "layers.0.weight" : "layers.1.weight";
     const std::string drawn = ctc ? "layers.1.input" : "predictor.0.input";
     project.config.reset = {drawn};
-    project.config.schedule.peak = 1e-12;
+    project.config.lr = 1e-12;
     project.run();
     const StoredModel before = load_model(project.config.init);
     const StoredModel after = load_model(project.folder / "run");
@@ -108,10 +109,12 @@ TEST_CASE("A new alphabet keeps the rows of the characters that remain, and a re
 TEST_CASE("Layers that cannot be frozen, reset or loaded are named before the first step", "[transfer]") {
   Project project;
   project.config.freeze = {"layers.0"};
-  CHECK(project.error() == Mentions{"--init"});
+  CHECK(project.error() == Mentions{"only to fine-tuning"});
+  CHECK(project.error_setting == "init");
   start_from(project, "model-v1.safetensors");
   project.config.freeze = {"layer"};
-  CHECK(project.error() == Mentions{"--freeze layer:", "layers.0, layers.1, output"});
+  CHECK(project.error() == Mentions{"cannot freeze layer:", "layers.0, layers.1, output"});
+  CHECK(project.error_setting == "freeze");
   project.config.freeze = {"layers", "output"};
   CHECK(project.error() == Mentions{"nothing to train"});
   project.config.freeze.clear();
@@ -120,20 +123,23 @@ TEST_CASE("Layers that cannot be frozen, reset or loaded are named before the fi
   lstm.hidden += 4;
   lstm.epilogue.residual = false;
   project.config.into = project.folder.write("wider.toml", wider.to_toml());
-  CHECK(project.error() == Mentions{"model-v1.safetensors", "tensor layers.1.input", "--reset layers.1"});
+  CHECK(project.error() == Mentions{"model-v1.safetensors", "tensor layers.1.input", "reset layers.1"});
+  CHECK(project.error_setting == "reset");
   project.config.reset = {"layers.1", "output"};
   CHECK(project.error() == "no error");
 }
 
-TEST_CASE("A plateau goes back to the best epoch at a lower rate, and only so many checkpoints stay",
+TEST_CASE("A plateau restores the best epoch and lowers the learning rate, and old checkpoints are deleted",
           "[transfer]") {
   Project project;
   start_from(project, "model-v1.safetensors");
-  TrainingConfig& config = project.config;
-  config.max_steps = 0;
+  TrainingOptions& config = project.config;
+  config.max_steps.reset();
   config.limit_train = 5;
-  config.schedule = {.peak = 0.01, .warmup = 0, .decay = Schedule::Decay::none};
-  config.best_by = TrainingConfig::BestBy::loss;
+  config.lr = 0.01;
+  config.warmup = 0;
+  config.decay = TrainingOptions::Decay::none;
+  config.best_by = TrainingOptions::BestBy::loss;
   config.min_gain = 1e9;
   config.plateau_epochs = 2;
   config.plateau_factor = 0.5;
@@ -158,7 +164,7 @@ TEST_CASE("A plateau goes back to the best epoch at a lower rate, and only so ma
   CHECK(kept == std::set<std::string>{"6.safetensors", "7.safetensors", "best.safetensors"});
 }
 
-TEST_CASE("A watched set is scored apart, and is no part of the dev figures", "[transfer]") {
+TEST_CASE("A watched set is scored separately, and does not affect the dev scores", "[transfer]") {
   Project project;
   start_from(project, "model-v1.safetensors");
   project.run("alone");
@@ -172,7 +178,7 @@ TEST_CASE("A watched set is scored apart, and is no part of the dev figures", "[
   CHECK((metrics.sets[1].watched && metrics.sets[1].loss > 0 && metrics.sets[1].loss != alone));
 }
 
-TEST_CASE("Kept forms follow the trained weights of an LSTM whose input weight is frozen", "[transfer]") {
+TEST_CASE("Cached packed weights follow the updates of an LSTM whose input weight is frozen", "[transfer]") {
   Context ctx(tested_device(), strict());
   std::vector<std::vector<float>> outputs;
   for (const bool keeps : {false, true}) {
@@ -195,14 +201,14 @@ TEST_CASE("Kept forms follow the trained weights of an LSTM whose input weight i
   CHECK(outputs[3] == outputs[1]);
 }
 
-TEST_CASE("Fine-tuning never hands back a model that is worse on dev than its start",
+TEST_CASE("Fine-tuning never returns a model that is worse on the dev set than the initial model",
           "[transfer][slow-when-simulated]") {
   Project project;
   project.config.arch.clear();
   project.config.init = stored_file("model-v1.safetensors");
-  project.config.schedule.peak = 5;
+  project.config.lr = 5;
   Context ctx(tested_device());
-  for (const Index epochs : {1, 2}) {  // the second resumes
+  for (const Index epochs : {1, 2}) {  // The second run resumes the first.
     project.config.epochs = epochs;
     const EpochMetrics best = project.run().value_or(EpochMetrics{.epoch = -1});
     CHECK(project.epochs.back().dev_wer > 0.5);

@@ -47,7 +47,7 @@ bool Optimizer::step(double rate, double norm) {
     launch(*ctx_, kernels::SgdUpdate{update, moments_[0].value.data(), narrow(options_.momentum)});
     return true;
   }
-  // From the rounded betas, which are the ones that the moments decay by.
+  // The bias correction uses the betas as rounded to f32, because the kernel decays the moments by those.
   const auto correction = [&](float beta) { return narrow(1 / (1 - std::pow(double{beta}, steps_))); };
   const float beta1 = narrow(options_.beta1);
   const float beta2 = narrow(options_.beta2);

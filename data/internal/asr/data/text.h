@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "asr/core/shape.h"
+#include "asr/data/options.h"
 
 namespace asr {
 
@@ -46,8 +47,6 @@ struct TextRules {
   std::string in_case(std::string_view text, Case wanted) const;
 };
 
-/// The user's choice of normalisation style. `automatic` detects the style from the text.
-enum class Normalize : std::uint8_t { automatic, standard, turkish, off };
 inline TextRules::Style style_of(Normalize choice) {
   return static_cast<TextRules::Style>(std::max(static_cast<int>(choice) - 1, 0));
 }

@@ -12,34 +12,36 @@ struct OptimizerOptions {
 
   Kind kind = Kind::adamw;
   double weight_decay = 0.01;
-  double clip = 5;  ///< Gradients are scaled down to this norm; 0 for never.
+  double clip = 5;  ///< Gradient clipping: the largest global norm; 0 disables clipping.
 
-  double beta1 = 0.9;  ///< AdamW's.
+  // Only AdamW uses these three.
+  double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-8;
 
-  double momentum = 0.9;  ///< SGD's.
+  double momentum = 0.9;  ///< Only SGD uses the momentum.
 
-  /// Adds epsilon before the correction of Adam's bias, as TensorFlow does, and not after it.
+  /// Adds epsilon before Adam's bias correction, as TensorFlow does, instead of after it.
   bool tensorflow_epsilon = false;
 };
 
 /// AdamW, or SGD with momentum, as PyTorch defines them.
 class Optimizer {
  public:
-  /// Makes the parameters trainable. They and the context must outlive it.
+  /// Makes the parameters trainable. The parameters and the context must outlive the optimiser.
   Optimizer(Context& ctx, Parameters& parameters, const OptimizerOptions& options = {});
 
-  /// Updates the parameters and zeroes their gradients. Gradients that are not finite change nothing, and
-  /// give false.
+  /// Updates the parameters with the learning rate `rate`, and zeroes their gradients. If a gradient is NaN
+  /// or infinite, it leaves the parameters unchanged and returns false.
   bool step(double rate);
-  /// The same in two halves, for a caller that downloads the norm, [1], with its losses and so waits only
-  /// once.
+  /// These two functions split `step`, so that a caller can download the gradient norm (shape [1]) together
+  /// with its losses, and synchronise with the device only once.
   Tensor gradient_norm() const;
   bool step(double rate, double norm);
   void discard_gradients();
 
-  /// What a checkpoint needs: the count of updates, and views of the moments, named as in "mean/output.bias".
+  /// The state that a checkpoint stores: the number of updates, and views of the moment estimates, with
+  /// names such as "mean/output.bias".
   std::int64_t steps() const { return steps_; }
   void set_steps(std::int64_t steps) { steps_ = steps; }
   std::vector<Parameter> moments() const;
@@ -48,7 +50,7 @@ class Optimizer {
   Context* ctx_;
   const Parameters* parameters_;
   OptimizerOptions options_;
-  std::vector<Parameter> moments_;  // flat, laid out as the parameters are
+  std::vector<Parameter> moments_;  // Flat buffers with the same layout as the parameters.
   std::int64_t steps_ = 0;
 };
 

@@ -1,0 +1,152 @@
+#include "plan/transfer.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "asr/core/check.h"
+
+namespace asr {
+namespace {
+
+// Removes the number at the start of `text` and returns it, or returns -1 if there is none.
+Index take_number(std::string_view& text) {
+  Index number = -1;
+  text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), number).ptr - text.data());
+  return number;
+}
+
+// A pattern is a prefix of a parameter name, such as "layers", "layers.3" or "layers.3.bias", or a range of
+// layers, such as "layers.0-2".
+bool selects(std::string_view pattern, std::string_view name) {
+  const std::size_t stem = pattern.rfind('.') + 1;
+  std::string_view range = pattern.substr(stem);
+  const Index first = take_number(range);
+  if (first < 0 || !range.starts_with('-'))
+    return name.starts_with(pattern) && (name.size() == pattern.size() || name[pattern.size()] == '.');
+  if (!name.starts_with(pattern.substr(0, stem))) return false;
+  range.remove_prefix(1);
+  name.remove_prefix(stem);
+  const Index number = take_number(name);
+  return number >= first && number <= take_number(range) && range.empty();
+}
+
+// Returns a parameter's layer: "layers.3" for "layers.3.norm.scale", and "output" for "output.bias".
+std::string_view layer_of(std::string_view name) {
+  const std::size_t digit = name.find_first_of("0123456789");
+  return name.substr(0, digit == std::string_view::npos ? name.rfind('.') : name.find('.', digit));
+}
+
+void require_layers(std::string_view option, std::span<const std::string> patterns, const Model& model) {
+  std::vector<std::string_view> layers;
+  for (const Parameter& parameter : model.parameters()) {
+    if (layers.empty() || layers.back() != layer_of(parameter.name))
+      layers.push_back(layer_of(parameter.name));
+  }
+  for (const std::string& pattern : patterns) {
+    if (option == "freeze" && pattern == no_layers) continue;
+    require(std::ranges::any_of(model.parameters(),
+                                [&](const Parameter& each) { return selects(pattern, each.name); }),
+            for_setting(option), "cannot {} {}: the model has no such weights; its layers are {}", option,
+            pattern, fmt::format("{}", fmt::join(layers, ", ")));
+  }
+}
+
+class WeightLoader {
+ public:
+  WeightLoader(Context& ctx, const StoredModel& initial, const TrainingOptions& options,
+               const Vocabulary& vocabulary)
+      : ctx_(ctx),
+        initial_(initial),
+        options_(options),
+        class_rows_(shared_rows(initial.description.vocabulary, vocabulary)) {}
+
+  // Fills `target`, a parameter or an optimiser moment. Returns false if the initial model's file lacks it.
+  bool load(const Parameter& target) const {
+    const std::string_view name = std::string_view(target.name).substr(target.name.find('/') + 1);
+    if (name.starts_with(Model::training_prefix) || any_selects(options_.reset, name)) return true;
+    const Tensor stored = initial_.file.find(target.name);
+    if (!stored.defined()) return false;
+    std::vector<Index> extents(target.value.shape().begin(), target.value.shape().end());
+    if (initial_.description.architecture.head->has_row_per_class(name))
+      extents[0] = initial_.description.vocabulary.classes();
+    require(
+        stored.shape() == Shape(extents), for_setting("reset"),
+        "{}: tensor {} is {}, but this architecture needs {}; use the model's own architecture, or reset {}",
+        initial_.file.path().string(), target.name, stored.shape(), Shape(extents), layer_of(name));
+    if (!initial_.description.architecture.head->has_row_per_class(name)) {
+      target.value.copy_from(ctx_, stored);
+      return true;
+    }
+    for (const auto& [from, to] : class_rows_)
+      target.value.slice(to, to + 1).copy_from(ctx_, stored.slice(from, from + 1));
+    return true;
+  }
+
+ private:
+  Context& ctx_;
+  const StoredModel& initial_;
+  const TrainingOptions& options_;
+  std::vector<std::pair<Index, Index>> class_rows_;
+};
+
+}  // namespace
+
+bool any_selects(std::span<const std::string> patterns, std::string_view name) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return selects(pattern, name); });
+}
+
+std::vector<std::pair<Index, Index>> shared_rows(const Vocabulary& known, const Vocabulary& wanted) {
+  std::map<std::string, Index> known_rows;
+  for (Index row = 0; row < known.blank(); ++row) known_rows.emplace(known.spellings()[row], row);
+  for (Index row = 0; !known.is_of_bytes() && row < known.blank(); ++row) {
+    for (const TextRules::Case other : {TextRules::Case::lower, TextRules::Case::upper})
+      known_rows.emplace(TextRules().in_case(known.spellings()[row], other), row);
+  }
+  std::vector<std::pair<Index, Index>> rows{{known.blank(), wanted.blank()}};
+  for (Index row = 0; row < wanted.blank(); ++row) {
+    if (const auto found = known_rows.find(wanted.spellings()[row]); found != known_rows.end())
+      rows.emplace_back(found->second, row);
+  }
+  return rows;
+}
+
+void load_initial_weights(Context& ctx, const StoredModel& initial, const TrainingOptions& options,
+                          Model& model) {
+  require_layers("freeze", options.freeze, model);
+  require_layers("reset", options.reset, model);
+  const WeightLoader loader(ctx, initial, options, model.description().vocabulary);
+  bool any_trains = false;
+  for (const Parameter& parameter : model.parameters()) {
+    require(loader.load(parameter), for_setting("reset"),
+            "{}: has no tensor {}; use the model's own architecture, or reset {}",
+            initial.file.path().string(), parameter.name, parameter.name);
+    if (any_selects(options.freeze, parameter.name)) {
+      model.parameters().freeze(parameter.name);
+    } else {
+      any_trains = true;
+    }
+  }
+  require(any_trains, for_setting("freeze"),
+          "every layer is frozen, so there is nothing to train; freeze fewer layers");
+}
+
+std::string load_initial_moments(Context& ctx, const StoredModel& initial, const TrainingOptions& options,
+                                 const Model& model, Optimizer& optimizer) {
+  const WeightLoader loader(ctx, initial, options, model.description().vocabulary);
+  const std::vector<Parameter> moments = optimizer.moments();
+  std::vector<std::string_view> lacking;
+  for (const Parameter& moment : moments) {
+    if (!loader.load(moment)) lacking.push_back(moment.name);
+  }
+  const std::string file = initial.file.path().string();
+  if (lacking.size() == moments.size()) return file + ": has no state of this optimiser, which starts afresh";
+  optimizer.set_steps(static_cast<Index>(initial.number("optimizer_steps").value_or(0)));
+  return lacking.empty()
+             ? ""
+             : fmt::format("{}: has no usable {}; these start at 0", file, fmt::join(lacking, ", "));
+}
+
+}  // namespace asr
