@@ -2,13 +2,15 @@
 
 #include <future>
 
-#include "asr/core/output_file.h"
 #include "asr/data/audio.h"
 #include "asr/data/feature_stream.h"
 #include "asr/importers/load_model.h"
 #include "asr/models/encoder_stream.h"
+#include "asr/models/model.h"
 #include "asr/models/recognizer.h"
-#include "support/project.h"
+#include "support/catch.h"
+#include "support/machine.h"
+#include "support/tones.h"
 
 namespace asr::test {
 namespace {
