@@ -51,8 +51,8 @@ set_tests_properties(timeouts PROPERTIES RUN_SERIAL ON FAIL_REGULAR_EXPRESSION "
 # The tests step through Highway's instruction sets themselves; oneDNN's is fixed when a process starts.
 if(ASR_ONEDNN AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   foreach(isa SSE41 AVX2 AVX512_CORE)
-    add_test(NAME products-${isa} COMMAND asr-tests "[products]")
-    set_tests_properties(products-${isa} PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})
+    add_test(NAME gemm-${isa} COMMAND asr-tests "[gemm]")
+    set_tests_properties(gemm-${isa} PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})
   endforeach()
 endif()
 

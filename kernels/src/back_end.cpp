@@ -32,8 +32,7 @@ std::string describe(Context& ctx) {
   const BackEndInfo info = start_back_end(ctx);
   const Precision asked = ctx.requested_precision();
   const bool granted = asked == Precision::automatic || asked == info.precision;
-  return fmt::format("{}, {}, {} products{}", to_string(ctx.device()), info.hardware,
-                     to_string(info.precision),
+  return fmt::format("{}, {}, {} matmul{}", to_string(ctx.device()), info.hardware, to_string(info.precision),
                      granted ? "" : fmt::format(" since it has no {}", to_string(asked)));
 }
 

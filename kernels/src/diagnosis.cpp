@@ -22,7 +22,7 @@ Finding diagnose_cpu() {
   const BackEndInfo info = cpu::start(ctx);
   const bool halves = info.precision == Precision::bf16;
   const bool own = cpu::has_own_gemm(halves ? DType::bf16 : DType::f32);
-  return {"CPU", fmt::format("{}, {} bf16; products by {}", info.hardware, halves ? "with" : "no",
+  return {"CPU", fmt::format("{}, {} bf16; matmul by {}", info.hardware, halves ? "with" : "no",
                              own ? "asr's own kernels" : cpu::gemm_library_name())};
 }
 

@@ -214,11 +214,11 @@ TEST_CASE("A damaged checkpoint is named and left as it is, with the way to go o
   project.run();
   project.config.epochs = 2;
   const std::string path = project.folder / "run/checkpoint.safetensors";
-  const std::string sound = read_file(path);
+  const std::string intact = read_file(path);
   const std::string weights = project.weights("run");
-  std::vector<std::string> damaged{"", sound.substr(0, sound.size() / 2), std::string(sound.size(), '\0')};
-  for (const std::size_t at : {std::size_t{1}, sound.find("asr-checkpoint"), sound.size() - 1})
-    damaged.emplace_back(sound)[at] ^= 2;
+  std::vector<std::string> damaged{"", intact.substr(0, intact.size() / 2), std::string(intact.size(), '\0')};
+  for (const std::size_t at : {std::size_t{1}, intact.find("asr-checkpoint"), intact.size() - 1})
+    damaged.emplace_back(intact)[at] ^= 2;
   for (const std::string& bytes : damaged) {
     project.folder.write("run/checkpoint.safetensors", bytes);
     CHECK(project.error() ==

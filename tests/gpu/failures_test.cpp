@@ -49,7 +49,7 @@ TEST_CASE("Convolutions find a cuDNN algorithm on a 6 GB GPU, however much the m
   Workstation machine("memory_mib=6144 capability=75 greedy_workspace_mib=7000");
   for (const std::string pool : {"grow", "preallocate"}) {
     const Outcome outcome = machine.train({"--device", "cuda", "--pool", pool});
-    CHECK(outcome.err == Mentions{"device: cuda:0, simulated GPU, 6.0 GiB, f32 products", "dev WER"});
+    CHECK(outcome.err == Mentions{"device: cuda:0, simulated GPU, 6.0 GiB, f32 matmul", "dev WER"});
     CHECK(outcome.status == 0);
   }
 }
@@ -62,7 +62,7 @@ TEST_CASE("A GPU that other processes have filled is reported as out of memory",
 
 TEST_CASE("The program reports when CUDA_VISIBLE_DEVICES hides a GPU", "[failures]") {
   Workstation machine("count=2");
-  CHECK(machine.train({}).err == Mentions{"device: cuda:0", "bf16 products (the first visible GPU)"});
+  CHECK(machine.train({}).err == Mentions{"device: cuda:0", "bf16 matmul (the first visible GPU)"});
   CHECK(machine.train({"--device", "cuda:1"}).err ==
         Mentions{"cannot use cuda:1", "last visible GPU is cuda:0"});
   {

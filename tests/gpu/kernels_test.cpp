@@ -49,7 +49,7 @@ TEST_CASE("The joint network is correct when its tiles split frames and utteranc
 TEST_CASE("A GPU without bf16 falls back to f32, and says so", "[kernels]") {
   const FittedCard card({.capability = 75});
   Context ctx(Device::cuda(), strict(Precision::bf16));
-  CHECK(kernels::describe(ctx) == Mentions{"f32 products since it has no bf16"});
+  CHECK(kernels::describe(ctx) == Mentions{"f32 matmul since it has no bf16"});
   verify({"lstm", {cases::lstm({{3, 2}, 4, {6, true}})}}, strict(Precision::automatic));
 }
 

@@ -50,7 +50,7 @@ std::vector<double> an4_log_losses(const std::string& arch, int epochs, const st
   const Outcome outcome = run_asr({"train", "--arch", arch, "--train", corpus, "--dev", corpus,
                                    "--batch-size", "3", "--epochs", std::to_string(epochs), "--precision",
                                    precision, "--device", device, "--out", folder / "run"});
-  REQUIRE(outcome.err == Mentions{"simulated: device: " + device, precision + " products"});
+  REQUIRE(outcome.err == Mentions{"simulated: device: " + device, precision + " matmul"});
   std::vector<double> losses;
   std::istringstream lines(read_file(folder / "run/metrics.jsonl"));
   for (std::string line; std::getline(lines, line);)

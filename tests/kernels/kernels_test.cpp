@@ -59,7 +59,7 @@ TEST_CASE("The kernel check catches a wrong output, a wrong gradient and a read 
   CHECK(check(ctx, faulty, 2) == Mentions{"the gradient of x"});
 }
 
-TEST_CASE("CPU kernels with matrix multiplication match their references", "[kernels][products]") {
+TEST_CASE("CPU kernels with matrix multiplication match their references", "[kernels][gemm]") {
   verify_suite(true);
 }
 
@@ -76,7 +76,7 @@ TEST_CASE("An LSTM too large for a core's cache matches its reference", "[kernel
   }
 }
 
-TEST_CASE("A linear layer too large for a core's cache matches its reference", "[kernels][products]") {
+TEST_CASE("A linear layer too large for a core's cache matches its reference", "[kernels][gemm]") {
   const cases::Case wide = cases::linear({100, 0, 37}, 701, 771);
   for (const ContextOptions& options : {strict(Precision::f32, 2), strict(Precision::bf16, 5)}) {
     Context ctx(Device::cpu(), options);
@@ -94,7 +94,7 @@ TEST_CASE("A large linear layer matches its reference on more rows than are copi
   CHECK(fault.empty());
 }
 
-TEST_CASE("A large LSTM matches its reference on a batch of one, as in streaming", "[kernels][products]") {
+TEST_CASE("A large LSTM matches its reference on a batch of one, as in streaming", "[kernels][gemm]") {
   for (const Precision precision : {Precision::f32, Precision::bf16}) {
     Context ctx(Device::cpu(), strict(precision));
     const std::string fault = check(ctx, cases::lstm({{4}, 3, {531}}), 1);

@@ -65,7 +65,7 @@ void check_scattered(cpu::Team& team, const Problem& problem, bool accumulate) {
 
 }  // namespace
 
-TEST_CASE("A matrix multiplication writes only its own rows and columns", "[kernels][products]") {
+TEST_CASE("A matrix multiplication writes only its own rows and columns", "[kernels][gemm]") {
   std::vector<Problem> problems{{131, 2, 70}, {13, 1027, 65}, {2, 2051, 130}, {1, 1, 1}};
   for (Index rows = 1; rows <= 7; ++rows) {
     for (const Index columns : {8, 16, 17, 33, 47, 64}) problems.push_back({rows, 2 + rows, columns});
@@ -80,7 +80,7 @@ TEST_CASE("A matrix multiplication writes only its own rows and columns", "[kern
   }
 }
 
-TEST_CASE("GEMM operands round to the nearest bf16, with ties to even", "[kernels][products]") {
+TEST_CASE("GEMM operands round to the nearest bf16, with ties to even", "[kernels][gemm]") {
   // From 256 to 512, bf16 has only the even numbers.
   const std::vector<std::pair<float, float>> cases{
       {257, 256}, {259, 260}, {257.01F, 258}, {-258.99F, -258}, {511, 512}};
@@ -107,8 +107,7 @@ TEST_CASE("GEMM operands round to the nearest bf16, with ties to even", "[kernel
 }
 
 // Without this test, oneDNN's reading of bf16 panels would be tested only on processors with AMX.
-TEST_CASE("The GEMM library reads our packed panels correctly in its fastest precision",
-          "[kernels][products]") {
+TEST_CASE("The GEMM library reads our packed panels correctly in its fastest precision", "[kernels][gemm]") {
   const Problem problem{5, 38, 70};
   Context ctx(Device::cpu(), strict(Precision::automatic, 1));
   std::vector<float> result(problem.rows * problem.columns);

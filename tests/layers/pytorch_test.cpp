@@ -55,14 +55,14 @@ void compare(const Json& stored,
 
 }  // namespace
 
-TEST_CASE("The LSTM matches PyTorch", "[pytorch][products]") {
+TEST_CASE("The LSTM matches PyTorch", "[pytorch][gemm]") {
   compare(record("lstm"), [](Context& ctx, const Sequence& x, const Tensors& in) {
     const LstmResult result = lstm(ctx, x, {in[1], in[2], in[3], in[4]}, {in[5], in[6]});
     return Tensors{result.output.values, result.last.hidden, result.last.cell};
   });
 }
 
-TEST_CASE("Convolutions match PyTorch", "[pytorch][products]") {
+TEST_CASE("Convolutions match PyTorch", "[pytorch][gemm]") {
   compare(record("conv1d"), [](Context& ctx, const Sequence& x, const Tensors& in) {
     return Tensors{convolution(ctx, x, in[1], in[2], {.time = Window::centred(5, 2), .groups = 2}).values};
   });
@@ -77,7 +77,7 @@ TEST_CASE("CTC matches PyTorch", "[pytorch]") {
           [&](Context& ctx, const Sequence& x, const Tensors&) { return Tensors{ctc_loss(ctx, x, labels)}; });
 }
 
-TEST_CASE("The exact transducer losses match torchaudio", "[pytorch][products]") {
+TEST_CASE("The exact transducer losses match torchaudio", "[pytorch][gemm]") {
   const auto labels = record("transducer").at("labels").get<std::vector<Labels>>();
   std::vector<std::int32_t> positions(labels.size());
   std::ranges::transform(labels, positions.begin(), [](const Labels& row) { return row.size() + 1; });

@@ -30,7 +30,7 @@ TEST_CASE("A model of format version 1 transcribes, with the right word times", 
   CHECK(error_of([&] { recognizer.transcribe(std::vector(900, std::nanf(""))); }) == Mentions{"NaN"});
 }
 
-TEST_CASE("An utterance scores the same alone and in a batch", "[model][products]") {
+TEST_CASE("An utterance scores the same alone and in a batch", "[model][gemm]") {
   for (const Precision precision : {Precision::f32, Precision::automatic}) {
     Context ctx(Device::cpu(), strict(precision));
     const Model model(ctx, {Architecture::find("ds2-small"), {}, Alphabet(U"abc ")}, 1);

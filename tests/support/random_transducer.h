@@ -83,4 +83,14 @@ class RandomTransducer final : public TransducerScorer {
   }
 };
 
+/// Decodes a batch of whole utterances with `TransducerSearch`.
+inline std::vector<std::vector<ScoredPath>> search_transducer(TransducerScorer& scorer,
+                                                              std::span<const std::int32_t> frames,
+                                                              const SearchOptions& options,
+                                                              const WordScorer& words = {}) {
+  const auto search = TransducerSearch::make(std::ssize(frames), scorer.start(), options, words);
+  search->advance(scorer, frames);
+  return search->results();
+}
+
 }  // namespace asr::test

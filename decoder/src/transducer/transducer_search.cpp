@@ -265,11 +265,4 @@ std::unique_ptr<TransducerSearch> TransducerSearch::make(Index utterances, const
   return std::make_unique<BeamSearch>(utterances, start, options, words);
 }
 
-Results search_transducer(TransducerScorer& scorer, std::span<const std::int32_t> frames,
-                          const SearchOptions& options, const WordScorer& words) {
-  const auto search = TransducerSearch::make(std::ssize(frames), scorer.start(), options, words);
-  search->advance(scorer, frames);
-  return search->results();
-}
-
 }  // namespace asr

@@ -55,10 +55,4 @@ class TransducerSearch {
   virtual std::vector<std::vector<ScoredPath>> results() const = 0;
 };
 
-/// Decodes a batch of whole utterances with `TransducerSearch`.
-std::vector<std::vector<ScoredPath>> search_transducer(TransducerScorer& scorer,
-                                                       std::span<const std::int32_t> frames,
-                                                       const SearchOptions& options,
-                                                       const WordScorer& words = {});
-
 }  // namespace asr

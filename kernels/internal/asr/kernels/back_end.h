@@ -15,7 +15,7 @@ struct BackEndInfo {
 /// now, not at the first kernel.
 BackEndInfo start_back_end(Context& ctx);
 
-/// One line that describes the device, such as "cpu, 2 threads, AVX-512, bf16 products".
+/// One line that describes the device, such as "cpu, 2 threads, AVX-512, bf16 matmul".
 std::string describe(Context& ctx);
 
 }  // namespace asr::kernels
