@@ -21,7 +21,7 @@ namespace asr::bench {
 namespace {
 
 // Gradient buffers are allocated on every pass, as they are for activations in training.
-void forward_and_backward(Context& ctx, const cases::Case& timed, std::vector<Tensor> inputs,
+void forward_and_backward(Context& ctx, const selftest::Case& timed, std::vector<Tensor> inputs,
                           std::vector<Tensor>& upstream) {
   Tape tape(ctx);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -31,7 +31,7 @@ void forward_and_backward(Context& ctx, const cases::Case& timed, std::vector<Te
   for (std::size_t i = 0; i < outputs.size() && outputs[i].gradient(); ++i) {
     const Shape& shape = outputs[i].shape();
     if (i == upstream.size())
-      upstream.push_back(Tensor::from_host(ctx, shape, cases::random_input("dy", shape).values));
+      upstream.push_back(Tensor::from_host(ctx, shape, selftest::random_input("dy", shape).values));
     outputs[i].gradient().tensor(ctx).copy_from(ctx, upstream[i]);
   }
   tape.backward();
@@ -53,7 +53,7 @@ class Runner {
   void measure(benchmark::State& state, const Workload& workload) {
     if (std::exchange(current_, workload.name) != workload.name) {
       case_ = workload.make();
-      fault_ = cases::check(ctx_, workload.make_checked ? workload.make_checked() : case_, 1);
+      fault_ = selftest::check(ctx_, workload.make_checked ? workload.make_checked() : case_, 1);
     }
     if (!fault_.empty()) {
       failed_ = true;
@@ -83,7 +83,7 @@ class Runner {
   // time.
   int passes_ = ctx_.device() == Device::cpu() ? 1 : 10;
   std::string current_;
-  cases::Case case_;
+  selftest::Case case_;
   std::string fault_;
   bool failed_ = false;
 };

@@ -66,7 +66,7 @@ class TemporaryFolder {
 Index clip_seconds(const Repetition& repetition) { return repetition.small ? 1 : 12; }
 
 std::vector<float> noise(Index seconds) {
-  return cases::random_input("noise", {seconds * sample_rate}, 0.5F).values;
+  return selftest::random_input("noise", {seconds * sample_rate}, 0.5F).values;
 }
 
 Architecture architecture_of(const std::string& name, const Repetition& repetition) {
@@ -194,13 +194,13 @@ void repeat(const Repetition& repetition, const std::function<void()>& body) {
 void transducer_losses(Context& ctx, const Repetition& repetition) {
   constexpr Index width = 512;
   constexpr Index classes = 500;
-  cases::TransducerSize size{.classes = classes};
+  selftest::TransducerSize size{.classes = classes};
   for (Index i = 0; i < (repetition.small ? 4 : 30); ++i) {
     const Index rise = i * (i + 58);
     size.lengths.push_back(static_cast<std::int32_t>(31 + (649 * rise / (Index{29} * 87))));
-    size.labels.push_back(cases::random_labels(1, 2 + (149 * rise / (Index{29} * 87)), classes)[0]);
+    size.labels.push_back(selftest::random_labels(1, 2 + (149 * rise / (Index{29} * 87)), classes)[0]);
   }
-  const cases::Case loss = cases::joint_transducer(size, {width});
+  const selftest::Case loss = selftest::joint_transducer(size, {width});
   const std::vector<Tensor> uploaded = upload_inputs(ctx, loss);
   repeat(repetition, [&] {
     std::vector<Tensor> inputs = uploaded;

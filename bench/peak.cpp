@@ -23,7 +23,7 @@ void measure_peak_matmul(benchmark::State& state, Context& ctx) {
   constexpr Index rows = 96;
   constexpr Index side = 256;
   constexpr Index repeats = 500;
-  const std::vector<float> values = cases::random_input("values", {side, side}).values;
+  const std::vector<float> values = selftest::random_input("values", {side, side}).values;
   repeat_on_each_thread(state, ctx, [&](Team& member) {
     const kernels::cpu::Operand left(member, rows, side);
     for (Index row = 0; row < rows; ++row) left.store(row, &values[row * side]);

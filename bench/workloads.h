@@ -10,9 +10,9 @@ namespace asr::bench {
 
 struct Workload {
   std::string name;
-  std::function<cases::Case()> make;
+  std::function<selftest::Case()> make;
   /// A smaller case for the correctness check, when the reference would take minutes at full size.
-  std::function<cases::Case()> make_checked;
+  std::function<selftest::Case()> make_checked;
 };
 
 std::vector<Workload> workloads();

@@ -52,7 +52,7 @@ kernels::Finding nccl_finding(Context& ctx) {
 class SelfTest {
  public:
   explicit SelfTest(const DoctorArguments& args) : compute_(args.compute) {
-    for (const cases::Group& group : suite_) names_.push_back(group.kernel);
+    for (const selftest::Group& group : suite_) names_.push_back(group.kernel);
     names_.emplace_back("nccl");
     for (const std::string& name : args.groups) {
       if (std::ranges::count(names_, name) == 0)
@@ -69,17 +69,17 @@ class SelfTest {
   // call opens the device.
   bool run(const std::string& name) {
     if (!ctx_) ctx_ = compute_.open();
-    const auto group = std::ranges::find(suite_, name, &cases::Group::kernel);
+    const auto group = std::ranges::find(suite_, name, &selftest::Group::kernel);
     if (group == suite_.end()) return report(nccl_finding(*ctx_));
     Context cpu(Device::cpu(), {.threads = 1, .precision = Precision::f32});
-    const std::string fault = cases::check_group(*ctx_, cpu, *group);
+    const std::string fault = selftest::check_group(*ctx_, cpu, *group);
     return report(
         {name, fault.empty() ? fmt::format("{} cases agree", group->cases.size()) : fault, !fault.empty()});
   }
 
  private:
   const ComputeOptions& compute_;
-  std::vector<cases::Group> suite_ = cases::suite();
+  std::vector<selftest::Group> suite_ = selftest::suite();
   std::vector<std::string> names_;
   std::unique_ptr<Context> ctx_;
 };

@@ -39,9 +39,8 @@ std::vector<std::uint32_t> parse_pruning(std::string list) {
   std::vector<std::uint32_t> counts;
   bool numbers = true;
   for (const std::string_view word : words_of(list)) {
-    const char* last = word.data() + word.size();
-    const auto [end, error] = std::from_chars(word.data(), last, counts.emplace_back());
-    numbers = numbers && end == last && error == std::errc();
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), counts.emplace_back());
+    numbers = numbers && end == word.data() + word.size() && error == std::errc();
   }
   if (!numbers || counts.empty() || counts[0] != 0 || !std::ranges::is_sorted(counts))
     throw UsageError(

@@ -8,7 +8,7 @@ namespace asr::app {
 /// The flags of `asr decode --stream`, and its main loop.
 class StreamArguments {
  public:
-  void define(Options& options);
+  void define(Options& parent);
   /// Returns whether --stream was given. Throws if another streaming flag was given without it.
   bool is_asked_for(const std::string& format) const;
 

@@ -111,8 +111,8 @@ SearchOptions SearchArguments::options() const {
   return search;
 }
 
-Recognizer SearchArguments::open(std::shared_ptr<Context> ctx, const std::string& model) const {
-  return open_recognizer(std::move(ctx), model, options());
+Recognizer SearchArguments::open(const std::shared_ptr<Context>& ctx, const std::string& model) const {
+  return open_recognizer(ctx, model, options());
 }
 
 void rethrow_search_error(const Error& error) {
@@ -120,10 +120,10 @@ void rethrow_search_error(const Error& error) {
   std::rethrow_exception(std::current_exception());
 }
 
-Recognizer open_recognizer(std::shared_ptr<Context> ctx, const std::string& model,
+Recognizer open_recognizer(const std::shared_ptr<Context>& ctx, const std::string& model,
                            const SearchOptions& search) {
   try {
-    Recognizer recognizer(std::move(ctx), model, search, {.downloads = download_display()});
+    Recognizer recognizer(ctx, model, search, {.downloads = download_display()});
     for (const std::string& note : recognizer.notes()) print_note(note);
     return recognizer;
   } catch (const Error& error) {
@@ -131,9 +131,9 @@ Recognizer open_recognizer(std::shared_ptr<Context> ctx, const std::string& mode
   }
 }
 
-Recognizer open_aligner(std::shared_ptr<Context> ctx, const std::string& model, const std::string& alphabet) {
-  return open_recognizer(std::move(ctx), model,
-                         {.scorer_alphabet = alphabet, .bundled_language_model = false});
+Recognizer open_aligner(const std::shared_ptr<Context>& ctx, const std::string& model,
+                        const std::string& alphabet) {
+  return open_recognizer(ctx, model, {.scorer_alphabet = alphabet, .bundled_language_model = false});
 }
 
 std::string model_stamp(const std::string& name, const ModelInfo& model) {

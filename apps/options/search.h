@@ -18,7 +18,7 @@ class SearchArguments {
   /// Opens the language model. Whatever was not given is left for the library to resolve.
   SearchOptions options() const;
   /// Opens the model with these options, and prints its notes.
-  Recognizer open(std::shared_ptr<Context> ctx, const std::string& model) const;
+  Recognizer open(const std::shared_ptr<Context>& ctx, const std::string& model) const;
 
   void add_inputs_to(OutputGuard& guard) const;
   /// A fingerprint of these options, to tell whether results on disk were made with the same ones.
@@ -47,10 +47,11 @@ class SearchArguments {
 [[noreturn]] void rethrow_search_error(const Error& error);
 
 /// Opens a model, showing the progress of any download, and prints its notes.
-Recognizer open_recognizer(std::shared_ptr<Context> ctx, const std::string& model,
+Recognizer open_recognizer(const std::shared_ptr<Context>& ctx, const std::string& model,
                            const SearchOptions& search);
 /// Opens a model for forced alignment, which uses no language model.
-Recognizer open_aligner(std::shared_ptr<Context> ctx, const std::string& model, const std::string& alphabet);
+Recognizer open_aligner(const std::shared_ptr<Context>& ctx, const std::string& model,
+                        const std::string& alphabet);
 
 /// A fingerprint of the model, to tell whether results on disk were made with it. `name` is as the user gave
 /// it.

@@ -37,8 +37,10 @@ std::string flag_suffix(std::string_view setting) {
 }
 
 std::string describe(const Error& error) {
-  return error.what() + flag_suffix(error.setting()) +
-         (error.kind() == ErrorKind::device ? " (see asr doctor --self-test)" : "");
+  std::string text = error.what() + flag_suffix(error.setting());
+  if (error.kind() == ErrorKind::device) text += " (see asr doctor --self-test)";
+  if (error.setting() == "max_skipped_share") text += "; asr check lists every skipped row with its reason";
+  return text;
 }
 
 void print_note(std::string_view message) {

@@ -11,18 +11,18 @@
 
 namespace asr {
 
-Recognizer RecognizerAccess::open(std::shared_ptr<Context> ctx, const StoredModel& model,
+Recognizer RecognizerAccess::open(const std::shared_ptr<Context>& ctx, const StoredModel& model,
                                   const SearchOptions& search, int max_contexts) {
   require(ctx != nullptr, "a recogniser needs a context, and was given a null pointer");
   return Recognizer(std::make_shared<const RecognizerState>(
-      std::make_shared<const LoadedModel>(std::move(ctx), model, max_contexts), search));
+      std::make_shared<const LoadedModel>(ctx, model, max_contexts), search));
 }
 
 Recognizer::Recognizer(Context& ctx, const std::filesystem::path& model, const SearchOptions& search,
                        const RecognizerOptions& options)
     : Recognizer(std::shared_ptr<Context>(&ctx, [](const Context*) {}), model, search, options) {}
 
-Recognizer::Recognizer(std::shared_ptr<Context> ctx, const std::filesystem::path& model,
+Recognizer::Recognizer(const std::shared_ptr<Context>& ctx, const std::filesystem::path& model,
                        const SearchOptions& search, const RecognizerOptions& options)
     : Recognizer(RecognizerAccess::open(
           std::move(ctx),

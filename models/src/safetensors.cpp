@@ -25,7 +25,7 @@ float from_half(std::uint16_t bits) {
 }
 
 bool is_list_of_counts(const nlohmann::json& list, double largest) {
-  return list.is_array() && std::all_of(list.begin(), list.end(), [&](const nlohmann::json& number) {
+  return list.is_array() && std::ranges::all_of(list, [&](const nlohmann::json& number) {
            return number.is_number_unsigned() && number.get<double>() <= largest;
          });
 }

@@ -6,7 +6,7 @@
 #include "asr/selftest/catalog.h"
 #include "asr/selftest/dropout.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 namespace {
 
 const Frames& key_lengths_of(const AttentionSize& size) {
@@ -96,4 +96,4 @@ Case attention(const AttentionSize& size) {
           .f32_on_cpu = true};
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

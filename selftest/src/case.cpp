@@ -11,7 +11,7 @@
 #include "asr/core/tape.h"
 #include "asr/kernels/back_end.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 namespace {
 
 // Gradient buffers are prefilled with this value, to check that backward kernels accumulate.
@@ -178,4 +178,4 @@ std::string check(Context& ctx, const Case& of, int probes, Context* peer) {
   return fault;
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -5,7 +5,7 @@
 #include "asr/layers/linear.h"
 #include "asr/selftest/catalog.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 namespace {
 
 // Counts output positions by trying each start, so as not to share the layer's formula.
@@ -86,4 +86,4 @@ Case linear(const Frames& lengths, Index inputs, Index outputs) {
   return result;
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -5,7 +5,7 @@
 #include "asr/selftest/catalog.h"
 #include "asr/selftest/log_space.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 namespace {
 
 // The textbook CTC recursion, in log space over 2U + 1 interleaved states.
@@ -59,4 +59,4 @@ Case ctc(const CtcSize& size) {
       .bytes = 4.0 * 3 * static_cast<double>(stride * std::ssize(size.lengths))};
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -14,7 +14,7 @@
 #include "asr/selftest/catalog.h"
 #include "asr/selftest/dropout.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 namespace {
 
 struct FrameView {
@@ -63,7 +63,7 @@ Case activation(const Frames& lengths, Index width, Sequence (*op)(Context&, con
 }
 
 double dropout_factor(const FrameView& frame, Index column) {
-  return cases::dropout_factor(frame.utterance, frame.time, column);
+  return selftest::dropout_factor(frame.utterance, frame.time, column);
 }
 
 }  // namespace
@@ -218,4 +218,4 @@ Case log_softmax(const Frames& lengths, Index width) {
       });
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -9,7 +9,7 @@
 #include "asr/selftest/catalog.h"
 #include "asr/selftest/dropout.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 namespace {
 
 using kernels::Activation;
@@ -193,4 +193,4 @@ Case self_attention(const AttentionSize& size, bool has_rotary) {
           matmul_flops(lengths, 3 * width * width) + attention(size).flops};
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -4,7 +4,7 @@
 
 #include "asr/selftest/catalog.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 
 Case embed(const Frames& lengths, Index width) {
   constexpr Index rows = 7;
@@ -47,4 +47,4 @@ Case stack_frames(const Frames& lengths, Index width) {
           .bytes = 4.0 * 5 * static_cast<double>(std::ssize(lengths) * time * width)};
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -7,7 +7,7 @@
 #include "asr/data/front_end.h"
 #include "asr/selftest/catalog.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 namespace {
 
 constexpr Index window = 400;
@@ -81,4 +81,4 @@ Case log_mel(Index samples) {
       .bytes = 4 * static_cast<double>(samples) * (1 + (static_cast<double>(bands) / hop))};
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -4,7 +4,7 @@
 
 #include "asr/selftest/catalog.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 namespace {
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
@@ -108,4 +108,4 @@ Case lstm(const LstmSize& size) {
                    std::accumulate(size.lengths.begin(), size.lengths.end(), 0.0)};
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

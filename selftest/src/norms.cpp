@@ -6,7 +6,7 @@
 #include "asr/layers/normalization.h"
 #include "asr/selftest/catalog.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 
 Case group_norm(const Frames& lengths, Index width, Index groups) {
   Input x = random_sequence("x", lengths, width);
@@ -59,4 +59,4 @@ Case weight_norm(const Shape& shape) {
       .bytes = 4.0 * 9 * static_cast<double>(shape.elements())};
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -6,7 +6,7 @@
 
 #include "asr/selftest/catalog.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 namespace {
 
 constexpr float scale = 0.5F;
@@ -93,4 +93,4 @@ Case sgd(Index count) {
           .bytes = 4 * 6 * static_cast<double>(count)};
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -5,7 +5,7 @@
 #include "asr/core/error.h"
 #include "asr/selftest/catalog.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 namespace {
 
 // Unsorted utterance lengths, one of them zero.
@@ -236,4 +236,4 @@ std::string check_group(Context& ctx, Context& peer, const Group& group) {
   return {};
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -8,7 +8,7 @@
 #include "asr/selftest/catalog.h"
 #include "asr/selftest/log_space.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 namespace {
 
 using Inputs = std::vector<Doubles>;
@@ -240,4 +240,4 @@ Case pruned_transducer_step(const TransducerSize& size, const JointSize& joint) 
   return step;
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -162,7 +162,8 @@ TEST_CASE("DeepSpeech flags become training settings, and the printed command tr
   CHECK((config.patience == 7 && config.plateau_epochs == 3 && config.limit_train == -6 && config.seed == 3));
   CHECK((config.optimizer.beta2 == 0.9 && config.optimizer.clip == 0 && config.optimizer.weight_decay == 0));
   const StoredModel model = load_model("ckpt");
-  const auto settings = deepspeech::Settings::of(model.description.architecture).value();
+  const auto settings =
+      deepspeech::Settings::of(model.description.architecture).value_or(deepspeech::Settings());
   CHECK((settings.dropout[2] == 0.2 && settings.dropout[3] == 0.4 && settings.layer_norm &&
          settings.relu_clip == 6));
   CHECK(model.description.vocabulary.blank() == 28);

@@ -68,7 +68,7 @@ TEST_CASE("A wide CTC beam search finds the most likely text, which greedy searc
   constexpr Index frames = 6;
   int missed = 0;
   for (int trial = 0; trial < 40; ++trial) {
-    const std::vector<float> logits = cases::random_input(std::to_string(trial), {frames, 3}, 2).values;
+    const std::vector<float> logits = selftest::random_input(std::to_string(trial), {frames, 3}, 2).values;
     Probabilities texts;
     for (Index code = 0; code < 729; ++code) {
       Text text;

@@ -97,7 +97,8 @@ TEST_CASE("An unpruned CTC beam search with a language model gives every text it
                                                         {pieces, true, true}}) {
     CAPTURE(++trial);
     const Language language(spellings, closed, with_lexicon);
-    const std::vector<float> logits = cases::random_input(std::to_string(trial), {frames, classes}, 3).values;
+    const std::vector<float> logits =
+        selftest::random_input(std::to_string(trial), {frames, classes}, 3).values;
     Probabilities texts;
     for (const Alignment& each : every_alignment(logits))
       texts[text_of(each.path)] += each.probability * std::exp(language.score(text_of(each.path)));

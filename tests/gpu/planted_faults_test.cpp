@@ -76,7 +76,7 @@ TEST_CASE("Swapped LSTM gates fail both the LSTM's test case and the self-test",
   for (const long swapped : {0, 1}) {
     const FittedCard card({.swap_gates = swapped});
     Context ctx(Device::cuda(), strict(Precision::bf16));
-    CHECK(check(ctx, cases::lstm({{4, 2}, 3, {5}}), 1).starts_with("output 0") == (swapped == 1));
+    CHECK(check(ctx, selftest::lstm({{4, 2}, 3, {5}}), 1).starts_with("output 0") == (swapped == 1));
   }
   const Variable card("ASR_SIMULATED_GPU", "swap_gates=1");
   const Outcome outcome = run_asr({"doctor", "--self-test", "--device", "cuda", "--group", "conv1d",

@@ -19,13 +19,13 @@ Model random_model(Context& ctx, const std::string& transducer) {
           1,
           [&](const std::string& name, const Shape& shape) {
             return Tensor::from_host(
-                ctx, shape, cases::random_input(name, shape, name == "output.bias" ? 0.1F : 1).values);
+                ctx, shape, selftest::random_input(name, shape, name == "output.bias" ? 0.1F : 1).values);
           }};
 }
 
 Sequence random_encoding(Context& ctx) {
-  const cases::Frames lengths{70, 0, 1, 33};
-  const cases::Input values = cases::random_sequence("encoded", lengths, 16);
+  const selftest::Frames lengths{70, 0, 1, 33};
+  const selftest::Input values = selftest::random_sequence("encoded", lengths, 16);
   return {Tensor::from_host(ctx, values.shape, values.values), Lengths(ctx, lengths)};
 }
 

@@ -48,16 +48,16 @@ TEST_CASE("The workloads' kernels move the bytes that they declare", "[traffic]"
 }
 
 TEST_CASE("Kernels outside the model workloads also move the bytes that they declare", "[traffic]") {
-  const cases::Frames lengths(4, 64);
-  const cases::TransducerSize lattices{lengths, cases::random_labels(4, 40, 96), 96};
+  const selftest::Frames lengths(4, 64);
+  const selftest::TransducerSize lattices{lengths, selftest::random_labels(4, 40, 96), 96};
   Context ctx(Device::cuda(), {.precision = Precision::f32});
   const sim::TrafficAudit audit;
-  for (const cases::Case& each :
-       {cases::glu(lengths, 256), cases::rotary(lengths, 256), cases::layer_norm(lengths, 256),
-        cases::log_softmax(lengths, 256), cases::stack_frames(lengths, 256),
-        cases::group_norm(lengths, 256, 4), cases::attention({lengths, 2, 64}),
-        cases::plain_transducer(lattices), cases::joint_sum(lattices), cases::sgd(1 << 16)})
-    CHECK(cases::check(ctx, each, 0).empty());
+  for (const selftest::Case& each :
+       {selftest::glu(lengths, 256), selftest::rotary(lengths, 256), selftest::layer_norm(lengths, 256),
+        selftest::log_softmax(lengths, 256), selftest::stack_frames(lengths, 256),
+        selftest::group_norm(lengths, 256, 4), selftest::attention({lengths, 2, 64}),
+        selftest::plain_transducer(lattices), selftest::joint_sum(lattices), selftest::sgd(1 << 16)})
+    CHECK(selftest::check(ctx, each, 0).empty());
   check_traffic(audit);
 }
 

@@ -63,7 +63,7 @@ nlohmann::json aligned(const ToneRecording& recording, const std::string& text,
 TEST_CASE("An alignment that allows no mismatch is the likeliest of all", "[alignment]") {
   constexpr Index classes = 4;
   constexpr Index frames = 6;
-  const std::vector<float> logits = cases::random_input("aligned", {frames, classes}, 3).values;
+  const std::vector<float> logits = selftest::random_input("aligned", {frames, classes}, 3).values;
   std::map<WordLabels, std::pair<double, Path>> best;
   for (Index code = 0; code < 1 << (2 * frames); ++code) {
     Path path;

@@ -11,11 +11,11 @@
 namespace asr::test {
 namespace {
 
-using cases::Frames;
+using selftest::Frames;
 
 Frames ragged() { return {5, 0, 9, 1, 9}; }
 
-void verify(const cases::Case& tested) {
+void verify(const selftest::Case& tested) {
   const bool large = tested.inputs[0].shape.elements() > 10'000;
   std::vector<ContextOptions> settings{strict(Precision::f32, 3)};
   if (!large || tested.flops > 0) settings.push_back(strict(Precision::f32, 1));
@@ -31,7 +31,7 @@ void verify(const cases::Case& tested) {
 }
 
 void verify_suite(bool with_matmuls) {
-  for (const cases::Group& group : cases::suite()) {
+  for (const selftest::Group& group : selftest::suite()) {
     for (std::size_t i = 0; i < group.cases.size(); ++i) {
       CAPTURE(group.kernel, i);
       if ((group.cases[i].flops > 0) == with_matmuls) verify(group.cases[i]);
@@ -44,11 +44,11 @@ void verify_suite(bool with_matmuls) {
 TEST_CASE("The kernel check catches a wrong output, a wrong gradient and a read of the padding",
           "[kernels]") {
   Context ctx(Device::cpu(), strict());
-  cases::Case faulty = cases::tanh(ragged(), 7);
-  faulty.run = cases::sigmoid(ragged(), 7).run;
+  selftest::Case faulty = selftest::tanh(ragged(), 7);
+  faulty.run = selftest::sigmoid(ragged(), 7).run;
   CHECK(check(ctx, faulty, 1) == Mentions{"output 0"});
 
-  faulty.run = cases::tanh(Frames(5, 9), 7).run;
+  faulty.run = selftest::tanh(Frames(5, 9), 7).run;
   CHECK(check(ctx, faulty, 1) == Mentions{"output 0", "nan"});
 
   faulty.run = [](Context& context, const std::vector<Tensor>& in) {
@@ -70,14 +70,14 @@ TEST_CASE("CPU kernels without matrix multiplication match their references", "[
 TEST_CASE("An LSTM too large for a core's cache matches its reference", "[kernels]") {
   for (const Precision precision : {Precision::f32, Precision::bf16}) {
     Context ctx(Device::cpu(), strict(precision));
-    const std::string fault = check(ctx, cases::lstm({{2, 1, 2, 2, 1, 2, 2, 2, 2}, 3, {530, true}}), 1);
+    const std::string fault = check(ctx, selftest::lstm({{2, 1, 2, 2, 1, 2, 2, 2, 2}, 3, {530, true}}), 1);
     INFO(fault);
     CHECK(fault.empty());
   }
 }
 
 TEST_CASE("A linear layer too large for a core's cache matches its reference", "[kernels][gemm]") {
-  const cases::Case wide = cases::linear({100, 0, 37}, 701, 771);
+  const selftest::Case wide = selftest::linear({100, 0, 37}, 701, 771);
   for (const ContextOptions& options : {strict(Precision::f32, 2), strict(Precision::bf16, 5)}) {
     Context ctx(Device::cpu(), options);
     const std::string fault = check(ctx, wide, 1);
@@ -89,7 +89,7 @@ TEST_CASE("A linear layer too large for a core's cache matches its reference", "
 TEST_CASE("A large linear layer matches its reference on more rows than are copied at once",
           "[kernels][slow-when-sanitized]") {
   Context ctx(Device::cpu(), strict(Precision::f32, 2));
-  const std::string fault = check(ctx, cases::linear({1400, 0, 701}, 701, 771), 1);
+  const std::string fault = check(ctx, selftest::linear({1400, 0, 701}, 701, 771), 1);
   INFO(fault);
   CHECK(fault.empty());
 }
@@ -97,14 +97,14 @@ TEST_CASE("A large linear layer matches its reference on more rows than are copi
 TEST_CASE("A large LSTM matches its reference on a batch of one, as in streaming", "[kernels][gemm]") {
   for (const Precision precision : {Precision::f32, Precision::bf16}) {
     Context ctx(Device::cpu(), strict(precision));
-    const std::string fault = check(ctx, cases::lstm({{4}, 3, {531}}), 1);
+    const std::string fault = check(ctx, selftest::lstm({{4}, 3, {531}}), 1);
     INFO(fault);
     CHECK(fault.empty());
   }
 }
 
 TEST_CASE("Log-mel features match a direct DFT", "[kernels]") {
-  for (const Index samples : {400, 719, 3500}) verify(cases::log_mel(samples));
+  for (const Index samples : {400, 719, 3500}) verify(selftest::log_mel(samples));
 }
 
 }  // namespace asr::test

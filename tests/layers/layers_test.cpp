@@ -67,7 +67,7 @@ TEST_CASE("An LSTM run in chunks with its state carried over equals one run over
   Context ctx(tested_device(), strict());
   Parameters parameters(ctx);
   const Lstm layer(parameters, "lstm", 3, {.hidden = 6, .projection = 4});
-  const Floats x = cases::random_input("x", {10, 3}).values;
+  const Floats x = selftest::random_input("x", {10, 3}).values;
   const LstmResult first = layer(ctx, batch_of(ctx, {Floats(x.begin(), x.begin() + 12)}, 3));
   const LstmResult second = layer(ctx, batch_of(ctx, {Floats(x.begin() + 12, x.end())}, 3), first.last);
   Floats joined = first.output.values.to_host(ctx);

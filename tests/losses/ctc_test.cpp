@@ -90,7 +90,7 @@ TEST_CASE("CTC equals the sum over enumerated paths", "[ctc]") {
   for (const Labels& labels : targets) {
     for (Index frames = 0; frames <= 6; ++frames) {
       for (const float spread : {2.0F, 150.0F}) {
-        const std::vector<float> logits = cases::random_input("logits", {frames, classes}, spread).values;
+        const std::vector<float> logits = selftest::random_input("logits", {frames, classes}, spread).values;
         compare(logits, labels);
         CHECK(std::isfinite(enumerate_paths(logits, labels).loss) == (frames >= ctc_frames_needed(labels)));
       }

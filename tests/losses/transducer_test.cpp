@@ -28,8 +28,8 @@ struct Result {
 // A transducer problem whose logits are acoustic[t] + linguistic[u], which every transducer loss can express.
 struct Problem {
   Problem(Index frame_count, Labels wanted, float spread) : frames(frame_count), labels(std::move(wanted)) {
-    acoustic = cases::random_input("acoustic", {frames, classes}, spread).values;
-    linguistic = cases::random_input("linguistic", {std::ssize(labels) + 1, classes}, spread).values;
+    acoustic = selftest::random_input("acoustic", {frames, classes}, spread).values;
+    linguistic = selftest::random_input("linguistic", {std::ssize(labels) + 1, classes}, spread).values;
     for (float& logit : acoustic) logit += 2 * spread;  // positive, so that the joint's ReLU changes nothing
   }
 
@@ -205,7 +205,7 @@ TEST_CASE("A narrow pruning band always contains a path, and follows the likely 
   for (const Index frames : {1, 2, 3, 7, 40}) {
     for (const Index count : {1, 6, 23}) {
       for (const Index width : {1, 2, 5}) {
-        const Problem problem(frames, cases::random_labels(1, count, classes)[0], 4);
+        const Problem problem(frames, selftest::random_labels(1, count, classes)[0], 4);
         const double pruned = compute(ctx, problem, Kind::pruned, 0, width).loss;
         CAPTURE(frames, count, width);
         CHECK(std::isfinite(pruned));

@@ -36,7 +36,7 @@ TEST_CASE("An utterance scores the same alone and in a batch", "[model][gemm]") 
     const Model model(ctx, {Architecture::find("ds2-small"), {}, Alphabet(U"abc ")}, 1);
     std::vector<std::vector<float>> features;
     for (const Index frames : {37, 1, 150, 64, 149, 5, 90}) {
-      features.push_back(cases::random_input(std::to_string(frames), {frames, 80}).values);
+      features.push_back(selftest::random_input(std::to_string(frames), {frames, 80}).values);
     }
     const Sequence together = model.head().project(ctx, model.encode(ctx, features));
     for (Index row = 0; row < together.batch(); ++row) {

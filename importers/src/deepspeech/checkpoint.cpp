@@ -27,7 +27,8 @@ std::string unquoted(std::string_view text) {
     at += escaped ? 1 : 0;
     const std::string_view digits = text.substr(at, escaped ? 3 : 0);
     unsigned code = static_cast<unsigned char>(text[at]);
-    at += std::max<Index>(std::from_chars(digits.begin(), digits.end(), code, 8).ptr - digits.begin() - 1, 0);
+    at += std::max<Index>(
+        std::from_chars(digits.data(), digits.data() + digits.size(), code, 8).ptr - digits.data() - 1, 0);
     plain += static_cast<char>(code);
   }
   return plain;
@@ -78,8 +79,9 @@ struct SavedFlags {
     while (const std::optional<std::string_view> line = lines.next()) {
       const auto read = [&](std::string_view flag, auto& value) {
         if (!line->starts_with(flag)) return;
-        require(std::from_chars(line->begin() + flag.size(), line->end(), value).ec == std::errc(),
-                "{}: {} is not followed by a number; correct the line, or remove it", lines.where(), flag);
+        require(
+            std::from_chars(line->data() + flag.size(), line->data() + line->size(), value).ec == std::errc(),
+            "{}: {} is not followed by a number; correct the line, or remove it", lines.where(), flag);
       };
       read("--relu_clip=", settings.relu_clip);
       read("--audio_sample_rate=", settings.sample_rate);

@@ -103,7 +103,7 @@ StepRunner::Report StepRunner::attempt_training(const Share& share, Index uttera
 
 void StepRunner::wait_all_reduces() {
   std::optional<Profile::Span> span;
-  if (peers_.size() > 1) span.emplace(ctx_, "summing over towers");
+  if (peers_.size() > 1) span.emplace(ctx_, "all-reduce");
   buckets_.finish();
 }
 

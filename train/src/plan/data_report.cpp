@@ -20,13 +20,13 @@ void report_dataset(std::string_view title, const Dataset& set, double max_skipp
   observer.note(fmt::format(
       "{}: {} utterances, {}; {} skipped{}", title, corpus.utterances.size(),
       format_duration(static_cast<double>(total_samples(corpus)) / sample_rate), corpus.skipped.size(),
-      corpus.skipped.size() > max_listed ? ", and a separate data check lists them all" : ""));
-  require(
-      set.skipped_share() <= max_skipped_share, for_setting("max_skipped_share"),
-      "{}: {} of its {} rows would be skipped, which is over {:g}%; mend them (a separate data check lists "
-      "each with its reason), or train without them by raising the limit to {:g}",
-      corpus.name, corpus.skipped.size(), corpus.skipped.size() + corpus.utterances.size(),
-      100 * max_skipped_share, std::min(1.0, std::floor((100 * set.skipped_share()) + 1) / 100));
+      corpus.skipped.size() > max_listed ? fmt::format(", of which the first {} are listed", max_listed)
+                                         : ""));
+  require(set.skipped_share() <= max_skipped_share, for_setting("max_skipped_share"),
+          "{}: {} of its {} rows would be skipped, which is over {:g}%; mend them, or train without them by "
+          "raising the limit to {:g}",
+          corpus.name, corpus.skipped.size(), corpus.skipped.size() + corpus.utterances.size(),
+          100 * max_skipped_share, std::min(1.0, std::floor((100 * set.skipped_share()) + 1) / 100));
 }
 
 void require_each_dev_set(std::span<const std::string> manifests, const Manifest& corpus) {
@@ -35,7 +35,8 @@ void require_each_dev_set(std::span<const std::string> manifests, const Manifest
     if (const Index source = corpus.source_of(row.place); source < std::ssize(usable)) usable[source] = true;
   }
   for (std::size_t i = 0; i < usable.size(); ++i)
-    require(usable[i], "{}: none of its rows is usable; a separate data check lists each with its reason",
+    require(usable[i],
+            "{}: none of its rows is usable; check this manifest on its own, to see the reason for each",
             manifests[i]);
 }
 

@@ -18,8 +18,8 @@ inline double to_number(std::string_view text) {
   text = trimmed(text);
   text.remove_prefix(text.starts_with('+') ? 1 : 0);
   double number = std::nan("");
-  const char* const end = text.data() + text.size();
-  return std::from_chars(text.data(), end, number).ptr == end ? number : std::nan("");
+  const char* const parsed_to = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  return parsed_to == text.data() + text.size() ? number : std::nan("");
 }
 
 }  // namespace asr

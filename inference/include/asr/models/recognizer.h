@@ -73,7 +73,7 @@ class Recognizer {
   Recognizer(Context& ctx, const std::filesystem::path& model, const SearchOptions& search = {},
              const RecognizerOptions& options = {});
   /// The same, except that the recogniser and its streams keep the context alive.
-  Recognizer(std::shared_ptr<Context> ctx, const std::filesystem::path& model,
+  Recognizer(const std::shared_ptr<Context>& ctx, const std::filesystem::path& model,
              const SearchOptions& search = {}, const RecognizerOptions& options = {});
 
   /// Another recogniser on the same weights, with its own language model, hot words and beam.

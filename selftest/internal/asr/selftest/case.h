@@ -10,7 +10,7 @@
 
 #include "asr/core/sequence.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 
 using Doubles = std::vector<double>;
 using Frames = std::vector<std::int32_t>;
@@ -51,4 +51,4 @@ std::vector<Tensor> upload_inputs(Context& ctx, const Case& of);
 /// without preallocated gradient buffers. Returns a description of the mismatch, or an empty string.
 std::string check(Context& ctx, const Case& of, int probes, Context* peer = nullptr);
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -10,7 +10,7 @@
 #include "asr/losses/transducer.h"
 #include "asr/selftest/case.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 
 Case relu(const Frames& lengths, Index width);
 Case clipped_relu(const Frames& lengths, Index width);
@@ -113,4 +113,4 @@ Case sgd(Index count);
 /// The default log-mel features, of 16 kHz noise.
 Case log_mel(Index samples);
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

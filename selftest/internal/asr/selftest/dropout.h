@@ -5,7 +5,7 @@
 #include "asr/core/random.h"
 #include "asr/core/shape.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 
 constexpr float dropout_rate = 0.25F;
 
@@ -35,4 +35,4 @@ inline double attention_dropout_factor(Index utterance, Index head, Index query,
   return factor_for(is_second ? hash * 0x9E3779B9U : hash);
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

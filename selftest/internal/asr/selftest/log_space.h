@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-namespace asr::cases {
+namespace asr::selftest {
 
 constexpr double impossible = -std::numeric_limits<double>::infinity();
 
@@ -12,4 +12,4 @@ inline double log_add(double a, double b) {
   return a == impossible ? b : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
 }
 
-}  // namespace asr::cases
+}  // namespace asr::selftest

@@ -5,7 +5,7 @@
 
 #include "asr/selftest/case.h"
 
-namespace asr::cases {
+namespace asr::selftest {
 
 struct Group {
   std::string kernel;
@@ -18,4 +18,4 @@ std::vector<Group> suite();
 /// first failure, or an empty string.
 std::string check_group(Context& ctx, Context& peer, const Group& group);
 
-}  // namespace asr::cases
+}  // namespace asr::selftest
