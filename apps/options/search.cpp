@@ -116,7 +116,8 @@ Recognizer SearchArguments::open(const std::shared_ptr<Context>& ctx, const std:
 }
 
 void rethrow_search_error(const Error& error) {
-  if (error.setting() == "lm") throw UsageError("--lm-weight, --word-bonus and --vocabulary need --lm");
+  if (error.setting() == "lm_weight")
+    throw UsageError("--lm-weight, --word-bonus and --vocabulary need --lm");
   std::rethrow_exception(std::current_exception());
 }
 

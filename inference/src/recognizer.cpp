@@ -25,8 +25,7 @@ Recognizer::Recognizer(Context& ctx, const std::filesystem::path& model, const S
 Recognizer::Recognizer(const std::shared_ptr<Context>& ctx, const std::filesystem::path& model,
                        const SearchOptions& search, const RecognizerOptions& options)
     : Recognizer(RecognizerAccess::open(
-          std::move(ctx),
-          load_model(model, {.alphabet = search.scorer_alphabet, .progress = options.downloads}), search,
+          ctx, load_model(model, {.alphabet = search.scorer_alphabet, .progress = options.downloads}), search,
           options.max_contexts)) {}
 
 Recognizer Recognizer::with_search(const SearchOptions& search) const {

@@ -22,7 +22,7 @@ void validate(const SearchOptions& options) {
               options.label_mass > 0,
           "a search's n_best, most_labels, margin, blank_skip and label_mass must be above 0");
   require(options.language_model || !(options.lm_weight || options.word_bonus || options.closed_vocabulary),
-          for_setting("lm"), "lm_weight, word_bonus and closed_vocabulary need a language model");
+          for_setting("lm_weight"), "lm_weight, word_bonus and closed_vocabulary need a language model");
   const double weight = options.lm_weight.value_or(0);
   require(weight >= 0 && weight <= 100 && std::abs(options.word_bonus.value_or(0)) <= 100,
           "a language model's weight must be from 0 to 100, and its word bonus from -100 to 100");

@@ -267,7 +267,7 @@ TEST_CASE("Past a limit, a file is refused before it is held", "[faults]") {
     return project.folder / name;
   };
   CHECK(error_of([&] { load_model(sparse("model", std::string("\0\0\0\0\1\0\0\0{", 9))); }) ==
-        Mentions{"model: its header", "64 MiB"});
+        Mentions{"model: ", "its header", "64 MiB"});
   File endless(project.folder / "line.txt", File::Mode::create_new);
   for (std::size_t bytes = 0; bytes <= limits::line_bytes; bytes += limits::mib)
     endless.write(std::string(limits::mib, 'a'));

@@ -144,6 +144,10 @@ TEST_CASE("A model's own language model is used, from a folder or the hub", "[hu
     CHECK(own.err == Mentions{"4gram.arpa", "weight 0.75, word bonus 2"});
     CHECK(own.out == given.out);
   }
+  copy.write("language_model/attrs.json", "{");
+  const Outcome damaged = run_asr(decode + Arguments{copy.path()});
+  CHECK(damaged.status == 1);
+  CHECK(damaged.err == Mentions{"attrs.json", "none", "(--lm)"});
 }
 
 TEST_CASE("In a fairseq vocabulary, the blank is the class that the model predicts for silence", "[hub]") {

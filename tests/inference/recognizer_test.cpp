@@ -183,6 +183,28 @@ TEST_CASE("Long, short and unreadable recordings each get their own result, in o
   CHECK(error_of([&] { std::rethrow_exception(results[2].error); }) == Mentions{"bad: "});
 }
 
+TEST_CASE("A recording that gives NaN scores fails alone and by name, whatever its length", "[recognizer]") {
+  Context ctx;
+  const Recognizer greedy(ctx, stored_file("stream-v1.safetensors"));
+  const std::vector<float> good = speak("cab ba c");
+  for (std::vector<float> overflowing : {good, tones_lasting_over(35)}) {
+    for (std::size_t i = 3000; i < 4000; ++i) overflowing[i] = i % 2 == 0 ? 9e31F : -9e31F;
+    const std::vector inputs{AudioInput::samples(good), AudioInput::samples(overflowing, 0, "loud"),
+                             AudioInput::samples(good)};
+    for (const Recognizer& recognizer : {greedy, greedy.with_search({.beam = 4})}) {
+      std::vector<std::string> outcomes;
+      recognizer.transcribe_each(inputs, [&](std::size_t, const Recognition& result) {
+        outcomes.push_back(result.error ? error_of([&] { std::rethrow_exception(result.error); })
+                                        : result.transcript.text);
+      });
+      REQUIRE(outcomes.size() == 3);
+      CHECK((outcomes[0] == "cab ba c" && outcomes[2] == "cab ba c"));
+      CHECK(outcomes[1] == Mentions{"loud: ", "NaN"});
+    }
+    CHECK(error_of([&] { greedy.align(inputs[1], "cab"); }) == Mentions{"loud: ", "NaN"});
+  }
+}
+
 TEST_CASE("A cancelled call throws, and leaves the recogniser usable", "[recognizer]") {
   Context ctx;
   const Recognizer recognizer(ctx, stored_file("model-v1.safetensors"));

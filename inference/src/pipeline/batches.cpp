@@ -55,21 +55,14 @@ void for_each_batch(Context& ctx, const Model& model, AudioWindow& window, Batch
   BatchPlan waiting = bucket_by_length(audible, {.samples = batch_samples(ctx, model)});
   const std::shared_ptr<PinnedBuffers> pinned = reserve_pinned(ctx, model.front_end(), waiting, 2);
   std::unique_ptr<PaddedBatch> next_features;
-  HostWork previous;
-  while (!waiting.empty()) {
-    throw_if_cancelled(stop);
-    const std::vector<Example> batch = std::move(waiting.back());
-    waiting.pop_back();
+
+  // Runs one stage of a batch. If the cause of its failure may lie in one chunk, the batch is queued again in
+  // halves.
+  const auto attempt = [&](const std::vector<Example>& batch, FunctionRef<void()> stage) {
     try {
-      const std::unique_ptr<PaddedBatch> features =
-          next_features ? std::move(next_features)
-                        : extract_features(ctx, model, window, batch, pinned.get());
-      const Sequence frames = model.head().project(ctx, model.encode(ctx, features->upload(ctx)));
-      if (pinned && !waiting.empty())
-        next_features = extract_features(ctx, model, window, waiting.back(), pinned.get());
-      if (previous) std::exchange(previous, {})();
-      previous = visit(batch, frames);
-    } catch (const OutOfMemory&) {
+      stage();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::out_of_memory && error.kind() != ErrorKind::numerical) throw;
       next_features.reset();
       const auto middle = batch.begin() + (std::ssize(batch) / 2);
       if (batch.size() > 1) {
@@ -78,8 +71,29 @@ void for_each_batch(Context& ctx, const Model& model, AudioWindow& window, Batch
         window.chunks[batch[0].utterance].error = std::current_exception();
       }
     }
+  };
+  std::vector<Example> previous_batch;
+  HostWork previous_work;
+  const auto finish_previous = [&] {
+    if (previous_work) attempt(previous_batch, std::exchange(previous_work, {}));
+  };
+  const auto run_batch = [&](const std::vector<Example>& batch) {
+    const std::unique_ptr<PaddedBatch> features =
+        next_features ? std::move(next_features) : extract_features(ctx, model, window, batch, pinned.get());
+    const Sequence frames = model.head().project(ctx, model.encode(ctx, features->upload(ctx)));
+    if (pinned && !waiting.empty())
+      next_features = extract_features(ctx, model, window, waiting.back(), pinned.get());
+    finish_previous();
+    previous_work = visit(batch, frames);
+    previous_batch = batch;
+  };
+  while (!waiting.empty()) {
+    throw_if_cancelled(stop);
+    const std::vector<Example> batch = std::move(waiting.back());
+    waiting.pop_back();
+    attempt(batch, [&] { run_batch(batch); });
+    if (waiting.empty()) finish_previous();
   }
-  if (previous) previous();
 }
 
 }  // namespace asr

@@ -15,8 +15,8 @@ using HostWork = std::function<void()>;
 using BatchVisitor = FunctionRef<HostWork(std::span<const Example> batch, const Sequence& frames)>;
 
 /// Runs the model over a window's chunks in batches of similar length, skipping digital silence. A batch that
-/// runs out of memory, also in `visit`, is retried in halves; a single chunk that does not fit gets an
-/// `error`.
+/// runs out of memory or gives NaN scores, also in `visit` or its host work, is retried in halves. A chunk
+/// that fails even alone gets an `error`.
 void for_each_batch(Context& ctx, const Model& model, AudioWindow& window, BatchVisitor visit,
                     const std::stop_token& stop);
 

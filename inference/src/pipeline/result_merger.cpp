@@ -5,12 +5,14 @@
 namespace asr {
 namespace {
 
-std::exception_ptr name_the_recording(const std::exception_ptr& out_of_memory, const AudioInput& recording) {
+std::exception_ptr name_the_recording(const std::exception_ptr& chunk_error, const AudioInput& recording) {
   try {
-    std::rethrow_exception(out_of_memory);
+    std::rethrow_exception(chunk_error);
   } catch (const OutOfMemory& error) {
     return std::make_exception_ptr(OutOfMemory(recording.name() + ": " + error.message(),
                                                "split the recording, or allow more memory", error.setting()));
+  } catch (const Error& error) {
+    return std::make_exception_ptr(error.at(recording.name()));
   }
 }
 

@@ -22,7 +22,7 @@ struct AudioWindow {
     std::size_t recording;  ///< The index of its recording.
     Chunker::Chunk audio;
     Index length;              ///< The number of samples that belong to it, without any borrowed ones.
-    std::exception_ptr error;  ///< Set if it does not fit in memory even alone.
+    std::exception_ptr error;  ///< Set if it runs out of memory or gives NaN scores, even alone.
   };
   /// Marks a recording that has no chunks after this window's.
   struct End {

@@ -44,8 +44,8 @@ struct Recognition {
   /// With `keep_logits`, the CTC logits as [frames, classes], the blank last. Digital silence gets blank
   /// frames.
   std::vector<float> logits;
-  /// Set by `transcribe_each` if this recording could not be read or did not fit in memory. It holds an
-  /// `Error`.
+  /// Holds an `Error` if `transcribe_each` could not read this recording, fit it in memory or get finite
+  /// scores.
   std::exception_ptr error;
 };
 
