@@ -80,6 +80,7 @@ Architecture Architecture::parse(std::string_view toml, const std::string& origi
   };
   const FrameShape encoded = read_layers(tables, architecture.input(), architecture.layers, check_stride);
   family.config->read(family.table, encoded.width());
+  family.table.finish();
   architecture.head = family.config;
   return architecture;
 }
