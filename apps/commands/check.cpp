@@ -87,8 +87,9 @@ Action define_check(Options& options) {
   OutputGuard::define(options, args->force);
   options.flag("--json", args->json, "Print the report as one JSON object that includes every row");
   options.group("Hardware");
-  options.count("--threads", args->threads, 1, 1024,
-                "CPU threads for decoding the audio (default: every core)");
+  options.count(
+      "--threads", args->threads, 1, 1024,
+      "Number of CPU threads for reading the audio (default: OMP_NUM_THREADS if set, else one per core)");
   return [args] { return check(*args); };
 }
 

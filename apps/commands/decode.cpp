@@ -177,7 +177,7 @@ Action define_decode(Options& options) {
   logits.list("--logits", "NPY", args->logits,
               "Decode saved CTC logits instead of audio: [frames, classes], with the blank last");
   logits.positive("--frame-seconds", args->frame_seconds, 10,
-                  "Seconds between two frames of saved logits (default: the model's, or 0.02)");
+                  "With --logits, the seconds between two frames (default: the model's, or 0.02)");
   args->compute.define(options);
   return [args] { return decode(*args); };
 }

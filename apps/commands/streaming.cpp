@@ -63,11 +63,12 @@ void StreamArguments::define(Options& parent) {
       "Recognise audio as it arrives, printing each utterance as it ends; standard input must be WAV or raw "
       "16-bit PCM");
   options.count("--rate", rate_, limits::lowest_sample_rate, limits::highest_sample_rate,
-                "Sample rate of raw PCM input, in Hz (default: the model's)");
-  options.number(
-      "--pause", pause_, 0, 30,
-      "Endpointing: end an utterance after this many seconds with no word; 0 for never (default: 1)");
-  options.flag("--partials", partials_, "Also print partial results as they change; needs --format json");
+                "With --stream, the sample rate of raw PCM input, in Hz (default: the model's)");
+  options.number("--pause", pause_, 0, 30,
+                 "Endpointing for --stream: end an utterance after this many seconds with no word; 0 for "
+                 "never (default: 1)");
+  options.flag("--partials", partials_,
+               "Also print partial results as they change; needs --stream and --format json");
 }
 
 bool StreamArguments::is_asked_for(const std::string& format) const {

@@ -37,7 +37,8 @@ void ComputeOptions::define(Options& parent) {
   options.text("--device", "auto|cpu|cuda[:0,1]", device_,
                "Device to run on; auto takes a GPU if one works, and cuda never falls back to the CPU "
                "(default: auto)");
-  options.count("--threads", threads_, 1, 1024, "Number of CPU threads (default: one for each core)");
+  options.count("--threads", threads_, 1, 1024,
+                "Number of CPU threads (default: OMP_NUM_THREADS if set, else one per core)");
   options.choice("--precision", precision_, precision_names(),
                  "Number format for matrix multiplication; bf16 is mixed precision");
   options.choice("--pool", pool_, {"grow", "preallocate", "unpooled"},

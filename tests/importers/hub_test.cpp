@@ -90,11 +90,11 @@ TEST_CASE("A first download is announced, and is retried after a rate limit", "[
   const Outcome outcome = run_asr({"info", "owner/tiny"});
   CHECK(outcome.status == 0);
   CHECK(outcome.err ==
-        Mentions{"status 429; trying again in 0 s", "owner/tiny: is downloaded from http://127.0.0.1"});
+        Mentions{"status 429; trying again in 0 s", "owner/tiny: downloading from http://127.0.0.1"});
   CHECK(run_asr({"info", "owner/tiny"}).err.empty());
 
   std::filesystem::remove_all(hub.cached(""));
-  CHECK(load_model("owner/tiny").notes.at(0) == Mentions{"is downloaded from"});
+  CHECK(load_model("owner/tiny").notes.at(0) == Mentions{"downloading from"});
 }
 
 TEST_CASE("Two concurrent downloads both succeed when file locks do not work", "[hub]") {

@@ -269,7 +269,7 @@ std::optional<HubModel::Remote> HubModel::look_up(const std::string& file, Absen
 void HubModel::download(const std::string& file, const Remote& remote, const fs::path& blob) {
   constexpr int most_wrong_checksums = 3;
   if (!std::exchange(has_downloaded_, true))
-    note(fmt::format("{}: is downloaded from {} to {}", model_, endpoint_, folder_.parent_path().string()));
+    note(fmt::format("{}: downloading from {} to {}", model_, endpoint_, folder_.parent_path().string()));
   make_folder(blob.parent_path());
   PartialBlob partial(blob);
   const std::string name = model_ + "/" + file;

@@ -102,8 +102,8 @@ class Lattice {
  private:
   static constexpr Index state_rows = 3;
 
-  // Each row has a margin of one SIMD vector on both sides, so that loads of neighbouring slots stay in
-  // bounds.
+  // Each row has a margin of one SIMD vector on both sides, so that loading the previous or next label's
+  // scores stays in bounds.
   WideRow row(Index index) const {
     const Index stride = slots_ + (2 * lanes);
     float* mantissas = rows_ + (2 * index * stride) + lanes;

@@ -93,9 +93,10 @@ struct PackHeads {
       };
       std::array<Pack<N>, 2> halves = biased(frame.row);
       if (layout.rotates(own)) layout.rotate(halves, own, frame.time, 1);
+      // Subtracting the utterance's first key from every key leaves the softmax unchanged, and loses less to
+      // bf16 rounding. That key needs no rotation, since RoPE is the identity at time 0.
       if (own.part == centred_part) {
-        const std::array<Pack<N>, 2> origin =
-            biased(frame.row - frame.time);  // RoPE leaves frame 0 unchanged
+        const std::array<Pack<N>, 2> origin = biased(frame.row - frame.time);
         halves = {halves[0] - origin[0], halves[1] - origin[1]};
       }
       layout.store(packed, (((frame.row * heads) + own.head) * head_stride) + own.i, halves);

@@ -32,7 +32,8 @@ class Gradient {
   friend struct TapeAccess;
   struct Slot;
 
-  std::shared_ptr<Slot> slot_;  // All views of one tensor share this slot.
+  // Holds the gradient buffer, which is allocated on first use. All views of one tensor share it.
+  std::shared_ptr<Slot> slot_;
   Index offset_ = 0;
   Shape shape_;
 };

@@ -9,8 +9,8 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-// Sanitizers are off here, since they would spill the accumulators from registers. A test checks the bounds
-// instead.
+// Sanitizers are off here, since they would spill the accumulators from registers.
+// tests/kernels/matmul_test.cpp checks instead that nothing is written out of bounds.
 #define ASR_AVX2 __attribute__((target("avx2,fma"), no_sanitize("address", "undefined", "thread")))
 
 namespace asr::kernels::cpu::avx2 {
