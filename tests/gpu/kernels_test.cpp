@@ -84,7 +84,7 @@ TEST_CASE("A convolution uses the best deterministic cuDNN algorithm, then the n
   const FittedCard card({.failing_algorithms = 0b1111});
   Context ctx(Device::cuda());
   CHECK(selftest::check_group(ctx, ctx, group) ==
-        Mentions{"convolution of 3 to 4 channels", "EXECUTION_FAILED", "asr doctor"});
+        Mentions{"convolution of 3 to 4 channels", "EXECUTION_FAILED", "self-test"});
 }
 
 }  // namespace asr::test
