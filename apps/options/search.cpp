@@ -38,10 +38,9 @@ void SearchArguments::define(Options& parent, Weights weights) {
       "--lm", "FILE", language_model_,
       "N-gram language model: from asr lm build, ARPA, KenLM, a DeepSpeech scorer, or none (default: the "
       "one published with the model, if any)");
-  options.count(
-      "--beam", beam_, 1, 10'000,
-      "Beam size (default: 1, which is greedy; with --lm, --hot-word or --n-best, 100 for CTC and 16 for "
-      "a transducer)");
+  options.count("--beam", beam_, 1, 10'000,
+                "Beam size (default: 1, which is greedy; with a language model, hot words or an n-best list, "
+                "100 for CTC and 16 for a transducer)");
   if (weights == Weights::given) {
     options.number("--lm-weight", weight_, 0, 100,
                    "Language model weight, alpha (default: as tuned, or 0.5)");

@@ -159,6 +159,8 @@ TEST_CASE("The help of every subcommand fits 100 columns and has an example", "[
 }
 
 TEST_CASE("An error names the flag that its hint is about", "[program]") {
+  // By default, AddressSanitizer aborts on an impossible allocation instead of letting it fail.
+  const Variable sanitizer("ASAN_OPTIONS", "allocator_may_return_null=1");
   const Arguments impossible{
       "--device", "cpu", "--pool", "preallocate", "--memory-limit", "900000T", stored_file("tones.wav")};
   CHECK(run_asr(on_stored_model("decode") + impossible).err ==
