@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "asr/layers/gather.h"
 #include "asr/layers/pointwise.h"
@@ -24,6 +25,24 @@ void transducer_fields(Settings& settings, Config& config) {
                   {{"tanh", kernels::Activation::tanh}, {"relu", kernels::Activation::relu}});
 }
 
+constexpr Range duration_range{0, 64};
+
+std::vector<Index> read_durations(SettingsReader& table) {
+  constexpr std::size_t most_durations = 16;
+  std::vector<double> numbers;
+  table.field("durations", numbers, duration_range);
+  std::vector<Index> durations(numbers.begin(), numbers.end());
+  const auto are_equal = [](double number, Index whole) { return number == static_cast<double>(whole); };
+  if (!std::ranges::equal(numbers, durations, are_equal) ||
+      std::ranges::adjacent_find(durations, std::greater_equal()) != durations.end())
+    table.reject("durations", "durations must be whole numbers in increasing order; try [0, 1, 2, 3, 4]");
+  if (durations.size() > most_durations)
+    table.reject("durations", fmt::format("there can be at most {} durations", most_durations));
+  if (!durations.empty() && !std::ranges::binary_search(durations, 1))
+    table.reject("durations", "without a duration of 1, some recordings have no alignment; add it");
+  return durations;
+}
+
 }  // namespace
 
 Index TransducerConfig::context() const {
@@ -38,6 +57,7 @@ bool TransducerConfig::is_recurrent() const {
 
 void TransducerConfig::read(SettingsReader& table, Index encoder_width) {
   transducer_fields(table, *this);
+  durations = read_durations(table);
   std::vector<SettingsReader> layers = table.tables("predictor");
   table.finish();
   const auto check = [&](const SettingsReader& layer_table, const LayerConfig& layer) {
@@ -59,6 +79,8 @@ void TransducerConfig::read(SettingsReader& table, Index encoder_width) {
 void TransducerConfig::write(SettingsWriter& writer) const {
   writer.heading("[transducer]");
   transducer_fields(writer, *this);
+  if (!durations.empty())
+    writer.field("durations", std::vector<double>(durations.begin(), durations.end()), duration_range);
   write_layers(writer, "[[transducer.predictor]]", predictor);
 }
 
@@ -86,9 +108,10 @@ TransducerHead::TransducerHead(Parameters& parameters, TransducerConfig config, 
       additive ? encoded_weight_
                : &WeightAccess::add(parameters, "joint.predictor", {width, predictor_width}, of_inputs);
   joint_bias_ = &parameters.add("joint.bias", {width}, of_inputs);
+  const Index rows = classes + std::ssize(config_.durations);
   output_weight_ =
-      &WeightAccess::add(parameters, "output.weight", {classes, width}, Initializer::for_fan_in(width));
-  output_bias_ = &parameters.add("output.bias", {classes}, Initializer::for_fan_in(width));
+      &WeightAccess::add(parameters, "output.weight", {rows, width}, Initializer::for_fan_in(width));
+  output_bias_ = &parameters.add("output.bias", {rows}, Initializer::for_fan_in(width));
 }
 
 Sequence TransducerHead::run_predictor(Context& ctx, std::span<const TokenIds> tokens,

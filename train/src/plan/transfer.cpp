@@ -61,7 +61,8 @@ class WeightLoader {
       : ctx_(ctx),
         initial_(initial),
         options_(options),
-        class_rows_(shared_rows(initial.description.vocabulary, vocabulary)) {}
+        class_rows_(shared_rows(initial.description.vocabulary, vocabulary)),
+        classes_(vocabulary.classes()) {}
 
   // Fills `target`, a parameter or an optimiser moment. Returns false if the initial model's file lacks it.
   bool load(const Parameter& target) const {
@@ -70,8 +71,9 @@ class WeightLoader {
     const Tensor stored = initial_.file.find(target.name);
     if (!stored.defined()) return false;
     std::vector<Index> extents(target.value.shape().begin(), target.value.shape().end());
+    const Index stored_classes = initial_.description.vocabulary.classes();
     if (initial_.description.architecture.head->has_row_per_class(name))
-      extents[0] = initial_.description.vocabulary.classes();
+      extents[0] += stored_classes - classes_;
     require(
         stored.shape() == Shape(extents), for_setting("reset"),
         "{}: tensor {} is {}, but this architecture needs {}; use the model's own architecture, or reset {}",
@@ -82,6 +84,10 @@ class WeightLoader {
     }
     for (const auto& [from, to] : class_rows_)
       target.value.slice(to, to + 1).copy_from(ctx_, stored.slice(from, from + 1));
+    // Rows after the classes, such as a TDT's durations, do not depend on the vocabulary.
+    if (extents[0] > stored_classes)
+      target.value.slice(classes_, target.value.dim(0))
+          .copy_from(ctx_, stored.slice(stored_classes, extents[0]));
     return true;
   }
 
@@ -90,6 +96,7 @@ class WeightLoader {
   const StoredModel& initial_;
   const TrainingOptions& options_;
   std::vector<std::pair<Index, Index>> class_rows_;
+  Index classes_;
 };
 
 }  // namespace

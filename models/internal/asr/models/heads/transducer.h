@@ -16,6 +16,9 @@ struct TransducerConfig final : HeadConfig {
   Joint joint = Joint::concatenate;
   Index joint_width = 256;
   kernels::Activation activation = kernels::Activation::tanh;  ///< The joint network's: tanh or relu.
+  /// The numbers of frames by which a token-and-duration transducer (TDT) can advance, in increasing order.
+  /// They include 1. Empty for a plain RNN-T.
+  std::vector<Index> durations;
 
   /// The number of labels that the predictor's convolutions see; 1 if it has no convolution.
   Index context() const;
@@ -40,7 +43,10 @@ class TransducerHead final : public Head {
   TransducerHead(Parameters& parameters, TransducerConfig config, Index encoder_width, Index classes);
 
   const TransducerConfig& config() const { return config_; }
-  Index classes() const { return output_bias().elements(); }
+  /// The token classes, the blank last.
+  Index classes() const { return embedding().dim(0); }
+  /// The rows of the joint network's output layer: the classes, then one for each duration.
+  Index outputs() const { return output_bias().elements(); }
   /// [classes, embedding]. The blank's row is the start-of-sequence token.
   const Tensor& embedding() const { return embedding_->value; }
   const Network& predictor() const { return predictor_; }
