@@ -51,22 +51,22 @@ Branch linear_branch(Context& ctx, const Sequence& x, const Weight& weight, cons
   return {multiply_frames(ctx, x, weight, {}, type_for(ctx, OutputType::matmul_input)), bias};
 }
 
-Linear::Linear(Parameters& parameters, const std::string& name, Index inputs, Index outputs)
+Linear::Linear(Parameters& parameters, const std::string& name, Index inputs, Index outputs, bool bias)
     : weight_(&WeightAccess::add(parameters, name + ".weight", {outputs, inputs},
                                  parameters.for_weights(inputs, outputs))),
-      bias_(&parameters.add(name + ".bias", {outputs}, parameters.for_biases(inputs))) {}
+      bias_(bias ? &parameters.add(name + ".bias", {outputs}, parameters.for_biases(inputs)) : nullptr) {}
 
 Sequence Linear::operator()(Context& ctx, const Sequence& x) const {
   require_sequence(ctx, "linear", x);
-  return linear_in_f32(ctx, x, *weight_, bias_->value);
+  return linear_in_f32(ctx, x, *weight_, value_of(bias_));
 }
 
 std::array<Tensor, 2> ModuleAccess::weights_of(const Linear& linear) {
-  return {linear.weight_->values(), linear.bias_->value};
+  return {linear.weight_->values(), value_of(linear.bias_)};
 }
 
 Branch ModuleAccess::branch(Context& ctx, const Linear& linear, const Sequence& x) {
-  return linear_branch(ctx, x, *linear.weight_, linear.bias_->value);
+  return linear_branch(ctx, x, *linear.weight_, value_of(linear.bias_));
 }
 
 }  // namespace asr

@@ -9,6 +9,11 @@ namespace asr {
 
 inline bool on_gpu(const Context& ctx) { return ctx.device() != Device::cpu(); }
 
+/// The value of an optional parameter, which is undefined if the parameter is null.
+inline Tensor value_of(const Parameter* parameter) {
+  return parameter != nullptr ? parameter->value : Tensor();
+}
+
 /// Like `require_sequence`, but also accepts bf16 values.
 void require_activations(const Context& ctx, std::string_view op, const Sequence& x);
 

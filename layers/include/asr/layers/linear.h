@@ -13,7 +13,7 @@ Sequence linear(Context& ctx, const Sequence& x, const Tensor& weight, const Ten
 
 class Linear {
  public:
-  Linear(Parameters& parameters, const std::string& name, Index inputs, Index outputs);
+  Linear(Parameters& parameters, const std::string& name, Index inputs, Index outputs, bool bias = true);
 
   Sequence operator()(Context& ctx, const Sequence& x) const;
 
@@ -21,7 +21,7 @@ class Linear {
   friend struct ModuleAccess;
 
   const Weight* weight_;
-  const Parameter* bias_;
+  const Parameter* bias_;  // null if the layer has no bias
 };
 
 }  // namespace asr
