@@ -1,11 +1,61 @@
 #include "asr/decoder/path.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "asr/core/check.h"
 #include "asr/core/utf8.h"
+#include "asr/decoder/punctuation.h"
 
 namespace asr {
+namespace {
+
+// Collects the text of one word, and the emissions that spell it.
+class WordBuilder {
+ public:
+  bool empty() const { return parts_.empty(); }
+  // The frame at which the word's speech ends so far.
+  Index end() const { return spoken().back()->end; }
+
+  void add(const Emission& emission, std::string_view text) {
+    if (text.empty()) return;
+    text_ += text;
+    parts_.push_back(&emission);
+    if (is_only_punctuation(text)) return;
+    if (spoken_end_ == 0) spoken_first_ = parts_.size() - 1;
+    spoken_end_ = parts_.size();
+  }
+
+  Word word(double frame_seconds) const {
+    const std::span<const Emission* const> parts = spoken();
+    double log_product = 0;
+    for (const Emission* part : parts) log_product += part->log_probability;
+    const Index first = parts.front()->first;
+    return {as_utf8(text_),  // A byte-level model can output invalid UTF-8.
+            frame_seconds * static_cast<double>(first),
+            frame_seconds * static_cast<double>(std::max(end(), first + 1)),
+            std::exp(log_product / static_cast<double>(parts.size()))};
+  }
+
+ private:
+  // A model may emit a full stop long after its word. Only a word that is all punctuation is timed by it.
+  std::span<const Emission* const> spoken() const {
+    const std::span<const Emission* const> all = parts_;
+    return spoken_end_ == 0 ? all : all.first(spoken_end_).subspan(spoken_first_);
+  }
+
+  std::string text_;
+  std::vector<const Emission*> parts_;
+  std::size_t spoken_first_ = 0;
+  std::size_t spoken_end_ = 0;
+};
+
+}  // namespace
+
+Path ending_by(Path path, Index frames) {
+  if (!path.empty()) path.back().end = std::min(path.back().end, frames);
+  return path;
+}
 
 void require_number(double score) {
   require(std::isfinite(score), ErrorKind::numerical,
@@ -15,33 +65,24 @@ void require_number(double score) {
 Transcript spell(const Path& path, std::span<const std::string> spellings, double frame_seconds,
                  double longest_gap) {
   Transcript transcript;
-  Word word;
-  std::vector<const Emission*> parts;
+  WordBuilder word;
   const auto end_word = [&] {
-    if (parts.empty()) return;
-    double log_product = 0;
-    for (const Emission* part : parts) log_product += part->log_probability;
-    word.text = as_utf8(word.text);  // A byte-level model can output invalid UTF-8.
-    word.start = frame_seconds * static_cast<double>(parts.front()->first);
-    word.end = frame_seconds * static_cast<double>(parts.back()->end);
-    word.confidence = std::exp(log_product / static_cast<double>(parts.size()));
-    transcript.text += (transcript.words.empty() ? "" : " ") + word.text;
-    transcript.words.push_back(word);
+    if (word.empty()) return;
+    transcript.words.push_back(word.word(frame_seconds));
+    transcript.text += (transcript.words.size() == 1 ? "" : " ") + transcript.words.back().text;
     word = {};
-    parts.clear();
   };
   for (const Emission& emission : path) {
-    if (!parts.empty() &&
-        frame_seconds * static_cast<double>(emission.first - parts.back()->end) > longest_gap)
+    std::string_view rest = spellings[emission.symbol];
+    if (!word.empty() && frame_seconds * static_cast<double>(emission.first - word.end()) > longest_gap &&
+        !is_only_punctuation(rest))
       end_word();
-    for (const char byte : spellings[emission.symbol]) {
-      if (byte == ' ') {
-        end_word();
-        continue;
-      }
-      word.text += byte;
-      if (parts.empty() || parts.back() != &emission) parts.push_back(&emission);
+    for (std::size_t space = rest.find(' '); space != std::string_view::npos; space = rest.find(' ')) {
+      word.add(emission, rest.substr(0, space));
+      end_word();
+      rest.remove_prefix(space + 1);
     }
+    word.add(emission, rest);
   }
   end_word();
   return transcript;

@@ -88,7 +88,7 @@ inline std::vector<std::vector<ScoredPath>> search_transducer(TransducerScorer& 
                                                               std::span<const std::int32_t> frames,
                                                               const SearchOptions& options,
                                                               const WordScorer& words = {}) {
-  const auto search = TransducerSearch::make(std::ssize(frames), scorer.start(), options, words);
+  const auto search = TransducerSearch::make(std::ssize(frames), scorer, options, words);
   search->advance(scorer, frames);
   return search->results();
 }

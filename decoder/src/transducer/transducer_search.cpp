@@ -6,6 +6,7 @@
 #include "finishing.h"
 #include "prefix.h"
 #include "scores.h"
+#include "transducer/tdt_search.h"
 
 namespace asr {
 namespace {
@@ -258,10 +259,16 @@ class BeamSearch final : public TransducerSearch {
 
 }  // namespace
 
-std::unique_ptr<TransducerSearch> TransducerSearch::make(Index utterances, const State& start,
+std::unique_ptr<TransducerSearch> TransducerSearch::make(Index utterances, TransducerScorer& scorer,
                                                          const SearchOptions& options,
                                                          const WordScorer& words) {
-  if (options.beam <= 1 && !words.is_active()) return std::make_unique<GreedySearch>(utterances, start);
+  const State start = scorer.start();
+  const bool is_greedy = options.beam <= 1 && !words.is_active();
+  if (!scorer.durations().empty()) {
+    return is_greedy ? make_tdt_greedy_search(utterances, start)
+                     : make_tdt_beam_search(utterances, start, options, words);
+  }
+  if (is_greedy) return std::make_unique<GreedySearch>(utterances, start);
   return std::make_unique<BeamSearch>(utterances, start, options, words);
 }
 

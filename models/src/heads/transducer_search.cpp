@@ -21,6 +21,7 @@ class NetworkScorer final : public TransducerScorer {
         frames_(frames.values.reshape({frames.batch() * time_, frames.width()})) {}
 
   Index classes() const override { return head_.classes(); }
+  std::span<const Index> durations() const override { return head_.config().durations; }
 
   State start() override {
     const Step first{std::make_shared<Prediction>(), static_cast<std::int32_t>(classes() - 1)};
@@ -131,13 +132,14 @@ class TransducerBatchSearch final : public Search {
       : head_(head), options_(options), words_(words) {}
 
   void advance(Context& ctx, const Sequence& frames, bool is_last) override {
-    if (is_last && !on_host_ && is_greedy(options_, words_) && ctx.device() != Device::cpu()) {
+    if (is_last && !on_host_ && is_greedy(options_, words_) && ctx.device() != Device::cpu() &&
+        head_.config().durations.empty()) {
       for (ScoredPath& path : greedy_transducer_on_gpu(ctx, head_, frames))
         gpu_results_.push_back({std::move(path)});
       return;
     }
     NetworkScorer scorer(ctx, head_, frames);
-    if (!on_host_) on_host_ = TransducerSearch::make(frames.batch(), scorer.start(), options_, words_);
+    if (!on_host_) on_host_ = TransducerSearch::make(frames.batch(), scorer, options_, words_);
     on_host_->advance(scorer, frames.lengths.host());
   }
 

@@ -11,7 +11,8 @@
 
 namespace asr {
 
-/// An output symbol, and the frames [first, end) during which it was emitted.
+/// An output symbol, and the frames [first, end) during which it was emitted. For a TDT they are the token's
+/// duration, which may be 0.
 struct Emission {
   std::int32_t symbol;
   Index first;
@@ -27,11 +28,15 @@ struct ScoredPath {
   double score = 0;  ///< The path's natural log-probability, plus the language model and hot word scores.
 };
 
+/// Cuts short a last symbol whose duration runs past the utterance's `frames`.
+Path ending_by(Path path, Index frames);
+
 /// Throws if a score is NaN or infinite.
 void require_number(double score);
 
 /// Converts a path to words with timestamps. A word ends at each space in the symbols' spellings, and
-/// wherever no symbol is emitted for more than `longest_gap` seconds.
+/// wherever no symbol is emitted for more than `longest_gap` seconds. A word lasts at least one frame.
+/// Punctuation before or after a word counts towards neither its times nor its confidence.
 Transcript spell(const Path& path, std::span<const std::string> spellings, double frame_seconds,
                  double longest_gap = std::numeric_limits<double>::infinity());
 

@@ -10,9 +10,11 @@ namespace asr {
 
 /// The maximum number of symbols per frame in transducer decoding, which guarantees that the search ends.
 constexpr Index most_labels_a_frame = 16;
+/// The same limit for a token-and-duration transducer (TDT), as in NeMo.
+constexpr Index most_tdt_labels_a_frame = 10;
 
-/// The prediction and joint networks of a transducer (RNN-T), for a batch of encoded utterances. Each call
-/// runs one batch through a network.
+/// The prediction and joint networks of a transducer (RNN-T or TDT), for a batch of encoded utterances. Each
+/// call runs one batch through a network.
 class TransducerScorer {
  public:
   /// The prediction network's state after some labels. It is opaque to the search.
@@ -32,10 +34,14 @@ class TransducerScorer {
 
   /// Returns the number of output classes, of which the blank is the last.
   virtual Index classes() const = 0;
+  /// Returns a TDT's durations, in frames and in increasing order. An RNN-T has none.
+  virtual std::span<const Index> durations() const { return {}; }
+  /// Returns the number of logits for each query: the classes, and then the durations.
+  Index outputs() const { return classes() + std::ssize(durations()); }
   /// Returns the prediction network's state before any label.
   virtual State start() = 0;
   virtual std::vector<State> extend(std::span<const Step> steps) = 0;
-  /// Runs the joint network, and returns unnormalised [queries, classes] logits.
+  /// Runs the joint network, and returns unnormalised [queries, outputs] logits.
   virtual std::vector<float> logits(std::span<const Query> queries) = 0;
 };
 
@@ -44,7 +50,7 @@ class TransducerSearch {
  public:
   /// Creates a greedy search if the beam is 1 and there is no language model or hot word, and a beam search
   /// otherwise. `words` must outlive the search.
-  static std::unique_ptr<TransducerSearch> make(Index utterances, const TransducerScorer::State& start,
+  static std::unique_ptr<TransducerSearch> make(Index utterances, TransducerScorer& scorer,
                                                 const SearchOptions& options, const WordScorer& words);
   virtual ~TransducerSearch() = default;
 
