@@ -61,6 +61,15 @@ std::vector<Workload> workloads() {
        },
        [] { return selftest::convolution({{20}, 1, 96, 96, {.time = Window::centred(128), .groups = 2}}); }},
       {"attention", [] { return selftest::attention({Frames(4, 250), 12, 64}); }},
+      {"attention-relative",  // Parakeet's heads, on 50 utterances of 12 s
+       [] {
+         return selftest::attention(
+             {.lengths = Frames(50, 150), .heads = 8, .head_size = 128, .relative = true});
+       },
+       [] {
+         return selftest::attention(
+             {.lengths = Frames(2, 150), .heads = 2, .head_size = 128, .relative = true});
+       }},
       {"self-attention", [] { return selftest::self_attention({Frames(4, 100), 4, 64}, true); }},
       {"feed-forward", [=] { return selftest::feed_forward(frames, width); }},
       {"conv-gated", [=] { return selftest::gated_convolution(frames, 256, 31); }},

@@ -32,7 +32,9 @@ if(ASR_WITH_CUDA)
     src/cuda/convolution.cpp src/cuda/convolution_plan.cpp src/cuda/diagnosis.cpp src/cuda/gpu.cpp
     src/cuda/libraries.cpp src/cuda/linear.cpp src/cuda/lstm.cpp src/cuda/lstm_plan.cpp src/cuda/matmul.cpp
     src/cuda/shared_library.cpp)
-  asr_cuda_sources(asr_kernels attention src/cuda/attention.cu src/cuda/attention_mma.cu src/cuda/attention_simt.cu)
+  asr_cuda_sources(asr_kernels attention
+    src/cuda/attention.cu src/cuda/attention_mma.cu src/cuda/attention_relative.cu src/cuda/attention_relative_mma.cu
+    src/cuda/attention_relative_simt.cu src/cuda/attention_simt.cu)
   asr_cuda_sources(asr_kernels kernels
     src/cuda/column_sums.cu src/cuda/ctc.cu src/cuda/depthwise.cu src/cuda/first_convolution.cu src/cuda/fused_norm.cu
     src/cuda/gather.cu src/cuda/glu.cu src/cuda/greedy.cu src/cuda/group_norm.cu src/cuda/joint.cu src/cuda/masking.cu

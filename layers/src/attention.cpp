@@ -7,6 +7,7 @@
 #include "asr/kernels/attention.h"
 #include "asr/layers/general_attention.h"
 #include "dropout.h"
+#include "relative_positions.h"
 #include "rotary.h"
 
 namespace asr {
@@ -24,11 +25,11 @@ Sequence general_attention(Context& ctx, const Sequence& queries, const Sequence
   require(scale > 0 && options.query_offset >= 0,
           "attention: the scale must be above 0 and the query offset at least 0, not {} and {}", scale,
           options.query_offset);
-  const Tensor& relative = options.relative_scores;
-  const Index span = relative.defined() ? relative.dim(relative.shape().rank() - 1) : 0;
-  if (relative.defined())
-    require_tensor(ctx, op, "the relative scores", relative,
-                   {queries.batch(), options.heads, queries.time(), span});
+  const RelativePositions& relative = options.relative;
+  require_positions(ctx, op, relative, queries, options.heads);
+  require(!relative.table.defined() || (keys.time() == queries.time() && keys.lengths == queries.lengths &&
+                                        !options.causal && options.query_offset == 0),
+          "attention: relative positions need self-attention without a causal mask or a query offset");
 
   const auto describe = [=, drop = Dropout(ctx, op, options.dropout, options.layer, queries.batch())] {
     return kernels::Attention{kernels::frames_of(queries),
@@ -38,7 +39,7 @@ Sequence general_attention(Context& ctx, const Sequence& queries, const Sequence
                               scale,
                               options.causal,
                               options.query_offset,
-                              {relative.data(), span, options.relative_before},
+                              values_of(relative),
                               drop.mask()};
   };
   const kernels::AttentionInputs inputs{queries.values.data(), keys.values.data(), values.values.data()};
@@ -46,13 +47,14 @@ Sequence general_attention(Context& ctx, const Sequence& queries, const Sequence
   const Tensor log_sums = Tensor::empty(ctx, {queries.batch(), options.heads, queries.time()});
   launch(ctx, kernels::AttentionForward{describe(), inputs, y.values.data(), log_sums.data()});
 
-  if (Tape* tape = Tape::recording(ctx, {queries.values, keys.values, values.values, relative})) {
+  if (Tape* tape = Tape::recording(ctx, {queries.values, keys.values, values.values, relative.table,
+                                         relative.content_bias, relative.position_bias})) {
     const Gradient dy = y.values.track();
     tape->record({dy}, [=, &ctx] {
       launch(ctx,
              kernels::AttentionBackward{describe(), inputs, y.values.data(), log_sums.data(), dy.data(ctx),
                                         queries.values.gradient().data(ctx), keys.values.gradient().data(ctx),
-                                        values.values.gradient().data(ctx), relative.gradient().data(ctx)});
+                                        values.values.gradient().data(ctx), gradients_of(ctx, relative)});
     });
   }
   return y;

@@ -22,10 +22,15 @@ Doubles attention_weights(const AttentionSize& size, const std::vector<Doubles>&
   std::vector<long double> scores(size.causal ? std::min(keys, position + 1) : keys);
   for (Index key = 0; key < std::ssize(scores); ++key) {
     const double* k = first_key + (key * size.heads * size.head_size);
-    for (Index i = 0; i < size.head_size; ++i) scores[key] += static_cast<long double>(q[i]) * k[i];
-    const Index column = key - position + (size.relative_span / 3);
-    if (column >= 0 && column < size.relative_span)
-      scores[key] += in[3][(((task * std::ranges::max(size.lengths)) + query) * size.relative_span) + column];
+    if (size.relative) {
+      const Index head = task % size.heads * size.head_size;
+      const double* p =
+          &in[3][((std::ranges::max(size.lengths) - 1 + key - query) * size.heads * size.head_size) + head];
+      for (Index i = 0; i < size.head_size; ++i)
+        scores[key] += ((q[i] + in[4][head + i]) * k[i]) + ((q[i] + in[5][head + i]) * p[i]);
+    } else {
+      for (Index i = 0; i < size.head_size; ++i) scores[key] += static_cast<long double>(q[i]) * k[i];
+    }
     scores[key] *= size.scale ? *size.scale : 1 / std::sqrt(size.head_size);
   }
   const long double largest = scores.empty() ? 0 : std::ranges::max(scores);
@@ -70,21 +75,22 @@ Case attention(const AttentionSize& size) {
                      random_sequence("keys", key_lengths, width, 2),
                      random_sequence("values", key_lengths, width)};
   for (float& value : inputs[1].values) value += size.key_offset;
-  if (size.relative_span > 0)
-    inputs.push_back(random_input(
-        "relative",
-        {std::ssize(size.lengths), size.heads, std::ranges::max(size.lengths), size.relative_span}, 4));
+  if (size.relative) {
+    inputs.push_back(random_input("table", {1, (2 * Index{std::ranges::max(size.lengths)}) - 1, width}));
+    inputs.push_back(random_input("content bias", {size.heads, size.head_size}));
+    inputs.push_back(random_input("position bias", {size.heads, size.head_size}));
+  }
   const auto run = [=](Context& ctx, const std::vector<Tensor>& in) {
     ctx.random() = {.seed = 7, .step = 3};
     const Lengths keys(ctx, key_lengths);
-    const GeneralAttention options{size.heads,
-                                   size.scale,
-                                   size.causal,
-                                   size.query_offset,
-                                   in.size() > 3 ? in[3] : Tensor(),
-                                   size.relative_span / 3,
-                                   size.dropout ? dropout_rate : 0,
-                                   "layer"};
+    const GeneralAttention options{
+        size.heads,
+        size.scale,
+        size.causal,
+        size.query_offset,
+        size.relative ? RelativePositions{in[3], in[4], in[5]} : RelativePositions(),
+        size.dropout ? dropout_rate : 0,
+        "layer"};
     return std::vector{
         general_attention(ctx, {in[0], Lengths(ctx, size.lengths)}, {in[1], keys}, {in[2], keys}, options)
             .values};
@@ -92,7 +98,7 @@ Case attention(const AttentionSize& size) {
   return {.inputs = inputs,
           .run = run,
           .reference = [=](const std::vector<Doubles>& in) { return std::vector<Doubles>{attend(size, in)}; },
-          .flops = 12 * pairs * static_cast<double>(width),
+          .flops = (size.relative ? 18 : 12) * pairs * static_cast<double>(width),
           .f32_on_cpu = true};
 }
 

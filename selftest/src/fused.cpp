@@ -56,6 +56,19 @@ Frames output_lengths(const Frames& lengths, const Window& window) {
   return outputs;
 }
 
+// The sinusoidal encodings of the distances from time - 1 down to -(time - 1).
+Doubles sinusoids(Index time, Index width) {
+  Doubles rows;
+  for (Index distance = time - 1; distance > -time; --distance) {
+    for (Index column = 0; column < width; ++column) {
+      const double exponent = static_cast<double>(column - (column % 2)) / static_cast<double>(width);
+      const double angle = static_cast<double>(distance) / std::pow(1e4, exponent);
+      rows.push_back(column % 2 == 0 ? std::sin(angle) : std::cos(angle));
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
 Case feed_forward(const Frames& lengths, Index width) {
@@ -164,16 +177,27 @@ Case first_convolutions(const ConvolutionSize& first, const ConvolutionOptions& 
 }
 
 // The RoPE reference is fixed at four heads.
-Case self_attention(const AttentionSize& size, bool has_rotary) {
+Case self_attention(const AttentionSize& size, bool has_rotary, bool has_biases) {
   const Frames& lengths = size.lengths;
   const Index width = size.heads * size.head_size;
   Input biases = random_input("biases", {3 * width});
   for (float& value : std::span(biases.values).subspan(width, width)) value += size.key_offset;
+  if (!has_biases) biases = {"biases", biases.shape, std::vector<float>(3 * width), false};
+  std::vector inputs{random_sequence("x", lengths, width), random_weight("weights", {3 * width, width}),
+                     biases};
+  if (size.relative) {
+    inputs.push_back(random_weight("position weight", {width, width}));
+    inputs.push_back(random_input("content bias", {size.heads, size.head_size}));
+    inputs.push_back(random_input("position bias", {size.heads, size.head_size}));
+  }
+  const std::int32_t time = std::ranges::max(lengths);
+  const Frames distances{size.relative ? (2 * time) - 1 : 0};
   const auto run = [=](Context& ctx, const Tensors& in) {
     ctx.random() = {.seed = 7, .step = 3};
     const auto part = [&](const Tensor& whole, Index i) { return whole.slice(i * width, (i + 1) * width); };
-    const AttentionWeights weights{{part(in[1], 0), part(in[1], 1), part(in[1], 2)},
-                                   {part(in[2], 0), part(in[2], 1), part(in[2], 2)}};
+    AttentionWeights weights{{part(in[1], 0), part(in[1], 1), part(in[1], 2)}};
+    if (has_biases) weights.biases = {part(in[2], 0), part(in[2], 1), part(in[2], 2)};
+    if (size.relative) weights.relative = {in[3], in[4], in[5]};
     return Tensors{finished(
         ctx, asr::self_attention(ctx, {in[0], Lengths(ctx, lengths)}, weights,
                                  {size.heads, has_rotary, size.dropout ? dropout_rate : 0}, "layer"))};
@@ -185,12 +209,16 @@ Case self_attention(const AttentionSize& size, bool has_rotary) {
           reference_of(linear(lengths, width, width), {in[0], part_of(in[1], i, 3), part_of(in[2], i, 3)}));
       if (has_rotary && i < 2) projected.back() = reference_of(rotary(lengths, width), {projected.back()});
     }
+    if (size.relative) {
+      const Doubles table =
+          reference_of(linear(distances, width, width), {sinusoids(time, width), in[3], Doubles(width)});
+      projected.insert(projected.end(), {table, in[4], in[5]});
+    }
     return attention(size).reference(projected);
   };
-  return {{random_sequence("x", lengths, width), random_weight("weights", {3 * width, width}), biases},
-          run,
-          reference,
-          matmul_flops(lengths, 3 * width * width) + attention(size).flops};
+  return {inputs, run, reference,
+          matmul_flops(lengths, 3 * width * width) + (matmul_flops(distances, width * width) * 2 / 3) +
+              attention(size).flops};
 }
 
 }  // namespace asr::selftest

@@ -63,8 +63,7 @@ std::vector<Case> attentions() {
       attention({{9}, 2, 131}),
       attention({{131, 65}, 1, 7, false, 60}),      // scores hundreds apart
       attention({{9, 20}, 2, 8, false, 2, 5000})};  // scores in the thousands, close together
-  // Cross-attention to other lengths (one of them zero), causal attention, one query after a KV cache, and
-  // relative positions.
+  // Cross-attention to other lengths (one of them zero), causal attention, and one query after a KV cache.
   for (const Index size : {6, 72}) {
     all.push_back(attention({.lengths = {5, 70, 3},
                              .heads = 2,
@@ -79,14 +78,25 @@ std::vector<Case> attentions() {
                              .key_lengths = {71, 140},
                              .causal = true,
                              .query_offset = 70}));
-    all.push_back(attention({.lengths = {67, 9},
-                             .heads = 2,
-                             .head_size = size,
-                             .key_lengths = {75, 12},
-                             .query_offset = 3,
-                             .relative_span = 30}));
   }
   return all;
+}
+
+std::vector<Case> relative_attentions() {
+  const auto relative = [](AttentionSize size) {
+    size.relative = true;
+    return size;
+  };
+  return {attention(relative({{16}, 1, 16})),
+          attention(relative({ragged(), 3, 5, true})),
+          attention(relative({{25, 65}, 1, 36, true})),
+          attention(relative({{67}, 1, 128})),
+          attention(relative({{9, 7}, 1, 131})),
+          attention(relative({{64, 261}, 1, 2})),  // two chunks of queries in the GPU's backward pass
+          self_attention(relative({{17, 0, 9}, 2, 36, true}), false),
+          self_attention(relative({{3, 7}, 1, 128}), false, false),
+          self_attention(relative({{258}, 1, 4}), false, false),
+          self_attention(relative({ragged(), 3, 3}), false)};
 }
 
 // Widths that take one warp, three warps with idle threads and a whole thread block, and two that the fused
@@ -203,6 +213,7 @@ std::vector<Group> suite() {
       {"conv2d", convolutions_2d()},
       {"conv-grouped", convolutions_grouped()},
       {"attention", attentions()},
+      {"attention-relative", relative_attentions()},
       {"self-attention", self_attentions()},
       {"feed-forward", feed_forwards()},
       {"conv-gated", gated_convolutions()},

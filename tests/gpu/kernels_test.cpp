@@ -64,7 +64,8 @@ TEST_CASE("Tensor-core attention is correct in either thread order, on the GPU w
           "[kernels]") {
   const FittedCard card({.capability = 86, .reverse = 1});
   verify({"attention",
-          {selftest::attention({{131, 70}, 1, 64, true}), selftest::attention({{131}, 1, 128, true})}},
+          {selftest::attention({{131, 70}, 1, 64, true}), selftest::attention({{131}, 1, 128, true}),
+           selftest::attention({.lengths = {131}, .heads = 1, .head_size = 128, .relative = true})}},
          strict(Precision::bf16));
 }
 

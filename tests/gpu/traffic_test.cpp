@@ -61,6 +61,16 @@ TEST_CASE("Kernels outside the model workloads also move the bytes that they dec
   check_traffic(audit);
 }
 
+TEST_CASE("Relative-position attention moves the bytes that it declares", "[traffic]") {
+  for (const Precision precision : {Precision::f32, Precision::bf16}) {
+    Context ctx(Device::cuda(), {.precision = precision});
+    const sim::TrafficAudit audit;
+    const selftest::AttentionSize size{.lengths = {100, 100}, .heads = 1, .head_size = 64, .relative = true};
+    CHECK(selftest::check(ctx, selftest::self_attention(size, false), 0).empty());
+    check_traffic(audit);
+  }
+}
+
 TEST_CASE("A kernel that declares its reads but not its writes is caught", "[traffic]") {
   Context ctx(Device::cuda());
   const sim::TrafficAudit audit;

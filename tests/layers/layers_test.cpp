@@ -169,4 +169,47 @@ TEST_CASE("Attention's memory grows linearly with the length", "[layers]") {
   CHECK(peak_at(320) < 2.1 * peak_at(160));
 }
 
+TEST_CASE("Relative-position attention's memory grows linearly with the length", "[layers]") {
+  const auto peak_at = [](std::int32_t length) {
+    Context ctx(tested_device(), strict(Precision::f32, 1));
+    Parameters parameters(ctx);
+    const SelfAttention attention(parameters, "attention", 2, {.relative_positions = true});
+    parameters.make_trainable();
+    const std::size_t before = ctx.pool_stats().peak_bytes;
+    Tape tape(ctx);
+    tape.backward(attention(ctx, {Tensor::zeros(ctx, {1, length, 2}), Lengths(ctx, {length})}).values);
+    return static_cast<double>(ctx.pool_stats().peak_bytes - before);
+  };
+  CHECK(peak_at(512) < 2.1 * peak_at(256));
+}
+
+TEST_CASE("Relative-position attention gives an utterance the same result in any batch", "[layers]") {
+  Context ctx(tested_device(), strict());
+  Parameters parameters(ctx, 1);
+  constexpr Index width = 6;
+  const SelfAttention attention(parameters, "attention", width,
+                                {.heads = 2, .relative_positions = true, .bias = false});
+  const std::vector utterances{selftest::random_input("short", {9, width}).values,
+                               selftest::random_input("long", {70, width}).values};
+  const auto first_of = [&](std::size_t batch) {
+    const Sequence x = Sequence::from_host(ctx, std::span(utterances).first(batch), width);
+    std::vector<float> y = attention(ctx, x).values.to_host(ctx);
+    y.resize(utterances[0].size());
+    return y;
+  };
+  const std::vector<float> alone = first_of(1);
+  const std::vector<float> batched = first_of(2);
+  for (std::size_t i = 0; i < alone.size(); ++i) CHECK(std::abs(batched[i] - alone[i]) < 1e-6F);
+  CHECK(first_of(1) == alone);  // the sinusoids now come from a longer table
+
+  std::vector<std::string> names;
+  for (const Parameter& parameter : parameters)
+    names.push_back(parameter.name.substr(std::size("attention")));
+  CHECK(names == std::vector<std::string>{"query.weight", "key.weight", "value.weight", "position.weight",
+                                          "content_bias", "position_bias", "output.weight"});
+  CHECK(error_of([&] {
+          SelfAttention(parameters, "both", width, {.rotary = true, .relative_positions = true});
+        }) == Mentions{"rotary", "relative"});
+}
+
 }  // namespace asr::test

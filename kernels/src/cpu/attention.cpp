@@ -4,6 +4,9 @@
 #include "asr/kernels/attention.h"
 
 #include <cmath>
+#include <optional>
+#include <span>
+#include <vector>
 
 #include "asr/core/random.h"
 #include "asr/core/units.h"
@@ -58,6 +61,21 @@ class Side {
     return copy;
   }
 
+  // Like `rows`, with this head's part of `bias` added to every row, unless `bias` is null.
+  Tensor biased_rows(const float* array, const float* bias) const {
+    Tensor copy = rows(array);
+    for (Index time = 0; bias != nullptr && time < length_; ++time) {
+      float* const row = copy.data() + (time * padded_size());
+      add_rows(row, bias + (start_ % width_), size_, row);
+    }
+    return copy;
+  }
+
+  // Like `block`, for the result of `rows`.
+  LeftOperand block(const Tensor& rows, Index first, Index count) const {
+    return {rows.data() + (first * padded_size()), count, size_, padded_size()};
+  }
+
   // Like `rows`, with the first row subtracted from every row.
   Tensor centred_rows(const float* array) const {
     Tensor copy = rows(array);
@@ -92,6 +110,97 @@ class Side {
   Index start_;
 };
 
+// One head's part of the table of relative positions, which all utterances share.
+struct PositionTable {
+  Tensor rows;
+  Tensor columns;
+};
+
+// The table as a Side, whose frames are its rows.
+Side side_of_table(const Team& team, const Attention& op, Index head) {
+  const auto rows = static_cast<std::int32_t>(RelativePositions::rows(op.queries.time));
+  return {team, op, {1, rows, &rows}, head};
+}
+
+// Empty if there are no relative positions.
+std::vector<PositionTable> position_tables(Team& team, const Attention& op) {
+  if (!op.relative) return {};
+  std::vector<PositionTable> tables(op.heads);
+  team.share(op.heads, [&](Team& member, Index head) {
+    const Side side = side_of_table(member, op, head);
+    tables[head].rows = side.rows(op.relative.table);
+    tables[head].columns = side.columns(tables[head].rows);
+  });
+  return tables;
+}
+
+// One task's share of the gradients that are summed over the batch.
+struct PositionSums {
+  Tensor table;  // [2 * length - 1, padded_size]: the middle rows of the table
+  Tensor content_bias;
+  Tensor position_bias;
+};
+
+// The relative-position term of one task's scores. A block of queries is multiplied by the band of the
+// table's rows that it reaches, and each query reads its scores from its own offset in that product.
+class PositionScores {
+ public:
+  PositionScores(const Team& team, const Attention& op, const Side& side, const float* queries,
+                 const PositionTable& table)
+      : team_(team),
+        side_(side),
+        table_(table),
+        centre_(op.queries.time - 1),
+        queries_(side.biased_rows(queries, op.relative.position_bias)),
+        band_(team.scratch({block_queries, side.length() + block_queries + (2 * lanes)})) {}
+
+  void add_to(Index first, Index count, float* scores) const {
+    const Index begin = (centre_ - (first + count - 1)) / lanes * lanes;  // aligned, for faster loads
+    const Index span = round_up(centre_ - first + side_.length(), lanes) - begin;
+    multiply_small(team_, side_.block(queries_, first, count), table_.columns.data() + begin,
+                   table_.columns.dim(1), span, false, band_.data());
+    for (Index i = 0; i < count; ++i) {
+      float* const row = scores + (i * side_.padded_length());
+      add_rows(row, band_.data() + (i * span) + (centre_ - (first + i) - begin), side_.length(), row);
+    }
+  }
+
+  PositionSums zero_sums() const {
+    const Index size = side_.padded_size();
+    return {team_.zeros({(2 * side_.length()) - 1, size}), team_.zeros({size}), team_.zeros({size})};
+  }
+
+  // `dqueries` holds the block's gradient through the keys, and receives that through the table too.
+  void backward(Index first, const LeftOperand& dscores, float* dqueries, const PositionSums& sums) const {
+    const Index count = dscores.rows;
+    const Index length = side_.length();
+    const Index size = side_.padded_size();
+    const Index span = length + count - 1;
+    std::fill_n(band_.data(), count * span, 0.0F);
+    for (Index i = 0; i < count; ++i)
+      std::copy_n(dscores.data + (i * dscores.row_stride), length,
+                  band_.data() + (i * span) + (count - 1 - i));
+    const LeftOperand slopes{band_.data(), count, span, span};
+    const Index last = first + count - 1;
+    multiply_small(team_, slopes.transposed(), queries_.data() + (first * size), size, true,
+                   sums.table.data() + ((length - 1 - last) * size));
+
+    const Tensor own = team_.scratch({count, size});
+    multiply_small(team_, slopes, table_.rows.data() + ((centre_ - last) * size), size, false, own.data());
+    add_partial_sums(dqueries, count, size, size, sums.content_bias.data());
+    add_partial_sums(own.data(), count, size, size, sums.position_bias.data());
+    add_rows(dqueries, own.data(), count * size, dqueries);
+  }
+
+ private:
+  const Team& team_;
+  const Side& side_;
+  const PositionTable& table_;
+  Index centre_;  // the table's row for a distance of 0
+  Tensor queries_;
+  Tensor band_;
+};
+
 // The attention problem for one head of one utterance.
 class Head {
  public:
@@ -109,20 +218,11 @@ class Head {
     return op_.causal ? std::min(keys.length(), query + op_.query_offset + 1) : keys.length();
   }
 
-  // Calls `body(offset, key, count)` for the range of a query's relative-position scores whose keys exist,
-  // unless that range is empty.
-  template <class Body>
-  void with_relative_scores(Index query, const Body& body) const {
-    const Index start = query + op_.query_offset - op_.relative.before;
-    const Index first = std::max<Index>(start, 0);
-    const Index end = std::min(start + op_.relative.span, keys_seen(query));
-    if (first < end) body((row_of(query) * op_.relative.span) + first - start, first, end - first);
-  }
-
-  void add_relative_scores(Index query, float* scores) const {
-    with_relative_scores(query, [&](Index offset, Index key, Index count) {
-      add_rows(scores + key, op_.relative.values + offset, count, scores + key);
-    });
+  // Empty if there are no relative positions.
+  std::optional<PositionScores> position_scores(const Team& team, const AttentionInputs& inputs,
+                                                std::span<const PositionTable> tables) const {
+    if (tables.empty()) return std::nullopt;
+    return PositionScores(team, op_, queries, inputs.queries, tables[task_ % op_.heads]);
   }
 
   // Calls `body(at, drop)` for each SIMD vector of the keys that a query attends to. `drop` applies their
@@ -149,22 +249,27 @@ class Head {
   AttentionDropout dropout_;
 };
 
-void attend(const Team& team, const AttentionForward& args, const Head& head) {
+void attend(const Team& team, const AttentionForward& args, const Head& head,
+            std::span<const PositionTable> tables) {
   const Index stride = head.keys.padded_length();
   const Index size = head.keys.padded_size();
   const float scale = args.op.scale;
   const Tensor keys = head.keys.columns(head.keys.centred_rows(args.inputs.keys));
   const Tensor values = head.keys.rows(args.inputs.values);
+  const std::optional<PositionScores> positions = head.position_scores(team, args.inputs, tables);
+  const Tensor biased =
+      positions ? head.queries.biased_rows(args.inputs.queries, args.op.relative.content_bias) : Tensor();
   const Tensor weights = team.scratch({block_queries, stride});
   const Tensor results = team.scratch({block_queries, size});
   std::array<float, block_queries> sums{};
   for (Index first = 0; first < head.queries.length(); first += block_queries) {
     const Index count = std::min(block_queries, head.queries.length() - first);
-    multiply_small(team, head.queries.block(args.inputs.queries, first, count), keys.data(), stride, false,
-                   weights.data());
+    const LeftOperand queries = positions ? head.queries.block(biased, first, count)
+                                          : head.queries.block(args.inputs.queries, first, count);
+    multiply_small(team, queries, keys.data(), stride, false, weights.data());
+    if (positions) positions->add_to(first, count, weights.data());
     for (Index i = 0; i < count; ++i) {
       float* const row = weights.data() + (i * stride);
-      head.add_relative_scores(first + i, row);
       const float largest = largest_of(row, head.keys_seen(first + i));
       Real sum = 0.0F;
       head.for_each_key(first + i, [&](auto at, auto drop) HWY_ATTR {
@@ -188,7 +293,8 @@ void attend(const Team& team, const AttentionForward& args, const Head& head) {
 }
 
 // With p the attention weights, a score's gradient is p * (dropout(dy . v) - dy . y).
-void attend_backward(const Team& team, const AttentionBackward& args, const Head& head) {
+PositionSums attend_backward(const Team& team, const AttentionBackward& args, const Head& head,
+                             std::span<const PositionTable> tables) {
   const Index length = head.keys.length();
   const Index stride = head.keys.padded_length();
   const Index size = head.keys.padded_size();
@@ -196,7 +302,9 @@ void attend_backward(const Team& team, const AttentionBackward& args, const Head
   const Tensor keys = head.keys.centred_rows(args.inputs.keys);
   const Tensor key_columns = head.keys.columns(keys);
   const Tensor value_columns = head.keys.columns(head.keys.rows(args.inputs.values));
-  const Tensor queries = head.queries.rows(args.inputs.queries);
+  const Tensor queries = head.queries.biased_rows(args.inputs.queries, args.op.relative.content_bias);
+  const std::optional<PositionScores> positions = head.position_scores(team, args.inputs, tables);
+  PositionSums sums = positions ? positions->zero_sums() : PositionSums();
   const Tensor dy = head.queries.rows(args.dy);
   const Tensor weights = team.scratch({block_queries, stride});
   const Tensor dscores = team.scratch({block_queries, stride});
@@ -205,8 +313,9 @@ void attend_backward(const Team& team, const AttentionBackward& args, const Head
   const Tensor dvalues = team.scratch({length, size});
   for (Index first = 0; first < head.queries.length(); first += block_queries) {
     const Index count = std::min(block_queries, head.queries.length() - first);
-    multiply_small(team, head.queries.block(args.inputs.queries, first, count), key_columns.data(), stride,
-                   false, weights.data());
+    multiply_small(team, head.queries.block(queries, first, count), key_columns.data(), stride, false,
+                   weights.data());
+    if (positions) positions->add_to(first, count, weights.data());
     multiply_small(team, head.queries.block(args.dy, first, count), value_columns.data(), stride, false,
                    dscores.data());
     for (Index i = 0; i < count; ++i) {
@@ -217,7 +326,6 @@ void attend_backward(const Team& team, const AttentionBackward& args, const Head
         return at.load(args.dy + offset) * at.load(args.y + offset);
       });
       const float log_sum = args.log_sums[head.row_of(first + i)];
-      head.add_relative_scores(first + i, row);
       head.for_each_key(first + i, [=](auto at, auto drop) HWY_ATTR {
         const Real weight = exp(mul_add(at.load(row), scale, -log_sum));
         const Real kept = drop(weight);
@@ -226,33 +334,31 @@ void attend_backward(const Team& team, const AttentionBackward& args, const Head
       });
       head.clear_unseen(first + i, row);
       head.clear_unseen(first + i, drow);
-      if (args.drelative == nullptr) continue;
-      head.with_relative_scores(first + i, [&](Index at, Index key, Index run) {
-        add_rows(args.drelative + at, drow + key, run, args.drelative + at);
-      });
     }
     const LeftOperand slopes{dscores.data(), count, length, stride};
     multiply_small(team, LeftOperand{weights.data(), count, length, stride}.transposed(),
                    dy.data() + (first * size), size, first > 0, dvalues.data());
     multiply_small(team, slopes.transposed(), queries.data() + (first * size), size, first > 0, dkeys.data());
     multiply_small(team, slopes, keys.data(), size, false, dqueries.data());
+    if (positions) positions->backward(first, slopes, dqueries.data(), sums);
     head.queries.add_to(args.dqueries, first, count, dqueries.data());
   }
   head.keys.add_to(args.dkeys, 0, length, dkeys.data());
   head.keys.add_to(args.dvalues, 0, length, dvalues.data());
+  return sums;
 }
 
-template <class Args>
-void for_each_head(Team& team, const Args& args, void (*body)(const Team&, const Args&, const Head&)) {
-  team.share(args.op.queries.batch * args.op.heads, [&](Team& member, Index task) {
-    if (const Head head(member, args.op, task); head.queries.length() > 0 && head.keys.length() > 0)
-      body(member, args, head);
+void for_each_head(Team& team, const Attention& op, FunctionRef<void(Team&, const Head&, Index task)> body) {
+  team.share(op.queries.batch * op.heads, [&](Team& member, Index task) {
+    if (const Head head(member, op, task); head.queries.length() > 0 && head.keys.length() > 0)
+      body(member, head, task);
   });
 }
 
 void attention_forward(Team& team, const AttentionForward& args) {
-  for_each_head(team, args, attend);
   const Attention& op = args.op;
+  const std::vector<PositionTable> tables = position_tables(team, op);
+  for_each_head(team, op, [&](Team& member, const Head& head, Index) { attend(member, args, head, tables); });
   const Index width = op.heads * op.head_size;
   cpu::zero_padding(op.queries, width, args.y);
   for (Index utterance = 0; utterance < op.keys.batch; ++utterance) {
@@ -262,7 +368,25 @@ void attention_forward(Team& team, const AttentionForward& args) {
 }
 
 void attention_backward(Team& team, const AttentionBackward& args) {
-  for_each_head(team, args, attend_backward);
+  const Attention& op = args.op;
+  const std::vector<PositionTable> tables = position_tables(team, op);
+  std::vector<PositionSums> sums(op.queries.batch * op.heads);
+  for_each_head(team, op, [&](Team& member, const Head& head, Index task) {
+    sums[task] = attend_backward(member, args, head, tables);
+  });
+  if (!op.relative) return;
+  // The utterances are added in order, whichever threads computed them.
+  team.share(op.heads, [&](Team& member, Index head) {
+    const Side table = side_of_table(member, op, head);
+    for (Index utterance = 0; utterance < op.queries.batch; ++utterance) {
+      const Index length = op.queries.lengths[utterance];
+      if (length == 0) continue;
+      const PositionSums& own = sums[(utterance * op.heads) + head];
+      table.add_to(args.drelative.dtable, op.queries.time - length, own.table.dim(0), own.table.data());
+      table.add_to(args.drelative.dcontent_bias, 0, 1, own.content_bias.data());
+      table.add_to(args.drelative.dposition_bias, 0, 1, own.position_bias.data());
+    }
+  });
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "cuda/attention.cuh"
 
 #include "asr/kernels/fused.h"
+#include "cuda/attention_relative.cuh"
 #include "cuda/column_sums.cuh"
 
 namespace asr::kernels {
@@ -75,6 +76,10 @@ struct PackHeads {
   unsigned centred_part;
   unsigned head_stride;
   __nv_bfloat16* packed;
+  // With relative positions, the first part is packed twice: with the content bias, and here with the
+  // position bias.
+  __nv_bfloat16* position_queries = nullptr;
+  RelativePositions relative{};
 
   template <int N>
   __device__ void operator()(const Frame<N>& frame) const {
@@ -98,6 +103,15 @@ struct PackHeads {
       if (own.part == centred_part) {
         const std::array<Pack<N>, 2> origin = biased(frame.row - frame.time);
         halves = {halves[0] - origin[0], halves[1] - origin[1]};
+      }
+      if (position_queries != nullptr && own.part == 0) {
+        const auto plus = [&](const float* added) {
+          const auto more = layout.load<N>(added, own.in_frame.offset);
+          return std::array{halves[0] + more[0], halves[1] + more[1]};
+        };
+        layout.store(position_queries, (((frame.row * layout.heads) + own.head) * head_stride) + own.i,
+                     plus(relative.position_bias));
+        halves = plus(relative.content_bias);
       }
       layout.store(packed, (((frame.row * heads) + own.head) * head_stride) + own.i, halves);
     });
@@ -139,10 +153,11 @@ Index cos_sin_bytes(const Attention& op, const float* cos_sin) {
 void pack_heads(const Gpu& gpu, const Attention& op, const Frames& frames, Index parts,
                 const PackHeads& pack) {
   const Index width = parts * op.heads * op.head_size;
-  const Traffic traffic{2 * (bytes_of(pack.x) + 2), 0,
+  const Traffic traffic{2 * (bytes_of(pack.x) + 2), pack.position_queries != nullptr ? 2 * width / parts : 0,
                         cos_sin_bytes(op, pack.layout.cos_sin) + (bytes_of(pack.biases[0]) * width)};
   for_each_frame(gpu, frames, width / 2, nullptr, traffic,
-                 {{pack.x.data, pack.biases[0], pack.biases[1], pack.biases[2], pack.layout.cos_sin},
+                 {{pack.x.data, pack.biases[0], pack.biases[1], pack.biases[2], pack.layout.cos_sin,
+                   pack.relative.content_bias, pack.relative.position_bias},
                   {op.head_size / 2}},
                  pack);
 }
@@ -189,6 +204,46 @@ struct PackedInputs {
   PackedArray values;
 };
 
+PackedHeads packed_heads(const Attention& op, const void* data) {
+  const Index stride = SelfAttention::head_stride(op.head_size);
+  return {static_cast<const __nv_bfloat16*>(data), extent(op.heads * stride), extent(stride)};
+}
+
+PackedArray packed_table(const Gpu& gpu, const Attention& op) {
+  return {gpu, op, {1, RelativePositions::rows(op.queries.time)}, op.relative.table};
+}
+
+struct PackedRelativeInputs {
+  PackedRelativeInputs(const Gpu& gpu, const Attention& op, const AttentionInputs& inputs)
+      : content(gpu.scratch(
+            {op.queries.batch, op.queries.time, op.heads, SelfAttention::head_stride(op.head_size)},
+            DType::bf16)),
+        position(gpu.scratch(content.shape(), DType::bf16)),
+        keys(gpu, op, op.keys, inputs.keys, true),
+        values(gpu, op, op.keys, inputs.values),
+        table(packed_table(gpu, op)) {
+    pack_heads(gpu, op, op.queries, 1,
+               {half_heads(op, nullptr),
+                inputs.queries,
+                {},
+                1,
+                static_cast<unsigned>(content.dim(3)),
+                static_cast<__nv_bfloat16*>(content.raw()),
+                static_cast<__nv_bfloat16*>(position.raw()),
+                op.relative});
+  }
+
+  RelativeMmaOperands operands(const Attention& op) const {
+    return {{packed_heads(op, content.raw()), keys, values}, packed_heads(op, position.raw()), table};
+  }
+
+  Tensor content;
+  Tensor position;
+  PackedArray keys;
+  PackedArray values;
+  PackedArray table;
+};
+
 MmaOperands operands_of(const SelfAttention& attention) {
   const int stride = extent(SelfAttention::head_stride(attention.op.head_size));
   const auto part = [&](Index index) {
@@ -197,6 +252,10 @@ MmaOperands operands_of(const SelfAttention& attention) {
         extent(3 * attention.op.heads * stride), stride};
   };
   return {part(0), part(1), part(2)};
+}
+
+RelativeMmaOperands operands_of(const SelfAttention& attention, const PackedArray& table) {
+  return {operands_of(attention), packed_heads(attention.op, attention.position_queries), table};
 }
 
 HeadResults dense(const Attention& op, OutputView view) { return {view, extent(op.heads * op.head_size)}; }
@@ -214,11 +273,15 @@ bool suits_tensor_cores(Gpu& gpu, const Attention& op, std::initializer_list<con
 
 void run(cuda::Gpu& gpu, const AttentionForward& args) {
   using namespace cuda;
-  if (suits_tensor_cores(gpu, args.op, {args.y})) {
-    attend_on_tensor_cores(gpu, args.op, PackedInputs(gpu, args.op, args.inputs).operands(),
-                           dense(args.op, args.y), args.log_sums);
+  const Attention& op = args.op;
+  if (!suits_tensor_cores(gpu, op, {args.y})) {
+    op.relative ? attend_relative_in_f32(gpu, args) : attend_in_f32(gpu, args);
+  } else if (op.relative) {
+    attend_on_tensor_cores(gpu, op, PackedRelativeInputs(gpu, op, args.inputs).operands(op),
+                           dense(op, args.y), args.log_sums);
   } else {
-    attend_in_f32(gpu, args);
+    attend_on_tensor_cores(gpu, op, PackedInputs(gpu, op, args.inputs).operands(), dense(op, args.y),
+                           args.log_sums);
   }
 }
 
@@ -226,16 +289,21 @@ void run(cuda::Gpu& gpu, const AttentionBackward& args) {
   using namespace cuda;
   const Attention& op = args.op;
   if (!suits_tensor_cores(gpu, op, {args.dqueries, args.dkeys, args.dvalues})) {
-    attend_in_f32(gpu, args);
+    op.relative ? attend_relative_in_f32(gpu, args) : attend_in_f32(gpu, args);
+    return;
+  }
+  const PackedArray y(gpu, op, op.queries, args.y);
+  const PackedArray dy(gpu, op, op.queries, args.dy);
+  if (op.relative) {
+    attend_on_tensor_cores(gpu, op, PackedRelativeInputs(gpu, op, args.inputs).operands(op),
+                           {y, dy, args.log_sums}, relative_results(args));
     return;
   }
   const PackedInputs inputs(gpu, op, args.inputs);
-  const PackedArray y(gpu, op, op.queries, args.y);
-  const PackedArray dy(gpu, op, op.queries, args.dy);
   const auto adding_to = [&](float* gradient) { return dense(op, OutputView::adding_to(gradient)); };
-  attend_on_tensor_cores(gpu, op, inputs.operands(),
-                         {y, dy, args.log_sums, adding_to(args.dqueries), adding_to(args.dkeys),
-                          adding_to(args.dvalues), args.drelative});
+  attend_on_tensor_cores(
+      gpu, op, inputs.operands(),
+      {y, dy, args.log_sums, adding_to(args.dqueries), adding_to(args.dkeys), adding_to(args.dvalues)});
 }
 
 void run(cuda::Gpu& gpu, const SelfAttentionForward& args) {
@@ -245,9 +313,14 @@ void run(cuda::Gpu& gpu, const SelfAttentionForward& args) {
   pack_heads(gpu, op, op.queries, 3,
              {half_heads(op, attention.cos_sin), args.qkv, args.biases, 1,
               static_cast<unsigned>(SelfAttention::head_stride(op.head_size)),
-              static_cast<__nv_bfloat16*>(attention.packed)});
-  attend_on_tensor_cores(gpu, op, operands_of(attention), dense(op, {attention.y, DType::bf16, false}),
-                         attention.log_sums);
+              static_cast<__nv_bfloat16*>(attention.packed),
+              static_cast<__nv_bfloat16*>(attention.position_queries), op.relative});
+  const HeadResults y = dense(op, {attention.y, DType::bf16, false});
+  if (op.relative) {
+    attend_on_tensor_cores(gpu, op, operands_of(attention, packed_table(gpu, op)), y, attention.log_sums);
+  } else {
+    attend_on_tensor_cores(gpu, op, operands_of(attention), y, attention.log_sums);
+  }
 }
 
 // Subtracting the first key from the others needs no backward step, since the gradients of an utterance's
@@ -264,8 +337,15 @@ void run(cuda::Gpu& gpu, const SelfAttentionBackward& args) {
   const auto part = [&](Index index) {
     return HeadResults{{dqkv + (index * width), DType::bf16, false}, extent(3 * width)};
   };
-  attend_on_tensor_cores(gpu, op, operands_of(attention),
-                         {y, dy, attention.log_sums, part(0), part(1), part(2), nullptr});
+  if (op.relative) {
+    attend_on_tensor_cores(gpu, op, operands_of(attention, packed_table(gpu, op)),
+                           {y, dy, attention.log_sums},
+                           {part(0), part(1), part(2), args.drelative, args.pending});
+  } else {
+    attend_on_tensor_cores(gpu, op, operands_of(attention),
+                           {y, dy, attention.log_sums, part(0), part(1), part(2)});
+  }
+  if (attention.cos_sin == nullptr && std::ranges::count(args.dbiases, nullptr) == 3) return;
 
   const Traffic traffic{4, attention.cos_sin != nullptr ? 4 * width : 0,
                         cos_sin_bytes(op, attention.cos_sin)};

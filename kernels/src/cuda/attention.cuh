@@ -1,7 +1,8 @@
 #pragma once
 
 // What the two attention kernels share: the f32 one of attention_simt.cu, and the one on tensor cores of
-// attention_mma.cu. attention.cu chooses between them, and prepares their operands.
+// attention_mma.cu. attention.cu chooses between them, and prepares their operands. Relative positions are in
+// attention_relative.cuh.
 
 #include <cuda_bf16.h>
 
@@ -23,7 +24,6 @@ struct DeviceAttention {
         scale(op.scale),
         causal(op.causal),
         query_offset(extent(op.query_offset)),
-        relative(op.relative),
         mask(op.mask) {}
 
   DeviceFrames queries;
@@ -33,7 +33,6 @@ struct DeviceAttention {
   float scale;
   bool causal;
   int query_offset;
-  RelativeScores relative;
   DropoutMask mask;
 };
 
@@ -73,17 +72,6 @@ struct AttentionBlock {
     return op.causal && first > op.query_offset ? (first - op.query_offset) / frames * frames : 0;
   }
 
-  /// The offset of a query-key pair in the relative-position scores, or -1 if it has no such score.
-  __device__ Index relative_offset(const DeviceAttention& op, int query, int key) const {
-    const Index column = op.relative.before + key - query - op.query_offset;
-    if (query >= queries || key >= keys || column < 0 || column >= op.relative.span) return -1;
-    return (((task * op.queries.time) + query) * op.relative.span) + column;
-  }
-  __device__ float relative_score(const DeviceAttention& op, int query, int key) const {
-    const Index offset = relative_offset(op, query, key);
-    return offset >= 0 ? op.relative.values[offset] : 0;
-  }
-
   int task;  // utterance * heads + head
   int utterance;
   int head;
@@ -99,8 +87,7 @@ inline Cost attention_cost(const Attention& op, Index matmuls, Index query_bytes
   for (Index i = 0; i < op.queries.batch; ++i)
     pairs += Index{op.queries.host_lengths[i]} * op.keys.host_lengths[i];
   const Index width = op.heads * op.head_size;
-  const Index relative = op.relative.values != nullptr ? op.relative.span : 0;
-  return {traffic_bytes(op.queries, width, {query_bytes, 4 * op.heads * (1 + relative)}) +
+  return {traffic_bytes(op.queries, width, {query_bytes, 4 * op.heads}) +
               traffic_bytes(op.keys, width, {key_bytes}),
           2 * matmuls * pairs * width};
 }
@@ -135,7 +122,6 @@ struct MmaGradients {
   HeadResults dqueries;
   HeadResults dkeys;
   HeadResults dvalues;
-  float* drelative;
 };
 
 constexpr Index widest_mma_head = 128;

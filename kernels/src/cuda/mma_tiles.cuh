@@ -71,7 +71,14 @@ class SharedTile {
     return data_ + offset;
   }
 
-  /// Starts an asynchronous copy of 64 rows from `first` on. Elements outside the matrix become zeros.
+  /// Columns 16 k to 16 k + 15 of the warp's rows, as the left operand of an mma.
+  __device__ __forceinline__ ptx::Registers left_operand(int k) const {
+    const int lane = lane_number();
+    return ptx::ldmatrix(chunk(first_row_of_warp() + (lane % 16), (2 * k) + (lane / 16)));
+  }
+
+  /// Starts an asynchronous copy of 64 rows from `first` on, which may be negative. Elements outside the
+  /// matrix become zeros.
   __device__ __forceinline__ void start_loading(const GlobalRows& rows, int first) const {
     constexpr int chunks = D / 8;
     const int index = static_cast<int>(threadIdx.x) % chunks;
@@ -80,7 +87,7 @@ class SharedTile {
 #pragma unroll
     for (int top = 0; top < mma_tile_rows; top += mma_block_size / chunks) {
       const int row = top + (static_cast<int>(threadIdx.x) / chunks);
-      const bool real = first + row < rows.count && columns > 0;
+      const bool real = static_cast<unsigned>(first + row) < static_cast<unsigned>(rows.count) && columns > 0;
       ptx::copy_async(chunk(row, index),
                       rows.data + (real ? (Index{first + row} * rows.stride) + (Index{8} * index) : 0),
                       real ? 2 * columns : 0);
@@ -91,15 +98,15 @@ class SharedTile {
   char* data_;
 };
 
-/// The dot products of the warp's rows of `own` with N rows of `other`, from `first` on.
-template <int N, int D>
-__device__ __forceinline__ Fragments<N> dot_rows(SharedTile<D> own, SharedTile<D> other, int first) {
+/// The dot products of the warp's rows of `own` with N rows of `other`, from `first` on. Both are
+/// SharedTiles, or have a SharedTile's `left_operand` and `chunk` respectively.
+template <int N, int D, template <int> class Own, class Other>
+__device__ __forceinline__ Fragments<N> dot_rows(const Own<D>& own, Other other, int first) {
   const int lane = lane_number();
   Fragments<N> dots{};
 #pragma unroll
   for (int k = 0; k < D / 16; ++k) {
-    const ptx::Registers a =
-        ptx::ldmatrix(own.chunk(first_row_of_warp() + (lane % 16), (2 * k) + (lane / 16)));
+    const ptx::Registers a = own.left_operand(k);
 #pragma unroll
     for (int j = 0; j < N / 8; j += 2) {
       const ptx::Registers b =

@@ -4,17 +4,28 @@
 
 namespace asr::kernels {
 
-/// Relative-position attention scores, as in Transformer-XL and Parakeet: one for each query and distance.
-/// Column c is for the key that lies c - `before` frames after the query; keys outside the span get 0.
-struct RelativeScores {
-  const float* values = nullptr;  // [batch, heads, queries.time, span]; null if there are no such scores
-  Index span = 0;
-  Index before = 0;
+/// Transformer-XL's relative positions, for self-attention without a causal mask. The score of query i and
+/// key j becomes (q_i + content_bias) . k_j + (q_i + position_bias) . table[time - 1 + j - i].
+struct RelativePositions {
+  /// The number of rows in the table: one for each distance, and at least one.
+  static constexpr Index rows(Index time) { return time > 0 ? (2 * time) - 1 : 1; }
+
+  constexpr explicit operator bool() const { return table != nullptr; }
+
+  const float* table = nullptr;          // [rows(time), heads, head_size]; null if there are no such scores
+  const float* content_bias = nullptr;   // [heads, head_size]
+  const float* position_bias = nullptr;  // [heads, head_size]
 };
 
-/// Multi-head attention. For each head, y = dropout(softmax(scale * (q k^T + relative))) v over an
-/// utterance's unpadded keys. As in FlashAttention, the attention matrix is never stored: the backward pass
-/// recomputes it. A query with no keys gives zeros.
+struct RelativeGradients {
+  float* dtable = nullptr;
+  float* dcontent_bias = nullptr;
+  float* dposition_bias = nullptr;
+};
+
+/// Multi-head attention. For each head, y = dropout(softmax(scale * q k^T)) v over an utterance's unpadded
+/// keys. As in FlashAttention, the attention matrix is never stored: the backward pass recomputes it. A query
+/// with no keys gives zeros.
 ///
 /// The first key is subtracted from every key, which leaves the softmax unchanged. Trained keys can share so
 /// large an offset that scores reach 10,000, and rounding would then erase their differences.
@@ -26,7 +37,7 @@ struct Attention {
   float scale;             // multiplies the scores; must be above 0
   bool causal = false;     // causal mask: a query attends to no key after its own position
   Index query_offset = 0;  // the position of the first query among the keys
-  RelativeScores relative;
+  RelativePositions relative;
   DropoutMask mask;
 };
 
@@ -53,7 +64,7 @@ struct AttentionBackward {
   float* dqueries;
   float* dkeys;
   float* dvalues;
-  float* drelative;
+  RelativeGradients drelative;
 };
 
 void run(cpu::Team& team, const AttentionForward& args);

@@ -124,9 +124,10 @@ struct SelfAttention {
   static constexpr Index head_stride(Index head_size) { return (head_size + 7) / 8 * 8; }
 
   Attention op;
-  const float* cos_sin;  // the RoPE table, as in `Rotate`; null if RoPE is not used
-  void* packed;          // bf16 [batch, time, 3, heads, head_stride]
-  void* y;               // bf16 [batch, time, heads, head_size]
+  const float* cos_sin;    // the RoPE table, as in `Rotate`; null if RoPE is not used
+  void* packed;            // bf16 [batch, time, 3, heads, head_stride]
+  void* position_queries;  // bf16 [batch, time, heads, head_stride]; null without relative positions
+  void* y;                 // bf16 [batch, time, heads, head_size]
   float* log_sums;
 };
 
@@ -141,6 +142,7 @@ struct SelfAttentionBackward {
   InputView dy;
   void* dqkv;  // the bf16 gradient of qkv; overwritten, not accumulated
   std::array<float*, 3> dbiases;
+  RelativeGradients drelative;
   PendingSums* pending;
 };
 

@@ -29,8 +29,8 @@ HWY_INLINE void write_accumulators(const Accumulators<vectors>& sums, bool accum
 }
 
 template <int vectors>
-HWY_NOINLINE void multiply_strip(const LeftOperand& a, const float* b, Index columns, bool accumulate,
-                                 float* c) {
+HWY_NOINLINE void multiply_strip(const LeftOperand& a, const float* b, Index b_stride, Index columns,
+                                 bool accumulate, float* c) {
   for (Index first = 0; first < a.rows; first += register_rows) {
     std::array<const float*, register_rows> left{};
     std::array<Accumulators<vectors>, register_rows> sums{};
@@ -38,7 +38,7 @@ HWY_NOINLINE void multiply_strip(const LeftOperand& a, const float* b, Index col
       left[i] = a.data + (std::min(first + i, a.rows - 1) * a.row_stride);
     for (Index k = 0; k < a.depth; ++k) {
       Accumulators<vectors> right;
-      for (int j = 0; j < vectors; ++j) right[j] = Whole{j * lanes}.load(b + (k * columns)).v;
+      for (int j = 0; j < vectors; ++j) right[j] = Whole{j * lanes}.load(b + (k * b_stride)).v;
 #pragma GCC unroll 6
       for (int i = 0; i < register_rows; ++i) {
         const Real factor = left[i][k * a.depth_stride];
@@ -52,14 +52,20 @@ HWY_NOINLINE void multiply_strip(const LeftOperand& a, const float* b, Index col
   }
 }
 
-/// c = a b, or c += a b. b and c are contiguous, and `columns` is a multiple of the SIMD width.
-HWY_INLINE void multiply_small(const cpu::Team& team, const LeftOperand& a, const float* b, Index columns,
-                               bool accumulate, float* c) {
+/// c = a b, or c += a b. c is contiguous, and `columns` is a multiple of the SIMD width.
+HWY_INLINE void multiply_small(const cpu::Team& team, const LeftOperand& a, const float* b, Index b_stride,
+                               Index columns, bool accumulate, float* c) {
   const auto timed = team.time_matmul(a.rows, a.depth, columns);
   for (Index column = 0; column < columns; column += register_vectors * lanes) {
     const auto strip =
         std::array{multiply_strip<1>, multiply_strip<2>, multiply_strip<std::min(3, register_vectors)>,
                    multiply_strip<register_vectors>}[std::min<Index>((columns - column) / lanes, 4) - 1];
-    strip(a, b + column, columns, accumulate, c + column);
+    strip(a, b + column, b_stride, columns, accumulate, c + column);
   }
+}
+
+/// The same product, for a contiguous b.
+HWY_INLINE void multiply_small(const cpu::Team& team, const LeftOperand& a, const float* b, Index columns,
+                               bool accumulate, float* c) {
+  multiply_small(team, a, b, columns, columns, accumulate, c);
 }

@@ -23,6 +23,10 @@ struct AttentionOptions {
   Index heads = 1;
   bool rotary = false;  ///< Applies rotary position embedding (RoPE) to the queries and keys.
   float dropout = 0;
+  /// Transformer-XL's relative positions, as in Parakeet. The score of frames i and j is (q_i + u) . k_j +
+  /// (q_i + v) . W p(i - j), where p is the sinusoidal encoding. It cannot be combined with `rotary`.
+  bool relative_positions = false;
+  bool bias = true;  ///< Whether the query, key, value and output projections have biases.
 };
 
 /// A multi-head self-attention module, with its query, key, value and output projections.
@@ -36,12 +40,17 @@ class SelfAttention {
  private:
   friend struct ModuleAccess;
 
-  /// The query, key and value projections, in that order.
+  /// The query, key and value projections, in that order, and that of the relative positions.
   struct Projections {
-    Projections(Parameters& parameters, const std::string& name, Index width);
+    Projections(Parameters& parameters, const std::string& name, Index width,
+                const AttentionOptions& options);
 
     std::array<const Weight*, 3> weights{};
-    std::array<const Parameter*, 3> biases{};
+    std::array<const Parameter*, 3> biases{};  // null if there are no biases
+    // W, u and v, which are null without relative positions.
+    const Weight* position = nullptr;
+    const Parameter* content_bias = nullptr;
+    const Parameter* position_bias = nullptr;
   };
 
   std::string name_;

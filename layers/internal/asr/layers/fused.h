@@ -8,6 +8,7 @@
 // are complete only at the end of the backward pass, or when a `Tape::when_complete` callback runs.
 
 #include <array>
+#include <optional>
 #include <string_view>
 
 #include "asr/kernels/pointwise.h"
@@ -89,10 +90,18 @@ Sequence convolution_layer(Context& ctx, const Sequence& x, const ConvolutionWei
 /// A convolution whose input is the gated linear unit of x, as in the Conformer's convolution module.
 Branch gated_convolution(Context& ctx, const Branch& x, const ConvolutionWeights& convolution);
 
+/// The parameters of Transformer-XL's relative positions.
+struct RelativeWeights {
+  Weight projection;     ///< [width, width], applied to the sinusoidal encoding of each distance
+  Tensor content_bias;   ///< [heads, head size]
+  Tensor position_bias;  ///< [heads, head size]
+};
+
 /// The query, key and value projections, in that order.
 struct AttentionWeights {
   std::array<Weight, 3> weights;
-  std::array<Tensor, 3> biases;
+  std::array<Tensor, 3> biases;  ///< Undefined if the projections have no biases.
+  std::optional<RelativeWeights> relative;
 };
 
 /// Self-attention up to its output projection: the concatenated heads, in the matmul input type. `layer`

@@ -43,8 +43,7 @@ struct AttentionSize {
   bool causal = false;
   Index query_offset = 0;
   std::optional<float> scale;
-  /// The span of the relative-position scores. A third of it lies before the query.
-  Index relative_span = 0;
+  bool relative = false;  ///< Adds Transformer-XL's relative positions.
 };
 Case attention(const AttentionSize& size);
 
@@ -67,7 +66,7 @@ Case gated_convolution(const Frames& lengths, Index width, Index taps);
 Case first_convolutions(const ConvolutionSize& first, const ConvolutionOptions& then,
                         bool frozen_group_norm = false);
 /// Self-attention with its Q, K and V projections. With RoPE (`has_rotary`) it has four heads.
-Case self_attention(const AttentionSize& size, bool has_rotary);
+Case self_attention(const AttentionSize& size, bool has_rotary, bool has_biases = true);
 
 struct LstmSize {
   Frames lengths;
