@@ -14,9 +14,12 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION sound)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# libarchive is loaded at run time, for PyTorch's and NeMo's files, so dpkg-shlibdeps cannot detect it.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13 | libarchive13t64")
 # libcurl is loaded at run time, only for downloads, so dpkg-shlibdeps cannot detect it.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4 | libcurl4t64, ca-certificates")
 # These packages are needed only to build programs against the static libraries.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS g++ pkg-config libdnnl-dev libfmt-dev libhwy-dev libmd-dev libmpg123-dev
-  libopus-dev libsentencepiece-dev libsndfile1-dev libsoxr-dev libtomlplusplus-dev libutf8proc-dev libxxhash-dev zlib1g-dev)
+  libopus-dev libsentencepiece-dev libsndfile1-dev libsoxr-dev libtomlplusplus-dev libutf8proc-dev libxxhash-dev
+  libyaml-dev zlib1g-dev)
 include(CPack)

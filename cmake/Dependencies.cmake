@@ -9,7 +9,7 @@ set(asr_kernels_packages hwy)
 # These dependencies are found through pkg-config, as PkgConfig::asr_<name without "lib">.
 set(asr_core_modules libutf8proc libxxhash)
 set(asr_data_modules libmpg123 opus sentencepiece sndfile soxr libxxhash)
-set(asr_importers_modules libmd)
+set(asr_importers_modules libmd yaml-0.1)
 
 macro(asr_find_dependencies)
   find_package(PkgConfig REQUIRED)

@@ -29,8 +29,9 @@ add_executable(asr-tests ${cpu_tests}
   fuzz/seeds.cpp fuzz/targets.cpp support/deepspeech_files.cpp support/hub.cpp support/machine.cpp support/sounds.cpp)
 target_link_libraries(asr-tests PRIVATE asr_common_tests asr_deepspeech_flags hwy::hwy PkgConfig::asr_opus
                                         PkgConfig::asr_sndfile)
-# The tests of the GEMM and of the context pool use private headers.
-target_include_directories(asr-tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src ${PROJECT_SOURCE_DIR}/inference/src)
+# The tests of the GEMM, of the context pool and of the pickle reader use private headers.
+target_include_directories(asr-tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src ${PROJECT_SOURCE_DIR}/inference/src
+                                             ${PROJECT_SOURCE_DIR}/importers/src)
 asr_compile_options(asr-tests)
 add_dependencies(asr-tests asr)
 

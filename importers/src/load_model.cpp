@@ -24,6 +24,7 @@ struct TransformersModel {
 
 constexpr std::array transformers_models{
     TransformersModel{"wav2vec2", "wav2vec2 (including XLS-R and MMS)", wav2vec2::import_model},
+    TransformersModel{"hubert", "hubert", wav2vec2::import_model},
 };
 
 template <class Table>

@@ -12,7 +12,7 @@
 
 namespace asr {
 
-/// Converts a PyTorch state dict, read from safetensors files, to f32 tensors with asr's parameter names and
+/// Converts a PyTorch state dict, from safetensors or a pickle, to f32 tensors with asr's parameter names and
 /// layouts (docs/formats.md lists those). In each method, `ours` is asr's name and `theirs` is PyTorch's.
 ///
 ///     WeightMap weights(repository.name(), repository.weights(), "wav2vec2.");

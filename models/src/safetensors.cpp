@@ -44,10 +44,12 @@ MappedFile map_model_file(const std::filesystem::path& path) {
 }
 
 void StoredTensor::require_floats(const std::string& name) const {
-  require(type == "F32" || type == "F16" || type == "BF16", ErrorKind::unsupported,
+  const bool is_16_bit = type == "F16" || type == "BF16";
+  require(type == "F32" || type == "F64" || is_16_bit, ErrorKind::unsupported,
           "{}: tensor {} has the type {}; save the model in float32, float16 or bfloat16", file_name, name,
           type);
-  if (bytes != static_cast<std::size_t>(shape.elements()) * (type == "F32" ? 4 : 2))
+  const std::size_t wide_bytes = type == "F64" ? sizeof(double) : sizeof(float);
+  if (bytes != static_cast<std::size_t>(shape.elements()) * (is_16_bit ? 2 : wide_bytes))
     fail_damaged(file_name, "the size of tensor " + name + " does not match its shape");
 }
 
@@ -58,6 +60,14 @@ bool StoredTensor::is_aligned_f32() const {
 void StoredTensor::read(Index first, Index count, float* values) const {
   if (type == "F32") {
     std::memcpy(values, data.get() + (first * sizeof(float)), count * sizeof(float));
+    return;
+  }
+  if (type == "F64") {
+    for (Index i = 0; i < count; ++i) {
+      double value = 0;
+      std::memcpy(&value, data.get() + ((first + i) * sizeof(value)), sizeof(value));
+      values[i] = static_cast<float>(value);
+    }
     return;
   }
   const bool half = type == "F16";

@@ -132,6 +132,13 @@ Seeds wav2vec2_folders() {
               R"({"pad_token":{"content":"<pad>"},"do_lower_case":true})" + '\f' + header};
 }
 
+Seeds pickled_weights() {
+  Seeds seeds;
+  for (const char* name : {"zip", "zip64", "protocol4", "legacy"})
+    seeds.push_back(stored("pickles/views-"s + name + ".bin"));
+  return seeds;
+}
+
 Seeds databases() {
   const std::vector<float> samples(1000, 0.1F);
   const std::vector<std::pair<std::string, std::string>> rows{
@@ -175,6 +182,7 @@ std::vector<std::string> seeds_of(std::string_view target) {
                                                        {"checkpoint", checkpoints},
                                                        {"checkpoint-notes", checkpoint_notes},
                                                        {"graph", graphs},
+                                                       {"pickle", pickled_weights},
                                                        {"sdb", databases},
                                                        {"flags", flags},
                                                        {"effect", effects},

@@ -18,6 +18,7 @@
 #include "asr/train/options.h"
 #include "deepspeech/flags.h"
 #include "options/usage_error.h"
+#include "pytorch/state_dict.h"
 #include "support/deepspeech_files.h"
 
 namespace asr::test {
@@ -160,6 +161,16 @@ void read_wav2vec2(const Scratch& folder, std::string_view bytes) {
   use_import(folder / "hf");
 }
 
+// The input is a file that torch.save wrote. The copy has its exact size, so that ASan sees any overrun.
+void read_pickled_weights(const Scratch& /*folder*/, std::string_view bytes) {
+  const auto copy = std::make_shared<std::vector<char>>(bytes.begin(), bytes.end());
+  for (const auto& [name, tensor] :
+       pytorch::read_state_dict("weights", {{copy, copy->data()}, bytes.size()})) {
+    const std::string contents(tensor.data.get(), tensor.bytes);
+    expect(std::ssize(contents) >= tensor.shape.elements(), "a tensor has bytes for its elements");
+  }
+}
+
 // The input is tried as a whole TensorFlow checkpoint index, and then as tensor entries wrapped in a valid
 // index with checksums. The data file is fixed.
 void read_checkpoint(const Scratch& folder, std::string_view bytes) {
@@ -256,6 +267,7 @@ constexpr std::array targets{
     FuzzTarget{"flags", read_flags},
     FuzzTarget{"effect", read_effect},
     FuzzTarget{"wav2vec2", read_wav2vec2},
+    FuzzTarget{"pickle", read_pickled_weights},
 };
 
 }  // namespace

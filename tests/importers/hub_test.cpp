@@ -254,13 +254,19 @@ TEST_CASE("Hub names are told apart from local paths", "[hub]") {
   CHECK(TrainingOptions::parse("init = 'runs/first'", folder / "a.toml").init == folder / "runs/first");
 }
 
-TEST_CASE("Pickled weights are not downloaded, and the error says how to convert them", "[hub]") {
+TEST_CASE("Pickled weights are downloaded only if the model has no safetensors", "[hub]") {
   Copy copy("group");
-  copy.remove("model.safetensors").write("pytorch_model.bin", "PK");
-  CHECK(copy.error() == Mentions{"pickled", "save_pretrained", copy.path()});
-  Hub hub(copy.path());
-  CHECK(converted_bytes("owner/tiny") == Mentions{"pickled", "' owner/tiny " + std::string(Hub::commit)});
-  CHECK(hub.requests().find("GET pytorch") == std::string::npos);
+  copy.write("pytorch_model.bin", read_file(stored_file("pickles/whole/pytorch_model.bin")));
+  {
+    Hub hub(copy.path());
+    CHECK(equals_fixture("owner/tiny"));
+    CHECK(hub.requests().find("pytorch") == std::string::npos);
+  }
+  Hub hub(copy.remove("model.safetensors").path());
+  CHECK(equals_fixture("owner/tiny"));
+  CHECK(hub.requests() == Mentions{"GET pytorch_model.bin"});
+  CHECK(equals_fixture("owner/tiny"));
+  CHECK(hub.requests().empty());
 }
 
 TEST_CASE("A transformers folder loads despite a byte-order mark, unaligned weights or newer settings",

@@ -74,6 +74,15 @@ TEST_CASE("Both variants of wav2vec2, and an MMS language, give transformers' lo
         Strings{" ", "C", "É", "B", "A"});
 }
 
+TEST_CASE("HuBERT gives transformers' logits, with and without a norm before its projection", "[wav2vec2]") {
+  compare_logits("hubert-base", "hubert-base/logits.json", 0);
+  compare_logits("hubert-large", "hubert-large/logits.json", 0);
+
+  const Scratch folder;
+  folder.write("model/config.json", R"({"model_type": "hubert", "conv_pos_batch_norm": true})");
+  CHECK(error_of([&] { load_model(folder / "model"); }) == Mentions{"conv_pos_batch_norm", "not supported"});
+}
+
 TEST_CASE("Both wav2vec2 variants give transformers' gradients, with and without gradient checkpointing",
           "[wav2vec2]") {
   for (const std::string name : {"group", "layer"}) {

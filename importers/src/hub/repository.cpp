@@ -8,7 +8,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/file.h"
-#include "asr/core/shell.h"
+#include "pytorch/state_dict.h"
 
 namespace asr {
 namespace {
@@ -33,6 +33,11 @@ bool is_present(const fs::path& path) {
   std::error_code unreadable;
   return fs::exists(fs::symlink_status(path, unreadable));
 }
+
+// The files that can hold a model's weights, in order of preference. An index lists the shards of the file
+// that precedes it.
+constexpr std::array<std::string_view, 4> weight_files{"model.safetensors", "model.safetensors.index.json",
+                                                       "pytorch_model.bin", "pytorch_model.bin.index.json"};
 
 }  // namespace
 
@@ -60,8 +65,10 @@ bool looks_like_hub_name(std::string_view name) {
 
 namespace hub {
 
-void add_safetensors(const fs::path& path, StoredTensors& tensors) {
-  for (auto& [name, tensor] : SafetensorsFile(path, map_model_file(path)).tensors())
+void add_weights(const fs::path& path, StoredTensors& tensors) {
+  const MappedFile file = map_model_file(path);
+  for (auto& [name, tensor] : path.extension() == ".bin" ? pytorch::read_state_dict(path.string(), file)
+                                                         : SafetensorsFile(path, file).tensors())
     tensors[name] = std::move(tensor);
 }
 
@@ -71,7 +78,7 @@ std::optional<Repository> Repository::open(const fs::path& model, const Download
   fs::path folder = name;
   if (const fs::path file = folder.filename();
       is_present(folder) && !is_folder(folder) &&
-      (file == "config.json" || file == "model.safetensors" || file == "pytorch_model.bin"))
+      (file == "config.json" || std::ranges::count(weight_files, file.native()) > 0))
     folder = folder.has_parent_path() ? folder.parent_path() : ".";
   if (is_present(folder / "config.json")) return Repository(folder, language);
   if (is_present(folder) || !looks_like_hub_name(name)) return std::nullopt;
@@ -105,41 +112,37 @@ JsonValue Repository::json(const std::string& file, Absence absence) {
   return path ? JsonValue::read(*path) : JsonValue();
 }
 
+std::optional<fs::path> Repository::find_first(std::span<const std::string_view> files) {
+  const bool has_one =
+      std::ranges::any_of(files, [&](std::string_view file) { return is_present(folder() / file); });
+  for (const std::string_view file : files) {
+    if (has_one && !is_present(folder() / file)) continue;
+    if (std::optional<fs::path> path = find(std::string(file))) return path;
+  }
+  return std::nullopt;
+}
+
 StoredTensors Repository::weights() {
+  const std::optional<fs::path> first = find_first(weight_files);
+  if (!first) {
+    fail(ErrorKind::not_found, "{}: has no model.safetensors or pytorch_model.bin; {}", name_,
+         hub_ ? "check the name, and that HF_HUB_OFFLINE is not set" : "copy one there");
+  }
   StoredTensors tensors;
-  if (const std::optional<fs::path> whole = find(
-          "model.safetensors",
-          is_present(folder() / "model.safetensors.index.json") ? Absence::presumed : Absence::reported)) {
-    add_safetensors(*whole, tensors);
+  if (first->extension() != ".json") {
+    add_weights(*first, tensors);
     return tensors;
   }
   std::set<std::string> shards;
-  for (const JsonValue& entry : json("model.safetensors.index.json")["weight_map"].items())
-    shards.insert(entry.text());
+  for (const JsonValue& entry : JsonValue::read(*first)["weight_map"].items()) shards.insert(entry.text());
+  require(!shards.empty(), "{}: lists no shards; copy the model again", first->string());
   for (const std::string& shard : shards) {
     const std::optional<fs::path> path = find(shard);
     if (!path)
       fail(ErrorKind::not_found, "{}: has no {}, which its index lists; copy the model again", name_, shard);
-    add_safetensors(*path, tensors);
+    add_weights(*path, tensors);
   }
-  if (!shards.empty()) return tensors;
-
-  require(!has("pytorch_model.bin") && !has("pytorch_model.bin.index.json"), ErrorKind::unsupported,
-          "{}: has only pickled weights, which can run code when they are read; {} them once with "
-          "transformers, and give the new folder: python -c 'import sys, transformers as t; m, r, out = "
-          "sys.argv[1:]; "
-          "c = t.AutoConfig.from_pretrained(m, revision=r); head = \"CTC\" in str(c.architectures); "
-          "(t.AutoModelForCTC if head else t.AutoModel).from_pretrained(m, revision=r).save_pretrained(out); "
-          "(t.Wav2Vec2Processor if head else "
-          "t.AutoFeatureExtractor).from_pretrained(m, revision=r).save_pretrained(out)' {} {} converted",
-          name_,
-          hub_ ? "if a later commit or a pull request has safetensors, add @COMMIT or @refs/pr/N to the "
-                 "name. Or convert"
-               : "convert",
-          shell_quoted(hub_ ? name_.substr(0, name_.find('@')) : name_),
-          hub_ ? hub_->snapshot().filename().string() : "main");
-  fail(ErrorKind::not_found, "{}: has no model.safetensors; {}", name_,
-       hub_ ? "check the name, and that HF_HUB_OFFLINE is not set" : "copy it there");
+  return tensors;
 }
 
 }  // namespace hub

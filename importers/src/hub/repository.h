@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "asr/models/safetensors.h"
 #include "hub/hub.h"
@@ -8,8 +9,9 @@
 
 namespace asr::hub {
 
-/// Adds the tensors of a safetensors file to `tensors`, replacing any that have the same names.
-void add_safetensors(const std::filesystem::path& path, StoredTensors& tensors);
+/// Adds the tensors of a safetensors file, or of a .bin file that torch.save wrote, to `tensors`. They
+/// replace any that have the same names.
+void add_weights(const std::filesystem::path& path, StoredTensors& tensors);
 
 /// The files of a model that the transformers library saved, in a local folder or on the Hugging Face hub.
 class Repository {
@@ -26,6 +28,9 @@ class Repository {
 
   /// The local path of one of the model's files, downloaded if necessary. Empty if there is no such file.
   std::optional<std::filesystem::path> find(const std::string& file, Absence absence = Absence::reported);
+  /// Finds one of several files that hold the same thing. It takes the first that is already on this machine,
+  /// and otherwise the first that the hub has.
+  std::optional<std::filesystem::path> find_first(std::span<const std::string_view> files);
   /// The contents of one of the model's JSON files. The value is absent if there is no such file.
   JsonValue json(const std::string& file, Absence absence = Absence::reported);
   /// The names of the files in a subfolder that are already on this machine.
@@ -35,14 +40,13 @@ class Repository {
     return hub_ ? hub_->list(subfolder) : std::vector<std::string>();
   }
   std::vector<std::string> notes() const { return hub_ ? hub_->notes() : std::vector<std::string>(); }
-  /// The tensors of model.safetensors or of its shards. Throws if the model has none, or only pickled ones.
+  /// The tensors of model.safetensors or else of pytorch_model.bin, whole or in shards. Throws if there are
+  /// none.
   StoredTensors weights();
 
  private:
   Repository(std::string name, std::string language, std::optional<HubModel> hub = {})
       : name_(std::move(name)), language_(std::move(language)), hub_(std::move(hub)) {}
-
-  bool has(const std::string& file) { return hub_ ? hub_->has(file) : find(file).has_value(); }
 
   std::string name_;
   std::string language_;

@@ -1,4 +1,4 @@
-// Translates a wav2vec2 config.json into asr's layers. An absent key takes the value of wav2vec2-base.
+// Translates a wav2vec2 or HuBERT config.json into asr's layers. An absent key takes the base model's value.
 
 #include "asr/core/check.h"
 #include "asr/models/layers/conv.h"
@@ -80,7 +80,8 @@ void add_context_network(Layout& layout, const JsonValue& config) {
     identity.epilogue = {.norm = norm, .norm_epsilon = epsilon, .dropout = rate};
     add(layout, identity, {}, name);
   };
-  add_identity(true, 0, "feature_projection.layer_norm");
+  add_identity(!is_hubert(config) || config["feat_proj_layer_norm"].flag(true), 0,
+               "feature_projection.layer_norm");
   LinearConfig projection;
   projection.outputs = width;
   projection.epilogue.dropout = config["feat_proj_dropout"].number(rates, 0);
@@ -135,6 +136,11 @@ Layout read_layout(hub::Repository& repository, const JsonValue& config) {
   if (config["add_adapter"].flag(false)) {
     config["add_adapter"].reject("asks for convolutions after the encoder, which are not supported",
                                  "give a model without them", ErrorKind::unsupported);
+  }
+  if (is_hubert(config) && config["conv_pos_batch_norm"].flag(false)) {
+    config["conv_pos_batch_norm"].reject(
+        "asks for a batch norm before the positional convolution, which is not supported",
+        "give a model without it", ErrorKind::unsupported);
   }
   Layout layout;
   add_feature_encoder(layout, config);

@@ -1,8 +1,9 @@
-// Maps the tensors of a transformers wav2vec2 model to asr's parameters.
+// Maps the tensors of a transformers wav2vec2 or HuBERT model to asr's parameters.
 
 #include "wav2vec2/import.h"
 
 #include <algorithm>
+#include <array>
 
 #include "asr/core/check.h"
 #include "asr/core/random.h"
@@ -91,12 +92,14 @@ void map_head(WeightMap& weights, const std::optional<Classes>& classes, Index w
 StoredTensors read_weights(hub::Repository& repository) {
   if (repository.language().empty()) return repository.weights();
   const std::string file = fmt::format("adapter.{}.safetensors", repository.language());
-  const std::optional<std::filesystem::path> adapter = repository.find(file);
+  const std::string pickled = fmt::format("adapter.{}.bin", repository.language());
+  const std::optional<std::filesystem::path> adapter =
+      repository.find_first(std::array<std::string_view, 2>{file, pickled});
   if (!adapter)
     fail(ErrorKind::not_found, "{}: has no {}; name a language that it has, or none", repository.name(),
          file);
   StoredTensors tensors = repository.weights();
-  hub::add_safetensors(*adapter, tensors);
+  hub::add_weights(*adapter, tensors);
   return tensors;
 }
 
@@ -129,7 +132,7 @@ void swap_first_and_last_rows(const Tensor& tensor) {
 StoredModel import_model(hub::Repository& repository, const hub::JsonValue& config,
                          const ImportOptions& options) {
   const Layout layout = read_layout(repository, config);
-  WeightMap weights(repository.name(), read_weights(repository), "wav2vec2.");
+  WeightMap weights(repository.name(), read_weights(repository), is_hubert(config) ? "hubert." : "wav2vec2.");
   FrameShape shape = layout.architecture.input();
   for (std::size_t i = 0; i < layout.architecture.layers.size(); ++i) {
     map_layer(weights, layout, i, shape.width());
@@ -159,7 +162,7 @@ StoredModel import_model(hub::Repository& repository, const hub::JsonValue& conf
                                        .vocabulary = vocabulary,
                                        .fine_tuning = layout.fine_tuning};
     Metadata metadata = description.to_metadata();
-    metadata["format"] = "wav2vec2, from transformers";
+    metadata["format"] = is_hubert(config) ? "HuBERT, from transformers" : "wav2vec2, from transformers";
     return StoredModel({repository.folder(), std::move(metadata), tensors}, description);
   };
   if (classes && classes->may_be_fairseq && prefers_first_class(assemble())) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The importer of wav2vec2, XLS-R and MMS models, as the transformers library saves them.
+// The importer of wav2vec2, XLS-R, MMS and HuBERT models, as the transformers library saves them.
 
 #include "asr/importers/load_model.h"
 #include "hub/repository.h"
@@ -12,6 +12,9 @@ StoredModel import_model(hub::Repository& repository, const hub::JsonValue& conf
                          const ImportOptions& options);
 
 // The rest of this file is shared by the importer's own sources.
+
+/// HuBERT is pretrained in another way, but has wav2vec2's layers and two more settings.
+inline bool is_hubert(const hub::JsonValue& config) { return config["model_type"].text() == "hubert"; }
 
 /// The model as a list of asr's layers, with the names that transformers gives to each layer's modules.
 struct Layout {
