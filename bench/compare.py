@@ -127,7 +127,7 @@ class Comparison:
         print("|---|---|---|---|---|---|")
         for name, contest in contests.items():
             print(self.time_row(name, contest))
-            if name == "rnnt-joint":
+            if name in ("rnnt-joint", "tdt-joint"):
                 print(self.memory_row(name))
         print(flush=True)
         return [contest.bar for contest in contests.values()]

@@ -130,14 +130,13 @@ def rnnt_chars(device: Device) -> Step:
     return lambda: torch.autograd.grad(loss(logits), logits)
 
 
-def rnnt_joint(device: Device) -> Step:
-    """The joint network and RNN-T loss. The joint and its log-softmax run in the matmul type."""
+def joint_step(device: Device, outputs: int, loss: Callable[[Tensor], Tensor]) -> Step:
+    """A joint network and its loss. The joint runs in the matmul type."""
     encoded, predicted = (
         torch.empty(shape, device=device.torch).uniform_(-1, 1).requires_grad_()
         for shape in ((8, 300, 1, 512), (8, 1, 81, 512))
     )
-    output = nn.Linear(512, 500).to(device.torch)
-    loss = transducer_loss(device, 8, 300, 80, 500)
+    output = nn.Linear(512, outputs).to(device.torch)
 
     def step() -> object:
         with device.autocast():
@@ -145,6 +144,26 @@ def rnnt_joint(device: Device) -> Step:
         return torch.autograd.grad(loss(logits), [encoded, predicted, *output.parameters()])
 
     return step
+
+
+def rnnt_joint(device: Device) -> Step:
+    return joint_step(device, 500, transducer_loss(device, 8, 300, 80, 500))
+
+
+def tdt_joint(device: Device) -> Step:
+    """The loss is transformers', as its Parakeet models call it."""
+    from transformers.loss.loss_tdt import tdt_loss
+
+    durations = [0, 1, 2, 3, 4]
+    targets = torch.randint(499, (8, 80), device=device.torch)
+    lengths = [torch.full((8,), each, device=device.torch) for each in (300, 80)]
+
+    def loss(logits: Tensor) -> Tensor:
+        split = logits[..., :500], logits[..., 500:]
+        total: Tensor = tdt_loss(*split, targets, *lengths, 499, durations, reduction="sum")
+        return total
+
+    return joint_step(device, 500 + len(durations), loss)
 
 
 def mel_spectrogram() -> nn.Module:
@@ -173,9 +192,10 @@ KERNELS: dict[str, Callable[[Device], Step]] = {
     "rnnt-chars": rnnt_chars,
     "rnnt-joint": rnnt_joint,
     "rnnt-pruned": rnnt_joint,  # PyTorch has no pruned RNN-T loss, only the exact one
+    "tdt-joint": tdt_joint,
     "logmel": lambda _: logmel(),
 }
-WITH_PRODUCTS = {"epoch", "lstm-small", "lstm-deepspeech", "rnnt-joint", "rnnt-pruned"}
+WITH_PRODUCTS = {"epoch", "lstm-small", "lstm-deepspeech", "rnnt-joint", "rnnt-pruned", "tdt-joint"}
 
 
 def working_megabytes(name: str, device_name: str, precision: str) -> float:

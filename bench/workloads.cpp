@@ -40,6 +40,9 @@ std::vector<Workload> workloads() {
          return selftest::pruned_transducer_step(lattices(8, 300, 80, 500), {.width = width, .band = 5});
        },
        [] { return selftest::pruned_transducer_step(lattices(2, 30, 4, 500), {.width = width, .band = 5}); }},
+      {"tdt-chars", [] { return selftest::plain_tdt(lattices(16, 150, 40, 28), {}); }},
+      {"tdt-joint", [] { return selftest::joint_tdt(lattices(8, 300, 80, 500), {width}, {}); },
+       [] { return selftest::joint_tdt(lattices(2, 30, 4, 500), {width}, {}); }},
       {"logmel", [] { return selftest::log_mel(Index{60} * 16000); }},
       {"linear", [=] { return selftest::linear(frames, width, 2048); }},
       {"conv1d",

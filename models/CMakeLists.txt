@@ -1,6 +1,7 @@
 # The presets are ordinary architecture files, compiled in.
 set(ASR_PRESETS "")
-foreach(name ds2-small ds2-stream ds2 rnnt-small rnnt-stream rnnt-large conformer-small conformer conformer-rnnt deepspeech)
+foreach(name ds2-small ds2-stream ds2 rnnt-small rnnt-stream rnnt-large tdt-small conformer-small conformer
+        conformer-rnnt deepspeech)
   file(READ presets/${name}.toml text)
   string(APPEND ASR_PRESETS "Preset{\"${name}\", R\"toml(${text})toml\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS presets/${name}.toml)

@@ -2,7 +2,7 @@ find_package(Catch2 REQUIRED)
 
 # Compiled once, and run on each device.
 set(common_tests capi/capi core/profile corpus/deepspeech_files importers/wav2vec2 inference/stream layers/layers
-  layers/pytorch losses/ctc losses/transducer models/families train/towers train/trainer train/transfer)
+  layers/pytorch losses/ctc losses/tdt losses/transducer models/families train/towers train/trainer train/transfer)
 list(TRANSFORM common_tests APPEND _test.cpp)
 add_library(asr_common_tests OBJECT
   support/main.cpp support/files.cpp support/process.cpp support/ranks.cpp support/tones.cpp ${common_tests})

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <numeric>
 
@@ -6,6 +7,7 @@
 #include "asr/core/tape.h"
 #include "asr/layers/gather.h"
 #include "asr/losses/ctc.h"
+#include "asr/losses/tdt.h"
 #include "asr/losses/transducer.h"
 #include "handles.h"
 #include "status.h"
@@ -59,14 +61,14 @@ struct Transcripts {
   Index positions;
 };
 
-// Runs `loss` on the caller's logits, viewed as [rows, classes], and writes back the losses and gradients.
-void run_loss(Context& ctx, const asr_batch& batch, double row_count,
+// Runs `loss` on the caller's logits, viewed as [rows, width], and writes back the losses and gradients.
+void run_loss(Context& ctx, const asr_batch& batch, double row_count, Index width,
               FunctionRef<Tensor(const Tensor& logits)> loss) {
   require(row_count <= std::numeric_limits<std::int32_t>::max(),
           "{:g} rows of logits are too many; split the batch", row_count);
   const auto borrow = [&](float* data, std::string_view name) {
     return Tensor::borrow({placed(data, ctx.device(), name), [](void*) {}},
-                          {static_cast<Index>(row_count), batch.classes}, DType::f32, ctx.device());
+                          {static_cast<Index>(row_count), width}, DType::f32, ctx.device());
   };
   float* host_losses = placed(batch.losses, Device::cpu(), "losses");
   Tensor logits = borrow(const_cast<float*>(batch.logits), "logits");
@@ -92,20 +94,21 @@ void ctc(Context& ctx, const asr_batch& batch) {
   require(batch.layout == ASR_BATCH_MAJOR || batch.layout == ASR_TIME_MAJOR,
           "CTC's layout must be ASR_BATCH_MAJOR or ASR_TIME_MAJOR");
   const Transcripts said(batch);
-  run_loss(ctx, batch, static_cast<double>(said.frames) * batch.utterances, [&](Tensor logits) {
-    if (batch.layout == ASR_TIME_MAJOR) {
-      Counts rows(logits.dim(0), -1);
-      for (Index row = 0; row < batch.utterances; ++row) {
-        for (Index frame = 0; frame < said.frame_counts[row]; ++frame)
-          rows[(row * said.frames) + frame] = static_cast<std::int32_t>((frame * batch.utterances) + row);
-      }
-      logits = gather_rows(ctx, logits, rows);
-    }
-    return ctc_loss(
-        ctx,
-        {logits.reshape({batch.utterances, said.frames, batch.classes}), Lengths(ctx, said.frame_counts)},
-        said.labels, batch.blank);
-  });
+  run_loss(
+      ctx, batch, static_cast<double>(said.frames) * batch.utterances, batch.classes, [&](Tensor logits) {
+        if (batch.layout == ASR_TIME_MAJOR) {
+          Counts rows(logits.dim(0), -1);
+          for (Index row = 0; row < batch.utterances; ++row) {
+            for (Index frame = 0; frame < said.frame_counts[row]; ++frame)
+              rows[(row * said.frames) + frame] = static_cast<std::int32_t>((frame * batch.utterances) + row);
+          }
+          logits = gather_rows(ctx, logits, rows);
+        }
+        return ctc_loss(
+            ctx,
+            {logits.reshape({batch.utterances, said.frames, batch.classes}), Lengths(ctx, said.frame_counts)},
+            said.labels, batch.blank);
+      });
 }
 
 // The row of each transducer lattice node in the padded logits.
@@ -121,7 +124,8 @@ Counts node_rows(const Transcripts& said) {
   return rows;
 }
 
-void transducer(Context& ctx, const asr_batch& batch) {
+// The RNN-T loss if there are no durations, and otherwise the TDT loss.
+void lattice_loss(Context& ctx, const asr_batch& batch, std::span<const Index> durations, float sigma) {
   const bool packed = batch.layout == ASR_PACKED;
   require(packed || batch.layout == ASR_BATCH_MAJOR,
           "a transducer's layout must be ASR_BATCH_MAJOR or ASR_PACKED");
@@ -133,13 +137,27 @@ void transducer(Context& ctx, const asr_batch& batch) {
     rows += static_cast<double>(packed ? said.frame_counts[row] * (std::ssize(said.labels[row]) + 1)
                                        : said.frames * said.positions);
   }
-  run_loss(ctx, batch, rows, [&](const Tensor& logits) {
-    return transducer_loss(ctx, packed ? logits : gather_rows(ctx, logits, node_rows(said)),
-                           Lengths(ctx, said.frame_counts), said.labels, {batch.blank, batch.fast_emit});
+  run_loss(ctx, batch, rows, batch.classes + std::ssize(durations), [&](const Tensor& logits) {
+    const Tensor nodes = packed ? logits : gather_rows(ctx, logits, node_rows(said));
+    const Lengths frames(ctx, said.frame_counts);
+    if (durations.empty())
+      return transducer_loss(ctx, nodes, frames, said.labels, {batch.blank, batch.fast_emit});
+    return tdt_loss(ctx, nodes, frames, said.labels, durations, {batch.blank, sigma, batch.fast_emit});
   });
 }
 
-asr_status on_device(asr_context* context, const asr_batch* batch, void (*loss)(Context&, const asr_batch&)) {
+void tdt(Context& ctx, const asr_batch& batch, const asr_tdt_options& options) {
+  if (options.durations == nullptr && options.duration_count == 0) {
+    lattice_loss(ctx, batch, std::array<Index, 5>{0, 1, 2, 3, 4}, options.sigma);
+    return;
+  }
+  require(options.duration_count > 0, "duration_count must be positive, not {}", options.duration_count);
+  const Counts durations = from_host(options.durations, options.duration_count, "durations");
+  lattice_loss(ctx, batch, std::vector<Index>(durations.begin(), durations.end()), options.sigma);
+}
+
+asr_status on_device(asr_context* context, const asr_batch* batch,
+                     FunctionRef<void(Context&, const asr_batch&)> loss) {
   return guarded([&] {
     Context& ctx = *given(context, "the context").ctx;
     const std::shared_ptr<void> current = keep_current_gpu(ctx.device());
@@ -153,9 +171,16 @@ asr_status on_device(asr_context* context, const asr_batch* batch, void (*loss)(
 using namespace asr::capi;
 
 asr_status asr_ctc_loss(asr_context* context, const asr_batch* batch) {
-  return on_device(context, batch, ctc);
+  return on_device(context, batch, [](asr::Context& ctx, const asr_batch& each) { ctc(ctx, each); });
 }
 
 asr_status asr_transducer_loss(asr_context* context, const asr_batch* batch) {
-  return on_device(context, batch, transducer);
+  return on_device(context, batch,
+                   [](asr::Context& ctx, const asr_batch& each) { lattice_loss(ctx, each, {}, 0); });
+}
+
+asr_status asr_tdt_loss(asr_context* context, const asr_batch* batch, const asr_tdt_options* options) {
+  return on_device(context, batch, [=](asr::Context& ctx, const asr_batch& each) {
+    tdt(ctx, each, options != nullptr ? *options : asr_tdt_options{});
+  });
 }

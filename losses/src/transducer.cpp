@@ -1,9 +1,16 @@
 #include "asr/kernels/transducer.h"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <functional>
+
 #include "asr/core/check.h"
 #include "asr/core/tape.h"
 #include "asr/kernels/joint.h"
 #include "asr/kernels/pruning.h"
+#include "asr/kernels/tdt.h"
+#include "asr/losses/tdt.h"
 #include "asr/losses/transducer.h"
 #include "packed_lattices.h"
 
@@ -19,26 +26,89 @@ Tensor node_pairs(Context& ctx, const PackedLattices& lattices) {
 
 Arcs* arcs_in(const Tensor& pairs) { return static_cast<Arcs*>(pairs.raw()); }
 
+// The options of an RNN-T or a TDT loss. An RNN-T has no durations.
+struct LatticeOptions {
+  std::optional<Index> blank;
+  float fast_emit = 0;
+  std::span<const Index> durations;
+  float sigma = 0;
+
+  // The number of token classes among a node's `outputs` logits.
+  Index tokens(std::string_view op, Index outputs) const {
+    require(durations.empty() || outputs > std::ssize(durations),
+            "{}: {} logits leave no token class beside {} durations", op, outputs, durations.size());
+    return outputs - std::ssize(durations);
+  }
+};
+
+LatticeOptions rnnt_options(const TransducerOptions& options) { return {options.blank, options.fast_emit}; }
+
+LatticeOptions tdt_options(std::string_view op, std::span<const Index> durations, const TdtOptions& options) {
+  constexpr Index longest_duration = 64;
+  constexpr Index most = kernels::NodeDurations::max_count;
+  require(!durations.empty() && std::ssize(durations) <= most, "{}: there must be 1 to {} durations, not {}",
+          op, most, durations.size());
+  require(std::ranges::adjacent_find(durations, std::greater_equal()) == durations.end() &&
+              durations.front() >= 0 && durations.back() >= 1 && durations.back() <= longest_duration,
+          "{}: the durations must increase, from 0 or more to between 1 and {}, but they are {}", op,
+          longest_duration, fmt::format("[{}]", fmt::join(durations, ", ")));
+  require(options.sigma >= 0 && options.sigma <= 10, "{}: sigma must be from 0 to 10, not {}", op,
+          options.sigma);
+  return {options.blank, options.fast_emit, durations, options.sigma};
+}
+
+// The log-probabilities that a scorer computes for each lattice node.
+struct NodeScores {
+  NodeScores(Context& ctx, const PackedLattices& lattices, const LatticeOptions& options)
+      : arcs(node_pairs(ctx, lattices)),
+        durations(options.durations.empty()
+                      ? Tensor()
+                      : Tensor::empty(ctx, {lattices.nodes(), std::ssize(options.durations)})) {}
+
+  Tensor arcs;
+  Tensor durations;  // undefined for an RNN-T
+};
+
+kernels::NodeDurations durations_in(const Tensor& values) {
+  return values.defined() ? kernels::NodeDurations{values.dim(1), values.data()} : kernels::NodeDurations{};
+}
+
 struct Sweep {
-  Sweep(Context& ctx, const PackedLattices& lattices, const Tensor& arcs, bool with_flows)
+  Sweep(Context& ctx, const PackedLattices& lattices, const NodeScores& scores, const LatticeOptions& options,
+        bool with_flows)
       : losses(Tensor::empty(ctx, {lattices.view().batch})),
-        flows(with_flows ? node_pairs(ctx, lattices) : Tensor()) {
-    launch(ctx, kernels::TransducerSweep{lattices.view(), arcs_in(arcs), losses.data(), arcs_in(flows)});
+        flows(with_flows ? node_pairs(ctx, lattices) : Tensor()),
+        ddurations(scores.durations),
+        fast_emit(options.fast_emit) {
+    if (options.durations.empty()) {
+      launch(ctx,
+             kernels::TransducerSweep{lattices.view(), arcs_in(scores.arcs), losses.data(), arcs_in(flows)});
+      return;
+    }
+    const Tensor durations =
+        Tensor::from_host(ctx, {std::ssize(options.durations)},
+                          std::vector<std::int32_t>(options.durations.begin(), options.durations.end()));
+    launch(ctx, kernels::TdtSweep{lattices.view(), arcs_in(scores.arcs), durations.data<std::int32_t>(),
+                                  options.durations.back(), options.sigma, fast_emit,
+                                  durations_in(ddurations), losses.data(), arcs_in(flows)});
   }
 
   // Returns the losses. If `tape` is not null, records the scorer's `backward(upstream)` on it for autograd.
   template <class Backward>
-  Tensor record(Context& ctx, Tape* tape, const TransducerOptions& options, const Backward& backward) {
+  Tensor record(Context& ctx, Tape* tape, const Backward& backward) {
     if (tape == nullptr) return losses;
     const Gradient dlosses = losses.track();
-    tape->record({dlosses}, [&ctx, dlosses, backward, kept = flows, fast_emit = options.fast_emit] {
-      backward(Upstream{arcs_in(kept), dlosses.data(ctx), fast_emit});
-    });
+    tape->record({dlosses},
+                 [&ctx, dlosses, backward, kept = flows, kept_durations = ddurations, lambda = fast_emit] {
+                   backward(Upstream{arcs_in(kept), dlosses.data(ctx), lambda, durations_in(kept_durations)});
+                 });
     return losses;
   }
 
   Tensor losses;
   Tensor flows;
+  Tensor ddurations;  // the sweep writes the durations' gradients over their scores
+  float fast_emit;
 };
 
 void require_sides(const Context& ctx, std::string_view op, const Sequence& frames,
@@ -62,14 +132,14 @@ void require_positions(std::string_view op, const Sequence& positions, std::span
 }
 
 Tensor joint_loss(Context& ctx, std::string_view op, const Joint& joint, std::span<const Labels> labels,
-                  const Band& band, const TransducerOptions& options) {
+                  const Band& band, const LatticeOptions& options) {
   require_sides(ctx, op, joint.encoded, joint.predicted);
   require_positions(op, joint.predicted, labels);
   const Index classes = joint.bias.elements();
   require_tensor(ctx, op, "the bias", joint.bias, {classes});
   require_tensor(ctx, op, "the weight", joint.weight, {classes, joint.encoded.width()});
   const PackedLattices lattices(ctx, joint.encoded.lengths, joint.encoded.time(), labels,
-                                checked_blank(op, labels, classes, options.blank), band);
+                                checked_blank(op, labels, options.tokens(op, classes), options.blank), band);
   const auto network = [=] {
     const auto function =
         joint.activation == Joint::Activation::tanh ? kernels::Activation::tanh : kernels::Activation::relu;
@@ -81,10 +151,12 @@ Tensor joint_loss(Context& ctx, std::string_view op, const Joint& joint, std::sp
   };
 
   const Tensor normalizers = node_pairs(ctx, lattices);
-  const Tensor arcs = node_pairs(ctx, lattices);
-  launch(ctx, kernels::JointArcsForward{network(), normalizers.data(), arcs_in(arcs)});
+  const NodeScores scores(ctx, lattices, options);
+  launch(ctx, kernels::JointArcsForward{network(), normalizers.data(), arcs_in(scores.arcs),
+                                        durations_in(scores.durations)});
   Tape* tape = Tape::recording(ctx, {joint.encoded.values, joint.predicted.values, joint.weight, joint.bias});
-  return Sweep(ctx, lattices, arcs, tape != nullptr).record(ctx, tape, options, [=, &ctx](Upstream upstream) {
+  Sweep sweep(ctx, lattices, scores, options, tape != nullptr);
+  return sweep.record(ctx, tape, [=, &ctx](Upstream upstream) {
     launch(ctx, kernels::JointArcsBackward{
                     network(),
                     normalizers.data(),
@@ -92,6 +164,30 @@ Tensor joint_loss(Context& ctx, std::string_view op, const Joint& joint, std::sp
                     {joint.encoded.values.gradient().data(ctx), joint.predicted.values.gradient().data(ctx)},
                     joint.weight.gradient().data(ctx),
                     joint.bias.gradient().data(ctx)});
+  });
+}
+
+Tensor logit_loss(Context& ctx, std::string_view op, const Tensor& logits, const Lengths& frames,
+                  std::span<const Labels> labels, const LatticeOptions& options) {
+  const int rank = logits.shape().rank();
+  require(rank == 2 || rank == 3, "{}: the logits must be [nodes, classes], not {}", op, logits.shape());
+  require(std::ssize(labels) == frames.batch(), "{}: {} transcripts for a batch of {}", op, labels.size(),
+          frames.batch());
+  const Index classes = logits.dim(rank - 1);
+  const PackedLattices lattices(ctx, frames, frames.longest(), labels,
+                                checked_blank(op, labels, options.tokens(op, classes), options.blank));
+  require_tensor(ctx, op, "the logits", logits,
+                 rank == 2 ? Shape{lattices.nodes(), classes} : Shape{1, lattices.nodes(), classes});
+
+  const Tensor normalizers = node_pairs(ctx, lattices);
+  const NodeScores scores(ctx, lattices, options);
+  launch(ctx, kernels::LogitArcsForward{lattices.view(), classes, logits.data(), normalizers.data(),
+                                        arcs_in(scores.arcs), durations_in(scores.durations)});
+  Tape* tape = Tape::recording(ctx, {logits});
+  Sweep sweep(ctx, lattices, scores, options, tape != nullptr);
+  return sweep.record(ctx, tape, [=, &ctx](Upstream upstream) {
+    launch(ctx, kernels::LogitArcsBackward{lattices.view(), classes, logits.data(), normalizers.data(),
+                                           upstream, logits.gradient().data(ctx)});
   });
 }
 
@@ -114,7 +210,7 @@ struct CheapSide {
 
 Tensor fused_transducer_loss(Context& ctx, const Joint& joint, std::span<const Labels> labels,
                              const TransducerOptions& options) {
-  return joint_loss(ctx, "fused_transducer_loss", joint, labels, {}, options);
+  return joint_loss(ctx, "fused_transducer_loss", joint, labels, {}, rnnt_options(options));
 }
 
 Tensor pruned_transducer_loss(Context& ctx, const Joint& joint, std::span<const Labels> labels,
@@ -127,7 +223,7 @@ Tensor pruned_transducer_loss(Context& ctx, const Joint& joint, std::span<const 
           band.starts.device() == ctx.device(),
       "{}: the band needs a width, and starts of shape {} on this device; cheap_transducer_loss gives both",
       op, frames);
-  return joint_loss(ctx, op, joint, labels, band, options);
+  return joint_loss(ctx, op, joint, labels, band, rnnt_options(options));
 }
 
 Sequence joint_sum(Context& ctx, const Sequence& encoded, const Sequence& predicted) {
@@ -158,26 +254,19 @@ Sequence joint_sum(Context& ctx, const Sequence& encoded, const Sequence& predic
 
 Tensor transducer_loss(Context& ctx, const Tensor& logits, const Lengths& frames,
                        std::span<const Labels> labels, const TransducerOptions& options) {
-  constexpr std::string_view op = "transducer_loss";
-  const int rank = logits.shape().rank();
-  require(rank == 2 || rank == 3, "{}: the logits must be [nodes, classes], not {}", op, logits.shape());
-  require(std::ssize(labels) == frames.batch(), "{}: {} transcripts for a batch of {}", op, labels.size(),
-          frames.batch());
-  const Index classes = logits.dim(rank - 1);
-  const PackedLattices lattices(ctx, frames, frames.longest(), labels,
-                                checked_blank(op, labels, classes, options.blank));
-  require_tensor(ctx, op, "the logits", logits,
-                 rank == 2 ? Shape{lattices.nodes(), classes} : Shape{1, lattices.nodes(), classes});
+  return logit_loss(ctx, "transducer_loss", logits, frames, labels, rnnt_options(options));
+}
 
-  const Tensor normalizers = node_pairs(ctx, lattices);
-  const Tensor arcs = node_pairs(ctx, lattices);
-  launch(ctx, kernels::LogitArcsForward{lattices.view(), classes, logits.data(), normalizers.data(),
-                                        arcs_in(arcs)});
-  Tape* tape = Tape::recording(ctx, {logits});
-  return Sweep(ctx, lattices, arcs, tape != nullptr).record(ctx, tape, options, [=, &ctx](Upstream upstream) {
-    launch(ctx, kernels::LogitArcsBackward{lattices.view(), classes, logits.data(), normalizers.data(),
-                                           upstream, logits.gradient().data(ctx)});
-  });
+Tensor fused_tdt_loss(Context& ctx, const Joint& joint, std::span<const Labels> labels,
+                      std::span<const Index> durations, const TdtOptions& options) {
+  constexpr std::string_view op = "fused_tdt_loss";
+  return joint_loss(ctx, op, joint, labels, {}, tdt_options(op, durations, options));
+}
+
+Tensor tdt_loss(Context& ctx, const Tensor& logits, const Lengths& frames, std::span<const Labels> labels,
+                std::span<const Index> durations, const TdtOptions& options) {
+  constexpr std::string_view op = "tdt_loss";
+  return logit_loss(ctx, op, logits, frames, labels, tdt_options(op, durations, options));
 }
 
 CheapLoss cheap_transducer_loss(Context& ctx, const Sequence& acoustic, const Sequence& linguistic,
@@ -195,9 +284,9 @@ CheapLoss cheap_transducer_loss(Context& ctx, const Sequence& acoustic, const Se
     return kernels::CheapJoint{lattices.view(), classes, heard.view(), expected.view(), sums.data()};
   };
 
-  const Tensor arcs = node_pairs(ctx, lattices);
-  launch(ctx, kernels::CheapArcsForward{joint(), arcs_in(arcs)});
-  Sweep sweep(ctx, lattices, arcs, true);
+  const NodeScores scores(ctx, lattices, rnnt_options(options));
+  launch(ctx, kernels::CheapArcsForward{joint(), arcs_in(scores.arcs)});
+  Sweep sweep(ctx, lattices, scores, rnnt_options(options), true);
   const Band band{band_width, Tensor::empty(ctx, {acoustic.batch(), acoustic.time()}, DType::i32)};
   const Tensor widths = Tensor::from_host(ctx, {acoustic.batch()},
                                           PackedLattices::widths(acoustic.lengths, labels, band_width));
@@ -208,8 +297,7 @@ CheapLoss cheap_transducer_loss(Context& ctx, const Sequence& acoustic, const Se
     launch(ctx, kernels::CheapArcsBackward{joint(), upstream, acoustic.values.gradient().data(ctx),
                                            linguistic.values.gradient().data(ctx)});
   };
-  return {sweep.record(ctx, Tape::recording(ctx, {acoustic.values, linguistic.values}), options, backward),
-          band};
+  return {sweep.record(ctx, Tape::recording(ctx, {acoustic.values, linguistic.values}), backward), band};
 }
 
 }  // namespace asr

@@ -27,6 +27,11 @@ void require(bool condition, const std::string& fault) {
 void check(asr_status status) { require(status == ASR_OK, asr_last_error()); }
 void check(cudaError_t status) { require(status == cudaSuccess, cudaGetErrorString(status)); }
 
+// With the default durations, 0 to 4.
+asr_status default_tdt_loss(asr_context* context, const asr_batch* batch) {
+  return asr_tdt_loss(context, batch, nullptr);
+}
+
 Owned<asr_context> open_context(const std::string& device) {
   const asr_options options{.device = device.c_str()};
   asr_context* context = nullptr;
@@ -38,8 +43,9 @@ Owned<asr_context> open_context(const std::string& device) {
 // gradients.
 struct Batch {
   static constexpr int classes = 29;
+  static constexpr int positions = 6;
 
-  explicit Batch(bool is_transducer) : values(std::size_t{2} * 3 * 50 * (is_transducer ? 6 : 1) * classes) {
+  explicit Batch(int logits_a_frame) : values(std::size_t{2} * 3 * 50 * logits_a_frame) {
     for (std::size_t i = 0; i < values.size() / 2; ++i) values[i] = 2 * std::sin(static_cast<float>(i));
   }
 
@@ -105,8 +111,8 @@ void require_close(const std::vector<float>& found, const std::vector<float>& ex
   }
 }
 
-void check_loss(const std::string& device, const std::string& name, Loss loss) {
-  Batch expected(loss == asr_transducer_loss);
+void check_loss(const std::string& device, const std::string& name, Loss loss, int logits_a_frame) {
+  Batch expected(logits_a_frame);
   Batch found = expected;
   run_on_cpu(loss, expected);
   require(std::ranges::min(expected.losses) > 0, name + " is not positive on the CPU");
@@ -159,8 +165,9 @@ int main(int argc, char** argv) {
       std::puts("Usage: asr-c-api-check cpu|cuda:N STREAMING_MODEL WAV TEXT");
       return arguments == std::vector<std::string>{"--help"} ? 0 : 2;
     }
-    check_loss(arguments[0], "asr_ctc_loss", asr_ctc_loss);
-    check_loss(arguments[0], "asr_transducer_loss", asr_transducer_loss);
+    check_loss(arguments[0], "asr_ctc_loss", asr_ctc_loss, Batch::classes);
+    check_loss(arguments[0], "asr_transducer_loss", asr_transducer_loss, Batch::positions * Batch::classes);
+    check_loss(arguments[0], "asr_tdt_loss", default_tdt_loss, Batch::positions * (Batch::classes + 5));
     check_model(arguments[0], arguments[1], arguments[2], arguments[3]);
     return 0;
   } catch (const std::exception& error) {

@@ -186,6 +186,24 @@ std::vector<Case> joints(Index band) {
   });
 }
 
+std::vector<Case> tdts(const std::function<Case(const TransducerSize&, const TdtSize&)>& make) {
+  // Includes utterances with one frame, no frames, no labels, and more labels than frames.
+  return {make({ragged(), {{1, 1}, {}, {0, 1, 2, 2, 0}, {2, 0, 1}, {}}, 4}, {}),
+          make({.lengths = {6, 4}, .labels = {{1, 2, 2}, {36, 5, 5, 1, 9, 9, 9}}, .classes = 37, .blank = 0},
+               {.sigma = 0.05F}),
+          make({{3, 2}, random_labels(2, 2, 1101), 1101}, {{0, 1, 2}}),
+          make({{18, 37}, random_labels(2, 17, 5), 5}, {{1, 2, 8}, 0.5F}),
+          // More labels than a GPU thread block has threads, and than fit in its shared memory.
+          make({{2}, random_labels(1, 530, 3), 3}, {})};
+}
+
+std::vector<Case> tdt_joints() {
+  return tdts([](const TransducerSize& size, const TdtSize& tdt) {
+    return joint_tdt(size, size.classes % 2 == 0 ? JointSize{16} : JointSize{7, Joint::Activation::relu},
+                     tdt);
+  });
+}
+
 }  // namespace
 
 std::vector<Group> suite() {
@@ -228,6 +246,8 @@ std::vector<Group> suite() {
       {"rnnt-fused", joints(0)},
       {"rnnt-cheap", lattices(cheap_transducer)},
       {"rnnt-pruned", joints(3)},
+      {"tdt-plain", tdts(plain_tdt)},
+      {"tdt-fused", tdt_joints()},
       {"norm", flat(norm)},
       {"adamw", flat(adamw)},
       {"sgd", flat(sgd)}};

@@ -5,6 +5,7 @@
 
 #include "asr/core/units.h"
 #include "asr/layers/linear.h"
+#include "asr/losses/tdt.h"
 #include "asr/selftest/catalog.h"
 #include "asr/selftest/log_space.h"
 
@@ -39,6 +40,45 @@ Doubles losses_of(const TransducerSize& size, const Scorer& score) {
     losses.push_back(-alpha.back());
   }
   return losses;
+}
+
+// One utterance's TDT loss by the textbook recursion, in log space, one node at a time.
+double tdt_loss_of(const TransducerSize& size, const TdtSize& tdt, Index b, const Scorer& score) {
+  const Labels& labels = size.labels[b];
+  const Index frames = size.lengths[b];
+  const Index count = std::ssize(labels);
+  Doubles logits(size.classes + tdt.durations.size());
+  std::vector<Doubles> alpha(frames + 1, Doubles(count + 1, impossible));
+  alpha[0][0] = 0;
+  for (Index node = 0; node < frames * (count + 1); ++node) {
+    const Index t = node / (count + 1);
+    const Index u = node % (count + 1);
+    score(b, t, u, logits);
+    const auto split = logits.begin() + size.classes;
+    const double totals = std::accumulate(logits.begin(), split, impossible, log_add) +
+                          std::accumulate(split, logits.end(), impossible, log_add) + tdt.sigma;
+    for (Index i = 0; i < std::ssize(tdt.durations); ++i) {
+      const Index next = t + tdt.durations[i];
+      const double before = alpha[t][u] + split[i] - totals;
+      if (next > t && next <= frames)
+        alpha[next][u] = log_add(alpha[next][u], before + logits[size.blank.value_or(size.classes - 1)]);
+      if (u < count && next < frames)
+        alpha[next][u + 1] = log_add(alpha[next][u + 1], before + logits[labels[u]]);
+    }
+  }
+  return -alpha[frames][count];
+}
+
+Doubles tdt_losses_of(const TransducerSize& size, const TdtSize& tdt, const Scorer& score) {
+  Doubles losses(size.lengths.size());
+  for (Index b = 0; b < std::ssize(losses); ++b) losses[b] = tdt_loss_of(size, tdt, b, score);
+  return losses;
+}
+
+// The size of an RNN-T that has as many logits as this TDT.
+TransducerSize with_durations(TransducerSize size, const TdtSize& tdt) {
+  size.classes += std::ssize(tdt.durations);
+  return size;
 }
 
 Frames positions_of(const TransducerSize& size) {
@@ -238,6 +278,38 @@ Case pruned_transducer_step(const TransducerSize& size, const JointSize& joint) 
   step.flops = 3 * 2 * static_cast<double>(size.classes) *
                ((frames * static_cast<double>((joint.band + 1) * joint.width)) + nodes_of(size));
   return step;
+}
+
+Case plain_tdt(const TransducerSize& size, const TdtSize& tdt) {
+  Case loss = plain_transducer(with_durations(size, tdt));
+  loss.run = [=](Context& ctx, const std::vector<Tensor>& in) {
+    return std::vector{tdt_loss(ctx, in[0], Lengths(ctx, size.lengths), size.labels, tdt.durations,
+                                {size.blank, tdt.sigma})};
+  };
+  loss.reference = [=](const Inputs& in) {
+    const double* next = in[0].data();  // the reference visits the nodes in their packed order
+    return Inputs{tdt_losses_of(size, tdt, [&](Index, Index, Index, Doubles& logits) {
+      std::copy_n(std::exchange(next, next + logits.size()), logits.size(), logits.begin());
+      return true;
+    })};
+  };
+  return loss;
+}
+
+Case joint_tdt(const TransducerSize& size, const JointSize& joint, const TdtSize& tdt) {
+  const Sides sides(size, joint.width);
+  Case loss = joint_transducer(with_durations(size, tdt), joint);
+  loss.run = [=](Context& ctx, const std::vector<Tensor>& in) {
+    const Joint network{sides.encoded(ctx, in), sides.predicted(ctx, in), in[2], in[3], joint.activation};
+    return std::vector{fused_tdt_loss(ctx, network, size.labels, tdt.durations, {size.blank, tdt.sigma})};
+  };
+  loss.reference = [=](const Inputs& in) {
+    return Inputs{tdt_losses_of(size, tdt, [&](Index b, Index t, Index u, Doubles& logits) {
+      apply_joint(joint, in, sides.sum(in, b, t, u), logits);
+      return true;
+    })};
+  };
+  return loss;
 }
 
 }  // namespace asr::selftest

@@ -262,4 +262,21 @@ TEST_CASE("The transducer loss gives torchaudio's, padded or packed", "[capi]") 
   CHECK(stored.gradients.to_host(stored.owner) == of_packed);
 }
 
+TEST_CASE("The TDT loss on a caller's buffers gives transformers' losses and gradients", "[capi]") {
+  StoredLoss stored("tdt_logits");
+  std::vector<float> expected = stored.values("gradients", 0);
+  for (std::size_t i = 0; i < expected.size(); ++i) expected[i] /= stored.values("upstream", 0)[i / 72];
+  const asr_batch batch = stored.batch(stored.values("inputs", 0), ASR_BATCH_MAJOR, 3);
+  const std::vector<std::int32_t> durations{0, 1, 3};
+  asr_tdt_options options{durations.data(), 3, 0.05F};
+  REQUIRE(outcome(asr_tdt_loss(stored.context.raw, &batch, &options)) == "done");
+  CHECK(largest_difference(stored.losses, stored.values("outputs", 0)) < 1e-4);
+  CHECK(largest_difference(stored.gradients.to_host(stored.owner), expected) < 1e-4);
+
+  options.duration_count = 0;
+  CHECK(outcome(asr_tdt_loss(stored.context.raw, &batch, &options)) == Mentions{"duration_count"});
+  options = {.duration_count = 3};
+  CHECK(outcome(asr_tdt_loss(stored.context.raw, &batch, &options)) == Mentions{"durations is null"});
+}
+
 }  // namespace asr::test

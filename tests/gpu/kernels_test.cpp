@@ -44,6 +44,9 @@ TEST_CASE("The joint network is correct when its tiles split frames and utteranc
   const selftest::TransducerSize size{{11, 0, 20, 3}, {{1, 2, 3, 4, 4, 5}, {}, {7, 8, 9, 1}, {2}}, 8180};
   for (const Index band : {0, 3})
     verify({"rnnt", {selftest::joint_transducer(size, {.width = 4, .band = band})}}, strict());
+  // Parakeet's numbers of tokens and durations.
+  const selftest::TransducerSize parakeet{{9, 0, 8}, {{1, 2, 3, 8191}, {}, {7, 8}}, 8193};
+  verify({"tdt", {selftest::joint_tdt(parakeet, {4, Joint::Activation::relu}, {})}}, strict());
 }
 
 TEST_CASE("A GPU without bf16 falls back to f32, and says so", "[kernels]") {

@@ -56,7 +56,8 @@ TEST_CASE("Kernels outside the model workloads also move the bytes that they dec
        {selftest::glu(lengths, 256), selftest::rotary(lengths, 256), selftest::layer_norm(lengths, 256),
         selftest::log_softmax(lengths, 256), selftest::stack_frames(lengths, 256),
         selftest::group_norm(lengths, 256, 4), selftest::attention({lengths, 2, 64}),
-        selftest::plain_transducer(lattices), selftest::joint_sum(lattices), selftest::sgd(1 << 16)})
+        selftest::plain_transducer(lattices), selftest::plain_tdt(lattices, {}),
+        selftest::joint_sum(lattices), selftest::sgd(1 << 16)})
     CHECK(selftest::check(ctx, each, 0).empty());
   check_traffic(audit);
 }

@@ -10,6 +10,7 @@
 #include "asr/layers/lstm.h"
 #include "asr/layers/pointwise.h"
 #include "asr/losses/ctc.h"
+#include "asr/losses/tdt.h"
 #include "asr/losses/transducer.h"
 #include "asr/train/optimizer.h"
 #include "support/catch.h"
@@ -88,6 +89,17 @@ TEST_CASE("The exact transducer losses match torchaudio", "[pytorch][gemm]") {
     const Sequence logits =
         linear(ctx, tanh(ctx, joint_sum(ctx, x, {in[1], Lengths(ctx, positions)})), in[2], in[3]);
     return Tensors{transducer_loss(ctx, logits.values, x.lengths, labels)};
+  });
+}
+
+TEST_CASE("The fused TDT loss matches transformers", "[pytorch]") {
+  const Json stored = record("tdt_joint");
+  const auto labels = stored.at("labels").get<std::vector<Labels>>();
+  std::vector<std::int32_t> positions(labels.size());
+  std::ranges::transform(labels, positions.begin(), [](const Labels& row) { return row.size() + 1; });
+  compare(stored, [&](Context& ctx, const Sequence& x, const Tensors& in) {
+    const Joint joint{x, {in[1], Lengths(ctx, positions)}, in[2], in[3], Joint::Activation::relu};
+    return Tensors{fused_tdt_loss(ctx, joint, labels, std::vector<Index>{0, 1, 2, 3, 4}, {.sigma = 0.05F})};
   });
 }
 

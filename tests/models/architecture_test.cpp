@@ -129,6 +129,10 @@ TEST_CASE("A predictor that a search could not run is refused", "[architecture]"
   CHECK(error("predictor = [{type = 'linear', outputs = 2, norm = true, norm_groups = 1}]") ==
         Mentions{"later labels"});
   CHECK(error("embedding = 5\njoint = 'add'") == Mentions{"a.toml:4", "encoder's 3", "predictor's 5"});
+  CHECK(error("durations = [1, 2, 4]") == "no error");
+  CHECK(error("durations = [0, 2, 1]") == Mentions{"a.toml:3", "increasing order"});
+  CHECK(error("durations = [1, 1.5]") == Mentions{"whole numbers"});
+  CHECK(error("durations = [0, 2]") == Mentions{"duration of 1"});
 }
 
 }  // namespace asr::test

@@ -126,6 +126,46 @@ TEST_CASE("Fine-tuning a transducer keeps each character's embedding and output 
   CHECK(project.best_wer() == 0);
 }
 
+TEST_CASE("A TDT's training lowers its loss, and fine-tuning on a new alphabet keeps its durations' rows",
+          "[families]") {
+  Project project;
+  use_transducer(project, "[transducer]\nembedding = 4\njoint_width = 16\ndurations = [0, 1, 3]");
+  project.config.epochs = 2;
+  project.config.best_by = TrainingOptions::BestBy::last;
+  project.config.transducer.sigma = 0.05;
+  project.run("first");
+  CHECK(project.epochs.at(1).train_loss < project.epochs.at(0).train_loss);
+
+  project.config.arch.clear();
+  project.config.init = project.folder / "first";
+  project.config.alphabet = project.folder.write("larger.txt", "z\nc\nb\n \na\n");
+  project.config.max_steps = 1;
+  project.config.lr = 1e-12;
+  project.run("second");
+  const auto blank_and_durations = [&](const std::string& name, Index rows) {
+    Context cpu(Device::cpu());
+    const std::vector<float> bias = load_model(project.folder / name).file.find("output.bias").to_host(cpu);
+    REQUIRE(std::ssize(bias) == rows);
+    return std::vector<float>(bias.end() - 4, bias.end());
+  };
+  CHECK(largest_difference(blank_and_durations("first", 8), blank_and_durations("second", 9)) < 1e-9);
+}
+
+TEST_CASE("Training refuses a pruned loss for a TDT, and sigma for a plain transducer", "[families]") {
+  Project project;
+  use_transducer(project);
+  project.config.transducer.sigma = 0.05;
+  CHECK(project.error() == Mentions{"sigma applies only"});
+  use_transducer(project, "[transducer]\ndurations = [1, 2]");
+  project.config.transducer.loss = TransducerSettings::Loss::pruned;
+  CHECK(project.error() == Mentions{"TDT", "no pruned loss"});
+
+  // With no duration of 0, each label needs a frame of its own.
+  project.config.transducer = {};
+  project.folder.write("train.csv", "wav_filename,transcript\ntrain/0.wav," + std::string(60, 'a') + "\n");
+  CHECK(project.error() == Mentions{"needs 61 frames"});
+}
+
 TEST_CASE("Word pieces are trained or given, and are stored in the model file",
           "[families][slow-when-simulated]") {
   Project project;

@@ -173,6 +173,16 @@ typedef struct asr_batch {
 asr_status asr_ctc_loss(asr_context* context, const asr_batch* batch);
 asr_status asr_transducer_loss(asr_context* context, const asr_batch* batch);
 
+typedef struct asr_tdt_options {
+  const int32_t* durations; /* in frames, increasing, in host memory; by default 0, 1, 2, 3 and 4 */
+  int duration_count;
+  float sigma; /* logit under-normalisation: subtracted from each token's log-probability */
+} asr_tdt_options;
+
+/* The token-and-duration transducer (TDT) loss. The batch is a transducer's, but each node has `classes`
+ * token logits and then one logit for each duration. */
+asr_status asr_tdt_loss(asr_context* context, const asr_batch* batch, const asr_tdt_options* options);
+
 #ifdef __cplusplus
 }
 #endif

@@ -93,6 +93,7 @@ void joint_sum_backward(Team& team, const JointSumBackward& args) {
 void joint_arcs_forward(Team& team, const JointArcsForward& args) {
   const JointInputs& inputs = args.network.inputs;
   const Index classes = args.network.classes;
+  const Index tokens = classes - args.durations.count;
   const Packed weight = pack_forward(team, args.network.weight, classes, inputs.width);
   for_each_tile(team, inputs.lattices.nodes, [&](Team& member, Index first, Index count) HWY_ATTR {
     const Operand hidden(member, count, inputs.width);
@@ -108,7 +109,8 @@ void joint_arcs_forward(Team& team, const JointArcsForward& args) {
     multiply(member, hidden, 0, count, weight, {.data = row, .bias = args.network.bias});
     for (Index i = 0; i < count; ++i, row += classes) {
       args.arcs[first + i] =
-          score_node(inputs.lattices, nodes[i], row, classes, args.normalizers + (2 * (first + i)));
+          score_node(inputs.lattices, nodes[i], row, tokens, args.normalizers + (2 * (first + i)));
+      score_durations(args.durations, first + i, row + tokens);
     }
   });
 }
@@ -164,13 +166,15 @@ class BackwardPass {
       chunk.hidden.store(i, values);
     }
 
+    const Index tokens = classes_ - args_.upstream.ddurations.count;
     float* row = chunk.unrounded_dlogits.data() + (first * classes_);
     multiply(member, chunk.hidden, first, count, to_logits_, {.data = row, .bias = args_.network.bias});
     for (Index i = first; i < first + count; ++i, row += classes_) {
       const Index index = chunk.indices[i];
       differentiate_node<false>(inputs_.lattices, chunk.nodes[i],
-                                args_.upstream.weights(index, chunk.nodes[i].utterance), row, classes_,
+                                args_.upstream.weights(index, chunk.nodes[i].utterance), row, tokens,
                                 args_.normalizers + (2 * index), row);
+      differentiate_durations<false>(args_.upstream, index, chunk.nodes[i], row + tokens);
       chunk.dlogits.store(i, row);
     }
 

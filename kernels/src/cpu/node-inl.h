@@ -25,3 +25,20 @@ HWY_INLINE void differentiate_node(const Lattices& lattices, Node node, Arcs wei
   dlogits[lattices.blank] -= weights.blank;
   if (const Index label = lattices.label_of(node); label >= 0) dlogits[label] -= weights.label;
 }
+
+/// Stores the log-softmax of a node's duration logits. Does nothing for an RNN-T.
+HWY_INLINE void score_durations(const NodeDurations& durations, Index index, const float* logits) {
+  if (durations.count == 0) return;
+  const Normalizer normalizer = normalizer_of(logits, durations.count);
+  for (Index i = 0; i < durations.count; ++i)
+    durations.of(index)[i] = (logits[i] - normalizer.largest) - normalizer.log_sum;
+}
+
+/// Writes the gradient of a node's duration logits to `dlogits`, or adds it if `accumulate`.
+template <bool accumulate>
+HWY_INLINE void differentiate_durations(const Upstream& upstream, Index index, Node node, float* dlogits) {
+  for (Index i = 0; i < upstream.ddurations.count; ++i) {
+    const float share = upstream.dlosses[node.utterance] * upstream.ddurations.of(index)[i];
+    dlogits[i] = accumulate ? dlogits[i] + share : share;
+  }
+}

@@ -166,27 +166,32 @@ void transducer_sweep(Team& team, const TransducerSweep& args) {
 }
 
 void logit_arcs_forward(Team& team, const LogitArcsForward& args) {
-  team.split(
-      args.lattices.nodes, cpu::rows_per_thread(args.classes), [&](Team&, Index begin, Index end) HWY_ATTR {
-        for (Index index = begin; index < end; ++index) {
-          args.arcs[index] =
-              score_node(args.lattices, args.lattices.node_at(index), args.logits + (index * args.classes),
-                         args.classes, args.normalizers + (2 * index));
-        }
-      });
+  const Index tokens = args.classes - args.durations.count;
+  team.split(args.lattices.nodes, cpu::rows_per_thread(args.classes),
+             [&](Team&, Index begin, Index end) HWY_ATTR {
+               for (Index index = begin; index < end; ++index) {
+                 const float* logits = args.logits + (index * args.classes);
+                 args.arcs[index] = score_node(args.lattices, args.lattices.node_at(index), logits, tokens,
+                                               args.normalizers + (2 * index));
+                 score_durations(args.durations, index, logits + tokens);
+               }
+             });
 }
 
 void logit_arcs_backward(Team& team, const LogitArcsBackward& args) {
-  team.split(
-      args.lattices.nodes, cpu::rows_per_thread(args.classes), [&](Team&, Index begin, Index end) HWY_ATTR {
-        for (Index index = begin; index < end; ++index) {
-          if (!args.upstream.matters(index)) continue;
-          const Node node = args.lattices.node_at(index);
-          differentiate_node<true>(args.lattices, node, args.upstream.weights(index, node.utterance),
-                                   args.logits + (index * args.classes), args.classes,
-                                   args.normalizers + (2 * index), args.dlogits + (index * args.classes));
-        }
-      });
+  const Index tokens = args.classes - args.upstream.ddurations.count;
+  team.split(args.lattices.nodes, cpu::rows_per_thread(args.classes),
+             [&](Team&, Index begin, Index end) HWY_ATTR {
+               for (Index index = begin; index < end; ++index) {
+                 if (!args.upstream.matters(index)) continue;
+                 const Node node = args.lattices.node_at(index);
+                 float* dlogits = args.dlogits + (index * args.classes);
+                 differentiate_node<true>(args.lattices, node, args.upstream.weights(index, node.utterance),
+                                          args.logits + (index * args.classes), tokens,
+                                          args.normalizers + (2 * index), dlogits);
+                 differentiate_durations<true>(args.upstream, index, node, dlogits + tokens);
+               }
+             });
 }
 
 }  // namespace

@@ -135,9 +135,10 @@ struct PadBias {
 // probability zero.
 class TiledNetwork {
  public:
-  TiledNetwork(const Gpu& gpu, const JointNetwork& network)
+  TiledNetwork(const Gpu& gpu, const JointNetwork& network, Index durations)
       : gpu_(gpu),
         network_(network),
+        tokens_(network.classes - durations),
         classes_(round_up<Index>(network.classes, 8)),
         weight_(stage(gpu, weight_rows(), network.weight, gpu.operand_type())),
         bias_(gpu.scratch({classes_})) {
@@ -163,36 +164,40 @@ class TiledNetwork {
       compute_nodes(gpu_, inputs, tile, hidden);
       const Tensor logits = gpu_.scratch({tile.count, classes_});
       multiply(gpu_, matrix(hidden, tile.count, inputs.width), weight().transpose(), logits);
-      body(tile, hidden, NodeLogits{inputs.lattices, first, logits.data(), bias_.data()});
+      body(tile, hidden, NodeLogits{inputs.lattices, first, logits.data(), bias_.data(), tokens_});
     }
   }
 
  private:
   const Gpu& gpu_;
   const JointNetwork& network_;
+  Index tokens_;
   Index classes_;
   Tensor weight_;
   Tensor bias_;
 };
 
 void joint_forward(const Gpu& gpu, const JointArcsForward& args) {
-  const TiledNetwork network(gpu, args.network);
+  const TiledNetwork network(gpu, args.network, args.durations.count);
   network.for_each_tile([&](NodeTile tile, const Tensor& /*hidden*/, const NodeLogits& logits) {
-    for_each_frame(gpu, tile.frames(), network.classes(), nullptr, {4, 16}, {{logits.values, logits.bias}},
-                   ScoreNodes{logits, reinterpret_cast<Normalizer*>(args.normalizers), args.arcs});
+    for_each_frame(
+        gpu, tile.frames(), network.classes(), nullptr, {4, 16 + (4 * args.durations.count)},
+        {{logits.values, logits.bias}},
+        ScoreNodes{logits, reinterpret_cast<Normalizer*>(args.normalizers), args.arcs, args.durations});
   });
 }
 
 void joint_backward(const Gpu& gpu, const JointArcsBackward& args) {
   const JointInputs& inputs = args.network.inputs;
-  const TiledNetwork network(gpu, args.network);
+  const Index durations = args.upstream.ddurations.count;
+  const TiledNetwork network(gpu, args.network, durations);
   const Index classes = network.classes();
   const Tensor dweight = Tensor::zeros(gpu.context(), {classes, inputs.width});
   const Tensor dbias = Tensor::zeros(gpu.context(), {classes});
   network.for_each_tile([&](NodeTile tile, const Tensor& hidden, const NodeLogits& logits) {
     const Tensor storage = gpu.scratch({tile.count, classes}, gpu.operand_type());
-    for_each_frame(gpu, tile.frames(), classes, nullptr, {4 + bytes_of(OutputView(storage)), 16},
-                   {{logits.values, logits.bias}},
+    for_each_frame(gpu, tile.frames(), classes, nullptr,
+                   {4 + bytes_of(OutputView(storage)), 16 + (4 * durations)}, {{logits.values, logits.bias}},
                    DifferentiateNodes{logits, reinterpret_cast<const Normalizer*>(args.normalizers),
                                       args.upstream, storage});
     add_bias_gradient(gpu, tile.frames(), classes, storage, classes, dbias.data());

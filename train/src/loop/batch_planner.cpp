@@ -8,7 +8,8 @@
 namespace asr {
 
 bool labels_fit(const Architecture& architecture, const Labels& labels, Index feature_frames) {
-  return objective_type(architecture).min_frames(labels) <= architecture.output_frames(feature_frames);
+  return objective_type(architecture).min_frames(*architecture.head, labels) <=
+         architecture.output_frames(feature_frames);
 }
 
 BatchPlan BatchPlanner::training_batches(Index epoch, Random random) const {

@@ -10,7 +10,9 @@ class CtcObjective final : public Objective {
  public:
   CtcObjective(const Model& model, const TrainingOptions& /*options*/) : head_(model.head()) {}
 
-  static Index min_frames(const Labels& labels) { return ctc_frames_needed(labels); }
+  static Index min_frames(const HeadConfig& /*head*/, const Labels& labels) {
+    return ctc_frames_needed(labels);
+  }
 
   std::vector<Term> terms(Context& ctx, const Sequence& encoded, std::span<const Labels> labels,
                           double /*warmup_fraction*/) const override {

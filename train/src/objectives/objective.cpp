@@ -14,7 +14,7 @@ constexpr ObjectiveType objective_row(std::string_view family) {
   const auto make = [](Model& model, const TrainingOptions& options) -> std::unique_ptr<Objective> {
     return std::make_unique<Type>(model, options);
   };
-  return {family, make, Type::min_frames};
+  return {family, make, Type::validate, Type::min_frames};
 }
 
 constexpr std::array objective_types{

@@ -24,6 +24,9 @@ class Objective {
 
   virtual ~Objective() = default;
 
+  /// The default for `ObjectiveType::validate`, which accepts all options.
+  static void validate(const HeadConfig& /*head*/, const TrainingOptions& /*options*/) {}
+
   /// Computes the training losses from the encoder's output. The first term is the one that is reported.
   /// `warmup_fraction` rises from 0 to 1 during the learning rate warm-up.
   virtual std::vector<Term> terms(Context& ctx, const Sequence& encoded, std::span<const Labels> labels,
@@ -40,8 +43,10 @@ struct ObjectiveType {
   std::string_view family;  ///< Equals `HeadConfig::family()`.
   /// May add parameters to the model that only training uses, so it must run before the optimiser is built.
   std::unique_ptr<Objective> (*make)(Model& model, const TrainingOptions& options);
-  /// Returns the smallest number of encoder frames in which the family can emit the labels.
-  Index (*min_frames)(const Labels& labels);
+  /// Throws if the options ask for a loss that this head cannot be trained with.
+  void (*validate)(const HeadConfig& head, const TrainingOptions& options);
+  /// Returns the smallest number of encoder frames in which the head can emit the labels.
+  Index (*min_frames)(const HeadConfig& head, const Labels& labels);
 };
 
 /// Returns the row of the architecture's family. Throws if that family cannot be trained.

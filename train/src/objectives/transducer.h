@@ -5,16 +5,19 @@
 #include <cmath>
 #include <optional>
 
+#include "asr/core/check.h"
 #include "asr/core/units.h"
 #include "asr/layers/linear.h"
 #include "asr/losses/ctc.h"
+#include "asr/losses/tdt.h"
 #include "asr/losses/transducer.h"
 #include "asr/models/heads/transducer.h"
 #include "objectives/objective.h"
 
 namespace asr {
 
-/// The RNN-T loss, either exact or pruned as in k2, with an optional auxiliary CTC loss on the encoder.
+/// The RNN-T loss, either exact or pruned as in k2, or the TDT loss if the head has durations. Each has an
+/// optional auxiliary CTC loss on the encoder.
 class TransducerObjective final : public Objective {
  public:
   TransducerObjective(Model& model, const TrainingOptions& options)
@@ -32,15 +35,28 @@ class TransducerObjective final : public Objective {
     }
   }
 
-  static Index min_frames(const Labels& labels) { return divide_up(std::ssize(labels), most_labels_a_frame); }
+  static void validate(const HeadConfig& head, const TrainingOptions& options) {
+    const bool is_tdt = !dynamic_cast<const TransducerConfig&>(head).durations.empty();
+    require(!is_tdt || options.transducer.loss == TransducerSettings::Loss::exact, for_setting("loss"),
+            "a token-and-duration transducer (TDT) has no pruned loss; use the exact loss");
+    require(is_tdt || options.transducer.sigma == 0,
+            "sigma applies only to a transducer with durations (TDT); remove it from the settings");
+  }
+
+  static Index min_frames(const HeadConfig& head, const Labels& labels) {
+    // With no duration of 0, each label takes a frame, and so does the final blank.
+    const std::vector<Index>& durations = dynamic_cast<const TransducerConfig&>(head).durations;
+    if (!durations.empty() && durations[0] > 0) return std::ssize(labels) + 1;
+    return divide_up(std::ssize(labels), most_labels_a_frame);
+  }
 
   std::vector<Term> terms(Context& ctx, const Sequence& encoded, std::span<const Labels> labels,
                           double warmup_fraction) const override {
     const Sequence predicted = head_.predict(ctx, labels);
     const Joint joint = make_joint(ctx, encoded, predicted);
-    const TransducerOptions options{.fast_emit = static_cast<float>(settings_.fast_emit)};
     std::vector<Term> terms;
     if (acoustic_output_ && linguistic_output_) {
+      const TransducerOptions options{.fast_emit = static_cast<float>(settings_.fast_emit)};
       // The simple loss chooses the pruning ranges, which are poor until it has learnt something. So the
       // weight moves from the simple loss to the pruned loss during the warm-up.
       const CheapLoss simple =
@@ -50,7 +66,7 @@ class TransducerObjective final : public Objective {
                        static_cast<float>(std::lerp(0.1, 1.0, warmup_fraction))});
       terms.push_back({simple.losses, static_cast<float>(std::lerp(1.0, 0.5, warmup_fraction))});
     } else {
-      terms.push_back({fused_transducer_loss(ctx, joint, labels, options), 1});
+      terms.push_back({exact_loss(ctx, joint, labels, settings_), 1});
     }
     if (ctc_output_) {
       terms.push_back({ctc_loss(ctx, (*ctc_output_)(ctx, encoded), labels),
@@ -61,7 +77,7 @@ class TransducerObjective final : public Objective {
 
   Tensor validation_losses(Context& ctx, const Sequence& encoded,
                            std::span<const Labels> labels) const override {
-    return fused_transducer_loss(ctx, make_joint(ctx, encoded, head_.predict(ctx, labels)), labels);
+    return exact_loss(ctx, make_joint(ctx, encoded, head_.predict(ctx, labels)), labels, {});
   }
 
   void warn_about(const Dataset& train, TrainingObserver& observer) const override {
@@ -80,6 +96,15 @@ class TransducerObjective final : public Objective {
   }
 
  private:
+  Tensor exact_loss(Context& ctx, const Joint& joint, std::span<const Labels> labels,
+                    const TransducerSettings& settings) const {
+    const std::vector<Index>& durations = head_.config().durations;
+    const auto fast_emit = static_cast<float>(settings.fast_emit);
+    if (durations.empty()) return fused_transducer_loss(ctx, joint, labels, {.fast_emit = fast_emit});
+    return fused_tdt_loss(ctx, joint, labels, durations,
+                          {.sigma = static_cast<float>(settings.sigma), .fast_emit = fast_emit});
+  }
+
   Joint make_joint(Context& ctx, const Sequence& encoded, const Sequence& predicted) const {
     const bool tanh = head_.config().activation == kernels::Activation::tanh;
     return {head_.project(ctx, encoded), head_.project_predicted(ctx, predicted), head_.output_weight(),

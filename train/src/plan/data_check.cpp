@@ -84,7 +84,7 @@ void tokenize(Dataset& set, const ModelDescription& description, int threads) {
     require(frames > 0, "{}: is too short to hold speech, at {} ms; remove the row", utterance.audio,
             1000 * samples / architecture.features.sample_rate);
     const Labels labels = vocabulary.encode(utterance.text);
-    const Index needed = objective.min_frames(labels);
+    const Index needed = objective.min_frames(*architecture.head, labels);
     require(needed <= frames,
             "{}: its {} {} are too many for the frame rate: the transcript needs {} frames, and the network "
             "makes {}, one every {:g} ms; check the row, or use smaller strides or {}",

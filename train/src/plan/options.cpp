@@ -175,6 +175,9 @@ void transducer_fields(Settings& settings, Options& options) {
   settings.field("band", options.band, {2, 1000});
   settings.field("fast_emit", options.fast_emit, {0, 10});
   settings.field("ctc_weight", options.ctc_weight, {0, 100});
+  // A run resumes only if its written settings are unchanged, and older checkpoints lack this key.
+  if (!std::is_same_v<Settings, SettingsWriter> || options.sigma != 0)
+    settings.field("sigma", options.sigma, {0, 1});
 }
 
 struct Conflict {

@@ -140,7 +140,7 @@ TrainingPlan make_plan(const Context& ctx, Communicator& peers, const TrainingOp
   // Every small file is read before any audio, so that a mistake in one is reported at once.
   ModelDescription description = describe_model(given, initial);
   const int sample_rate = description.architecture.features.sample_rate;
-  objective_type(description.architecture);  // Throws if the family cannot be trained.
+  objective_type(description.architecture).validate(*description.architecture.head, given);
   require_room(ctx, given, description.architecture);
   std::vector<Dataset> sets = read_datasets(given);
   require_same_start(peers, given, description, sets);

@@ -46,6 +46,7 @@ struct JointArcsForward {
   JointNetwork network;
   float* normalizers;  // [nodes, 2]
   Arcs* arcs;
+  NodeDurations durations{};  // receives their log-probabilities
 };
 
 struct JointArcsBackward {

@@ -24,6 +24,17 @@ struct alignas(8) Arcs {
   float label;
 };
 
+/// One value for each duration of each node of a token-and-duration transducer (tdt.h). The durations are the
+/// last `count` classes of a node's logits, and have their own softmax. An RNN-T has none.
+struct NodeDurations {
+  static constexpr Index max_count = 16;
+
+  Index count = 0;
+  float* values = nullptr;  // [nodes, count]
+
+  constexpr float* of(Index index) const { return values + (index * count); }
+};
+
 /// The lattice nodes of a batch, packed without padding: by utterance, then frame, then label position. Each
 /// frame keeps `widths[utterance]` consecutive positions, which is all U + 1 unless the lattice is pruned.
 struct Lattices {
@@ -89,9 +100,10 @@ struct Lattices {
 /// gradient of its logits is softmax * (blank + label), minus `blank` at the blank class and minus `label` at
 /// the node's label.
 struct Upstream {
-  const Arcs* flows;     // [nodes]: each arc's posterior (occupation) probability, called its flow
-  const float* dlosses;  // [batch]
-  float fast_emit;       // FastEmit's lambda
+  const Arcs* flows;           // [nodes]: each arc's posterior (occupation) probability, called its flow
+  const float* dlosses;        // [batch]
+  float fast_emit;             // FastEmit's lambda
+  NodeDurations ddurations{};  // the gradient of each loss with respect to the durations' logits
 
   constexpr Arcs weights(Index index, Index utterance) const {
     return {dlosses[utterance] * flows[index].blank,

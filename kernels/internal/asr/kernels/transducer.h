@@ -24,6 +24,7 @@ struct LogitArcsForward {
   const float* logits;  // [nodes, classes], before the softmax
   float* normalizers;   // [nodes, 2]: each node's largest logit, and its log-sum-exp minus that
   Arcs* arcs;
+  NodeDurations durations{};  // receives their log-probabilities
 };
 
 struct LogitArcsBackward {

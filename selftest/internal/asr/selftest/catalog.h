@@ -105,6 +105,15 @@ Case joint_transducer(const TransducerSize& size, const JointSize& joint);
 /// the chosen band. The reference is right only if the band covers the whole lattice.
 Case pruned_transducer_step(const TransducerSize& size, const JointSize& joint);
 
+/// What makes a transducer's case a TDT's. Its logits are those of `size.classes` tokens, then the
+/// durations'.
+struct TdtSize {
+  std::vector<Index> durations{0, 1, 2, 3, 4};
+  float sigma = 0;
+};
+Case plain_tdt(const TransducerSize& size, const TdtSize& tdt);
+Case joint_tdt(const TransducerSize& size, const JointSize& joint, const TdtSize& tdt);
+
 Case norm(Index count);
 Case adamw(Index count);
 Case sgd(Index count);

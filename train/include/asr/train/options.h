@@ -24,7 +24,7 @@ struct OptimizerSettings {
   bool tensorflow_epsilon = false;
 };
 
-/// The [transducer] table of a settings file: the training loss of an RNN-T.
+/// The [transducer] table of a settings file: the training loss of an RNN-T or a TDT.
 struct TransducerSettings {
   enum class Loss : std::uint8_t { exact, pruned };
 
@@ -32,6 +32,7 @@ struct TransducerSettings {
   Index band = 5;           ///< The number of label positions that the pruned loss keeps at each frame.
   double fast_emit = 0;     ///< Weight of FastEmit regularisation, which rewards emitting labels early.
   double ctc_weight = 0.3;  ///< Weight of an auxiliary CTC loss on the encoder's output.
+  double sigma = 0;         ///< A TDT's logit under-normalisation, which favours longer durations.
 };
 
 /// The settings of a training run. Each field is the TOML key of the same name in docs/training.md. An empty
