@@ -9,6 +9,7 @@
 #include "commands.h"
 #include "options/compute.h"
 #include "options/model_options.h"
+#include "options/scoring_option.h"
 #include "options/search.h"
 #include "output/output.h"
 #include "terminal/console.h"
@@ -29,6 +30,7 @@ struct EvalArguments {
   std::string trn;
   bool force = false;
   bool profile = false;
+  ScoringOption scoring;
   SearchArguments search;
   ComputeOptions compute;
 };
@@ -56,7 +58,8 @@ void print_as_json(const Evaluation& evaluation, std::optional<Index> worst) {
               {"substitutions", words.substitutions},
               {"deletions", words.deletions},
               {"insertions", words.insertions},
-              {"skipped", evaluation.skipped}};
+              {"skipped", evaluation.skipped},
+              {"scoring", evaluation.scoring}};
   if (worst) {
     object["worst"] = object["confusions"] = Json::array();
     for (const auto& [input, hypothesis, edits, timed] : evaluation.worst(*worst))
@@ -95,12 +98,13 @@ int eval(const EvalArguments& args) {
     args.search.add_inputs_to(guard);
     for (const char* name : {"ref.trn", "hyp.trn"}) guard.check(std::filesystem::path(args.trn) / name);
   }
+  const std::optional<Scoring> scoring = args.scoring.open();
   const Recognizer recognizer = args.search.open(ctx, args.model);
   std::optional<Profile> profile;
   if (args.profile) profile.emplace(*ctx);
   const Evaluation evaluation = [&] {
     const Profile::Step step(*ctx);
-    return evaluate(recognizer, inputs, RowErrors(inputs));
+    return evaluate(recognizer, inputs, RowErrors(inputs), {.scoring = scoring});
   }();
   if (profile) print_profile(profile->summarize(), "the whole set");
   if (args.json) {
@@ -122,6 +126,7 @@ Action define_eval(Options& options) {
                     "Test set: a manifest of recordings with their transcripts");
   options.count("--limit", args->limit, -1'000'000'000, 1'000'000'000,
                 "Use only the N smallest files; a negative N takes the largest");
+  args->scoring.define(options);
   options.flag("--json", args->json, "Print one JSON object, with WER and CER as fractions");
   options.count("--worst", args->worst, 1, 1'000'000,
                 "Also list this many of the worst utterances and commonest word confusions");

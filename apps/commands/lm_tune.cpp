@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "options/compute.h"
 #include "options/model_options.h"
+#include "options/scoring_option.h"
 #include "options/search.h"
 #include "terminal/console.h"
 #include "terminal/row_errors.h"
@@ -15,6 +16,7 @@ namespace {
 struct LmTuneArguments {
   std::string model;
   std::vector<std::string> manifests;
+  ScoringOption scoring;
   SearchArguments search;
   ComputeOptions compute;
 };
@@ -33,10 +35,11 @@ int tune(const LmTuneArguments& args) {
   const Manifest dev = read_manifests(args.manifests, Wanted::both, "dev");
   const RowErrors errors(dev);
   const LmTuningResult best = tune_language_model(
-      recognizer, dev, errors,
+      recognizer, dev, args.scoring.open(), errors,
       [](const LmWeights& weights, double rate) { print_note(describe_trial(weights, rate)); });
-  print_result(fmt::format("{}, from {:.2f}% greedy", describe_trial(best.weights, best.word_error_rate),
-                           100 * best.greedy_word_error_rate));
+  print_result(fmt::format("{}, from {:.2f}% greedy, {} scoring",
+                           describe_trial(best.weights, best.word_error_rate),
+                           100 * best.greedy_word_error_rate, best.scoring));
   language_model->store_weights(best.weights, best.closed_vocabulary);
   print_note("stored in " + language_model->weights_file().string());
   return errors.exit_status();
@@ -49,6 +52,7 @@ Action define_lm_tune(Options& options) {
   options.required("--model", "MODEL", args->model, model_help);
   options.manifests("--manifest,--dev", args->manifests,
                     "Dev set to tune on; its text must not be in the language model's training data");
+  args->scoring.define(options);
   args->search.define(options, SearchArguments::Weights::tuned);
   args->compute.define(options);
   return [args] { return tune(*args); };

@@ -134,7 +134,8 @@ int test(const Flags& flags, const StoredModel& model) {
       losses.push_back(ctc_loss_of(host, logits, row.input.text, model.description.vocabulary));
     };
     try {
-      evaluation = evaluate(recognizer, inputs, RowErrors(inputs), add_loss);
+      evaluation = evaluate(recognizer, inputs, RowErrors(inputs),
+                            {training_text_scoring(model.description), add_loss});
     } catch (const Error& error) {
       print_error(describe(error));
       ++skipped;

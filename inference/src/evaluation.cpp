@@ -4,16 +4,20 @@
 #include <map>
 
 #include "asr/core/check.h"
+#include "asr/inference/recognizer_access.h"
+#include "recognizer_state.h"
 
 namespace asr {
 
 std::string Evaluation::summary() const {
   const Edits& words = errors.words;
   return fmt::format(
-      "WER {:.2f}% ({} substitutions, {} deletions, {} insertions in {} words), CER {:.2f}%, {} utterances{}",
+      "WER {:.2f}% ({} substitutions, {} deletions, {} insertions in {} words), CER {:.2f}%, {} "
+      "utterances{}, "
+      "{} scoring",
       100 * words.rate(), words.substitutions, words.deletions, words.insertions, words.reference_length,
       100 * errors.characters.rate(), errors.utterances,
-      skipped > 0 ? fmt::format(", {} skipped", skipped) : "");
+      skipped > 0 ? fmt::format(", {} skipped", skipped) : "", scoring);
 }
 
 std::vector<Evaluation::Row> Evaluation::worst(Index count) const {
@@ -39,16 +43,20 @@ std::vector<Evaluation::Confusion> Evaluation::commonest_confusions(Index count)
 }
 
 Evaluation evaluate(const Recognizer& recognizer, const Manifest& inputs, RowErrorHandler on_error,
-                    const RowLogitsHandler& on_logits) {
-  Evaluation evaluation{.skipped = std::ssize(inputs.skipped)};
+                    const EvaluationOptions& options) {
+  const Scoring scoring = options.scoring.value_or(
+      standard_scoring(RecognizerAccess::state(recognizer).loaded->model.description()));
+  const RowLogitsHandler& on_logits = options.on_logits;
+  Evaluation evaluation{.scoring = scoring.name, .skipped = std::ssize(inputs.skipped)};
   const auto skip = [&](const Utterance& input, const Error& error) {
     ++evaluation.skipped;
     on_error(input, error);
   };
   const auto score = [&](const Utterance& input, const Recognition& result) {
-    Evaluation::Row row{input, result.transcript.text};
+    Evaluation::Row row{input};
     try {
-      row.input.text = recognizer.normalize(input.text);
+      row.input.text = scoring.reference(input.text);
+      row.hypothesis = scoring.hypothesis(result.transcript.text);
       row.words = evaluation.errors.add(row.input.text, row.hypothesis);
     } catch (const Error& error) {
       skip(input, error);

@@ -64,17 +64,19 @@ class EncodedDevSet {
 }  // namespace
 
 LmTuningResult tune_language_model(const Recognizer& recognizer, const Manifest& dev,
-                                   RowErrorHandler on_error,
+                                   const std::optional<Scoring>& chosen, RowErrorHandler on_error,
                                    FunctionRef<void(const LmWeights&, double)> on_improvement) {
   const RecognizerState& state = RecognizerAccess::state(recognizer);
+  const Scoring scoring = chosen.value_or(standard_scoring(state.loaded->model.description()));
   const EncodedDevSet encoded(*state.loaded, dev);
   std::vector<std::string> references;
   references.reserve(dev.utterances.size());
-  for (const Utterance& row : dev.utterances) references.push_back(recognizer.normalize(row.text));
+  for (const Utterance& row : dev.utterances) references.push_back(scoring.reference(row.text));
   const auto score = [&](const SearchPlan& plan, bool reports_errors) {
     ErrorRates rates;
     encoded.decode(plan, {[&](std::size_t row, const DecodedRecording& result) {
-                     if (!result.error) rates.add(references[row], result.transcript.text);
+                     if (!result.error)
+                       rates.add(references[row], scoring.hypothesis(result.transcript.text));
                      if (result.error && reports_errors)
                        report_row_error(dev.utterances[row], result.error, on_error);
                    }});
@@ -98,7 +100,7 @@ LmTuningResult tune_language_model(const Recognizer& recognizer, const Manifest&
     lowest = std::min(lowest, rates.words.rate());
     return rates;
   });
-  return {best, lowest, greedy.words.rate(), plan.words().is_closed()};
+  return {best, lowest, greedy.words.rate(), plan.words().is_closed(), scoring.name};
 }
 
 }  // namespace asr

@@ -53,8 +53,9 @@ TEST_CASE("asr train writes a model that asr eval scores and asr info describes"
       folder.write("test.csv", "wav_filename,transcript\nclip.wav,\"AB, ß ba c!\"\n");
   const Outcome scored = run_asr({"eval", "--model", run, "--manifest", manifest, "--json"});
   CHECK(scored.status == 0);
-  const Json expected{{"wer", 0.5},         {"cer", 3.0 / 9}, {"utterances", 1}, {"words", 4},
-                      {"substitutions", 1}, {"deletions", 1}, {"insertions", 0}, {"skipped", 0}};
+  const Json expected{{"wer", 0.5},      {"cer", 3.0 / 9},     {"utterances", 1},
+                      {"words", 4},      {"substitutions", 1}, {"deletions", 1},
+                      {"insertions", 0}, {"skipped", 0},       {"scoring", "standard"}};
   CHECK(Json::parse(scored.out).dump() == expected.dump());
   const Outcome partly = run_asr(
       {"eval", "--model", run, "--manifest", folder.write("test.csv", read_file(manifest) + "lost.wav,a\n")});

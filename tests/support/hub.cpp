@@ -44,8 +44,11 @@ ClosedPort::ClosedPort()
 
 ClosedPort::~ClosedPort() { close(socket_); }
 
-Hub::Hub(std::string folder)
-    : folder_(std::move(folder)), socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+Hub::Hub(std::string folder, std::string_view name)
+    : folder_(std::move(folder)),
+      model_(name.empty() ? "owner/tiny" : name.substr(0, name.find('@'))),
+      commit_(name.empty() ? commit : name.substr(model_.size() + 1)),
+      socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
   variables_.emplace_back("HF_ENDPOINT", bind_to_loopback(socket_));
   require(listen(socket_, 8) == 0, "cannot listen on loopback");
   variables_.emplace_back("HF_HOME", home_ / "");
@@ -60,6 +63,11 @@ Hub::~Hub() {
   shutdown(socket_, SHUT_RDWR);
   thread_.join();
   close(socket_);
+}
+
+std::string Hub::cached(const std::string& path) const {
+  return home_ /
+         fmt::format("hub/models--{}/{}", std::string(model_).replace(model_.find('/'), 1, "--"), path);
 }
 
 void Hub::behave(const Behaviour& behaviour) {
@@ -110,18 +118,18 @@ std::string Hub::answer(const std::string& request) {
       request.find("Bearer " + behaviour_.token + "\r") == std::string::npos)
     return reply(401, "X-Error-Message: Access is restricted.\r\n");
   if (behaviour_.rate_limited-- > 0) return reply(429, "RateLimit: \"api\";r=0;t=0\r\n");
-  if (path == fmt::format("/api/models/owner/tiny/tree/{}/language_model", commit)) {
+  if (path == fmt::format("/api/models/{}/tree/{}/language_model", model_, commit_)) {
     const std::string list = listing_of(folder_ + "/language_model");
     return reply(200, {}, list.size()) + list;
   }
   const std::string folder = path.substr(0, path.size() - file.size() - 1);
-  if (!stored && folder != "/owner/tiny/resolve/main" &&
-      folder != fmt::format("/owner/tiny/resolve/{}", commit))
+  if (!stored && folder != fmt::format("/{}/resolve/main", model_) &&
+      folder != fmt::format("/{}/resolve/{}", model_, commit_))
     return reply(404);
   if (!std::filesystem::exists(folder_ + "/" + file))
     return reply(404, behaviour_.explains ? "X-Error-Code: EntryNotFound\r\n" : "");
   std::string bytes = read_file(folder_ + "/" + file);
-  const std::string revision = fmt::format("X-Repo-Commit: {}\r\n", commit);
+  const std::string revision = fmt::format("X-Repo-Commit: {}\r\n", commit_);
   if (!file.ends_with(".safetensors"))
     return reply(200, revision + fmt::format("ETag: W/\"{}\"\r\n", digest_of(file, bytes)), bytes.size()) +
            (method == "GET" ? bytes : "");

@@ -9,7 +9,7 @@
 
 namespace asr::test {
 
-/// A mock Hugging Face hub on loopback, which serves a folder as the model "owner/tiny". While it exists, the
+/// A mock Hugging Face hub on loopback, which serves a folder as one model. While it exists, the
 /// environment points at it and at an empty cache. Like the real hub, it redirects requests for weights.
 class Hub {
  public:
@@ -25,7 +25,8 @@ class Hub {
     int rate_limited = 0;  ///< The number of initial requests that get status 429.
   };
 
-  explicit Hub(std::string folder);
+  /// `name` is OWNER/MODEL@COMMIT, or empty for "owner/tiny" at `commit`.
+  explicit Hub(std::string folder, std::string_view name = {});
   Hub(const Hub&) = delete;
   Hub& operator=(const Hub&) = delete;
   ~Hub();
@@ -34,7 +35,7 @@ class Hub {
   /// The requests since the last call, one on each line, such as "GET model.safetensors from 100".
   std::string requests();
   /// The full path of a file in the model's cache folder.
-  std::string cached(const std::string& path) const { return home_ / ("hub/models--owner--tiny/" + path); }
+  std::string cached(const std::string& path) const;
 
  private:
   void serve();
@@ -43,6 +44,8 @@ class Hub {
   std::string digest_of(const std::string& file, const std::string& bytes) const;
 
   std::string folder_;
+  std::string model_;
+  std::string commit_;
   Scratch home_;
   int socket_;
   std::list<Variable> variables_;

@@ -64,6 +64,16 @@ std::string to_nfc(std::string_view text) {
   return mapped(text, UTF8PROC_COMPOSE | UTF8PROC_STABLE);
 }
 
+std::string to_nfkc(std::string_view text) {
+  return mapped(text, UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_STABLE);
+}
+
+std::string to_nfkd(std::string_view text) {
+  return mapped(text, UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT | UTF8PROC_STABLE);
+}
+
+int display_width(char32_t character) { return utf8proc_charwidth(static_cast<utf8proc_int32_t>(character)); }
+
 std::string without_accents(std::string_view text) {
   return mapped(text, UTF8PROC_COMPOSE | UTF8PROC_STRIPMARK);
 }

@@ -35,6 +35,8 @@ class HubModel {
   std::filesystem::path snapshot() const { return folder_ / "snapshots" / commit_; }
   /// The cached path of a file, downloaded if necessary. Empty if the model has no such file.
   std::optional<std::filesystem::path> fetch(const std::string& file, Absence absence = Absence::reported);
+  /// Whether the file is in the cache. Unlike `has`, it never asks the hub.
+  bool holds(const std::string& file) const;
   bool has(const std::string& file);
   /// Asks the hub for the names of the files in one of the model's folders.
   std::vector<std::string> list(const std::string& folder) const;
@@ -47,7 +49,6 @@ class HubModel {
     std::int64_t bytes;
   };
 
-  bool holds(const std::string& file) const;
   void discard_if_damaged(const std::string& file);
   std::filesystem::path absence_of(const std::string& file) const {
     return folder_ / ".no_exist" / commit_ / file;

@@ -5,6 +5,7 @@
 #include "asr/core/check.h"
 #include "asr/core/profile.h"
 #include "asr/core/units.h"
+#include "asr/inference/scoring.h"
 #include "distributed/collectives.h"
 
 namespace asr {
@@ -118,6 +119,7 @@ bool StepRunner::is_valid_loss(float loss, const Example& example) const {
 StepRunner::Report StepRunner::attempt_validation(const Share& share) const {
   double loss_sum = 0;
   ErrorRates errors;
+  const Scoring scoring = standard_scoring(model_.description());
   const auto run_part = [&](Index begin, Index end) {
     const std::span part = share.examples.subspan(begin, end - begin);
     const Sequence encoded = model_.encode(ctx_, share.features->upload(ctx_, begin, end));
@@ -127,7 +129,8 @@ StepRunner::Report StepRunner::attempt_validation(const Share& share) const {
     if (!std::isfinite(loss_sum)) return;
     const std::vector<Transcript> transcripts = model_.decode_greedily(ctx_, encoded);
     for (std::size_t row = 0; row < part.size(); ++row)
-      errors.add(plan_.dev.corpus.utterances[part[row].utterance].text, transcripts[row].text);
+      errors.add(scoring.reference(plan_.dev.corpus.utterances[part[row].utterance].text),
+                 scoring.hypothesis(transcripts[row].text));
   };
   const Index next_limit = dev_splitter_.attempt(share.examples, run_part);
   return {.next_limit = next_limit,

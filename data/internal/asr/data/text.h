@@ -15,11 +15,16 @@ namespace asr {
 std::u32string decode_utf8(std::string_view text);
 std::string encode_utf8(std::u32string_view text);
 std::string to_nfc(std::string_view text);
+std::string to_nfkc(std::string_view text);
+std::string to_nfkd(std::string_view text);
 /// Removes combining marks, so that "é" becomes "e".
 std::string without_accents(std::string_view text);
 
 /// True for Chinese and Japanese characters, since those scripts put no spaces between words.
 bool is_unspaced(char32_t character);
+
+/// The columns that a character takes on a screen: 2 for Chinese, Japanese and Korean, and 0 for an accent.
+int display_width(char32_t character);
 
 /// Formats a character for messages, such as "'ß' (U+00DF)".
 std::string describe_character(char32_t character);

@@ -2,14 +2,15 @@
 
 #include "asr/decoder/error_rate.h"
 #include "asr/inference/manifest_audio.h"
+#include "asr/inference/scoring.h"
 
 namespace asr {
 
 /// Word and character error rates on a test set, with each utterance's result.
 struct Evaluation {
   struct Row {
-    Utterance input;  ///< Its `text` is the normalised reference.
-    std::string hypothesis;
+    Utterance input;         ///< Its `text` is the normalised reference.
+    std::string hypothesis;  ///< Normalised for scoring, like the reference.
     Edits words;
     std::vector<Word> timed;  ///< The hypothesis's words with timestamps; kept only if it has a word error.
   };
@@ -20,6 +21,7 @@ struct Evaluation {
     Index count;
   };
 
+  std::string scoring;  ///< The name of the scoring that was used.
   std::vector<Row> rows;
   ErrorRates errors;
   Index skipped = 0;  ///< The number of rows that could not be parsed, read or decoded.
@@ -34,9 +36,13 @@ struct Evaluation {
 /// Receives a scored row and its CTC logits, [frames, classes].
 using RowLogitsHandler = std::function<void(const Evaluation::Row& row, const std::vector<float>& logits)>;
 
-/// Transcribes and scores every row that can be read, whatever its length or characters. `on_logits` may be
-/// empty.
+struct EvaluationOptions {
+  std::optional<Scoring> scoring;  ///< Empty for the model's standard scoring.
+  RowLogitsHandler on_logits;      ///< May be empty.
+};
+
+/// Transcribes and scores every row that can be read, whatever its length or characters.
 Evaluation evaluate(const Recognizer& recognizer, const Manifest& inputs, RowErrorHandler on_error,
-                    const RowLogitsHandler& on_logits = {});
+                    const EvaluationOptions& options = {});
 
 }  // namespace asr
