@@ -16,8 +16,9 @@ set(CPACK_DEBIAN_PACKAGE_SECTION sound)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # libarchive is loaded at run time, for PyTorch's and NeMo's files, so dpkg-shlibdeps cannot detect it.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13 | libarchive13t64")
-# libcurl is loaded at run time, only for downloads, so dpkg-shlibdeps cannot detect it.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4 | libcurl4t64, ca-certificates")
+# libcurl is loaded at run time, only for downloads, so dpkg-shlibdeps cannot detect it. ffmpeg is run
+# to read M4A and video.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4 | libcurl4t64, ca-certificates, ffmpeg")
 # These packages are needed only to build programs against the static libraries.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS g++ pkg-config libdnnl-dev libfmt-dev libhwy-dev libmd-dev libmpg123-dev
   libopus-dev libsentencepiece-dev libsndfile1-dev libsoxr-dev libtomlplusplus-dev libutf8proc-dev libxxhash-dev

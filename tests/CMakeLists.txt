@@ -39,12 +39,12 @@ add_dependencies(asr-tests asr)
 set(left_out "~[timeouts]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-sanitized]>")
 
 foreach(area ${common_areas} alignment architecture audio batching check core decoder decoding deepspeech doctor effects
-        faults fuzz hub import kernels language-model long-recordings manifest model outputs pool program recognizer report search
-        scoring shared splice streaming text)
+        faults fuzz hub import kernels language-model long-recordings manifest media model outputs pool program recognizer report
+        search scoring shared splice streaming text)
   add_test(NAME ${area} COMMAND asr-tests "[${area}]${left_out}")
   set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
-set_tests_properties(shared PROPERTIES SKIP_RETURN_CODE 77)
+set_tests_properties(media shared PROPERTIES SKIP_RETURN_CODE 77)
 # These give their towers only seconds, so nothing runs beside them.
 add_test(NAME timeouts COMMAND asr-tests "[timeouts]")
 set_tests_properties(timeouts PROPERTIES RUN_SERIAL ON FAIL_REGULAR_EXPRESSION "No tests ran")

@@ -3,6 +3,7 @@
 #include "asr/core/check.h"
 #include "asr/data/text_file.h"
 #include "commands.h"
+#include "options/channel_option.h"
 #include "options/compute.h"
 #include "options/model_options.h"
 #include "options/search.h"
@@ -21,6 +22,7 @@ struct AlignArguments {
   std::string transcript;
   std::vector<std::string> manifests;
   OutputOptions output{"json"};
+  ChannelOption channels;
   ComputeOptions compute;
 };
 
@@ -53,7 +55,7 @@ void align_input(const Recognizer& aligner, const Utterance& input, TranscriptWr
 }
 
 int align(const AlignArguments& args) {
-  const Manifest inputs = list_inputs(args);
+  const Manifest inputs = args.channels.applied_to(list_inputs(args));
   const Recognizer aligner = open_aligner(args.compute.open(), args.model, args.alphabet);
   OutputGuard guard(args.output.force);
   guard.add_inputs(inputs);
@@ -82,6 +84,7 @@ Action define_align(Options& options) {
       "Read the spoken words from a file: plain text with one subtitle per line, or SRT or VTT to retime");
   options.manifests("--manifest", args->manifests,
                     "Align each recording in this manifest with its transcript");
+  args->channels.define(options, false);
   args->output.define(options);
   args->compute.define(options);
   return [args] { return align(*args); };

@@ -8,6 +8,7 @@
 #include "asr/inference/search_plan.h"
 #include "commands.h"
 #include "commands/streaming.h"
+#include "options/channel_option.h"
 #include "options/compute.h"
 #include "options/model_options.h"
 #include "options/search.h"
@@ -28,6 +29,7 @@ struct DecodeArguments {
   OutputOptions output{"text"};
   StreamArguments stream;
   SearchArguments search;
+  ChannelOption channels;
   ComputeOptions compute;
 };
 
@@ -41,14 +43,16 @@ OutputGuard guard_of(const DecodeArguments& args, const Manifest& inputs) {
 int decode_audio(const DecodeArguments& args) {
   if (args.model.empty()) throw UsageError("--model is required");
   const Recognizer recognizer = args.search.open(args.compute.open(), args.model);
-  const Manifest inputs =
-      args.manifests.empty() ? list_recordings(args.inputs) : read_manifests(args.manifests, Wanted::audio);
+  const Manifest inputs = args.channels.applied_to(
+      args.manifests.empty() ? list_recordings(args.inputs) : read_manifests(args.manifests, Wanted::audio));
   OutputGuard guard = guard_of(args, inputs);
   guard.add_input(recognizer.info().path);
   const std::string model = model_stamp(args.model, recognizer.info());
   // Only a single named file is printed without its name; a folder or a manifest with one file is not.
   const bool alone = args.inputs.size() == 1 && !is_folder(args.inputs[0]);
-  TranscriptWriter writer(args.output, inputs, guard, model + args.search.stamp(), alone);
+  const bool split = args.channels.is_split();
+  TranscriptWriter writer(args.output, inputs, guard, model + args.search.stamp() + (split ? " split" : ""),
+                          alone);
   std::optional<OutputFolder> logits;
   if (!args.save_logits.empty()) logits.emplace(args.save_logits, ".npy", model, inputs, guard);
 
@@ -65,7 +69,8 @@ int decode_audio(const DecodeArguments& args) {
   const auto try_to_write = [&](const Utterance& input, const Recognition& result) {
     errors.attempt(input, [&] { write(input, result); });
   };
-  transcribe_rows(recognizer, rest, try_to_write, errors, {.keep_logits = logits.has_value()});
+  transcribe_rows(recognizer, rest, try_to_write, errors,
+                  {.keep_logits = logits.has_value(), .channels = {.split = split}});
   return errors.exit_status();
 }
 
@@ -155,6 +160,10 @@ int decode(const DecodeArguments& args) {
     throw UsageError("--n-best needs --format json");
   if (args.logits.empty() ? args.frame_seconds.has_value() : !args.save_logits.empty())
     throw UsageError("--frame-seconds goes only with --logits, and --save-logits only with audio");
+  if (!args.channels.is_mix() && (!args.logits.empty() || args.stream.is_asked_for(args.output.format)))
+    throw UsageError("--channels goes with neither --stream nor --logits");
+  if (args.channels.is_split() && (args.search.lists_alternatives() || !args.save_logits.empty()))
+    throw UsageError("--channels split goes with neither --n-best nor --save-logits");
   if (args.stream.is_asked_for(args.output.format)) return decode_stream(args);
   return args.logits.empty() ? decode_audio(args) : decode_logits(args);
 }
@@ -167,6 +176,7 @@ Action define_decode(Options& options) {
                "Audio files to transcribe, folders of them, or - for standard input");
   options.text("--model", "MODEL", args->model, model_help);
   options.manifests("--manifest", args->manifests, "Transcribe the recordings that this manifest lists");
+  args->channels.define(options, true);
   args->output.define(options);
   args->stream.define(options);
   args->search.define(options);

@@ -7,6 +7,7 @@
 #include "asr/inference/evaluation.h"
 #include "asr/inference/transcript_formats.h"
 #include "commands.h"
+#include "options/channel_option.h"
 #include "options/compute.h"
 #include "options/model_options.h"
 #include "options/scoring_option.h"
@@ -32,6 +33,7 @@ struct EvalArguments {
   bool profile = false;
   ScoringOption scoring;
   SearchArguments search;
+  ChannelOption channels;
   ComputeOptions compute;
 };
 
@@ -90,7 +92,7 @@ int eval(const EvalArguments& args) {
   if (args.manifests.empty()) throw UsageError("--manifest is required");
   const std::shared_ptr<Context> ctx = args.compute.open();
 
-  Manifest inputs = read_manifests(args.manifests, Wanted::both, "test");
+  Manifest inputs = args.channels.applied_to(read_manifests(args.manifests, Wanted::both, "test"));
   limit_rows(inputs, args.limit.value_or(0), false, false);
   if (!args.trn.empty()) {
     OutputGuard guard(args.force);
@@ -124,6 +126,7 @@ Action define_eval(Options& options) {
   options.required("--model", "MODEL", args->model, model_help);
   options.manifests("--manifest", args->manifests,
                     "Test set: a manifest of recordings with their transcripts");
+  args->channels.define(options, false);
   options.count("--limit", args->limit, -1'000'000'000, 1'000'000'000,
                 "Use only the N smallest files; a negative N takes the largest");
   args->scoring.define(options);

@@ -5,6 +5,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/output_file.h"
+#include "asr/inference/channel_turns.h"
 #include "asr/inference/transcript_formats.h"
 #include "terminal/console.h"
 
@@ -34,6 +35,31 @@ std::map<std::string, std::string> distinct_ctm_names(const Manifest& inputs) {
       name = fmt::format("{}~{}", stem, number);
   }
   return names;
+}
+
+std::string channel_label(int channel) { return fmt::format("[{}] ", channel); }
+
+// One line, or a line for each turn if the channels were split.
+std::string text_lines_of(const std::string& prefix, const Transcript& transcript) {
+  std::string lines;
+  for (const Turn& turn : turns_of(transcript.words))
+    lines += prefix + channel_label(turn.channel) + printable(turn.text) + "\n";
+  return lines.empty() ? prefix + printable(transcript.text) + "\n" : lines;
+}
+
+// Split channels get their own subtitles, which players show together where they overlap.
+std::vector<Cue> cues_by_channel(std::span<const Word> words) {
+  std::map<int, std::vector<Word>> channels;
+  for (const Word& word : words) channels[word.channel].push_back(word);
+  std::vector<Cue> cues;
+  for (const auto& [channel, own] : channels) {
+    for (Cue& cue : cues_of(own)) {
+      if (channel > 0) cue.lines.front().insert(0, channel_label(channel));
+      cues.push_back(std::move(cue));
+    }
+  }
+  std::ranges::stable_sort(cues, {}, &Cue::start);
+  return cues;
 }
 
 }  // namespace
@@ -122,7 +148,7 @@ TranscriptWriter::TranscriptWriter(const OutputOptions& options, const Manifest&
 std::string TranscriptWriter::formatted(const Utterance& input, double duration, const Transcript& transcript,
                                         const Script* script) const {
   if (format_ == "text")
-    return (alone_ || folder_ ? "" : printable(input.audio) + "\t") + printable(transcript.text) + "\n";
+    return text_lines_of(alone_ || folder_ ? "" : printable(input.audio) + "\t", transcript);
   if (format_ == "json") return to_json_line(input, duration, transcript);
   if (format_ == "ctm") {
     if (const auto known = kaldi_names_.find(input.id); known != kaldi_names_.end())
@@ -132,7 +158,8 @@ std::string TranscriptWriter::formatted(const Utterance& input, double duration,
   if (const std::optional<std::string> same =
           script != nullptr ? script->retimed(transcript, format_) : std::nullopt)
     return *same;
-  const std::vector<Cue> cues = script != nullptr ? cues_of(transcript, *script) : cues_of(transcript.words);
+  const std::vector<Cue> cues =
+      script != nullptr ? cues_of(transcript, *script) : cues_by_channel(transcript.words);
   Index count = 0;
   return format_ == "srt" ? to_srt(cues, count) : vtt_header + to_vtt_cues(cues);
 }

@@ -46,6 +46,11 @@ void Recognizer::transcribe_each(std::span<const AudioInput> recordings,
   const HeadConfig& head = *state_->loaded->model.architecture().head;
   require(!options.keep_logits || head.has_frame_logits(), ErrorKind::unsupported,
           "a {} has no logits to save: its scores depend on what it has written", head.title());
+  require(options.channels.only >= 0, for_setting("channels"), "there is no channel {}; count from 1",
+          options.channels.only);
+  require(!options.channels.split || (options.channels.only == 0 && !options.keep_logits),
+          for_setting("channels"),
+          "split channels cannot be combined with one chosen channel, or with keeping logits");
   std::map<std::size_t, std::vector<float>> logits;
   ResultSinks sinks;
   sinks.result = [&](std::size_t index, DecodedRecording decoded) {
@@ -59,7 +64,7 @@ void Recognizer::transcribe_each(std::span<const AudioInput> recordings,
       logits[index].insert(logits[index].end(), rows.begin(), rows.end());
     };
   }
-  run_pipeline(*state_->loaded, state_->plan, recordings, sinks, options.stop);
+  run_pipeline(*state_->loaded, state_->plan, recordings, sinks, options.stop, options.channels);
 }
 
 Transcript Recognizer::transcribe(const AudioInput& audio, const std::stop_token& stop) const {

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/core/words.h"
+#include "asr/inference/channel_turns.h"
 #include "asr/inference/escaping.h"
 
 namespace asr {
@@ -77,6 +78,7 @@ OrderedJson json_of(std::span<const Word> words) {
                     {"start", to_four_places(word.start)},
                     {"end", to_four_places(word.end)},
                     {"confidence", to_four_places(word.confidence)}});
+    if (word.channel > 0) list.back()["channel"] = word.channel;
     if (word.match != Word::Match::matched)
       list.back()[word.match == Word::Match::estimated ? "estimated" : "unspoken"] = true;
   }
@@ -95,6 +97,11 @@ std::string to_json_line(const Utterance& input, double duration, const Transcri
                      {"words", json_of(transcript.words)}};
   if (!input.excerpt.is_whole()) object["offset"] = input.excerpt.start;
   if (input.excerpt.channel > 0) object["channel"] = input.excerpt.channel;
+  for (const auto& [channel, start, end, text] : turns_of(transcript.words))
+    object["turns"].push_back({{"channel", channel},
+                               {"start", to_four_places(start)},
+                               {"end", to_four_places(end)},
+                               {"text", text}});
   if (is_final) object["final"] = *is_final;
   if (!input.id.empty()) object["id"] = input.id;
   if (!transcript.untranscribed.empty()) object["untranscribed"] = json_of(transcript.untranscribed);
@@ -148,8 +155,9 @@ std::string to_vtt_cues(std::span<const Cue> cues) {
 std::string to_ctm(const std::string& name, const std::string& channel, const Transcript& transcript) {
   std::string text;
   for (const Word& word : transcript.words) {
-    text += fmt::format("{} {} {:.3f} {:.3f} {} {:.4f}\n", as_nist_field(name), as_nist_field(channel),
-                        word.start, word.end - word.start, as_nist_field(word.text), word.confidence);
+    text += fmt::format("{} {} {:.3f} {:.3f} {} {:.4f}\n", as_nist_field(name),
+                        word.channel > 0 ? std::to_string(word.channel) : as_nist_field(channel), word.start,
+                        word.end - word.start, as_nist_field(word.text), word.confidence);
   }
   return text;
 }

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "asr/core/child_process.h"
 #include "asr/data/audio.h"
 #include "asr/data/audio_stream.h"
 #include "asr/data/manifest.h"
@@ -96,6 +97,11 @@ TEST_CASE("Audio in every common format decodes to the reference samples, up to 
 TEST_CASE("Bad audio files are refused or skipped, with the reason", "[shared]") {
   const Scratch folder;
   for (const ExpectedCase& each : expected_cases("audio/bad/")) {
+    std::optional<Variable> without_ffmpeg;
+    if (each.note == "unsupported container") {
+      if (find_program("ffmpeg")) CHECK(read_audio(each.file(), 16000).size() >= 25600);
+      without_ffmpeg.emplace("PATH", "");
+    }
     const Outcome decoded = run_asr({"decode", "--model", stored_file("model-v1.safetensors"), each.file()});
     const Outcome trained = train_a_step(manifest_with(folder, each.file()), input("manifests/alphabet.txt"));
     INFO(each.path + "\n" + decoded.err + trained.err);

@@ -11,6 +11,7 @@
 #include "asr/data/wav.h"
 #include "support/catch.h"
 #include "support/files.h"
+#include "support/process.h"
 #include "support/sounds.h"
 #include "support/tones.h"
 
@@ -71,6 +72,7 @@ TEST_CASE("16-bit samples are encoded as a WAV file with the canonical 44-byte h
 }
 
 TEST_CASE("An audio error has a kind, and keeps its hint and setting apart from its message", "[audio]") {
+  const Variable without_ffmpeg("PATH", "");
   const Scratch folder;
   const auto error = [&](const std::string& bytes) {
     try {
@@ -113,12 +115,12 @@ TEST_CASE("Bad audio is an error that names the file and the fault", "[audio]") 
   CHECK(error(streamed.replace(40, 4, "\xFF\xFF\xFF\xFF")) == "no error");
 }
 
-TEST_CASE("The ffmpeg command suggested for an unsupported format is quoted for the shell", "[audio]") {
+TEST_CASE("The ffmpeg command suggested for raw PCM is quoted for the shell", "[audio]") {
   const Scratch folder;
-  const std::string path = folder.write("it's $(me).wav", std::string("\0\0\0 ftypM4A ", 12));
+  const std::string path = folder.write("it's $(me).wav", std::string(64, '\1'));
   const std::string quoted = "'" + (folder / "it'\\''s $(me).wav");
   CHECK(error_of([&] { read_audio(path, 16000); }) ==
-        Mentions{"M4A", "ffmpeg -i " + quoted + "' " + quoted + ".wav'"});
+        Mentions{"raw PCM", " -i " + quoted + "' " + quoted + ".wav'"});
 }
 
 TEST_CASE("Truncated or damaged audio is detected in every container format", "[audio]") {

@@ -6,6 +6,7 @@
 #include "asr/core/random.h"
 #include "fuzz/targets.h"
 #include "support/catch.h"
+#include "support/process.h"
 
 namespace asr::test {
 namespace {
@@ -30,6 +31,7 @@ void mutate(std::string& bytes, const std::string& other, Random& random) {
 }  // namespace
 
 TEST_CASE("Every parser accepts its fuzz seeds, and throws nothing but Error on mutated ones", "[fuzz]") {
+  const Variable without_ffmpeg("PATH", "");  // Starting it for each input would take minutes.
   for (const FuzzTarget& target : fuzz_targets()) {
     const Scratch folder;
     const std::vector<std::string> seeds = seeds_of(target.name);

@@ -19,6 +19,7 @@ const asr::test::FuzzTarget* chosen = nullptr;
 // NOLINTBEGIN(readability-identifier-naming, readability-non-const-parameter): libFuzzer's declarations
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   using namespace asr::test;
+  setenv("PATH", "", 1);  // Hides FFmpeg, which is slow to start and is not what is fuzzed.
   const std::vector<std::string> arguments(*argv, *argv + *argc);
   for (const FuzzTarget& target : fuzz_targets()) {
     if (std::ranges::count(arguments, "--target=" + std::string(target.name)) > 0) chosen = &target;

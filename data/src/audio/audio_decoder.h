@@ -22,6 +22,10 @@ class AudioDecoder {
   virtual ~AudioDecoder() = default;
 
   virtual Layout layout() const = 0;
+  /// The duration that the file states, which may be an estimate, or 0 if it states none.
+  virtual double expected_seconds() const {
+    return static_cast<double>(layout().frames) / layout().sample_rate;
+  }
   /// Decodes into the buffer, and returns the number of frames, which is 0 at the end.
   virtual Index read(std::span<float> interleaved) = 0;
   /// Moves to a frame. If this returns false, the decoder can no longer be used.
@@ -40,5 +44,9 @@ class AudioDecoder {
 std::unique_ptr<AudioDecoder> open_with_sndfile(const Part& part, std::string& refusal);
 std::unique_ptr<AudioDecoder> open_with_mpg123(const Part& part);
 std::unique_ptr<AudioDecoder> open_with_opus(const Part& part);
+/// Decodes a whole file, which must outlive the decoder. Returns null if FFmpeg cannot open it, or if it only
+/// guesses the format of a file that is not known to be media. `name` is what errors call the file.
+std::unique_ptr<AudioDecoder> open_with_ffmpeg(const std::string& name, const File& file, bool is_media,
+                                               std::string& refusal);
 
 }  // namespace asr

@@ -3,7 +3,8 @@
 #include <system_error>
 
 #include "asr/core/check.h"
-#include "audio/unsupported_formats.h"
+#include "asr/core/child_process.h"
+#include "audio/format_detection.h"
 
 namespace asr {
 namespace {
@@ -30,6 +31,10 @@ std::string_view WindowedFile::view(Index at, Index count) {
       failure_ = error ? error.message() : "it shrank while it was read";
   }
   return std::string_view(buffer_).substr(at - buffer_start_, count);
+}
+
+const File& WindowedFile::as_file() {
+  return file_ ? *file_ : file_.emplace(file_in_memory(name_, contents_));
 }
 
 void WindowedFile::require_no_read_error() const {

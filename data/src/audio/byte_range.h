@@ -27,10 +27,12 @@ class WindowedFile {
   /// Returns up to `window` bytes from offset `at`. They are valid until the next call.
   std::string_view view(Index at, Index count);
   void require_no_read_error() const;
+  /// The open file, for another program to read. Contents in memory are copied on the first call.
+  const File& as_file();
 
  private:
   std::string name_;
-  std::optional<File> file_;   // empty for a file in memory
+  std::optional<File> file_;   // empty for a file in memory, until `as_file` is called
   std::string_view contents_;  // used only for a file in memory
   Index size_;
   std::string buffer_;

@@ -4,9 +4,21 @@
 
 #include "asr/core/check.h"
 #include "asr/core/limits.h"
-#include "audio/unsupported_formats.h"
+#include "audio/ffmpeg/ffmpeg.h"
+#include "audio/format_detection.h"
 
 namespace asr {
+namespace {
+
+// An MP3 may start with padding or in mid-frame. A short run of frames is only a packet in some container.
+std::unique_ptr<AudioDecoder> search_for_mp3(ByteRange bytes) {
+  constexpr Index longest_packet = 4096;
+  const std::optional<Part> mpeg = find_mpeg(bytes, WindowedFile::window);
+  return mpeg && mpeg->bytes.size() > std::min(mpeg->rest.size(), longest_packet) ? open_with_mpg123(*mpeg)
+                                                                                  : nullptr;
+}
+
+}  // namespace
 
 AudioFileReader::AudioFileReader(const std::filesystem::path& path, const Excerpt& excerpt,
                                  double max_seconds)
@@ -14,9 +26,25 @@ AudioFileReader::AudioFileReader(const std::filesystem::path& path, const Excerp
   begin_first_part();
 }
 
-AudioFileReader::AudioFileReader(const std::string& name, std::string_view contents)
-    : name_(name), file_(name, contents), max_seconds_(std::numeric_limits<double>::infinity()) {
+AudioFileReader::AudioFileReader(const std::string& name, std::string_view contents, const Excerpt& excerpt)
+    : name_(name),
+      file_(name, contents),
+      excerpt_(excerpt),
+      max_seconds_(std::numeric_limits<double>::infinity()) {
   begin_first_part();
+}
+
+void AudioFileReader::restart(int channel) {
+  excerpt_.channel = channel;
+  part_start_ = 0;
+  gave_any_ = false;
+  mixer_ = {};
+  begin_first_part();
+}
+
+std::optional<double> AudioFileReader::expected_seconds() const {
+  const double end = std::min(stated_end_, excerpt_.end);
+  return std::isfinite(end) ? std::optional(std::max(end - excerpt_.start, 0.0)) : std::nullopt;
 }
 
 void AudioFileReader::begin_first_part() {
@@ -31,7 +59,7 @@ void AudioFileReader::begin_first_part() {
                                 : Part{.bytes = own, .rest = own.first(0), .raw_opus = true});
 }
 
-std::unique_ptr<AudioDecoder> AudioFileReader::open(const Part& part) const {
+std::unique_ptr<AudioDecoder> AudioFileReader::open(const Part& part) {
   if (part.raw_opus) {
     std::unique_ptr<AudioDecoder> decoder = open_with_opus(part);
     require(decoder != nullptr, "{}: the recording is neither WAV nor Opus; build the file again", name_);
@@ -47,16 +75,23 @@ std::unique_ptr<AudioDecoder> AudioFileReader::open(const Part& part) const {
   file_.require_no_read_error();
   require(!part.cut_short, "{}: the recording is cut short or damaged at its start; copy or fetch it again",
           name_);
-  refuse_unsupported_format(name_, part.bytes);
-  // An MP3 may start with padding or in mid-frame, so search for its frames. A short run of frames is only a
-  // packet in some other container.
-  constexpr Index longest_packet = 4096;
-  const std::optional<Part> mpeg = find_mpeg(part.bytes, WindowedFile::window);
-  if (std::unique_ptr<AudioDecoder> decoder =
-          mpeg && mpeg->bytes.size() > std::min(mpeg->rest.size(), longest_packet) ? open_with_mpg123(*mpeg)
-                                                                                   : nullptr)
-    return decoder;
-  refuse_unreadable(name_, refusal);
+  if (!needs_ffmpeg(part.bytes)) {
+    refuse_if_not_audio(name_, part.bytes);
+    if (std::unique_ptr<AudioDecoder> decoder = search_for_mp3(part.bytes)) return decoder;
+  }
+  // FFmpeg reads whole files, so it cannot take a later part of one.
+  const bool is_whole_file = part_start_ == 0 && excerpt_.stored_at == 0;
+  require(is_whole_file || !needs_ffmpeg(part.bytes),
+          "{}: holds a recording in a format that cannot be joined to others; convert each on its own",
+          name_);
+  if (is_whole_file && is_ffmpeg_installed()) {
+    const bool is_media = has_media_signature(part.bytes);
+    std::string reason;
+    if (std::unique_ptr<AudioDecoder> decoder = open_with_ffmpeg(name_, file_.as_file(), is_media, reason))
+      return decoder;
+    if (is_media && refusal.empty()) refusal = reason;
+  }
+  refuse_unreadable(name_, part.bytes, refusal);
 }
 
 void AudioFileReader::begin_part(const Part& part) {
@@ -69,6 +104,8 @@ void AudioFileReader::begin_part(const Part& part) {
   require(excerpt_.channel <= layout_.channels, "{}: has no channel {}, since its channel count is {}", name_,
           excerpt_.channel, layout_.channels);
 
+  const double stated = decoder_->expected_seconds();
+  stated_end_ = stated > 0 ? part_start_ + stated : std::numeric_limits<double>::infinity();
   if (std::isinf(excerpt_.end) && time_of(layout_.frames) > excerpt_.listed_seconds + excerpt_.listed_slack)
     excerpt_.end = excerpt_.listed_seconds;
   require_within_limit(time_of(layout_.frames));

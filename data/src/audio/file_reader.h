@@ -14,17 +14,20 @@ class AudioFileReader {
  public:
   AudioFileReader(const std::filesystem::path& path, const Excerpt& excerpt, double max_seconds);
   /// Decodes a whole file from memory. `contents` must outlive the reader.
-  AudioFileReader(const std::string& name, std::string_view contents);
+  AudioFileReader(const std::string& name, std::string_view contents, const Excerpt& excerpt);
 
   /// The sample rate and channel count of the block that `next` last returned.
   const AudioDecoder::Layout& layout() const { return layout_; }
   /// Returns the next block of samples, which is valid until the next call and empty at the end. Throws if
   /// the audio is damaged.
   std::span<const float> next();
+  /// See `AudioStream` for these two.
+  void restart(int channel);
+  std::optional<double> expected_seconds() const;
 
  private:
   void begin_first_part();
-  std::unique_ptr<AudioDecoder> open(const Part& part) const;
+  std::unique_ptr<AudioDecoder> open(const Part& part);
   void begin_part(const Part& part);
   void end_part();
   void end_recording();
@@ -46,6 +49,7 @@ class AudioFileReader {
   std::unique_ptr<AudioDecoder> decoder_;  // Null once the end of the audio is reached.
   AudioDecoder::Layout layout_;
   double part_start_ = 0;
+  double stated_end_ = 0;  // In seconds, and infinite if the current part states no length.
   Index position_ = 0;
   bool gave_any_ = false;
   std::vector<float> samples_;

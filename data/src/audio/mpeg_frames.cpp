@@ -12,6 +12,7 @@ struct Frame {
   // The header fields that all frames of one stream share: version, layer, sample rate, and mono or stereo.
   Index kind = 0;
   Index side_end = 0;
+  Index samples = 0;
 
   explicit operator bool() const { return size > 0; }
 };
@@ -41,7 +42,8 @@ Frame frame_at(ByteRange bytes, Index at) {
   const Index side_bytes = std::array{17, 9, 32, 17}[(mpeg1 ? 2 : 0) + (mono ? 1 : 0)];
   return {.size = (bits / 8 / (rates[rate] / rate_divisors[version])) + field(9, 1),
           .kind = (((field(17, 4) * 4) + rate) * 2) + (mono ? 1 : 0),
-          .side_end = at + 4 + side_bytes};
+          .side_end = at + 4 + side_bytes,
+          .samples = samples};
 }
 
 // True for a Xing or Info frame, which an encoder writes first, and which holds metadata instead of audio.
@@ -82,7 +84,11 @@ std::optional<Part> find_mpeg(ByteRange bytes, Index reach) {
     end += frame.size;
   }
   // One missing frame is tolerated, because some encoders include the Xing frame in their frame count.
-  return Part{bytes.first(end), bytes.from(end), true, frames + 1 < promised};
+  return Part{.bytes = bytes.first(end),
+              .rest = bytes.from(end),
+              .mpeg = true,
+              .cut_short = frames + 1 < promised,
+              .mpeg_samples = frames * first.samples};
 }
 
 }  // namespace asr

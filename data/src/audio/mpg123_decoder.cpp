@@ -40,6 +40,9 @@ class Mpg123Decoder final : public AudioDecoder {
   }
 
   Layout layout() const override { return layout_; }
+  double expected_seconds() const override {
+    return static_cast<double>(part_.mpeg_samples) / layout_.sample_rate;
+  }
 
   Index read(std::span<float> interleaved) override {
     std::size_t bytes = 0;

@@ -5,16 +5,18 @@
 #include <cctype>
 
 #include "asr/core/error.h"
-#include "audio/unsupported_formats.h"
+#include "audio/format_detection.h"
 
 namespace asr {
 
 bool has_audio_extension(std::string_view path) {
-  constexpr std::array extensions{".3gp",  ".aac", ".ac3",  ".aif",  ".aifc", ".aiff", ".amr",  ".ape",
-                                  ".au",   ".avi", ".caf",  ".flac", ".flv",  ".m4a",  ".m4b",  ".m4v",
-                                  ".mka",  ".mkv", ".mov",  ".mp2",  ".mp3",  ".mp4",  ".mpeg", ".mpg",
-                                  ".mpga", ".oga", ".ogg",  ".opus", ".rf64", ".snd",  ".sph",  ".voc",
-                                  ".w64",  ".wav", ".wave", ".webm", ".wma",  ".wmv",  ".wv"};
+  // .ts and .mts are left to the signature, because TypeScript uses them too.
+  constexpr std::array extensions{
+      ".3g2", ".3gp", ".aac", ".ac3",  ".aif",  ".aifc", ".aiff", ".amr",  ".ape",  ".asf",  ".au",  ".avi",
+      ".awb", ".caf", ".dss", ".dts",  ".eac3", ".f4v",  ".flac", ".flv",  ".m2ts", ".m4a",  ".m4b", ".m4v",
+      ".mka", ".mkv", ".mov", ".mp2",  ".mp3",  ".mp4",  ".mpc",  ".mpeg", ".mpg",  ".mpga", ".mxf", ".nut",
+      ".oga", ".ogg", ".ogv", ".opus", ".rf64", ".rm",   ".rmvb", ".snd",  ".sph",  ".spx",  ".tta", ".vob",
+      ".voc", ".w64", ".wav", ".wave", ".weba", ".webm", ".wma",  ".wmv",  ".wtv",  ".wv"};
   std::string extension(path.substr(std::min(path.rfind('.'), path.size())));
   for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return std::ranges::count(extensions, extension) > 0;

@@ -19,6 +19,7 @@ struct Part {
   bool raw_opus = false;
   /// The sample data of a WAV file whose header understates its size. Empty for other files.
   std::optional<ByteRange> uncounted;
+  Index mpeg_samples = 0;  ///< The samples in its MPEG frames, which include the encoder's padding.
 };
 
 Part first_part(ByteRange bytes);

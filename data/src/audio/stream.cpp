@@ -11,14 +11,23 @@ AudioStream::AudioStream(const std::filesystem::path& path, int sample_rate, con
                          double max_seconds)
     : sample_rate_(sample_rate), reader_(std::make_unique<AudioFileReader>(path, excerpt, max_seconds)) {}
 
-AudioStream::AudioStream(const AudioBytes& bytes, int sample_rate)
-    : sample_rate_(sample_rate), reader_(std::make_unique<AudioFileReader>(bytes.name, bytes.contents)) {}
+AudioStream::AudioStream(const AudioBytes& bytes, int sample_rate, const Excerpt& excerpt)
+    : sample_rate_(sample_rate),
+      reader_(std::make_unique<AudioFileReader>(bytes.name, bytes.contents, excerpt)) {}
 
 AudioStream::~AudioStream() = default;
 
 int AudioStream::stored_rate() const { return reader_->layout().sample_rate; }
 
 int AudioStream::stored_channels() const { return reader_->layout().channels; }
+
+std::optional<double> AudioStream::expected_seconds() const { return reader_->expected_seconds(); }
+
+void AudioStream::restart(int channel) {
+  resampler_.reset();
+  waiting_ = {};
+  reader_->restart(channel);
+}
 
 std::span<const float> AudioStream::next() {
   for (;;) {

@@ -35,9 +35,9 @@ std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const S
 }  // namespace
 
 void run_pipeline(const LoadedModel& loaded, const SearchPlan& plan, std::span<const AudioInput> recordings,
-                  const ResultSinks& sinks, const std::stop_token& stop) {
+                  const ResultSinks& sinks, const std::stop_token& stop, ChannelOptions channels) {
   const Device device = loaded.contexts.device();
-  WindowReader reader(loaded.model, recordings, device, loaded.contexts.threads(), stop);
+  WindowReader reader(loaded.model, recordings, device, loaded.contexts.threads(), stop, channels);
   ResultMerger merger(loaded.model, plan, recordings, sinks);
   for (AudioWindow window = reader.next(); !window.empty();) {
     // While a GPU decodes this window, the cores are free to read the next.

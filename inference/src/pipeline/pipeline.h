@@ -14,6 +14,6 @@ namespace asr {
 
 /// Decodes the recordings, and passes the results to the sinks in order.
 void run_pipeline(const LoadedModel& loaded, const SearchPlan& plan, std::span<const AudioInput> recordings,
-                  const ResultSinks& sinks, const std::stop_token& stop);
+                  const ResultSinks& sinks, const std::stop_token& stop, ChannelOptions channels = {});
 
 }  // namespace asr

@@ -1,6 +1,7 @@
 #include "pipeline/result_merger.h"
 
 #include "asr/core/error.h"
+#include "asr/inference/channel_turns.h"
 
 namespace asr {
 namespace {
@@ -18,32 +19,45 @@ std::exception_ptr name_the_recording(const std::exception_ptr& chunk_error, con
 
 }  // namespace
 
-ResultMerger::Pending& ResultMerger::pending(std::size_t recording) {
-  if (const auto found = pending_.find(recording); found != pending_.end()) return found->second;
+ChunkMerger& ResultMerger::merger_for(const AudioWindow::Chunk& chunk) {
   ChunkMerger::LogitSink sink;
   if (sinks_.logits)
-    sink = [this, recording](std::span<const float> rows) { sinks_.logits(recording, rows); };
-  return pending_.emplace(recording, Pending{{model_, plan_, std::move(sink)}}).first->second;
+    sink = [this, recording = chunk.recording](std::span<const float> rows) {
+      sinks_.logits(recording, rows);
+    };
+  return pending_[chunk.recording]
+      .channels.try_emplace(chunk.channel, model_, plan_, std::move(sink))
+      .first->second;
+}
+
+DecodedRecording ResultMerger::finish(Pending& recording, Index samples) {
+  if (recording.error) return {.samples = samples, .error = recording.error};
+  std::vector<Transcript> transcripts;
+  for (auto& [channel, chunks] : recording.channels) {
+    chunks.finish(samples);
+    if (channel == 0) return {chunks.take_transcript(), chunks.take_path(), samples};
+    transcripts.push_back(chunks.take_transcript());
+  }
+  return {.transcript = merge_channels(std::move(transcripts)), .samples = samples};
 }
 
 void ResultMerger::add(const AudioWindow& window, std::vector<ChunkResult> results) {
   for (std::size_t i = 0; i < window.chunks.size(); ++i) {
     const AudioWindow::Chunk& chunk = window.chunks[i];
-    Pending& recording = pending(chunk.recording);
+    Pending& recording = pending_[chunk.recording];
     if (chunk.error && !recording.error)
       recording.error = name_the_recording(chunk.error, recordings_[chunk.recording]);
-    if (!recording.error) recording.chunks.add(chunk, std::move(results[i]));
+    if (!recording.error) merger_for(chunk).add(chunk, std::move(results[i]));
   }
   for (const AudioWindow::End& end : window.ends) {
-    Pending& recording = pending(end.recording);
+    Pending& recording = pending_[end.recording];
     recording.samples = end.samples;
     if (end.error) recording.error = end.error;
   }
   for (auto first = pending_.find(delivered_); first != pending_.end(); first = pending_.find(delivered_)) {
-    auto& [chunks, error, samples] = first->second;
+    const std::optional<Index> samples = first->second.samples;
     if (!samples) break;
-    if (!error) chunks.finish(*samples);
-    DecodedRecording result{chunks.take_transcript(), chunks.take_path(), *samples, error};
+    DecodedRecording result = finish(first->second, *samples);
     pending_.erase(first);
     sinks_.result(delivered_++, std::move(result));
   }

@@ -8,7 +8,7 @@ namespace asr {
 
 struct DecodedRecording {
   Transcript transcript;
-  Path path;  ///< The best hypothesis's labels, timed in the recording's frames.
+  Path path;  ///< The best hypothesis's labels, timed in the recording's frames. Empty for split channels.
   Index samples = 0;
   std::exception_ptr error;  ///< If it is set, the other fields are meaningless.
 };
@@ -33,12 +33,13 @@ class ResultMerger {
 
  private:
   struct Pending {
-    ChunkMerger chunks;
+    std::map<int, ChunkMerger> channels;  // by `AudioWindow::Chunk::channel`
     std::exception_ptr error;
     std::optional<Index> samples;  // known once the recording has been read to its end
   };
 
-  Pending& pending(std::size_t recording);
+  ChunkMerger& merger_for(const AudioWindow::Chunk& chunk);
+  static DecodedRecording finish(Pending& recording, Index samples);
 
   const Model& model_;
   const SearchPlan& plan_;

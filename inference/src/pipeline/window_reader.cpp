@@ -18,21 +18,34 @@ namespace {
 // Gives any `AudioInput` as blocks of mono samples at one rate.
 class SampleSource {
  public:
-  SampleSource(const AudioInput& input, int sample_rate) : block_size_(std::size_t{30} * sample_rate) {
+  SampleSource(const AudioInput& input, int sample_rate, ChannelOptions channels)
+      : block_size_(std::size_t{30} * sample_rate) {
+    const int first_channel = channels.split ? 1 : channels.only;
     if (const auto* file = std::get_if<AudioInput::File>(&input.source())) {
-      stream_ = std::make_unique<AudioStream>(file->path, sample_rate, file->excerpt);
+      Excerpt excerpt = file->excerpt;
+      if (excerpt.channel == 0) excerpt.channel = first_channel;
+      stream_ = std::make_unique<AudioStream>(file->path, sample_rate, excerpt);
     } else if (const auto* bytes = std::get_if<AudioInput::Bytes>(&input.source())) {
-      stream_ = std::make_unique<AudioStream>(AudioBytes{input.name(), bytes->contents}, sample_rate);
+      stream_ = std::make_unique<AudioStream>(AudioBytes{input.name(), bytes->contents}, sample_rate,
+                                              Excerpt{.channel = first_channel});
     } else {
       const auto& [values, own_rate] = std::get<AudioInput::Samples>(input.source());
       require(std::ranges::all_of(values, [](float sample) { return std::isfinite(sample); }),
               "{} has samples that are NaN or infinite", input.name());
+      require(first_channel <= 1, "{}: has no channel {}, since it is mono", input.name(), first_channel);
       unread_ = values;
       if (own_rate == 0 || own_rate == sample_rate) return;
       require_sample_rate(own_rate);
       resampled_ = resample(values, own_rate, sample_rate);
       unread_ = resampled_;
     }
+  }
+
+  // Starts again on another channel. Returns false if the recording lacks it.
+  bool restart(int channel) {
+    if (!stream_ || channel > stream_->stored_channels()) return false;
+    stream_->restart(channel);
+    return true;
   }
 
   // Returns an empty block at the end.
@@ -62,23 +75,35 @@ Chunker chunker_for(const Model& model) {
 
 class WindowReader::OpenRecording {
  public:
-  OpenRecording(const Model& model, const AudioInput& input, std::size_t index)
-      : input_(input), index_(index), sample_rate_(model.sample_rate()), chunker_(chunker_for(model)) {}
+  OpenRecording(const Model& model, const AudioInput& input, std::size_t index, ChannelOptions channels)
+      : model_(model),
+        input_(input),
+        index_(index),
+        sample_rate_(model.sample_rate()),
+        channels_(channels),
+        chunker_(std::make_unique<Chunker>(chunker_for(model))) {
+    const auto* file = std::get_if<AudioInput::File>(&input.source());
+    if (file != nullptr && file->excerpt.channel != 0) channels_ = {};
+    channel_ = channels_.split ? 1 : 0;
+  }
 
   bool is_finished() const { return is_finished_; }
 
   // Reads about a minute more. An error ends the recording, and is kept for its result.
   void read_some() {
     try {
-      if (!source_) source_ = std::make_unique<SampleSource>(input_, sample_rate_);
+      if (!source_) source_ = std::make_unique<SampleSource>(input_, sample_rate_, channels_);
+      if (starts_next_channel_) begin_next_channel();
       for (const Index goal = samples_ + (Index{60} * sample_rate_); samples_ < goal && !is_finished_;) {
         const std::span<const float> block = source_->next();
         samples_ += std::ssize(block);
-        chunker_.feed(block, chunks_);
+        chunker_->feed(block, chunks_);
         is_finished_ = block.empty();
       }
-      if (is_finished_) chunker_.finish(chunks_);
+      if (is_finished_) chunker_->finish(chunks_);
       if (samples_ == 0) chunks_.emplace_back();  // an empty recording has one empty hypothesis
+      starts_next_channel_ = is_finished_ && channels_.split && source_->restart(channel_ + 1);
+      if (starts_next_channel_) is_finished_ = false;
     } catch (const Error&) {
       error_ = std::current_exception();
       chunks_.clear();
@@ -92,17 +117,28 @@ class WindowReader::OpenRecording {
     for (Chunker::Chunk& chunk : std::exchange(chunks_, {})) {
       const Index length = std::ssize(chunk.samples) - chunk.borrowed;
       moved += std::ssize(chunk.samples);
-      window.chunks.push_back({index_, std::move(chunk), length});
+      window.chunks.push_back({index_, std::move(chunk), length, {}, channel_});
     }
     if (is_finished_) window.ends.push_back({index_, samples_, error_});
     return moved;
   }
 
  private:
+  // The last channel's chunks must have been moved out.
+  void begin_next_channel() {
+    ++channel_;
+    samples_ = 0;
+    chunker_ = std::make_unique<Chunker>(chunker_for(model_));
+  }
+
+  const Model& model_;
   const AudioInput& input_;
   std::size_t index_;
   int sample_rate_;
-  Chunker chunker_;
+  ChannelOptions channels_;
+  int channel_ = 0;
+  bool starts_next_channel_ = false;
+  std::unique_ptr<Chunker> chunker_;
   std::unique_ptr<SampleSource> source_;
   std::vector<Chunker::Chunk> chunks_;
   Index samples_ = 0;
@@ -111,9 +147,10 @@ class WindowReader::OpenRecording {
 };
 
 WindowReader::WindowReader(const Model& model, std::span<const AudioInput> recordings, Device device,
-                           int threads, std::stop_token stop)
+                           int threads, std::stop_token stop, ChannelOptions channels)
     : model_(model),
       recordings_(recordings),
+      channels_(channels),
       window_samples_(std::llround(pipeline_limits(device).window_seconds * model.sample_rate())),
       threads_(threads),
       stop_(std::move(stop)) {}
@@ -128,8 +165,8 @@ AudioWindow WindowReader::next() {
     throw_if_cancelled(stop_);
     if (open_.empty()) {
       for (; std::ssize(open_) < threads_ && next_recording_ < recordings_.size(); ++next_recording_)
-        open_.push_back(
-            std::make_unique<OpenRecording>(model_, recordings_[next_recording_], next_recording_));
+        open_.push_back(std::make_unique<OpenRecording>(model_, recordings_[next_recording_], next_recording_,
+                                                        channels_));
       kernels::parallel_for(threads_, std::ssize(open_), [&](Index i) { open_[i]->read_some(); });
     } else {
       open_.front()->read_some();

@@ -23,6 +23,7 @@ struct AudioWindow {
     Chunker::Chunk audio;
     Index length;              ///< The number of samples that belong to it, without any borrowed ones.
     std::exception_ptr error;  ///< Set if it runs out of memory or gives NaN scores, even alone.
+    int channel = 0;           ///< Counted from 1 if the channels are split, and otherwise 0.
   };
   /// Marks a recording that has no chunks after this window's.
   struct End {
@@ -31,7 +32,7 @@ struct AudioWindow {
     std::exception_ptr error;  ///< Set if the recording could not be read to its end.
   };
 
-  std::vector<Chunk> chunks;  ///< The chunks of any one recording are in order.
+  std::vector<Chunk> chunks;  ///< The chunks of any one recording are in order, a channel at a time.
   std::vector<End> ends;
 
   bool empty() const { return chunks.empty() && ends.empty(); }
@@ -41,7 +42,7 @@ struct AudioWindow {
 class WindowReader {
  public:
   WindowReader(const Model& model, std::span<const AudioInput> recordings, Device device, int threads,
-               std::stop_token stop);
+               std::stop_token stop, ChannelOptions channels = {});
   WindowReader(const WindowReader&) = delete;
   WindowReader& operator=(const WindowReader&) = delete;
   ~WindowReader();
@@ -55,6 +56,7 @@ class WindowReader {
 
   const Model& model_;
   std::span<const AudioInput> recordings_;
+  ChannelOptions channels_;
   Index window_samples_;
   int threads_;
   std::stop_token stop_;

@@ -7,9 +7,9 @@
 
 namespace asr {
 
-/// Reads an audio file or pipe, in any format that libsndfile supports, as mono samples at `sample_rate` with
-/// full scale at 1. Throws an error that names the file if the audio is unreadable, empty, truncated, not
-/// finite or longer than `max_seconds`.
+/// Reads an audio file or pipe, in any format that libsndfile or FFmpeg supports, as mono samples at
+/// `sample_rate` with full scale at 1. Throws an error that names the file if the audio is unreadable, empty,
+/// truncated, not finite or longer than `max_seconds`.
 std::vector<float> read_audio(const std::filesystem::path& path, int sample_rate,
                               double max_seconds = std::numeric_limits<double>::infinity());
 

@@ -3,7 +3,10 @@
 #include <filesystem>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "asr/data/excerpt.h"
@@ -24,7 +27,7 @@ class AudioStream {
  public:
   AudioStream(const std::filesystem::path& path, int sample_rate, const Excerpt& excerpt = {},
               double max_seconds = std::numeric_limits<double>::infinity());
-  AudioStream(const AudioBytes& bytes, int sample_rate);
+  AudioStream(const AudioBytes& bytes, int sample_rate, const Excerpt& excerpt = {});
   AudioStream(const AudioStream&) = delete;
   AudioStream& operator=(const AudioStream&) = delete;
   ~AudioStream();
@@ -33,6 +36,11 @@ class AudioStream {
   /// damaged, which may not show until the end.
   std::span<const float> next();
   std::vector<float> read_rest();
+  /// Goes back to the start, to read this channel (see `Excerpt::channel`). It works on a pipe too.
+  void restart(int channel);
+
+  /// The excerpt's duration according to the file's header, for showing progress. It may be wrong.
+  std::optional<double> expected_seconds() const;
 
   /// The sample rate and channel count in the file, before resampling and mixing.
   int stored_rate() const;

@@ -21,6 +21,7 @@ struct Word {
   double end = 0;
   double confidence = 0;  ///< The geometric mean of the peak probabilities of the word's symbols.
   Match match = Match::matched;
+  int channel = 0;  ///< Its audio channel, counted from 1, if the channels were split. Otherwise 0.
 };
 
 struct Alternative {

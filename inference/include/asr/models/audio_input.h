@@ -10,6 +10,16 @@
 
 namespace asr {
 
+/// What to do with a recording's channels. The default mixes them to mono. An `Excerpt` that names a channel
+/// overrides this.
+struct ChannelOptions {
+  /// Transcribes each channel on its own, as for a call with one speaker on each. The one result has all the
+  /// words in time order, each with its `channel`. Its text has the speakers' turns in order, and it has no
+  /// n-best list.
+  bool split = false;
+  int only = 0;  ///< If it is not 0, reads only this channel, counted from 1.
+};
+
 /// A recording to transcribe: a file, the bytes of a file, or samples. Bytes and samples are not copied, so
 /// they must outlive the call that they are given to.
 class AudioInput {

@@ -52,6 +52,7 @@ struct Recognition {
 struct TranscribeOptions {
   std::stop_token stop;      ///< Cancels the call between two batches, with an `Error` of kind `cancelled`.
   bool keep_logits = false;  ///< Fills `Recognition::logits`. Only a CTC model has them.
+  ChannelOptions channels;
 };
 
 struct AlignOptions {
