@@ -10,6 +10,7 @@
 
 #include "asr/core/check.h"
 #include "deepspeech/import.h"
+#include "parakeet/import.h"
 #include "source.h"
 #include "wav2vec2/import.h"
 
@@ -25,6 +26,9 @@ struct TransformersModel {
 constexpr std::array transformers_models{
     TransformersModel{"wav2vec2", "wav2vec2 (including XLS-R and MMS)", wav2vec2::import_model},
     TransformersModel{"hubert", "hubert", wav2vec2::import_model},
+    TransformersModel{"parakeet_ctc", "parakeet_ctc", parakeet::import_model},
+    TransformersModel{"parakeet_rnnt", "parakeet_rnnt", parakeet::import_model},
+    TransformersModel{"parakeet_tdt", "parakeet_tdt", parakeet::import_model},
 };
 
 template <class Table>

@@ -50,8 +50,12 @@ void WeightMap::add_zeros(const std::string& ours, const Shape& shape) {
 }
 
 Tensor WeightMap::add_copy(const std::string& ours, const std::string& theirs, const Shape& shape) {
+  return tensors_[ours] = read_copy(theirs, shape);
+}
+
+Tensor WeightMap::read_copy(const std::string& theirs, const Shape& shape) {
   const StoredTensor& from = take_source(theirs, shape);
-  const Tensor& copy = tensors_[ours] = Tensor::empty(host_, shape);
+  Tensor copy = Tensor::empty(host_, shape);
   from.read(0, shape.elements(), copy.data());
   return copy;
 }

@@ -48,6 +48,10 @@ class WeightMap {
   void add_zeros(const std::string& ours, const Shape& shape);
   /// Adds a copy that is made immediately, and returns it so that the importer can edit its values.
   Tensor add_copy(const std::string& ours, const std::string& theirs, const Shape& shape);
+  /// Returns a copy of a source tensor, for the importer to rearrange or combine and then pass to
+  /// `add_tensor`.
+  Tensor read_copy(const std::string& theirs, const Shape& shape);
+  void add_tensor(const std::string& ours, Tensor tensor) { tensors_[ours] = std::move(tensor); }
 
   /// Throws if a source tensor whose name starts with one of `prefixes` has not been added. Without this
   /// check, a config.json that lists too few layers would silently give wrong transcripts.

@@ -10,6 +10,7 @@
 #include "asr/kernels/weight_norm.h"
 #include "asr/layers/pointwise.h"
 #include "operands.h"
+#include "pointwise_pass.h"
 
 namespace asr {
 namespace {
@@ -151,6 +152,17 @@ Sequence first_convolution(Context& ctx, const Sequence& x, const ConvolutionWei
   return y;
 }
 
+// Inference on the CPU overwrites the convolution's output, which in a first layer is the network's largest
+// tensor.
+Sequence convolve_then_update(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution,
+                              const PointwiseSteps& steps) {
+  Sequence y = convolve_frames(ctx, x, convolution, convolution.bias, DType::f32);
+  const PointwisePass pass(ctx, "convolution", y, {}, steps);
+  if (!pass.only_adds_bias())
+    launch(ctx, kernels::PointwiseForward{pass.describe(), y.values, pass.residual().data(), y.values});
+  return y;
+}
+
 Branch gated_depthwise(Context& ctx, const Branch& x, const ConvolutionWeights& convolution,
                        const ConvolutionSite& site) {
   const Tensor& input = x.values.values;
@@ -196,6 +208,8 @@ Sequence convolution_layer(Context& ctx, const Sequence& x, const ConvolutionWei
   require_activations(ctx, "convolution", x);
   if (suits_first_convolution(ctx, x, convolution, norm, steps))
     return first_convolution(ctx, x, convolution, norm != nullptr ? *norm : NormWeights(), steps);
+  if (norm == nullptr && !on_gpu(ctx) && ctx.tape() == nullptr)
+    return convolve_then_update(ctx, x, convolution, steps);
   if (norm == nullptr)
     return fused_pointwise(ctx, "convolution", convolution_branch(ctx, x, convolution), steps);
   // Each result replaces the last, so that at most two of these large tensors are held.

@@ -9,6 +9,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/settings.h"
+#include "asr/data/feature_stream.h"
 #include "asr/data/text_file.h"
 #include "asr/models/layers/mask.h"
 #include "families.h"
@@ -39,11 +40,18 @@ void feature_fields(Settings& settings, Options& options) {
     settings.field("hop_ms", options.hop_ms, {1, 200});
     settings.field("low_hz", options.low_hz, {0, 96000});
     settings.field("floor", options.floor, {1e-30, 1e3});
+    settings.field("preemphasis", options.preemphasis, {0, 1});
+    settings.field("centered", options.centered);
+    settings.choice(
+        "window_shape", options.window_shape,
+        {{"periodic-hann", WindowShape::periodic_hann}, {"symmetric-hann", WindowShape::symmetric_hann}});
+    settings.choice("mel_scale", options.mel_scale, {{"htk", MelScale::htk}, {"slaney", MelScale::slaney}});
   }
   settings.choice("normalization", options.normalization,
                   {{"utterance", Normalization::utterance},
                    {"none", Normalization::none},
-                   {"running", Normalization::running}});
+                   {"running", Normalization::running},
+                   {"per-feature", Normalization::per_feature}});
 }
 
 template <class Settings, class Value>
@@ -159,9 +167,7 @@ std::optional<std::string> Architecture::why_not_streaming() const {
     if (const std::optional<std::string> reason = layers[i]->why_not_streaming())
       return fmt::format("layers.{} {}", i, *reason);
   }
-  if (features.normalization == Normalization::utterance)
-    return "its features are normalised over the whole utterance";
-  return std::nullopt;
+  return why_features_cannot_stream(features);
 }
 
 }  // namespace asr

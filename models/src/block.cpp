@@ -9,6 +9,8 @@ void BlockConfig::validate(const SettingsReader& table, FrameShape input) const 
   table.require_key("feed_forward");
   if (input.width() % heads != 0)
     table.reject("heads", fmt::format("heads must divide the input's width, {}", input.width()));
+  if (rotary && relative_positions)
+    table.reject("relative_positions", "a block has one kind of positions; add rotary = false");
 }
 
 LayerNorm BlockConfig::make_norm(Parameters& parameters, const std::string& name, Index width) const {
@@ -17,7 +19,10 @@ LayerNorm BlockConfig::make_norm(Parameters& parameters, const std::string& name
 
 SelfAttention BlockConfig::make_attention(Parameters& parameters, const std::string& name,
                                           Index width) const {
-  return {parameters, name, width, {heads, rotary, static_cast<float>(attention_dropout)}};
+  return {parameters,
+          name,
+          width,
+          {heads, rotary, static_cast<float>(attention_dropout), relative_positions, bias}};
 }
 
 PointwiseSteps BlockConfig::residual_steps(const std::string& name, const Sequence& x, float scale) const {
@@ -40,8 +45,8 @@ FeedForward::FeedForward(Parameters& parameters, const std::string& name, const 
                          Index width)
     : name_(name),
       config_(&config),
-      inner_(parameters, name + ".inner", width, config.feed_forward),
-      outer_(parameters, name + ".outer", config.feed_forward, width) {}
+      inner_(parameters, name + ".inner", width, config.feed_forward, config.bias),
+      outer_(parameters, name + ".outer", config.feed_forward, width, config.bias) {}
 
 Branch FeedForward::operator()(Context& ctx, const Sequence& x) const {
   const Sequence hidden = fused_pointwise(ctx, name_, ModuleAccess::branch(ctx, inner_, x),

@@ -28,8 +28,9 @@ std::optional<std::string> EpilogueConfig::why_not_streaming() const {
   return std::nullopt;
 }
 
-Epilogue::Epilogue(Parameters& parameters, std::string name, const EpilogueConfig& config, Index width)
-    : name_(std::move(name)), config_(config) {
+Epilogue::Epilogue(Parameters& parameters, std::string name, const EpilogueConfig& config, Index width,
+                   float scale)
+    : name_(std::move(name)), config_(config), scale_(scale) {
   const auto epsilon = static_cast<float>(config.norm_epsilon);
   if (config.norm && config.norm_groups > 0)
     group_norm_.emplace(parameters, name_ + ".norm", width, config.norm_groups, epsilon);
@@ -43,6 +44,7 @@ PointwiseSteps Epilogue::steps(const Sequence& input, const ForwardArgs& args) c
           .layer = name_,
           .residual = config_.residual ? &input : nullptr,
           .ceiling = static_cast<float>(config_.ceiling),
+          .scale = scale_,
           .output_type = args.output_type};
 }
 

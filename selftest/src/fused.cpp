@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "asr/layers/batch_norm.h"
 #include "asr/selftest/catalog.h"
 #include "asr/selftest/dropout.h"
 
@@ -133,6 +134,36 @@ Case gated_convolution(const Frames& lengths, Index width, Index taps) {
           run,
           reference,
           matmul_flops(lengths, width * ((2 * inputs) + taps))};
+}
+
+Case frozen_batch_norm(const Frames& lengths, Index width) {
+  constexpr Index inputs = 8;
+  Input mean = random_input("mean", {width});
+  Input variance = random_input("variance", {width});
+  Input scale = random_input("scale", {width});
+  mean.differentiable = variance.differentiable = false;
+  for (float& value : variance.values) value += 1.5F;
+  variance.values[0] = 2e-9F;
+  scale.values[0] = 3e-3F;
+  const auto run = [=](Context& ctx, const Tensors& in) {
+    const Branch x = linear_branch(ctx, {in[0], Lengths(ctx, lengths)}, in[1], in[2]);
+    return Tensors{finished(ctx, asr::frozen_batch_norm(ctx, x, {in[3], in[4], in[5], in[6]},
+                                                        {.activation = Activation::silu,
+                                                         .output_type = OutputType::matmul_input}))};
+  };
+  const auto reference = [=](const std::vector<Doubles>& in) {
+    Doubles y = reference_of(linear(lengths, inputs, width), {in[0], in[1], in[2]});
+    for (std::size_t i = 0; i < y.size(); ++i) {
+      const std::size_t channel = i % width;
+      y[i] = ((y[i] - in[3][channel]) / std::sqrt(in[4][channel] + 1e-5) * in[5][channel]) + in[6][channel];
+    }
+    return std::vector<Doubles>{reference_of(silu(lengths, width), {y})};
+  };
+  return {{random_sequence("x", lengths, inputs), random_weight("weight", {width, inputs}),
+           random_input("bias", {width}), mean, variance, scale, random_input("shift", {width})},
+          run,
+          reference,
+          matmul_flops(lengths, width * inputs)};
 }
 
 Case first_convolutions(const ConvolutionSize& first, const ConvolutionOptions& then,

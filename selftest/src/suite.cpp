@@ -146,6 +146,15 @@ std::vector<Case> convolutions_2d() {
           convolution({{40, 33}, 9, 3, 5, {Window::centred(3), Window::centred(2)}})};
 }
 
+std::vector<Case> depthwise_convolutions_2d() {
+  const auto halving = [](Index channels) {
+    return ConvolutionOptions{Window::centred(3, 2), Window::centred(3, 2), channels};
+  };
+  return {convolution({ragged(), 5, 132, 132, halving(132)}),  // like FastConformer's subsampling
+          convolution({{70, 33}, 16, 4, 4, halving(4)}),  // long enough for two of the GPU kernel's chunks
+          convolution({ragged(), 7, 5, 5, {Window::causal(2), {4, 3, 2, 1}, 5}})};
+}
+
 std::vector<Case> lstms() {
   std::vector<Case> all{
       lstm({{6}, 1, {1}, true}), lstm({{4, 7}, 8, {16, true, 8}, true}),
@@ -222,6 +231,9 @@ std::vector<Group> suite() {
       {"fused-pointwise", frame_wise(tanh_dropout_add)},
       {"layer-norm", frame_wise(layer_norm)},
       {"group-norm", group_norms()},
+      {"batch-norm",
+       {frozen_batch_norm(ragged(), 5), frozen_batch_norm({40, 3, 25}, 264),
+        frozen_batch_norm({2, 3}, 1032)}},
       {"weight-norm", {weight_norm({2, 1, 1, 1}), weight_norm({5, 3, 2, 7}), weight_norm({72, 16, 1, 24})}},
       {"log-softmax", frame_wise(log_softmax)},
       {"embed", frame_wise(embed)},
@@ -229,6 +241,7 @@ std::vector<Group> suite() {
       {"linear", linears()},
       {"conv1d", convolutions_1d()},
       {"conv2d", convolutions_2d()},
+      {"conv2d-depthwise", depthwise_convolutions_2d()},
       {"conv-grouped", convolutions_grouped()},
       {"attention", attentions()},
       {"attention-relative", relative_attentions()},

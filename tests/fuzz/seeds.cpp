@@ -139,6 +139,11 @@ Seeds pickled_weights() {
   return seeds;
 }
 
+Seeds parakeet_folders() {
+  return {stored("parakeet/tdt/config.json") + '\f' + stored("parakeet/tdt/preprocessor_config.json") + '\f' +
+          stored("parakeet/tdt/tokenizer.json")};
+}
+
 Seeds databases() {
   const std::vector<float> samples(1000, 0.1F);
   const std::vector<std::pair<std::string, std::string>> rows{
@@ -186,6 +191,7 @@ std::vector<std::string> seeds_of(std::string_view target) {
                                                        {"sdb", databases},
                                                        {"flags", flags},
                                                        {"effect", effects},
+                                                       {"parakeet", parakeet_folders},
                                                        {"wav2vec2", wav2vec2_folders}};
   return makers.at(target)();
 }

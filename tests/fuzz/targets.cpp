@@ -171,6 +171,15 @@ void read_pickled_weights(const Scratch& /*folder*/, std::string_view bytes) {
   }
 }
 
+// The input holds config.json, preprocessor_config.json and tokenizer.json. The weights are fixed.
+void read_parakeet(const Scratch& folder, std::string_view bytes) {
+  for (const char* name : {"nvidia/config.json", "nvidia/preprocessor_config.json", "nvidia/tokenizer.json"})
+    folder.write(name, take_file(bytes));
+  folder.write("nvidia/model.safetensors", read_file(stored_file("parakeet/tdt/model.safetensors")));
+  attempt([&] { load_model(folder / "nvidia").description.vocabulary.encode("nº 12, a café…"); });
+  use_import(folder / "nvidia");
+}
+
 // The input is tried as a whole TensorFlow checkpoint index, and then as tensor entries wrapped in a valid
 // index with checksums. The data file is fixed.
 void read_checkpoint(const Scratch& folder, std::string_view bytes) {
@@ -266,6 +275,7 @@ constexpr std::array targets{
     FuzzTarget{"sdb", read_database},
     FuzzTarget{"flags", read_flags},
     FuzzTarget{"effect", read_effect},
+    FuzzTarget{"parakeet", read_parakeet},
     FuzzTarget{"wav2vec2", read_wav2vec2},
     FuzzTarget{"pickle", read_pickled_weights},
 };

@@ -20,13 +20,22 @@ double level_of_silence(const FrontEndOptions& options) {
 }
 
 FrontEndOptions unnormalized(FrontEndOptions options) {
-  require(options.normalization != Normalization::utterance, ErrorKind::unsupported,
-          "features that are normalised by utterance cannot stream");
+  if (const std::optional<std::string> reason = why_features_cannot_stream(options))
+    fail(ErrorKind::unsupported, "the model cannot stream, because {}", *reason);
   options.normalization = Normalization::none;
   return options;
 }
 
 }  // namespace
+
+std::optional<std::string> why_features_cannot_stream(const FrontEndOptions& options) {
+  if (options.normalization == Normalization::utterance ||
+      options.normalization == Normalization::per_feature)
+    return "its features are normalised over the whole utterance";
+  if (options.type != FeatureType::waveform && (options.centered || options.preemphasis != 0))
+    return "its features use centred frames or pre-emphasis";
+  return std::nullopt;
+}
 
 RunningMean::RunningMean(const FrontEnd& front_end)
     : means_(front_end.options().width()),

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "asr/core/check.h"
 #include "asr/data/feature_stream.h"
@@ -13,36 +14,52 @@
 namespace asr {
 namespace {
 
-double to_mel(double hz) { return 2595 * std::log10(1 + (hz / 700)); }
-double to_hz(double mel) { return 700 * (std::pow(10, mel / 2595) - 1); }
+// Slaney's scale has a mel every 200 / 3 Hz up to 1 kHz, and then 27 mels for each factor of 6.4.
+constexpr double slaney_knee_hz = 1000;
+constexpr double slaney_knee_mel = 15;
 
-std::vector<float> periodic_hann(Index size) {
+double to_mel(double hz, MelScale scale) {
+  if (scale == MelScale::htk) return 2595 * std::log10(1 + (hz / 700));
+  const double ratio = hz / slaney_knee_hz;
+  return ratio < 1 ? slaney_knee_mel * ratio : slaney_knee_mel + (27 * std::log(ratio) / std::log(6.4));
+}
+
+double to_hz(double mel, MelScale scale) {
+  if (scale == MelScale::htk) return 700 * (std::pow(10, mel / 2595) - 1);
+  return slaney_knee_hz *
+         (mel < slaney_knee_mel ? mel / slaney_knee_mel : std::pow(6.4, (mel - slaney_knee_mel) / 27));
+}
+
+std::vector<float> hann(Index size, WindowShape shape) {
+  const Index period = shape == WindowShape::symmetric_hann ? size - 1 : size;
   std::vector<float> window(size);
   for (Index n = 0; n < size; ++n) {
-    const double phase = 2 * std::numbers::pi * static_cast<double>(n) / static_cast<double>(size);
+    const double phase = 2 * std::numbers::pi * static_cast<double>(n) / static_cast<double>(period);
     window[n] = static_cast<float>(0.5 - (0.5 * std::cos(phase)));
   }
   return window;
 }
 
 std::vector<kernels::SpectrumFilter> mel_filters(const FrontEndOptions& options, Index fft_size) {
-  const double low = to_mel(options.low_hz);
-  const double step = (to_mel(options.sample_rate / 2.0) - low) / (options.bands + 1);
+  const MelScale scale = options.mel_scale;
+  const double low = to_mel(options.low_hz, scale);
+  const double step = (to_mel(options.sample_rate / 2.0, scale) - low) / (options.bands + 1);
   const double bins_per_hz = static_cast<double>(fft_size) / options.sample_rate;
   const bool mfcc = options.type == FeatureType::mfcc;
   const Index lowest_bin = mfcc ? static_cast<Index>(1.5 + (options.low_hz * bins_per_hz)) : 0;
   std::vector<kernels::SpectrumFilter> filters;
   for (int band = 0; band < options.bands; ++band) {
-    const auto edge = [&](int offset) { return to_hz(low + (step * (band + offset))) * bins_per_hz; };
-    const auto along = [&](double bin) { return mfcc ? to_mel(bin / bins_per_hz) : bin; };
+    const auto edge = [&](int offset) { return to_hz(low + (step * (band + offset)), scale) * bins_per_hz; };
+    const auto along = [&](double bin) { return mfcc ? to_mel(bin / bins_per_hz, scale) : bin; };
     const double left = along(edge(0));
     const double peak = along(edge(1));
     const double right = along(edge(2));
+    const double height = scale == MelScale::slaney ? 2 * bins_per_hz / (edge(2) - edge(0)) : 1;
     kernels::SpectrumFilter filter{std::max(static_cast<Index>(edge(0)) + 1, lowest_bin), {}};
     for (Index bin = filter.first_bin; static_cast<double>(bin) < edge(2) && bin <= fft_size / 2; ++bin) {
       const double at = along(static_cast<double>(bin));
       filter.weights.push_back(
-          static_cast<float>(std::min((at - left) / (peak - left), (right - at) / (right - peak))));
+          static_cast<float>(height * std::min((at - left) / (peak - left), (right - at) / (right - peak))));
     }
     // MFCCs may have an empty mel band, because TensorFlow allows it and DeepSpeech models were trained that
     // way.
@@ -128,6 +145,35 @@ void standardize_bands(std::vector<float>& features, Index frames, Index bands) 
   }
 }
 
+// A single frame has no sample deviation, and becomes zeros.
+void standardize_per_feature(std::vector<float>& features, Index frames, Index bands) {
+  const auto for_each_value = [&](const auto& body) {
+    for (Index frame = 0; frame < frames; ++frame) {
+      float* const row = &features[frame * bands];
+      for (Index band = 0; band < bands; ++band) body(row[band], band);
+    }
+  };
+  std::vector<double> means(bands);
+  for_each_value([&](double value, Index band) { means[band] += value; });
+  for (double& mean : means) mean /= static_cast<double>(frames);
+  std::vector<double> scales(bands);
+  for_each_value(
+      [&](double value, Index band) { scales[band] += (value - means[band]) * (value - means[band]); });
+  for (double& scale : scales)
+    scale = 1 / (std::sqrt(scale / static_cast<double>(std::max<Index>(frames - 1, 1))) + 1e-5);
+  for_each_value(
+      [&](float& value, Index band) { value = static_cast<float>((value - means[band]) * scales[band]); });
+}
+
+// Applies the pre-emphasis filter, which keeps the first sample, and adds zeros at both ends.
+std::vector<float> emphasized(std::span<const float> samples, float coefficient, Index padding) {
+  std::vector<float> result(std::ssize(samples) + (2 * padding));
+  float previous = 0;
+  float* next = result.data() + padding;
+  for (const float sample : samples) *next++ = sample - (coefficient * std::exchange(previous, sample));
+  return result;
+}
+
 }  // namespace
 
 struct FrontEnd::Tables {
@@ -144,6 +190,8 @@ FrontEnd::FrontEnd(const FrontEndOptions& options) : options_(options) {
   if (options.type == FeatureType::waveform) {
     require(options.normalization != Normalization::running,
             R"(a waveform has no bands for a running mean; set its normalization to "utterance" or "none")");
+    require(options.normalization != Normalization::per_feature,
+            R"(a waveform has no bands to normalise; set its normalization to "utterance" or "none")");
     tables_ = std::make_shared<Tables>(Tables{.hop = 1, .fft_size = 1, .window = {1}});
     return;
   }
@@ -158,12 +206,13 @@ FrontEnd::FrontEnd(const FrontEndOptions& options) : options_(options) {
   require(!mfcc || (options.coefficients >= 1 && options.coefficients <= options.bands),
           "{} mel bands cannot give {} MFCC coefficients", options.bands, options.coefficients);
   const auto fft_size = static_cast<Index>(std::bit_ceil(static_cast<std::size_t>(window)));
-  tables_ =
-      std::make_shared<Tables>(Tables{hop, fft_size, periodic_hann(window), mel_filters(options, fft_size),
-                                      mfcc ? cosines(options) : std::vector<float>()});
+  tables_ = std::make_shared<Tables>(Tables{hop, fft_size, hann(window, options.window_shape),
+                                            mel_filters(options, fft_size),
+                                            mfcc ? cosines(options) : std::vector<float>()});
 }
 
 Index FrontEnd::frames(Index samples) const {
+  if (options_.centered && options_.type != FeatureType::waveform) return samples / tables_->hop;
   const Index spare = samples - std::ssize(tables_->window);
   return spare < 0 ? 0 : 1 + (spare / tables_->hop);
 }
@@ -178,8 +227,8 @@ std::vector<float> FrontEnd::operator()(std::span<const float> samples) const {
   if (options_.type == FeatureType::waveform)
     return options_.normalization == Normalization::none ? std::vector(samples.begin(), samples.end())
                                                          : standardized(samples);
-  if (options_.normalization != Normalization::utterance) return features(count, samples.data(), nullptr);
-  return features(count, level(samples).data(), nullptr);
+  std::vector<float> storage;
+  return features(count, conditioned(samples, storage), nullptr);
 }
 
 std::vector<float> FrontEnd::spectrogram(std::span<const float> samples) const {
@@ -188,10 +237,8 @@ std::vector<float> FrontEnd::spectrogram(std::span<const float> samples) const {
   const Index count = frames(std::ssize(samples));
   if (count == 0) return {};
   std::vector<float> power(count * bins());
-  run(kernels::Spectrogram{
-      tables_->framing(count),
-      options_.normalization != Normalization::utterance ? samples.data() : level(samples).data(),
-      power.data()});
+  std::vector<float> storage;
+  run(kernels::Spectrogram{tables_->framing(count), conditioned(samples, storage), power.data()});
   return power;
 }
 
@@ -200,6 +247,17 @@ std::vector<float> FrontEnd::from_spectrogram(std::span<const float> power) cons
           "a waveform front end has no spectrogram");
   require(std::ssize(power) % bins() == 0, "{} values are not whole frames of {} bins", power.size(), bins());
   return power.empty() ? std::vector<float>() : features(std::ssize(power) / bins(), nullptr, power.data());
+}
+
+const float* FrontEnd::conditioned(std::span<const float> samples, std::vector<float>& storage) const {
+  if (options_.normalization == Normalization::utterance) {
+    storage = level(samples);
+    samples = storage;
+  }
+  if (options_.preemphasis == 0 && !options_.centered) return samples.data();
+  const Index padding = options_.centered ? (std::ssize(tables_->window) + 1) / 2 : 0;
+  storage = emphasized(samples, static_cast<float>(options_.preemphasis), padding);
+  return storage.data();
 }
 
 std::vector<float> FrontEnd::features(Index frames, const float* samples, const float* power) const {
@@ -214,6 +272,8 @@ std::vector<float> FrontEnd::features(Index frames, const float* samples, const 
                       .features = values.data()});
   if (mfcc) values = cepstra(values, tables_->cosines, options_.bands);
   if (options_.normalization == Normalization::utterance) standardize_bands(values, frames, options_.width());
+  if (options_.normalization == Normalization::per_feature)
+    standardize_per_feature(values, frames, options_.width());
   if (options_.normalization == Normalization::running) RunningMean(*this).normalize(values);
   return values;
 }

@@ -30,6 +30,10 @@ JsonValue JsonValue::parse(std::string_view text, const std::string& origin) {
 
 bool JsonValue::is_object() const { return value_ && value_->is_object(); }
 
+bool JsonValue::is_text() const { return value_ && value_->is_string(); }
+
+bool JsonValue::has(const std::string& key) const { return value_ && value_->contains(key); }
+
 JsonValue JsonValue::child(const nlohmann::json* value, std::string key) const {
   JsonValue result;
   if (value != nullptr && !value->is_null()) result.value_ = {value_, value};

@@ -22,6 +22,9 @@ class JsonValue {
 
   explicit operator bool() const { return value_ != nullptr; }
   bool is_object() const;
+  bool is_text() const;
+  /// Whether this object has the key, even with a null value.
+  bool has(const std::string& key) const;
   const std::string& key() const { return key_; }
 
   JsonValue operator[](const std::string& key) const;

@@ -167,6 +167,8 @@ void multiply_patches_backward(Team& team, const ConvolutionBackward& args) {
 void run(Team& team, const ConvolutionForward& args) {
   if (cpu::is_depthwise(args.shape)) {
     cpu::depthwise_forward(team, args);
+  } else if (cpu::is_depthwise_2d(args.shape)) {
+    cpu::depthwise_2d_forward(team, args);
   } else if (cpu::has_many_groups(args.shape)) {
     cpu::grouped_forward(team, args);
   } else {
@@ -177,6 +179,8 @@ void run(Team& team, const ConvolutionForward& args) {
 void run(Team& team, const ConvolutionBackward& args) {
   if (cpu::is_depthwise(args.shape)) {
     cpu::depthwise_backward(team, args);
+  } else if (cpu::is_depthwise_2d(args.shape)) {
+    cpu::depthwise_2d_backward(team, args);
   } else if (cpu::has_many_groups(args.shape)) {
     cpu::grouped_backward(team, args);
   } else {

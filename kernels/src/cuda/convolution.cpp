@@ -6,6 +6,7 @@
 #include "asr/core/units.h"
 #include "asr/kernels/fused.h"
 #include "cuda/convolution_plan.h"
+#include "cuda/halving_depthwise.h"
 #include "cuda/staging.h"
 
 namespace asr::kernels {
@@ -80,11 +81,19 @@ bool suits_depthwise(const ConvolutionShape& shape, std::initializer_list<const 
   return Depthwise::suits(shape) && std::ranges::all_of(arrays, is_aligned);
 }
 
+bool suits_halving(const ConvolutionShape& shape, std::initializer_list<const void*> arrays) {
+  return is_halving_depthwise(shape) && std::ranges::all_of(arrays, is_aligned);
+}
+
 void convolution_forward(Gpu& gpu, const ConvolutionForward& args) {
   if (is_empty(args.shape)) return;
   if (suits_depthwise(args.shape, {args.x.data, args.bias, args.y.data})) {
     run(gpu,
         DepthwiseForward{{args.shape, false, args.x, nullptr, args.weight.values.f32()}, args.bias, args.y});
+    return;
+  }
+  if (suits_halving(args.shape, {args.x.data, args.bias, args.y.data})) {
+    halving_depthwise_forward(gpu, args);
     return;
   }
   const Layout layout(args.shape, args.x.type, args.y.type);
@@ -133,6 +142,8 @@ void convolution_backward(Gpu& gpu, const ConvolutionBackward& args) {
                                nullptr,
                                args.dweight,
                                nullptr});
+  } else if (suits_halving(shape, {args.x.data, args.dy.data, args.dx.data})) {
+    halving_depthwise_backward(gpu, args);
   } else {
     convolve_backward(gpu, args);
   }

@@ -114,8 +114,12 @@ std::vector<std::pair<Index, Index>> shared_rows(const Vocabulary& known, const 
   }
   std::vector<std::pair<Index, Index>> rows{{known.blank(), wanted.blank()}};
   for (Index row = 0; row < wanted.blank(); ++row) {
-    if (const auto found = known_rows.find(wanted.spellings()[row]); found != known_rows.end())
+    // Control tags all have an empty spelling, so a unit that has not moved keeps its own row.
+    if (row < known.blank() && known.spellings()[row] == wanted.spellings()[row]) {
+      rows.emplace_back(row, row);
+    } else if (const auto found = known_rows.find(wanted.spellings()[row]); found != known_rows.end()) {
       rows.emplace_back(found->second, row);
+    }
   }
   return rows;
 }
@@ -132,7 +136,7 @@ void load_initial_weights(Context& ctx, const StoredModel& initial, const Traini
             initial.file.path().string(), parameter.name, parameter.name);
     if (any_selects(options.freeze, parameter.name)) {
       model.parameters().freeze(parameter.name);
-    } else {
+    } else if (!model.parameters().is_frozen(parameter.name)) {
       any_trains = true;
     }
   }

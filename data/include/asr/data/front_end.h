@@ -17,6 +17,16 @@ enum class Normalization : std::uint8_t {
   /// Online mean normalisation: each band's mean over the last few seconds is subtracted. It needs no future
   /// frames, so it works for streaming.
   running,
+  /// NeMo's per-feature normalisation: each band loses its mean over the utterance, and is divided by its
+  /// sample standard deviation plus 1e-5. The waveform is left as it is.
+  per_feature,
+};
+
+enum class WindowShape : std::uint8_t { periodic_hann, symmetric_hann };
+
+enum class MelScale : std::uint8_t {
+  htk,     ///< HTK's mel scale, with filters that peak at 1.
+  slaney,  ///< Slaney's mel scale, which is linear below 1 kHz, with filters of equal area, as in librosa.
 };
 
 enum class FeatureType : std::uint8_t {
@@ -40,6 +50,12 @@ struct FrontEndOptions {
   Normalization normalization = Normalization::utterance;
   FeatureType type = FeatureType::log_mel;
   int coefficients = 26;  ///< Number of MFCCs per frame; at most `bands`.
+  /// The pre-emphasis filter's coefficient: each sample loses this multiple of the one before it.
+  double preemphasis = 0;
+  /// Centres frame t on sample t * hop, with zeros beyond the ends. N samples then give N / hop frames.
+  bool centered = false;
+  WindowShape window_shape = WindowShape::periodic_hann;
+  MelScale mel_scale = MelScale::htk;
 
   /// Returns the feature dimension: the number of values in a frame.
   int width() const {
@@ -50,7 +66,7 @@ struct FrontEndOptions {
 
 /// The feature extractor. By default it computes log-mel features: Hann windows, a power spectrum with the
 /// FFT size rounded up to a power of two, triangular filters on the HTK mel scale, and log(energy + floor).
-/// Only complete windows produce frames. It is immutable, so threads may share one.
+/// Unless `centered`, only complete windows produce frames. It is immutable, so threads may share one.
 class FrontEnd {
  public:
   explicit FrontEnd(const FrontEndOptions& options = {});
@@ -71,6 +87,8 @@ class FrontEnd {
  private:
   struct Tables;
 
+  /// Returns the samples that the frames are cut from: `samples` itself, or a changed copy in `storage`.
+  const float* conditioned(std::span<const float> samples, std::vector<float>& storage) const;
   /// Computes features from either `samples` or the spectrogram `power`. The other pointer is null.
   std::vector<float> features(Index frames, const float* samples, const float* power) const;
 

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "asr/data/front_end.h"
 
 namespace asr {
+
+/// Completes the sentence "The model cannot stream, because ...". Empty if these features can stream.
+std::optional<std::string> why_features_cannot_stream(const FrontEndOptions& options);
 
 /// Online mean normalisation (`Normalization::running`) of one utterance's features.
 class RunningMean {

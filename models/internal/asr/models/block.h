@@ -11,8 +11,10 @@ namespace asr {
 /// The base of the layer types that are built around self-attention. They keep the shape of their input.
 struct BlockConfig : LayerConfig {
   Index heads = 1;
-  Index feed_forward = 0;  ///< The inner width of each feed-forward module.
-  bool rotary = true;      ///< Rotary position embeddings (RoPE).
+  Index feed_forward = 0;           ///< The inner width of each feed-forward module.
+  bool rotary = true;               ///< Rotary position embeddings (RoPE).
+  bool relative_positions = false;  ///< Transformer-XL's relative positions.
+  bool bias = true;                 ///< Whether the attention and feed-forward modules have biases.
   double norm_epsilon = 1e-5;
   kernels::Activation activation = kernels::Activation::gelu;
   double ceiling = kernels::usual_ceiling;  ///< The upper limit of clipped_relu.
@@ -26,6 +28,8 @@ struct BlockConfig : LayerConfig {
     settings.field("heads", self.heads, {1, 1024});
     settings.field("feed_forward", self.feed_forward, layer_widths);
     settings.field("rotary", self.rotary);
+    settings.field("relative_positions", self.relative_positions);
+    settings.field("bias", self.bias);
     own_fields();
     settings.field("norm_epsilon", self.norm_epsilon, {1e-12, 1});
     activation_fields(settings, self);
@@ -37,6 +41,8 @@ struct BlockConfig : LayerConfig {
   FrameShape output(FrameShape input) const override { return input; }
   std::optional<std::string> why_not_streaming() const override { return "attends to the whole utterance"; }
 
+  /// The number of [width, width] matrices in the attention module.
+  int attention_matrices() const { return relative_positions ? 5 : 4; }
   LayerNorm make_norm(Parameters& parameters, const std::string& name, Index width) const;
   SelfAttention make_attention(Parameters& parameters, const std::string& name, Index width) const;
   /// The steps of `x + scale * dropout(branch)`. `name` keys the dropout mask, and must outlive the result.

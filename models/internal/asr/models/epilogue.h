@@ -51,8 +51,10 @@ struct EpilogueConfig {
 
 class Epilogue {
  public:
-  /// `name` is the layer's name, and `width` is its output width.
-  Epilogue(Parameters& parameters, std::string name, const EpilogueConfig& config, Index width);
+  /// `name` is the layer's name, and `width` is its output width. `scale` multiplies the result before any
+  /// residual is added.
+  Epilogue(Parameters& parameters, std::string name, const EpilogueConfig& config, Index width,
+           float scale = 1);
 
   /// Applies the steps to `result`, which the layer's op computed from `input`.
   Sequence operator()(Context& ctx, const Sequence& input, Branch result, const ForwardArgs& args) const;
@@ -70,6 +72,7 @@ class Epilogue {
 
   std::string name_;
   EpilogueConfig config_;
+  float scale_;
   std::optional<LayerNorm> layer_norm_;
   std::optional<GroupNorm> group_norm_;
 };

@@ -30,6 +30,8 @@ Case embed(const Frames& lengths, Index width);
 Case stack_frames(const Frames& lengths, Index width);
 
 Case group_norm(const Frames& lengths, Index width, Index groups);
+/// A linear layer, and then a frozen batch norm with its activation. One channel has almost no variance.
+Case frozen_batch_norm(const Frames& lengths, Index width);
 Case weight_norm(const Shape& shape);
 
 struct AttentionSize {

@@ -8,11 +8,13 @@ namespace asr {
 /// A fully connected layer, applied to each frame.
 struct LinearConfig final : LayerConfig {
   Index outputs = 0;
+  double scale = 1;  ///< A constant factor of the output, after its activation, such as NeMo's xscaling.
   EpilogueConfig epilogue;
 
   template <class Settings, class Self>
   static void fields(Settings& settings, Self& self) {
     settings.field("outputs", self.outputs, layer_widths);
+    settings.field("scale", self.scale, {1e-6, 1e6});
     EpilogueConfig::fields(settings, self.epilogue);
   }
 
@@ -24,6 +26,7 @@ struct LinearConfig final : LayerConfig {
     epilogue.validate(table, *this, input);
   }
   void validate_as_predictor(const SettingsReader& table) const override {
+    if (scale != 1) table.reject("scale", "a predictor's outputs cannot be scaled; remove this line");
     epilogue.validate_as_predictor(table);
   }
 
@@ -40,7 +43,7 @@ class LinearLayer final : public Layer {
  public:
   LinearLayer(Parameters& parameters, const std::string& name, const LinearConfig& config, FrameShape input)
       : linear_(parameters, name, input.width(), config.outputs),
-        epilogue_(parameters, name, config.epilogue, config.outputs) {}
+        epilogue_(parameters, name, config.epilogue, config.outputs, static_cast<float>(config.scale)) {}
 
   Sequence forward(Context& ctx, const Sequence& x, const ForwardArgs& args) const override {
     return epilogue_(ctx, x, ModuleAccess::branch(ctx, linear_, x), args);

@@ -22,7 +22,8 @@ struct TransformerConfig final : BlockConfig {
   void write(SettingsWriter& table) const override { fields(table, *this); }
   LayerCost cost(FrameShape input) const override {
     const auto width = static_cast<double>(input.width());
-    return {width * ((4 * width) + (2 * static_cast<double>(feed_forward + adapter))), feed_forward};
+    return {width * ((attention_matrices() * width) + (2 * static_cast<double>(feed_forward + adapter))),
+            feed_forward};
   }
   std::unique_ptr<Layer> build(Parameters& parameters, const std::string& name,
                                FrameShape input) const override;
