@@ -10,6 +10,7 @@
 
 #include "asr/core/check.h"
 #include "deepspeech/import.h"
+#include "nemo/import.h"
 #include "parakeet/import.h"
 #include "source.h"
 #include "wav2vec2/import.h"
@@ -44,7 +45,8 @@ StoredModel import_transformers_model(Source& source, const ImportOptions& optio
   hub::Repository& repository = *source.repository();
   const hub::JsonValue config = repository.json("config.json");
   require(static_cast<bool>(config), ErrorKind::not_found,
-          "{}: has no config.json; give a model that transformers has saved", repository.name());
+          "{}: has no config.json or .nemo file; give a model that transformers or NeMo has saved",
+          repository.name());
   const std::string type = config["model_type"].text("wav2vec2");
   for (const TransformersModel& row : transformers_models) {
     if (row.model_type == type) return row.import_model(repository, config, options);
@@ -73,6 +75,7 @@ struct Importer {
 // The first row that recognises the source loads it. A source need not be a file, so rows that go by its name
 // come before rows that read `Source::contents`.
 constexpr std::array importers{
+    Importer{".nemo file", nemo::is_model, nemo::import_model},
     Importer{"transformers folder", is_transformers_model, import_transformers_model},
     Importer{"DeepSpeech checkpoint", deepspeech::is_checkpoint, deepspeech::import_checkpoint},
     Importer{"DeepSpeech export", deepspeech::is_export, deepspeech::import_export},

@@ -16,7 +16,8 @@ class Source {
   Source(std::filesystem::path model, const ImportOptions& options);
 
   const std::filesystem::path& path() const { return path_; }
-  /// The files of a model that transformers saved, in a folder or on the hub. Null for any other source.
+  /// The files of a model that transformers or NeMo saved, in a folder or on the hub. Null for any other
+  /// source.
   hub::Repository* repository() { return repository_ ? &*repository_ : nullptr; }
   /// The bytes of the file at `path()`, which is mapped on the first call. Throws if it cannot be read.
   const MappedFile& contents();

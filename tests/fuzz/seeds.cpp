@@ -11,6 +11,7 @@
 #include "support/deepspeech_files.h"
 #include "support/language.h"
 #include "support/sounds.h"
+#include "support/tar.h"
 
 namespace asr::test {
 namespace {
@@ -144,6 +145,14 @@ Seeds parakeet_folders() {
           stored("parakeet/tdt/tokenizer.json")};
 }
 
+Seeds nemo_files() { return {stored("nemo/tdt.nemo"), stored("nemo/ctc.nemo")}; }
+
+Seeds nemo_configs() {
+  const std::string hybrid = read_tar(stored_file("nemo/hybrid.nemo")).at("model_config.yaml");
+  return {hybrid, hybrid + "\n", read_tar(stored_file("nemo/tdt.nemo")).at("model_config.yaml"),
+          "labels: &all ['a', \"\\u2581\", ~, {k: *all}]\n" + hybrid};
+}
+
 Seeds databases() {
   const std::vector<float> samples(1000, 0.1F);
   const std::vector<std::pair<std::string, std::string>> rows{
@@ -188,6 +197,8 @@ std::vector<std::string> seeds_of(std::string_view target) {
                                                        {"checkpoint-notes", checkpoint_notes},
                                                        {"graph", graphs},
                                                        {"pickle", pickled_weights},
+                                                       {"nemo", nemo_files},
+                                                       {"nemo-config", nemo_configs},
                                                        {"sdb", databases},
                                                        {"flags", flags},
                                                        {"effect", effects},

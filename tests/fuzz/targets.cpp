@@ -20,6 +20,7 @@
 #include "options/usage_error.h"
 #include "pytorch/state_dict.h"
 #include "support/deepspeech_files.h"
+#include "support/tar.h"
 
 namespace asr::test {
 namespace {
@@ -180,6 +181,19 @@ void read_parakeet(const Scratch& folder, std::string_view bytes) {
   use_import(folder / "nvidia");
 }
 
+void read_nemo(const Scratch& folder, std::string_view bytes) {
+  use_import(folder.write("model.nemo", bytes));
+}
+
+// The input is model_config.yaml. The weights and the tokenizer are fixed.
+void read_nemo_config(const Scratch& folder, std::string_view bytes) {
+  static const TarFiles original = read_tar(stored_file("nemo/hybrid.nemo"));
+  TarFiles files = original;
+  files["model_config.yaml"] = bytes;
+  const std::string path = folder.write("config.nemo", tar_bytes(files));
+  use_import(path + (bytes.size() % 2 == 0 ? "" : ":ctc"));
+}
+
 // The input is tried as a whole TensorFlow checkpoint index, and then as tensor entries wrapped in a valid
 // index with checksums. The data file is fixed.
 void read_checkpoint(const Scratch& folder, std::string_view bytes) {
@@ -278,6 +292,8 @@ constexpr std::array targets{
     FuzzTarget{"parakeet", read_parakeet},
     FuzzTarget{"wav2vec2", read_wav2vec2},
     FuzzTarget{"pickle", read_pickled_weights},
+    FuzzTarget{"nemo", read_nemo},
+    FuzzTarget{"nemo-config", read_nemo_config},
 };
 
 }  // namespace

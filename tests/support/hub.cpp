@@ -19,10 +19,10 @@ std::string reply(int status, const std::string& headers = {}, std::size_t lengt
                      headers);
 }
 
-std::string listing_of(const std::string& folder) {
+std::string listing_of(const std::string& folder, const std::string& subfolder) {
   std::string list;
-  for (const auto& entry : std::filesystem::directory_iterator(folder))
-    list += fmt::format(R"({}{{"type": "file", "path": "language_model/{}"}})", list.empty() ? '[' : ',',
+  for (const auto& entry : std::filesystem::directory_iterator(folder + "/" + subfolder))
+    list += fmt::format(R"({}{{"type": "file", "path": "{}{}"}})", list.empty() ? '[' : ',', subfolder,
                         entry.path().filename().string());
   return list + "]";
 }
@@ -118,18 +118,19 @@ std::string Hub::answer(const std::string& request) {
       request.find("Bearer " + behaviour_.token + "\r") == std::string::npos)
     return reply(401, "X-Error-Message: Access is restricted.\r\n");
   if (behaviour_.rate_limited-- > 0) return reply(429, "RateLimit: \"api\";r=0;t=0\r\n");
-  if (path == fmt::format("/api/models/{}/tree/{}/language_model", model_, commit_)) {
-    const std::string list = listing_of(folder_ + "/language_model");
+  if (const std::string tree = fmt::format("/api/models/{}/tree/{}", model_, commit_);
+      path == tree || path == tree + "/language_model") {
+    const std::string list = listing_of(folder_, path == tree ? "" : "language_model/");
     return reply(200, {}, list.size()) + list;
   }
   const std::string folder = path.substr(0, path.size() - file.size() - 1);
   if (!stored && folder != fmt::format("/{}/resolve/main", model_) &&
       folder != fmt::format("/{}/resolve/{}", model_, commit_))
     return reply(404);
-  if (!std::filesystem::exists(folder_ + "/" + file))
-    return reply(404, behaviour_.explains ? "X-Error-Code: EntryNotFound\r\n" : "");
-  std::string bytes = read_file(folder_ + "/" + file);
   const std::string revision = fmt::format("X-Repo-Commit: {}\r\n", commit_);
+  if (!std::filesystem::exists(folder_ + "/" + file))
+    return reply(404, behaviour_.explains ? revision + "X-Error-Code: EntryNotFound\r\n" : "");
+  std::string bytes = read_file(folder_ + "/" + file);
   if (!file.ends_with(".safetensors"))
     return reply(200, revision + fmt::format("ETag: W/\"{}\"\r\n", digest_of(file, bytes)), bytes.size()) +
            (method == "GET" ? bytes : "");

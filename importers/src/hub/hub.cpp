@@ -131,8 +131,6 @@ HubModel::HubModel(const std::string& name, DownloadObserver observer)
 
 bool HubModel::holds(const std::string& file) const { return is_cached() && is_there(snapshot() / file); }
 
-bool HubModel::has(const std::string& file) { return holds(file) || look_up(file, Absence::reported); }
-
 // A blob is named by its SHA digest, which is slow to compute. After the digest has matched once, a fast
 // checksum of the blob is saved in the cache, and later runs verify that in its place.
 void HubModel::discard_if_damaged(const std::string& file) {
@@ -177,10 +175,12 @@ std::optional<fs::path> HubModel::fetch(const std::string& file, Absence absence
 }
 
 std::vector<std::string> HubModel::list(const std::string& folder) const {
-  const Request request =
-      request_for(fmt::format("api/models/{}/tree/{}/{}", model_, commit_, folder), "HF_HUB_ETAG_TIMEOUT");
+  const std::string subject = folder.empty() ? "list of files" : folder;
+  const Request request = request_for(
+      fmt::format("api/models/{}/tree/{}{}{}", model_, commit_, folder.empty() ? "" : "/", folder),
+      "HF_HUB_ETAG_TIMEOUT");
   require(!is_offline(), ErrorKind::not_found,
-          "{}: its {} is not in the cache; unset HF_HUB_OFFLINE to download it", model_, folder);
+          "{}: its {} is not in the cache; unset HF_HUB_OFFLINE to download it", model_, subject);
   std::string body;
   const auto take = [&](std::int64_t offset, std::string_view bytes) {
     require(offset < std::int64_t{limits::small_file_bytes}, ErrorKind::network,
@@ -191,7 +191,7 @@ std::vector<std::string> HubModel::list(const std::string& folder) const {
   Response response;
   for (RetryPolicy policy; wait_to_retry(policy, response = get(request, 0, take));) {
   }
-  if (response.status != 200 || !response.failure.empty()) fail_request(folder, response);
+  if (response.status != 200 || !response.failure.empty()) fail_request(subject, response);
   std::vector<std::string> names;
   for (const JsonValue& entry : JsonValue::parse(R"({"files":)" + body + "}", request.url)["files"].items())
     names.push_back(fs::path(entry["path"].text()).filename());
@@ -247,8 +247,11 @@ std::optional<HubModel::Remote> HubModel::look_up(const std::string& file, Absen
           folder_.parent_path().string());
   const Response response = ask_about(file);
   const bool linked = !response.header("x-linked-etag").empty();
+  const bool is_proved = response.status == 404 && response.header("x-error-code") == "EntryNotFound";
+  // The hub names the commit even when it lacks the file, which may be the first that was asked for.
+  if (is_proved && !is_cached() && is_digest(response.header("x-repo-commit")))
+    commit_ = response.header("x-repo-commit");
   if (!linked && response.status == 404 && is_cached()) {
-    const bool is_proved = response.header("x-error-code") == "EntryNotFound";
     if (is_proved) leave_mark(absence_of(file));
     if (is_proved || absence != Absence::proved) return std::nullopt;
   }

@@ -35,10 +35,10 @@ class HubModel {
   std::filesystem::path snapshot() const { return folder_ / "snapshots" / commit_; }
   /// The cached path of a file, downloaded if necessary. Empty if the model has no such file.
   std::optional<std::filesystem::path> fetch(const std::string& file, Absence absence = Absence::reported);
-  /// Whether the file is in the cache. Unlike `has`, it never asks the hub.
+  /// Whether the file is in the cache. It never asks the hub.
   bool holds(const std::string& file) const;
-  bool has(const std::string& file);
-  /// Asks the hub for the names of the files in one of the model's folders.
+  /// Asks the hub for the names of the files in one of the model's folders, or at its top if `folder` is
+  /// empty.
   std::vector<std::string> list(const std::string& folder) const;
   /// Messages about downloads, which are collected here when the observer has no `note` callback.
   const std::vector<std::string>& notes() const { return notes_; }

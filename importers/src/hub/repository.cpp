@@ -1,5 +1,7 @@
 #include "hub/repository.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -32,6 +34,13 @@ std::string_view take_suffix(std::string_view& name, char mark) {
 bool is_present(const fs::path& path) {
   std::error_code unreadable;
   return fs::exists(fs::symlink_status(path, unreadable));
+}
+
+std::vector<std::string> nemo_files_among(std::vector<std::string> names) {
+  // macOS leaves a hidden file of attributes, ._NAME, beside each file that it copies.
+  std::erase_if(names,
+                [](const std::string& name) { return !name.ends_with(".nemo") || name.starts_with('.'); });
+  return names;
 }
 
 // The files that can hold a model's weights, in order of preference. An index lists the shards of the file
@@ -80,7 +89,8 @@ std::optional<Repository> Repository::open(const fs::path& model, const Download
       is_present(folder) && !is_folder(folder) &&
       (file == "config.json" || std::ranges::count(weight_files, file.native()) > 0))
     folder = folder.has_parent_path() ? folder.parent_path() : ".";
-  if (is_present(folder / "config.json")) return Repository(folder, language);
+  if (Repository local(folder, language); is_present(folder / "config.json") || !local.nemo_file().empty())
+    return local;
   if (is_present(folder) || !looks_like_hub_name(name)) return std::nullopt;
 
   HubModel remote(std::string(name), progress);
@@ -120,6 +130,24 @@ std::optional<fs::path> Repository::find_first(std::span<const std::string_view>
     if (std::optional<fs::path> path = find(std::string(file))) return path;
   }
   return std::nullopt;
+}
+
+const std::string& Repository::nemo_file() {
+  if (!nemo_file_) nemo_file_ = choose_nemo_file();
+  return *nemo_file_;
+}
+
+std::string Repository::choose_nemo_file() {
+  if (is_present(folder() / "config.json")) return {};
+  std::vector<std::string> names = nemo_files_among(list_local(""));
+  if (names.empty() && hub_ && !find("config.json")) names = nemo_files_among(list_remote(""));
+  if (names.size() <= 1) return names.empty() ? "" : names.front();
+  // NVIDIA names the file after the model.
+  std::string usual = fs::path(name_.substr(0, name_.find('@'))).filename().string() + ".nemo";
+  require(hub_ && std::ranges::count(names, usual) > 0,
+          "{}: has several models: {}; {} one of them, and give its path", name_,
+          fmt::format("{}", fmt::join(names, ", ")), hub_ ? "download" : "choose");
+  return usual;
 }
 
 StoredTensors Repository::weights() {

@@ -13,10 +13,11 @@ namespace asr::hub {
 /// replace any that have the same names.
 void add_weights(const std::filesystem::path& path, StoredTensors& tensors);
 
-/// The files of a model that the transformers library saved, in a local folder or on the Hugging Face hub.
+/// The files of a model that transformers or NeMo saved, in a local folder or on the Hugging Face hub.
 class Repository {
  public:
-  /// `model` is a folder with a config.json, a file in such a folder, or a hub name, and may end in
+  /// `model` is a folder with a config.json, a file in such a folder, a folder with a .nemo file, or a hub
+  /// name, and may end in
   /// ":LANGUAGE". Returns nothing if it is none of these.
   static std::optional<Repository> open(const std::filesystem::path& model, const DownloadObserver& progress);
 
@@ -40,6 +41,8 @@ class Repository {
     return hub_ ? hub_->list(subfolder) : std::vector<std::string>();
   }
   std::vector<std::string> notes() const { return hub_ ? hub_->notes() : std::vector<std::string>(); }
+  /// The name of the model's .nemo file. Empty if it has none, or has a config.json, which is preferred.
+  const std::string& nemo_file();
   /// The tensors of model.safetensors or else of pytorch_model.bin, whole or in shards. Throws if there are
   /// none.
   StoredTensors weights();
@@ -48,9 +51,12 @@ class Repository {
   Repository(std::string name, std::string language, std::optional<HubModel> hub = {})
       : name_(std::move(name)), language_(std::move(language)), hub_(std::move(hub)) {}
 
+  std::string choose_nemo_file();
+
   std::string name_;
   std::string language_;
   std::optional<HubModel> hub_;
+  std::optional<std::string> nemo_file_;
 };
 
 }  // namespace asr::hub

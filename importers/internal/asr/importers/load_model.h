@@ -21,8 +21,8 @@ struct ImportOptions {
 };
 
 /// Loads a model of any supported format. `path` is an asr model file or checkpoint, a DeepSpeech checkpoint
-/// or export, a training folder of either program (for its best model), a folder that transformers saved, or
-/// a model's name on the Hugging Face hub.
+/// or export, a training folder of either program (for its best model), a folder that transformers saved,
+/// a .nemo file, or a model's name on the Hugging Face hub.
 StoredModel load_model(const std::filesystem::path& path, const ImportOptions& options = {});
 
 /// Which of a training run's models to use: that of the best validation score, or the latest.
