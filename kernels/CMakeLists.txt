@@ -38,7 +38,8 @@ if(ASR_WITH_CUDA)
   asr_cuda_sources(asr_kernels kernels
     src/cuda/batch_norm.cu src/cuda/halving_depthwise.cu
     src/cuda/column_sums.cu src/cuda/ctc.cu src/cuda/depthwise.cu src/cuda/first_convolution.cu src/cuda/fused_norm.cu
-    src/cuda/gather.cu src/cuda/glu.cu src/cuda/greedy.cu src/cuda/group_norm.cu src/cuda/joint.cu src/cuda/masking.cu
+    src/cuda/gather.cu src/cuda/glu.cu src/cuda/greedy.cu src/cuda/lstm_search.cu
+    src/cuda/group_norm.cu src/cuda/joint.cu src/cuda/masking.cu
     src/cuda/normalization.cu src/cuda/optimizer.cu src/cuda/pointwise.cu src/cuda/pruning.cu src/cuda/rotary.cu
     src/cuda/staging.cu src/cuda/tdt.cu src/cuda/transducer.cu src/cuda/weight_norm.cu)
 endif()

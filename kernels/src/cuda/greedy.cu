@@ -1,30 +1,10 @@
 #include "asr/kernels/greedy.h"
 
-#include <cfloat>
-
-#include "cuda/steps.cuh"
+#include "cuda/greedy.cuh"
 
 namespace asr::kernels {
 namespace cuda {
 namespace {
-
-// The argmax of the logits and its log-probability, computed by one warp. Every lane gets the result.
-__device__ Choice choose_class(const float* logits, int classes, int frame) {
-  float largest = -FLT_MAX;
-  for (int k = static_cast<int>(threadIdx.x); k < classes; k += int{warp_size})
-    largest = fmaxf(largest, logits[k]);
-  largest = reduce_in_warp(largest, Max());
-  float sum = 0;
-  int best = classes - 1;
-  for (int k = static_cast<int>(threadIdx.x); k < classes; k += int{warp_size}) {
-    sum += expf(logits[k] - largest);
-    if (logits[k] == largest && k < best) best = k;
-  }
-  sum = reduce_in_warp(sum, Sum());
-  // The class index is reduced as a float, which holds it exactly.
-  return {static_cast<int>(-reduce_in_warp(static_cast<float>(-best), Max())), frame,
-          sum > 0 ? -logf(sum) : NAN};
-}
 
 // The row that this warp handles, in the kernels that use one warp per row.
 __device__ Index row_of_warp() { return (Index{blockIdx.x} * blockDim.y) + threadIdx.y; }
@@ -40,40 +20,9 @@ __global__ void __launch_bounds__(block_size)
   if (row >= frames.batch * frames.time || frames.time_of(row) >= frames.length(frames.utterance_of(row)))
     return;
   const Choice choice =
-      choose_class(logits + (row * classes), classes, static_cast<int>(frames.time_of(row)));
+      choose_class(StoredLogits{logits + (row * classes)}, classes, static_cast<int>(frames.time_of(row)));
   if (threadIdx.x == 0) choices[row] = choice;
 }
-
-struct DeviceJoint {
-  DeviceJoint(const SearchedJoint& joint)
-      : frames(joint.frames),
-        width(extent(joint.width)),
-        classes(extent(joint.classes)),
-        most_labels_a_frame(extent(joint.most_labels_a_frame)),
-        activation{joint.function},
-        encoded(joint.encoded) {}
-
-  __device__ float hidden(Index utterance, Index time, Index column, float predicted) const {
-    return activation
-        .values(Pack<1>{{encoded[(((utterance * frames.time) + time) * width) + column] + predicted}})
-        .lanes[0];
-  }
-
-  // Advances the cursor, and returns whether the choice emits a label. If not, the cursor moves to the next
-  // frame.
-  __device__ bool advance(SearchCursor& cursor, const Choice& choice) const {
-    const bool writes = choice.symbol != classes - 1 && cursor.written < most_labels_a_frame;
-    cursor = writes ? SearchCursor{cursor.frame, cursor.written + 1} : SearchCursor{cursor.frame + 1, 0};
-    return writes;
-  }
-
-  DeviceFrames frames;
-  int width;
-  int classes;
-  int most_labels_a_frame;
-  DeviceActivation activation;
-  const float* encoded;
-};
 
 constexpr unsigned search_warps = 16;
 
@@ -165,7 +114,7 @@ struct StatelessModel {
 // `spilt` is the state in global memory, [batch, state_size], or null if it fits in shared memory.
 __global__ void __launch_bounds__(search_warps* warp_size, 1)
     stateless_search_kernel(DeviceJoint joint, StatelessModel model, float* spilt, Index capacity,
-                            Choice* labels) {
+                            EmittedLabel* labels) {
   const Index utterance = blockIdx.x;
   float* predicted = spilt != nullptr ? spilt + (utterance * model.state_size()) : shared_memory<float>();
   float* windows = predicted + model.widest;
@@ -183,21 +132,21 @@ __global__ void __launch_bounds__(search_warps* warp_size, 1)
   across_block(model.windows, [&](int i) { windows[i] = 0; });
 
   const bool leads = threadIdx.x == 0 && threadIdx.y == 0;
-  Choice* next = labels + (utterance * capacity);
-  Choice end{joint.classes - 1, 0, 0};
+  EmittedLabel* next = labels + (utterance * capacity);
+  EmittedLabel end{joint.classes - 1, 0, 0, 0};
   int unseen = joint.classes - 1;  // the token to feed the predictor next, or -1 if none
   for (SearchCursor cursor{}; cursor.frame < joint.frames.length(utterance);) {
     if (unseen >= 0) predict(unseen);
     across_block(joint.width,
                  [&](int i) { hidden[i] = joint.hidden(utterance, cursor.frame, i, predicted[i]); });
     convolve_window(model.output, hidden, logits);
-    const Choice choice = choose_class(logits, joint.classes, cursor.frame);  // every warp gets the same
-    if (std::isnan(choice.log_probability)) {
+    const EmittedLabel label = joint.step(cursor, StoredLogits{logits});  // every warp gets the same
+    if (std::isnan(label.log_probability)) {
       end.log_probability = NAN;
       break;
     }
-    unseen = joint.advance(cursor, choice) ? choice.symbol : -1;
-    if (unseen >= 0 && leads) *next++ = choice;
+    unseen = label.symbol;
+    if (unseen >= 0 && leads) *next++ = label;
   }
   if (leads) *next = end;
 }
@@ -221,24 +170,22 @@ struct WindowValues {
 
 __global__ void __launch_bounds__(block_size)
     advance_cursors_kernel(DeviceJoint joint, SearchCursor* cursors, const float* logits,
-                           std::int32_t* tokens, Choice* choices) {
+                           std::int32_t* tokens, RoundOutcome* outcomes) {
   const Index utterance = row_of_warp();
   if (utterance >= joint.frames.batch) return;
   SearchCursor cursor = cursors[utterance];
-  Choice outcome{-1, 0, 0};
-  for (Index i = 0;
-       i < SearchRound::window && outcome.symbol < 0 && cursor.frame < joint.frames.length(utterance); ++i) {
-    const Choice choice = choose_class(logits + (((utterance * SearchRound::window) + i) * joint.classes),
-                                       joint.classes, cursor.frame);
-    if (joint.advance(cursor, choice))
-      outcome = {choice.symbol, 0, outcome.log_probability + choice.log_probability};
-    if (std::isnan(choice.log_probability)) outcome.log_probability = NAN;
+  const Index first = cursor.frame;
+  EmittedLabel label{-1, 0, 0, 0};
+  while (label.symbol < 0 && !std::isnan(label.log_probability) &&
+         cursor.frame < first + SearchRound::window && joint.frames_left(utterance, cursor) > 0) {
+    const Index row = (utterance * SearchRound::window) + cursor.frame - first;
+    label = joint.step(cursor, StoredLogits{logits + (row * joint.outputs)});
   }
   __syncwarp();  // every lane must read the cursor before it is overwritten
   if (threadIdx.x != 0) return;
   cursors[utterance] = cursor;
-  tokens[utterance] = outcome.symbol;
-  choices[utterance] = {outcome.symbol, cursor.frame, outcome.log_probability};
+  tokens[utterance] = label.symbol;
+  outcomes[utterance] = {label, joint.frames_left(utterance, cursor)};
 }
 
 struct CopyWhereEmitted {
@@ -270,8 +217,8 @@ void run(cuda::Gpu& gpu, const StatelessSearch& args) {
       args.embedding,
       static_cast<const PredictorLayer*>(layers.raw()),
       extent(std::ssize(args.layers)),
-      {extent(joint.width), extent(joint.classes), 1, 1, args.output_weight, args.output_bias}};
-  Index weights = joint.classes * joint.width;
+      {extent(joint.width), extent(joint.outputs), 1, 1, args.output_weight, args.output_bias}};
+  Index weights = joint.outputs * joint.width;
   for (const PredictorLayer& layer : args.layers) {
     model.widest = std::max({model.widest, layer.inputs, layer.outputs});
     model.windows = extent(model.windows + (Index{layer.taps} * layer.inputs));
@@ -301,8 +248,8 @@ void run(cuda::Gpu& gpu, const AdvanceCursors& args) {
   const SearchedJoint& joint = args.round.joint;
   launch_kernel(
       gpu, cuda::advance_cursors_kernel,
-      cuda::warp_for_each(joint.frames.batch, 4 * joint.frames.batch * SearchRound::window * joint.classes),
-      cuda::DeviceJoint(joint), args.round.cursors, args.logits, args.tokens, args.choices);
+      cuda::warp_for_each(joint.frames.batch, 4 * joint.frames.batch * SearchRound::window * joint.outputs),
+      cuda::DeviceJoint(joint), args.round.cursors, args.logits, args.tokens, args.outcomes);
 }
 
 void run(cuda::Gpu& gpu, const UpdateWhereEmitted& args) {

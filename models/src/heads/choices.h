@@ -1,6 +1,6 @@
 #pragma once
 
-// Device buffers for the labels that the GPU's greedy searches choose.
+// Device buffers for the records in which the GPU's greedy searches report their labels.
 
 #include <vector>
 
@@ -9,18 +9,25 @@
 
 namespace asr {
 
-inline Tensor allocate_choices(Context& ctx, Index rows, Index columns) {
-  return Tensor::empty(ctx, {rows, columns, sizeof(kernels::Choice) / sizeof(std::int32_t)}, DType::i32);
-}
+/// A [rows, columns] array of records on the device.
+template <class Record>
+class DeviceRecords {
+ public:
+  DeviceRecords(Context& ctx, Index rows, Index columns)
+      : tensor_(Tensor::empty(ctx, {rows, columns, sizeof(Record) / sizeof(std::int32_t)}, DType::i32)) {}
 
-inline kernels::Choice* choices_in(const Tensor& tensor) {
-  return static_cast<kernels::Choice*>(tensor.raw());
-}
+  Record* data() const { return static_cast<Record*>(tensor_.raw()); }
 
-inline std::vector<kernels::Choice> download_choices(Context& ctx, const Tensor& tensor) {
-  std::vector<kernels::Choice> choices(tensor.bytes() / sizeof(kernels::Choice));
-  tensor.download(ctx, choices.data(), tensor.bytes());
-  return choices;
-}
+  /// Waits for the device, and copies the first `rows` rows to the host.
+  std::vector<Record> download(Context& ctx, Index rows) const {
+    const Tensor part = tensor_.slice(0, rows);
+    std::vector<Record> records(part.bytes() / sizeof(Record));
+    part.download(ctx, records.data(), part.bytes());
+    return records;
+  }
+
+ private:
+  Tensor tensor_;
+};
 
 }  // namespace asr

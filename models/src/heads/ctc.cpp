@@ -13,10 +13,10 @@ namespace {
 
 // Downloads only each frame's best class, not its logits.
 std::vector<std::vector<ScoredPath>> greedy_ctc_on_gpu(Context& ctx, const Sequence& logits) {
-  const Tensor on_device = allocate_choices(ctx, logits.batch(), logits.time());
+  const DeviceRecords<kernels::Choice> on_device(ctx, logits.batch(), logits.time());
   launch_on_gpu(ctx, kernels::ChooseClasses{kernels::frames_of(logits), logits.width(), logits.values.data(),
-                                            choices_in(on_device)});
-  const std::vector<kernels::Choice> choices = download_choices(ctx, on_device);
+                                            on_device.data()});
+  const std::vector<kernels::Choice> choices = on_device.download(ctx, logits.batch());
   std::vector results(logits.batch(), std::vector<ScoredPath>(1));
   for (Index row = 0; row < logits.batch(); ++row) {
     for (const kernels::Choice& choice :

@@ -7,6 +7,7 @@
 
 #include "asr/layers/gather.h"
 #include "asr/layers/pointwise.h"
+#include "asr/models/layers/lstm.h"
 #include "layer_types.h"
 
 namespace asr {
@@ -96,6 +97,7 @@ std::unique_ptr<Head> TransducerConfig::build(Parameters& parameters, Index enco
 TransducerHead::TransducerHead(Parameters& parameters, TransducerConfig config, Index encoder_width,
                                Index classes)
     : config_(std::move(config)),
+      parameters_(&parameters),
       embedding_(&parameters.add(std::string(embedding_name), {classes, config_.embedding}, {.spread = 1})),
       predictor_(parameters, "predictor", config_.predictor, {1, config_.embedding}) {
   const Index width = config_.joint_width;
@@ -112,6 +114,23 @@ TransducerHead::TransducerHead(Parameters& parameters, TransducerConfig config, 
   output_weight_ =
       &WeightAccess::add(parameters, "output.weight", {rows, width}, Initializer::for_fan_in(width));
   output_bias_ = &parameters.add("output.bias", {rows}, Initializer::for_fan_in(width));
+}
+
+std::vector<kernels::PredictorLstm> TransducerHead::plain_lstms() const {
+  std::vector<kernels::PredictorLstm> lstms;
+  for (const auto& layer : config_.predictor) {
+    const auto* lstm = dynamic_cast<const LstmConfig*>(layer.get());
+    if (lstm == nullptr || lstm->projection > 0 || lstm->epilogue.norm || lstm->epilogue.residual ||
+        lstm->epilogue.activation != kernels::Activation::none)
+      return {};
+    const auto weight = [&](std::string_view part) {
+      const std::string name = fmt::format("predictor.{}.{}", lstms.size(), part);
+      return std::ranges::find(*parameters_, name, &Parameter::name)->value.data();
+    };
+    lstms.push_back({lstms.empty() ? config_.embedding : lstms.back().hidden, lstm->hidden, weight("input"),
+                     weight("recurrent"), weight("bias")});
+  }
+  return lstms;
 }
 
 Sequence TransducerHead::run_predictor(Context& ctx, std::span<const TokenIds> tokens,

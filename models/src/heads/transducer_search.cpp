@@ -132,8 +132,7 @@ class TransducerBatchSearch final : public Search {
       : head_(head), options_(options), words_(words) {}
 
   void advance(Context& ctx, const Sequence& frames, bool is_last) override {
-    if (is_last && !on_host_ && is_greedy(options_, words_) && ctx.device() != Device::cpu() &&
-        head_.config().durations.empty()) {
+    if (is_last && !on_host_ && is_greedy(options_, words_) && ctx.device() != Device::cpu()) {
       for (ScoredPath& path : greedy_transducer_on_gpu(ctx, head_, frames))
         gpu_results_.push_back({std::move(path)});
       return;

@@ -50,6 +50,9 @@ class TransducerHead final : public Head {
   /// [classes, embedding]. The blank's row is the start-of-sequence token.
   const Tensor& embedding() const { return embedding_->value; }
   const Network& predictor() const { return predictor_; }
+  /// The predictor's layers, if all are LSTMs with no projection, norm, activation or residual connection.
+  /// Otherwise it is empty.
+  std::vector<kernels::PredictorLstm> plain_lstms() const;
 
   /// The predictor's output before the first label and after each label: [batch, labels + 1, width].
   Sequence predict(Context& ctx, std::span<const TokenIds> labels) const;
@@ -73,6 +76,7 @@ class TransducerHead final : public Head {
 
  private:
   TransducerConfig config_;
+  const Parameters* parameters_;
   const Parameter* embedding_;
   Network predictor_;
   const Weight* encoded_weight_;
