@@ -12,7 +12,7 @@ int run_command(std::span<const std::string> arguments) {
   if (!arguments.empty() && arguments[0] == "deepspeech") return run_as_deepspeech(arguments.subspan(1));
   const std::array subcommands{
       Subcommand{"decode", "Inference", "Transcribe audio files or a live stream (speech-to-text).",
-                 "asr decode --model runs/first --format json hello.wav", define_decode},
+                 "asr decode --format srt talk.mp4", define_decode},
       Subcommand{"align", "Inference", "Forced alignment: find the word timestamps of a known transcript.",
                  "asr align --model runs/first --transcript talk.txt --format srt talk.wav", define_align},
       Subcommand{"eval", "Inference", "Measure a model's word and character error rates (WER and CER).",

@@ -41,7 +41,7 @@ set(left_out "~[timeouts]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-sanitized]>")
 
 foreach(area ${common_areas} alignment architecture audio batching check core decoder decoding deepspeech doctor effects
         faults fuzz hub import kernels language-model long-recordings manifest media model outputs pool program recognizer report
-        search scoring shared splice streaming text)
+        scoring search shared splice streaming subtitles text)
   add_test(NAME ${area} COMMAND asr-tests "[${area}]${left_out}")
   set_tests_properties(${area} PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()

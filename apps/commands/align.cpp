@@ -1,14 +1,17 @@
 #include <algorithm>
 
 #include "asr/core/check.h"
+#include "asr/core/words.h"
 #include "asr/data/text_file.h"
 #include "commands.h"
 #include "options/channel_option.h"
 #include "options/compute.h"
+#include "options/default_model.h"
 #include "options/model_options.h"
 #include "options/search.h"
 #include "output/output.h"
 #include "terminal/console.h"
+#include "terminal/decoding_progress.h"
 #include "terminal/row_errors.h"
 
 namespace asr::app {
@@ -44,9 +47,11 @@ void note_words(const Utterance& input, std::span<const Word> words, std::option
                          first->text));
 }
 
-void align_input(const Recognizer& aligner, const Utterance& input, TranscriptWriter& writer) {
+void align_input(const Recognizer& aligner, const Utterance& input, TranscriptWriter& writer,
+                 DecodingProgress& progress) {
   const Script script(input.text);
-  const Recognition aligned = aligner.align(audio_of(input), script.text());
+  const Recognition aligned =
+      aligner.align(audio_of(input), script.text(), {.on_progress = progress.callback()});
   const Transcript& transcript = aligned.transcript;
   writer.write(input, aligned.seconds, transcript, &script);
   note_words(input, transcript.words, Word::Match::unspoken, "words of the text that are not spoken");
@@ -56,18 +61,26 @@ void align_input(const Recognizer& aligner, const Utterance& input, TranscriptWr
 
 int align(const AlignArguments& args) {
   const Manifest inputs = args.channels.applied_to(list_inputs(args));
-  const Recognizer aligner = open_aligner(args.compute.open(), args.model, args.alphabet);
+  const std::shared_ptr<Context> ctx = args.compute.open();
   OutputGuard guard(args.output.force);
   guard.add_inputs(inputs);
-  for (const std::string& path : {args.transcript, args.alphabet, aligner.info().path.string()})
-    guard.add_input(path);
+  for (const std::string& path : {args.transcript, args.alphabet}) guard.add_input(path);
+  if (needs_first_download(args.model)) {
+    require(!args.manifests.empty() || !words_of(Script(inputs.utterances[0].text).text()).empty(),
+            "the transcript has no words");
+    require_some_audio(inputs);
+    TranscriptWriter::check(args.output, inputs, guard);
+  }
+  const Recognizer aligner = open_aligner(ctx, args.model, args.alphabet);
+  guard.add_input(aligner.info().path);
   TranscriptWriter writer(args.output, inputs, guard, "align " + model_stamp(args.model, aligner.info()),
                           args.manifests.empty());
   const Manifest rest =
       unfinished_inputs(inputs, [&](const Utterance& input) { return writer.is_finished(input); });
   const RowErrors errors(rest);
+  DecodingProgress progress(rest);
   for (const Utterance& input : rest.utterances)
-    errors.attempt(input, [&] { align_input(aligner, input, writer); });
+    errors.attempt(input, [&] { align_input(aligner, input, writer, progress); });
   return errors.exit_status();
 }
 
@@ -76,7 +89,7 @@ int align(const AlignArguments& args) {
 Action define_align(Options& options) {
   const auto args = std::make_shared<AlignArguments>();
   options.text("audio", "PATH", args->audio, "The recording to align, or - for standard input");
-  options.required("--model", "MODEL", args->model, model_help);
+  define_model_with_default(options, args->model);
   define_checkpoint_alphabet(options, args->alphabet);
   options.text("--text", "WORDS", args->text, "The words that are spoken in the recording");
   options.text(

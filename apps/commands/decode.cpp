@@ -10,10 +10,12 @@
 #include "commands/streaming.h"
 #include "options/channel_option.h"
 #include "options/compute.h"
+#include "options/default_model.h"
 #include "options/model_options.h"
 #include "options/search.h"
 #include "output/output.h"
 #include "terminal/console.h"
+#include "terminal/decoding_progress.h"
 #include "terminal/row_errors.h"
 
 namespace asr::app {
@@ -41,11 +43,17 @@ OutputGuard guard_of(const DecodeArguments& args, const Manifest& inputs) {
 }
 
 int decode_audio(const DecodeArguments& args) {
-  if (args.model.empty()) throw UsageError("--model is required");
-  const Recognizer recognizer = args.search.open(args.compute.open(), args.model);
+  if (is_default_model(args.model) && !args.save_logits.empty())
+    throw UsageError("--save-logits needs --model with a CTC model; the default model is a transducer");
+  const std::shared_ptr<Context> ctx = args.compute.open();
   const Manifest inputs = args.channels.applied_to(
       args.manifests.empty() ? list_recordings(args.inputs) : read_manifests(args.manifests, Wanted::audio));
   OutputGuard guard = guard_of(args, inputs);
+  if (needs_first_download(args.model)) {
+    require_some_audio(inputs);
+    TranscriptWriter::check(args.output, inputs, guard);
+  }
+  const Recognizer recognizer = args.search.open(ctx, args.model);
   guard.add_input(recognizer.info().path);
   const std::string model = model_stamp(args.model, recognizer.info());
   // Only a single named file is printed without its name; a folder or a manifest with one file is not.
@@ -69,15 +77,18 @@ int decode_audio(const DecodeArguments& args) {
   const auto try_to_write = [&](const Utterance& input, const Recognition& result) {
     errors.attempt(input, [&] { write(input, result); });
   };
-  transcribe_rows(recognizer, rest, try_to_write, errors,
-                  {.keep_logits = logits.has_value(), .channels = {.split = split}});
+  DecodingProgress progress(rest, split);
+  transcribe_rows(
+      recognizer, rest, try_to_write, errors,
+      {.keep_logits = logits.has_value(), .channels = {.split = split}, .on_progress = progress.callback()});
   return errors.exit_status();
 }
 
 int decode_stream(const DecodeArguments& args) {
   if (args.inputs.size() != 1 || !args.output.folder.empty() || !args.save_logits.empty())
     throw UsageError("--stream takes one file or -, and neither --out nor --save-logits");
-  if (args.model.empty()) throw UsageError("--model is required");
+  if (is_default_model(args.model))
+    throw UsageError("--stream needs --model with a streaming model; the default model cannot stream");
   args.stream.transcribe(args.search.open(args.compute.open(), args.model), args.inputs[0],
                          args.output.format);
   return 0;
@@ -107,9 +118,10 @@ HostMatrix read_logits(const std::string& path, Index classes) {
 // Saved logits are described by the alphabet file if there is one, and otherwise by the model.
 SearchTarget describe_logits(const DecodeArguments& args) {
   const std::string& alphabet_file = args.search.alphabet();
-  if (args.model.empty() && alphabet_file.empty()) throw UsageError("--logits needs --alphabet or --model");
+  const bool has_model = !is_default_model(args.model);
+  if (!has_model && alphabet_file.empty()) throw UsageError("--logits needs --alphabet or --model");
   double frame_seconds = args.frame_seconds.value_or(0.02);
-  if (!args.model.empty()) {
+  if (has_model) {
     const ModelDescription model = open_model(args.model, alphabet_file).description;
     frame_seconds = args.frame_seconds.value_or(model.architecture.output_frame_seconds());
     if (alphabet_file.empty()) return {model.vocabulary, model.text_rules, frame_seconds};
@@ -118,17 +130,18 @@ SearchTarget describe_logits(const DecodeArguments& args) {
   return {alphabet, TextRules::for_symbols(alphabet.symbols()), frame_seconds};
 }
 
-SearchPlan plan_search(const SearchTarget& target, const SearchOptions& options) {
+SearchPlan plan_search(const SearchTarget& target, const SearchArguments& search) {
+  const SearchOptions options = search.options();
   try {
     return {target, options};
   } catch (const Error& error) {
-    rethrow_search_error(error);
+    search.rethrow(error);
   }
 }
 
 int decode_logits(const DecodeArguments& args) {
   const SearchTarget target = describe_logits(args);
-  const SearchPlan plan = plan_search(target, args.search.options());
+  const SearchPlan plan = plan_search(target, args.search);
   for (const std::string& note : plan.notes()) print_note(note);
 
   Manifest inputs;
@@ -174,7 +187,7 @@ Action define_decode(Options& options) {
   const auto args = std::make_shared<DecodeArguments>();
   options.list("audio", "PATH", args->inputs,
                "Audio files to transcribe, folders of them, or - for standard input");
-  options.text("--model", "MODEL", args->model, model_help);
+  define_model_with_default(options, args->model);
   options.manifests("--manifest", args->manifests, "Transcribe the recordings that this manifest lists");
   args->channels.define(options, true);
   args->output.define(options);

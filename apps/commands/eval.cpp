@@ -9,11 +9,12 @@
 #include "commands.h"
 #include "options/channel_option.h"
 #include "options/compute.h"
-#include "options/model_options.h"
+#include "options/default_model.h"
 #include "options/scoring_option.h"
 #include "options/search.h"
 #include "output/output.h"
 #include "terminal/console.h"
+#include "terminal/decoding_progress.h"
 #include "terminal/profile_table.h"
 #include "terminal/row_errors.h"
 
@@ -100,13 +101,16 @@ int eval(const EvalArguments& args) {
     args.search.add_inputs_to(guard);
     for (const char* name : {"ref.trn", "hyp.trn"}) guard.check(std::filesystem::path(args.trn) / name);
   }
+  if (needs_first_download(args.model)) require_some_audio(inputs);
   const std::optional<Scoring> scoring = args.scoring.open();
   const Recognizer recognizer = args.search.open(ctx, args.model);
   std::optional<Profile> profile;
   if (args.profile) profile.emplace(*ctx);
   const Evaluation evaluation = [&] {
     const Profile::Step step(*ctx);
-    return evaluate(recognizer, inputs, RowErrors(inputs), {.scoring = scoring});
+    const RowErrors errors(inputs);
+    DecodingProgress progress(inputs);
+    return evaluate(recognizer, inputs, errors, {.scoring = scoring, .on_progress = progress.callback()});
   }();
   if (profile) print_profile(profile->summarize(), "the whole set");
   if (args.json) {
@@ -123,7 +127,7 @@ int eval(const EvalArguments& args) {
 
 Action define_eval(Options& options) {
   const auto args = std::make_shared<EvalArguments>();
-  options.required("--model", "MODEL", args->model, model_help);
+  define_model_with_default(options, args->model);
   options.manifests("--manifest", args->manifests,
                     "Test set: a manifest of recordings with their transcripts");
   args->channels.define(options, false);

@@ -2,9 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include <charconv>
-#include <cmath>
-
+#include "options/default_model.h"
 #include "options/usage_error.h"
 #include "output/output_journal.h"
 #include "terminal/console.h"
@@ -14,21 +12,7 @@ namespace asr::app {
 namespace {
 
 constexpr std::string_view no_language_model = "none";
-
-// Parses "word" or "word:7.5".
-HotWord parse_hot_word(const std::string& entry) {
-  const std::size_t colon = entry.rfind(':');
-  HotWord word{entry.substr(0, colon)};
-  if (colon == std::string::npos) return word;
-  const std::string_view number = std::string_view(entry).substr(colon + (entry[colon + 1] == '+' ? 2 : 1));
-  word.boost = std::nan("");
-  if (std::from_chars(number.data(), number.data() + number.size(), word.boost).ptr !=
-          number.data() + number.size() ||
-      !(std::abs(word.boost) <= 100))
-    throw UsageError(
-        fmt::format("--hot-word takes WORD or WORD:BOOST, with a boost from -100 to 100; not \"{}\"", entry));
-  return word;
-}
+constexpr const char* weights_need_lm = "--lm-weight, --word-bonus and --vocabulary need --lm";
 
 }  // namespace
 
@@ -53,8 +37,7 @@ void SearchArguments::define(Options& parent, Weights weights) {
       "for a DeepSpeech scorer)");
   options.text("--alphabet", "FILE", alphabet_,
                "Alphabet file of a DeepSpeech checkpoint or scorer, or of saved logits");
-  options.repeated("--hot-word", "WORD[:BOOST]", hot_words_,
-                   "Favour this word or phrase in the search (default boost: 10); may be repeated");
+  hot_words_.define(options);
   options.positive("--beam-margin", margin_, 1000,
                    "Prune hypotheses that are this many nats behind the best (default: 15)");
   options.count("--beam-labels", most_labels_, 1, 1'000'000,
@@ -74,6 +57,7 @@ void SearchArguments::define_n_best(Options& options) {
 void SearchArguments::add_inputs_to(OutputGuard& guard) const {
   for (const std::string& path : {language_model_, language_model_ + ".weights.json", alphabet_})
     guard.add_input(path);
+  for (const std::string& path : hot_words_.files()) guard.add_input(path);
 }
 
 std::string SearchArguments::stamp() const {
@@ -91,13 +75,13 @@ std::string SearchArguments::stamp() const {
       language_model_ == no_language_model ? language_model_ : file_stamp(language_model_),
       file_stamp(language_model_ + ".weights.json"),
       file_stamp(alphabet_)};
-  return fmt::format("{}\n{}", fmt::join(fields, "\n"), fmt::join(hot_words_, "\n"));
+  return fmt::format("{}\n{}", fmt::join(fields, "\n"), hot_words_.listing());
 }
 
 SearchOptions SearchArguments::options() const {
   const bool is_given = !language_model_.empty() && language_model_ != no_language_model;
   SearchOptions search{.lm_weight = weight_, .word_bonus = word_bonus_, .scorer_alphabet = alphabet_};
-  for (const std::string& entry : hot_words_) search.hot_words.push_back(parse_hot_word(entry));
+  search.hot_words = hot_words_.phrases();
   if (is_given) search.language_model = open_language_model(language_model_);
   search.bundled_language_model = language_model_.empty();
   if (!vocabulary_.empty()) search.closed_vocabulary = vocabulary_ == "closed";
@@ -111,23 +95,33 @@ SearchOptions SearchArguments::options() const {
 }
 
 Recognizer SearchArguments::open(const std::shared_ptr<Context>& ctx, const std::string& model) const {
-  return open_recognizer(ctx, model, options());
+  const SearchOptions search = options();
+  // The default model has no language model of its own, so this need not wait for its download.
+  if (is_default_model(model) && !search.language_model && (weight_ || word_bonus_ || !vocabulary_.empty()))
+    throw UsageError(weights_need_lm);
+  try {
+    return open_recognizer(ctx, model, search);
+  } catch (const Error& error) {
+    rethrow(error);
+  }
 }
 
-void rethrow_search_error(const Error& error) {
-  if (error.setting() == "lm_weight")
-    throw UsageError("--lm-weight, --word-bonus and --vocabulary need --lm");
+void SearchArguments::rethrow(const Error& error) const {
+  if (error.setting() == "lm_weight") throw UsageError(weights_need_lm);
+  hot_words_.rethrow_with_place(error);
   std::rethrow_exception(std::current_exception());
 }
 
 Recognizer open_recognizer(const std::shared_ptr<Context>& ctx, const std::string& model,
                            const SearchOptions& search) {
+  if (needs_first_download(model)) announce_default_model();
   try {
     Recognizer recognizer(ctx, model, search, {.downloads = download_display()});
     for (const std::string& note : recognizer.notes()) print_note(note);
     return recognizer;
   } catch (const Error& error) {
-    rethrow_search_error(error);
+    if (needs_first_download(model)) rethrow_with_offline_hint(error);
+    throw;
   }
 }
 

@@ -3,6 +3,7 @@
 #include "asr/core/error.h"
 #include "asr/models/recognizer.h"
 #include "options/command_line.h"
+#include "options/hot_words.h"
 #include "output/output_guard.h"
 
 namespace asr::app {
@@ -19,6 +20,8 @@ class SearchArguments {
   SearchOptions options() const;
   /// Opens the model with these options, and prints its notes.
   Recognizer open(const std::shared_ptr<Context>& ctx, const std::string& model) const;
+  /// Call this in a catch block. It throws the error again, in terms of the flag or the file that caused it.
+  [[noreturn]] void rethrow(const Error& error) const;
 
   void add_inputs_to(OutputGuard& guard) const;
   /// A fingerprint of these options, to tell whether results on disk were made with the same ones.
@@ -36,15 +39,12 @@ class SearchArguments {
   std::optional<double> word_bonus_;
   std::string vocabulary_;
   std::string alphabet_;
-  std::vector<std::string> hot_words_;
+  HotWordOptions hot_words_;
   std::optional<double> margin_;
   std::optional<Index> most_labels_;
   std::optional<double> blank_skip_;
   std::optional<double> label_mass_;
 };
-
-/// Call this in a catch block. It throws the error again, as a usage error if it says that a flag needs --lm.
-[[noreturn]] void rethrow_search_error(const Error& error);
 
 /// Opens a model, showing the progress of any download, and prints its notes.
 Recognizer open_recognizer(const std::shared_ptr<Context>& ctx, const std::string& model,

@@ -48,13 +48,14 @@ std::string text_lines_of(const std::string& prefix, const Transcript& transcrip
 }
 
 // Split channels get their own subtitles, which players show together where they overlap.
-std::vector<Cue> cues_by_channel(std::span<const Word> words) {
+std::vector<Cue> cues_by_channel(std::span<const Word> words, double audio_end) {
   std::map<int, std::vector<Word>> channels;
   for (const Word& word : words) channels[word.channel].push_back(word);
   std::vector<Cue> cues;
   for (const auto& [channel, own] : channels) {
-    for (Cue& cue : cues_of(own)) {
-      if (channel > 0) cue.lines.front().insert(0, channel_label(channel));
+    const std::string label = channel > 0 ? channel_label(channel) : "";
+    for (Cue& cue : cues_of(own, audio_end, subtitle_columns - static_cast<int>(label.size()))) {
+      cue.lines.front().insert(0, label);
       cues.push_back(std::move(cue));
     }
   }
@@ -155,11 +156,12 @@ std::string TranscriptWriter::formatted(const Utterance& input, double duration,
       return to_ctm(known->second.first, known->second.second, transcript);
     return to_ctm(ctm_names_.at(input.audio), std::to_string(std::max(input.excerpt.channel, 1)), transcript);
   }
+  const double audio_end = input.excerpt.start + duration;
   if (const std::optional<std::string> same =
-          script != nullptr ? script->retimed(transcript, format_) : std::nullopt)
+          script != nullptr ? script->retimed(transcript, format_, audio_end) : std::nullopt)
     return *same;
-  const std::vector<Cue> cues =
-      script != nullptr ? cues_of(transcript, *script) : cues_by_channel(transcript.words);
+  const std::vector<Cue> cues = script != nullptr ? cues_of(transcript, *script, audio_end)
+                                                  : cues_by_channel(transcript.words, audio_end);
   Index count = 0;
   return format_ == "srt" ? to_srt(cues, count) : vtt_header + to_vtt_cues(cues);
 }

@@ -52,6 +52,10 @@ class TranscriptWriter {
   /// does not start each line with the input's path.
   TranscriptWriter(const OutputOptions& options, const Manifest& inputs, const OutputGuard& guard,
                    const std::string& job, bool alone);
+  /// Throws as the constructor would for a job that has not run before.
+  static void check(const OutputOptions& options, const Manifest& inputs, const OutputGuard& guard) {
+    const TranscriptWriter trial(options, inputs, guard, "", false);
+  }
 
   bool is_finished(const Utterance& input) const { return folder_ && folder_->is_finished(input); }
   /// Writes one transcript, with timestamps shifted to count from the start of the audio file rather than of

@@ -1,6 +1,7 @@
 #include "terminal/console.h"
 
 #include <algorithm>
+#include <atomic>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -14,9 +15,12 @@ namespace {
 bool notes_shown = true;
 std::vector<std::string> current_flags;
 
+std::atomic<bool> status_line_shown = false;
+
 }  // namespace
 
 void print_text(std::string_view lines) {
+  erase_status_line();
   std::cout << lines << std::flush;
   if (!std::cout.good())
     throw StandardOutputError(ErrorKind::io, "cannot write to standard output", "is the disk full?");
@@ -44,10 +48,23 @@ std::string describe(const Error& error) {
 }
 
 void print_note(std::string_view message) {
+  erase_status_line();
   if (notes_shown) std::cerr << printable(message) + '\n';
 }
 
-void print_error(std::string_view message) { std::cerr << "asr: " + printable(message) + '\n'; }
+void print_error(std::string_view message) {
+  erase_status_line();
+  std::cerr << "asr: " + printable(message) + '\n';
+}
+
+void show_status_line(std::string_view line) {
+  std::cerr << "\r" + std::string(line) + "\x1B[K";
+  status_line_shown = true;
+}
+
+void erase_status_line() {
+  if (status_line_shown.exchange(false)) std::cerr << "\r\x1B[K";
+}
 
 void silence_notes() { notes_shown = false; }
 

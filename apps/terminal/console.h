@@ -34,6 +34,9 @@ std::string describe(const Error& error);
 /// These two print a line on standard error.
 void print_note(std::string_view message);
 void print_error(std::string_view message);
+/// Shows a line on a terminal's standard error, in place of the last one. Printing anything else erases it.
+void show_status_line(std::string_view line);
+void erase_status_line();
 /// Makes `print_note` print nothing from now on. Errors are still printed.
 void silence_notes();
 

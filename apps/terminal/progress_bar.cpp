@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
-#include <iostream>
 #include <memory>
 
 #include "asr/core/shape.h"
@@ -20,33 +19,26 @@ class DownloadDisplay {
   explicit DownloadDisplay(bool redraw) : redraw_(redraw) {}
   DownloadDisplay(const DownloadDisplay&) = delete;
   DownloadDisplay& operator=(const DownloadDisplay&) = delete;
-  ~DownloadDisplay() { erase(); }
+  ~DownloadDisplay() { erase_status_line(); }
 
   void show(const Download& download) {
     constexpr std::int64_t worth_showing = 1 << 20;
     if (download.total_bytes < worth_showing) return;
     const std::string total = format_bytes(download.total_bytes);
     if (download.name != name_) print_note(fmt::format("downloading {}, {}", name_ = download.name, total));
-    if (download.bytes == download.total_bytes) erase();
+    if (download.bytes == download.total_bytes) erase_status_line();
     if (download.bytes == download.total_bytes || since_shown_.seconds() < (redraw_ ? 0.1 : 10)) return;
     since_shown_.lap();
     const std::string figures = fmt::format("{} of {}", format_bytes(download.bytes), total);
     if (redraw_) {
-      std::cerr << "\r" + with_bar("", figures, download.bytes, download.total_bytes) + "\x1B[K";
-      shown_ = true;
+      show_status_line(with_bar("", figures, download.bytes, download.total_bytes));
     } else {
       print_note(figures);
     }
   }
 
-  void erase() {
-    if (shown_) std::cerr << "\r\x1B[K";
-    shown_ = false;
-  }
-
  private:
   bool redraw_;
-  bool shown_ = false;
   std::string name_;
   Stopwatch since_shown_;
 };
@@ -68,11 +60,7 @@ std::string with_bar(const std::string& before, const std::string& after, std::i
 
 DownloadObserver download_display(bool redraw) {
   const auto display = std::make_shared<DownloadDisplay>(redraw);
-  return {[display](const Download& download) { display->show(download); },
-          [display](std::string_view message) {
-            display->erase();
-            print_note(message);
-          }};
+  return {[display](const Download& download) { display->show(download); }, print_note};
 }
 
 }  // namespace asr::app

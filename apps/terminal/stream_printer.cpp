@@ -1,5 +1,6 @@
 #include "terminal/stream_printer.h"
 
+#include <algorithm>
 #include <iostream>
 
 #include "asr/core/terminal.h"
@@ -30,6 +31,18 @@ void StreamPrinter::show(const std::string& text) {
   partial_ = text;
 }
 
+// A subtitle that has been printed cannot be cut short, so the next one waits for it.
+std::vector<Cue> StreamPrinter::next_cues(const Transcript& transcript, double seconds) {
+  std::vector<Word> words = transcript.words;
+  for (Word& word : words) {
+    word.start = std::max(word.start, last_cue_end_);
+    word.end = std::max(word.end, word.start);
+  }
+  std::vector<Cue> cues = cues_of(words, seconds);
+  if (!cues.empty()) last_cue_end_ = cues.back().end;
+  return cues;
+}
+
 void StreamPrinter::print_partial(const Transcript& transcript, double seconds) {
   if (json_partials_ && transcript.text != partial_)
     print_text(to_json_line(input_, seconds, transcript, false));
@@ -40,9 +53,9 @@ void StreamPrinter::print_final(const Transcript& transcript, double seconds) {
   show("");
   if (format_ == "text") print_result(printable(transcript.text));
   if (format_ == "json") print_text(to_json_line(input_, seconds, transcript, true));
-  if (format_ == "srt") print_text(to_srt(cues_of(transcript.words), cues_));
+  if (format_ == "srt") print_text(to_srt(next_cues(transcript, seconds), cues_));
   if (format_ == "vtt")
-    print_text((utterances_ == 0 ? vtt_header : "") + to_vtt_cues(cues_of(transcript.words)));
+    print_text((utterances_ == 0 ? vtt_header : "") + to_vtt_cues(next_cues(transcript, seconds)));
   if (format_ == "ctm") print_text(to_ctm(output_name(input_), "1", transcript));
   ++utterances_;
 }

@@ -2,6 +2,7 @@
 
 #include "asr/data/manifest.h"
 #include "asr/decoder/transcript.h"
+#include "asr/inference/subtitles.h"
 
 namespace asr::app {
 
@@ -22,6 +23,7 @@ class StreamPrinter {
 
  private:
   void show(const std::string& text);
+  std::vector<Cue> next_cues(const Transcript& transcript, double seconds);
 
   Utterance input_;
   std::string format_;
@@ -30,6 +32,7 @@ class StreamPrinter {
   std::string partial_;
   Index utterances_ = 0;
   Index cues_ = 0;
+  double last_cue_end_ = 0;
 };
 
 }  // namespace asr::app

@@ -5,6 +5,7 @@
 
 #include "asr/core/check.h"
 #include "asr/core/utf8.h"
+#include "asr/core/words.h"
 #include "asr/decoder/punctuation.h"
 
 namespace asr {
@@ -21,6 +22,7 @@ class WordBuilder {
     if (text.empty()) return;
     text_ += text;
     parts_.push_back(&emission);
+    characters_.insert(characters_.end(), std::ranges::count_if(text, starts_character), &emission);
     if (is_only_punctuation(text)) return;
     if (spoken_end_ == 0) spoken_first_ = parts_.size() - 1;
     spoken_end_ = parts_.size();
@@ -31,10 +33,19 @@ class WordBuilder {
     double log_product = 0;
     for (const Emission* part : parts) log_product += part->log_probability;
     const Index first = parts.front()->first;
-    return {as_utf8(text_),  // A byte-level model can output invalid UTF-8.
-            frame_seconds * static_cast<double>(first),
-            frame_seconds * static_cast<double>(std::max(end(), first + 1)),
-            std::exp(log_product / static_cast<double>(parts.size()))};
+    Word made{as_utf8(text_),  // A byte-level model can output invalid UTF-8.
+              frame_seconds * static_cast<double>(first),
+              frame_seconds * static_cast<double>(std::max(end(), first + 1)),
+              std::exp(log_product / static_cast<double>(parts.size()))};
+    // These bytes start the characters from U+3000 to U+9FFF.
+    const auto starts_wide = [](unsigned char byte) { return byte >= 0xE3 && byte <= 0xE9; };
+    if (made.text != text_ || std::ranges::none_of(text_, starts_wide)) return made;
+    for (const Emission* own : characters_) {
+      made.character_times.push_back(
+          {frame_seconds * static_cast<double>(own->first - first),
+           frame_seconds * static_cast<double>(std::max(own->end, own->first + 1) - first)});
+    }
+    return made;
   }
 
  private:
@@ -46,6 +57,7 @@ class WordBuilder {
 
   std::string text_;
   std::vector<const Emission*> parts_;
+  std::vector<const Emission*> characters_;  // The emission that starts each character.
   std::size_t spoken_first_ = 0;
   std::size_t spoken_end_ = 0;
 };

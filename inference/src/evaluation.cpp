@@ -66,7 +66,8 @@ Evaluation evaluate(const Recognizer& recognizer, const Manifest& inputs, RowErr
     if (on_logits) on_logits(row, result.logits);
     evaluation.rows.push_back(std::move(row));
   };
-  transcribe_rows(recognizer, inputs, score, skip, {.keep_logits = static_cast<bool>(on_logits)});
+  transcribe_rows(recognizer, inputs, score, skip,
+                  {.keep_logits = static_cast<bool>(on_logits), .on_progress = options.on_progress});
   require(evaluation.errors.words.reference_length > 0,
           "{}: no row has both readable audio and a transcript to score", inputs.name);
   return evaluation;

@@ -52,7 +52,7 @@ void Recognizer::transcribe_each(std::span<const AudioInput> recordings,
           for_setting("channels"),
           "split channels cannot be combined with one chosen channel, or with keeping logits");
   std::map<std::size_t, std::vector<float>> logits;
-  ResultSinks sinks;
+  ResultSinks sinks{.progress = options.on_progress};
   sinks.result = [&](std::size_t index, DecodedRecording decoded) {
     Recognition result{std::move(decoded.transcript), static_cast<double>(decoded.samples) / sample_rate(),
                        std::move(logits[index]), decoded.error};

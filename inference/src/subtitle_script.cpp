@@ -145,11 +145,12 @@ std::vector<Script::TimedCue> Script::cues(const Transcript& aligned) const {
   return timed;
 }
 
-std::optional<std::string> Script::retimed(const Transcript& aligned, std::string_view format) const {
+std::optional<std::string> Script::retimed(const Transcript& aligned, std::string_view format,
+                                           double audio_end) const {
   if (format != format_) return std::nullopt;
   std::vector<std::string> lines(lines_.size());
   std::ranges::transform(lines_, lines.begin(), without_inner_times);
-  const std::vector<TimedCue> timed = cues(aligned);
+  const std::vector<Cue> timed = cues_of(aligned, *this, audio_end);
   for (std::size_t i = 0; i < cues_.size(); ++i)
     lines[cues_[i].times_line] =
         cue_times(timed[i].start, timed[i].end, format == "srt" ? ',' : '.') + cues_[i].settings;

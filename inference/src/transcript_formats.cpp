@@ -7,7 +7,6 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "asr/core/words.h"
 #include "asr/inference/channel_turns.h"
 #include "asr/inference/escaping.h"
 
@@ -21,31 +20,6 @@ std::string replacing(std::string_view text, const std::map<char, std::string_vi
     replaced += found != replacements.end() ? found->second : std::string_view(&byte, 1);
   }
   return replaced;
-}
-
-std::vector<Cue> wrap_into_cues(std::span<const Word> words, bool breaks_at_pauses) {
-  std::vector<Cue> cues;
-  for (const Word& word : words) {
-    const std::string text = printable(word.text);
-    const auto fits = [&](const std::string& line) {
-      return line.empty() || std::ranges::count_if(line + text, starts_character) < 42;
-    };
-    const auto goes_on = [&](const Cue& cue) {
-      const bool flows = word.start - cue.end < 0.8 && word.end - cue.start <= 7 &&
-                         std::string_view(".?!").find(cue.lines.back().back()) == std::string_view::npos;
-      return (flows || !breaks_at_pauses) && (cue.lines.size() < 2 || fits(cue.lines.back()));
-    };
-    if (cues.empty() || !goes_on(cues.back())) {
-      if (!cues.empty() && word.start > cues.back().start)
-        cues.back().end = std::min(cues.back().end, word.start);
-      cues.push_back({word.start, word.end});
-    }
-    Cue& cue = cues.back();
-    if (!fits(cue.lines.back())) cue.lines.emplace_back();
-    cue.lines.back() += (cue.lines.back().empty() ? "" : " ") + text;
-    cue.end = word.end;
-  }
-  return cues;
 }
 
 std::string format_cue(const Cue& cue, char point, const std::map<char, std::string_view>& escapes) {
@@ -108,24 +82,6 @@ std::string to_json_line(const Utterance& input, double duration, const Transcri
   for (const auto& [text, score, words] : transcript.alternatives)
     object["alternatives"].push_back({{"text", text}, {"score", to_four_places(score)}});
   return json_text(object) + "\n";
-}
-
-std::vector<Cue> cues_of(std::span<const Word> words) { return wrap_into_cues(words, true); }
-
-std::vector<Cue> cues_of(const Transcript& aligned, const Script& script) {
-  const std::vector<Script::TimedCue> given = script.cues(aligned);
-  if (given.empty()) return cues_of(aligned.words);
-  std::vector<Cue> cues;
-  for (const auto& [start, end, words, lines] : given) {
-    if (!lines.empty()) {
-      cues.push_back({start, end, lines});
-      std::ranges::transform(lines, cues.back().lines.begin(), printable);
-      continue;
-    }
-    const std::vector<Cue> whole = wrap_into_cues(words, false);
-    std::ranges::copy(whole.size() == 1 ? whole : cues_of(words), std::back_inserter(cues));
-  }
-  return cues;
 }
 
 std::string cue_times(double start, double end, char point) {

@@ -105,6 +105,32 @@ TEST_CASE("A hot phrase is boosted whole, and none of its words alone", "[decodi
   CHECK(best("a? a a?", {"ab a:-2"}) == "ac a ab\n");
 }
 
+TEST_CASE("A file of hot words reads alike however it was saved, and its errors name the line",
+          "[decoding]") {
+  const Scratch folder;
+  const auto decode = [&](const std::string& contents) {
+    return run_asr({"decode", "--alphabet", folder.write("abc.txt", " \na\nb\nc\n"), "--logits",
+                    write_logits(folder, "a? ba a? ?"), "--hot-word", "c:1", "--hot-words",
+                    folder.write("words.txt", contents)});
+  };
+  const std::string messy = "\r\n AC ba:2 \r\n\t\r\ncc";
+  std::string utf16 = "\xFF\xFE";
+  for (const char letter : messy) utf16 += {letter, '\0'};
+  for (const std::string& contents : {std::string("ac ba:2\ncc\n"), "\xEF\xBB\xBF" + messy, utf16})
+    CHECK(decode(contents).out == "ac ba ab c\n");
+  CHECK(decode("\n").err == Mentions{"words.txt: has no hot words"});
+  CHECK(decode("ab\n\nac:much\n").err == Mentions{"words.txt:3:", "ac:much", "-100 to 100"});
+  CHECK(decode("ab\r\nxyz:3\r\n").err == Mentions{"words.txt:2:", "\"xyz\" cannot be spelt"});
+}
+
+TEST_CASE("Subtitles of a script without spaces follow the times of its characters", "[decoding]") {
+  const Scratch folder;
+  CHECK(run_asr({"decode", "--alphabet", folder.write("letters.txt", "。\n你\n好\n吗\n"), "--frame-seconds",
+                 "0.25", "--format", "srt", "--logits", write_logits(folder, "ab_______ __abc_____")})
+            .out ==
+        "1\n00:00:00,000 --> 00:00:01,000\n你好。\n\n2\n00:00:03,000 --> 00:00:04,000\n你好吗\n\n");
+}
+
 TEST_CASE("A character-level language model works for a script with no spaces", "[decoding]") {
   const Scratch folder;
   run_asr({"lm", "build", folder.write("text.txt", "你好\n你好\n号\n"), "--characters", "--out",

@@ -1,10 +1,5 @@
 // End-to-end tests that run the asr program as a user would.
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <array>
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -170,21 +165,28 @@ TEST_CASE("An error names the flag that its hint is about", "[program]") {
 
 TEST_CASE("On a terminal, training shows a progress bar that is redrawn in place", "[program]") {
   const Scratch folder;
-  const Descriptor terminal(open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC));
-  REQUIRE(unlockpt(terminal.number()) == 0);
-  setenv("TERM", "xterm", 1);
-  std::optional<Descriptor> screen(std::in_place,
-                                   open(ptsname(terminal.number()), O_RDWR | O_NOCTTY | O_CLOEXEC));
-  Program program({"train", "--config", write_tone_project(folder), "--epochs", "2", "--out", folder / "run"},
-                  "", screen->number());
-  screen.reset();
-  std::string shown;
-  std::array<char, 4096> buffer{};
-  for (ssize_t count = 0; count >= 0; count = read(terminal.number(), buffer.data(), buffer.size())) {
-    shown.append(buffer.data(), count);
+  const Outcome shown = run_asr_on_terminal(
+      {"train", "--config", write_tone_project(folder), "--epochs", "2", "--out", folder / "run"});
+  CHECK(shown.status == 0);
+  CHECK(shown.err == Mentions{"epoch 1 [#", "] 1/10  loss ", " audio s/s  wait ", " left\x1B[K\r"});
+}
+
+TEST_CASE("Only on a terminal, a long recording shows a progress bar that moves within it", "[program]") {
+  const Scratch folder;
+  std::vector<float> samples;
+  const std::vector<float> phrase = speak("cab ba c ab");
+  for (std::size_t seconds = 4; seconds <= 180; seconds += 4) {
+    samples.insert(samples.end(), phrase.begin(), phrase.end());
+    while (samples.size() < 16000 * seconds) samples.push_back(phrase[samples.size() % 1000]);
   }
-  CHECK(program.wait().status == 0);
-  CHECK(shown == Mentions{"epoch 1 [#", "] 1/10  loss ", " audio s/s  wait ", " left\x1B[K\r"});
+  const Arguments decode =
+      on_stored_model("decode") + Arguments{folder.write("long.wav", wav_bytes(samples))};
+  const Outcome shown = run_asr_on_terminal(decode);
+  CHECK(shown.err == Mentions{"] 0.0 s of 3.0 min", "#  ", "#] 3.0 min of 3.0 min  0.0 s left"});
+  CHECK(shown.err.ends_with("\r\x1B[K"));
+  const Outcome piped = run_asr(decode);
+  CHECK(piped.out == shown.out);
+  CHECK(piped.err.find_first_of("\r[") == std::string::npos);
 }
 
 TEST_CASE("Shell completion lists subcommands, options and their values", "[program]") {

@@ -94,4 +94,21 @@ Variable::~Variable() {
   }
 }
 
+Outcome run_asr_on_terminal(const Arguments& arguments) {
+  const Descriptor terminal(open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC));
+  if (unlockpt(terminal.number()) != 0) throw std::runtime_error("cannot open a pseudo-terminal");
+  const Variable kind("TERM", "xterm");
+  std::optional<Descriptor> screen(std::in_place,
+                                   open(ptsname(terminal.number()), O_RDWR | O_NOCTTY | O_CLOEXEC));
+  Program program(arguments, "", screen->number());
+  screen.reset();
+  std::string shown;
+  std::array<char, 4096> buffer{};
+  for (ssize_t count = 0; count >= 0; count = read(terminal.number(), buffer.data(), buffer.size()))
+    shown.append(buffer.data(), count);
+  Outcome outcome = program.wait();
+  outcome.err = shown;
+  return outcome;
+}
+
 }  // namespace asr::test

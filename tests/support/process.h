@@ -79,4 +79,7 @@ inline Outcome run_asr(const Arguments& arguments, const std::string& input = {}
   return Program(arguments, input).wait();
 }
 
+/// Runs the program with its standard error on a pseudo-terminal. `err` is what the terminal received.
+Outcome run_asr_on_terminal(const Arguments& arguments);
+
 }  // namespace asr::test

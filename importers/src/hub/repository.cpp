@@ -10,6 +10,8 @@
 
 #include "asr/core/check.h"
 #include "asr/core/file.h"
+#include "asr/core/shell.h"
+#include "asr/importers/pinned_files.h"
 #include "pytorch/state_dict.h"
 
 namespace asr {
@@ -95,7 +97,7 @@ std::optional<Repository> Repository::open(const fs::path& model, const Download
 
   HubModel remote(std::string(name), progress);
   // If the OWNER part is a local folder, this is probably a mistyped path, which must not be sent to the hub.
-  if (!remote.is_cached() && is_folder(*folder.begin())) return std::nullopt;
+  if (!remote.is_cached() && name != default_model::name && is_folder(*folder.begin())) return std::nullopt;
   return Repository(std::string(name), language, std::move(remote));
 }
 

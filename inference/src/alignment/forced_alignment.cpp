@@ -7,6 +7,7 @@
 #include "alignment/alignment_text.h"
 #include "asr/core/check.h"
 #include "asr/core/words.h"
+#include "asr/data/text.h"
 #include "pipeline/pipeline.h"
 
 namespace asr {
@@ -150,12 +151,30 @@ class PartTimer {
   Path greedy_;
 };
 
+// Each Chinese or Japanese character is a part. Returns nothing if the word has any other parts.
+std::vector<Word::Interval> character_times_of(const std::string& text, std::span<const Word> parts) {
+  const std::u32string characters = decode_utf8(text);
+  if (std::ranges::count_if(characters, is_unspaced) != std::ssize(parts)) return {};
+  std::vector<Word::Interval> times;
+  const double origin = parts.front().start;
+  Word::Interval latest;
+  for (const char32_t character : characters) {
+    if (is_unspaced(character)) {
+      latest = {parts.front().start - origin, parts.front().end - origin};
+      parts = parts.subspan(1);
+    }
+    times.push_back(latest);
+  }
+  return times;
+}
+
 Word merge_parts(const std::string& text, std::span<const Word> parts) {
   Word word{text, parts.front().start, parts.back().end, 1, parts.front().match};
   for (const Word& part : parts) {
     word.confidence *= std::pow(part.confidence, 1 / static_cast<double>(parts.size()));
     if (part.match != word.match) word.match = Match::estimated;
   }
+  word.character_times = character_times_of(text, parts);
   return word;
 }
 
@@ -206,6 +225,7 @@ Recognition align_recording(const LoadedModel& loaded, const AudioInput& audio, 
       scores.add_ctc(rows, model.description().vocabulary.classes());
     };
   }
+  sinks.progress = options.on_progress;
   run_pipeline(loaded, greedy_plan(model), {&audio, 1}, sinks, options.stop);
   if (decoded.error) std::rethrow_exception(decoded.error);
   if (!has_logits) scores = PrunedScores::of_transducer(decoded.path, model.output_frames(decoded.samples));

@@ -5,12 +5,15 @@
 
 #include "asr/core/profile.h"
 #include "pipeline/batches.h"
+#include "pipeline/progress_meter.h"
 
 namespace asr {
 namespace {
 
 std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const SearchPlan& plan,
-                                       AudioWindow& window, bool keep_logits, const std::stop_token& stop) {
+                                       AudioWindow& window, bool keep_logits, ProgressMeter& progress,
+                                       const std::stop_token& stop) {
+  progress.begin_window(window);
   std::vector<ChunkResult> results(window.chunks.size());
   const auto start_search = [&](std::span<const Example> batch, const Sequence& frames) -> HostWork {
     if (keep_logits) {
@@ -21,6 +24,7 @@ std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const S
     const Profile::Span device_part(ctx, "search");
     const std::shared_ptr<Search> search = model.head().new_search(plan.options(), plan.words());
     search->advance(ctx, frames, true);
+    progress.finish_batch(batch);
     return [&, search, chunks = std::vector(batch.begin(), batch.end())] {
       const Profile::Span host_part(ctx, "search");
       std::vector<std::vector<ScoredPath>> rows = search->results();
@@ -39,14 +43,16 @@ void run_pipeline(const LoadedModel& loaded, const SearchPlan& plan, std::span<c
   const Device device = loaded.contexts.device();
   WindowReader reader(loaded.model, recordings, device, loaded.contexts.threads(), stop, channels);
   ResultMerger merger(loaded.model, plan, recordings, sinks);
+  ProgressMeter progress(loaded.model.sample_rate(), sinks.progress);
   for (AudioWindow window = reader.next(); !window.empty();) {
     // While a GPU decodes this window, the cores are free to read the next.
     const bool reads_ahead = device != Device::cpu() && !reader.is_at_end();
     std::future<AudioWindow> next =
         std::async(reads_ahead ? std::launch::async : std::launch::deferred, [&] { return reader.next(); });
     std::vector<ChunkResult> results = decode_window(*loaded.contexts.lease(stop), loaded.model, plan, window,
-                                                     static_cast<bool>(sinks.logits), stop);
+                                                     static_cast<bool>(sinks.logits), progress, stop);
     merger.add(std::exchange(window, {}), std::move(results));
+    progress.finish_window();
     window = next.get();
   }
 }

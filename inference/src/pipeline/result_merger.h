@@ -18,6 +18,8 @@ struct ResultSinks {
   std::function<void(std::size_t recording, DecodedRecording result)> result;
   /// Optional. Receives each recording's CTC logits in order, some rows at a time, before its result.
   std::function<void(std::size_t recording, std::span<const float> rows)> logits;
+  std::function<void(double seconds)>
+      progress;  ///< Takes the seconds of audio decoded so far. It may be empty.
 };
 
 /// Collects the chunks of each recording across windows, and delivers finished recordings in their original

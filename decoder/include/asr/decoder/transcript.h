@@ -22,6 +22,14 @@ struct Word {
   double confidence = 0;  ///< The geometric mean of the peak probabilities of the word's symbols.
   Match match = Match::matched;
   int channel = 0;  ///< Its audio channel, counted from 1, if the channels were split. Otherwise 0.
+
+  struct Interval {
+    double start = 0;
+    double end = 0;
+  };
+  /// Chinese and Japanese have no spaces, so a "word" may be a sentence. Such a word has the times of each of
+  /// its code points here, in seconds from its own `start`. Otherwise this is empty.
+  std::vector<Interval> character_times;
 };
 
 struct Alternative {

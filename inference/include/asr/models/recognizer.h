@@ -53,6 +53,9 @@ struct TranscribeOptions {
   std::stop_token stop;      ///< Cancels the call between two batches, with an `Error` of kind `cancelled`.
   bool keep_logits = false;  ///< Fills `Recognition::logits`. Only a CTC model has them.
   ChannelOptions channels;
+  /// Called on this thread after each batch, with the seconds of audio that the call has decoded so far.
+  /// Split channels each count. It may be empty.
+  std::function<void(double seconds)> on_progress;
 };
 
 struct AlignOptions {
@@ -60,6 +63,7 @@ struct AlignOptions {
   /// Allows words that nobody says, and speech that the text lacks. If false, every word is forced into the
   /// audio.
   bool allow_mismatch = true;
+  std::function<void(double seconds)> on_progress;  ///< As in `TranscribeOptions`.
 };
 
 /// Speech recognition with a trained model: the entry point for all inference. Copies share the model.

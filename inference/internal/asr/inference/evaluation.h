@@ -37,8 +37,9 @@ struct Evaluation {
 using RowLogitsHandler = std::function<void(const Evaluation::Row& row, const std::vector<float>& logits)>;
 
 struct EvaluationOptions {
-  std::optional<Scoring> scoring;  ///< Empty for the model's standard scoring.
-  RowLogitsHandler on_logits;      ///< May be empty.
+  std::optional<Scoring> scoring;                   ///< Empty for the model's standard scoring.
+  RowLogitsHandler on_logits;                       ///< May be empty.
+  std::function<void(double seconds)> on_progress;  ///< As in `TranscribeOptions`.
 };
 
 /// Transcribes and scores every row that can be read, whatever its length or characters.

@@ -28,7 +28,8 @@ class Script {
   /// text.
   std::vector<TimedCue> cues(const Transcript& aligned) const;
   /// Returns the original file with only its timestamps changed, if it is in this format ("srt" or "vtt").
-  std::optional<std::string> retimed(const Transcript& aligned, std::string_view format) const;
+  std::optional<std::string> retimed(const Transcript& aligned, std::string_view format,
+                                     double audio_end) const;
 
  private:
   struct SourceCue {

@@ -9,6 +9,7 @@
 #include "asr/data/manifest.h"
 #include "asr/decoder/transcript.h"
 #include "asr/inference/subtitle_script.h"
+#include "asr/inference/subtitles.h"
 
 namespace asr {
 
@@ -18,18 +19,6 @@ inline const std::string vtt_header = "WEBVTT\n\n";
 std::string to_json_line(const Utterance& input, double duration, const Transcript& transcript,
                          std::optional<bool> is_final = {});
 
-/// One subtitle, with its times in seconds.
-struct Cue {
-  double start;
-  double end;
-  std::vector<std::string> lines{""};
-};
-/// Groups words into subtitles of up to two lines of 42 characters and 7 seconds, as subtitling guides
-/// advise. A pause or the end of a sentence starts a new subtitle.
-std::vector<Cue> cues_of(std::span<const Word> words);
-/// Keeps the script's own subtitles, with times from the alignment. Only a plain-text line that is too long
-/// for one subtitle is split.
-std::vector<Cue> cues_of(const Transcript& aligned, const Script& script);
 /// Formats a time range such as "00:00:01,000 --> 00:00:02,500", with `point` as the decimal separator.
 std::string cue_times(double start, double end, char point);
 /// `count` is the number of subtitles already in the file, and is updated.

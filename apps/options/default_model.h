@@ -1,0 +1,27 @@
+#pragma once
+
+// The model that `decode`, `eval` and `align` use without --model. It is a large download, so a command first
+// rules out whatever would make it fail anyway.
+
+#include "asr/core/error.h"
+#include "asr/data/manifest.h"
+#include "options/command_line.h"
+
+namespace asr::app {
+
+/// Defines --model, and sets `model` to the default model's name.
+void define_model_with_default(Options& options, std::string& model);
+
+bool is_default_model(const std::string& model);
+/// True for the default model until its weights are in the cache.
+bool needs_first_download(const std::string& model);
+
+/// Throws the first input's error if none of them can be opened as audio. A pipe is taken on trust.
+void require_some_audio(const Manifest& inputs);
+
+/// Says what is about to be downloaded: the model, its size, its licence and its languages.
+void announce_default_model();
+/// If the error is a failure to reach the hub or the model, throws it again with the way to work offline.
+void rethrow_with_offline_hint(const Error& error);
+
+}  // namespace asr::app
