@@ -72,7 +72,7 @@ class ArchiveReader {
   void check(int status) const {
     if (status == ARCHIVE_OK) return;
     const char* reason = api_->archive_error_string(handle_.get());
-    fail_damaged(name_, reason != nullptr ? printable(reason) : "it is not a complete archive");
+    fail_damaged(name_, reason != nullptr ? ascii_excerpt(reason) : "it is not a complete archive");
   }
 
   ArchiveFiles read_files() {
@@ -145,7 +145,7 @@ MappedFile allocate_bytes(std::size_t size) {
   return {{static_cast<char*>(::operator new(size)), [](char* bytes) { ::operator delete(bytes); }}, size};
 }
 
-std::string printable(std::string_view text) {
+std::string ascii_excerpt(std::string_view text) {
   std::string result(text.substr(0, 120));
   std::ranges::replace_if(result, [](unsigned char letter) { return letter < ' ' || letter > '~'; }, '?');
   return result;

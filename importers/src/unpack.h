@@ -23,6 +23,6 @@ ArchiveFiles unpack_tar(const std::string& name, const MappedFile& archive);
 MappedFile allocate_bytes(std::size_t size);
 
 /// Makes text from a binary file fit for a message: shortens it, and replaces all but printable ASCII.
-std::string printable(std::string_view text);
+std::string ascii_excerpt(std::string_view text);
 
 }  // namespace asr

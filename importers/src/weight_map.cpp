@@ -8,10 +8,12 @@
 
 namespace asr {
 
-WeightMap::WeightMap(std::string model_name, StoredTensors source, std::string optional_prefix)
+WeightMap::WeightMap(std::string model_name, StoredTensors source, std::string optional_prefix,
+                     std::string config_file)
     : model_name_(std::move(model_name)),
       source_(std::move(source)),
-      optional_prefix_(std::move(optional_prefix)) {}
+      optional_prefix_(std::move(optional_prefix)),
+      config_file_(std::move(config_file)) {}
 
 const StoredTensor* WeightMap::find(const std::string& theirs) const {
   auto found = source_.find(optional_prefix_ + theirs);
@@ -66,10 +68,10 @@ void WeightMap::require_all_used(std::initializer_list<std::string_view> prefixe
         std::string_view(name).substr(name.starts_with(optional_prefix_) ? optional_prefix_.size() : 0);
     const bool is_needed =
         std::ranges::any_of(prefixes, [&](std::string_view prefix) { return bare.starts_with(prefix); });
-    require(!is_needed || used_.contains(&tensor),
-            "{}: has the tensor {}, but config.json describes no layer for it; give the config.json that "
-            "belongs to these weights",
-            tensor.file_name, name);
+    require(
+        !is_needed || used_.contains(&tensor),
+        "{}: has the tensor {}, but {} describes no layer for it; give the {} that belongs to these weights",
+        tensor.file_name, name, config_file_, config_file_);
   }
 }
 
@@ -81,11 +83,10 @@ std::map<std::string, Tensor> WeightMap::finish() && {
 const StoredTensor& WeightMap::take_source(const std::string& theirs, const Shape& shape) {
   const StoredTensor* found = find(theirs);
   if (found == nullptr)
-    fail("{}: its weights have no {}; give the config.json that belongs to them", model_name_, theirs);
+    fail("{}: its weights have no {}; give the {} that belongs to them", model_name_, theirs, config_file_);
   require(found->shape == shape,
-          "{}: tensor {} has the shape {}, but config.json implies {}; give the config.json that belongs to "
-          "these weights",
-          found->file_name, theirs, found->shape, shape);
+          "{}: tensor {} has the shape {}, but {} implies {}; give the {} that belongs to these weights",
+          found->file_name, theirs, found->shape, config_file_, shape, config_file_);
   found->require_floats(theirs);
   used_.insert(found);
   return *found;

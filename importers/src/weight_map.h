@@ -25,8 +25,10 @@ namespace asr {
 class WeightMap {
  public:
   /// Errors call the model `model_name`. A source name may start with `optional_prefix`: transformers adds
-  /// one, such as "wav2vec2.", only when the model has a task head.
-  WeightMap(std::string model_name, StoredTensors source, std::string optional_prefix);
+  /// one, such as "wav2vec2.", only when the model has a task head. `config_file` describes the model's
+  /// layers.
+  WeightMap(std::string model_name, StoredTensors source, std::string optional_prefix,
+            std::string config_file = "config.json");
 
   /// The source tensor with this name. Null if there is none.
   const StoredTensor* find(const std::string& theirs) const;
@@ -74,6 +76,7 @@ class WeightMap {
   std::string model_name_;
   StoredTensors source_;
   std::string optional_prefix_;
+  std::string config_file_;
   std::set<const StoredTensor*> used_;
   Context host_{Device::cpu(), {.pool = PoolPolicy::unpooled}};
   std::map<std::string, Tensor> tensors_;

@@ -52,10 +52,12 @@ StoredModel import_file(const std::filesystem::path& path, const std::string& he
   const auto member = [&](const std::string& file) -> const MappedFile& {
     const auto found = files.find(file);
     require(found != files.end(), "{}: holds no {}; copy it again, or save it again with NeMo's save_to",
-            name, printable(file));
+            name, ascii_excerpt(file));
     return found->second;
   };
-  const auto origin = [&](const std::string& file) { return fmt::format("{}/{}", name, printable(file)); };
+  const auto origin = [&](const std::string& file) {
+    return fmt::format("{}/{}", name, ascii_excerpt(file));
+  };
 
   const std::string config_file = "model_config.yaml";
   const YamlValue config = YamlValue::parse(member(config_file).bytes(), origin(config_file));

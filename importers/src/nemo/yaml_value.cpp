@@ -116,7 +116,7 @@ class YamlLoader {
 std::string short_spelling(const Node* node) {
   if (node == nullptr || node->kind == Node::Kind::null) return "null";
   if (node->kind != Node::Kind::scalar) return node->kind == Node::Kind::sequence ? "[...]" : "{...}";
-  std::string text = printable(node->text);
+  std::string text = ascii_excerpt(node->text);
   if (text == "True" || text == "TRUE") return "true";
   if (text == "False" || text == "FALSE") return "false";
   const double number = to_number(text);
@@ -146,7 +146,7 @@ YamlValue YamlValue::child(const Node* node, std::string_view key) const {
   YamlValue value;
   value.document_ = document_;
   value.node_ = node;
-  value.key_ = printable(key);
+  value.key_ = ascii_excerpt(key);
   value.path_ = path_ + (path_.empty() || key.empty() ? "" : ".") + value.key_;
   return value;
 }

@@ -96,6 +96,7 @@ struct Contents {
   Vocabulary vocabulary;  ///< The head's rows are its units, and then the blank.
   StoredTensors tensors;
   TensorNames names;
+  std::string config_file = "config.json";  ///< What errors call the file that `settings` came from.
 };
 
 /// Builds the architecture, and maps the tensors to its parameters. Large f32 tensors are not copied.

@@ -23,7 +23,8 @@ class Mapper {
       : encoder_(contents.settings.encoder),
         names_(contents.names),
         architecture_(architecture),
-        weights_(contents.name, without_counters(std::move(contents.tensors)), "model.") {}
+        weights_(contents.name, without_counters(std::move(contents.tensors)), "model.",
+                 contents.config_file) {}
 
   void map_encoder() {
     std::size_t layer = 0;

@@ -239,7 +239,7 @@ class PickleParser {
   }
 
   void push_global(std::string_view module_name, std::string_view member) {
-    const std::string name = printable(module_name) + "." + printable(member);
+    const std::string name = ascii_excerpt(module_name) + "." + ascii_excerpt(member);
     for (const std::string_view allowed : {ordered_dict, rebuild_tensor, rebuild_parameter}) {
       if (name != allowed) continue;
       push({.kind = Kind::function, .text = allowed});

@@ -44,14 +44,14 @@ std::vector<Index> counts_in(const Object* tuple) {
 
 TensorView describe_tensor(const std::string& file_name, const std::string& name, const Object& tensor) {
   const auto check = [&](bool holds, std::string_view fault) {
-    if (!holds) fail_damaged(file_name, fmt::format("tensor {} {}", printable(name), fault));
+    if (!holds) fail_damaged(file_name, fmt::format("tensor {} {}", ascii_excerpt(name), fault));
   };
   // (storage, offset, shape, strides, requires_grad, hooks[, flags])
   const std::vector<const Object*>& arguments = tensor.items[0]->items;
   check(arguments.size() >= 6 && arguments[0]->kind == Kind::storage, "has no storage");
   // The flags mark a view whose values are the negated or conjugated stored ones.
   if (arguments.size() > 6 && !arguments[6]->items.empty())
-    fail_not_tensors(file_name, "the lazily negated tensor " + printable(name));
+    fail_not_tensors(file_name, "the lazily negated tensor " + ascii_excerpt(name));
   // ("storage", class, key, device, elements[, view]). Only PyTorch before 1.0 wrote views of storages.
   const std::vector<const Object*>& id = arguments[0]->items[0]->items;
   check(id.size() >= 5 && id[0]->text == "storage" && id[1]->kind == Kind::storage_class &&
@@ -69,7 +69,7 @@ TensorView describe_tensor(const std::string& file_name, const std::string& name
             .shape = Shape(counts_in(arguments[2])),
             .strides = counts_in(arguments[3])};
   } catch (const Error& error) {
-    throw error.at(file_name + ": tensor " + printable(name));  // Shape limits the number of elements.
+    throw error.at(file_name + ": tensor " + ascii_excerpt(name));  // Shape limits the number of elements.
   }
 }
 
@@ -86,7 +86,7 @@ std::vector<TensorView> describe_tensors(const std::string& file_name, const Obj
     if (key.kind != Kind::text || key.text.size() > longest_name)
       fail_not_tensors(file_name, "a key that is not a name");
     if (value.kind != Kind::tensor)
-      fail_not_tensors(file_name, fmt::format("\"{}\", which is not a tensor", printable(key.text)));
+      fail_not_tensors(file_name, fmt::format("\"{}\", which is not a tensor", ascii_excerpt(key.text)));
     views.push_back(describe_tensor(file_name, std::string(key.text), value));
   }
   return views;
@@ -140,7 +140,7 @@ StoredTensors bind_to_storages(const std::string& file_name, const std::vector<T
   StoredTensors tensors;
   for (const TensorView& view : views) {
     const auto check = [&](bool holds, std::string_view fault) {
-      if (!holds) fail_damaged(file_name, fmt::format("tensor {} {}", printable(view.name), fault));
+      if (!holds) fail_damaged(file_name, fmt::format("tensor {} {}", ascii_excerpt(view.name), fault));
     };
     const std::size_t element_bytes = view.type->element_bytes;
     StoredTensor& tensor = tensors[view.name] = {.file_name = file_name,
