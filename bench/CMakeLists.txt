@@ -1,5 +1,6 @@
-add_library(asr_model_workloads STATIC model_workloads.cpp)
-target_include_directories(asr_model_workloads PUBLIC .)
+add_library(asr_model_workloads STATIC model_workloads.cpp random_parakeet.cpp)
+# random_parakeet.cpp takes its architecture from the importer
+target_include_directories(asr_model_workloads PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/importers/src)
 target_link_libraries(asr_model_workloads PUBLIC asr::selftest asr::train PRIVATE PkgConfig::asr_sndfile)
 asr_compile_options(asr_model_workloads)
 

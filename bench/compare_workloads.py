@@ -18,6 +18,8 @@ WORKLOADS = [
     "ds2-step",
     "transducer-decode",
     "wav2vec2-decode",
+    "parakeet-decode",
+    "parakeet-step",
     "wav2vec2-step",
     "conformer-step",
 ]

@@ -21,6 +21,7 @@
 #include "asr/models/recognizer.h"
 #include "asr/selftest/catalog.h"
 #include "asr/train/trainer.h"
+#include "random_parakeet.h"
 
 namespace asr::bench {
 namespace {
@@ -132,6 +133,10 @@ void pace_transducer(Context& cpu, Model& model, std::span<const float> clip) {
 }
 
 void save_random_model(const std::string& name, const Repetition& repetition, const std::string& path) {
+  if (name == "parakeet") {
+    save_random_parakeet(path, repetition.miniature);
+    return;
+  }
   Context cpu(Device::cpu(), {.precision = Precision::f32});
   const Alphabet alphabet(std::u32string(characters.begin(), characters.end()));
   const TextRules text_rules;
@@ -170,8 +175,12 @@ void train_steps(Context& ctx, const Repetition& repetition, const std::string& 
   // The corpus has two batches more than there are rounds: one to warm up, and one for the last round to
   // prefetch.
   std::string rows = "wav_filename,transcript\n";
-  for (Index row = 0; row < batch_size * (repetition.rounds + 2); ++row)
-    rows += "clip.wav," + random_text(labels_per_second * clip_seconds(repetition), Random(row)) + "\n";
+  for (Index row = 0; row < batch_size * (repetition.rounds + 2); ++row) {
+    const Index seconds = clip_seconds(repetition);
+    rows += fmt::format("clip.wav,{}\n", name == "parakeet"
+                                             ? random_parakeet_text(seconds, Random(row))
+                                             : random_text(labels_per_second * seconds, Random(row)));
+  }
   replace_file(config.train[0], rows);
 
   SingleProcess peers;
@@ -232,7 +241,8 @@ std::vector<ModelWorkload> model_workloads() {
   };
   return {{"wav2vec2-step", step("wav2vec2", 16)}, {"conformer-step", step("conformer", 50)},
           {"ds2-step", step("ds2", 50)},           {"rnnt-loss", transducer_losses},
-          {"wav2vec2-decode", decode("wav2vec2")}, {"transducer-decode", decode("conformer-rnnt")}};
+          {"wav2vec2-decode", decode("wav2vec2")}, {"transducer-decode", decode("conformer-rnnt")},
+          {"parakeet-step", step("parakeet", 16)}, {"parakeet-decode", decode("parakeet")}};
 }
 
 }  // namespace asr::bench

@@ -15,11 +15,11 @@ DROPOUT = 0.1
 class LogMel(nn.Module):
     """Log-mel features with per-band CMVN, from [batch, samples] to [batch, time, bands]."""
 
-    def __init__(self) -> None:
+    def __init__(self, bands: int = BANDS) -> None:
         super().__init__()
         bins = 1127 * torch.log1p(torch.linspace(0, RATE / 2, 257) / 700)
         # the filters' edges on the mel scale, from 20 Hz
-        edges = torch.linspace(31.75, float(bins[-1]), BANDS + 2)
+        edges = torch.linspace(31.75, float(bins[-1]), bands + 2)
         triangles = 1 - (bins[:, None] - edges[1:-1]).abs() / (edges[1] - edges[0])
         self.triangles = nn.Parameter(triangles.clamp(min=0), requires_grad=False)
         self.window = nn.Parameter(torch.hann_window(400), requires_grad=False)

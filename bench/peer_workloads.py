@@ -13,6 +13,7 @@ from typing import ParamSpec, TypeVar
 
 import peer_joint
 import peer_networks
+import peer_parakeet
 import torch
 from allocator import keep_freed_memory
 from peer_search import TransducerHead
@@ -64,13 +65,21 @@ def training_step(setting: Setting, network: nn.Module, inputs: Tensor) -> Workl
         frames = network(inputs[:1]).shape[1]
     ctc = fastest_ctc_loss(device, len(inputs), frames, LABELS_A_SECOND * setting.seconds, CLASSES)
     forward = setting.prepare(network)
+
+    def loss() -> Tensor:
+        with device.autocast():
+            logits = forward(inputs)
+        return ctc(logits.transpose(0, 1).float()) / len(inputs)
+
+    return descend(network, loss)
+
+
+def descend(network: nn.Module, compute_loss: Callable[[], Tensor]) -> Workload:
     trained = [each for each in network.parameters() if each.requires_grad]
     optimizer = torch.optim.AdamW(trained, 1e-4, weight_decay=0.01, fused=True)
 
     def step() -> object:
-        with device.autocast():
-            logits = forward(inputs)
-        loss = ctc(logits.transpose(0, 1).float()) / len(inputs)
+        loss = compute_loss()
         optimizer.zero_grad()
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(trained, 5, foreach=True)
@@ -151,6 +160,45 @@ def transducer_decode(setting: Setting) -> Workload:
     return Workload(lambda: head.search(encode(features()), advance), network)
 
 
+def parakeet_parts(setting: Setting) -> tuple[nn.Sequential, peer_parakeet.TdtHead]:
+    with setting.device.torch:
+        encoder, head = peer_parakeet.encoder(), peer_parakeet.TdtHead()
+    # The 24 blocks then share one compilation, where the whole encoder's would take many minutes.
+    for part in encoder if setting.compiled else []:
+        part.compile()
+    return encoder, head
+
+
+def parakeet_step(setting: Setting) -> Workload:
+    device = setting.device
+    features = peer_networks.LogMel(peer_parakeet.BANDS)(setting.noise(16)).to(device.torch)
+    labels = torch.randint(peer_parakeet.BLANK, (len(features), 5 * setting.seconds), device=device.torch)
+    encoder, head = parakeet_parts(setting)
+    joint, advance = setting.prepare(head.arc_scores), setting.prepare(peer_parakeet.next_column)
+
+    def loss() -> Tensor:
+        predicted = head.predict(labels)  # autocast would turn an LSTM to half precision
+        with device.autocast():
+            scores = joint(encoder(features), predicted, labels)
+        return peer_parakeet.lattice_loss(scores, advance) / len(features)
+
+    return descend(nn.ModuleList([encoder, head]), loss)
+
+
+def parakeet_decode(setting: Setting) -> Workload:
+    device, samples = setting.device, setting.noise(50)
+    front_end = peer_networks.LogMel(peer_parakeet.BANDS).to(device.torch)
+    encoder, head = parakeet_parts(setting)
+    network = for_decoding(nn.ModuleList([encoder, head]), device)
+    advance = setting.prepare(head.advance)
+
+    def step() -> object:
+        features = front_end(samples.to(device.torch, non_blocking=True))
+        return head.search(encoder(features.to(device.products)), advance)
+
+    return Workload(step, network)
+
+
 WORKLOADS: dict[str, Callable[[Setting], Workload]] = {
     "wav2vec2-step": wav2vec2_step,
     "conformer-step": partial(step_on_features, peer_networks.conformer),
@@ -158,6 +206,8 @@ WORKLOADS: dict[str, Callable[[Setting], Workload]] = {
     "rnnt-loss": rnnt_loss,
     "wav2vec2-decode": wav2vec2_decode,
     "transducer-decode": transducer_decode,
+    "parakeet-step": parakeet_step,
+    "parakeet-decode": parakeet_decode,
 }
 
 
