@@ -77,11 +77,11 @@ WordPieces WordPieces::train(std::span<const std::string_view> transcripts, Inde
 }
 
 // Byte-fallback pieces do not count as text, because a model could output half a character with them. Nor do
-// tags such as <|nospeech|>, which NeMo's models store as ordinary pieces.
+// <pad> and tags such as <|nospeech|>, which NeMo's models store as ordinary pieces.
 bool WordPieces::spells_text(int id) const {
   const std::string& piece = processor_->IdToPiece(id);
   return !processor_->IsUnknown(id) && !processor_->IsControl(id) && !processor_->IsByte(id) &&
-         !(piece.starts_with("<|") && piece.ends_with("|>"));
+         piece != "<pad>" && !(piece.starts_with("<|") && piece.ends_with("|>"));
 }
 
 std::vector<std::string> WordPieces::spellings() const {
