@@ -183,8 +183,8 @@ Case first_convolutions(const ConvolutionSize& first, const ConvolutionOptions& 
     // bf16.
     for (float& value : inputs[0].values) value = 10 + (std::round(16 * value) / 16);
   }
-  inputs.push_back(
-      random_weight("second weight", {second.outputs, then.time.kernel, then.band.kernel, first.outputs}));
+  inputs.push_back(random_weight(
+      "second weight", {second.outputs, then.time.kernel, then.band.kernel, first.outputs / then.groups}));
   inputs.push_back(random_input("second bias", {second.outputs}));
   for (const char* name : {"scale", "shift"}) inputs.push_back(random_input(name, {width}));
 

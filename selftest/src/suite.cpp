@@ -87,7 +87,10 @@ std::vector<Case> relative_attentions() {
     size.relative = true;
     return size;
   };
+  Frames many(35);  // The GPU's backward pass sums a large batch in groups of utterances.
+  for (std::size_t i = 0; i < many.size(); ++i) many[i] = static_cast<std::int32_t>((i + 1) % 10);
   return {attention(relative({{16}, 1, 16})),
+          attention(relative({many, 16, 2})),
           attention(relative({ragged(), 3, 5, true})),
           attention(relative({{25, 65}, 1, 36, true})),
           attention(relative({{67}, 1, 128})),
@@ -118,6 +121,8 @@ std::vector<Case> first_layers() {
       {2700, 9, 0, 300}, 1, 1, 8, {Window{10, 5, 0, 0}}};  // long enough for two of the GPU kernel's chunks
   // like the Conformer's first layers
   return {first_convolutions({{61, 8, 0, 30}, 40, 1, 8, halving}, halving),
+          first_convolutions({{61, 8, 0, 30}, 16, 1, 8, halving},
+                             {halving.time, halving.band, 8}),       // like Parakeet's
           first_convolutions(waveform, {Window{3, 2, 0, 0}}, true),  // like wav2vec2's
           first_convolutions(waveform, {Window::centred(4)}),
           first_convolutions({{12, 7}, 1, 1, 132, {Window::centred(12)}}, {Window::causal(2)}),
