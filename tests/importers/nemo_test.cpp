@@ -129,6 +129,7 @@ TEST_CASE("The error for a faulty .nemo file names the part that is wrong", "[im
   CHECK(nemo_error("n_layers: 1", "n_layers: ${layers}") == Mentions{"encoder.n_layers must be a number"});
   CHECK(nemo_error("sample_rate", "a: b: c\nsample_rate") == Mentions{"model_config.yaml:1", "not YAML"});
   CHECK(nemo_error("sample_rate", std::string(100'000, '[')) == Mentions{"nested too deeply"});
+  CHECK(nemo_error("sample_rate", "%TAG !a! b\n---\nsample_rate") == Mentions{"model_config.yaml", "%TAG"});
   for (const auto& member : read_tar(nemo_fixture("tdt"))) {
     TarFiles files = read_tar(nemo_fixture("tdt"));
     files[member.first] = "?";

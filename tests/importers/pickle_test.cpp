@@ -105,6 +105,18 @@ TEST_CASE("A pickled tensor must lie inside its storage", "[import]") {
   CHECK(view_error(0, {Index{1} << 40}, {0}) == Mentions{"far larger"});
 }
 
+TEST_CASE("Tensors may share a storage, but not so many that their copies would fill the memory",
+          "[import]") {
+  const auto error = [](int views) {
+    std::string pickle = "}U\1wctorch._utils\n_rebuild_tensor_v2\n((U\7storagectorch\nFloatStorage\nU\1"s +
+                         "0U\3cpuK\6NtQK\0K\6\x85K\1\x85\x89}tRq\1s"s;
+    for (int i = 0; i < views; ++i) pickle += "U\6" + std::to_string(100'000 + i) + "h\1s";
+    return pickle_error(legacy_file(pickle));
+  };
+  CHECK(error(3) == "no error");
+  CHECK(error(50'000) == Mentions{"far larger"});
+}
+
 TEST_CASE("A pickle that is cut short, malformed or over a limit is refused", "[import]") {
   for (const char* name : {"views-zip.bin", "views-legacy.bin"}) {
     const std::string whole(pickle_fixture(name).bytes());

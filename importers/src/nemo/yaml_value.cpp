@@ -129,6 +129,9 @@ YamlValue YamlValue::parse(std::string_view text, const std::string& origin) {
   require(!text.empty(), "{}: is empty; copy the model again", origin);
   require(text.size() <= limits::small_file_bytes, "{}: is over the limit of {} MiB; copy the model again",
           origin, limits::small_file_bytes / limits::mib);
+  // libyaml takes quadratic time in the number of these, before it reports any event.
+  require(text.find("%TAG") == std::string_view::npos,
+          "{}: has a %TAG directive, which NeMo never writes; copy the model again", origin);
   const auto document = std::make_shared<Document>();
   document->origin = origin;
   YamlLoader(text, *document).load();

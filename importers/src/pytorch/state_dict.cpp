@@ -133,9 +133,10 @@ void gather(const TensorView& view, const char* first, char* out) {
 
 StoredTensors bind_to_storages(const std::string& file_name, const std::vector<TensorView>& views,
                                const Storages& storages) {
-  // With a stride of zero, a tiny storage can describe a tensor of any size.
-  std::size_t copy_budget = limits::mib;
-  for (const auto& [key, storage] : storages) copy_budget += 4 * storage.size;
+  // With a stride of zero, or many views, a tiny storage can describe tensors of any size. The factor leaves
+  // room for tied weights.
+  std::size_t budget = limits::mib;
+  for (const auto& [key, storage] : storages) budget += 4 * storage.size;
 
   StoredTensors tensors;
   for (const TensorView& view : views) {
@@ -155,13 +156,13 @@ StoredTensors bind_to_storages(const std::string& file_name, const std::vector<T
     check(found != storages.end(), "has no data");
     const MappedFile& storage = found->second;
     check(fits_in(view, static_cast<Index>(storage.size / element_bytes)), "does not lie inside its storage");
+    check(tensor.bytes <= budget, "is far larger than the stored data");
+    budget -= tensor.bytes;
     char* const first = storage.data.get() + (view.offset * element_bytes);
     if (is_contiguous(view)) {
       tensor.data = {storage.data, first};
       continue;
     }
-    check(tensor.bytes <= copy_budget, "is far larger than the stored data");
-    copy_budget -= tensor.bytes;
     tensor.data = allocate_bytes(tensor.bytes).data;
     gather(view, first, tensor.data.get());
   }
