@@ -73,9 +73,10 @@ TEST_CASE("Sound that starts late or has a hole keeps the file's clock, in segme
   const std::vector<float> samples = speak(toy_sentence);
   const std::string sound = folder.write("sound.wav", wav_bytes(samples));
   const auto with_hole = [&](const std::string& seconds, const std::string& name) {
-    return Arguments{
-        "-map", "2",         "-af",        "asetnsamples=1600,asetpts='PTS+gte(T,0.95)*" + seconds + "/TB'",
-        "-c:a", "pcm_f32le", folder / name};
+    return Arguments{"-map",       "2",
+                     "-af",        "asetnsamples=1600:p=0,asetpts='PTS+gte(T,0.95)*" + seconds + "/TB'",
+                     "-c:a",       "pcm_f32le",
+                     folder / name};
   };
   run_ffmpeg(black_picture + Arguments{"-itsoffset", "2", "-i", sound, "-i", sound} +
              Arguments{"-map", "0", "-map", "1", "-c:v", "mpeg4", folder / "late.mp4"} +
@@ -107,22 +108,41 @@ TEST_CASE("Truncated, damaged and soundless media are errors, and the default tr
              Arguments{"-i", folder.write("sound.wav", wav_bytes(samples)), "-i",
                        folder.write("other.wav", wav_bytes(speak("c")))} +
              Arguments{"-vn", "-movflags", "+faststart", folder / "a.mp4", "-vn", folder / "a.mkv"} +
-             Arguments{folder / "a.avi", "-ar", "44100", folder / "a.flv"} +
+             Arguments{folder / "a.avi", "-ar", "44100", folder / "a.flv", folder / "a.wmv"} +
+             Arguments{"-ar", "48000", "-s", "352x288", folder / "a.mxf"} +
              Arguments{"-an", "-c:v", "mpeg4", folder / "mute.mp4"} +
              Arguments{"-map", "2", "-map", "1", "-disposition:0", "0", "-disposition:1", "default", "-c:a",
                        "pcm_f32le", folder / "tracks.mkv"});
   const auto error = [&](const std::string& bytes) {
     return error_of([&] { read_audio(folder.write("clip", bytes), 16000); });
   };
-  for (const char* name : {"a.mp4", "a.mkv", "a.avi", "a.flv"}) {
+  for (const char* name : {"a.mp4", "a.mkv", "a.avi", "a.flv", "a.wmv", "a.mxf"}) {
     CAPTURE(name);
     const std::string whole = read_file(folder / name);
+    CHECK(read_audio(folder / name, 16000).size() >= samples.size() * 9 / 10);
     CHECK(error(whole.substr(0, whole.size() * 3 / 4)) == Mentions{"clip: ", "cut short"});
   }
   std::string damaged = read_file(folder / "a.mp4");
+  CHECK(error(damaged + damaged) == Mentions{"clip: holds several MP4 files"});
   CHECK(error(damaged.replace(damaged.size() / 2, 2000, 2000, '\0')) == Mentions{"clip: ", "damaged"});
   CHECK(error(read_file(folder / "mute.mp4")) == Mentions{"clip: has no audio track"});
   CHECK((read_audio(folder / "tracks.mkv", 16000) == samples));
+}
+
+TEST_CASE("A broadcast may start and end within a packet, but not be damaged throughout", "[media]") {
+  const Scratch folder;
+  const std::vector<float> samples = speak(toy_sentence);
+  run_ffmpeg({"-i", folder.write("sound.wav", wav_bytes(samples)), "-ar", "48000", "-c:a", "ac3",
+              folder / "a.vob", "-ar", "48000", folder / "a.mpg", "-ar", "48000", folder / "a.aac"});
+  for (const char* name : {"a.vob", "a.mpg"}) {
+    CAPTURE(name);
+    const std::string whole = read_file(folder / name);
+    const std::string middle = folder.write("clip", whole.substr(2048, whole.size() - 3000));
+    CHECK(read_audio(middle, 16000).size() > samples.size() * 3 / 4);
+  }
+  std::string damaged = read_file(folder / "a.aac");
+  for (std::size_t at = damaged.size() / 2; at < damaged.size(); at += 37) damaged[at] = '\xFF';
+  CHECK(error_of([&] { read_audio(folder.write("clip", damaged), 16000); }) == Mentions{"clip: ", "damaged"});
 }
 
 TEST_CASE("A playlist never makes FFmpeg open another file or a URL", "[media]") {

@@ -3,6 +3,7 @@
 // all of a gap's silence in memory.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <utility>
@@ -16,6 +17,10 @@
 
 namespace asr {
 namespace {
+
+// How the versions of ffmpeg report a packet that they could not decode.
+constexpr std::array failed_packet_messages{"Error while decoding", "Error submitting packet",
+                                            "Decoding error"};
 
 class FfmpegDecoder final : public AudioDecoder {
  public:
@@ -66,7 +71,12 @@ class FfmpegDecoder final : public AudioDecoder {
     return true;
   }
 
-  bool is_cut_short(Index /*frames*/) const override { return info_.is_truncated; }
+  // Only MXF both states its track's exact length and ends without complaint before it.
+  bool is_cut_short(Index frames) const override {
+    constexpr double slack_seconds = 0.5;
+    return info_.is_truncated || (info_.format == "mxf" && static_cast<double>(frames) / info_.sample_rate <
+                                                               info_.seconds - slack_seconds);
+  }
   std::optional<Part> next_part() const override { return std::nullopt; }
 
  private:
@@ -77,8 +87,15 @@ class FfmpegDecoder final : public AudioDecoder {
 
   bool is_mp4() const { return info_.format.starts_with("mov"); }
 
+  // A capture of a broadcast, or one part of a DVD, starts and ends in the middle of a packet.
+  bool is_broadcast() const {
+    constexpr std::array<std::string_view, 7> formats{"aac", "ac3", "dts", "eac3", "loas", "mpeg", "mpegts"};
+    return std::ranges::find(formats, info_.format) != formats.end();
+  }
+
   void start(std::vector<std::string> input_options) {
-    input_options.insert(input_options.end(), {"-nostdin", "-xerror", "-copyts", "-filter_threads", "1"});
+    input_options.insert(input_options.end(), {"-nostdin", "-copyts", "-filter_threads", "1"});
+    if (!is_broadcast()) input_options.emplace_back("-xerror");
     // The format is fixed, since a broadcast may change it midway. Muxers refuse timestamps that go back.
     const std::string filters = fmt::format(
         "aformat=sample_fmts=flt:sample_rates={}:channel_layouts={},asetpts='max(PREV_OUTPTS+1,PTS)'",
@@ -93,11 +110,19 @@ class FfmpegDecoder final : public AudioDecoder {
 
   // FFmpeg carries on after some damage, and only logs it. Errors about the picture do not matter, and
   // neither do those about an MP4's chapters and metadata.
-  bool means_lost_sound(std::string_view error) const {
-    const std::string_view component = error.substr(0, error.find(": "));
-    if (component == info_.format) return !is_mp4() || error.ends_with("partial file");
-    return component.find(' ') == std::string_view::npos &&
-           component.find(info_.codec) != std::string_view::npos;
+  void check(const FfmpegMessage& error) {
+    constexpr int partial_packets = 4;  // The most that the two ends of a broadcast spoil.
+    const bool is_from_codec = error.component.find(info_.codec) != std::string::npos;
+    if (is_from_codec || error.component.empty() || error.component == info_.format)
+      last_error_ = error.whole();
+    if (is_broadcast()) {
+      const auto reports_it = [&](std::string_view start) { return error.text.starts_with(start); };
+      if (std::ranges::any_of(failed_packet_messages, reports_it) && ++failed_packets_ > partial_packets)
+        fail_as_damaged(error.whole());
+    } else if (error.component == info_.format ? !is_mp4() || error.text.ends_with("partial file")
+                                               : is_from_codec) {
+      fail_as_damaged(error.whole());
+    }
   }
 
   [[noreturn]] void fail_as_damaged(std::string_view reason) const {
@@ -110,10 +135,7 @@ class FfmpegDecoder final : public AudioDecoder {
   // Returns false once ffmpeg has ended well.
   bool receive() {
     const bool more = run_->receive();
-    while (std::optional<std::string> error = run_->take_error()) {
-      if (means_lost_sound(*error)) fail_as_damaged(*error);
-      last_error_ = *std::move(error);
-    }
+    while (const std::optional<FfmpegMessage> error = run_->take_message()) check(*error);
     if (run_->has_failed()) fail_as_damaged(last_error_);
     return more;
   }
@@ -174,6 +196,7 @@ class FfmpegDecoder final : public AudioDecoder {
   MediaInfo info_;
   std::unique_ptr<FfmpegRun> run_;  // null until the first read or seek
   std::string last_error_;
+  int failed_packets_ = 0;
   std::size_t used_bytes_ = 0;  // the bytes at the start of ffmpeg's output that have been read already
   Index position_ = 0;
   Index silence_ = 0;  // the frames of silence, and then of sound, that remain of the current packet
@@ -188,6 +211,9 @@ std::unique_ptr<AudioDecoder> open_with_ffmpeg(const std::string& name, const Fi
   std::optional<MediaInfo> info = probe_media(name, file, refusal);
   if (!info || (info->is_guess && !is_media)) return nullptr;
   require(info->track >= 0, "{}: has no audio track; give a recording with sound", name);
+  require(!info->is_joined,
+          "{}: holds several MP4 files end to end, and only the first can be read; give the files separately",
+          name);
   if (info->channels > 0 && info->sample_rate > 0)
     return std::make_unique<FfmpegDecoder>(name, file, *std::move(info));
   refusal = "its audio track has no readable sound";

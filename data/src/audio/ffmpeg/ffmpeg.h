@@ -14,6 +14,15 @@ namespace asr {
 
 bool is_ffmpeg_installed();
 
+/// A line of FFmpeg's log.
+struct FfmpegMessage {
+  std::string component;  ///< The demuxer or decoder that wrote it. Empty for the program itself.
+  std::string text;
+  bool is_warning = false;
+
+  std::string whole() const { return component.empty() ? text : component + ": " + text; }
+};
+
 /// One run of ffprobe or ffmpeg on one file. The program gets the open file and never its name, and it can
 /// open no other file or URL.
 class FfmpegRun {
@@ -25,8 +34,8 @@ class FfmpegRun {
   /// Waits for more output. Returns false once the program has ended, and throws if it was killed or stalled.
   bool receive();
   std::string& received(ChildProcess::Pipe pipe) { return child_->received(pipe); }
-  /// Removes the next error message that has arrived, and returns it as "COMPONENT: TEXT" or as "TEXT".
-  std::optional<std::string> take_error();
+  /// Removes the next message that has arrived. Only errors are logged, unless the options ask for more.
+  std::optional<FfmpegMessage> take_message();
   bool has_failed() const { return end_ && end_->code != 0; }
 
  private:
@@ -40,8 +49,9 @@ struct MediaInfo {
   std::string format;     ///< The demuxer's name, such as "matroska,webm".
   bool is_guess = false;  ///< True if the format was detected with a score that random bytes can reach.
   bool is_truncated = false;
-  double start = 0;    ///< The timestamp at which playback starts, in seconds.
-  double seconds = 0;  ///< The stated or estimated time at which the track ends, or 0 if it is unknown.
+  bool is_joined = false;  ///< True if another file follows the first, and FFmpeg would not read it.
+  double start = 0;        ///< The timestamp at which playback starts, in seconds.
+  double seconds = 0;      ///< The stated or estimated time at which the track ends, or 0 if it is unknown.
 
   int track = -1;  ///< The stream's index, or -1 if the file has no audio.
   std::string codec;

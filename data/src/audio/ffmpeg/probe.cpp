@@ -26,8 +26,22 @@ const nlohmann::json* choose_track(const nlohmann::json& streams) {
   return first;
 }
 
-// These two demuxers read a truncated file without complaint.
-bool is_shorter_than_stated(const nlohmann::json& format, const nlohmann::json& streams) {
+// What ffprobe's warnings tell.
+struct ProbeWarnings {
+  bool guesses_duration = false;
+  bool has_second_index = false;  // of an MP4
+
+  void add(std::string_view text) {
+    guesses_duration |= text.starts_with("Estimating duration from bitrate");
+    has_second_index |= text.starts_with("Found duplicated MOOV");
+  }
+};
+
+// These demuxers read a truncated file without complaint.
+bool is_shorter_than_stated(const nlohmann::json& format, const nlohmann::json& streams,
+                            const ProbeWarnings& warnings) {
+  // FFmpeg drops an ASF header's duration if the file does not have the header's size.
+  if (format.at("format_name") == "asf") return !format.contains("duration") || warnings.guesses_duration;
   if (format.at("format_name") == "flv")
     return format.contains("tags") &&
            probed_number(format["tags"], "filesize") > probed_number(format, "size");
@@ -47,20 +61,22 @@ std::string channel_layout_of(const nlohmann::json& track) {
   return fmt::format("{}C", track.value("channels", 0));
 }
 
-MediaInfo read_probe_report(const nlohmann::json& report) {
+MediaInfo read_probe_report(const nlohmann::json& report, const ProbeWarnings& warnings) {
   constexpr int highest_guess_score = 25;
   const auto or_zero = [](double seconds) { return std::isfinite(seconds) ? seconds : 0; };
   const nlohmann::json& format = report.at("format");
   const nlohmann::json& streams = report.at("streams");
   MediaInfo info{.format = format.at("format_name"),
                  .is_guess = format.value("probe_score", 0) <= highest_guess_score,
-                 .is_truncated = is_shorter_than_stated(format, streams),
+                 .is_truncated = is_shorter_than_stated(format, streams, warnings),
                  .start = or_zero(probed_number(format, "start_time")),
                  .seconds = or_zero(probed_number(format, "duration"))};
   const nlohmann::json* const track = choose_track(streams);
   if (track == nullptr) return info;
   const double end = probed_number(*track, "start_time") + probed_number(*track, "duration") - info.start;
   if (end > 0 && end < info.seconds) info.seconds = end;
+  // A fragmented MP4, which counts no frames, may repeat its index and is still read to the end.
+  info.is_joined = warnings.has_second_index && track->contains("nb_frames");
   info.track = track->at("index");
   info.codec = track->value("codec_name", "unknown");
   info.sample_rate = static_cast<int>(or_zero(probed_number(*track, "sample_rate")));
@@ -76,16 +92,18 @@ std::optional<MediaInfo> probe_media(const std::string& name, const File& file, 
       "format=format_name,probe_score,start_time,duration,size:format_tags=filesize:"
       "stream=index,codec_type,codec_name,sample_rate,channels,channel_layout,start_time,duration,"
       "duration_ts,nb_frames:stream_disposition=default";
-  FfmpegRun run("ffprobe", name, file, {"-flv_full_metadata", "1"},
+  FfmpegRun run("ffprobe", name, file, {"-loglevel", "repeat+level+warning", "-flv_full_metadata", "1"},
                 {"-of", "json", "-show_entries", entries});
+  ProbeWarnings warnings;
   while (run.receive()) {
-    while (const std::optional<std::string> error = run.take_error()) {
-      if (refusal.empty()) refusal = *error;
+    while (const std::optional<FfmpegMessage> message = run.take_message()) {
+      warnings.add(message->text);
+      if (refusal.empty() && !message->is_warning) refusal = message->whole();
     }
   }
   if (run.has_failed()) return std::nullopt;
   try {
-    return read_probe_report(nlohmann::json::parse(run.received(ChildProcess::Pipe::output)));
+    return read_probe_report(nlohmann::json::parse(run.received(ChildProcess::Pipe::output)), warnings);
   } catch (const nlohmann::json::exception&) {
     fail(ErrorKind::io, "{}: ffprobe's report cannot be understood; install FFmpeg 5.1 or later", name);
   }

@@ -23,9 +23,18 @@ FfmpegRun::FfmpegRun(std::string_view program, std::string name, const File& fil
   // Finding the next sound in a large video, on a slow disk, can take minutes.
   constexpr double timeout_seconds = 300;
   // Some formats declare no tracks in a header, so the first minute is searched for them.
-  std::vector<std::string> arguments{
-      "-loglevel",        "error", "-protocol_whitelist", "file", "-format_whitelist", allowed_demuxers,
-      "-analyzeduration", "60M",   "-probesize",          "50M",  "-threads",          "1"};
+  std::vector<std::string> arguments{"-loglevel",
+                                     "repeat+level+error",
+                                     "-protocol_whitelist",
+                                     "file",
+                                     "-format_whitelist",
+                                     allowed_demuxers,
+                                     "-analyzeduration",
+                                     "60M",
+                                     "-probesize",
+                                     "50M",
+                                     "-threads",
+                                     "1"};
   arguments.insert(arguments.end(), before.begin(), before.end());
   arguments.insert(arguments.end(), {"-i", std::string(ffmpeg_input)});
   arguments.insert(arguments.end(), after.begin(), after.end());
@@ -55,21 +64,24 @@ bool FfmpegRun::receive() {
   return false;
 }
 
-std::optional<std::string> FfmpegRun::take_error() {
+std::optional<FfmpegMessage> FfmpegRun::take_message() {
   constexpr std::size_t longest = 200;
   std::string& errors = received(ChildProcess::Pipe::errors);
   const std::size_t end = errors.find('\n');
   if (end == std::string::npos) return std::nullopt;
   std::string line = errors.substr(0, end);
   errors.erase(0, end + 1);
-  // A line reads "[aac @ 0x55d5] TEXT", and in newer versions may name a parent component first.
-  std::string component;
+  // A line reads "[aac @ 0x55d5] [error] TEXT", and in newer versions may name a parent component first.
+  FfmpegMessage message;
   while (line.starts_with('[') && line.find("] ") != std::string::npos) {
-    component = line.substr(1, line.find_first_of(" ]") - 1) + ": ";
+    const std::size_t name_end = line.find_first_of(" ]");
+    if (line[name_end] == ' ') message.component = line.substr(1, name_end - 1);
+    message.is_warning |= line.starts_with("[warning]");
     line.erase(0, line.find("] ") + 2);
   }
   if (line.starts_with(ffmpeg_input)) line.erase(0, ffmpeg_input.size() + 2);
-  return (component + line).substr(0, longest);
+  message.text = line.substr(0, longest);
+  return message;
 }
 
 }  // namespace asr
