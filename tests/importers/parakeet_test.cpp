@@ -198,7 +198,7 @@ TEST_CASE("A converted Parakeet model gives the same outputs and token ids", "[p
 
 TEST_CASE("Fine-tuning Parakeet keeps its tokenizer, its head's rows and its batch norm statistics",
           "[parakeet][slow-when-both]") {
-  for (const std::string head : {"ctc", "tdt"}) {
+  for (const std::string head : heads) {
     CAPTURE(head);
     Project project;
     write_tone_corpus(project.folder, "train", 2, "abc");
@@ -223,6 +223,10 @@ TEST_CASE("Fine-tuning Parakeet keeps its tokenizer, its head's rows and its bat
       CHECK(movement(name) > 0);
       CHECK(movement(name) < 1e-4);
     }
+    Context ctx(tested_device(), strict());
+    const Model tuned(ctx, after);
+    check_close(outputs_of(ctx, tuned, clip_features(tuned)), results_of(head)["outputs"].get<Matrices>(),
+                0.1);
   }
 }
 

@@ -5,8 +5,10 @@
 
 #include "asr/asr.h"
 #include "asr/data/audio.h"
+#include "asr/importers/load_model.h"
 #include "asr/models/recognizer.h"
 #include "context_pool.h"
+#include "pipeline/grouped_encoding.h"
 #include "support/catch.h"
 #include "support/process.h"
 #include "support/tones.h"
@@ -128,6 +130,21 @@ TEST_CASE("The command line, C and C++ give the same result for the same audio a
       CHECK(through_c(stored_file(name), audio, given) == expected);
       CHECK(through_command_line(stored_file(name), audio, given) == expected);
     }
+  }
+}
+
+TEST_CASE("Subsampling a batch in groups of any size gives the same encoding", "[recognizer]") {
+  Context ctx(Device::cpu(), {.precision = Precision::f32});
+  const Model model(ctx, load_model(stored_file("parakeet/tdt")));
+  std::vector<std::vector<float>> rows;
+  for (const char* text : {"cab ba c", "a", "b ac"}) rows.push_back(model.front_end()(speak(text)));
+  rows.emplace_back();
+  const Sequence features = Sequence::from_host(ctx, rows, model.front_end().options().width());
+  const double utterance_values = model.architecture().widest_output() * static_cast<double>(features.time());
+  REQUIRE(grouped_layers(ctx, model) == 5);
+  for (const double utterances : {0.5, 3.5}) {
+    CHECK(to_host_rows(ctx, encode_in_groups(ctx, model, features, utterances * utterance_values)) ==
+          to_host_rows(ctx, model.encode(ctx, features)));
   }
 }
 

@@ -11,6 +11,7 @@
 #include "asr/data/loader.h"
 #include "asr/kernels/parallel.h"
 #include "context_pool.h"
+#include "pipeline/grouped_encoding.h"
 #include "pipeline/pipeline_limits.h"
 
 namespace asr {
@@ -26,8 +27,9 @@ Index batch_samples(Context& ctx, const Model& model) {
           ? 64e6
           : std::min(1.5e9, static_cast<double>(memory_capacity(ctx)) / bytes_per_value);
   const double frames = max_activation_values / model.architecture().widest_output();
-  const double seconds =
-      std::min(pipeline_limits(ctx.device()).batch_seconds, frames * model.front_end().frame_seconds());
+  double seconds = pipeline_limits(ctx.device()).batch_seconds;
+  if (grouped_layers(ctx, model) == 0)
+    seconds = std::min(seconds, frames * model.front_end().frame_seconds());
   return std::max(1LL, std::llround(seconds * model.sample_rate()));
 }
 
@@ -80,7 +82,7 @@ void for_each_batch(Context& ctx, const Model& model, AudioWindow& window, Batch
   const auto run_batch = [&](const std::vector<Example>& batch) {
     const std::unique_ptr<PaddedBatch> features =
         next_features ? std::move(next_features) : extract_features(ctx, model, window, batch, pinned.get());
-    const Sequence frames = model.head().project(ctx, model.encode(ctx, features->upload(ctx)));
+    const Sequence frames = model.head().project(ctx, encode_in_groups(ctx, model, features->upload(ctx)));
     if (pinned && !waiting.empty())
       next_features = extract_features(ctx, model, window, waiting.back(), pinned.get());
     finish_previous();
