@@ -20,7 +20,9 @@ TEST_CASE("Full-size workloads stay within their GPU cost budgets", "[cost]") {
                                {"ds2-step", 31, 8.7, 150, 0.99},
                                {"rnnt-loss", 20, 0.3, 375, 0.99},
                                {"wav2vec2-decode", 46, 4.8, 170, 0.99},
-                               {"transducer-decode", 2, 0.11, 100, 0.93}}) {
+                               {"transducer-decode", 2, 0.11, 100, 0.93},
+                               {"parakeet-step", 107, 18, 2150, 0.99},
+                               {"parakeet-decode", 45, 5.5, 960, 0.99}}) {
     CAPTURE(budget.name);
     const Outcome outcome = Program({budget.name}, "", -1, ASR_GPU_COST).wait();
     REQUIRE(outcome.status == 0);
