@@ -4,6 +4,7 @@
 
 #include "asr/data/audio.h"
 #include "asr/data/chunker.h"
+#include "asr/decoder/seam.h"
 #include "support/catch.h"
 #include "support/speech.h"
 
@@ -77,6 +78,44 @@ TEST_CASE(
   const std::vector<Chunker::Chunk> chunks = chunks_of(recording.samples, 20);
   CHECK(chunks.size() < 12);
   CHECK(std::ranges::count_if(chunks, &Chunker::Chunk::overlaps) + 1 == std::ssize(chunks));
+}
+
+TEST_CASE("For a model of long utterances, a phrase keeps some of the long pauses around it",
+          "[long-recordings]") {
+  ToneRecording recording;
+  recording.pause(20);
+  const Index start = std::ssize(recording.samples);
+  recording.say("cab ba c cab");
+  const Index end = std::ssize(recording.samples);
+  recording.pause(20);
+  const std::vector<Chunker::Chunk> chunks = chunks_of(recording.samples, 20);
+  REQUIRE(chunks.size() == 3);
+  CHECK(chunks[1].start < start - 16000);
+  CHECK(chunks[2].start > end + 8000);
+  // The half second after the borrowed speech is as quiet as the pause.
+  for (const Chunker::Chunk& pause : {chunks[0], chunks[2]}) {
+    const std::span<const float> samples = pause.samples;
+    REQUIRE(pause.borrowed == 40000);
+    CHECK(std::ranges::max(samples.subspan(32000, 8000)) <= std::ranges::max(samples.subspan(40000)));
+  }
+}
+
+TEST_CASE("Borrowed speech leaves no late word piece or punctuation in a pause", "[long-recordings]") {
+  const std::vector<std::string> spellings{" St", "ück", "e", ".", " Ja", " ¿"};
+  // The borrowed speech has 25 frames.
+  const auto left_of = [&](const std::vector<std::pair<std::int32_t, Index>>& symbols) {
+    Path path;
+    for (const auto& [symbol, frame] : symbols) path.push_back({symbol, frame, frame + 1, 0});
+    drop_leading_words(path, 25, spellings, 4);
+    return spell(path, spellings, 0.08).text;
+  };
+  CHECK(left_of({{0, 20}, {1, 23}, {2, 25}, {3, 28}}).empty());
+  CHECK(left_of({{0, 20}, {3, 90}}).empty());
+  CHECK(left_of({{3, 90}}).empty());
+  CHECK(left_of({{0, 20}, {1, 25}, {3, 26}, {4, 27}, {3, 40}}) == "Ja.");
+  CHECK(left_of({{0, 20}, {5, 25}, {2, 26}}) == "¿e");
+  // A model of characters may write no space before soft speech in the pause.
+  CHECK(left_of({{2, 20}, {2, 35}}) == "e");
 }
 
 TEST_CASE("A soft speaker after a loud one is heard, also under hum", "[long-recordings]") {

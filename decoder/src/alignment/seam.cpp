@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "asr/decoder/punctuation.h"
+
 namespace asr {
 
 Index join_overlapping(Path& earlier, const Path& later, Index first, Index end, Index tolerance) {
@@ -39,6 +41,18 @@ Index join_overlapping(Path& earlier, const Path& later, Index first, Index end,
     earlier.push_back(emission);
   }
   return seam;
+}
+
+void drop_leading_words(Path& path, Index frames, std::span<const std::string> spellings, Index longest_gap) {
+  const auto ends_word = [&](const Emission& last, const Emission& next) {
+    return spellings[last.symbol].ends_with(' ') || spellings[next.symbol].starts_with(' ') ||
+           next.first > std::min(last.end, frames) + longest_gap;
+  };
+  auto kept = std::ranges::lower_bound(path, frames, {}, &Emission::first);
+  while (kept != path.end() && (is_only_punctuation(spellings[kept->symbol]) ||
+                                (kept != path.begin() && !ends_word(*std::prev(kept), *kept))))
+    ++kept;
+  path.erase(path.begin(), kept);
 }
 
 }  // namespace asr

@@ -20,7 +20,10 @@ void ChunkMerger::add(const AudioWindow::Chunk& piece, ChunkResult result) {
   const Index first = chunk.start / frame_samples_;
   const Index borrowed = chunk.borrowed / frame_samples_;
   Path& path = result.hypotheses[0].path;
-  std::erase_if(path, [=](const Emission& emission) { return emission.first < borrowed; });
+  if (borrowed > 0) {
+    drop_leading_words(path, borrowed, model_.description().vocabulary.spellings(),
+                       std::llround(longest_gap_in_word / model_.output_frame_seconds()));
+  }
   for (Emission& emission : path) {
     emission.first += first - borrowed;
     emission.end += first - borrowed;

@@ -14,6 +14,7 @@ constexpr double buffered = 90;
 constexpr double look_ahead = 5;  // A cut closer than this to the end of the buffer waits for more audio.
 constexpr double context_seconds = 2;
 constexpr double normalization_speech = 2;
+constexpr double gap_after_borrowed_speech = 0.5;
 constexpr double longest_wait_for_speech = 300;
 
 }  // namespace
@@ -105,8 +106,15 @@ void Chunker::add_piece(const Loudness& loudness, Index end, bool has_context, s
 
 void Chunker::release_waiting(std::vector<Chunk>& chunks) {
   for (Chunk& chunk : std::exchange(waiting_, {})) {
-    chunk.samples.insert(chunk.samples.begin(), speech_.begin(), speech_.end());
-    chunk.borrowed = std::ssize(speech_);
+    // A model can emit a word after it has been said, so a gap keeps the borrowed words out of the chunk's
+    // own frames. The gap is the chunk's start backwards, which has the same noise and no words.
+    const bool has_gap = !speech_.empty() && !needs_word_breaks();
+    const Index whole_granules = std::ssize(chunk.samples) / granule_ * granule_;
+    const Index gap = has_gap ? std::min(in_samples(gap_after_borrowed_speech), whole_granules) : 0;
+    std::vector<float> borrowed = speech_;
+    borrowed.insert(borrowed.end(), chunk.samples.rend() - gap, chunk.samples.rend());
+    chunk.samples.insert(chunk.samples.begin(), borrowed.begin(), borrowed.end());
+    chunk.borrowed = std::ssize(borrowed);
     chunks.push_back(std::move(chunk));
   }
 }

@@ -11,10 +11,6 @@
 namespace asr {
 namespace {
 
-// Seconds of a pause that stay with the speech before and after it.
-constexpr double kept_after_speech = 0.2;
-constexpr double kept_before_speech = 0.3;
-
 // Pause lengths, in seconds, that differ between models trained on short and on long utterances.
 struct CutRules {
   double sure_pause;       // A pause of this length is always cut.
@@ -22,9 +18,13 @@ struct CutRules {
   double isolating_pause;  // A cut in a pause of this length needs no overlap between the chunks.
   // A pause that exceeds its margins by at most this much is divided between its neighbours.
   double shared_pause;
+  // The margins: how much of a pause stays with the speech before and after it. Under an echo, the first and
+  // last syllables of a phrase can pass for a pause, and Parakeet may skip a phrase whose start is cut off.
+  double kept_after_speech;
+  double kept_before_speech;
 };
-constexpr CutRules for_short_utterances{0.4, 0.36, 0.1, 0.4};
-constexpr CutRules for_long_utterances{3, 3, 3, 2};
+constexpr CutRules for_short_utterances{0.4, 0.36, 0.1, 0.4, 0.2, 0.3};
+constexpr CutRules for_long_utterances{3, 3, 3, 2, 0.8, 1.2};
 
 class CutChooser {
  public:
@@ -98,8 +98,8 @@ class CutChooser {
   // Places a cut inside a pause, leaving a margin of silence on each side. A pause that is not much longer
   // than the margins is divided at a single point.
   Cut within(const Cut& pause) const {
-    const Index tail = pause.begin == range_.begin ? 0 : samples(kept_after_speech);
-    const Index lead = pause.end == range_.end ? 0 : samples(kept_before_speech);
+    const Index tail = pause.begin == range_.begin ? 0 : samples(rules_.kept_after_speech);
+    const Index lead = pause.end == range_.end ? 0 : samples(rules_.kept_before_speech);
     if (pause.length() > tail + lead + samples(rules_.shared_pause))
       return {{pause.begin + tail, pause.end - lead}, false};
     const Index point = pause.begin + (pause.length() * tail / std::max<Index>(tail + lead, 1));
