@@ -186,7 +186,7 @@ void train_steps(Context& ctx, const Repetition& repetition, const std::string& 
   SingleProcess peers;
   Rounds rounds(repetition);
   try {
-    train_replica(ctx, peers, config, folder / "run", rounds, [] { return false; }, WeightFiles::skipped);
+    train_replica(ctx, peers, config, folder / "run", rounds, [] { return false; });
   } catch (const Rounds::Done&) {
     return;
   }

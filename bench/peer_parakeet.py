@@ -127,7 +127,6 @@ class TdtHead(nn.Module):
         super().__init__()
         self.embedding = nn.Embedding(BLANK + 1, HIDDEN)
         self.lstm = nn.LSTM(HIDDEN, HIDDEN, 2, batch_first=True)
-        self.lstm_weights = self.lstm.all_weights  # torch.compile refuses to look inside an LSTM
         self.heard = nn.Linear(WIDTH, HIDDEN)
         self.said = nn.Linear(HIDDEN, HIDDEN, bias=False)
         # Two unused outputs make the rows a multiple of 8 long, which tensor cores need.
@@ -153,7 +152,7 @@ class TdtHead(nn.Module):
     def advance(self, frames: Tensor, cursors: Cursors) -> tuple[Cursors, Tensor]:
         """One round of the search. Returns what each utterance emitted. It never waits for the device."""
         x, states = self.embedding(cursors.label), []
-        for state, weights in zip(cursors.state, self.lstm_weights, strict=True):
+        for state, weights in zip(cursors.state, self.lstm.all_weights, strict=True):
             x, cell = torch.lstm_cell(x, state.unbind(), *weights)
             states += [x, cell]
         heard = frames.take_along_dim(cursors.frame.clamp(max=frames.shape[1] - 1)[:, None, None], 1)[:, 0]
