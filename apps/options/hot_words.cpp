@@ -46,8 +46,9 @@ const std::vector<HotWordOptions::Line>& HotWordOptions::lines() const {
       const std::optional<HotWord> phrase = parse_hot_word(text);
       if (!phrase) {
         fail(
-            "{}: \"{}\" has no valid boost after its last colon; write PHRASE or PHRASE:BOOST, with a boost "
-            "from -100 to 100",
+            "{}: \"{}\" has no valid boost after its last colon; write PHRASE:BOOST, with a boost from -100 "
+            "to "
+            "100, or leave out the colon",
             place, text);
       }
       lines.push_back({text, place, *phrase});

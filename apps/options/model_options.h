@@ -6,7 +6,7 @@
 namespace asr::app {
 
 inline const std::string model_help =
-    "A model file, a run directory, a wav2vec2 folder or hub name, or a DeepSpeech checkpoint or export";
+    "A model file, a run directory, a Hugging Face name or folder, a .nemo file, or a DeepSpeech model";
 
 void define_checkpoint_alphabet(Options& options, std::string& alphabet);
 

@@ -67,8 +67,8 @@ void asr_transcript_free(asr_transcript* transcript);
 typedef struct asr_model asr_model;
 typedef struct asr_language_model asr_language_model;
 
-/* Loads a model file, a run directory, a wav2vec2 folder or hub name, or a DeepSpeech checkpoint or export.
- */
+/* Loads a model file, a run directory, a Hugging Face name or folder, a .nemo file, or a DeepSpeech model. A
+ * name such as "nvidia/parakeet-tdt-0.6b-v3" is downloaded once. */
 asr_status asr_model_load(const char* path, const asr_options* options, asr_model** model);
 void asr_model_free(asr_model* model);
 int asr_model_sample_rate(const asr_model* model);

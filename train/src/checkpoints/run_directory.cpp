@@ -123,12 +123,8 @@ std::vector<Parameter> state_of(const Model& model, const Optimizer& optimizer) 
   return tensors;
 }
 
-RunDirectory::RunDirectory(std::filesystem::path path, Communicator& peers, bool in_background,
-                           WeightFiles weight_files)
-    : path_(std::move(path)),
-      peers_(peers),
-      in_background_(in_background),
-      saves_weights_(peers.is_leader() && weight_files == WeightFiles::saved) {
+RunDirectory::RunDirectory(std::filesystem::path path, Communicator& peers, bool in_background)
+    : path_(std::move(path)), peers_(peers), in_background_(in_background) {
   if (peers.is_leader()) lock_.emplace(lock(path_));
 }
 
@@ -223,7 +219,7 @@ std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Mod
 void RunDirectory::save_checkpoint(Context& ctx, Metadata metadata, const Model& model,
                                    const Optimizer& optimizer, const Progress& progress,
                                    Copies copies) const {
-  if (!saves_weights_) return;
+  if (!peers_.is_leader()) return;
   Json stored = progress;
   if (progress.first_candidate > 0) stored["first_candidate"] = progress.first_candidate;
   if (progress.start) stored["start"] = *progress.start;
@@ -274,7 +270,7 @@ void RunDirectory::keep_numbered(Index step, Index count) const {
 }
 
 void RunDirectory::save_model(Context& ctx, const Model& model, const std::filesystem::path& path) const {
-  if (saves_weights_) write(model.prepare_save(ctx, path));
+  if (peers_.is_leader()) write(model.prepare_save(ctx, path));
 }
 
 void RunDirectory::save_options(const TrainingOptions& options) const {

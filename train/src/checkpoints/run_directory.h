@@ -8,7 +8,6 @@
 #include "asr/models/model.h"
 #include "asr/models/run_files.h"
 #include "asr/train/communicator.h"
-#include "asr/train/trainer.h"
 #include "checkpoints/ordered_writer.h"
 #include "loop/progress.h"
 
@@ -23,7 +22,7 @@ class RunDirectory {
  public:
   /// Creates the folder if necessary. A run on a GPU should save `in_background`: its weights are copied to
   /// the host anyway, so training can continue while they are written.
-  RunDirectory(std::filesystem::path path, Communicator& peers, bool in_background, WeightFiles weight_files);
+  RunDirectory(std::filesystem::path path, Communicator& peers, bool in_background);
 
   std::filesystem::path best_model() const { return path_ / run_files::best_model; }
   std::filesystem::path last_model() const { return path_ / run_files::last_model; }
@@ -69,7 +68,6 @@ class RunDirectory {
   std::filesystem::path path_;
   Communicator& peers_;
   bool in_background_;
-  bool saves_weights_;
   std::optional<FileLock> lock_;
   mutable OrderedWriter writer_;  // Declared last, so that its writes finish before the lock is released.
 };

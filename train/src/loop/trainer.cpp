@@ -263,9 +263,9 @@ std::string model_summary(const Model& model, const TrainingOptions& options) {
 
 TrainingResult train_replica(Context& ctx, Communicator& peers, const TrainingOptions& options,
                              const std::filesystem::path& run_directory, TrainingObserver& observer,
-                             ShouldStop should_stop, WeightFiles weight_files) {
+                             ShouldStop should_stop) {
   validate(options);
-  const RunDirectory directory(run_directory, peers, ctx.device() != Device::cpu(), weight_files);
+  const RunDirectory directory(run_directory, peers, ctx.device() != Device::cpu());
   std::optional<StoredModel> initial = open_initial_model(options, observer.download_progress());
   for (const std::string& note : initial ? initial->notes : std::vector<std::string>()) observer.note(note);
   const TrainingPlan plan = make_plan(ctx, peers, options, initial, observer);

@@ -73,8 +73,8 @@ struct AlignOptions {
 /// not even another model, may use the context during a call.
 class Recognizer {
  public:
-  /// `model` is a model file, a run directory (its best model), a wav2vec2 folder or hub name, or a
-  /// DeepSpeech checkpoint or export. The context must outlive the recogniser and its streams.
+  /// `model` is a model file, a run directory (its best model), a Hugging Face name or folder, a .nemo file,
+  /// or a DeepSpeech model. The context must outlive the recogniser and its streams.
   Recognizer(Context& ctx, const std::filesystem::path& model, const SearchOptions& search = {},
              const RecognizerOptions& options = {});
   /// The same, except that the recogniser and its streams keep the context alive.

@@ -10,13 +10,10 @@ namespace asr {
 /// checkpoint and returns.
 using ShouldStop = FunctionRef<bool()>;
 
-/// Benchmarks skip models and checkpoints, which take longer to write than the few steps that are timed.
-enum class WeightFiles : std::uint8_t { saved, skipped };
-
 /// One replica's part of `train`, without the step log and TensorBoard. Every replica of a job calls it. Each
 /// replica's observer receives the same reports, apart from timings. The result lacks the device and memory.
 TrainingResult train_replica(Context& ctx, Communicator& peers, const TrainingOptions& options,
                              const std::filesystem::path& run_directory, TrainingObserver& observer,
-                             ShouldStop should_stop, WeightFiles weight_files = WeightFiles::saved);
+                             ShouldStop should_stop);
 
 }  // namespace asr
