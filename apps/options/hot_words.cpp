@@ -23,6 +23,15 @@ std::optional<HotWord> parse_hot_word(const std::string& entry) {
   return std::abs(word.boost) <= 100 ? std::optional(word) : std::nullopt;
 }
 
+// True for a row of a spreadsheet, whose boost a model that writes digits would take for part of the phrase.
+// The comma of "1,000" or "May 2, 1965" is not a column's end.
+bool has_columns(std::string_view line) {
+  if (line.find('\t') != std::string_view::npos) return true;
+  const std::size_t mark = line.find_last_not_of("0123456789.-");
+  return mark != std::string_view::npos && mark > 0 && (line[mark] == ',' || line[mark] == ';') &&
+         (line[mark - 1] < '0' || line[mark - 1] > '9') && std::isfinite(to_number(line.substr(mark + 1)));
+}
+
 }  // namespace
 
 void HotWordOptions::define(Options& options) {
@@ -43,6 +52,8 @@ const std::vector<HotWordOptions::Line>& HotWordOptions::lines() const {
       if (words_of(to_nfkc(line)).empty()) continue;  // NFKC turns every kind of space into a plain one.
       const std::string text(trimmed(line));
       const std::string place = fmt::format("{}:{}", file, number);
+      require(!has_columns(text),
+              "{}: \"{}\" has several columns; write one PHRASE or PHRASE:BOOST on each line", place, text);
       const std::optional<HotWord> phrase = parse_hot_word(text);
       if (!phrase) {
         fail(

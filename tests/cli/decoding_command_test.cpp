@@ -120,6 +120,8 @@ TEST_CASE("A file of hot words reads alike however it was saved, and its errors 
     CHECK(decode(contents).out == "ac ba ab c\n");
   CHECK(decode("\n").err == Mentions{"words.txt: has no hot words"});
   CHECK(decode("ab\n\nac:much\n").err == Mentions{"words.txt:3:", "ac:much", "-100 to 100"});
+  for (const char* row : {"ab\t5", "ab,5", "ab;-2.5"})
+    CHECK(decode(row).err == Mentions{"words.txt:1:", "several columns"});
   CHECK(decode("ab\r\nxyz:3\r\n").err == Mentions{"words.txt:2:", "\"xyz\" cannot be spelt"});
 }
 
