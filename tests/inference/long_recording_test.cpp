@@ -5,6 +5,7 @@
 #include "asr/data/audio.h"
 #include "asr/data/chunker.h"
 #include "asr/decoder/seam.h"
+#include "pipeline/skipped_speech.h"
 #include "support/catch.h"
 #include "support/speech.h"
 
@@ -116,6 +117,45 @@ TEST_CASE("Borrowed speech leaves no late word piece or punctuation in a pause",
   CHECK(left_of({{0, 20}, {5, 25}, {2, 26}}) == "¿e");
   // A model of characters may write no space before soft speech in the pause.
   CHECK(left_of({{2, 20}, {2, 35}}) == "e");
+}
+
+TEST_CASE("A chunk whose result skips speech is decoded again in phrases", "[long-recordings]") {
+  constexpr Index frame = 320;
+  ToneRecording recording;
+  while (std::ssize(recording.samples) < Index{22} * 16000) {
+    recording.say("cab ba c cab");
+    recording.pause(0.5);
+  }
+  const Index spoken = std::ssize(recording.samples) / frame;
+  recording.pause(2.8);
+  const auto labels_until = [](Index end, Index step) {
+    ChunkResult result;
+    for (Index at = 0; at < end; at += step) result.hypotheses[0].path.push_back({0, at, at + 1, 0});
+    return result;
+  };
+  // Stands in for a model that first stops at frame `end`, and then emits a label every `step` frames.
+  Index retried = 0;
+  const auto recovered = [&](Index end, Index step) {
+    AudioWindow window{.chunks = {{0, {0, recording.samples, false}, std::ssize(recording.samples), {}}}};
+    std::vector results{labels_until(end, 10)};
+    recover_skipped_speech(Chunker(16000, frame, 24), window, results, [&](const AudioWindow& phrases) {
+      std::vector<ChunkResult> again;
+      for (const AudioWindow::Chunk& phrase : phrases.chunks) {
+        CHECK(phrase.length <= Index{12} * 16000);
+        retried += phrase.length;
+        again.push_back(labels_until(phrase.length / frame, step));
+      }
+      return again;
+    });
+    return results[0].hypotheses[0].path;
+  };
+  CHECK(recovered(spoken, 10).back().first < spoken);
+  CHECK(retried == 0);
+  const Path whole = recovered(spoken / 2, 10);
+  CHECK(retried == std::ssize(recording.samples));
+  CHECK(whole.back().first > spoken);
+  CHECK(std::ranges::is_sorted(whole, {}, &Emission::first));
+  CHECK(recovered(0, spoken).empty());  // A stray label in each phrase is not speech.
 }
 
 TEST_CASE("A soft speaker after a loud one is heard, also under hum", "[long-recordings]") {

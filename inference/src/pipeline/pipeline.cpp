@@ -6,14 +6,15 @@
 #include "asr/core/profile.h"
 #include "pipeline/batches.h"
 #include "pipeline/progress_meter.h"
+#include "pipeline/skipped_speech.h"
 
 namespace asr {
 namespace {
 
-std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const SearchPlan& plan,
-                                       AudioWindow& window, bool keep_logits, ProgressMeter& progress,
+// `progress` may be null.
+std::vector<ChunkResult> decode_chunks(Context& ctx, const Model& model, const SearchPlan& plan,
+                                       AudioWindow& window, bool keep_logits, ProgressMeter* progress,
                                        const std::stop_token& stop) {
-  progress.begin_window(window);
   std::vector<ChunkResult> results(window.chunks.size());
   const auto start_search = [&](std::span<const Example> batch, const Sequence& frames) -> HostWork {
     if (keep_logits) {
@@ -24,7 +25,7 @@ std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const S
     const Profile::Span device_part(ctx, "search");
     const std::shared_ptr<Search> search = model.head().new_search(plan.options(), plan.words());
     search->advance(ctx, frames, true);
-    progress.finish_batch(batch);
+    if (progress != nullptr) progress->finish_batch(batch);
     return [&, search, chunks = std::vector(batch.begin(), batch.end())] {
       const Profile::Span host_part(ctx, "search");
       std::vector<std::vector<ScoredPath>> rows = search->results();
@@ -33,6 +34,20 @@ std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const S
     };
   };
   for_each_batch(ctx, model, window, start_search, stop);
+  return results;
+}
+
+std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const SearchPlan& plan,
+                                       AudioWindow& window, bool keep_logits, ProgressMeter& progress,
+                                       const std::stop_token& stop) {
+  progress.begin_window(window);
+  std::vector<ChunkResult> results = decode_chunks(ctx, model, plan, window, keep_logits, &progress, stop);
+  const Chunker chunker = chunker_for(model);
+  if (!model.architecture().head->has_frame_logits() && !chunker.needs_word_breaks()) {
+    recover_skipped_speech(chunker, window, results, [&](AudioWindow& phrases) {
+      return decode_chunks(ctx, model, plan, phrases, false, nullptr, stop);
+    });
+  }
   return results;
 }
 

@@ -40,9 +40,15 @@ class Chunker {
   void feed(std::span<const float> samples, std::vector<Chunk>& chunks);
   void finish(std::vector<Chunk>& chunks);
 
- private:
+  Index granule() const { return granule_; }
   /// Converts seconds to samples, rounded down to a multiple of the granule (but at least one granule).
   Index in_samples(double seconds) const;
+  /// For each whole granule of a chunk, whether it lies outside the pauses.
+  std::vector<bool> granules_with_sound(std::span<const float> chunk) const;
+  /// Cuts a chunk at its pauses into pieces of about 10 s or less, with no overlap.
+  std::vector<Chunk> phrases_of(std::span<const float> chunk) const;
+
+ private:
   /// Splits the buffered audio into chunks, and keeps the audio after the last cut in the buffer.
   void cut(std::vector<Chunk>& chunks, bool at_end);
   /// Makes a chunk of the buffered samples from `done_` to `end`, extended by any overlap with its

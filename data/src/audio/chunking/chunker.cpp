@@ -30,6 +30,29 @@ Index Chunker::in_samples(double seconds) const {
   return std::max<Index>(std::llround(seconds * sample_rate_) / granule_, 1) * granule_;
 }
 
+std::vector<bool> Chunker::granules_with_sound(std::span<const float> chunk) const {
+  const Loudness loudness(chunk, sample_rate_);
+  std::vector<bool> has_sound;
+  for (Index end = granule_; end <= std::ssize(chunk); end += granule_)
+    has_sound.push_back(!loudness.is_pause({end - granule_, end}));
+  return has_sound;
+}
+
+std::vector<Chunker::Chunk> Chunker::phrases_of(std::span<const float> chunk) const {
+  constexpr double phrase_seconds = 10;
+  const Loudness loudness(chunk, sample_rate_);
+  std::vector<Chunk> phrases;
+  Index start = 0;
+  for (const Cut& cut : choose_cuts(loudness, {0, std::ssize(chunk)}, sample_rate_, phrase_seconds)) {
+    const Index end = (cut.begin + cut.end) / 2 / granule_ * granule_;
+    if (end <= start) continue;
+    phrases.push_back({start, {chunk.begin() + start, chunk.begin() + end}, false});
+    start = end;
+  }
+  phrases.push_back({start, {chunk.begin() + start, chunk.end()}, false});
+  return phrases;
+}
+
 void Chunker::feed(std::span<const float> samples, std::vector<Chunk>& chunks) {
   const std::size_t capacity = std::max(in_samples(buffered), 64 * granule_);
   while (!samples.empty()) {

@@ -1,0 +1,70 @@
+#include "pipeline/skipped_speech.h"
+
+#include <algorithm>
+
+namespace asr {
+namespace {
+
+constexpr double least_skipped_seconds = 2;
+constexpr std::size_t least_labels_gained = 8;
+
+bool passes_over_sound(const Chunker& chunker, std::span<const float> samples, const Path& path) {
+  const Index least = chunker.in_samples(least_skipped_seconds) / chunker.granule();
+  const Index frames = std::ssize(samples) / chunker.granule();
+  std::vector<bool> has_sound;  // It is measured only if there is a gap.
+  for (std::size_t next = 0; next <= path.size(); ++next) {
+    const Index first = next == 0 ? 0 : path[next - 1].end;
+    const Index end = next == path.size() ? frames : std::min(path[next].first, frames);
+    if (end - first < least) continue;
+    if (has_sound.empty()) has_sound = chunker.granules_with_sound(samples);
+    if (std::count(has_sound.begin() + first, has_sound.begin() + end, true) >= least) return true;
+  }
+  return false;
+}
+
+// Each phrase's `recording` is the index of its chunk, and its `start` counts from the start of that chunk.
+AudioWindow phrases_to_retry(const Chunker& chunker, const AudioWindow& window,
+                             std::span<const ChunkResult> results) {
+  AudioWindow retry;
+  for (std::size_t i = 0; i < window.chunks.size(); ++i) {
+    const AudioWindow::Chunk& chunk = window.chunks[i];
+    if (chunk.error || chunk.audio.borrowed > 0 ||
+        !passes_over_sound(chunker, chunk.audio.samples, results[i].hypotheses[0].path))
+      continue;
+    std::vector<Chunker::Chunk> phrases = chunker.phrases_of(chunk.audio.samples);
+    if (phrases.size() == 1) continue;
+    for (Chunker::Chunk& phrase : phrases) {
+      const Index length = std::ssize(phrase.samples);
+      retry.chunks.push_back({i, std::move(phrase), length, {}});
+    }
+  }
+  return retry;
+}
+
+}  // namespace
+
+void recover_skipped_speech(const Chunker& chunker, AudioWindow& window, std::span<ChunkResult> results,
+                            const WindowDecoder& decode) {
+  AudioWindow retry = phrases_to_retry(chunker, window, results);
+  if (retry.empty()) return;
+  const std::vector<ChunkResult> retried = decode(retry);
+  std::vector<ScoredPath> joined(results.size());
+  for (std::size_t i = 0; i < retried.size(); ++i) {
+    const AudioWindow::Chunk& phrase = retry.chunks[i];
+    if (phrase.error) window.chunks[phrase.recording].error = phrase.error;
+    ScoredPath& whole = joined[phrase.recording];
+    const Index offset = phrase.audio.start / chunker.granule();
+    whole.score += retried[i].hypotheses[0].score;
+    for (Emission emission : retried[i].hypotheses[0].path) {
+      emission.first += offset;
+      emission.end += offset;
+      whole.path.push_back(emission);
+    }
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (joined[i].path.size() >= results[i].hypotheses[0].path.size() + least_labels_gained)
+      results[i].hypotheses = {std::move(joined[i])};
+  }
+}
+
+}  // namespace asr
