@@ -20,7 +20,7 @@ std::optional<HotWord> parse_hot_word(const std::string& entry) {
   const std::size_t colon = entry.rfind(':');
   HotWord word{entry.substr(0, colon)};
   if (colon != std::string::npos) word.boost = to_number(std::string_view(entry).substr(colon + 1));
-  return std::abs(word.boost) <= 100 ? std::optional(word) : std::nullopt;
+  return std::abs(word.boost.value_or(0)) <= 100 ? std::optional(word) : std::nullopt;
 }
 
 // True for a row of a spreadsheet, whose boost a model that writes digits would take for part of the phrase.
@@ -36,7 +36,7 @@ bool has_columns(std::string_view line) {
 
 void HotWordOptions::define(Options& options) {
   options.repeated("--hot-word", "WORD[:BOOST]", given_,
-                   "Favour this word or phrase in the search (default boost: 10); may be repeated");
+                   "Favour this word or phrase in the search (default boost: up to 10); may be repeated");
   options.repeated("--hot-words", "FILE", files_,
                    "Text file of hot words or phrases, one per line, each written as for --hot-word");
 }

@@ -19,7 +19,8 @@ SearchOptions options_of(const asr_search& search, const asr_model& model) {
   if (search.lm_weight != nullptr) options.lm_weight = *search.lm_weight;
   if (search.word_bonus != nullptr) options.word_bonus = *search.word_bonus;
   for (const auto& [text, boost] : given(search.hot_words, search.hot_word_count, "hot_words"))
-    options.hot_words.push_back({&given(text, "a hot word's text"), boost == 0 ? HotWord().boost : boost});
+    options.hot_words.push_back(
+        {&given(text, "a hot word's text"), boost == 0 ? std::nullopt : std::optional(boost)});
   return options;
 }
 

@@ -83,7 +83,7 @@ void asr_language_model_free(asr_language_model* language_model);
 
 typedef struct asr_hot_word {
   const char* text;
-  double boost; /* in nats, from -100 to 100; 10 by default */
+  double boost; /* in nats, from -100 to 100; by default 10, or less for a model of word pieces */
 } asr_hot_word;
 
 typedef struct asr_search {

@@ -39,9 +39,11 @@ PrunedScores PrunedScores::of_transducer(const Path& path, Index frames) {
   for (Index frame = 0; frame < frames; ++frame) {
     const Step blank{frame, 0, unwritten, 0};
     scores.steps_.push_back(blank);
-    for (; emission != path.end() && emission->first <= frame; ++emission) {
+    for (; emission != path.end() && (emission->first <= frame || frame + 1 == frames); ++emission) {
       const auto score = static_cast<float>(emission->log_probability);
-      scores.steps_.push_back({frame, score + unwritten, score + unwritten, 1, {emission->symbol}, {score}});
+      const auto duration = static_cast<std::int32_t>(std::max<Index>(emission->end - frame, 0));
+      scores.steps_.push_back(
+          {frame, score + unwritten, score + unwritten, 1, {emission->symbol}, {score}, duration});
       scores.steps_.push_back(blank);
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numbers>
+#include <utility>
 
 #include "asr/core/words.h"
 #include "scores.h"
@@ -19,7 +20,8 @@ bool is_whole_character(const WordScorer::State& state) {
 
 }  // namespace
 
-WordScorer::WordScorer(Settings settings) : settings_(std::move(settings)), hot_(settings_.hot_words) {
+WordScorer::WordScorer(Settings settings)
+    : settings_(std::move(settings)), hot_(settings_.hot_words), cased_hot_(settings_.cased_hot_words) {
   for (const std::string& spelling : settings_.spellings)
     ends_word_.push_back(settings_.by_character || spelling.find(' ') != std::string::npos ? 1 : 0);
   if (std::ranges::count(ends_word_, 1) == 1)
@@ -38,7 +40,6 @@ double WordScorer::add_byte(State& state, char byte) const {
   if (starts_character(byte) && state.characters < std::numeric_limits<std::uint16_t>::max())
     ++state.characters;
 
-  const double hot_gain = hot_.advance(state.hot_node, byte);
   const float before = state.expected;
   if (const Lexicon& lexicon = settings_.lexicon; !lexicon.empty()) {
     state.node = lexicon.child(state.node, byte);
@@ -53,7 +54,7 @@ double WordScorer::add_byte(State& state, char byte) const {
     }
     state.expected = std::min(state.expected, before);
   }
-  return (settings_.weights.weight * (state.expected - before)) + hot_gain;
+  return settings_.weights.weight * (state.expected - before);
 }
 
 WordId WordScorer::word_of(const State& state) const {
@@ -65,7 +66,7 @@ WordId WordScorer::word_of(const State& state) const {
 
 double WordScorer::end_word(State& state) const {
   if (state.bytes == 0) return 0;
-  double gain = hot_.advance(state.hot_node, ' ');
+  double gain = 0;
   if (settings_.ngrams != nullptr) {
     const WordId word = word_of(state);
     const bool stray = word == unknown_word && !hot_.is_favoured(state.hot_node);
@@ -75,34 +76,65 @@ double WordScorer::end_word(State& state) const {
     if (stray) score += unknown_character * static_cast<float>(state.characters);
     gain += (settings_.weights.weight * (score - state.expected)) + settings_.weights.word_bonus;
   }
-  state = {.history = state.history, .hot_node = state.hot_node};
+  state = {.history = state.history,
+           .hot_node = state.hot_node,
+           .cased_node = state.cased_node,
+           .in_hot_word = state.in_hot_word};
   return gain;
+}
+
+double WordScorer::match_hot_phrases(State& state, char folded, char cased) const {
+  if (folded == ' ' && !state.in_hot_word) return 0;
+  double gain = 0;
+  if (folded != padding) {
+    state.in_hot_word = folded != ' ';
+    gain += hot_.advance(state.hot_node, folded);
+  }
+  if (cased != padding && !cased_hot_.empty()) gain += cased_hot_.advance(state.cased_node, cased);
+  return gain;
+}
+
+double WordScorer::match_language_model(State& state, char byte) const {
+  if (byte == padding) return 0;
+  // A closed vocabulary of single characters contains no space.
+  if (byte == ' ') return settings_.by_character && settings_.closed ? impossible : end_word(state);
+  if (!settings_.inner_marks.empty() && settings_.inner_marks.find(byte) != std::string::npos) {
+    if (state.bytes > 0) state.mark = byte;
+    return 0;
+  }
+  const double gain = state.mark != 0 ? add_byte(state, std::exchange(state.mark, '\0')) : 0;
+  return gain + add_byte(state, byte);
 }
 
 double WordScorer::advance(State& state, std::int32_t label) const {
   if (!is_active()) return 0;
+  const bool has_forms = !settings_.folded_spellings.empty();
+  const std::string& text = settings_.spellings[label];
+  const std::string& folded = has_forms ? settings_.folded_spellings[label] : text;
+  const std::string& cased = has_forms ? settings_.cased_spellings[label] : text;
   double gain = 0;
-  for (const char byte : settings_.spellings[label]) {
-    // A closed vocabulary of single characters contains no space, so a space is looked up (and rejected) like
-    // any other byte.
-    const bool parts = byte == ' ' && !(settings_.by_character && settings_.closed);
-    gain += parts ? end_word(state) : add_byte(state, byte);
-    if (settings_.by_character && is_whole_character(state)) gain += end_word(state);
-    if (gain == impossible) break;
+  // The hot phrases see each byte first, because the language model is lenient with a word that they favour.
+  for (std::size_t i = 0; i < text.size() && gain != impossible; ++i) {
+    gain += match_hot_phrases(state, folded[i], cased[i]);
+    gain += match_language_model(state, text[i]);
+    if (!settings_.by_character || !is_whole_character(state)) continue;
+    gain += match_hot_phrases(state, ' ', ' ');
+    gain += end_word(state);
   }
   return gain;
 }
 
 double WordScorer::finish(State state) const {
-  double gain = end_word(state);
-  gain -= hot_.partial_boost(state.hot_node);
+  double gain = match_hot_phrases(state, ' ', ' ');
+  gain += end_word(state);
+  gain -= hot_.partial_boost(state.hot_node) + cased_hot_.partial_boost(state.cased_node);
   if (settings_.ngrams == nullptr || !settings_.scores_end) return gain;
 
   return gain + (settings_.weights.weight * in_nats(settings_.ngrams->score(state.history, end_)));
 }
 
 double WordScorer::max_gain(const State& state) const {
-  return hot_.max_gain() + std::max(settings_.weights.word_bonus, 0.0) -
+  return max_gain_within_word() + std::max(settings_.weights.word_bonus, 0.0) -
          (settings_.weights.weight * state.expected);
 }
 

@@ -54,17 +54,6 @@ std::vector<std::string> words_and_tags(std::string_view line) {
 
 bool is_figure(char32_t character) { return character >= U'0' && character <= U'9'; }
 
-double letters_when_spoken(std::u32string_view part) {
-  constexpr double per_figure_or_symbol = 5;
-  double letters = 0;
-  for (const char32_t character : part)
-    letters += is_figure(character) ||
-                       std::u32string_view(U"#$%&+=@§°£€").find(character) != std::u32string_view::npos
-                   ? per_figure_or_symbol
-                   : 1;
-  return letters;
-}
-
 class Speller {
  public:
   explicit Speller(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {}
@@ -106,14 +95,25 @@ class Speller {
 
 }  // namespace
 
-AlignmentText::AlignmentText(std::string_view text, const ModelDescription& model) {
+double letters_when_spoken(std::u32string_view text) {
+  constexpr double per_figure_or_symbol = 5;
+  double letters = 0;
+  for (const char32_t character : text)
+    letters += is_figure(character) ||
+                       std::u32string_view(U"#$%&+=@§°£€").find(character) != std::u32string_view::npos
+                   ? per_figure_or_symbol
+                   : 1;
+  return letters;
+}
+
+AlignmentText::AlignmentText(std::string_view text, const Vocabulary& vocabulary, const TextRules& rules) {
   require_few_enough_words(text);
-  Speller speller(model.vocabulary);
+  Speller speller(vocabulary);
   bool has_words = false;
   const auto add_line = [&](std::string_view line) {
     const std::size_t first = words.size();
     for (const std::string& word : words_and_tags(line)) {
-      const std::vector<std::u32string> parts = parts_of(model.text_rules.normalize(word));
+      const std::vector<std::u32string> parts = parts_of(rules.normalize(word));
       if (words.size() == first || (!parts.empty() && words.back().parts > 0)) words.emplace_back();
       words.back().text.append(words.back().text.empty() ? "" : " ").append(word);
       words.back().parts += parts.size();

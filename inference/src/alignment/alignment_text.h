@@ -3,10 +3,14 @@
 // Splits a transcript, as people write it, into the parts that forced alignment can spell with a model's
 // labels.
 
+#include "asr/data/text.h"
+#include "asr/data/vocabulary.h"
 #include "asr/decoder/alignment.h"
-#include "asr/models/stored_model.h"
 
 namespace asr {
+
+/// Guesses how many letters it takes to write what is said. A figure or symbol counts as several.
+double letters_when_spoken(std::u32string_view text);
 
 struct AlignmentText {
   /// A word as the user wrote it. Punctuation that stands alone, such as a dash, is attached to a word on its
@@ -18,7 +22,7 @@ struct AlignmentText {
   };
 
   /// Throws if the text has no words, or more than `limits::aligned_words`.
-  AlignmentText(std::string_view text, const ModelDescription& model);
+  AlignmentText(std::string_view text, const Vocabulary& vocabulary, const TextRules& rules);
 
   std::vector<Written> words;
   // These two have one entry for each part of each word.

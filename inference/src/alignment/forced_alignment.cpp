@@ -5,9 +5,10 @@
 #include <numeric>
 
 #include "alignment/alignment_text.h"
+#include "alignment/letter_path.h"
 #include "asr/core/check.h"
-#include "asr/core/words.h"
 #include "asr/data/text.h"
+#include "asr/inference/writing_style.h"
 #include "pipeline/pipeline.h"
 
 namespace asr {
@@ -15,17 +16,33 @@ namespace {
 
 using Match = Word::Match;
 
+// What the model made of the recording.
+struct Heard {
+  PrunedScores scores;
+  Path greedy;                         // its times are steps of `scores`
+  std::vector<std::string> spellings;  // of the symbols in `greedy`
+};
+
 // Turns the aligner's paths into timestamps, and estimates times for the word parts that it skipped.
 class PartTimer {
  public:
-  PartTimer(const Model& model, const PrunedScores& scores, double seconds)
-      : model_(model), scores_(scores), seconds_(seconds), greedy_(scores.greedy_path()) {}
+  PartTimer(const Model& model, const Heard& heard, double seconds)
+      : model_(model),
+        scores_(heard.scores),
+        greedy_(heard.greedy),
+        spellings_(heard.spellings),
+        seconds_(seconds) {}
 
   // Returns one `Word` for each part, with times but no text.
   std::vector<Word> time(std::span<const Path> paths, std::span<const double> letters) const {
     std::vector<Word> parts(paths.size());
     for (std::size_t i = 0; i < paths.size(); ++i) {
       if (!paths[i].empty()) parts[i] = matched(paths[i]);
+    }
+    // A transducer's word may start on the frame on which the one before it ends.
+    for (std::size_t i = 1; i < paths.size(); ++i) {
+      if (!paths[i - 1].empty() && parts[i].start > parts[i - 1].start)
+        parts[i - 1].end = std::min(parts[i - 1].end, parts[i].start);
     }
     for (std::size_t first = 0, end = 0; first < paths.size(); first = end + 1) {
       for (end = first; end < paths.size() && paths[end].empty();) ++end;
@@ -64,7 +81,8 @@ class PartTimer {
     Path path(steps.begin(), steps.end());
     for (Emission& emission : path) {
       emission.first = scores_.steps()[emission.first].frame;
-      emission.end = scores_.steps()[emission.end - 1].frame + 1;
+      const PrunedScores::Step& last = scores_.steps()[emission.end - 1];
+      emission.end = last.frame + last.duration;
     }
     return path;
   }
@@ -73,8 +91,9 @@ class PartTimer {
     const Path path = in_frames(steps);
     double log_product = 0;
     for (const Emission& emission : path) log_product += emission.log_probability;
+    const Index end = std::max(path.back().end, path.front().first + 1);
     return {"", model_.output_frame_seconds() * static_cast<double>(path.front().first),
-            std::min(model_.output_frame_seconds() * static_cast<double>(path.back().end), seconds_),
+            std::min(model_.output_frame_seconds() * static_cast<double>(end), seconds_),
             std::exp(log_product / static_cast<double>(path.size()))};
   }
 
@@ -82,15 +101,15 @@ class PartTimer {
     const auto from = [&](Index step) {
       return std::ranges::lower_bound(greedy_, step, {}, &Emission::first);
     };
-    return spell(in_frames({from(first_step), from(end_step)}), model_.description().vocabulary.spellings(),
-                 model_.output_frame_seconds(), longest_gap_in_word)
+    return spell(in_frames({from(first_step), from(end_step)}), spellings_, model_.output_frame_seconds(),
+                 longest_gap_in_word)
         .words;
   }
 
   static double letters_in(std::span<const Word> words) {
-    Index letters = 0;
-    for (const Word& word : words) letters += std::ranges::count_if(word.text, starts_character);
-    return static_cast<double>(letters);
+    double letters = 0;
+    for (const Word& word : words) letters += letters_when_spoken(decode_utf8(word.text));
+    return letters;
   }
 
   // Skipped words share the speech in their gap if there is roughly enough of it, and are otherwise unspoken.
@@ -147,8 +166,9 @@ class PartTimer {
 
   const Model& model_;
   const PrunedScores& scores_;
+  const Path& greedy_;
+  const std::vector<std::string>& spellings_;
   double seconds_;
-  Path greedy_;
 };
 
 // Each Chinese or Japanese character is a part. Returns nothing if the word has any other parts.
@@ -178,11 +198,27 @@ Word merge_parts(const std::string& text, std::span<const Word> parts) {
   return word;
 }
 
-Transcript time_words(const Model& model, const AlignmentText& written, const PrunedScores& scores,
-                      double seconds, Mismatch mismatch) {
-  const std::vector<Path> paths =
-      align_words(scores, written.labels, model.description().vocabulary.space(), mismatch);
-  const PartTimer timer(model, scores, seconds);
+// A transducer's scores say little about the labels that it did not write, so the aligner would force "25"
+// onto any two letters of "twenty-five". A word whose letters were mostly not written is estimated instead.
+void skip_forced_words(std::span<Path> paths, const PrunedScores& scores) {
+  const auto was_written = [&](const Emission& emission) {
+    const auto first = scores.steps().begin();
+    return std::any_of(first + emission.first, first + emission.end, [&](const PrunedScores::Step& step) {
+      return !step.is_blank() && step.labels[0] == emission.symbol;
+    });
+  };
+  for (Path& path : paths) {
+    if (2 * std::ranges::count_if(path, was_written) < std::ssize(path)) path.clear();
+  }
+}
+
+Transcript time_words(const Model& model, const AlignmentText& written, const Heard& heard,
+                      std::int32_t space, double seconds, Mismatch mismatch) {
+  std::vector<Path> paths = align_words(heard.scores, written.labels, space, mismatch);
+  if (mismatch == Mismatch::allowed && !model.architecture().head->has_frame_logits() &&
+      writes_prose(model.description().text_rules, model.description().vocabulary))
+    skip_forced_words(paths, heard.scores);
+  const PartTimer timer(model, heard, seconds);
   const std::vector<Word> parts = timer.time(paths, written.spoken_letters);
   require(std::ranges::any_of(parts, [](const Word& part) { return part.match != Match::unspoken; }),
           "no word of the transcript is heard in the recording; check that they belong together");
@@ -196,6 +232,14 @@ Transcript time_words(const Model& model, const AlignmentText& written, const Pr
   }
   transcript.untranscribed = timer.untranscribed(transcript.words);
   return transcript;
+}
+
+// The rules that reduce a text to bare letters. Empty for bytes, and for symbols that are not normalised.
+std::optional<TextRules> letter_rules_for(const ModelDescription& model) {
+  TextRules rules = bare_rules_for(model.text_rules, model.vocabulary).value_or(model.text_rules);
+  if (model.vocabulary.is_of_bytes() || rules.style == TextRules::Style::off) return std::nullopt;
+  rules.punctuation.clear();
+  return rules;
 }
 
 // Runs `work`, and starts the message of any error with the recording's name.
@@ -213,26 +257,41 @@ auto naming_errors(const AudioInput& audio, const Work& work) {
 Recognition align_recording(const LoadedModel& loaded, const AudioInput& audio, std::string_view text,
                             const AlignOptions& options) {
   const Model& model = loaded.model;
-  const AlignmentText written =
-      naming_errors(audio, [&] { return AlignmentText(text, model.description()); });
-
+  const ModelDescription& description = model.description();
   const bool has_logits = model.architecture().head->has_frame_logits();
-  PrunedScores scores;
+  const std::optional<TextRules> letter_rules = has_logits ? std::nullopt : letter_rules_for(description);
+  const bool by_letters = letter_rules.has_value();
+  const TextRules rules = letter_rules.value_or(description.text_rules);
+  const Vocabulary units = by_letters ? letters_of(description.vocabulary, rules) : description.vocabulary;
+  const AlignmentText written = naming_errors(audio, [&] { return AlignmentText(text, units, rules); });
+
+  Heard heard{.spellings = units.spellings()};
   DecodedRecording decoded;
   ResultSinks sinks{[&](std::size_t, DecodedRecording result) { decoded = std::move(result); }};
   if (has_logits) {
     sinks.logits = [&](std::size_t, std::span<const float> rows) {
-      scores.add_ctc(rows, model.description().vocabulary.classes());
+      heard.scores.add_ctc(rows, units.classes());
     };
   }
   sinks.progress = options.on_progress;
   run_pipeline(loaded, greedy_plan(model), {&audio, 1}, sinks, options.stop);
   if (decoded.error) std::rethrow_exception(decoded.error);
-  if (!has_logits) scores = PrunedScores::of_transducer(decoded.path, model.output_frames(decoded.samples));
+  const Index frames = model.output_frames(decoded.samples);
+  if (by_letters) {
+    LetterPath letters(decoded.path, description.vocabulary.spellings(), *units.alphabet(), rules);
+    heard.scores = PrunedScores::of_transducer(letters.path, frames);
+    heard.spellings = std::move(letters.written);
+  } else if (!has_logits) {
+    heard.scores = PrunedScores::of_transducer(decoded.path, frames);
+  }
+  heard.greedy = heard.scores.greedy_path();
+  // Each letter that was heard has its own spelling, with the model's case and punctuation.
+  for (std::int32_t i = 0; by_letters && i < std::ssize(heard.greedy); ++i) heard.greedy[i].symbol = i;
 
   const double seconds = static_cast<double>(decoded.samples) / model.sample_rate();
   const Mismatch mismatch = options.allow_mismatch ? Mismatch::allowed : Mismatch::forbidden;
-  return {naming_errors(audio, [&] { return time_words(model, written, scores, seconds, mismatch); }),
+  return {naming_errors(audio,
+                        [&] { return time_words(model, written, heard, units.space(), seconds, mismatch); }),
           seconds};
 }
 

@@ -17,8 +17,9 @@ std::shared_ptr<const LanguageModel> open_language_model(const std::filesystem::
 /// A word or phrase for the search to favour (contextual biasing).
 struct HotWord {
   std::string text;  ///< A phrase is boosted only when all of it is written.
-  double boost =
-      10;  ///< Added to the log-probability each time that the text is written. It may be negative.
+  /// Added to the log-probability each time that the text is written. It may be negative. The default is 10,
+  /// or less for a model of word pieces.
+  std::optional<double> boost;
 };
 
 /// Options of greedy and beam search. docs/decoding.md describes each.

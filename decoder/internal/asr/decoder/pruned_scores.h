@@ -20,6 +20,7 @@ class PrunedScores {
     int count;
     std::array<std::int32_t, kept> labels;  ///< The labels that were kept, most likely first.
     std::array<float, kept> scores;
+    std::int32_t duration = 1;  ///< In frames. Only a transducer's label can have another.
 
     bool is_blank() const { return count == 0 || blank >= scores[0]; }
     float best() const { return is_blank() ? blank : scores[0]; }

@@ -37,8 +37,7 @@ class SearchPlan {
   Transcript transcript(std::span<const ScoredPath> results) const;
 
  private:
-  /// Returns the letter case of the language model's words, or `keep` if it matches the vocabulary's.
-  TextRules::Case adopt_language_model(const SearchTarget& target, WordScorer::Settings& settings);
+  WordScorer::Settings adopt_language_model(const SearchTarget& target);
 
   std::vector<std::string> spellings_;
   double frame_seconds_;
