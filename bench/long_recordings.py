@@ -65,7 +65,20 @@ def report(name: str, reference: str, hypothesis: str, one_by_one: str | None = 
 
 
 def read(path: Path) -> Samples:
-    command = ["ffmpeg", "-v", "error", "-i", f"file:{path}", "-ac", "1", "-ar", str(RATE), "-f", "f64le", "-"]
+    command = [
+        "ffmpeg",
+        "-v",
+        "error",
+        "-i",
+        f"file:{path}",
+        "-ac",
+        "1",
+        "-ar",
+        str(RATE),
+        "-f",
+        "f64le",
+        "-",
+    ]
     return np.frombuffer(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
