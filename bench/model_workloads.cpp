@@ -223,7 +223,9 @@ void transducer_losses(Context& ctx, const Repetition& repetition) {
 
 void decode_clips(Context& ctx, const Repetition& repetition, const std::string& name) {
   const TemporaryFolder folder;
-  const std::vector<float> clip = noise(clip_seconds(repetition));
+  std::vector<float> clip = noise(clip_seconds(repetition));
+  // Steady noise would be skipped, so the clip starts with a burst.
+  for (Index i = 0; i < sample_rate / 5; ++i) clip[i] *= 4;
   save_random_model(name, repetition, folder / "model.safetensors");
   const Recognizer recognizer(ctx, folder / "model.safetensors");
   const std::vector clips(repetition.small ? 2 : 50, clip);

@@ -4,6 +4,7 @@
 
 #include "asr/data/audio.h"
 #include "asr/data/chunker.h"
+#include "asr/data/steady_sound.h"
 #include "asr/decoder/seam.h"
 #include "pipeline/skipped_speech.h"
 #include "support/catch.h"
@@ -156,6 +157,26 @@ TEST_CASE("A chunk whose result skips speech is decoded again in phrases", "[lon
   CHECK(whole.back().first > spoken);
   CHECK(std::ranges::is_sorted(whole, {}, &Emission::first));
   CHECK(recovered(0, spoken).empty());  // A stray label in each phrase is not speech.
+}
+
+TEST_CASE("Hiss and hum are steady at any level, but not with one soft word in them", "[long-recordings]") {
+  ToneRecording recording;
+  recording.pause(5, 0.01F);
+  recording.pause(5);
+  if (GENERATE(false, true)) add_hum(recording.samples, 0.1);
+  CHECK(is_steady(recording.samples, 16000));
+  CHECK_FALSE(is_steady(std::span(recording.samples).first(16000), 16000));  // too short to tell
+
+  // The word's peak is no higher than the hiss's, wherever it falls.
+  const std::vector<float> word = speak("ab");
+  ToneRecording hiss;
+  hiss.pause(10);
+  const float gain = std::ranges::max(hiss.samples) / std::ranges::max(word);
+  for (const std::size_t start : {std::size_t{0}, std::size_t{81'000}, hiss.samples.size() - word.size()}) {
+    std::vector<float> mixed = hiss.samples;
+    for (std::size_t i = 0; i < word.size(); ++i) mixed[start + i] += gain * word[i];
+    CHECK_FALSE(is_steady(mixed, 16000));
+  }
 }
 
 TEST_CASE("A soft speaker after a loud one is heard, also under hum", "[long-recordings]") {

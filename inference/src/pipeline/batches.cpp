@@ -9,6 +9,7 @@
 #include "asr/core/profile.h"
 #include "asr/data/audio.h"
 #include "asr/data/loader.h"
+#include "asr/data/steady_sound.h"
 #include "asr/kernels/parallel.h"
 #include "context_pool.h"
 #include "pipeline/grouped_encoding.h"
@@ -43,16 +44,27 @@ std::unique_ptr<PaddedBatch> extract_features(Context& ctx, const Model& model, 
   return std::make_unique<PaddedBatch>(std::move(features), model.front_end().options().width(), pinned);
 }
 
+// Normalisation would turn digital silence into features that the model has never seen. It also amplifies
+// steady noise, in which Parakeet then finds words. A model of short utterances gets its pauses in small
+// pieces instead.
+std::vector<Example> audible_chunks(const Model& model, const AudioWindow& window, int threads) {
+  const bool skips_steady = !chunker_for(model).needs_word_breaks();
+  std::vector<Example> chunks(window.chunks.size());
+  kernels::parallel_for(threads, std::ssize(chunks), [&](Index i) {
+    const Chunker::Chunk& chunk = window.chunks[i].audio;
+    const std::span<const float> own = std::span(chunk.samples).subspan(chunk.borrowed);
+    const bool is_skipped = is_silent(chunk.samples) || (skips_steady && is_steady(own, model.sample_rate()));
+    chunks[i] = {is_skipped ? -1 : i, 1, std::ssize(chunk.samples)};
+  });
+  std::erase_if(chunks, [](const Example& chunk) { return chunk.utterance < 0; });
+  return chunks;
+}
+
 }  // namespace
 
 void for_each_batch(Context& ctx, const Model& model, AudioWindow& window, BatchVisitor visit,
                     const std::stop_token& stop) {
-  std::vector<Example> audible;
-  for (Index i = 0; i < std::ssize(window.chunks); ++i) {
-    // Normalisation would turn digital silence into features that the model has never seen.
-    const std::vector<float>& samples = window.chunks[i].audio.samples;
-    if (!is_silent(samples)) audible.push_back({i, 1, std::ssize(samples)});
-  }
+  const std::vector<Example> audible = audible_chunks(model, window, ctx.threads());
   if (audible.empty()) return;
   BatchPlan waiting = bucket_by_length(audible, {.samples = batch_samples(ctx, model)});
   const std::shared_ptr<PinnedBuffers> pinned = reserve_pinned(ctx, model.front_end(), waiting, 2);
