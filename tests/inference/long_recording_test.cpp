@@ -179,6 +179,20 @@ TEST_CASE("Hiss and hum are steady at any level, but not with one soft word in t
   }
 }
 
+TEST_CASE("Unless levels are separated, every cut in a short pause has an overlap", "[long-recordings]") {
+  ToneRecording recording;
+  for (int phrase = 0; phrase < 24; ++phrase) {
+    recording.say("cab ba c", phrase % 8 < 4 ? 1 : 0.1F);
+    recording.pause(0.6, 0.1F);
+  }
+  const bool separates_levels = GENERATE(false, true);
+  Chunker chunker(16000, 320, 24, separates_levels);
+  std::vector<Chunker::Chunk> chunks;
+  chunker.feed(recording.samples, chunks);
+  chunker.finish(chunks);
+  CHECK(std::ranges::count(chunks, false, &Chunker::Chunk::overlaps) == (separates_levels ? 6 : 1));
+}
+
 TEST_CASE("A soft speaker after a loud one is heard, also under hum", "[long-recordings]") {
   ToneRecording recording;
   std::string said;

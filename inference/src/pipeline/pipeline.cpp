@@ -42,9 +42,8 @@ std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const S
                                        const std::stop_token& stop) {
   progress.begin_window(window);
   std::vector<ChunkResult> results = decode_chunks(ctx, model, plan, window, keep_logits, &progress, stop);
-  const Chunker chunker = chunker_for(model);
-  if (!model.architecture().head->has_frame_logits() && !chunker.needs_word_breaks()) {
-    recover_skipped_speech(chunker, window, results, [&](AudioWindow& phrases) {
+  if (retries_skipped_speech(model)) {
+    recover_skipped_speech(chunker_for(model), window, results, [&](AudioWindow& phrases) {
       return decode_chunks(ctx, model, plan, phrases, false, nullptr, stop);
     });
   }

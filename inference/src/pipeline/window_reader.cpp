@@ -69,8 +69,15 @@ Index samples_per_frame(const Model& model) {
   return std::llround(model.output_frame_seconds() * model.sample_rate());
 }
 
+bool retries_skipped_speech(const Model& model) {
+  const Chunker chunker(model.sample_rate(), samples_per_frame(model), model.description().piece_seconds());
+  return !model.architecture().head->has_frame_logits() && !chunker.needs_word_breaks();
+}
+
+// The retry separates a soft speaker from a loud one, and only where the soft one was missed.
 Chunker chunker_for(const Model& model) {
-  return {model.sample_rate(), samples_per_frame(model), model.description().piece_seconds()};
+  return {model.sample_rate(), samples_per_frame(model), model.description().piece_seconds(),
+          !retries_skipped_speech(model)};
 }
 
 class WindowReader::OpenRecording {

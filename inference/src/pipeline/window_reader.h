@@ -13,6 +13,8 @@ namespace asr {
 
 /// The number of samples in one frame of the model's output.
 Index samples_per_frame(const Model& model);
+/// True for a transducer of long utterances, whose chunks go through `recover_skipped_speech`.
+bool retries_skipped_speech(const Model& model);
 /// A chunker that cuts pieces of the length that this model handles well, at its frame boundaries.
 Chunker chunker_for(const Model& model);
 

@@ -28,8 +28,9 @@ class Chunker {
   };
 
   /// Chunks start at multiples of `granule` samples. `utterance_seconds` is the utterance length that the
-  /// model handles well.
-  Chunker(int sample_rate, Index granule, double utterance_seconds);
+  /// model handles well. With `separates_levels`, a loud and a soft speaker never share a chunk. Those cuts
+  /// have no overlap, so one that falls in a false pause can lose or double a word.
+  Chunker(int sample_rate, Index granule, double utterance_seconds, bool separates_levels = true);
 
   /// True if the model was trained only on short utterances, so that it may omit the space between two of
   /// them.
@@ -57,6 +58,7 @@ class Chunker {
   void release_waiting(std::vector<Chunk>& chunks);
 
   int sample_rate_;
+  bool separates_levels_;
   Index granule_;
   double utterance_seconds_;
   std::vector<float> buffer_;

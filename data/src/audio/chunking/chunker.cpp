@@ -19,8 +19,9 @@ constexpr double longest_wait_for_speech = 300;
 
 }  // namespace
 
-Chunker::Chunker(int sample_rate, Index granule, double utterance_seconds)
+Chunker::Chunker(int sample_rate, Index granule, double utterance_seconds, bool separates_levels)
     : sample_rate_(sample_rate),
+      separates_levels_(separates_levels),
       granule_(granule),
       utterance_seconds_(std::clamp(utterance_seconds, 3.0, 24.0)) {}
 
@@ -43,7 +44,7 @@ std::vector<Chunker::Chunk> Chunker::phrases_of(std::span<const float> chunk) co
   const Loudness loudness(chunk, sample_rate_);
   std::vector<Chunk> phrases;
   Index start = 0;
-  for (const Cut& cut : choose_cuts(loudness, {0, std::ssize(chunk)}, sample_rate_, phrase_seconds)) {
+  for (const Cut& cut : choose_cuts(loudness, {0, std::ssize(chunk)}, sample_rate_, phrase_seconds, true)) {
     const Index end = (cut.begin + cut.end) / 2 / granule_ * granule_;
     if (end <= start) continue;
     phrases.push_back({start, {chunk.begin() + start, chunk.begin() + end}, false});
@@ -80,7 +81,8 @@ void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
   const Index longest_pause_piece =
       in_samples(needs_word_breaks() ? normalization_speech / 2 : utterance_seconds_);
   const auto on_grid = [&](Index sample) { return sample == size ? size : sample / granule_ * granule_; };
-  for (const Cut& cut : choose_cuts(loudness, {done_, size}, sample_rate_, utterance_seconds_)) {
+  for (const Cut& cut :
+       choose_cuts(loudness, {done_, size}, sample_rate_, utterance_seconds_, separates_levels_)) {
     if (cut.begin > limit) break;
     add_piece(loudness, on_grid(cut.begin), cut.has_context, chunks);
     for (const Index end = on_grid(std::min(cut.end, limit)); done_ < end;)

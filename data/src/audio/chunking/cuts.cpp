@@ -40,8 +40,8 @@ class CutChooser {
     }
   }
 
-  std::vector<Cut> choose() {
-    cut_at_level_steps();
+  std::vector<Cut> choose(bool separates_levels) {
+    if (separates_levels) cut_at_level_steps();
     std::ranges::stable_sort(pauses_, std::greater(), &SampleRange::length);
     for (const SampleRange& pause : pauses_) consider(pause);
 
@@ -130,8 +130,8 @@ class CutChooser {
 bool knows_only_short_utterances(double utterance_seconds) { return utterance_seconds < 10; }
 
 std::vector<Cut> choose_cuts(const Loudness& loudness, SampleRange range, int sample_rate,
-                             double utterance_seconds) {
-  return CutChooser(loudness, range, sample_rate, utterance_seconds).choose();
+                             double utterance_seconds, bool separates_levels) {
+  return CutChooser(loudness, range, sample_rate, utterance_seconds).choose(separates_levels);
 }
 
 }  // namespace asr

@@ -13,7 +13,7 @@ struct Cut : SampleRange {
 /// Returns the cuts in `range` of the audio, in order, for a model that was trained on utterances of about
 /// `utterance_seconds`.
 std::vector<Cut> choose_cuts(const Loudness& loudness, SampleRange range, int sample_rate,
-                             double utterance_seconds);
+                             double utterance_seconds, bool separates_levels);
 
 /// True if a model was trained only on single short utterances. Such a model does best on one utterance at a
 /// time, and worse with added context.
