@@ -1,7 +1,7 @@
 """Measures what hot words do to the errors on rare words, and on all other words.
 
-Each clip is decoded without hot words, and then with a list of its rare words among distractors. An error on a
-rare word of the reference, or an inserted word from the list, is a rare-word error. Needs the packages in
+Each clip is decoded without hot words, and then with a list of its rare words among distractors. An error on
+a rare word of the reference, or an inserted word from the list, is a rare-word error. Needs the packages in
 bench/requirements.txt, and scripts/build. Options that this script does not know go to `asr decode`.
 """
 
@@ -41,7 +41,7 @@ class Errors:
     other_words: int = 0
 
     def __str__(self) -> str:
-        return f"{self.rare} errors in {self.rare_words} rare words, {self.other} in {self.other_words} others"
+        return f"errors: {self.rare} in {self.rare_words} rare, {self.other} in {self.other_words} others"
 
 
 def read_manifest(path: Path) -> list[tuple[Path, str]]:
@@ -108,7 +108,7 @@ def main() -> None:
     parser.add_argument("--asr", default=str(Path(__file__).parent.parent / "build/bin/asr"))
     parser.add_argument("--manifest", type=Path, required=True, help="a CSV with wav_filename and transcript")
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--lists", type=Path, help='a line a clip: {"id": STEM, "rare": [...], "list": [...]}')
+    source.add_argument("--lists", type=Path, help='JSON lines: {"id": STEM, "rare": [...], "list": [...]}')
     source.add_argument("--lists-from", type=Path, help="make the lists, with this manifest's words as well")
     parser.add_argument("--scoring", choices=["english", "basic"], default="english")
     parser.add_argument("--boost", type=float, help="default: asr's own")

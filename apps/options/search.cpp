@@ -27,7 +27,7 @@ void SearchArguments::define(Options& parent, Weights weights) {
                 "100 for CTC and 16 for a transducer)");
   if (weights == Weights::given) {
     options.number("--lm-weight", weight_, 0, 100,
-                   "Language model weight, alpha (default: as tuned, or 0.5)");
+                   "Language model weight, alpha (default: as tuned, or 0.1 to 0.5)");
     options.number("--word-bonus", word_bonus_, -100, 100,
                    "Word insertion bonus, beta (default: as tuned, or 1)");
   }

@@ -7,6 +7,7 @@
 #include "asr/core/words.h"
 #include "asr/decoder/ctc_search.h"
 #include "asr/importers/deepspeech.h"
+#include "asr/inference/writing_style.h"
 #include "word_matching.h"
 
 namespace asr {
@@ -22,6 +23,15 @@ void validate(const SearchOptions& options) {
   const double weight = options.lm_weight.value_or(0);
   require(weight >= 0 && weight <= 100 && std::abs(options.word_bonus.value_or(0)) <= 100,
           "a language model's weight must be from 0 to 100, and its word bonus from -100 to 100");
+}
+
+// A model that writes prose in word pieces has learnt much of its language. At the usual weight, Parakeet
+// drops whole utterances whose words a small language model lacks. This weight was chosen on speechocean762's
+// dev set.
+LmWeights untuned_weights(const SearchTarget& target) {
+  const bool knows_language =
+      target.vocabulary.pieces() != nullptr && writes_prose(target.text_rules, target.vocabulary);
+  return knows_language ? LmWeights{.weight = 0.1} : LmWeights();
 }
 
 // True for a character-level language model, as for Chinese. A lexicon of one-letter English words does not
@@ -80,7 +90,7 @@ WordScorer::Settings SearchPlan::adopt_language_model(const SearchTarget& target
   const LanguageModel& model = *options_.language_model;
   const std::string name = model.path().string();
   const bool scorer = model.format() == LanguageModel::Format::scorer;
-  const LmWeights stored = model.weights().value_or(LmWeights());
+  const LmWeights stored = model.weights().value_or(untuned_weights(target));
   WordScorer::Settings settings{
       .ngrams = &model.ngrams(),
       .lexicon = model.lexicon(likely_alphabets(target.vocabulary, options_, target.original_labels)),

@@ -195,6 +195,7 @@ TEST_CASE("A Parakeet TDT takes hot words in any case, and a language model that
   const std::set<std::string> known{"a", "bad", "bee", "cab"};
   const auto language_model = open_language_model(path);
   for (const std::string& word : known) CHECK(language_model->ngrams().find(word) != unknown_word);
+  CHECK(recognizer.with_search({.language_model = language_model}).notes().back() == Mentions{"weight 0.1,"});
   const std::set<std::string> heard =
       bare_words({.language_model = language_model, .word_bonus = 10, .closed_vocabulary = true});
   CHECK_FALSE(heard.empty());

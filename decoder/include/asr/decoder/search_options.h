@@ -31,7 +31,7 @@ struct SearchOptions {
   /// An n-gram model for shallow fusion; null for none.
   std::shared_ptr<const LanguageModel> language_model;
   /// The language model weight (alpha) and the word insertion bonus (beta). If they are not given, the values
-  /// stored with the language model are used, or else 0.5 and 1.
+  /// stored with the language model are used, or else 0.5 (0.1 for prose in word pieces) and 1.
   std::optional<double> lm_weight;
   std::optional<double> word_bonus;
   /// Limits the output to the language model's words and the hot words. By default, only a DeepSpeech scorer
