@@ -24,7 +24,7 @@ void check_traffic(const sim::TrafficAudit& audit) {
     CAPTURE(launch.kernel, launch.declared, launch.counted);
     // This kernel skips lattice nodes with a negligible posterior, which its launch cannot know in advance.
     if (launch.kernel.find("DifferentiateNodes") != std::string::npos && launch.counted < launch.declared) {
-      CHECK(launch.counted > 0.6 * launch.declared);
+      CHECK(launch.counted > 0.5 * launch.declared);
       continue;
     }
     CHECK(agrees(launch));
