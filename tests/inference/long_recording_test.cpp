@@ -157,6 +157,8 @@ TEST_CASE("A chunk whose result skips speech is decoded again in phrases", "[lon
   CHECK(whole.back().first > spoken);
   CHECK(std::ranges::is_sorted(whole, {}, &Emission::first));
   CHECK(recovered(0, spoken).empty());  // A stray label in each phrase is not speech.
+  // After an overlap of 2 s, the retry starts afresh at the pause that the chunk was cut at.
+  CHECK(Chunker(16000, frame, 24).phrases_of({0, recording.samples, true}).at(1).start == 32000);
 }
 
 TEST_CASE("Hiss and hum are steady at any level, but not with one soft word in them", "[long-recordings]") {

@@ -31,7 +31,7 @@ AudioWindow phrases_to_retry(const Chunker& chunker, const AudioWindow& window,
     if (chunk.error || chunk.audio.borrowed > 0 ||
         !passes_over_sound(chunker, chunk.audio.samples, results[i].hypotheses[0].path))
       continue;
-    std::vector<Chunker::Chunk> phrases = chunker.phrases_of(chunk.audio.samples);
+    std::vector<Chunker::Chunk> phrases = chunker.phrases_of(chunk.audio);
     if (phrases.size() == 1) continue;
     for (Chunker::Chunk& phrase : phrases) {
       const Index length = std::ssize(phrase.samples);

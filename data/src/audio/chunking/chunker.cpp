@@ -39,12 +39,19 @@ std::vector<bool> Chunker::granules_with_sound(std::span<const float> chunk) con
   return has_sound;
 }
 
-std::vector<Chunker::Chunk> Chunker::phrases_of(std::span<const float> chunk) const {
+std::vector<Chunker::Chunk> Chunker::phrases_of(const Chunk& whole) const {
   constexpr double phrase_seconds = 10;
+  const std::span chunk(whole.samples);
   const Loudness loudness(chunk, sample_rate_);
   std::vector<Chunk> phrases;
   Index start = 0;
-  for (const Cut& cut : choose_cuts(loudness, {0, std::ssize(chunk)}, sample_rate_, phrase_seconds, true)) {
+  // The left context begins within a word, which is one reason that a model skips what follows.
+  if (whole.overlaps && std::ssize(chunk) > in_samples(context_seconds)) {
+    start = in_samples(context_seconds);
+    phrases.push_back({0, {chunk.begin(), chunk.begin() + start}, false});
+  }
+  for (const Cut& cut :
+       choose_cuts(loudness, {start, std::ssize(chunk)}, sample_rate_, phrase_seconds, true)) {
     const Index end = (cut.begin + cut.end) / 2 / granule_ * granule_;
     if (end <= start) continue;
     phrases.push_back({start, {chunk.begin() + start, chunk.begin() + end}, false});
