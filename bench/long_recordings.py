@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import jiwer
 import numpy as np
@@ -22,7 +23,7 @@ from whisper_normalizer.english import EnglishTextNormalizer
 RATE = 16000
 PARTS = ["joined", "repeated", "silence", "hum", "noise"]
 
-Samples = NDArray[np.float64]
+Samples: TypeAlias = NDArray[np.float64]
 
 
 @dataclass

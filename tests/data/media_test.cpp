@@ -57,8 +57,9 @@ TEST_CASE("A folder of videos is decoded through FFmpeg, and without it each is 
 
   const Outcome decoded = run_asr(with_model("decode") + Arguments{folder / "all"});
   CHECK(decoded.status == 0);
+  const std::string result = "\t" + toy_sentence + "\n";
   for (const std::string name : {"memo.wav", "a.flv", "a.mpg", "a.ts", "a.wmv", "a%d", "a.webm"})
-    CHECK(decoded.out == Mentions{name + "\t" + toy_sentence + "\n"});
+    CHECK(decoded.out == Mentions{name + result});
 
   const Variable path("PATH", folder / "nothing");
   const Outcome refused = run_asr(with_model("decode") + Arguments{folder / "all"});

@@ -1,5 +1,7 @@
 // Compares the searches of token-and-duration transducers with plain loops and exhaustive search.
 
+#include <numbers>
+
 #include "support/catch.h"
 #include "support/language.h"
 #include "support/random_transducer.h"
@@ -127,22 +129,28 @@ TEST_CASE("A TDT search gives the same paths in chunks, although durations jump 
   }
 }
 
+namespace {
+
+// What a language model of weight 0.5, a word bonus of 1 and the hot word "ab" add to a text's score.
+double added_score(const NgramTrie& ngrams, const std::vector<std::string>& pieces, const Text& labels) {
+  std::string text;
+  for (const std::int32_t label : labels) text += pieces[label];
+  double total = 0;
+  for (const double log10 : word_scores(ngrams, text)) total += 0.5 * std::numbers::ln10 * log10;
+  for (const std::string_view word : words_of(text)) {
+    total += 1 + (word == "ab" ? 2 : 0);
+    if (ngrams.find(word) == unknown_word) total -= 0.5 * 3 * static_cast<double>(word.size());
+  }
+  return total;
+}
+
+}  // namespace
+
 TEST_CASE(
     "An unpruned TDT beam search gives every text its exact score, with a language model and hot words too",
     "[search]") {
   const NgramTrie ngrams = estimate({"a ab", "ab a", "abb a", "a a ab"}, {.order = 3});
   const std::vector<std::string> pieces{" a", "b"};
-  const auto added_score = [&](const Text& labels) {
-    std::string text;
-    for (const std::int32_t label : labels) text += pieces[label];
-    double total = 0;
-    for (const double log10 : word_scores(ngrams, text)) total += 0.5 * std::log(10.0) * log10;
-    for (const std::string_view word : words_of(text)) {
-      total += 1 + (word == "ab" ? 2 : 0);
-      if (ngrams.find(word) == unknown_word) total -= 0.5 * 3 * static_cast<double>(word.size());
-    }
-    return total;
-  };
   const WordScorer language({.spellings = pieces,
                              .ngrams = &ngrams,
                              .lexicon = Lexicon(),
@@ -161,7 +169,7 @@ TEST_CASE(
       Probabilities texts;
       model.enumerate(row, 0, lengths[row], {}, 1, texts);
       for (auto& [text, probability] : texts)
-        probability *= words.is_active() ? std::exp(added_score(text)) : 1;
+        probability *= words.is_active() ? std::exp(added_score(ngrams, pieces, text)) : 1;
       REQUIRE(all[row].size() == texts.size());
       for (const ScoredPath& result : all[row])
         REQUIRE(std::abs(result.score - std::log(texts.at(text_of(result.path)))) < 1e-4);

@@ -97,7 +97,8 @@ Path reference_tdt_search(Context& ctx, const Model& model, std::span<const floa
       const std::string name = "predictor." + std::to_string(layer);
       const Vector gates = add_product(add_product(bias(name + ".bias"), name + ".input", x),
                                        name + ".recurrent", outputs[layer]);
-      for (std::size_t n = cells[layer].size(), i = 0; i < n; ++i) {
+      const std::size_t n = cells[layer].size();
+      for (std::size_t i = 0; i < n; ++i) {
         cells[layer][i] =
             (sigmoid(gates[n + i]) * cells[layer][i]) + (sigmoid(gates[i]) * std::tanh(gates[(2 * n) + i]));
         outputs[layer][i] = sigmoid(gates[(3 * n) + i]) * std::tanh(cells[layer][i]);

@@ -95,7 +95,7 @@ TEST_CASE("Chinese and Japanese fit their lines, and punctuation stays with its 
                                        "は、", "「本」", "GPU版", "日 ",  "word "};
   for (int trial = 0; trial < 20; ++trial) {
     std::string text;
-    for (int i = 0; i < 80; ++i) text += parts[random.below(trial % 2 == 0 ? parts.size() : 5)];
+    for (int i = 0; i < 80; ++i) text += parts[random.below(trial % 2 == 0 ? std::ssize(parts) : 5)];
     check_subtitle_rules(spoken_evenly(text, 0.05 + (0.02 * trial)));
   }
 }

@@ -21,7 +21,7 @@ std::string reply(int status, const std::string& headers = {}, std::size_t lengt
 
 std::string listing_of(const std::string& folder, const std::string& subfolder) {
   std::string list;
-  for (const auto& entry : std::filesystem::directory_iterator(folder + "/" + subfolder))
+  for (const auto& entry : std::filesystem::directory_iterator(std::filesystem::path(folder) / subfolder))
     list += fmt::format(R"({}{{"type": "file", "path": "{}{}"}})", list.empty() ? '[' : ',', subfolder,
                         entry.path().filename().string());
   return list + "]";

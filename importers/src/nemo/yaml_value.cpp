@@ -116,7 +116,7 @@ class YamlLoader {
 std::string short_spelling(const Node* node) {
   if (node == nullptr || node->kind == Node::Kind::null) return "null";
   if (node->kind != Node::Kind::scalar) return node->kind == Node::Kind::sequence ? "[...]" : "{...}";
-  std::string text = ascii_excerpt(node->text);
+  const std::string text = ascii_excerpt(node->text);
   if (text == "True" || text == "TRUE") return "true";
   if (text == "False" || text == "FALSE") return "false";
   const double number = to_number(text);

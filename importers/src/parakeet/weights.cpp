@@ -29,7 +29,9 @@ class Mapper {
   void map_encoder() {
     std::size_t layer = 0;
     FrameShape shape = architecture_.input();
-    for (; const auto* conv = architecture_.layers[layer]->as<ConvConfig>(); ++layer) {
+    for (;; ++layer) {
+      const auto* conv = architecture_.layers[layer]->as<ConvConfig>();
+      if (conv == nullptr) break;
       map_convolution(layer, *conv, shape.channels / conv->groups);
       shape = conv->output(shape);
     }

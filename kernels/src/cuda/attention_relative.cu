@@ -92,7 +92,7 @@ void find_relative_gradients(const Gpu& gpu, const Attention& op, const Relative
   const Tensor through_table = gpu.scratch({batch, time, width}, kernels.type);
 
   const Index distances = RelativePositions::rows(time);
-  const Index group =
+  const auto group =
       divide_up<Index>(batch, divide_up<Index>(table_blocks, AttentionBlock::count(op, {1, distances})));
   const Frames groups{divide_up(batch, group), distances};
   const Tensor partial_tables =

@@ -47,8 +47,9 @@ __device__ __forceinline__ Fragments<mma_tile_rows> shift_rows(const Fragments<w
     const bool is_odd = shift % 2 != 0;
     const auto& left = band[j + 1 - side];
     const auto& right = band[j + 2 - side];
-    const float of_left = is_odd ? +left[(2 * side) + 1] : +left[2 * side];
-    const float of_right = is_odd ? +right[(2 * side) + 1] : +right[2 * side];
+    const int even = 2 * side;
+    const float of_left = is_odd ? +left[even + 1] : +left[even];
+    const float of_right = is_odd ? +right[even + 1] : +right[even];
     const int source = (place + (shift / 2)) % 4;
     shifted[j][(2 * side) + i] = __shfl_xor_sync(~0U, place < shift / 2 ? of_right : of_left, place ^ source);
   });

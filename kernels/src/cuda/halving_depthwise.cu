@@ -122,6 +122,11 @@ __global__ void __launch_bounds__(block_size, 2)
   });
 }
 
+// The places in their 2 x 2 squares of the input and the output that a tap connects. Along each axis, the
+// middle tap reads the even input, and the first tap is that of the next output.
+constexpr int input_of_tap(int tap) { return (tap / 3 == 1 ? 0 : 2) + (tap % 3 == 1 ? 0 : 1); }
+constexpr int output_of_tap(int tap) { return (tap / 3 == 0 ? 2 : 0) + (tap % 3 == 0 ? 1 : 0); }
+
 // Output position (t, b) owns the 2 x 2 inputs from (2t, 2b), which only the 2 x 2 outputs from (t, b) read.
 // `partial` is [gridDim.x, channels * 9]: the partial gradients of the weights.
 template <class T, class U>
@@ -141,9 +146,8 @@ __global__ void __launch_bounds__(block_size, 1)
       }
 #pragma unroll
       for (int tap = 0; tap < halving_taps; ++tap) {
-        // Along each axis, the middle tap reads the even input. The first tap is that of the next output.
-        const int from = (tap / 3 == 1 ? 0 : 2) + (tap % 3 == 1 ? 0 : 1);
-        const int to = (tap / 3 == 0 ? 2 : 0) + (tap % 3 == 0 ? 1 : 0);
+        const int from = input_of_tap(tap);
+        const int to = output_of_tap(tap);
         dinputs[from] = multiply_add(chunk.taps[tap], upstream[to], dinputs[from]);
         dtaps[tap] = multiply_add(inputs[from], upstream[to], dtaps[tap]);
       }
