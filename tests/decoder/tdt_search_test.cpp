@@ -132,7 +132,7 @@ TEST_CASE("A TDT search gives the same paths in chunks, although durations jump 
 namespace {
 
 // What a language model of weight 0.5, a word bonus of 1 and the hot word "ab" add to a text's score.
-double added_score(const NgramTrie& ngrams, const std::vector<std::string>& pieces, const Text& labels) {
+double language_score(const NgramTrie& ngrams, const std::vector<std::string>& pieces, const Text& labels) {
   std::string text;
   for (const std::int32_t label : labels) text += pieces[label];
   double total = 0;
@@ -169,7 +169,7 @@ TEST_CASE(
       Probabilities texts;
       model.enumerate(row, 0, lengths[row], {}, 1, texts);
       for (auto& [text, probability] : texts)
-        probability *= words.is_active() ? std::exp(added_score(ngrams, pieces, text)) : 1;
+        probability *= words.is_active() ? std::exp(language_score(ngrams, pieces, text)) : 1;
       REQUIRE(all[row].size() == texts.size());
       for (const ScoredPath& result : all[row])
         REQUIRE(std::abs(result.score - std::log(texts.at(text_of(result.path)))) < 1e-4);

@@ -168,7 +168,7 @@ struct WindowValues {
   }
 };
 
-__global__ void __launch_bounds__(block_size)
+__global__ void __launch_bounds__(block_size, 2)
     advance_cursors_kernel(DeviceJoint joint, SearchCursor* cursors, const float* logits,
                            std::int32_t* tokens, RoundOutcome* outcomes) {
   const Index utterance = row_of_warp();
