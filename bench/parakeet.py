@@ -73,7 +73,9 @@ class Bench:
         return output
 
     def our_texts(self, precision: str = "f32") -> list[str]:
-        lines = self.ours("decode", "--manifest", self.manifest, "--json", precision=precision).splitlines()
+        lines = self.ours(
+            "decode", "--manifest", self.manifest, "--format=json", precision=precision
+        ).splitlines()
         return [json.loads(line)["text"] for line in lines]
 
     @cached_property
