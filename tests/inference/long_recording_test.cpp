@@ -136,6 +136,7 @@ TEST_CASE("A chunk whose result skips speech is decoded again in phrases", "[lon
   };
   // Stands in for a model that first stops at frame `end`, and then emits a label every `step` frames.
   Index retried = 0;
+  std::vector<Index> starts;
   const auto recovered = [&](Index end, Index step) {
     AudioWindow window{.chunks = {{0, {0, recording.samples, false}, std::ssize(recording.samples), {}}}};
     std::vector results{labels_until(end, 10)};
@@ -144,6 +145,7 @@ TEST_CASE("A chunk whose result skips speech is decoded again in phrases", "[lon
       for (const AudioWindow::Chunk& phrase : phrases.chunks) {
         CHECK(phrase.length <= Index{12} * 16000);
         retried += phrase.length;
+        starts.push_back(phrase.audio.start / frame);
         again.push_back(labels_until(phrase.length / frame, step));
       }
       return again;
@@ -153,12 +155,16 @@ TEST_CASE("A chunk whose result skips speech is decoded again in phrases", "[lon
   CHECK(recovered(spoken, 10).back().first < spoken);
   CHECK(retried == 0);
   const Path whole = recovered(spoken / 2, 10);
-  CHECK(retried == std::ssize(recording.samples));
+  CHECK(retried == std::ssize(recording.samples) - (starts.at(0) * frame));
+  CHECK(whole.front().first == 0);
   CHECK(whole.back().first > spoken);
+  // The retry starts where the labels stopped, or at a pause within half a second.
+  CHECK(starts[0] >= (spoken / 2) - 10);
+  CHECK(starts[0] <= (spoken / 2) + 25);
   CHECK(std::ranges::is_sorted(whole, {}, &Emission::first));
   CHECK(recovered(0, spoken).empty());  // A stray label in each phrase is not speech.
   // After an overlap of 2 s, the retry starts afresh at the pause that the chunk was cut at.
-  CHECK(Chunker(16000, frame, 24).phrases_of({0, recording.samples, true}).at(1).start == 32000);
+  CHECK(Chunker(16000, frame, 24).phrases_of({0, recording.samples, true}, {}).at(1).start == 32000);
 }
 
 TEST_CASE("Hiss and hum are steady at any level, but not with one soft word in them", "[long-recordings]") {

@@ -8,7 +8,11 @@ namespace {
 constexpr double least_skipped_seconds = 2;
 constexpr std::size_t least_labels_gained = 8;
 
-bool passes_over_sound(const Chunker& chunker, std::span<const float> samples, const Path& path) {
+// Returns the sample at which each stretch of sound without labels starts. A label can end before its word
+// does, so a start moves to a pause that follows closely.
+std::vector<Index> skipped_starts(const Chunker& chunker, std::span<const float> samples, const Path& path) {
+  const Index reach = chunker.in_samples(0.5) / chunker.granule();
+  std::vector<Index> starts;
   const Index least = chunker.in_samples(least_skipped_seconds) / chunker.granule();
   const Index frames = std::ssize(samples) / chunker.granule();
   std::vector<bool> has_sound;  // It is measured only if there is a gap.
@@ -17,9 +21,12 @@ bool passes_over_sound(const Chunker& chunker, std::span<const float> samples, c
     const Index end = next == path.size() ? frames : std::min(path[next].first, frames);
     if (end - first < least) continue;
     if (has_sound.empty()) has_sound = chunker.granules_with_sound(samples);
-    if (std::count(has_sound.begin() + first, has_sound.begin() + end, true) >= least) return true;
+    const auto gap = has_sound.begin() + first;
+    if (std::count(gap, gap + (end - first), true) < least) continue;
+    const Index to_pause = std::find(gap, gap + reach, false) - gap;
+    starts.push_back((first + (first > 0 && to_pause < reach ? to_pause : 0)) * chunker.granule());
   }
-  return false;
+  return starts;
 }
 
 // Each phrase's `recording` is the index of its chunk, and its `start` counts from the start of that chunk.
@@ -28,12 +35,14 @@ AudioWindow phrases_to_retry(const Chunker& chunker, const AudioWindow& window,
   AudioWindow retry;
   for (std::size_t i = 0; i < window.chunks.size(); ++i) {
     const AudioWindow::Chunk& chunk = window.chunks[i];
-    if (chunk.error || chunk.audio.borrowed > 0 ||
-        !passes_over_sound(chunker, chunk.audio.samples, results[i].hypotheses[0].path))
-      continue;
-    std::vector<Chunker::Chunk> phrases = chunker.phrases_of(chunk.audio);
+    if (chunk.error || chunk.audio.borrowed > 0) continue;
+    const std::vector<Index> starts =
+        skipped_starts(chunker, chunk.audio.samples, results[i].hypotheses[0].path);
+    if (starts.empty()) continue;
+    std::vector<Chunker::Chunk> phrases = chunker.phrases_of(chunk.audio, starts);
     if (phrases.size() == 1) continue;
     for (Chunker::Chunk& phrase : phrases) {
+      if (phrase.start < starts[0]) continue;
       const Index length = std::ssize(phrase.samples);
       retry.chunks.push_back({i, std::move(phrase), length, {}});
     }
@@ -54,6 +63,11 @@ void recover_skipped_speech(const Chunker& chunker, AudioWindow& window, std::sp
     if (phrase.error) window.chunks[phrase.recording].error = phrase.error;
     ScoredPath& whole = joined[phrase.recording];
     const Index offset = phrase.audio.start / chunker.granule();
+    if (i == 0 || retry.chunks[i - 1].recording != phrase.recording) {
+      // What came before the skip stays: a new cut there could only lose words.
+      whole = results[phrase.recording].hypotheses[0];
+      std::erase_if(whole.path, [&](const Emission& emission) { return emission.first >= offset; });
+    }
     whole.score += retried[i].hypotheses[0].score;
     for (Emission emission : retried[i].hypotheses[0].path) {
       emission.first += offset;

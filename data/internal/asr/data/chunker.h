@@ -46,9 +46,9 @@ class Chunker {
   Index in_samples(double seconds) const;
   /// For each whole granule of a chunk, whether it lies outside the pauses.
   std::vector<bool> granules_with_sound(std::span<const float> chunk) const;
-  /// Cuts a chunk at its pauses into pieces of about 10 s or less, with no overlap. Its overlap with the
-  /// previous chunk is a piece of its own.
-  std::vector<Chunk> phrases_of(const Chunk& whole) const;
+  /// Cuts a chunk at its pauses into pieces of about 10 s or less, with no overlap. A piece also starts at
+  /// each of `restarts`, which are multiples of the granule, and after the overlap with the previous chunk.
+  std::vector<Chunk> phrases_of(const Chunk& whole, std::vector<Index> restarts) const;
 
  private:
   /// Splits the buffered audio into chunks, and keeps the audio after the last cut in the buffer.

@@ -39,25 +39,28 @@ std::vector<bool> Chunker::granules_with_sound(std::span<const float> chunk) con
   return has_sound;
 }
 
-std::vector<Chunker::Chunk> Chunker::phrases_of(const Chunk& whole) const {
+std::vector<Chunker::Chunk> Chunker::phrases_of(const Chunk& whole, std::vector<Index> restarts) const {
   constexpr double phrase_seconds = 10;
   const std::span chunk(whole.samples);
-  const Loudness loudness(chunk, sample_rate_);
+  // The left context begins within a word, which is one reason that a model skips what follows.
+  if (whole.overlaps) restarts.push_back(std::min(in_samples(context_seconds), std::ssize(chunk)));
+  restarts.push_back(std::ssize(chunk));
+  std::ranges::sort(restarts);
   std::vector<Chunk> phrases;
   Index start = 0;
-  // The left context begins within a word, which is one reason that a model skips what follows.
-  if (whole.overlaps && std::ssize(chunk) > in_samples(context_seconds)) {
-    start = in_samples(context_seconds);
-    phrases.push_back({0, {chunk.begin(), chunk.begin() + start}, false});
-  }
-  for (const Cut& cut :
-       choose_cuts(loudness, {start, std::ssize(chunk)}, sample_rate_, phrase_seconds, true)) {
-    const Index end = (cut.begin + cut.end) / 2 / granule_ * granule_;
-    if (end <= start) continue;
+  const auto end_phrase = [&](Index end) {
+    if (end <= start) return;
     phrases.push_back({start, {chunk.begin() + start, chunk.begin() + end}, false});
     start = end;
+  };
+  for (const Index restart : restarts) {
+    if (restart <= start) continue;
+    const Index first = start;
+    const Loudness loudness(chunk.subspan(first, restart - first), sample_rate_);
+    for (const Cut& cut : choose_cuts(loudness, {0, restart - first}, sample_rate_, phrase_seconds, true))
+      end_phrase(first + ((cut.begin + cut.end) / 2 / granule_ * granule_));
+    end_phrase(restart);
   }
-  phrases.push_back({start, {chunk.begin() + start, chunk.end()}, false});
   return phrases;
 }
 
