@@ -183,7 +183,8 @@ TEST_CASE("Only on a terminal, a long recording shows a progress bar that moves 
       on_stored_model("decode") + Arguments{folder.write("long.wav", wav_bytes(samples))};
   const Outcome shown = run_asr_on_terminal(decode);
   CHECK(shown.err == Mentions{"] 0.0 s of 3.0 min", "#  ", "#] 3.0 min of 3.0 min  0.0 s left"});
-  CHECK(shown.err.ends_with("\r\x1B[K"));
+  // The bar is erased at the end. The simulated build starts each line with its name.
+  CHECK((shown.err.ends_with("\r\x1B[K") || shown.err.ends_with("\rsimulated: \x1B[K")));
   const Outcome piped = run_asr(decode);
   CHECK(piped.out == shown.out);
   CHECK(piped.err.find_first_of("\r[") == std::string::npos);
