@@ -29,19 +29,22 @@ Shape padded_shape(Utterances utterances, Index width, bool is_coarse) {
   return {std::ssize(frames), is_coarse ? coarse_length(longest) : longest, width};
 }
 
-void pad(Utterances utterances, const Shape& shape, float* padded) {
-  for (const std::vector<float>& utterance : utterances) {
-    float* const end = padded + (shape[1] * shape[2]);
-    std::fill(std::ranges::copy(utterance, padded).out, end, 0.0F);
-    padded = end;
-  }
+constexpr auto serial_loop = [](Index count, FunctionRef<void(Index)> body) {
+  for (Index i = 0; i < count; ++i) body(i);
+};
+
+void pad(Utterances utterances, const Shape& shape, float* padded, PaddedBatch::Loop loop) {
+  const Index stride = shape[1] * shape[2];
+  loop(std::ssize(utterances), [&](Index i) {
+    std::fill(std::ranges::copy(utterances[i], padded + (i * stride)).out, padded + ((i + 1) * stride), 0.0F);
+  });
 }
 
 Sequence pad_and_upload(Context& ctx, Utterances utterances, Index width, bool is_coarse) {
   Lengths lengths(ctx, frame_counts(utterances, width));
   const Shape shape = padded_shape(utterances, width, is_coarse);
   std::vector<float> padded(shape.elements());
-  pad(utterances, shape, padded.data());
+  pad(utterances, shape, padded.data(), serial_loop);
   return {Tensor::from_host(ctx, shape, padded), std::move(lengths)};
 }
 
@@ -83,11 +86,15 @@ std::shared_ptr<float> PinnedBuffers::take(Index elements) {
 }
 
 PaddedBatch::PaddedBatch(std::vector<std::vector<float>> utterances, Index width, PinnedBuffers* pinned)
+    : PaddedBatch(std::move(utterances), width, pinned, serial_loop) {}
+
+PaddedBatch::PaddedBatch(std::vector<std::vector<float>> utterances, Index width, PinnedBuffers* pinned,
+                         Loop loop)
     : utterances_(std::move(utterances)), width_(width) {
   if (pinned == nullptr) return;
   const Shape shape = padded_shape(utterances_, width, true);
   if (shape.elements() > 0) pinned_ = pinned->take(shape.elements());
-  if (pinned_) pad(utterances_, shape, pinned_.get());
+  if (pinned_) pad(utterances_, shape, pinned_.get(), loop);
 }
 
 void PaddedBatch::start_upload(Context& ctx) {

@@ -34,13 +34,10 @@ std::vector<float> block_energies(std::span<const float> samples, int sample_rat
   return blocks;
 }
 
-}  // namespace
-
-bool is_steady(std::span<const float> samples, int sample_rate) {
+// Whether a band rises above its surroundings in one of the first `count` blocks.
+bool rises(std::span<const float> energies, Index count) {
   constexpr float least_rise = 2.5F;  // 4 dB, which the narrowest band of Gaussian noise rarely reaches
-  const std::vector<float> energies = block_energies(samples, sample_rate);
   const Index blocks = std::ssize(energies) / steady_bands;
-  if (blocks < blocks_around) return false;
   const auto median_from = [&](Index block, Index band) {
     const Index first = std::clamp<Index>(block, 0, blocks - blocks_around);
     std::array<float, blocks_around> around{};
@@ -48,14 +45,27 @@ bool is_steady(std::span<const float> samples, int sample_rate) {
     std::ranges::sort(around);
     return around[blocks_around / 2];
   };
-  for (Index block = 0; block < blocks; ++block) {
+  for (Index block = 0; block < count; ++block) {
     for (Index band = 0; band < steady_bands; ++band) {
       const float background =
           std::max(median_from(block + 1 - blocks_around, band), median_from(block, band));
-      if (energies[(block * steady_bands) + band] > least_rise * background) return false;
+      if (energies[(block * steady_bands) + band] > least_rise * background) return true;
     }
   }
-  return true;
+  return false;
+}
+
+}  // namespace
+
+bool is_steady(std::span<const float> samples, int sample_rate) {
+  // Speech usually shows in the first two seconds, which four are enough to judge. That saves the rest's FFTs.
+  if (const Index opening = Index{4} * sample_rate; std::ssize(samples) > 2 * opening) {
+    const std::vector<float> energies = block_energies(samples.first(opening), sample_rate);
+    if (rises(energies, (std::ssize(energies) / steady_bands) - blocks_around)) return false;
+  }
+  const std::vector<float> energies = block_energies(samples, sample_rate);
+  const Index blocks = std::ssize(energies) / steady_bands;
+  return blocks >= blocks_around && !rises(energies, blocks);
 }
 
 }  // namespace asr

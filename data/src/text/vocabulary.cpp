@@ -29,7 +29,9 @@ std::string_view Vocabulary::unit_name() const {
 
 std::string Vocabulary::listing() const {
   if (is_of_bytes()) return "any text, in UTF-8";
-  return fmt::format("{}", fmt::join(spellings_, pieces() != nullptr ? "|" : ""));
+  std::vector<std::string> written = spellings_;
+  std::erase(written, "");  // Control tokens have no spelling.
+  return fmt::format("{}", fmt::join(written, pieces() != nullptr ? "|" : ""));
 }
 
 std::int32_t Vocabulary::space() const {

@@ -37,11 +37,15 @@ Index batch_samples(Context& ctx, const Model& model) {
 std::unique_ptr<PaddedBatch> extract_features(Context& ctx, const Model& model, const AudioWindow& window,
                                               std::span<const Example> batch, PinnedBuffers* pinned) {
   const Profile::Span span(ctx, "features");
+  const auto in_parallel = [&](Index count, FunctionRef<void(Index)> body) {
+    kernels::parallel_for(ctx.threads(), count, body);
+  };
   std::vector<std::vector<float>> features(batch.size());
-  kernels::parallel_for(ctx.threads(), std::ssize(batch), [&](Index row) {
+  in_parallel(std::ssize(batch), [&](Index row) {
     features[row] = model.front_end()(window.chunks[batch[row].utterance].audio.samples);
   });
-  return std::make_unique<PaddedBatch>(std::move(features), model.front_end().options().width(), pinned);
+  return std::make_unique<PaddedBatch>(std::move(features), model.front_end().options().width(), pinned,
+                                       in_parallel);
 }
 
 // Normalisation would turn digital silence into features that the model has never seen. It also amplifies

@@ -10,6 +10,7 @@
 
 #include "asr/core/units.h"
 #include "asr/kernels/convolution.h"
+#include "cpu/gemm/library_gemm.h"
 #include "cpu/gemm/matmul.h"
 
 namespace asr::kernels {
@@ -46,42 +47,74 @@ struct Strips {
   bool accumulate;
 };
 
-// Copies the given rows of `left` into GEMM operands one part at a time, which limits the copy's memory.
-void for_each_part(Team& team, std::span<const Index> rows, const float* left, Index width,
-                   FunctionRef<void(std::span<const Index> part, const Operand& staged)> body) {
+// Divides the rows into parts that are small enough to stay in the shared cache while the strips go by.
+void for_each_part(std::span<const Index> rows, FunctionRef<void(std::span<const Index> part)> body) {
   constexpr Index max_rows = 2048;
   for (Index parts = divide_up(std::ssize(rows), max_rows); parts > 0; --parts) {
     const Index count = divide_up(std::ssize(rows), parts);
-    const Operand staged(team, count, width);
-    team.split(count, cpu::rows_per_thread(width), [&](Team&, Index begin, Index end) {
-      for (Index i = begin; i < end; ++i) staged.store(i, left + (rows[i] * width));
-    });
-    body(rows.first(count), staged);
+    body(rows.first(count));
     rows = rows.subspan(count);
   }
 }
 
-void multiply_by_strips(Team& team, std::span<const Index> rows, const Operand& staged,
-                        const Strips& strips) {
+struct LeftRows {
+  Operand operand;
+  bool is_in_place;  // If so, the operand is the whole padded batch. Otherwise it has only the unpadded rows.
+};
+
+LeftRows stage_rows(Team& team, std::span<const Index> rows, const float* values, Index width) {
+  const Operand staged(team, std::ssize(rows), width);
+  team.split(std::ssize(rows), cpu::rows_per_thread(width), [&](Team&, Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) staged.store(i, values + (rows[i] * width));
+  });
+  return {staged, false};
+}
+
+// Our own f32 GEMM needs no copy of the rows, if the utterances are long enough to fill its tiles.
+LeftRows input_rows(Team& team, std::span<const Index> rows, const LinearForward& args) {
+  const Frames& frames = args.shape.frames;
+  const Index utterances = 1 + (rows.back() / frames.time) - (rows.front() / frames.time);
+  if (team.matmul_type() != DType::f32 || !cpu::has_own_gemm(DType::f32) ||
+      std::ssize(rows) < 2 * cpu::row_step * utterances)
+    return stage_rows(team, rows, args.x.f32(), args.shape.inputs);
+  return {Operand::borrow(args.x.f32(), frames.batch * frames.time, args.shape.inputs), true};
+}
+
+// Multiplies `left` by one packed strip, for rows[begin] to rows[end].
+void multiply_strip(Team& member, std::span<const Index> rows, Index begin, Index end, const LeftRows& left,
+                    const Packed& weights, const Strips& strips, Index column) {
+  std::array<Index, cpu::tile_rows> offsets{};
+  const cpu::Output output{strips.result + column, offsets.data(),
+                           strips.bias != nullptr ? strips.bias + column : nullptr, strips.accumulate};
+  // Our micro-kernel is fastest with six rows.
+  const Index most = left.is_in_place ? cpu::tile_rows / 6 * 6 : cpu::tile_rows;
+  const auto place = [&](Index i) { return left.is_in_place ? rows[i] : i; };
+  for (Index first = begin, count = 0; first < end; first += count) {
+    for (count = 0; count < std::min(most, end - first) && place(first + count) == place(first) + count; ++count)
+      offsets[count] = rows[first + count] * strips.columns;
+    multiply(member, left.operand, place(first), count, weights, output);
+  }
+}
+
+void multiply_by_strips(Team& team, std::span<const Index> rows, const LeftRows& left, const Strips& strips) {
   const Index count = std::ssize(rows);
   constexpr Index strip_columns = 128;
-  const Index across = divide_up(strips.columns, strip_columns);
+  // The last strips are halved, so that the threads finish closer together.
+  const Index halved_from = team.size() > 1 ? strips.columns - (team.size() * strip_columns) : strips.columns;
+  std::vector<Index> edges{0};
+  while (edges.back() < strips.columns) {
+    const Index width = edges.back() >= halved_from && halved_from > 0 ? strip_columns / 2 : strip_columns;
+    edges.push_back(std::min(edges.back() + width, strips.columns));
+  }
+  const Index across = std::ssize(edges) - 1;
   // With many threads, the rows of each strip are split among them too.
   const Index share =
       round_up(divide_up(count, divide_up<Index>(Index{2} * team.size(), across)), cpu::tile_rows);
   team.share(across * divide_up(count, share), [&](Team& member, Index task) {
-    const Index column = task % across * strip_columns;
-    const Index width = std::min(strip_columns, strips.columns - column);
+    const Index column = edges[task % across];
     const Index begin = task / across * share;
-    const Packed weights = strips.pack(member, column, width);
-    std::array<Index, cpu::tile_rows> offsets{};
-    const cpu::Output output{strips.result + column, offsets.data(),
-                             strips.bias != nullptr ? strips.bias + column : nullptr, strips.accumulate};
-    for (Index first = begin; first < std::min(count, begin + share); first += cpu::tile_rows) {
-      const Index own = std::min(cpu::tile_rows, count - first);
-      for (Index i = 0; i < own; ++i) offsets[i] = rows[first + i] * strips.columns;
-      multiply(member, staged, first, own, weights, output);
-    }
+    multiply_strip(member, rows, begin, std::min(count, begin + share), left,
+                   strips.pack(member, column, edges[(task % across) + 1] - column), strips, column);
   });
 }
 
@@ -115,8 +148,8 @@ void run(Team& team, const LinearForward& args) {
   const auto pack = [&](Team& member, Index column, Index width) {
     return pack_forward(member, args.weight.values.f32() + (column * shape.inputs), width, shape.inputs);
   };
-  for_each_part(team, rows, args.x.f32(), shape.inputs, [&](std::span<const Index> part, const Operand& x) {
-    multiply_by_strips(team, part, x, {shape.outputs, pack, args.y.f32(), args.bias, false});
+  for_each_part(rows, [&](std::span<const Index> part) {
+    multiply_by_strips(team, part, input_rows(team, part, args), {shape.outputs, pack, args.y.f32(), args.bias, false});
   });
   cpu::zero_padding(shape.frames, shape.outputs, args.y.f32());
 }
@@ -133,12 +166,11 @@ void run(Team& team, const LinearBackward& args) {
       return args.weight.values.f32() + (output * shape.inputs) + column;
     });
   };
-  for_each_part(team, rows, args.dy.f32(), shape.outputs,
-                [&](std::span<const Index> part, const Operand& dy) {
-                  if (args.dweight != nullptr) add_weight_gradient(team, part, dy, args);
-                  if (args.dx)
-                    multiply_by_strips(team, part, dy, {shape.inputs, pack, args.dx.f32(), nullptr, true});
-                });
+  for_each_part(rows, [&](std::span<const Index> part) {
+    const LeftRows dy = stage_rows(team, part, args.dy.f32(), shape.outputs);
+    if (args.dweight != nullptr) add_weight_gradient(team, part, dy.operand, args);
+    if (args.dx) multiply_by_strips(team, part, dy, {shape.inputs, pack, args.dx.f32(), nullptr, true});
+  });
 }
 
 }  // namespace asr::kernels

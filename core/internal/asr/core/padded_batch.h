@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "asr/core/function_ref.h"
 #include "asr/core/memory.h"
 #include "asr/core/sequence.h"
 
@@ -35,9 +36,14 @@ class PinnedBuffers : public std::enable_shared_from_this<PinnedBuffers> {
 /// time axis is rounded up by `coarse_length`.
 class PaddedBatch {
  public:
+  /// Calls `body(i)` for each i below `count`, possibly in parallel.
+  using Loop = FunctionRef<void(Index count, FunctionRef<void(Index)> body)>;
+
   /// May run on any thread. If a pinned buffer is available, the utterances are padded into it at once.
   /// Otherwise they are padded when they are uploaded.
   PaddedBatch(std::vector<std::vector<float>> utterances, Index width, PinnedBuffers* pinned = nullptr);
+  /// The same, but `loop` runs the padding.
+  PaddedBatch(std::vector<std::vector<float>> utterances, Index width, PinnedBuffers* pinned, Loop loop);
 
   const std::vector<std::vector<float>>& utterances() const { return utterances_; }
 

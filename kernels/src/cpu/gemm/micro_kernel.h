@@ -1,6 +1,6 @@
 #pragma once
 
-// The GEMM micro-kernels behind panel_gemm.h, one for each instruction set. In f32 they give identical bits.
+// The GEMM micro-kernels behind panel_gemm.h, one for each instruction set.
 
 #include <cstddef>
 

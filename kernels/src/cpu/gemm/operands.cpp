@@ -80,6 +80,15 @@ Operand::Operand(const Team& team, Index rows, Index columns)
   std::memset(row(rows), 0, (padded_rows() - rows) * row_bytes_);
 }
 
+Operand Operand::borrow(const float* values, Index rows, Index columns) {
+  Operand view;
+  view.data_ = Tensor::borrow({std::shared_ptr<void>(), const_cast<float*>(values)}, {rows, columns},
+                              DType::f32, Device::cpu());
+  view.columns_ = columns;
+  view.row_bytes_ = columns * Index{sizeof(float)};
+  return view;
+}
+
 void Operand::store(Index index, Index column, Index count, const float* values) const {
   if (data_.dtype() == DType::bf16) {
     round_fastest(values, count, halves_of(row(index)) + column);

@@ -16,6 +16,8 @@ class Operand {
   /// Pads with zero rows to a multiple of 32, so that weight gradients, which sum over the rows, need few
   /// distinct GEMM shapes.
   Operand(const Team& team, Index rows, Index columns);
+  /// A read-only view of f32 values, with no padding.
+  static Operand borrow(const float* values, Index rows, Index columns);
 
   Index padded_rows() const { return data_.dim(0); }
   Index columns() const { return columns_; }

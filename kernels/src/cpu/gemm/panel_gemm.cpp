@@ -13,9 +13,9 @@ constexpr Index line_bytes = 64;
 constexpr Index word_bytes = MicroTile::word_bytes;
 constexpr Index panel_width = MicroTile::panel_width;
 
-// The cache block along the depth: this many words of a panel stay in a core's cache together with a tile of
-// rows.
-constexpr Index max_depth_words = 512;
+// The cache block along the depth: this many words of a panel stay in a core's L2 cache. Each block costs a
+// pass over the output. The AVX2 kernel reads its rows of a four times, so they must also fit the L1 cache.
+Index max_depth_words(DType operand) { return has_avx512() && operand == DType::f32 ? 1024 : 512; }
 
 // Splits the memory that is to be prefetched into pieces, one for each micro-kernel call.
 class PrefetchQueue {
@@ -48,7 +48,7 @@ void multiply_panels(const PanelGemm& gemm, Index begin, Index end) {
   const auto tiles = divide_up<Index>(rows, MicroTile::max_rows);
   const Index row_bytes = gemm.depth * static_cast<Index>(size_of(gemm.operand));
   const Index all_words = divide_up(row_bytes, word_bytes);
-  const Index run = divide_up(all_words, divide_up(all_words, max_depth_words));
+  const Index run = divide_up(all_words, divide_up(all_words, max_depth_words(gemm.operand)));
   const auto panel_at = [&](Index panel, Index word) {
     return gemm.b + (((panel * gemm.word_rows) + word) * panel_width);
   };
