@@ -137,8 +137,9 @@ TEST_CASE("A chunk whose result skips speech is decoded again in phrases", "[lon
   // Stands in for a model that first stops at frame `end`, and then emits a label every `step` frames.
   Index retried = 0;
   std::vector<Index> starts;
+  bool overlaps = false;
   const auto recovered = [&](Index end, Index step) {
-    AudioWindow window{.chunks = {{0, {0, recording.samples, false}, std::ssize(recording.samples), {}}}};
+    AudioWindow window{.chunks = {{0, {0, recording.samples, overlaps}, std::ssize(recording.samples), {}}}};
     std::vector results{labels_until(end, 10)};
     recover_skipped_speech(Chunker(16000, frame, 24), window, results, [&](const AudioWindow& phrases) {
       std::vector<ChunkResult> again;
@@ -163,8 +164,16 @@ TEST_CASE("A chunk whose result skips speech is decoded again in phrases", "[lon
   CHECK(starts[0] <= (spoken / 2) + 25);
   CHECK(std::ranges::is_sorted(whole, {}, &Emission::first));
   CHECK(recovered(0, spoken).empty());  // A stray label in each phrase is not speech.
-  // After an overlap of 2 s, the retry starts afresh at the pause that the chunk was cut at.
-  CHECK(Chunker(16000, frame, 24).phrases_of({0, recording.samples, true}, {}).at(1).start == 32000);
+
+  // A left context of 2 s is not retried, even if the skip began in it: the retry starts at the cut.
+  overlaps = true;
+  for (const Index end : {0, 40}) {
+    starts.clear();
+    const Path after_cut = recovered(end, 10);
+    CHECK(starts.at(0) == 100);
+    CHECK(std::ranges::count_if(after_cut, [](const Emission& label) { return label.first < 100; }) == end / 10);
+    CHECK(after_cut.back().first > spoken);
+  }
 }
 
 TEST_CASE("Hiss and hum are steady at any level, but not with one soft word in them", "[long-recordings]") {

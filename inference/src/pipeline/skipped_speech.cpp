@@ -40,7 +40,7 @@ AudioWindow phrases_to_retry(const Chunker& chunker, const AudioWindow& window,
         skipped_starts(chunker, chunk.audio.samples, results[i].hypotheses[0].path);
     if (starts.empty()) continue;
     std::vector<Chunker::Chunk> phrases = chunker.phrases_of(chunk.audio, starts);
-    if (phrases.size() == 1) continue;
+    if (phrases.size() == 1 && phrases[0].start == 0) continue;  // That would be the same chunk again.
     for (Chunker::Chunk& phrase : phrases) {
       if (phrase.start < starts[0]) continue;
       const Index length = std::ssize(phrase.samples);

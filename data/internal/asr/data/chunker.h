@@ -47,7 +47,8 @@ class Chunker {
   /// For each whole granule of a chunk, whether it lies outside the pauses.
   std::vector<bool> granules_with_sound(std::span<const float> chunk) const;
   /// Cuts a chunk at its pauses into pieces of about 10 s or less, with no overlap. A piece also starts at
-  /// each of `restarts`, which are multiples of the granule, and after the overlap with the previous chunk.
+  /// each of `restarts`, which are multiples of the granule. The left context, which the previous chunk has
+  /// decoded, is left out.
   std::vector<Chunk> phrases_of(const Chunk& whole, std::vector<Index> restarts) const;
 
  private:

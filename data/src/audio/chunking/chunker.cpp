@@ -42,12 +42,12 @@ std::vector<bool> Chunker::granules_with_sound(std::span<const float> chunk) con
 std::vector<Chunker::Chunk> Chunker::phrases_of(const Chunk& whole, std::vector<Index> restarts) const {
   constexpr double phrase_seconds = 10;
   const std::span chunk(whole.samples);
-  // The left context begins within a word, which is one reason that a model skips what follows.
-  if (whole.overlaps) restarts.push_back(std::min(in_samples(context_seconds), std::ssize(chunk)));
   restarts.push_back(std::ssize(chunk));
   std::ranges::sort(restarts);
   std::vector<Chunk> phrases;
-  Index start = 0;
+  // The left context begins within a word. That is one reason that a model skips what follows, and in the
+  // context alone it invents words.
+  Index start = whole.overlaps ? in_samples(context_seconds) : 0;
   const auto end_phrase = [&](Index end) {
     if (end <= start) return;
     phrases.push_back({start, {chunk.begin() + start, chunk.begin() + end}, false});
