@@ -1,4 +1,4 @@
-add_library(asr_model_workloads STATIC model_workloads.cpp random_parakeet.cpp)
+add_library(asr_model_workloads STATIC model_workloads.cpp random_parakeet.cpp random_whisper.cpp)
 # random_parakeet.cpp takes its architecture from the importer
 target_include_directories(asr_model_workloads PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/importers/src)
 target_link_libraries(asr_model_workloads PUBLIC asr::selftest asr::train PRIVATE PkgConfig::asr_sndfile)

@@ -22,6 +22,7 @@
 #include "asr/selftest/catalog.h"
 #include "asr/train/trainer.h"
 #include "random_parakeet.h"
+#include "random_whisper.h"
 
 namespace asr::bench {
 namespace {
@@ -137,6 +138,10 @@ void save_random_model(const std::string& name, const Repetition& repetition, co
     save_random_parakeet(path, repetition.miniature);
     return;
   }
+  if (name == "whisper") {
+    save_random_whisper(path, repetition.miniature);
+    return;
+  }
   Context cpu(Device::cpu(), {.precision = Precision::f32});
   const Alphabet alphabet(std::u32string(characters.begin(), characters.end()));
   const TextRules text_rules;
@@ -227,8 +232,11 @@ void decode_clips(Context& ctx, const Repetition& repetition, const std::string&
   // Steady noise would be skipped, so the clip starts with a burst.
   for (Index i = 0; i < sample_rate / 5; ++i) clip[i] *= 4;
   save_random_model(name, repetition, folder / "model.safetensors");
-  const Recognizer recognizer(ctx, folder / "model.safetensors");
-  const std::vector clips(repetition.small ? 2 : 50, clip);
+  // A random Whisper would loop, and be stopped. Its batch holds 40 windows.
+  const bool is_whisper = name == "whisper";
+  const Recognizer recognizer(ctx, folder / "model.safetensors", {.guards = !is_whisper});
+  const int full_batch = is_whisper ? 40 : 50;
+  const std::vector clips(repetition.small ? 2 : full_batch, clip);
   repeat(repetition, [&] { recognizer.transcribe_batch(clips); });
 }
 
@@ -244,7 +252,8 @@ std::vector<ModelWorkload> model_workloads() {
   return {{"wav2vec2-step", step("wav2vec2", 16)}, {"conformer-step", step("conformer", 50)},
           {"ds2-step", step("ds2", 50)},           {"rnnt-loss", transducer_losses},
           {"wav2vec2-decode", decode("wav2vec2")}, {"transducer-decode", decode("conformer-rnnt")},
-          {"parakeet-step", step("parakeet", 16)}, {"parakeet-decode", decode("parakeet")}};
+          {"parakeet-step", step("parakeet", 16)}, {"parakeet-decode", decode("parakeet")},
+          {"whisper-decode", decode("whisper")}};
 }
 
 }  // namespace asr::bench

@@ -3,7 +3,8 @@ set(highway_sources
   src/cpu/attention.cpp src/cpu/ctc.cpp src/cpu/depthwise.cpp src/cpu/glu.cpp src/cpu/group_norm.cpp
   src/cpu/grouped.cpp src/cpu/joint.cpp src/cpu/layer_norm.cpp src/cpu/log_mel.cpp src/cpu/log_softmax.cpp
   src/cpu/lstm_cell.cpp src/cpu/optimizer.cpp src/cpu/pointwise.cpp src/cpu/pruning.cpp src/cpu/rows.cpp
-  src/cpu/tdt.cpp src/cpu/transducer.cpp src/cpu/batch_norm.cpp src/cpu/depthwise_2d.cpp)
+  src/cpu/tdt.cpp src/cpu/transducer.cpp src/cpu/batch_norm.cpp src/cpu/depthwise_2d.cpp
+  src/cpu/cached_attention.cpp src/cpu/next_token.cpp)
 # These inner loops were tuned as separate translation units, so they stay out of the unity build.
 set(tuned_sources
   src/cpu/gemm/avx512_rounding.cpp src/cpu/gemm/micro_kernel_avx2.cpp src/cpu/gemm/micro_kernel_avx512.cpp)
@@ -36,7 +37,7 @@ if(ASR_WITH_CUDA)
     src/cuda/attention.cu src/cuda/attention_mma.cu src/cuda/attention_relative.cu src/cuda/attention_relative_mma.cu
     src/cuda/attention_relative_simt.cu src/cuda/attention_simt.cu)
   asr_cuda_sources(asr_kernels kernels
-    src/cuda/batch_norm.cu src/cuda/halving_depthwise.cu
+    src/cuda/batch_norm.cu src/cuda/cached_attention.cu src/cuda/halving_depthwise.cu src/cuda/next_token.cu
     src/cuda/column_sums.cu src/cuda/ctc.cu src/cuda/depthwise.cu src/cuda/first_convolution.cu src/cuda/fused_norm.cu
     src/cuda/gather.cu src/cuda/glu.cu src/cuda/greedy.cu src/cuda/lstm_search.cu
     src/cuda/group_norm.cu src/cuda/joint.cu src/cuda/masking.cu

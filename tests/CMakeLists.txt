@@ -2,13 +2,14 @@ find_package(Catch2 REQUIRED)
 
 # Compiled once, and run on each device.
 set(common_tests capi/capi core/profile corpus/deepspeech_files importers/wav2vec2 inference/stream layers/layers
-  layers/pytorch losses/ctc losses/tdt losses/transducer models/families importers/parakeet
+  layers/pytorch losses/ctc losses/tdt losses/transducer models/families importers/parakeet importers/whisper
   train/towers train/trainer train/transfer)
 list(TRANSFORM common_tests APPEND _test.cpp)
 add_library(asr_common_tests OBJECT
   support/main.cpp support/files.cpp support/process.cpp support/ranks.cpp support/tones.cpp ${common_tests})
 target_include_directories(asr_common_tests PUBLIC .)
-set(common_areas capi ctc families layers parakeet profile pytorch stream towers trainer transducer transfer wav2vec2)
+set(common_areas capi ctc families layers parakeet profile pytorch stream towers trainer transducer transfer wav2vec2
+  whisper)
 if(ASR_WITH_MPI)
   target_sources(asr_common_tests PRIVATE train/mpi_test.cpp)
   target_compile_definitions(asr_common_tests PUBLIC ASR_MPIRUN="${MPIEXEC_EXECUTABLE}")

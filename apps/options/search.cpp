@@ -24,7 +24,7 @@ void SearchArguments::define(Options& parent, Weights weights) {
       "one published with the model, if any)");
   options.count("--beam", beam_, 1, 10'000,
                 "Beam size (default: 1, which is greedy; with a language model, hot words or an n-best list, "
-                "100 for CTC and 16 for a transducer)");
+                "100 for CTC, 16 for a transducer and 5 for Whisper)");
   if (weights == Weights::given) {
     options.number("--lm-weight", weight_, 0, 100,
                    "Language model weight, alpha (default: as tuned, or 0.1 to 0.5)");
@@ -46,6 +46,14 @@ void SearchArguments::define(Options& parent, Weights weights) {
                    "CTC tries the likeliest labels until their probabilities add up to this (default: 1)");
   options.positive("--blank-skip", blank_skip_, 1,
                    "CTC starts no label on a frame whose blank probability is above this (default: 0.9999)");
+  if (weights == Weights::tuned) return;
+  Options whisper = parent.in_group("Whisper");
+  whisper.text("--language", "CODE", language_,
+               "The spoken language, such as de or German (default: detected)");
+  whisper.flag("--translate", translate_, "Write English, whatever language is spoken");
+  whisper.text("--prompt", "TEXT", prompt_, "Text to continue from, which suggests spellings and style");
+  whisper.flag("--no-guards", no_guards_,
+               "Keep the model's first result, even if it loops, skips speech or is invented over silence");
 }
 
 void SearchArguments::define_n_best(Options& options) {
@@ -75,7 +83,10 @@ std::string SearchArguments::stamp() const {
       language_model_ == no_language_model ? language_model_ : file_stamp(language_model_),
       file_stamp(language_model_ + ".weights.json"),
       file_stamp(alphabet_)};
-  return fmt::format("{}\n{}", fmt::join(fields, "\n"), hot_words_.listing());
+  std::string text = fmt::format("{}\n{}", fmt::join(fields, "\n"), hot_words_.listing());
+  if (!language_.empty() || translate_ || no_guards_ || !prompt_.empty())
+    text += fmt::format("\n{} {} {} {}", language_, translate_, no_guards_, prompt_);
+  return text;
 }
 
 SearchOptions SearchArguments::options() const {
@@ -91,6 +102,10 @@ SearchOptions SearchArguments::options() const {
   search.most_labels = static_cast<int>(most_labels_.value_or(search.most_labels));
   search.blank_skip = blank_skip_.value_or(search.blank_skip);
   search.label_mass = label_mass_.value_or(search.label_mass);
+  search.language = language_;
+  search.translate = translate_;
+  search.prompt = prompt_;
+  search.guards = !no_guards_;
   return search;
 }
 
@@ -99,6 +114,12 @@ Recognizer SearchArguments::open(const std::shared_ptr<Context>& ctx, const std:
   // The default model has no language model of its own, so this need not wait for its download.
   if (is_default_model(model) && !search.language_model && (weight_ || word_bonus_ || !vocabulary_.empty()))
     throw UsageError(weights_need_lm);
+  if (is_default_model(model) && (!language_.empty() || translate_ || !prompt_.empty())) {
+    throw UsageError(
+        "--language, --translate and --prompt need a Whisper model, such as --model openai/whisper-small; "
+        "the "
+        "default model finds the language by itself");
+  }
   try {
     return open_recognizer(ctx, model, search);
   } catch (const Error& error) {

@@ -44,6 +44,10 @@ class SearchArguments {
   std::optional<Index> most_labels_;
   std::optional<double> blank_skip_;
   std::optional<double> label_mass_;
+  std::string language_;
+  bool translate_ = false;
+  std::string prompt_;
+  bool no_guards_ = false;
 };
 
 /// Opens a model, showing the progress of any download, and prints its notes.

@@ -21,7 +21,7 @@ GzipFile open_unzipped(const std::filesystem::path& path) {
   return file;
 }
 
-bool is_utf8(std::string_view text) {
+bool is_text_line(std::string_view text) {
   for (Index at = 0, length = 1; at < std::ssize(text); at += length) {
     utf8proc_int32_t character = static_cast<unsigned char>(text[at]);
     length = character < 0x80 ? 1
@@ -119,7 +119,7 @@ std::optional<std::string_view> TextLines::next() {
   require(number_ > 1 || !(line.starts_with("PK\3\4") || line.starts_with("\xD0\xCF\x11\xE0")),
           "{}: is a workbook, a document or a ZIP archive, not text; save it as CSV or plain text, in UTF-8",
           name_);
-  if (!is_utf8(line) || rest.starts_with('\0'))
+  if (!is_text_line(line) || rest.starts_with('\0'))
     fail("{}: this is not UTF-8 text; {}", where(),
          gzdirect(file_.get()) != 0 ? "save the file as UTF-8"
                                     : "unzip the file, and if it is text, save it as UTF-8");

@@ -14,6 +14,7 @@
 #include "parakeet/import.h"
 #include "source.h"
 #include "wav2vec2/import.h"
+#include "whisper/import.h"
 
 namespace asr {
 namespace {
@@ -30,6 +31,7 @@ constexpr std::array transformers_models{
     TransformersModel{"parakeet_ctc", "parakeet_ctc", parakeet::import_model},
     TransformersModel{"parakeet_rnnt", "parakeet_rnnt", parakeet::import_model},
     TransformersModel{"parakeet_tdt", "parakeet_tdt", parakeet::import_model},
+    TransformersModel{"whisper", "whisper", whisper::import_model},
 };
 
 template <class Table>

@@ -32,7 +32,9 @@ std::vector<Turn> turns_of(std::span<const Word> words) {
 
 Transcript merge_channels(std::vector<Transcript> channels) {
   Transcript merged;
-  for (std::size_t i = 0; i < channels.size(); ++i) {
+  for (std::size_t i = 0, most_words = 0; i < channels.size(); ++i) {
+    if (channels[i].words.size() > most_words) merged.language = channels[i].language;
+    most_words = std::max(most_words, channels[i].words.size());
     for (Word& word : channels[i].words) {
       word.channel = static_cast<int>(i) + 1;
       merged.words.push_back(std::move(word));

@@ -17,7 +17,7 @@ SearchOptions with_bundled_language_model(const LoadedModel& loaded, SearchOptio
 
 SearchTarget target_of(const Model& model, std::vector<std::string> original_labels = {}) {
   return {model.description().vocabulary, model.description().text_rules, model.output_frame_seconds(),
-          model.architecture().head->default_beam(), std::move(original_labels)};
+          model.architecture().head, std::move(original_labels)};
 }
 
 }  // namespace

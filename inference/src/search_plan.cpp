@@ -1,10 +1,14 @@
 #include "asr/inference/search_plan.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "asr/core/check.h"
+#include "asr/core/utf8.h"
 #include "asr/core/words.h"
+#include "asr/data/language_codes.h"
 #include "asr/decoder/ctc_search.h"
 #include "asr/importers/deepspeech.h"
 #include "asr/inference/writing_style.h"
@@ -66,8 +70,15 @@ SearchPlan::SearchPlan(const SearchTarget& target, SearchOptions options)
       frame_seconds_(target.frame_seconds),
       options_(std::move(options)) {
   validate(options_);
+  options_.language = language_code(options_.language);
+  require(is_utf8(options_.prompt), for_setting("prompt"), "the prompt is not UTF-8; convert it");
+  // Whisper's text starts with a space.
+  if (const auto words = words_of(options_.prompt); !words.empty() && target.head->attends_to_frames())
+    prompt_ = target.vocabulary.encode(fmt::format(" {}", fmt::join(words, " ")));
+  target.head->validate(options_, std::ssize(prompt_));
   const bool needs_beam = options_.language_model || !options_.hot_words.empty() || options_.n_best > 1;
-  if (options_.beam == 0) options_.beam = needs_beam ? target.default_beam : 1;
+  if (options_.beam == 0) options_.beam = needs_beam ? target.head->default_beam() : 1;
+  if (options_.beam == 1 && !needs_beam) return;
 
   WordScorer::Settings settings;
   LmSpelling lm_spelling;

@@ -9,6 +9,7 @@
 
 #include "asr/inference/channel_turns.h"
 #include "asr/inference/escaping.h"
+#include "asr/inference/segments.h"
 
 namespace asr {
 namespace {
@@ -59,6 +60,15 @@ OrderedJson json_of(std::span<const Word> words) {
   return list;
 }
 
+OrderedJson json_of(std::span<const Segment> segments) {
+  OrderedJson list = OrderedJson::array();
+  for (const auto& [start, end, text, channel] : segments) {
+    list.push_back({{"start", to_four_places(start)}, {"end", to_four_places(end)}, {"text", text}});
+    if (channel > 0) list.back()["channel"] = channel;
+  }
+  return list;
+}
+
 }  // namespace
 
 std::string as_nist_field(std::string_view text) { return replacing(as_nist_text(text), {{' ', "_"}}); }
@@ -69,6 +79,8 @@ std::string to_json_line(const Utterance& input, double duration, const Transcri
                      {"text", transcript.text},
                      {"duration", to_four_places(duration)},
                      {"words", json_of(transcript.words)}};
+  if (!transcript.language.empty()) object["language"] = transcript.language;
+  if (!is_final) object["segments"] = json_of(segments_of(transcript.words));
   if (!input.excerpt.is_whole()) object["offset"] = input.excerpt.start;
   if (input.excerpt.channel > 0) object["channel"] = input.excerpt.channel;
   for (const auto& [channel, start, end, text] : turns_of(transcript.words))

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "asr/core/check.h"
+#include "asr/core/utf8.h"
 #include "asr/core/words.h"
 #include "asr/decoder/punctuation.h"
 #include "asr/inference/writing_style.h"
@@ -141,6 +142,10 @@ void add_spellings(std::string_view label, const LmSpelling& lm, const TextRules
   const std::array texts{&settings.spellings.emplace_back(), &settings.folded_spellings.emplace_back(),
                          &settings.cased_spellings.emplace_back()};
   for (const std::string_view character : characters_of(label)) {
+    if (!is_utf8(character)) {  // A byte-level token may hold part of a character.
+      for (std::string* text : texts) *text += character;
+      continue;
+    }
     const std::string cased = marks_as_spaces(character);
     *texts[0] += for_language_model(character, lm, rules);
     *texts[1] += rules.in_case(cased, Case::lower);
@@ -156,7 +161,7 @@ void add_spellings(std::string_view label, const LmSpelling& lm, const TextRules
 double default_boost(const Vocabulary& vocabulary, std::string_view phrase) {
   constexpr double full = 10;
   constexpr double per_character = 0.8;  // A Chinese, Japanese or Korean one counts twice.
-  if (vocabulary.pieces() == nullptr) return full;
+  if (vocabulary.pieces() == nullptr && vocabulary.byte_level_bpe() == nullptr) return full;
   double boost = 0;
   for (const char32_t character : decode_utf8(phrase)) boost += per_character * display_width(character);
   return std::min(boost, full);
@@ -215,7 +220,8 @@ void match_words(const SearchTarget& target, const LmSpelling& lm, bool spaced,
       return std::ranges::all_of(words_of(form),
                                  [&](std::string_view word) { return characters.can_spell(word); });
     };
-    require(!parts.empty() && (bytes || can_spell(phrase) || (!is_plain && can_spell(folded))),
+    require(!parts.empty() && (target.vocabulary.spells_any_text() || can_spell(phrase) ||
+                               (!is_plain && can_spell(folded))),
             "the hot word \"{}\" cannot be spelt with the model's alphabet; write it as it sounds", text);
     const double boost = given_boost.value_or(default_boost(target.vocabulary, phrase));
     require(std::abs(boost) <= 100, "the boost of \"{}\" must be from -100 to 100", text);

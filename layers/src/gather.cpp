@@ -49,7 +49,7 @@ Tensor gather_rows(Context& ctx, const Tensor& table, const Indices& rows) {
   const Index width = table.dim(1);
   Tensor y = Tensor::empty(ctx, {std::ssize(rows), width});
   launch(ctx, kernels::GatherForward{std::ssize(rows), width, upload(ctx, rows).data<std::int32_t>(),
-                                     table.data(), y.data()});
+                                     table.data(), y.data(), table.dim(0)});
 
   if (Tape* tape = Tape::recording(ctx, {table})) {
     const Gradient dy = y.track();

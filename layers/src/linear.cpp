@@ -46,6 +46,8 @@ Sequence linear_in_f32(Context& ctx, const Sequence& x, const Weight& weight, co
   return multiply_frames(ctx, x, weight, bias, DType::f32);
 }
 
+Sequence as_matmul_input(Context& ctx, const Sequence& x) { return {as_operand(ctx, x), x.lengths}; }
+
 Branch linear_branch(Context& ctx, const Sequence& x, const Weight& weight, const Tensor& bias) {
   if (!on_gpu(ctx)) return linear_in_f32(ctx, x, weight, bias);
   return {multiply_frames(ctx, x, weight, {}, type_for(ctx, OutputType::matmul_input)), bias};

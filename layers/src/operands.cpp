@@ -34,6 +34,16 @@ Tensor as_operand(Context& ctx, const Sequence& x) {
   return rounded;
 }
 
+bool are_one_matrix(const std::array<Weight, 3>& weights) {
+  const Tensor& first = weights[0].values();
+  for (Index i = 1; i < 3; ++i) {
+    const Tensor& own = weights[i].values();
+    if (own.data() != first.data() + (i * first.elements()) || !own.gradient() != !first.gradient())
+      return false;
+  }
+  return true;
+}
+
 kernels::OutputView gradient_output(Context& ctx, const Gradient& gradient) {
   if (!gradient) return {};
   const Tensor claimed = on_gpu(ctx) ? TapeAccess::claim(ctx, gradient) : Tensor();

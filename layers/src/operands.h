@@ -22,6 +22,10 @@ DType type_for(Context& ctx, OutputType output_type);
 /// x's values in the matmul input type, converted once for both the forward and the backward pass.
 Tensor as_operand(Context& ctx, const Sequence& x);
 
+/// Whether the Q, K and V weights are contiguous, and either all trainable or all frozen. Their gradients are
+/// then contiguous too, so one GEMM can serve all three.
+bool are_one_matrix(const std::array<Weight, 3>& weights);
+
 /// A kernel's view of a gradient, which is null if the gradient is not needed. On a GPU, the first view of a
 /// gradient overwrites instead of adding, which saves zeroing and reading it. So kernels must write views in
 /// the order in which they were created.

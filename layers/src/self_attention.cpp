@@ -12,18 +12,6 @@
 namespace asr {
 namespace {
 
-// Whether the Q, K and V weights are contiguous, and either all trainable or all frozen. Their gradients are
-// then contiguous too, so one GEMM can serve all three.
-bool are_one_matrix(const std::array<Weight, 3>& weights) {
-  const Tensor& first = weights[0].values();
-  for (Index i = 1; i < 3; ++i) {
-    const Tensor& own = weights[i].values();
-    if (own.data() != first.data() + (i * first.elements()) || !own.gradient() != !first.gradient())
-      return false;
-  }
-  return true;
-}
-
 Sequence composed_self_attention(Context& ctx, const Sequence& x, const AttentionWeights& projections,
                                  const RelativePositions& relative, const AttentionOptions& options,
                                  std::string_view layer) {
@@ -145,13 +133,19 @@ SelfAttention::Projections::Projections(Parameters& parameters, const std::strin
   position_bias = &parameters.add(name + ".position_bias", {options.heads, head_size}, {});
 }
 
-Branch ModuleAccess::branch(Context& ctx, const SelfAttention& attention, const Sequence& x) {
+AttentionWeights ModuleAccess::weights_of(const SelfAttention& attention) {
   const auto& [weights, biases, position, content_bias, position_bias] = attention.projections_;
   AttentionWeights projections{{*weights[0], *weights[1], *weights[2]}};
   if (attention.options_.bias) projections.biases = {biases[0]->value, biases[1]->value, biases[2]->value};
   if (position != nullptr) projections.relative = {*position, content_bias->value, position_bias->value};
+  return projections;
+}
+
+const Linear& ModuleAccess::output_of(const SelfAttention& attention) { return attention.output_; }
+
+Branch ModuleAccess::branch(Context& ctx, const SelfAttention& attention, const Sequence& x) {
   return branch(ctx, attention.output_,
-                self_attention(ctx, x, projections, attention.options_, attention.name_));
+                self_attention(ctx, x, weights_of(attention), attention.options_, attention.name_));
 }
 
 Sequence SelfAttention::operator()(Context& ctx, const Sequence& x) const {

@@ -29,15 +29,23 @@ constexpr std::array preset_files{
 
 template <class Settings, class Options>
 void feature_fields(Settings& settings, Options& options) {
-  settings.choice(
-      "type", options.type,
-      {{"log-mel", FeatureType::log_mel}, {"mfcc", FeatureType::mfcc}, {"waveform", FeatureType::waveform}});
+  settings.choice("type", options.type,
+                  {{"log-mel", FeatureType::log_mel},
+                   {"mfcc", FeatureType::mfcc},
+                   {"waveform", FeatureType::waveform},
+                   {"whisper", FeatureType::whisper}});
   if (options.type == FeatureType::mfcc) settings.field("coefficients", options.coefficients, {1, 512});
   settings.field("sample_rate", options.sample_rate, {4000, 192000});
   if (options.type != FeatureType::waveform) {
     settings.field("bands", options.bands, {1, 512});
     settings.field("window_ms", options.window_ms, {1, 200});
     settings.field("hop_ms", options.hop_ms, {1, 200});
+  }
+  if (options.type == FeatureType::whisper) {
+    settings.field("padded_seconds", options.padded_seconds, {1, 60});
+    return;
+  }
+  if (options.type != FeatureType::waveform) {
     settings.field("low_hz", options.low_hz, {0, 96000});
     settings.field("floor", options.floor, {1e-30, 1e3});
     settings.field("preemphasis", options.preemphasis, {0, 1});
@@ -141,6 +149,10 @@ double Architecture::widest_output() const {
   return widest;
 }
 
+std::optional<double> Architecture::window_seconds() const {
+  return features.type == FeatureType::whisper ? std::optional(features.padded_seconds) : std::nullopt;
+}
+
 bool Architecture::masks_features() const {
   return features.type != FeatureType::waveform && std::ranges::none_of(layers, [](const auto& layer) {
            return layer->template as<MaskConfig>() != nullptr;
@@ -167,6 +179,7 @@ std::optional<std::string> Architecture::why_not_streaming() const {
     if (const std::optional<std::string> reason = layers[i]->why_not_streaming())
       return fmt::format("layers.{} {}", i, *reason);
   }
+  if (head->attends_to_frames()) return "its decoder attends to the whole utterance";
   return why_features_cannot_stream(features);
 }
 

@@ -39,6 +39,10 @@ std::string from_hexadecimal(const std::string& digits) {
 
 Vocabulary parse_vocabulary(const Json& stored) {
   if (stored.value("bytes", false)) return Bytes();
+  if (stored.contains("byte_level_tokens")) {
+    return ByteLevelBpe(stored["byte_level_tokens"].get<std::vector<std::string>>(),
+                        stored.at("merges").get<std::vector<ByteLevelBpe::Merge>>());
+  }
   require(stored.at("blank") == stored.at("symbols").size(), "the blank is not the last class");
   if (stored.contains("sentencepiece"))
     return WordPieces(from_hexadecimal(stored["sentencepiece"]), "vocabulary");
@@ -120,6 +124,9 @@ Metadata ModelDescription::to_metadata() const {
   Json units{{"blank", vocabulary.blank()}};
   if (vocabulary.is_of_bytes()) {
     units["bytes"] = true;
+  } else if (const ByteLevelBpe* bpe = vocabulary.byte_level_bpe()) {
+    units["byte_level_tokens"] = bpe->tokens();
+    units["merges"] = bpe->merges();
   } else {
     units["symbols"] = vocabulary.spellings();
   }

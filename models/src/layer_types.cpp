@@ -11,6 +11,7 @@
 #include "asr/models/layers/linear.h"
 #include "asr/models/layers/lstm.h"
 #include "asr/models/layers/mask.h"
+#include "asr/models/layers/positions.h"
 #include "asr/models/layers/stack.h"
 #include "asr/models/layers/transformer.h"
 
@@ -31,6 +32,7 @@ constexpr std::array layer_types{
     &default_layer<StackConfig>,        //
     &default_layer<IdentityConfig>,     //
     &default_layer<MaskConfig>,         //
+    &default_layer<PositionsConfig>,    //
     &default_layer<TransformerConfig>,  //
     &default_layer<ConformerConfig>,
 };

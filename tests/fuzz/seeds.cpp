@@ -145,6 +145,11 @@ Seeds parakeet_folders() {
           stored("parakeet/tdt/tokenizer.json")};
 }
 
+Seeds whisper_folders() {
+  return {stored("whisper/config.json") + '\f' + stored("whisper/generation_config.json") + '\f' +
+          stored("whisper/preprocessor_config.json") + '\f' + stored("whisper/tokenizer.json")};
+}
+
 Seeds nemo_files() { return {stored("nemo/tdt.nemo"), stored("nemo/ctc.nemo")}; }
 
 Seeds nemo_configs() {
@@ -203,6 +208,7 @@ std::vector<std::string> seeds_of(std::string_view target) {
                                                        {"flags", flags},
                                                        {"effect", effects},
                                                        {"parakeet", parakeet_folders},
+                                                       {"whisper", whisper_folders},
                                                        {"wav2vec2", wav2vec2_folders}};
   return makers.at(target)();
 }

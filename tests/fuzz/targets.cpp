@@ -15,6 +15,7 @@
 #include "asr/decoder/language_model.h"
 #include "asr/importers/load_model.h"
 #include "asr/models/model.h"
+#include "asr/models/recognizer.h"
 #include "asr/train/options.h"
 #include "deepspeech/flags.h"
 #include "options/usage_error.h"
@@ -181,6 +182,16 @@ void read_parakeet(const Scratch& folder, std::string_view bytes) {
   use_import(folder / "nvidia");
 }
 
+// The input holds config.json, generation_config.json, preprocessor_config.json and tokenizer.json. A model
+// that loads also decodes, since its settings steer the search.
+void read_whisper(const Scratch& folder, std::string_view bytes) {
+  for (const std::string name : {"config", "generation_config", "preprocessor_config", "tokenizer"})
+    folder.write("openai/" + name + ".json", take_file(bytes));
+  folder.write("openai/model.safetensors", read_file(stored_file("whisper/model.safetensors")));
+  Context ctx(Device::cpu(), {.threads = 1});
+  Recognizer(ctx, folder / "openai", {.prompt = "a 猫"}).transcribe(std::vector(1000, 0.1F));
+}
+
 void read_nemo(const Scratch& folder, std::string_view bytes) {
   use_import(folder.write("model.nemo", bytes));
 }
@@ -290,6 +301,7 @@ constexpr std::array targets{
     FuzzTarget{"flags", read_flags},
     FuzzTarget{"effect", read_effect},
     FuzzTarget{"parakeet", read_parakeet},
+    FuzzTarget{"whisper", read_whisper},
     FuzzTarget{"wav2vec2", read_wav2vec2},
     FuzzTarget{"pickle", read_pickled_weights},
     FuzzTarget{"nemo", read_nemo},

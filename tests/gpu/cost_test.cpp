@@ -36,4 +36,17 @@ TEST_CASE("Full-size workloads stay within their GPU cost budgets", "[cost]") {
   }
 }
 
+TEST_CASE("Whisper's decoding stays within its GPU cost budget for each token", "[cost]") {
+  constexpr long steps = 100;  // The prefix of three tokens, 96 of text, and the end.
+  const Outcome outcome = Program({"whisper-decode"}, "", -1, ASR_GPU_COST).wait();
+  REQUIRE(outcome.status == 0);
+  const nlohmann::json cost = nlohmann::json::parse(outcome.out);
+  CHECK(cost["launches"].get<long>() <= 150 * steps);
+  CHECK(cost["launches"].get<long>() >= 100 * steps);
+  // Two more waits fetch the languages and the attention scores.
+  CHECK(cost["waits"].get<long>() <= 2 + (steps / 16));
+  CHECK(cost["bytes"].get<double>() <= 345e9);
+  CHECK(cost["peak_bytes"].get<double>() <= 4.5e9);
+}
+
 }  // namespace asr::test

@@ -57,7 +57,7 @@ TEST_CASE("Kernels outside the model workloads also move the bytes that they dec
         selftest::log_softmax(lengths, 256), selftest::stack_frames(lengths, 256),
         selftest::group_norm(lengths, 256, 4), selftest::attention({lengths, 2, 64}),
         selftest::plain_transducer(lattices), selftest::plain_tdt(lattices, {}),
-        selftest::joint_sum(lattices), selftest::sgd(1 << 16)})
+        selftest::joint_sum(lattices), selftest::cross_entropy(lengths, 256), selftest::sgd(1 << 16)})
     CHECK(selftest::check(ctx, each, 0).empty());
   check_traffic(audit);
 }

@@ -138,9 +138,11 @@ TEST_CASE("A chunk whose result skips speech is decoded again in phrases", "[lon
   Index retried = 0;
   std::vector<Index> starts;
   bool overlaps = false;
+  bool is_truncated = false;
   const auto recovered = [&](Index end, Index step) {
     AudioWindow window{.chunks = {{0, {0, recording.samples, overlaps}, std::ssize(recording.samples), {}}}};
     std::vector results{labels_until(end, 10)};
+    results[0].hypotheses[0].is_truncated = is_truncated;
     recover_skipped_speech(Chunker(16000, frame, 24), window, results, [&](const AudioWindow& phrases) {
       std::vector<ChunkResult> again;
       for (const AudioWindow::Chunk& phrase : phrases.chunks) {
@@ -165,13 +167,20 @@ TEST_CASE("A chunk whose result skips speech is decoded again in phrases", "[lon
   CHECK(std::ranges::is_sorted(whole, {}, &Emission::first));
   CHECK(recovered(0, spoken).empty());  // A stray label in each phrase is not speech.
 
+  // A result that ran out of room is decoded again, however little it lacks.
+  CHECK(recovered(spoken - 50, 10).back().first < spoken - 50);
+  is_truncated = true;
+  CHECK(recovered(spoken - 50, 10).back().first > spoken);
+  is_truncated = false;
+
   // A left context of 2 s is not retried, even if the skip began in it: the retry starts at the cut.
   overlaps = true;
   for (const Index end : {0, 40}) {
     starts.clear();
     const Path after_cut = recovered(end, 10);
     CHECK(starts.at(0) == 100);
-    CHECK(std::ranges::count_if(after_cut, [](const Emission& label) { return label.first < 100; }) == end / 10);
+    CHECK(std::ranges::count_if(after_cut, [](const Emission& label) { return label.first < 100; }) ==
+          end / 10);
     CHECK(after_cut.back().first > spoken);
   }
 }

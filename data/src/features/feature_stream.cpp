@@ -29,7 +29,7 @@ FrontEndOptions unnormalized(FrontEndOptions options) {
 }  // namespace
 
 std::optional<std::string> why_features_cannot_stream(const FrontEndOptions& options) {
-  if (options.normalization == Normalization::utterance ||
+  if (options.type == FeatureType::whisper || options.normalization == Normalization::utterance ||
       options.normalization == Normalization::per_feature)
     return "its features are normalised over the whole utterance";
   if (options.type != FeatureType::waveform && (options.centered || options.preemphasis != 0))

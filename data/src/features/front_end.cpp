@@ -10,6 +10,7 @@
 #include "asr/core/check.h"
 #include "asr/data/feature_stream.h"
 #include "asr/kernels/log_mel.h"
+#include "features/whisper_features.h"
 
 namespace asr {
 namespace {
@@ -174,6 +175,11 @@ std::vector<float> emphasized(std::span<const float> samples, float coefficient,
   return result;
 }
 
+void require_spectrogram(FeatureType type) {
+  require(type != FeatureType::waveform && type != FeatureType::whisper, ErrorKind::unsupported,
+          "a {} front end has no spectrogram", type == FeatureType::waveform ? "waveform" : "Whisper");
+}
+
 }  // namespace
 
 struct FrontEnd::Tables {
@@ -200,6 +206,16 @@ FrontEnd::FrontEnd(const FrontEndOptions& options) : options_(options) {
   require(window >= 4 && hop >= 1 && options.bands >= 1,
           "cannot compute features with {} bands, a {} ms window and a {} ms hop at {} Hz", options.bands,
           options.window_ms, options.hop_ms, options.sample_rate);
+  if (options.type == FeatureType::whisper) {
+    require(options.padded_seconds * options.sample_rate >= static_cast<double>(std::max(window, hop)),
+            "padded_seconds must be at least a window and a hop, not {}", options.padded_seconds);
+    FrontEndOptions slaney = options;
+    slaney.low_hz = 0;
+    slaney.mel_scale = MelScale::slaney;
+    tables_ = std::make_shared<Tables>(
+        Tables{hop, window, hann(window, WindowShape::periodic_hann), mel_filters(slaney, window)});
+    return;
+  }
   require(options.low_hz >= 0 && options.low_hz < options.sample_rate / 2.0,
           "low_hz must be below half the sample rate, not {}", options.low_hz);
   const bool mfcc = options.type == FeatureType::mfcc;
@@ -212,6 +228,10 @@ FrontEnd::FrontEnd(const FrontEndOptions& options) : options_(options) {
 }
 
 Index FrontEnd::frames(Index samples) const {
+  if (options_.type == FeatureType::whisper) {
+    const Index padded = std::llround(options_.padded_seconds * options_.sample_rate);
+    return samples == 0 ? 0 : std::max(samples, padded) / tables_->hop;
+  }
   if (options_.centered && options_.type != FeatureType::waveform) return samples / tables_->hop;
   const Index spare = samples - std::ssize(tables_->window);
   return spare < 0 ? 0 : 1 + (spare / tables_->hop);
@@ -224,6 +244,8 @@ Index FrontEnd::bins() const { return (tables_->fft_size / 2) + 1; }
 std::vector<float> FrontEnd::operator()(std::span<const float> samples) const {
   const Index count = frames(std::ssize(samples));
   if (count == 0) return {};
+  if (options_.type == FeatureType::whisper)
+    return whisper_features(samples, tables_->framing(count), tables_->filters);
   if (options_.type == FeatureType::waveform)
     return options_.normalization == Normalization::none ? std::vector(samples.begin(), samples.end())
                                                          : standardized(samples);
@@ -232,8 +254,7 @@ std::vector<float> FrontEnd::operator()(std::span<const float> samples) const {
 }
 
 std::vector<float> FrontEnd::spectrogram(std::span<const float> samples) const {
-  require(options_.type != FeatureType::waveform, ErrorKind::unsupported,
-          "a waveform front end has no spectrogram");
+  require_spectrogram(options_.type);
   const Index count = frames(std::ssize(samples));
   if (count == 0) return {};
   std::vector<float> power(count * bins());
@@ -243,8 +264,7 @@ std::vector<float> FrontEnd::spectrogram(std::span<const float> samples) const {
 }
 
 std::vector<float> FrontEnd::from_spectrogram(std::span<const float> power) const {
-  require(options_.type != FeatureType::waveform, ErrorKind::unsupported,
-          "a waveform front end has no spectrogram");
+  require_spectrogram(options_.type);
   require(std::ssize(power) % bins() == 0, "{} values are not whole frames of {} bins", power.size(), bins());
   return power.empty() ? std::vector<float>() : features(std::ssize(power) / bins(), nullptr, power.data());
 }

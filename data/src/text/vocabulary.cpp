@@ -5,6 +5,7 @@
 #include <array>
 
 #include "asr/core/check.h"
+#include "asr/core/utf8.h"
 #include "asr/data/text.h"
 
 namespace asr {
@@ -24,11 +25,12 @@ std::vector<std::int32_t> Bytes::encode(std::string_view text) {
 }
 
 std::string_view Vocabulary::unit_name() const {
-  return std::array{"characters", "word pieces", "bytes", "tokens"}.at(units_.index());
+  return std::array{"characters", "word pieces", "bytes", "tokens", "byte-level BPE tokens"}.at(
+      units_.index());
 }
 
 std::string Vocabulary::listing() const {
-  if (is_of_bytes()) return "any text, in UTF-8";
+  if (spells_any_text()) return "any text, in UTF-8";
   std::vector<std::string> written = spellings_;
   std::erase(written, "");  // Control tokens have no spelling.
   return fmt::format("{}", fmt::join(written, pieces() != nullptr ? "|" : ""));
@@ -42,6 +44,7 @@ std::int32_t Vocabulary::space() const {
 std::u32string Vocabulary::characters() const {
   std::u32string characters;
   for (const std::string& spelling : std::span(spellings_).first(is_of_bytes() ? 127 : blank())) {
+    if (!is_utf8(spelling)) continue;
     if (const std::u32string unit = decode_utf8(spelling); unit.size() == 1) characters += unit;
   }
   return characters;

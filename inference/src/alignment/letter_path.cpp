@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "asr/core/utf8.h"
 #include "asr/core/words.h"
 #include "asr/decoder/punctuation.h"
 
@@ -22,7 +23,7 @@ Alphabet letters_of(const Vocabulary& vocabulary, const TextRules& rules) {
   std::set<char32_t> letters{U' '};
   for (const std::string& spelling : vocabulary.spellings()) {
     for (const std::string_view character : characters_of(spelling)) {
-      if (is_spoken(character)) letters.insert(letter_for(character, rules));
+      if (is_utf8(character) && is_spoken(character)) letters.insert(letter_for(character, rules));
     }
   }
   return Alphabet(std::u32string(letters.begin(), letters.end()));
@@ -31,8 +32,13 @@ Alphabet letters_of(const Vocabulary& vocabulary, const TextRules& rules) {
 LetterPath::LetterPath(const Path& labels, std::span<const std::string> spellings, const Alphabet& letters,
                        const TextRules& rules) {
   std::string leading_marks;
+  std::string unfinished;  // Byte-level tokens may share a character.
   for (const Emission& label : labels) {
-    const std::vector<std::string_view> characters = characters_of(spellings[label.symbol]);
+    constexpr std::size_t longest_wait = 12;
+    unfinished += spellings[label.symbol];
+    if (!is_utf8(unfinished) && unfinished.size() < longest_wait) continue;
+    const std::string spelling = as_utf8(std::exchange(unfinished, {}));
+    const std::vector<std::string_view> characters = characters_of(spelling);
     const Index count = std::max<Index>(std::ranges::count_if(characters, is_spoken), 1);
     const auto frame_after = [&](Index spoken) {
       return label.first + ((label.end - label.first) * spoken / count);

@@ -34,6 +34,26 @@ Index batch_samples(Context& ctx, const Model& model) {
   return std::max(1LL, std::llround(seconds * model.sample_rate()));
 }
 
+// Every chunk costs a model with a fixed window the same. A step of its decoder reads all the weights, so the
+// CPU takes as many chunks as a fair amount of memory holds KV caches for.
+Index windows_in_batch(Context& ctx, const Model& model, double window_seconds, int beam) {
+  constexpr double cpu_bytes = 900e6;
+  const double bytes =
+      ctx.device() == Device::cpu() ? cpu_bytes : static_cast<double>(memory_capacity(ctx)) / 3;
+  const double values =
+      model.architecture().head->search_values(model.encoder_width(), model.output_frames(1), beam);
+  double most = static_cast<double>(batch_samples(ctx, model)) / model.sample_rate() / window_seconds;
+  if (values > 0)
+    most = std::min(ctx.device() == Device::cpu() ? 32 : most, bytes / (sizeof(float) * values));
+  return std::max<Index>(1, static_cast<Index>(most));
+}
+
+BatchLimit batch_limit(Context& ctx, const Model& model, int beam) {
+  const std::optional<double> window = model.architecture().window_seconds();
+  if (window) return {.utterances = windows_in_batch(ctx, model, *window, beam)};
+  return {.samples = batch_samples(ctx, model)};
+}
+
 std::unique_ptr<PaddedBatch> extract_features(Context& ctx, const Model& model, const AudioWindow& window,
                                               std::span<const Example> batch, PinnedBuffers* pinned) {
   const Profile::Span span(ctx, "features");
@@ -67,10 +87,10 @@ std::vector<Example> audible_chunks(const Model& model, const AudioWindow& windo
 }  // namespace
 
 void for_each_batch(Context& ctx, const Model& model, AudioWindow& window, BatchVisitor visit,
-                    const std::stop_token& stop) {
+                    const std::stop_token& stop, int beam) {
   const std::vector<Example> audible = audible_chunks(model, window, ctx.threads());
   if (audible.empty()) return;
-  BatchPlan waiting = bucket_by_length(audible, {.samples = batch_samples(ctx, model)});
+  BatchPlan waiting = bucket_by_length(audible, batch_limit(ctx, model, beam));
   const std::shared_ptr<PinnedBuffers> pinned = reserve_pinned(ctx, model.front_end(), waiting, 2);
   std::unique_ptr<PaddedBatch> next_features;
 

@@ -16,8 +16,8 @@ using BatchVisitor = FunctionRef<HostWork(std::span<const Example> batch, const 
 
 /// Runs the model over a window's chunks in batches of similar length, skipping digital silence. A batch that
 /// runs out of memory or gives NaN scores, also in `visit` or its host work, is retried in halves. A chunk
-/// that fails even alone gets an `error`.
+/// that fails even alone gets an `error`. `beam` is that of the search that `visit` runs.
 void for_each_batch(Context& ctx, const Model& model, AudioWindow& window, BatchVisitor visit,
-                    const std::stop_token& stop);
+                    const std::stop_token& stop, int beam = 1);
 
 }  // namespace asr

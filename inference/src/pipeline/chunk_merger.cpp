@@ -20,6 +20,7 @@ void ChunkMerger::add(const AudioWindow::Chunk& piece, ChunkResult result) {
   const Index first = chunk.start / frame_samples_;
   const Index borrowed = chunk.borrowed / frame_samples_;
   Path& path = result.hypotheses[0].path;
+  labels_by_language_[result.hypotheses[0].language] += std::ssize(path);
   if (borrowed > 0) {
     drop_leading_words(path, borrowed, model_.description().vocabulary.spellings(),
                        std::llround(longest_gap_in_word / model_.output_frame_seconds()));
@@ -97,6 +98,10 @@ void ChunkMerger::add_logits(Index first, Index seam, bool follows_cut, std::spa
 
 void ChunkMerger::finish(Index samples) {
   end_stretch(true);
+  if (!transcript_.words.empty())
+    transcript_.language = std::ranges::max_element(labels_by_language_, {}, [](const auto& each) {
+                             return each.second;
+                           })->first;
   if (!sink_) return;
   end_logits_at(model_.output_frames(samples));
   sink_(held_logits_);

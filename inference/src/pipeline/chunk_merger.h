@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "asr/inference/search_plan.h"
 #include "pipeline/window_reader.h"
 
@@ -47,6 +49,7 @@ class ChunkMerger {
   Index frame_samples_;
   Transcript transcript_;
   Path path_;
+  std::map<std::string, Index> labels_by_language_;
   Index chunks_ = 0;
   std::vector<ScoredPath> stretch_;  // the current run of overlapping chunks, timed in the recording's frames
   Index end_ = 0;                    // where the last chunk ends, in samples

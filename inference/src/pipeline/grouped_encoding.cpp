@@ -15,6 +15,7 @@ Sequence run_layers(Context& ctx, const Network& network, std::size_t begin, std
 std::size_t grouped_layers(const Context& ctx, const Model& model) {
   if (ctx.device() != Device::cpu()) return 0;
   const LayerConfigs& layers = model.architecture().layers;
+  if (model.architecture().window_seconds()) return layers.size();
   return std::ranges::find_if(layers, [](const auto& layer) { return layer->type() != "conv2d"; }) -
          layers.begin();
 }

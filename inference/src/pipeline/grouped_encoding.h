@@ -2,7 +2,7 @@
 
 // A 2-D convolution's output is far wider than those of the later layers, and it would set the peak memory.
 // So the CPU runs the first layers on a few utterances at a time, and the rest on a batch that fills their
-// matrix multiplications.
+// matrix multiplications. One fixed window fills them, so such a model runs in groups to its last layer.
 
 #include "asr/models/model.h"
 

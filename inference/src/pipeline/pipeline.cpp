@@ -4,12 +4,36 @@
 #include <utility>
 
 #include "asr/core/profile.h"
+#include "asr/kernels/parallel.h"
 #include "pipeline/batches.h"
 #include "pipeline/progress_meter.h"
 #include "pipeline/skipped_speech.h"
+#include "pipeline/token_pauses.h"
 
 namespace asr {
 namespace {
+
+SearchHints hints_for(const Model& model, const SearchPlan& plan, const AudioWindow& window,
+                      std::span<const Example> batch) {
+  SearchHints hints{.prompt = {plan.prompt().begin(), plan.prompt().end()}};
+  for (const Example& example : batch) {
+    hints.utterances.push_back({static_cast<double>(example.samples) / model.sample_rate(),
+                                example.samples / samples_per_frame(model),
+                                window.chunks[example.utterance].language_votes});
+  }
+  return hints;
+}
+
+void trim_token_pauses(Context& ctx, const Model& model, const AudioWindow& window,
+                       std::span<ChunkResult> results) {
+  const Chunker chunker = chunker_for(model);
+  kernels::parallel_for(ctx.threads(), std::ssize(results), [&](Index i) {
+    if (results[i].hypotheses[0].path.empty()) return;
+    const std::vector<bool> has_sound = chunker.granules_with_sound(window.chunks[i].audio.samples);
+    for (ScoredPath& each : results[i].hypotheses)
+      trim_pauses(each.path, has_sound, model.output_frame_seconds());
+  });
+}
 
 // `progress` may be null.
 std::vector<ChunkResult> decode_chunks(Context& ctx, const Model& model, const SearchPlan& plan,
@@ -24,6 +48,7 @@ std::vector<ChunkResult> decode_chunks(Context& ctx, const Model& model, const S
     }
     const Profile::Span device_part(ctx, "search");
     const std::shared_ptr<Search> search = model.head().new_search(plan.options(), plan.words());
+    search->set_hints(hints_for(model, plan, window, batch));
     search->advance(ctx, frames, true);
     if (progress != nullptr) progress->finish_batch(batch);
     return [&, search, chunks = std::vector(batch.begin(), batch.end())] {
@@ -33,7 +58,8 @@ std::vector<ChunkResult> decode_chunks(Context& ctx, const Model& model, const S
         results[chunks[row].utterance].hypotheses = std::move(rows[row]);
     };
   };
-  for_each_batch(ctx, model, window, start_search, stop);
+  for_each_batch(ctx, model, window, start_search, stop, plan.options().beam);
+  if (model.architecture().head->attends_to_frames()) trim_token_pauses(ctx, model, window, results);
   return results;
 }
 
@@ -42,7 +68,7 @@ std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const S
                                        const std::stop_token& stop) {
   progress.begin_window(window);
   std::vector<ChunkResult> results = decode_chunks(ctx, model, plan, window, keep_logits, &progress, stop);
-  if (retries_skipped_speech(model)) {
+  if (retries_skipped_speech(model) && plan.options().guards) {
     recover_skipped_speech(chunker_for(model), window, results, [&](AudioWindow& phrases) {
       return decode_chunks(ctx, model, plan, phrases, false, nullptr, stop);
     });

@@ -36,15 +36,17 @@ AudioWindow phrases_to_retry(const Chunker& chunker, const AudioWindow& window,
   for (std::size_t i = 0; i < window.chunks.size(); ++i) {
     const AudioWindow::Chunk& chunk = window.chunks[i];
     if (chunk.error || chunk.audio.borrowed > 0) continue;
-    const std::vector<Index> starts =
-        skipped_starts(chunker, chunk.audio.samples, results[i].hypotheses[0].path);
+    const ScoredPath& first_try = results[i].hypotheses[0];
+    const std::vector<Index> starts = first_try.is_truncated
+                                          ? std::vector<Index>{0}
+                                          : skipped_starts(chunker, chunk.audio.samples, first_try.path);
     if (starts.empty()) continue;
     std::vector<Chunker::Chunk> phrases = chunker.phrases_of(chunk.audio, starts);
     if (phrases.size() == 1 && phrases[0].start == 0) continue;  // That would be the same chunk again.
     for (Chunker::Chunk& phrase : phrases) {
       if (phrase.start < starts[0]) continue;
       const Index length = std::ssize(phrase.samples);
-      retry.chunks.push_back({i, std::move(phrase), length, {}});
+      retry.chunks.push_back({i, std::move(phrase), length, {}, chunk.channel, chunk.language_votes});
     }
   }
   return retry;
@@ -68,6 +70,7 @@ void recover_skipped_speech(const Chunker& chunker, AudioWindow& window, std::sp
       whole = results[phrase.recording].hypotheses[0];
       std::erase_if(whole.path, [&](const Emission& emission) { return emission.first >= offset; });
     }
+    if (whole.language.empty()) whole.language = retried[i].hypotheses[0].language;
     whole.score += retried[i].hypotheses[0].score;
     for (Emission emission : retried[i].hypotheses[0].path) {
       emission.first += offset;
@@ -76,7 +79,8 @@ void recover_skipped_speech(const Chunker& chunker, AudioWindow& window, std::sp
     }
   }
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (joined[i].path.size() >= results[i].hypotheses[0].path.size() + least_labels_gained)
+    const ScoredPath& first_try = results[i].hypotheses[0];
+    if (joined[i].path.size() >= first_try.path.size() + (first_try.is_truncated ? 0 : least_labels_gained))
       results[i].hypotheses = {std::move(joined[i])};
   }
 }

@@ -11,8 +11,9 @@ namespace asr {
 /// Returns a result for each chunk of a window.
 using WindowDecoder = std::function<std::vector<ChunkResult>(AudioWindow&)>;
 
-/// Finds the chunks whose results pass over some seconds of sound, and decodes them again in phrases. The new
-/// result replaces the old only if it has several words more, so that music and noise gain no stray word.
+/// Finds the chunks whose results pass over some seconds of sound or are truncated, and decodes them again in
+/// phrases. The new result replaces the old only if it has several words more, so that music and noise gain
+/// no stray word.
 void recover_skipped_speech(const Chunker& chunker, AudioWindow& window, std::span<ChunkResult> results,
                             const WindowDecoder& decode);
 

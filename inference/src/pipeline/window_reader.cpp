@@ -76,6 +76,8 @@ bool retries_skipped_speech(const Model& model) {
 
 // The retry separates a soft speaker from a loud one, and only where the soft one was missed.
 Chunker chunker_for(const Model& model) {
+  if (const std::optional<double> window = model.architecture().window_seconds())
+    return Chunker::for_window(model.sample_rate(), samples_per_frame(model), *window);
   return {model.sample_rate(), samples_per_frame(model), model.description().piece_seconds(),
           !retries_skipped_speech(model)};
 }
@@ -124,7 +126,7 @@ class WindowReader::OpenRecording {
     for (Chunker::Chunk& chunk : std::exchange(chunks_, {})) {
       const Index length = std::ssize(chunk.samples) - chunk.borrowed;
       moved += std::ssize(chunk.samples);
-      window.chunks.push_back({index_, std::move(chunk), length, {}, channel_});
+      window.chunks.push_back({index_, std::move(chunk), length, {}, channel_, language_votes_});
     }
     if (is_finished_) window.ends.push_back({index_, samples_, error_});
     return moved;
@@ -135,6 +137,7 @@ class WindowReader::OpenRecording {
   void begin_next_channel() {
     ++channel_;
     samples_ = 0;
+    language_votes_ = std::make_shared<std::vector<double>>();
     chunker_ = std::make_unique<Chunker>(chunker_for(model_));
   }
 
@@ -146,6 +149,7 @@ class WindowReader::OpenRecording {
   int channel_ = 0;
   bool starts_next_channel_ = false;
   std::unique_ptr<Chunker> chunker_;
+  std::shared_ptr<std::vector<double>> language_votes_ = std::make_shared<std::vector<double>>();
   std::unique_ptr<SampleSource> source_;
   std::vector<Chunker::Chunk> chunks_;
   Index samples_ = 0;

@@ -13,7 +13,8 @@ namespace asr {
 
 /// The number of samples in one frame of the model's output.
 Index samples_per_frame(const Model& model);
-/// True for a transducer of long utterances, whose chunks go through `recover_skipped_speech`.
+/// True for a transducer or an attention decoder of long utterances, whose chunks go through
+/// `recover_skipped_speech`.
 bool retries_skipped_speech(const Model& model);
 /// A chunker that cuts pieces of the length that this model handles well, at its frame boundaries.
 Chunker chunker_for(const Model& model);
@@ -26,6 +27,8 @@ struct AudioWindow {
     Index length;              ///< The number of samples that belong to it, without any borrowed ones.
     std::exception_ptr error;  ///< Set if it runs out of memory or gives NaN scores, even alone.
     int channel = 0;           ///< Counted from 1 if the channels are split, and otherwise 0.
+    /// Shared by the chunks of one recording's channel. See `SearchHints`.
+    std::shared_ptr<std::vector<double>> language_votes;
   };
   /// Marks a recording that has no chunks after this window's.
   struct End {

@@ -36,7 +36,9 @@ struct Scatter {
 }  // namespace cuda
 
 void run(cuda::Gpu& gpu, const GatherForward& args) {
-  for_each_frame(gpu, {1, args.rows}, args.width, nullptr, {8, 4}, {{args.x, args.y}}, cuda::Gather{args});
+  const Index read_bytes = 4 * std::min(args.rows, args.x_rows) * args.width;
+  for_each_frame(gpu, {1, args.rows}, args.width, nullptr, {4, 4, read_bytes}, {{args.x, args.y}},
+                 cuda::Gather{args});
 }
 
 void run(cuda::Gpu& gpu, const GatherBackward& args) {

@@ -37,6 +37,10 @@ enum class FeatureType : std::uint8_t {
   /// The raw waveform, with one sample per frame. Utterance normalisation gives it mean 0 and variance 1. Of
   /// the other options, only the sample rate is used.
   waveform,
+  /// Whisper's log-mel features. The audio is padded with zeros to `padded_seconds`, the FFT has the window's
+  /// size, and energies are clamped 80 dB below the highest. Of the other options, only the sample rate, the
+  /// bands, the window and the hop are used.
+  whisper,
 };
 
 struct FrontEndOptions {
@@ -56,6 +60,7 @@ struct FrontEndOptions {
   bool centered = false;
   WindowShape window_shape = WindowShape::periodic_hann;
   MelScale mel_scale = MelScale::htk;
+  double padded_seconds = 30;  ///< For Whisper's features only.
 
   /// Returns the feature dimension: the number of values in a frame.
   int width() const {
@@ -79,7 +84,7 @@ class FrontEnd {
   std::vector<float> operator()(std::span<const float> samples) const;
 
   /// These split feature extraction into two steps, so that a caller can modify the [frames, bins] power
-  /// spectrogram in between. A waveform front end has no spectrogram, and throws.
+  /// spectrogram in between. A waveform or Whisper front end throws.
   Index bins() const;
   std::vector<float> spectrogram(std::span<const float> samples) const;
   std::vector<float> from_spectrogram(std::span<const float> power) const;

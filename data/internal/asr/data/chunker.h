@@ -31,6 +31,9 @@ class Chunker {
   /// model handles well. With `separates_levels`, a loud and a soft speaker never share a chunk. Those cuts
   /// have no overlap, so one that falls in a false pause can lose or double a word.
   Chunker(int sample_rate, Index granule, double utterance_seconds, bool separates_levels = true);
+  /// For a model that pads every chunk to `seconds`, and does not normalise its level. No chunk is longer,
+  /// and none borrows speech.
+  static Chunker for_window(int sample_rate, Index granule, double seconds);
 
   /// True if the model was trained only on short utterances, so that it may omit the space between two of
   /// them.
@@ -58,11 +61,13 @@ class Chunker {
   /// neighbours.
   void add_piece(const Loudness& loudness, Index end, bool has_context, std::vector<Chunk>& chunks);
   void release_waiting(std::vector<Chunk>& chunks);
+  Index context() const;
 
   int sample_rate_;
   bool separates_levels_;
   Index granule_;
   double utterance_seconds_;
+  Index window_ = 0;  // The model's fixed window, in samples; 0 if it has none.
   std::vector<float> buffer_;
   Index start_ = 0;  // Position of the buffer in the recording, in samples.
   // Number of buffered samples that are already in chunks, and are kept only as left context.

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "asr/data/alphabet.h"
+#include "asr/data/byte_level_bpe.h"
 #include "asr/data/tokens.h"
 #include "asr/data/word_pieces.h"
 
@@ -15,19 +16,23 @@ struct Bytes {
 };
 
 /// A model's output vocabulary: characters, word pieces (BPE), bytes or imported tokens. The blank is the
-/// class after the last unit.
+/// class after the last unit. For an attention decoder, that class ends the text.
 class Vocabulary {
  public:
   Vocabulary(const Alphabet& alphabet = {}) : units_(alphabet), spellings_(alphabet.spellings()) {}
   Vocabulary(const WordPieces& pieces) : units_(pieces), spellings_(pieces.spellings()) {}
   Vocabulary(Bytes bytes) : units_(bytes), spellings_(Bytes::spellings()) {}
   Vocabulary(const Tokens& tokens) : units_(tokens), spellings_(tokens.spellings()) {}
+  Vocabulary(const ByteLevelBpe& bpe) : units_(bpe), spellings_(bpe.spellings()) {}
 
   /// Each of these accessors returns null unless the vocabulary is of that kind.
   const Alphabet* alphabet() const { return std::get_if<Alphabet>(&units_); }
   const WordPieces* pieces() const { return std::get_if<WordPieces>(&units_); }
   const Tokens* tokens() const { return std::get_if<Tokens>(&units_); }
+  const ByteLevelBpe* byte_level_bpe() const { return std::get_if<ByteLevelBpe>(&units_); }
   bool is_of_bytes() const { return std::holds_alternative<Bytes>(units_); }
+  /// True if a unit may be part of a character, so that any text can be spelt.
+  bool spells_any_text() const { return is_of_bytes() || byte_level_bpe() != nullptr; }
   /// Returns the kind of unit for use in messages, such as "word pieces".
   std::string_view unit_name() const;
 
@@ -50,7 +55,7 @@ class Vocabulary {
   }
 
  private:
-  std::variant<Alphabet, WordPieces, Bytes, Tokens> units_;
+  std::variant<Alphabet, WordPieces, Bytes, Tokens, ByteLevelBpe> units_;
   std::vector<std::string> spellings_;
 };
 

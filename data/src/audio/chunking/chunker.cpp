@@ -25,7 +25,20 @@ Chunker::Chunker(int sample_rate, Index granule, double utterance_seconds, bool 
       granule_(granule),
       utterance_seconds_(std::clamp(utterance_seconds, 3.0, 24.0)) {}
 
-bool Chunker::needs_word_breaks() const { return knows_only_short_utterances(utterance_seconds_); }
+Chunker Chunker::for_window(int sample_rate, Index granule, double seconds) {
+  Chunker chunker(sample_rate, granule, seconds, false);
+  chunker.window_ = chunker.in_samples(seconds);
+  return chunker;
+}
+
+Index Chunker::context() const {
+  const Index usual = in_samples(context_seconds);
+  return window_ > 0 ? std::min(usual, window_ / 8 / granule_ * granule_) : usual;
+}
+
+bool Chunker::needs_word_breaks() const {
+  return window_ == 0 && knows_only_short_utterances(utterance_seconds_);
+}
 
 Index Chunker::in_samples(double seconds) const {
   return std::max<Index>(std::llround(seconds * sample_rate_) / granule_, 1) * granule_;
@@ -47,7 +60,7 @@ std::vector<Chunker::Chunk> Chunker::phrases_of(const Chunk& whole, std::vector<
   std::vector<Chunk> phrases;
   // The left context begins within a word. That is one reason that a model skips what follows, and in the
   // context alone it invents words.
-  Index start = whole.overlaps ? in_samples(context_seconds) : 0;
+  Index start = whole.overlaps ? context() : 0;
   const auto end_phrase = [&](Index end) {
     if (end <= start) return;
     phrases.push_back({start, {chunk.begin() + start, chunk.begin() + end}, false});
@@ -75,7 +88,8 @@ void Chunker::feed(std::span<const float> samples, std::vector<Chunk>& chunks) {
 }
 
 void Chunker::finish(std::vector<Chunk>& chunks) {
-  if (start_ > 0 || static_cast<double>(buffer_.size()) > longest_seconds * sample_rate_) {
+  const Index longest = window_ > 0 ? window_ : std::llround(longest_seconds * sample_rate_);
+  if (start_ > 0 || std::ssize(buffer_) > longest) {
     cut(chunks, true);
     release_waiting(chunks);
   } else if (!buffer_.empty()) {
@@ -89,17 +103,22 @@ void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
   const Index limit = at_end ? size : size - in_samples(look_ahead);
   // A model trained on short utterances has seen little silence, so it gets pauses in small pieces.
   const Index longest_pause_piece =
-      in_samples(needs_word_breaks() ? normalization_speech / 2 : utterance_seconds_);
+      window_ > 0 ? window_ - context()
+                  : in_samples(needs_word_breaks() ? normalization_speech / 2 : utterance_seconds_);
   const auto on_grid = [&](Index sample) { return sample == size ? size : sample / granule_ * granule_; };
-  for (const Cut& cut :
-       choose_cuts(loudness, {done_, size}, sample_rate_, utterance_seconds_, separates_levels_)) {
+  // Moving a chunk's start back onto the grid can add a granule to it.
+  const std::vector<Cut> cuts =
+      window_ > 0 ? choose_window_cuts(loudness, {done_, size}, sample_rate_,
+                                       {window_ - granule_, context(), overlaps_})
+                  : choose_cuts(loudness, {done_, size}, sample_rate_, utterance_seconds_, separates_levels_);
+  for (const Cut& cut : cuts) {
     if (cut.begin > limit) break;
     add_piece(loudness, on_grid(cut.begin), cut.has_context, chunks);
     for (const Index end = on_grid(std::min(cut.end, limit)); done_ < end;)
       add_piece(loudness, std::min(done_ + longest_pause_piece, end), false, chunks);
   }
   if (at_end) add_piece(loudness, size, false, chunks);
-  const Index dropped = done_ - (overlaps_ ? std::min(done_, in_samples(context_seconds)) : 0);
+  const Index dropped = done_ - (overlaps_ ? std::min(done_, context()) : 0);
   buffer_.erase(buffer_.begin(), buffer_.begin() + dropped);
   start_ += dropped;
   done_ -= dropped;
@@ -107,10 +126,9 @@ void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
 
 void Chunker::add_piece(const Loudness& loudness, Index end, bool has_context, std::vector<Chunk>& chunks) {
   if (end <= done_) return;
-  const Index context = in_samples(context_seconds);
-  Index begin = overlaps_ ? std::max<Index>(done_ - context, 0) : done_;
+  Index begin = overlaps_ ? std::max<Index>(done_ - context(), 0) : done_;
   const SampleRange own{std::exchange(done_, end), end};
-  if (has_context) end = std::min(end + context, std::ssize(buffer_));
+  if (has_context) end = std::min(end + context(), std::ssize(buffer_));
   // Digital silence is trimmed from the ends of a chunk, because it would skew the feature normalisation.
   const auto is_silent_at = [&](Index first) {
     return end - begin >= granule_ && is_silent(std::span(buffer_).subspan(first, granule_));
@@ -121,6 +139,10 @@ void Chunker::add_piece(const Loudness& loudness, Index end, bool has_context, s
   if (end == begin) return;
 
   Chunk chunk{start_ + begin, {buffer_.begin() + begin, buffer_.begin() + end}, overlaps};
+  if (window_ > 0) {
+    chunks.push_back(std::move(chunk));
+    return;
+  }
   // A chunk that is this many dB below the surrounding speech counts as a pause.
   constexpr float faint = 35;
   const Index reach = in_samples(10);

@@ -15,6 +15,17 @@ struct Cut : SampleRange {
 std::vector<Cut> choose_cuts(const Loudness& loudness, SampleRange range, int sample_rate,
                              double utterance_seconds, bool separates_levels);
 
+/// The lengths are in samples.
+struct FixedWindow {
+  Index samples;             ///< The longest chunk, with its context.
+  Index context;             ///< What a cut with context adds to the chunk on each side of it.
+  bool starts_with_context;  ///< Whether the cut before the range has context.
+};
+
+/// Like `choose_cuts`, for a model that pads every chunk to a fixed window.
+std::vector<Cut> choose_window_cuts(const Loudness& loudness, SampleRange range, int sample_rate,
+                                    FixedWindow window);
+
 /// True if a model was trained only on single short utterances. Such a model does best on one utterance at a
 /// time, and worse with added context.
 bool knows_only_short_utterances(double utterance_seconds);

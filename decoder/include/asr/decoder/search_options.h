@@ -25,7 +25,7 @@ struct HotWord {
 /// Options of greedy and beam search. docs/decoding.md describes each.
 struct SearchOptions {
   /// The beam size. 0 chooses it: 1, which is greedy search, or with a language model, hot words or an n-best
-  /// list, 100 for CTC and 16 for a transducer.
+  /// list, 100 for CTC, 16 for a transducer and 5 for Whisper.
   int beam = 0;
 
   /// An n-gram model for shallow fusion; null for none.
@@ -51,6 +51,17 @@ struct SearchOptions {
   /// With no `language_model`, use the one that is published with the model, if any, as in a wav2vec2
   /// folder's language_model/.
   bool bundled_language_model = true;
+
+  // The rest is for Whisper. Other models refuse a language, translation and a prompt.
+
+  /// The spoken language, as a code such as "de" or an English name. If it is empty, it is detected.
+  std::string language;
+  bool translate = false;  ///< Writes English, whatever was spoken.
+  /// Text that is taken to come before each chunk, to suggest spellings and style. It is always plain text.
+  std::string prompt;
+  /// Decodes a chunk again if its text loops or skips speech, and drops text that was invented where nobody
+  /// speaks. A transducer's search also has the guard against skips.
+  bool guards = true;
 };
 
 }  // namespace asr

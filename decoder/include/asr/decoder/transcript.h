@@ -46,6 +46,9 @@ struct Transcript {
   std::vector<Alternative> alternatives;
   /// Set by forced alignment: words that the model recognised but the given text lacks.
   std::vector<Word> untranscribed;
+  /// The code of the language that most of the words were spoken in, such as "de". Empty if there are no
+  /// words, or the model does not tell: only Whisper does.
+  std::string language;
 };
 
 }  // namespace asr

@@ -25,7 +25,9 @@ using Path = std::vector<Emission>;
 
 struct ScoredPath {
   Path path;
-  double score = 0;  ///< The path's natural log-probability, plus the language model and hot word scores.
+  double score = 0;      ///< The path's natural log-probability, plus the language model and hot word scores.
+  std::string language;  ///< The code of the language that was spoken, if the model tells.
+  bool is_truncated = false;  ///< True if the model ran out of room for labels before the audio ended.
 };
 
 /// Cuts short a last symbol whose duration runs past the utterance's `frames`.

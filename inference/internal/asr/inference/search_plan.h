@@ -5,7 +5,7 @@
 #include "asr/decoder/path.h"
 #include "asr/decoder/search_options.h"
 #include "asr/decoder/word_scorer.h"
-#include "asr/models/heads/ctc.h"
+#include "asr/models/head.h"
 
 namespace asr {
 
@@ -14,7 +14,7 @@ struct SearchTarget {
   Vocabulary vocabulary;
   TextRules text_rules;
   double frame_seconds = 0;
-  int default_beam = CtcConfig().default_beam();
+  std::shared_ptr<const HeadConfig> head = default_head();
   std::vector<std::string> original_labels;  ///< See `StoredModel::original_labels`.
 };
 
@@ -22,11 +22,13 @@ struct SearchTarget {
 /// language model and hot words are mapped onto the model's vocabulary.
 class SearchPlan {
  public:
-  /// Throws if an option is out of range, or the language model or a hot word does not suit the vocabulary.
+  /// Throws if an option is out of range or means nothing to the model, or if the language model or a hot
+  /// word does not suit the vocabulary.
   SearchPlan(const SearchTarget& target, SearchOptions options);
 
   const SearchOptions& options() const { return options_; }
   const WordScorer& words() const { return words_; }
+  std::span<const std::int32_t> prompt() const { return prompt_; }
   void set_weights(const LmWeights& weights) { words_.set_weights(weights); }
   /// Messages for the user about the language model.
   const std::vector<std::string>& notes() const { return notes_; }
@@ -43,6 +45,7 @@ class SearchPlan {
   double frame_seconds_;
   SearchOptions options_;
   WordScorer words_;
+  std::vector<std::int32_t> prompt_;
   std::vector<std::string> notes_;
 };
 

@@ -11,6 +11,7 @@ struct GatherForward {
   const std::int32_t* sources;  // [rows]
   const float* x;               // [any, width]
   float* y;                     // [rows, width]
+  Index x_rows = rows;          // for sizing a launch, if x has fewer rows than y
 };
 
 /// The gradient of a gather, as a deterministic scatter-add: dx[targets[i]] += dy[readers[j]], for j in

@@ -72,6 +72,9 @@ struct Normalized {
 
 Normalized fused_layer_norm(Context& ctx, Branch x, const NormWeights& norm, const NormSteps& steps);
 
+/// x in the matmul input type, for inference, where several layers multiply it.
+Sequence as_matmul_input(Context& ctx, const Sequence& x);
+
 Branch linear_branch(Context& ctx, const Sequence& x, const Weight& weight, const Tensor& bias);
 /// A linear layer whose output is f32, with the bias already added.
 Sequence linear_in_f32(Context& ctx, const Sequence& x, const Weight& weight, const Tensor& bias = {});
@@ -116,6 +119,8 @@ struct ModuleAccess {
   static ConvolutionWeights weights_of(Context& ctx, const Convolution& convolution);
   /// The weight, [outputs, inputs], and the bias.
   static std::array<Tensor, 2> weights_of(const Linear& linear);
+  static AttentionWeights weights_of(const SelfAttention& attention);
+  static const Linear& output_of(const SelfAttention& attention);
   static Branch branch(Context& ctx, const Linear& linear, const Sequence& x);
   static Branch branch(Context& ctx, const SelfAttention& attention, const Sequence& x);
 };

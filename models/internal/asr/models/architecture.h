@@ -36,6 +36,8 @@ struct Architecture {
   Index output_frames(Index feature_frames) const;
   /// The size of the largest activation, in values per feature frame.
   double widest_output() const;
+  /// The length that every utterance is padded to, and may not exceed. Empty if there is none.
+  std::optional<double> window_seconds() const;
   /// True if SpecAugment applies to the features. False if they are a waveform, or a mask layer does it.
   bool masks_features() const;
   /// Completes the sentence "The model cannot stream, because ...". Empty if it can stream.

@@ -10,11 +10,26 @@
 
 namespace asr {
 
+/// What an attention decoder's search needs besides the encoder's frames.
+struct SearchHints {
+  struct Utterance {
+    double seconds;
+    Index frames;  ///< The frames that hold audio. The rest of a fixed window is padding.
+    /// The evidence for each language in the utterance's recording so far, which the search adds to.
+    std::shared_ptr<std::vector<double>> language_votes;
+  };
+
+  std::vector<std::int32_t> prompt;
+  std::vector<Utterance> utterances;
+};
+
 /// Decodes a batch of utterances, whole or some frames at a time.
 class Search {
  public:
   virtual ~Search() = default;
 
+  /// Call this before `advance`. Only a head that `attends_to_frames` needs it.
+  virtual void set_hints(const SearchHints& /*hints*/) {}
   /// Takes each utterance's next frames from `Head::project`. Each call may use a different context.
   /// With `is_last`, work that needs only the host may be left for `results`.
   virtual void advance(Context& ctx, const Sequence& frames, bool is_last) = 0;
@@ -58,6 +73,14 @@ class HeadConfig {
   virtual bool has_frame_logits() const = 0;
   /// True if the search runs the head's layers again for every label that it writes.
   virtual bool is_autoregressive() const = 0;
+  /// True if the head attends to a whole utterance's frames, and does not step through them. It cannot
+  /// stream, and the times of its tokens leave no gaps for pauses.
+  virtual bool attends_to_frames() const { return false; }
+  /// The number of values that a search keeps on the device for one utterance, if that limits its batch.
+  virtual double search_values(Index /*encoder_width*/, Index /*frames*/, int /*beam*/) const { return 0; }
+  /// Throws, naming the option, if the head cannot honour one. The default refuses a language, translation
+  /// and a prompt.
+  virtual void validate(const SearchOptions& options, Index prompt_tokens) const;
   /// True if the parameter has one row for each class, so that fine-tuning on a new vocabulary must remap it.
   virtual bool has_row_per_class(std::string_view parameter) const {
     return parameter.starts_with("output.");

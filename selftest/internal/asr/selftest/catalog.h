@@ -70,6 +70,12 @@ Case first_convolutions(const ConvolutionSize& first, const ConvolutionOptions& 
 /// Self-attention with its Q, K and V projections. With RoPE (`has_rotary`) it has four heads.
 Case self_attention(const AttentionSize& size, bool has_rotary, bool has_biases = true);
 
+/// Steps through `positions` tokens with a KV cache, while the rows exchange their histories.
+Case cached_self_attention(Index rows, Index positions, Index heads, Index head_size);
+Case cached_cross_attention(const Frames& lengths, Index heads, Index head_size);
+Case choose_tokens(Index rows, Index classes, float temperature);
+Case cross_entropy(const Frames& lengths, Index classes);
+
 struct LstmSize {
   Frames lengths;
   Index inputs;

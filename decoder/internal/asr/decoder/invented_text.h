@@ -1,0 +1,30 @@
+#pragma once
+
+// Tells an attention decoder's faults from speech: loops, and text that is invented over music or noise.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace asr {
+
+/// Tells whether the decoder is stuck in a loop: its tokens end in many copies of one phrase, and are more
+/// than anyone says in `seconds`. If so, returns the number of tokens up to the end of the first copy. Speech
+/// that really repeats itself stays under that rate.
+std::optional<std::size_t> length_before_loop(std::span<const std::int32_t> tokens, double seconds);
+
+struct TextQuality {
+  /// `log_probabilities` has one for each token, and may have one more for the end of the text.
+  TextQuality(std::span<const std::int32_t> tokens, std::span<const float> log_probabilities, bool looped);
+
+  bool is_doubtful() const { return confidence < -1; }
+  /// `no_speech` is the probability that the model gave its no-speech token.
+  bool is_invented(double no_speech, double seconds) const;
+
+  /// The mean log-probability, without the tokens that repeat an earlier run: a model is always sure of
+  /// those.
+  double confidence = 0;
+  bool is_repetitive;
+};
+
+}  // namespace asr

@@ -1,0 +1,57 @@
+// The thresholds were chosen with whisper-tiny and whisper-base, on instrumental music, on noise, and on the
+// dev sets of speechocean762 and of German speech, alone and with that music.
+
+#include "asr/decoder/invented_text.h"
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+namespace asr {
+namespace {
+
+constexpr std::size_t fewest_looping_tokens = 24;
+
+}  // namespace
+
+std::optional<std::size_t> length_before_loop(std::span<const std::int32_t> tokens, double seconds) {
+  constexpr double fastest_tokens_a_second = 7;
+  constexpr std::size_t fewest_copies = 4;
+  const std::size_t count = tokens.size();
+  if (static_cast<double>(count) <= fastest_tokens_a_second * seconds) return std::nullopt;
+  for (std::size_t period = 1; fewest_copies * period <= count; ++period) {
+    std::size_t looping = period;
+    while (looping < count && tokens[count - 1 - looping] == tokens[count - 1 - looping + period]) ++looping;
+    if (looping >= fewest_copies * period && looping >= fewest_looping_tokens)
+      return count - looping + period;
+  }
+  return std::nullopt;
+}
+
+TextQuality::TextQuality(std::span<const std::int32_t> tokens, std::span<const float> log_probabilities,
+                         bool looped)
+    : is_repetitive(looped) {
+  // Some scripts take three tokens for a letter, so shorter runs recur in any text.
+  constexpr std::size_t run = 6;
+  std::set<std::vector<std::int32_t>> runs;
+  for (std::size_t i = 0; i < log_probabilities.size(); ++i) {
+    std::vector<std::int32_t> own;
+    for (std::size_t k = i < run ? 0 : i + 1 - run; k <= i; ++k)
+      own.push_back(k < tokens.size() ? tokens[k] : -1);
+    if (runs.insert(std::move(own)).second) confidence += log_probabilities[i];
+  }
+  confidence /= static_cast<double>(std::max<std::size_t>(runs.size(), 1));
+  is_repetitive =
+      is_repetitive || (tokens.size() >= fewest_looping_tokens && 2 * runs.size() < tokens.size());
+}
+
+bool TextQuality::is_invented(double no_speech, double seconds) const {
+  if (no_speech > 0.4 && confidence < -0.7) return true;
+  if (no_speech > 0.1 && confidence < -1.2) return true;
+  if (no_speech > 0.2 && is_repetitive) return true;
+  // The model hardly ever calls a full window of music "no speech". If speech is dropped with it, the search
+  // for skipped speech finds that again in shorter pieces.
+  return seconds > 10 && is_doubtful() && (is_repetitive || no_speech > 0.1 || confidence < -1.5);
+}
+
+}  // namespace asr

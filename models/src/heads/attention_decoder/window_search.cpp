@@ -1,0 +1,210 @@
+// Decodes a batch of windows: chooses each one's language, searches for its text, tries again where that
+// loops, drops text that was invented over no speech, and times the tokens.
+
+#include <algorithm>
+#include <cmath>
+
+#include "asr/core/check.h"
+#include "asr/decoder/invented_text.h"
+#include "asr/layers/gather.h"
+#include "heads/attention_decoder/token_times.h"
+
+namespace asr {
+namespace {
+
+// What the decoder makes of a window from the start token alone.
+struct FirstImpression {
+  double no_speech = 0;
+  std::vector<double> languages;  // their probabilities, which add up to 1
+};
+
+class WindowBatch {
+ public:
+  WindowBatch(Context& ctx, const AttentionDecoderHead& head, const Sequence& encoded,
+              const SearchOptions& options, const WordScorer& words, const SearchHints& hints)
+      : config_(head.config()),
+        options_(options),
+        words_(words),
+        hints_(hints),
+        decoder_(ctx, head, encoded, encoded.batch() * std::max(options.beam, 1)),
+        chooser_(ctx, head),
+        search_{ctx, head, decoder_, chooser_},
+        results_(encoded.batch()) {}
+
+  std::vector<std::vector<ScoredPath>> decode() && {
+    std::vector<std::int32_t> windows(results_.size());
+    std::iota(windows.begin(), windows.end(), 0);
+    listen(windows);
+    choose_languages();
+    for (const float temperature : {0.0F, 0.2F, 0.4F, 0.6F, 0.8F, 1.0F}) {
+      if (!windows.empty()) windows = attempt(windows, temperature);
+    }
+    return std::move(results_);
+  }
+
+ private:
+  Sequence feed(Index token) {
+    return decoder_.step(search_.upload(std::vector(decoder_.rows(), static_cast<std::int32_t>(token))));
+  }
+
+  void listen(const std::vector<std::int32_t>& windows) {
+    Context& ctx = search_.ctx;
+    decoder_.start(windows);
+    const Sequence scores = log_softmax(ctx, search_.head.logits(ctx, feed(config_.control.start)));
+    const Index languages = std::ssize(config_.languages);
+    std::vector<std::int32_t> places;
+    for (const Index window : windows) {
+      for (Index i = 0; i <= languages; ++i) {
+        const Index token = i == 0 ? config_.control.no_speech : config_.control.start + i;
+        places.push_back(static_cast<std::int32_t>((window * scores.width()) + token));
+      }
+    }
+    const std::vector<float> wanted =
+        gather_rows(ctx, scores.values.reshape({scores.values.elements(), 1}), places).to_host(ctx);
+    for (auto first = wanted.begin(); first != wanted.end(); first += 1 + languages) {
+      require_number(*first);
+      FirstImpression own{std::exp(*first), {first + 1, first + 1 + languages}};
+      for (double& each : own.languages) each = std::exp(each);
+      const double total = std::reduce(own.languages.begin(), own.languages.end(), 1e-300);
+      for (double& each : own.languages) each /= total;
+      impressions_.push_back(std::move(own));
+    }
+  }
+
+  // A recording's windows vote by their seconds of speech, so music and silence have no say. A long window
+  // that is sure of another language keeps it, since the model would otherwise translate it.
+  void choose_languages() {
+    const auto likeliest = [](const std::vector<double>& weights) {
+      return std::ranges::max_element(weights) - weights.begin();
+    };
+    const std::string& given = options_.language.empty() ? config_.default_language : options_.language;
+    if (!given.empty() || config_.languages.empty()) {
+      languages_.assign(results_.size(), given);
+      return;
+    }
+    const auto speech_seconds = [&](std::size_t i) {
+      return hints_.utterances[i].seconds * std::max(1 - impressions_[i].no_speech, 1e-6);
+    };
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      std::vector<double>& votes = *hints_.utterances[i].language_votes;
+      votes.resize(config_.languages.size());
+      for (std::size_t k = 0; k < votes.size(); ++k)
+        votes[k] += speech_seconds(i) * impressions_[i].languages[k];
+    }
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      const std::vector<double>& own = impressions_[i].languages;
+      const bool is_sure = speech_seconds(i) >= 8 && std::ranges::max(own) >= 0.95;
+      languages_.push_back(
+          config_.languages[likeliest(is_sure ? own : *hints_.utterances[i].language_votes)]);
+    }
+  }
+
+  // Feeds all of the prefix but its last token, and returns the start token's position.
+  Index feed_prefix(const std::vector<std::int32_t>& windows, bool follows_listening) {
+    if (!follows_listening || !hints_.prompt.empty()) {
+      decoder_.start(windows);
+      if (!hints_.prompt.empty()) feed(config_.control.previous);
+      for (const std::int32_t token : hints_.prompt) feed(token);
+      feed(config_.control.start);
+    }
+    const Index start_position = decoder_.position() - 1;
+    if (config_.languages.empty()) return start_position;
+    std::vector<std::int32_t> tokens;
+    for (const std::int32_t window : windows) {
+      const Index index =
+          std::ranges::find(config_.languages, languages_[window]) - config_.languages.begin();
+      tokens.push_back(static_cast<std::int32_t>(config_.control.start + 1 + index));
+    }
+    decoder_.step(search_.upload(tokens));
+    feed(options_.translate || config_.always_translates ? config_.control.translate
+                                                         : config_.control.transcribe);
+    return start_position;
+  }
+
+  // Returns the windows that need another attempt. A sampled text replaces the first only if it is sound.
+  std::vector<std::int32_t> attempt(const std::vector<std::int32_t>& windows, float temperature) {
+    const bool is_first = temperature == 0;
+    const Index start_position = feed_prefix(windows, is_first);
+    const Index text_position = decoder_.position() + 1;
+    search_.seconds.assign(windows.size(), std::nullopt);
+    for (std::size_t i = 0; options_.guards && i < windows.size(); ++i)
+      search_.seconds[i] = hints_.utterances[windows[i]].seconds;
+    WindowHypotheses found = is_first && !is_greedy(options_, words_)
+                                 ? search_token_beams(search_, options_, words_)
+                                 : sample_tokens(search_, temperature);
+    std::vector<std::int32_t> again;
+    std::vector<HypothesisToTime> kept;
+    for (std::size_t i = 0; i < windows.size(); ++i) {
+      const std::int32_t window = windows[i];
+      const DecoderHypothesis& best = found[i].at(0);
+      const TextQuality quality(best.tokens, best.log_probabilities, best.looped);
+      const double no_speech = impressions_[window].no_speech;
+      const double seconds = hints_.utterances[window].seconds;
+      const bool is_invented = options_.guards && quality.is_invented(no_speech, seconds);
+      const bool has_failed =
+          is_first ? best.looped : is_invented || quality.is_repetitive || quality.is_doubtful();
+      // An invented loop gets no more attempts unless its chunk is short and may well be speech.
+      if (has_failed && !(is_first && is_invented && (no_speech > 0.2 || seconds > 10)))
+        again.push_back(window);
+      if (is_first) results_[window].resize(1);
+      if (is_invented || (has_failed && !is_first)) continue;
+      results_[window].clear();
+      for (const DecoderHypothesis& each :
+           std::span(found[i]).first(options_.n_best > 1 ? found[i].size() : 1))
+        kept.push_back({&each, window, hints_.utterances[window].frames});
+    }
+    std::vector<Path> paths = time_tokens(search_, kept, start_position, text_position);
+    for (std::size_t i = 0; i < kept.size(); ++i)
+      results_[kept[i].window].push_back({std::move(paths[i]), kept[i].hypothesis->score,
+                                          languages_[kept[i].window], kept[i].hypothesis->is_truncated});
+    return again;
+  }
+
+  const AttentionDecoderConfig& config_;
+  const SearchOptions& options_;
+  const WordScorer& words_;
+  const SearchHints& hints_;
+  CachedDecoder decoder_;
+  TokenChooser chooser_;
+  TokenSearch search_;
+  // These have an entry for each window.
+  std::vector<FirstImpression> impressions_;
+  std::vector<std::string> languages_;
+  std::vector<std::vector<ScoredPath>> results_;
+};
+
+class WindowSearch final : public Search {
+ public:
+  WindowSearch(const AttentionDecoderHead& head, const SearchOptions& options, const WordScorer& words)
+      : head_(head), options_(options), words_(words) {}
+
+  void set_hints(const SearchHints& hints) override { hints_ = hints; }
+
+  void advance(Context& ctx, const Sequence& encoded, bool is_last) override {
+    require(is_last && std::ssize(hints_.utterances) == encoded.batch(), ErrorKind::unsupported,
+            "an attention decoder takes whole utterances, each with its hints");
+    for (Index row = 0; row < encoded.batch(); ++row) {
+      Index& frames = hints_.utterances[row].frames;
+      frames = std::clamp<Index>(frames, 1, std::max<Index>(encoded.lengths.host()[row], 1));
+    }
+    results_ = WindowBatch(ctx, head_, encoded, options_, words_, hints_).decode();
+  }
+
+  std::vector<std::vector<ScoredPath>> results() override { return results_; }
+
+ private:
+  const AttentionDecoderHead& head_;
+  const SearchOptions& options_;
+  const WordScorer& words_;
+  SearchHints hints_;
+  std::vector<std::vector<ScoredPath>> results_;
+};
+
+}  // namespace
+
+std::unique_ptr<Search> AttentionDecoderHead::new_search(const SearchOptions& options,
+                                                         const WordScorer& words) const {
+  return std::make_unique<WindowSearch>(*this, options, words);
+}
+
+}  // namespace asr

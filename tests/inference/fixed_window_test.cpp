@@ -1,0 +1,139 @@
+// The parts of decoding with Whisper that need no model.
+
+#include <fmt/format.h>
+
+#include "asr/data/chunker.h"
+#include "asr/data/language_codes.h"
+#include "asr/decoder/invented_text.h"
+#include "asr/inference/segments.h"
+#include "pipeline/token_pauses.h"
+#include "support/catch.h"
+#include "support/speech.h"
+
+namespace asr::test::fixed_window {
+namespace {
+
+using TokenIds = std::vector<std::int32_t>;
+
+constexpr Index rate = 16000;
+
+std::vector<Chunker::Chunk> chunks_of(const std::vector<float>& samples) {
+  Chunker chunker = Chunker::for_window(rate, 320, 30);
+  std::vector<Chunker::Chunk> chunks;
+  chunker.feed(samples, chunks);
+  chunker.finish(chunks);
+  Index covered = 0;
+  for (const Chunker::Chunk& chunk : chunks) {
+    CHECK(std::ssize(chunk.samples) <= 30 * rate);
+    CHECK(chunk.borrowed == 0);
+    CHECK((chunk.overlaps ? chunk.start < covered : chunk.start == covered));
+    covered = chunk.start + std::ssize(chunk.samples);
+  }
+  CHECK(covered == std::ssize(samples));
+  return chunks;
+}
+
+TokenIds repeated(TokenIds start, const TokenIds& phrase, int copies) {
+  for (; copies > 0; --copies) start.insert(start.end(), phrase.begin(), phrase.end());
+  return start;
+}
+
+}  // namespace
+
+TEST_CASE("Chunks nearly fill a fixed window, and end in pauses", "[long-recordings]") {
+  ToneRecording recording;
+  std::vector<Index> pauses;
+  while (std::ssize(recording.samples) < 200 * rate) {
+    recording.say("cabbacabacbacabcab");
+    pauses.push_back(std::ssize(recording.samples));
+    recording.pause(0.6);
+  }
+  const std::vector<Chunker::Chunk> chunks = chunks_of(recording.samples);
+  CHECK(chunks.size() <= 8);
+  for (const Chunker::Chunk& chunk : std::span(chunks).subspan(1)) {
+    CHECK_FALSE(chunk.overlaps);
+    // The tones on either side add 0.12 s or more of silence to each pause.
+    const auto holds_cut = [&](Index pause) {
+      return chunk.start > pause - 1920 && chunk.start < pause + 11520;
+    };
+    CHECK(std::ranges::any_of(pauses, holds_cut));
+  }
+}
+
+TEST_CASE("With a fixed window, unbroken sound gets overlaps, and a long pause a chunk of its own",
+          "[long-recordings]") {
+  ToneRecording recording;
+  std::string unbroken;
+  while (static_cast<double>(unbroken.size()) * tone_seconds < 70) unbroken += "ab c ";
+  recording.say(unbroken);
+  const Index pause_start = std::ssize(recording.samples);
+  recording.pause(12);
+  recording.say("cab ba c");
+  const std::vector<Chunker::Chunk> chunks = chunks_of(recording.samples);
+  REQUIRE(chunks.size() == 5);
+  CHECK((chunks[1].overlaps && chunks[2].overlaps));
+  CHECK(std::abs(chunks[3].start - (pause_start + rate)) < rate / 2);
+  CHECK(std::abs(chunks[4].start - (pause_start + (11 * rate))) < rate / 2);
+}
+
+TEST_CASE("A loop is cut after its first round, but speech may repeat itself", "[long-recordings]") {
+  const TokenIds looping = repeated({9, 8}, {1, 2, 3}, 10);
+  CHECK(length_before_loop(looping, 3) == std::optional<std::size_t>(5));
+  CHECK_FALSE(length_before_loop(looping, 10));
+  CHECK_FALSE(length_before_loop(repeated({9, 8}, {1, 2, 3}, 5), 1));
+  CHECK_FALSE(length_before_loop(repeated({}, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, 3), 1));
+}
+
+TEST_CASE("Repeats do not make a doubtful text sure", "[long-recordings]") {
+  const TokenIds tokens = repeated({}, {1, 2, 3}, 10);
+  std::vector<float> log_probabilities(tokens.size(), 0);
+  std::fill_n(log_probabilities.begin(), 8, -2);
+  const TextQuality doubtful(tokens, log_probabilities, false);
+  CHECK(doubtful.confidence == -2);
+  CHECK(doubtful.is_invented(0.02, 29));
+  // In a short chunk that the model takes for speech, even such a text is kept.
+  CHECK_FALSE(doubtful.is_invented(0.02, 4));
+  CHECK(doubtful.is_invented(0.3, 4));
+  CHECK_FALSE(TextQuality(tokens, std::vector(tokens.size(), -0.1F), false).is_invented(0.02, 29));
+  // A script of three bytes a letter has few distinct tokens, and is no repetition.
+  TokenIds bytes;
+  for (Random random(1); bytes.size() < 400;)
+    bytes.insert(bytes.end(), {224, 176, static_cast<std::int32_t>(random.below(30))});
+  CHECK_FALSE(TextQuality(bytes, std::vector(bytes.size(), -0.1F), false).is_repetitive);
+  // Soft speech may get a high no-speech probability, and is kept if the model is sure of its words.
+  CHECK_FALSE(TextQuality(TokenIds{1, 2, 3}, std::vector(4, -0.4F), false).is_invented(0.9, 4));
+}
+
+TEST_CASE("Tokens give up the pauses that they have taken in", "[long-recordings]") {
+  std::vector<bool> has_sound(400, false);
+  for (const auto& [first, end] : {std::pair(30, 44), {46, 63}, {100, 400}})
+    std::fill(has_sound.begin() + first, has_sound.begin() + end, true);
+  Path path{{1, 0, 50, 0}, {2, 50, 61, 0}, {3, 61, 110, 0}, {4, 110, 400, 0}};
+  trim_pauses(path, has_sound, 0.02);
+  std::vector<Index> edges;
+  for (const Emission& token : path) edges.insert(edges.end(), {token.first, token.end});
+  CHECK(edges == std::vector<Index>{30, 50, 50, 61, 100, 110, 110, 160});
+}
+
+TEST_CASE("Segments are sentences, and keep the channels apart", "[subtitles]") {
+  std::vector<Word> words;
+  for (const char* text : {"Ask", "Dr.", "Who.", "He", "knows."}) {
+    const auto start = 0.5 * static_cast<double>(words.size());
+    words.push_back({.text = text, .start = start, .end = start + 0.5, .channel = 1});
+  }
+  words.insert(words.begin() + 1, {.text = "Yes", .start = 0.25, .end = 0.75, .channel = 2});
+  std::string listed;
+  for (const Segment& each : segments_of(words))
+    listed += fmt::format("{} {:.2f}-{:.2f} {}|", each.channel, each.start, each.end, each.text);
+  CHECK(listed == "1 0.00-1.50 Ask Dr. Who.|2 0.25-0.75 Yes|1 1.50-2.50 He knows.|");
+}
+
+TEST_CASE("A language is known by its code, its tag or its English name", "[text]") {
+  for (const char* name : {"de", "DE", "de-AT", "de_DE", "German"}) CHECK(language_code(name) == "de");
+  CHECK(language_code("Haitian Creole") == "ht");
+  CHECK(language_code("afrikaans") == "af");
+  CHECK(language_code("yoruba") == "yo");
+  CHECK(language_code("Klingon") == "klingon");
+}
+
+}  // namespace asr::test::fixed_window
