@@ -49,12 +49,18 @@ class Bench:
         converted = self.folder / self.args.model.replace("/", "-")
         if not converted.exists():
             files = ["tokenizer.json", "preprocessor_config.json"]
-            ctranslate2.converters.TransformersConverter(self.args.model, copy_files=files).convert(str(converted))
-        return faster_whisper.WhisperModel(str(converted), "cpu", compute_type="float32", cpu_threads=self.args.threads)
+            ctranslate2.converters.TransformersConverter(self.args.model, copy_files=files).convert(
+                str(converted)
+            )
+        return faster_whisper.WhisperModel(
+            str(converted), "cpu", compute_type="float32", cpu_threads=self.args.threads
+        )
 
     def run(self, *arguments: object) -> list[dict[str, Any]]:
         options = ["--device=cpu", f"--threads={self.args.threads}", "--precision=f32", "--format=json"]
-        done = subprocess.run([self.args.asr, *map(str, arguments), *options], capture_output=True, text=True, check=True)
+        done = subprocess.run(
+            [self.args.asr, *map(str, arguments), *options], capture_output=True, text=True, check=True
+        )
         return [json.loads(line) for line in done.stdout.splitlines()]
 
     def decode(self, paths: list[Path], *options: str) -> list[dict[str, Any]]:
@@ -67,7 +73,10 @@ class Bench:
     def theirs(self, paths: list[Path], batch: int = 0, **options: object) -> list[str]:
         engine = faster_whisper.BatchedInferencePipeline(self.peer) if batch else self.peer
         options |= {"batch_size": batch} if batch else {}
-        results = (engine.transcribe(read(path).astype(np.float32), language=self.told, **options)[0] for path in paths)
+        results = (
+            engine.transcribe(read(path).astype(np.float32), language=self.told, **options)[0]
+            for path in paths
+        )
         return ["".join(segment.text for segment in segments) for segments in results]
 
     def engines(self) -> Engines:
@@ -90,23 +99,36 @@ class Bench:
             errors = jiwer.process_words(said, [self.score([text]) for text in engine(paths)])
             print(
                 f"{title}, {name}: WER {errors.wer:.2%} of {len(' '.join(said).split())} words "
-                f"({errors.substitutions} substituted, {errors.deletions} deleted, {errors.insertions} inserted)",
+                f"({errors.substitutions} substituted, {errors.deletions} deleted, "
+                f"{errors.insertions} inserted)",
                 flush=True,
             )
 
-    def compare_with_transformers(self, count: int, *options: str, task: str = "transcribe", prompt: str = "") -> None:
+    def compare_with_transformers(
+        self, count: int, *options: str, task: str = "transcribe", prompt: str = ""
+    ) -> None:
         processor = transformers.AutoProcessor.from_pretrained(self.args.model)
-        model = transformers.WhisperForConditionalGeneration.from_pretrained(self.args.model, dtype=torch.float32)
+        model = transformers.WhisperForConditionalGeneration.from_pretrained(
+            self.args.model, dtype=torch.float32
+        )
         settings = {"prompt_ids": processor.get_prompt_ids(prompt, return_tensors="pt")} if prompt else {}
         same = 0
-        for path, ours in zip(self.paths, self.ours(self.paths[:count], "--no-guards", *options), strict=False):
+        for path, ours in zip(
+            self.paths, self.ours(self.paths[:count], "--no-guards", *options), strict=False
+        ):
             features = processor(read(path), sampling_rate=RATE, return_tensors="pt").input_features
             tokens = model.generate(features, language=self.told, task=task, **settings)
-            text = processor.batch_decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)[0]
+            text = processor.batch_decode(
+                tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )[0]
             same += ours == " ".join(text.split())
             if ours != " ".join(text.split()):
                 print(f"{path.name}\n  asr:          {ours}\n  transformers:{text}")
-        print(f"{same} of {len(self.paths[:count])} transcripts are the same as transformers'", *options, flush=True)
+        print(
+            f"{same} of {len(self.paths[:count])} transcripts are the same as transformers'",
+            *options,
+            flush=True,
+        )
 
     def compare_transcripts(self) -> None:
         self.compare_with_transformers(len(self.paths))
@@ -137,14 +159,18 @@ class Bench:
             length = round(random.uniform(1, 60) * RATE) if index % 3 == 0 else 0
             start = random.integers(540 * RATE)
             parts += [clip, sounds[index // 3 % 3][start : start + length]]
-        self.print_errors("gaps", [write(self.folder / "gaps.wav", np.concatenate(parts))], [" ".join(self.references)])
+        self.print_errors(
+            "gaps", [write(self.folder / "gaps.wav", np.concatenate(parts))], [" ".join(self.references)]
+        )
 
     def check_faint(self) -> None:
         soft = np.concatenate([clip * (0.03 if index % 2 else 1) for index, clip in enumerate(self.clips)])
         speech = np.concatenate(self.clips)
         hummed = (speech + 2 * speech.std() * hum(len(speech), 100, 3)) / 2
         for name, samples in [("soft", soft), ("hum", hummed)]:
-            self.print_errors(name, [write(self.folder / f"{name}.wav", samples)], [" ".join(self.references)])
+            self.print_errors(
+                name, [write(self.folder / f"{name}.wav", samples)], [" ".join(self.references)]
+            )
 
     def check_no_speech(self) -> None:
         for kind in ["silence", "hum", "noise", "music"]:
@@ -157,18 +183,23 @@ class Bench:
         (ours,) = self.decode([self.joined])
         text = self.folder / "joined.txt"
         text.write_text(ours["text"], encoding="utf-8")
-        (aligned,) = self.run("align", "--model", "facebook/wav2vec2-base-960h", self.joined, "--transcript", text)
+        (aligned,) = self.run(
+            "align", "--model", "facebook/wav2vec2-base-960h", self.joined, "--transcript", text
+        )
         pairs = zip(ours["words"], aligned["words"], strict=True)
         shifts = np.array([own["start"] - other["start"] for own, other in pairs if len(other) == len(own)])
         print(
-            f"{np.mean(np.abs(shifts) <= 0.2001):.1%} of {len(shifts)} word starts are within 0.2 s of wav2vec2's, "
-            f"and the median difference is {np.median(shifts):+.2f} s"
+            f"{np.mean(np.abs(shifts) <= 0.2001):.1%} of {len(shifts)} word starts are within 0.2 s of "
+            f"wav2vec2's, and the median difference is {np.median(shifts):+.2f} s"
         )
 
     def time_decoding(self) -> None:
         self.theirs(self.paths[:1])
         for title, paths in [("clips", self.paths), ("joined", [self.joined])]:
-            report({f"{title}, {name}": partial(engine, paths) for name, engine in self.engines().items()}, self.args.rounds)
+            report(
+                {f"{title}, {name}": partial(engine, paths) for name, engine in self.engines().items()},
+                self.args.rounds,
+            )
 
 
 def main() -> None:
@@ -188,8 +219,12 @@ def main() -> None:
     parser.add_argument("--model", default="openai/whisper-base")
     parser.add_argument("--language", default="en", help="the clips' language")
     parser.add_argument("--detect", action="store_true", help="do not tell the engines the language")
-    parser.add_argument("--music", nargs="+", type=Path, help="recordings with no singing, for gaps and no-speech")
-    parser.add_argument("--engines", nargs="+", default=["asr", "fw-greedy", "fw-batched"], help="see Bench.engines")
+    parser.add_argument(
+        "--music", nargs="+", type=Path, help="recordings with no singing, for gaps and no-speech"
+    )
+    parser.add_argument(
+        "--engines", nargs="+", default=["asr", "fw-greedy", "fw-batched"], help="see Bench.engines"
+    )
     parser.add_argument("--limit", type=int, help="use only this many clips")
     parser.add_argument("--asr", default=str(Path(__file__).parent.parent / "build/bin/asr"))
     parser.add_argument("--threads", type=int, default=2)

@@ -30,7 +30,7 @@ std::optional<std::size_t> length_before_loop(std::span<const std::int32_t> toke
 
 TextQuality::TextQuality(std::span<const std::int32_t> tokens, std::span<const float> log_probabilities,
                          bool looped)
-    : is_repetitive(looped) {
+    : is_repetitive(looped), length(tokens.size()) {
   // Some scripts take three tokens for a letter, so shorter runs recur in any text.
   constexpr std::size_t run = 6;
   std::set<std::vector<std::int32_t>> runs;
@@ -47,6 +47,7 @@ TextQuality::TextQuality(std::span<const std::int32_t> tokens, std::span<const f
 
 bool TextQuality::is_invented(double no_speech, double seconds) const {
   if (no_speech > 0.4 && confidence < -0.7) return true;
+  if (no_speech > 0.6 && length <= 4) return true;  // The model is sure of "you" and "Thank you.".
   if (no_speech > 0.1 && confidence < -1.2) return true;
   if (no_speech > 0.2 && is_repetitive) return true;
   // The model hardly ever calls a full window of music "no speech". If speech is dropped with it, the search

@@ -76,6 +76,19 @@ TEST_CASE("With a fixed window, unbroken sound gets overlaps, and a long pause a
   CHECK(std::abs(chunks[4].start - (pause_start + (11 * rate))) < rate / 2);
 }
 
+TEST_CASE("With a fixed window, a soft speaker and a loud one get separate chunks", "[long-recordings]") {
+  ToneRecording recording;
+  for (const float gain : {1.0F, 0.03F, 1.0F}) {
+    for (const auto end = std::ssize(recording.samples) + (12 * rate); std::ssize(recording.samples) < end;) {
+      recording.say("cab ba c", gain);
+      recording.pause(0.5, gain);
+    }
+  }
+  const std::vector<Chunker::Chunk> chunks = chunks_of(recording.samples);
+  REQUIRE(chunks.size() == 3);
+  CHECK(std::ranges::max(chunks[1].samples) < 0.02);
+}
+
 TEST_CASE("A loop is cut after its first round, but speech may repeat itself", "[long-recordings]") {
   const TokenIds looping = repeated({9, 8}, {1, 2, 3}, 10);
   CHECK(length_before_loop(looping, 3) == std::optional<std::size_t>(5));
@@ -101,18 +114,26 @@ TEST_CASE("Repeats do not make a doubtful text sure", "[long-recordings]") {
     bytes.insert(bytes.end(), {224, 176, static_cast<std::int32_t>(random.below(30))});
   CHECK_FALSE(TextQuality(bytes, std::vector(bytes.size(), -0.1F), false).is_repetitive);
   // Soft speech may get a high no-speech probability, and is kept if the model is sure of its words.
-  CHECK_FALSE(TextQuality(TokenIds{1, 2, 3}, std::vector(4, -0.4F), false).is_invented(0.9, 4));
+  CHECK_FALSE(TextQuality(TokenIds{1, 2, 3, 4, 5}, std::vector(6, -0.4F), false).is_invented(0.9, 4));
+  CHECK(TextQuality(TokenIds{1}, std::vector(2, -0.4F), false).is_invented(0.9, 4));
 }
 
 TEST_CASE("Tokens give up the pauses that they have taken in", "[long-recordings]") {
   std::vector<bool> has_sound(400, false);
   for (const auto& [first, end] : {std::pair(30, 44), {46, 63}, {100, 400}})
     std::fill(has_sound.begin() + first, has_sound.begin() + end, true);
-  Path path{{1, 0, 50, 0}, {2, 50, 61, 0}, {3, 61, 110, 0}, {4, 110, 400, 0}};
-  trim_pauses(path, has_sound, 0.02);
-  std::vector<Index> edges;
-  for (const Emission& token : path) edges.insert(edges.end(), {token.first, token.end});
-  CHECK(edges == std::vector<Index>{30, 50, 50, 61, 100, 110, 110, 160});
+  const std::vector<std::string> spellings{" a", "b", "."};
+  const auto trimmed = [&](Path path) {
+    trim_pauses(path, spellings, has_sound, 0.02);
+    std::vector<Index> edges;
+    for (const Emission& token : path) edges.insert(edges.end(), {token.first, token.end});
+    return edges;
+  };
+  CHECK(trimmed({{0, 0, 50, 0}, {1, 50, 61, 0}, {0, 61, 110, 0}, {1, 110, 400, 0}}) ==
+        std::vector<Index>{30, 50, 50, 61, 100, 110, 110, 160});
+  // A phrase's first token has taken in skipped speech, and belongs at the end of it.
+  CHECK(trimmed({{2, 30, 40, 0}, {0, 40, 390, 0}, {1, 390, 400, 0}}) ==
+        std::vector<Index>{30, 40, 378, 390, 390, 400});
 }
 
 TEST_CASE("Segments are sentences, and keep the channels apart", "[subtitles]") {

@@ -58,7 +58,7 @@ bool rises(std::span<const float> energies, Index count) {
 }  // namespace
 
 bool is_steady(std::span<const float> samples, int sample_rate) {
-  // Speech usually shows in the first two seconds, which four are enough to judge. That saves the rest's FFTs.
+  // Speech usually shows in the first two seconds, and four suffice to judge those. That saves most FFTs.
   if (const Index opening = Index{4} * sample_rate; std::ssize(samples) > 2 * opening) {
     const std::vector<float> energies = block_energies(samples.first(opening), sample_rate);
     if (rises(energies, (std::ssize(energies) / steady_bands) - blocks_around)) return false;

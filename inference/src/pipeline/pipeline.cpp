@@ -31,7 +31,8 @@ void trim_token_pauses(Context& ctx, const Model& model, const AudioWindow& wind
     if (results[i].hypotheses[0].path.empty()) return;
     const std::vector<bool> has_sound = chunker.granules_with_sound(window.chunks[i].audio.samples);
     for (ScoredPath& each : results[i].hypotheses)
-      trim_pauses(each.path, has_sound, model.output_frame_seconds());
+      trim_pauses(each.path, model.description().vocabulary.spellings(), has_sound,
+                  model.output_frame_seconds());
   });
 }
 

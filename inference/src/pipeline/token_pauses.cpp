@@ -3,30 +3,53 @@
 #include <algorithm>
 #include <cmath>
 
-namespace asr {
+#include "asr/decoder/punctuation.h"
 
-void trim_pauses(Path& path, const std::vector<bool>& has_sound, double frame_seconds) {
+namespace asr {
+namespace {
+
+struct SoundRun {
+  Index first;
+  Index end;
+};
+
+// The runs of sound within a token. A run bridges the pauses that are shorter than `shortest_pause`.
+std::vector<SoundRun> runs_within(const Emission& token, const std::vector<bool>& has_sound,
+                                  Index shortest_pause) {
+  std::vector<SoundRun> runs;
+  for (Index frame = token.first; frame < std::min(token.end, std::ssize(has_sound)); ++frame) {
+    if (!has_sound[frame]) continue;
+    if (runs.empty() || frame - runs.back().end >= shortest_pause) runs.push_back({frame, frame});
+    runs.back().end = frame + 1;
+  }
+  return runs;
+}
+
+}  // namespace
+
+void trim_pauses(Path& path, std::span<const std::string> spellings, const std::vector<bool>& has_sound,
+                 double frame_seconds) {
   const Index shortest_pause = std::llround(0.16 / frame_seconds);
   // A longer token has taken in music, or speech that was skipped.
   const Index longest_token = std::llround(1.0 / frame_seconds);
-  for (Emission& token : path) {
-    // The longest run of sound in the token, where a run bridges short pauses.
-    Index best_first = token.first;
-    Index best_end = token.first;
-    for (Index frame = token.first, first = -1, end = -1; frame < std::min(token.end, std::ssize(has_sound));
-         ++frame) {
-      if (!has_sound[frame]) continue;
-      if (first < 0 || frame - end >= shortest_pause) first = frame;
-      end = frame + 1;
-      if (end - first < best_end - best_first) continue;
-      best_first = first;
-      best_end = end;
+  for (std::size_t i = 0; i < path.size(); ++i) {
+    Emission& token = path[i];
+    // The first token of a phrase takes in all that comes before it, so its own sound is at its end.
+    const bool opens_phrase = i + 1 < path.size() && !is_only_punctuation(spellings[token.symbol]) &&
+                              (i == 0 || is_only_punctuation(spellings[path[i - 1].symbol]));
+    if (const std::vector<SoundRun> runs = runs_within(token, has_sound, shortest_pause); !runs.empty()) {
+      const SoundRun own = opens_phrase
+                               ? runs.back()
+                               : std::ranges::max(runs, {}, [](SoundRun run) { return run.end - run.first; });
+      if (own.first - token.first >= shortest_pause / 2) token.first = own.first;
+      if (!opens_phrase && token.end - own.end >= shortest_pause / 2) token.end = own.end;
     }
-    if (best_end > best_first) {
-      if (best_first - token.first >= shortest_pause / 2) token.first = best_first;
-      if (token.end - best_end >= shortest_pause / 2) token.end = best_end;
+    if (token.end - token.first <= longest_token) continue;
+    if (opens_phrase) {
+      token.first = token.end - (longest_token / 4);
+    } else {
+      token.end = token.first + longest_token;
     }
-    token.end = std::min(token.end, token.first + longest_token);
   }
 }
 

@@ -8,6 +8,7 @@ namespace asr {
 
 /// An attention decoder's tokens follow each other with no gap, so they take in the pauses around them. This
 /// shrinks each to the sound that it is most likely for. `has_sound` has an entry for each frame.
-void trim_pauses(Path& path, const std::vector<bool>& has_sound, double frame_seconds);
+void trim_pauses(Path& path, std::span<const std::string> spellings, const std::vector<bool>& has_sound,
+                 double frame_seconds);
 
 }  // namespace asr

@@ -90,7 +90,8 @@ void multiply_strip(Team& member, std::span<const Index> rows, Index begin, Inde
   const Index most = left.is_in_place ? cpu::tile_rows / 6 * 6 : cpu::tile_rows;
   const auto place = [&](Index i) { return left.is_in_place ? rows[i] : i; };
   for (Index first = begin, count = 0; first < end; first += count) {
-    for (count = 0; count < std::min(most, end - first) && place(first + count) == place(first) + count; ++count)
+    for (count = 0; count < std::min(most, end - first) && place(first + count) == place(first) + count;
+         ++count)
       offsets[count] = rows[first + count] * strips.columns;
     multiply(member, left.operand, place(first), count, weights, output);
   }
@@ -149,7 +150,8 @@ void run(Team& team, const LinearForward& args) {
     return pack_forward(member, args.weight.values.f32() + (column * shape.inputs), width, shape.inputs);
   };
   for_each_part(rows, [&](std::span<const Index> part) {
-    multiply_by_strips(team, part, input_rows(team, part, args), {shape.outputs, pack, args.y.f32(), args.bias, false});
+    multiply_by_strips(team, part, input_rows(team, part, args),
+                       {shape.outputs, pack, args.y.f32(), args.bias, false});
   });
   cpu::zero_padding(shape.frames, shape.outputs, args.y.f32());
 }

@@ -25,24 +25,66 @@ class WindowCutter {
       const Cut cut{{pause.begin + (pause.begin > range.begin ? margin : 0),
                      pause.end - (pause.end < range.end ? margin : 0)},
                     false};
-      divide({start, cut.begin});
-      cuts_.push_back(cut);
-      window_.starts_with_context = false;
+      separate_levels({start, cut.begin});
+      add(cut);
       start = cut.end;
     }
-    divide({start, range.end});
+    separate_levels({start, range.end});
     return cuts_;
   }
 
  private:
   Index samples(double seconds) const { return std::llround(seconds * sample_rate_); }
 
+  void add(const Cut& cut) {
+    cuts_.push_back(cut);
+    window_.starts_with_context = cut.has_context;
+  }
+
+  // The model passes over a soft speaker who shares a window with a loud one. One may follow the other with
+  // no pause, so this looks for steps in the level itself.
+  void separate_levels(SampleRange stretch) {
+    const Index side = samples(2);
+    const Index step = samples(0.05);
+    const Index reach = samples(0.3);
+    const auto rises = [&](Index at) { return is_far_softer({at - side, at}, {at, at + side}); };
+    for (Index at = stretch.begin + side; at + side + step <= stretch.end; at += step) {
+      const bool falls = is_far_softer({at, at + side}, {at - side, at});
+      if (!falls && (!rises(at) || rises(at + step))) continue;
+      const Index point = quietest_point(falls ? SampleRange{at, at + reach} : SampleRange{at - reach, at});
+      divide({stretch.begin, point});
+      add({{point, point}, false});
+      stretch.begin = point;
+      at = point + side;
+    }
+    divide(stretch);
+  }
+
+  // A pause is not soft speech.
+  bool is_far_softer(SampleRange soft, SampleRange loud) const {
+    constexpr float least_step_db = 18;
+    if (loudness_.peak(loud) - loudness_.peak(soft) <= least_step_db) return false;
+    Index paused = 0;
+    for (const SampleRange& pause : loudness_.pauses())
+      paused += std::max<Index>(std::min(pause.end, soft.end) - std::max(pause.begin, soft.begin), 0);
+    return 4 * paused < 3 * soft.length();
+  }
+
+  Index quietest_point(SampleRange range) const {
+    const Index half = samples(0.02);
+    const auto level_at = [&](Index at) { return loudness_.peak({at - half, at + half}); };
+    Index best = range.begin;
+    for (Index at = range.begin; at <= range.end; at += half) {
+      if (level_at(at) < level_at(best)) best = at;
+    }
+    return best;
+  }
+
   void divide(SampleRange stretch) {
     for (;;) {
       const Index room = window_.samples - (window_.starts_with_context ? window_.context : 0);
       if (stretch.length() <= room) return;
-      cuts_.push_back(best_cut({stretch.begin, stretch.begin + room}));
-      window_.starts_with_context = cuts_.back().has_context;
+      add(best_cut({stretch.begin, stretch.begin + room}));
       stretch.begin = cuts_.back().end;
     }
   }

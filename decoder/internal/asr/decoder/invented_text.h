@@ -25,6 +25,7 @@ struct TextQuality {
   /// those.
   double confidence = 0;
   bool is_repetitive;
+  std::size_t length;  ///< The number of tokens.
 };
 
 }  // namespace asr
