@@ -290,7 +290,7 @@ TEST_CASE("The error for a faulty transformers folder names the file and says wh
   const auto with = [](const char* file, const char* old, const char* replacement) {
     return Copy("group").edit(file, old, replacement).error();
   };
-  CHECK(with("config.json", "wav2vec2", "whisper") == Mentions{"config.json", "whisper", "XLS-R"});
+  CHECK(with("config.json", "wav2vec2", "speecht5") == Mentions{"config.json", "speecht5", "XLS-R"});
   CHECK(with("config.json", "{", "{\n\n,") == Mentions{"config.json:3", "not JSON"});
   CHECK(with("config.json", "{", R"({"add_adapter": true,)") == Mentions{"add_adapter"});
   CHECK(with("config.json", "{", R"({"hidden_act": "gelu_new",)") == Mentions{"hidden_act", "gelu_new"});

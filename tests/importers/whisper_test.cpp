@@ -218,7 +218,7 @@ TEST_CASE("Greedy search gives transformers' languages, tokens and times", "[whi
   const auto german = tiny.search({.language = "German"});
   CHECK(best_tokens(german) == theirs["german"].get<std::vector<Labels>>());
   for (std::size_t clip = 0; clip < german.size(); ++clip) {
-    CHECK(detected[clip][0].language == theirs["languages"][clip]);
+    CHECK(detected[clip][0].language == theirs["languages"][clip].get<std::string>());
     std::vector<Index> starts;
     for (const Emission& token : german[clip][0].path) starts.push_back(token.first);
     starts.push_back(german[clip][0].path.back().end);
