@@ -31,18 +31,20 @@ std::optional<std::size_t> length_before_loop(std::span<const std::int32_t> toke
 TextQuality::TextQuality(std::span<const std::int32_t> tokens, std::span<const float> log_probabilities,
                          bool looped)
     : is_repetitive(looped), length(tokens.size()) {
+  std::set<std::pair<std::int32_t, std::int32_t>> pairs;
+  for (std::size_t i = 0; i < log_probabilities.size(); ++i) {
+    if (pairs.emplace(i > 0 ? tokens[i - 1] : -1, i < tokens.size() ? tokens[i] : -1).second)
+      confidence += log_probabilities[i];
+  }
+  confidence /= static_cast<double>(std::max<std::size_t>(pairs.size(), 1));
+
   // Some scripts take three tokens for a letter, so shorter runs recur in any text.
   constexpr std::size_t run = 6;
+  if (tokens.size() < fewest_looping_tokens) return;
   std::set<std::vector<std::int32_t>> runs;
-  for (std::size_t i = 0; i < log_probabilities.size(); ++i) {
-    std::vector<std::int32_t> own;
-    for (std::size_t k = i < run ? 0 : i + 1 - run; k <= i; ++k)
-      own.push_back(k < tokens.size() ? tokens[k] : -1);
-    if (runs.insert(std::move(own)).second) confidence += log_probabilities[i];
-  }
-  confidence /= static_cast<double>(std::max<std::size_t>(runs.size(), 1));
-  is_repetitive =
-      is_repetitive || (tokens.size() >= fewest_looping_tokens && 2 * runs.size() < tokens.size());
+  for (auto first = tokens.begin(); tokens.end() - first >= std::ptrdiff_t{run}; ++first)
+    runs.emplace(first, first + run);
+  is_repetitive = is_repetitive || 2 * (runs.size() + run) < tokens.size();
 }
 
 bool TextQuality::is_invented(double no_speech, double seconds) const {

@@ -100,7 +100,7 @@ TEST_CASE("A loop is cut after its first round, but speech may repeat itself", "
 TEST_CASE("Repeats do not make a doubtful text sure", "[long-recordings]") {
   const TokenIds tokens = repeated({}, {1, 2, 3}, 10);
   std::vector<float> log_probabilities(tokens.size(), 0);
-  std::fill_n(log_probabilities.begin(), 8, -2);
+  std::fill_n(log_probabilities.begin(), 4, -2);
   const TextQuality doubtful(tokens, log_probabilities, false);
   CHECK(doubtful.confidence == -2);
   CHECK(doubtful.is_invented(0.02, 29));

@@ -21,7 +21,7 @@ struct TextQuality {
   /// `no_speech` is the probability that the model gave its no-speech token.
   bool is_invented(double no_speech, double seconds) const;
 
-  /// The mean log-probability, without the tokens that repeat an earlier run: a model is always sure of
+  /// The mean log-probability, without the tokens that repeat an earlier pair: a model is always sure of
   /// those.
   double confidence = 0;
   bool is_repetitive;
