@@ -103,6 +103,7 @@ Labels tokens_of(const ScoredPath& result) {
 
 std::vector<Labels> best_tokens(const std::vector<std::vector<ScoredPath>>& results) {
   std::vector<Labels> rows;
+  rows.reserve(results.size());
   for (const std::vector<ScoredPath>& own : results) rows.push_back(tokens_of(own.at(0)));
   return rows;
 }
