@@ -12,8 +12,8 @@
 namespace asr {
 namespace {
 
-// What the decoder makes of a window from the start token alone.
-struct FirstImpression {
+// The no-speech and language probabilities that the decoder predicts from the start token alone.
+struct StartTokenScores {
   double no_speech = 0;
   std::vector<double> languages;  // their probabilities, which add up to 1
 };
@@ -34,7 +34,7 @@ class WindowBatch {
   std::vector<std::vector<ScoredPath>> decode() && {
     std::vector<std::int32_t> windows(results_.size());
     std::iota(windows.begin(), windows.end(), 0);
-    listen(windows);
+    score_start_token(windows);
     choose_languages();
     for (const float temperature : {0.0F, 0.2F, 0.4F, 0.6F, 0.8F, 1.0F}) {
       if (!windows.empty()) windows = attempt(windows, temperature);
@@ -47,7 +47,7 @@ class WindowBatch {
     return decoder_.step(search_.upload(std::vector(decoder_.rows(), static_cast<std::int32_t>(token))));
   }
 
-  void listen(const std::vector<std::int32_t>& windows) {
+  void score_start_token(const std::vector<std::int32_t>& windows) {
     Context& ctx = search_.ctx;
     decoder_.start(windows);
     const Sequence scores = log_softmax(ctx, search_.head.logits(ctx, feed(config_.control.start)));
@@ -63,11 +63,11 @@ class WindowBatch {
         gather_rows(ctx, scores.values.reshape({scores.values.elements(), 1}), places).to_host(ctx);
     for (auto first = wanted.begin(); first != wanted.end(); first += 1 + languages) {
       require_number(*first);
-      FirstImpression own{std::exp(*first), {first + 1, first + 1 + languages}};
+      StartTokenScores own{std::exp(*first), {first + 1, first + 1 + languages}};
       for (double& each : own.languages) each = std::exp(each);
       const double total = std::reduce(own.languages.begin(), own.languages.end(), 1e-300);
       for (double& each : own.languages) each /= total;
-      impressions_.push_back(std::move(own));
+      start_scores_.push_back(std::move(own));
     }
   }
 
@@ -83,16 +83,16 @@ class WindowBatch {
       return;
     }
     const auto speech_seconds = [&](std::size_t i) {
-      return hints_.utterances[i].seconds * std::max(1 - impressions_[i].no_speech, 1e-6);
+      return hints_.utterances[i].seconds * std::max(1 - start_scores_[i].no_speech, 1e-6);
     };
     for (std::size_t i = 0; i < results_.size(); ++i) {
       std::vector<double>& votes = *hints_.utterances[i].language_votes;
       votes.resize(config_.languages.size());
       for (std::size_t k = 0; k < votes.size(); ++k)
-        votes[k] += speech_seconds(i) * impressions_[i].languages[k];
+        votes[k] += speech_seconds(i) * start_scores_[i].languages[k];
     }
     for (std::size_t i = 0; i < results_.size(); ++i) {
-      const std::vector<double>& own = impressions_[i].languages;
+      const std::vector<double>& own = start_scores_[i].languages;
       const bool is_sure = speech_seconds(i) >= 8 && std::ranges::max(own) >= 0.95;
       languages_.push_back(
           config_.languages[likeliest(is_sure ? own : *hints_.utterances[i].language_votes)]);
@@ -100,8 +100,8 @@ class WindowBatch {
   }
 
   // Feeds all of the prefix but its last token, and returns the start token's position.
-  Index feed_prefix(const std::vector<std::int32_t>& windows, bool follows_listening) {
-    if (!follows_listening || !hints_.prompt.empty()) {
+  Index feed_prefix(const std::vector<std::int32_t>& windows, bool has_start_token) {
+    if (!has_start_token || !hints_.prompt.empty()) {
       decoder_.start(windows);
       if (!hints_.prompt.empty()) feed(config_.control.previous);
       for (const std::int32_t token : hints_.prompt) feed(token);
@@ -121,7 +121,8 @@ class WindowBatch {
     return start_position;
   }
 
-  // Returns the windows that need another attempt. A sampled text replaces the first only if it is sound.
+  // Returns the windows that need another attempt. A sampled text replaces the first only if it passes the
+  // guards.
   std::vector<std::int32_t> attempt(const std::vector<std::int32_t>& windows, float temperature) {
     const bool is_first = temperature == 0;
     const Index start_position = feed_prefix(windows, is_first);
@@ -138,7 +139,7 @@ class WindowBatch {
       const std::int32_t window = windows[i];
       const DecoderHypothesis& best = found[i].at(0);
       const TextQuality quality(best.tokens, best.log_probabilities, best.looped);
-      const double no_speech = impressions_[window].no_speech;
+      const double no_speech = start_scores_[window].no_speech;
       const double seconds = hints_.utterances[window].seconds;
       const bool is_invented = options_.guards && quality.is_invented(no_speech, seconds);
       const bool has_failed =
@@ -168,7 +169,7 @@ class WindowBatch {
   TokenChooser chooser_;
   TokenSearch search_;
   // These have an entry for each window.
-  std::vector<FirstImpression> impressions_;
+  std::vector<StartTokenScores> start_scores_;
   std::vector<std::string> languages_;
   std::vector<std::vector<ScoredPath>> results_;
 };
