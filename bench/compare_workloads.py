@@ -19,6 +19,7 @@ WORKLOADS = [
     "transducer-decode",
     "wav2vec2-decode",
     "parakeet-decode",
+    "whisper-decode",
     "parakeet-step",
     "wav2vec2-step",
     "conformer-step",

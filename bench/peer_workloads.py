@@ -14,6 +14,7 @@ from typing import ParamSpec, TypeVar
 import peer_joint
 import peer_networks
 import peer_parakeet
+import peer_whisper
 import torch
 from allocator import keep_freed_memory
 from peer_search import TransducerHead
@@ -199,6 +200,23 @@ def parakeet_decode(setting: Setting) -> Workload:
     return Workload(step, network)
 
 
+def whisper_decode(setting: Setting) -> Workload:
+    device, samples = setting.device, setting.noise(40)
+    front_end = peer_networks.LogMel().to(device.torch)
+    with device.torch:
+        network = peer_whisper.Whisper()
+    for_decoding(network, device)
+    for block in [*network.encoder, *network.decoder] if setting.compiled else []:
+        block.compile()
+
+    def step() -> object:
+        clips = samples.to(device.torch, non_blocking=True)
+        features = front_end(functional.pad(clips, (0, peer_whisper.WINDOW_SAMPLES - clips.shape[1])))
+        return network.search(features.to(device.products), 4 if setting.small else 96)
+
+    return Workload(step, network)
+
+
 WORKLOADS: dict[str, Callable[[Setting], Workload]] = {
     "wav2vec2-step": wav2vec2_step,
     "conformer-step": partial(step_on_features, peer_networks.conformer),
@@ -208,6 +226,7 @@ WORKLOADS: dict[str, Callable[[Setting], Workload]] = {
     "transducer-decode": transducer_decode,
     "parakeet-step": parakeet_step,
     "parakeet-decode": parakeet_decode,
+    "whisper-decode": whisper_decode,
 }
 
 

@@ -6,10 +6,11 @@ and loading the model; those of faster-whisper do not.
 
 import argparse
 import csv
+import hashlib
 import json
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,19 @@ class Bench:
     def ours(self, paths: list[Path], *options: str) -> list[str]:
         return [result["text"] for result in self.decode(paths, *options)]
 
+    def remembered(
+        self, paths: list[Path], setting: object, transcribe: Callable[[], list[str]]
+    ) -> list[str]:
+        """A peer's transcripts take long and do not change, so --keep holds them for the next run."""
+        digest = hashlib.sha256(repr((self.args.model, self.told, setting)).encode())
+        for path in paths:
+            digest.update(path.read_bytes())
+        kept = self.folder / f"{digest.hexdigest()[:16]}.json"
+        if not kept.exists():
+            kept.write_text(json.dumps(transcribe()), encoding="utf-8")
+        texts: list[str] = json.loads(kept.read_text(encoding="utf-8"))
+        return texts
+
     def theirs(self, paths: list[Path], batch: int = 0, **options: object) -> list[str]:
         engine = faster_whisper.BatchedInferencePipeline(self.peer) if batch else self.peer
         options |= {"batch_size": batch} if batch else {}
@@ -93,10 +107,15 @@ class Bench:
         }
         return {name: known[name] for name in self.args.engines}
 
+    def transcripts(self, paths: list[Path]) -> Iterator[tuple[str, list[str]]]:
+        for name, engine in self.engines().items():
+            is_ours = name.startswith("asr")
+            yield name, engine(paths) if is_ours else self.remembered(paths, name, partial(engine, paths))
+
     def print_errors(self, title: str, paths: list[Path], references: list[str]) -> None:
         said = [self.score([text]) for text in references]
-        for name, engine in self.engines().items():
-            errors = jiwer.process_words(said, [self.score([text]) for text in engine(paths)])
+        for name, texts in self.transcripts(paths):
+            errors = jiwer.process_words(said, [self.score([text]) for text in texts])
             print(
                 f"{title}, {name}: WER {errors.wer:.2%} of {len(' '.join(said).split())} words "
                 f"({errors.substitutions} substituted, {errors.deletions} deleted, "
@@ -104,31 +123,38 @@ class Bench:
                 flush=True,
             )
 
-    def compare_with_transformers(
-        self, count: int, *options: str, task: str = "transcribe", prompt: str = ""
-    ) -> None:
+    def by_transformers(self, paths: list[Path], task: str, prompt: str) -> list[str]:
         processor = transformers.AutoProcessor.from_pretrained(self.args.model)
         model = transformers.WhisperForConditionalGeneration.from_pretrained(
             self.args.model, dtype=torch.float32
         )
-        settings = {"prompt_ids": processor.get_prompt_ids(prompt, return_tensors="pt")} if prompt else {}
-        same = 0
-        for path, ours in zip(
-            self.paths, self.ours(self.paths[:count], "--no-guards", *options), strict=False
-        ):
+        settings = {"language": self.told, "task": task} if model.generation_config.is_multilingual else {}
+        if prompt:
+            settings["prompt_ids"] = processor.get_prompt_ids(prompt, return_tensors="pt")
+        texts = []
+        for path in paths:
             features = processor(read(path), sampling_rate=RATE, return_tensors="pt").input_features
-            tokens = model.generate(features, language=self.told, task=task, **settings)
-            text = processor.batch_decode(
-                tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
-            )[0]
-            same += ours == " ".join(text.split())
-            if ours != " ".join(text.split()):
-                print(f"{path.name}\n  asr:          {ours}\n  transformers:{text}")
-        print(
-            f"{same} of {len(self.paths[:count])} transcripts are the same as transformers'",
-            *options,
-            flush=True,
-        )
+            (text,) = processor.batch_decode(
+                model.generate(features, **settings),
+                skip_special_tokens=True,
+                clean_up_tokenization_spaces=False,
+            )
+            texts.append(" ".join(text.split()))
+        return texts
+
+    def compare_with_transformers(
+        self, count: int, *options: str, task: str = "transcribe", prompt: str = ""
+    ) -> None:
+        paths = self.paths[:count]
+        expected = self.remembered(paths, (task, prompt), lambda: self.by_transformers(paths, task, prompt))
+        same = 0
+        for path, theirs, ours in zip(
+            paths, expected, self.ours(paths, "--no-guards", *options), strict=True
+        ):
+            same += ours == theirs
+            if ours != theirs:
+                print(f"{path.name}\n  asr:          {ours}\n  transformers: {theirs}")
+        print(f"{same} of {len(paths)} transcripts are the same as transformers'", *options, flush=True)
 
     def compare_transcripts(self) -> None:
         self.compare_with_transformers(len(self.paths))
@@ -175,8 +201,8 @@ class Bench:
     def check_no_speech(self) -> None:
         for kind in ["silence", "hum", "noise", "music"]:
             path = write(self.folder / f"only-{kind}.wav", self.sound_without_speech(kind, 600))
-            for name, engine in self.engines().items():
-                words = engine([path])[0].split()
+            for name, (text,) in self.transcripts([path]):
+                words = text.split()
                 print(f"{kind}, {name}: {len(words)} words in ten minutes", *words[:20], flush=True)
 
     def compare_times(self) -> None:
@@ -229,7 +255,9 @@ def main() -> None:
     parser.add_argument("--asr", default=str(Path(__file__).parent.parent / "build/bin/asr"))
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=2)
-    parser.add_argument("--keep", type=Path, help="a folder for the recordings and faster-whisper's model")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder for the recordings, and the peers' models and texts"
+    )
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     args = parser.parse_args()
     if not args.music and {"gaps", "no-speech"} & set(args.only):

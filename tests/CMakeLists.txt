@@ -31,7 +31,7 @@ add_executable(asr-tests ${cpu_tests}
   fuzz/seeds.cpp fuzz/targets.cpp support/deepspeech_files.cpp support/hub.cpp support/machine.cpp support/sounds.cpp)
 target_link_libraries(asr-tests PRIVATE asr_common_tests asr_deepspeech_flags hwy::hwy PkgConfig::asr_opus
                                         PkgConfig::asr_sndfile)
-# The tests of the GEMM, of the context pool and of the pickle reader use private headers.
+# The tests of the GEMM, the context pool, the pickle reader and the downloads use private headers.
 target_include_directories(asr-tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src ${PROJECT_SOURCE_DIR}/inference/src
                                              ${PROJECT_SOURCE_DIR}/importers/src)
 asr_compile_options(asr-tests)
@@ -64,9 +64,10 @@ if(ASR_SIMULATED_GPU)
 elseif(NOT ASR_SANITIZE)
   add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/package_test.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER}
     ${CMAKE_C_COMPILER})
-  # It downloads 360 MB, once, and skips if it cannot.
+  # These download 360 MB and 7 MB, once, and skip if they cannot.
   add_test(NAME pretrained COMMAND asr-tests "[pretrained]")
-  set_tests_properties(pretrained PROPERTIES SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "No tests ran")
+  add_test(NAME silero COMMAND asr-tests "[silero]")
+  set_tests_properties(pretrained silero PROPERTIES SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "No tests ran")
 endif()
 add_test(NAME bundle COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/bundle_test.sh)
 add_test(NAME prepare-an4 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/prepare_an4_test.sh)

@@ -45,17 +45,18 @@ OutputGuard guard_of(const DecodeArguments& args, const Manifest& inputs) {
 int decode_audio(const DecodeArguments& args) {
   if (is_default_model(args.model) && !args.save_logits.empty())
     throw UsageError("--save-logits needs --model with a CTC model; the default model is a transducer");
+  const std::string model_name = args.search.model_for(args.model);
   const std::shared_ptr<Context> ctx = args.compute.open();
   const Manifest inputs = args.channels.applied_to(
       args.manifests.empty() ? list_recordings(args.inputs) : read_manifests(args.manifests, Wanted::audio));
   OutputGuard guard = guard_of(args, inputs);
-  if (needs_first_download(args.model)) {
+  if (needs_first_download(model_name)) {
     require_some_audio(inputs);
     TranscriptWriter::check(args.output, inputs, guard);
   }
-  const Recognizer recognizer = args.search.open(ctx, args.model);
+  const Recognizer recognizer = args.search.open(ctx, model_name);
   guard.add_input(recognizer.info().path);
-  const std::string model = model_stamp(args.model, recognizer.info());
+  const std::string model = model_stamp(model_name, recognizer.info());
   // Only a single named file is printed without its name; a folder or a manifest with one file is not.
   const bool alone = args.inputs.size() == 1 && !is_folder(args.inputs[0]);
   const bool split = args.channels.is_split();

@@ -101,9 +101,10 @@ int eval(const EvalArguments& args) {
     args.search.add_inputs_to(guard);
     for (const char* name : {"ref.trn", "hyp.trn"}) guard.check(std::filesystem::path(args.trn) / name);
   }
-  if (needs_first_download(args.model)) require_some_audio(inputs);
+  const std::string model = args.search.model_for(args.model);
+  if (needs_first_download(model)) require_some_audio(inputs);
   const std::optional<Scoring> scoring = args.scoring.open();
-  const Recognizer recognizer = args.search.open(ctx, args.model);
+  const Recognizer recognizer = args.search.open(ctx, model);
   std::optional<Profile> profile;
   if (args.profile) profile.emplace(*ctx);
   const Evaluation evaluation = [&] {

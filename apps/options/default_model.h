@@ -13,15 +13,17 @@ namespace asr::app {
 void define_model_with_default(Options& options, std::string& model);
 
 bool is_default_model(const std::string& model);
-/// True for the default model until its weights are in the cache.
+/// The model for a command that names none: the usual one, unless only Whisper can do what is asked.
+std::string choose_default_model(const std::string& language, bool translates, bool has_prompt);
+/// True for any of those models until its weights are in the cache.
 bool needs_first_download(const std::string& model);
 
 /// Throws the first input's error if none of them can be opened as audio. A pipe is taken on trust.
 void require_some_audio(const Manifest& inputs);
 
 /// Says what is about to be downloaded: the model, its size, its licence and its languages.
-void announce_default_model();
+void announce_default_model(const std::string& model);
 /// If the error is a failure to reach the hub or the model, throws it again with the way to work offline.
-void rethrow_with_offline_hint(const Error& error);
+void rethrow_with_offline_hint(const Error& error, const std::string& model);
 
 }  // namespace asr::app

@@ -49,7 +49,8 @@ void SearchArguments::define(Options& parent, Weights weights) {
   if (weights == Weights::tuned) return;
   Options whisper = parent.in_group("Whisper");
   whisper.text("--language", "CODE", language_,
-               "The spoken language, such as de or German (default: detected)");
+               "The spoken language, such as ja or Japanese. Without --model, one that Parakeet lacks "
+               "chooses Whisper (default: detected)");
   whisper.flag("--translate", translate_, "Write English, whatever language is spoken");
   whisper.text("--prompt", "TEXT", prompt_, "Text to continue from, which suggests spellings and style");
   whisper.flag("--no-guards", no_guards_,
@@ -109,17 +110,24 @@ SearchOptions SearchArguments::options() const {
   return search;
 }
 
+std::string SearchArguments::model_for(const std::string& given) const {
+  if (!is_default_model(given)) return given;
+  const std::string chosen = choose_default_model(language_, translate_, !prompt_.empty());
+  const bool has_lm = !language_model_.empty() && language_model_ != no_language_model;
+  if (chosen != given && (has_lm || weight_ || word_bonus_ || !vocabulary_.empty()))
+    throw UsageError(
+        "these options need Whisper, which takes no language model; try --hot-words or --prompt");
+  return chosen;
+}
+
 Recognizer SearchArguments::open(const std::shared_ptr<Context>& ctx, const std::string& model) const {
-  const SearchOptions search = options();
+  SearchOptions search = options();
   // The default model has no language model of its own, so this need not wait for its download.
   if (is_default_model(model) && !search.language_model && (weight_ || word_bonus_ || !vocabulary_.empty()))
     throw UsageError(weights_need_lm);
-  if (is_default_model(model) && (!language_.empty() || translate_ || !prompt_.empty())) {
-    throw UsageError(
-        "--language, --translate and --prompt need a Whisper model, such as --model openai/whisper-small; "
-        "the "
-        "default model finds the language by itself");
-  }
+  if (is_default_model(model) && !std::exchange(search.language, {}).empty())
+    print_note(
+        "the default model knows that language, and finds it by itself; to force it, give a Whisper --model");
   try {
     return open_recognizer(ctx, model, search);
   } catch (const Error& error) {
@@ -135,13 +143,13 @@ void SearchArguments::rethrow(const Error& error) const {
 
 Recognizer open_recognizer(const std::shared_ptr<Context>& ctx, const std::string& model,
                            const SearchOptions& search) {
-  if (needs_first_download(model)) announce_default_model();
+  if (needs_first_download(model)) announce_default_model(model);
   try {
     Recognizer recognizer(ctx, model, search, {.downloads = download_display()});
     for (const std::string& note : recognizer.notes()) print_note(note);
     return recognizer;
   } catch (const Error& error) {
-    if (needs_first_download(model)) rethrow_with_offline_hint(error);
+    if (needs_first_download(model)) rethrow_with_offline_hint(error, model);
     throw;
   }
 }

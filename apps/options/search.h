@@ -18,6 +18,8 @@ class SearchArguments {
   void define_n_best(Options& options);
   /// Opens the language model. Whatever was not given is left for the library to resolve.
   SearchOptions options() const;
+  /// The model that was given, or else the default one that can honour these options.
+  std::string model_for(const std::string& given) const;
   /// Opens the model with these options, and prints its notes.
   Recognizer open(const std::shared_ptr<Context>& ctx, const std::string& model) const;
   /// Call this in a catch block. It throws the error again, in terms of the flag or the file that caused it.

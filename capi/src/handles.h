@@ -22,10 +22,11 @@ struct asr_model {
     return recognizer;
   }
 
-  std::string alphabet;
+  asr::SearchOptions options;  // as they were given, with no default filled in
   asr::Recognizer recognizer;
   std::string notes;
   mutable std::mutex mutex;  // guards `recognizer` and `notes`
+  std::mutex change_mutex;   // guards `options`, and is held while a new search is prepared
 };
 
 // NOLINTEND(readability-identifier-naming)

@@ -12,8 +12,14 @@ std::string notes_of(const Recognizer& recognizer) {
   return notes;
 }
 
-SearchOptions options_of(const asr_search& search, const asr_model& model) {
-  SearchOptions options{.beam = search.beam, .scorer_alphabet = model.alphabet};
+// What `asr_search` does not cover stays as it is in `old`.
+SearchOptions options_of(const asr_search& search, const SearchOptions& old) {
+  SearchOptions options{.beam = search.beam,
+                        .scorer_alphabet = old.scorer_alphabet,
+                        .language = old.language,
+                        .translate = old.translate,
+                        .prompt = old.prompt,
+                        .guards = old.guards};
   if (search.n_best != 0) options.n_best = search.n_best;
   if (search.language_model != nullptr) options.language_model = search.language_model->model;
   if (search.lm_weight != nullptr) options.lm_weight = *search.lm_weight;
@@ -22,6 +28,15 @@ SearchOptions options_of(const asr_search& search, const asr_model& model) {
     options.hot_words.push_back(
         {&given(text, "a hot word's text"), boost == 0 ? std::nullopt : std::optional(boost)});
   return options;
+}
+
+void set_options(asr_model& model, SearchOptions options) {
+  Recognizer recognizer = model.current().with_search(options);
+  std::string notes = notes_of(recognizer);
+  model.options = std::move(options);
+  const std::scoped_lock lock(model.mutex);
+  model.recognizer = std::move(recognizer);
+  model.notes = std::move(notes);
 }
 
 asr_transcript* recognize(const asr_model* model, const AudioInput& audio) {
@@ -44,9 +59,9 @@ using namespace asr::capi;
 asr_status asr_model_load(const char* path, const asr_options* options, asr_model** model) {
   return produce(model, [&] {
     const std::string alphabet = options != nullptr && options->alphabet != nullptr ? options->alphabet : "";
-    const asr::Recognizer recognizer(open_context(options), &given(path, "the path"),
-                                     {.scorer_alphabet = alphabet});
-    return new asr_model{alphabet, recognizer, notes_of(recognizer)};
+    const asr::SearchOptions search{.scorer_alphabet = alphabet};
+    const asr::Recognizer recognizer(open_context(options), &given(path, "the path"), search);
+    return new asr_model{search, recognizer, notes_of(recognizer)};
   });
 }
 
@@ -77,13 +92,21 @@ void asr_language_model_free(asr_language_model* language_model) { delete langua
 
 asr_status asr_model_set_search(asr_model* model, const asr_search* search) {
   return guarded([&] {
-    const asr::SearchOptions options =
-        options_of(search != nullptr ? *search : asr_search{}, given(model, "the model"));
-    asr::Recognizer recognizer = model->current().with_search(options);
-    std::string notes = notes_of(recognizer);
-    const std::scoped_lock lock(model->mutex);
-    model->recognizer = std::move(recognizer);
-    model->notes = std::move(notes);
+    const std::scoped_lock lock(given(model, "the model").change_mutex);
+    set_options(*model, options_of(search != nullptr ? *search : asr_search{}, model->options));
+  });
+}
+
+asr_status asr_model_set_task(asr_model* model, const asr_task* task) {
+  return guarded([&] {
+    const asr_task wanted = task != nullptr ? *task : asr_task{};
+    const std::scoped_lock lock(given(model, "the model").change_mutex);
+    asr::SearchOptions options = model->options;
+    options.language = wanted.language != nullptr ? wanted.language : "";
+    options.translate = wanted.translate != 0;
+    options.prompt = wanted.prompt != nullptr ? wanted.prompt : "";
+    options.guards = wanted.no_guards == 0;
+    set_options(*model, std::move(options));
   });
 }
 

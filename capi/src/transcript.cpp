@@ -19,9 +19,9 @@ asr_transcript* hand_over(Transcript transcript) {
     owned->word_views.push_back({word.text.c_str(), word.start, word.end, word.confidence});
   for (const Alternative& alternative : owned->source.alternatives)
     owned->alternative_views.push_back({alternative.text.c_str(), alternative.score});
-  static_cast<asr_transcript&>(*owned) = {owned->source.text.c_str(), owned->word_views.data(),
-                                          owned->word_views.size(), owned->alternative_views.data(),
-                                          owned->alternative_views.size()};
+  static_cast<asr_transcript&>(*owned) = {owned->source.text.c_str(),      owned->word_views.data(),
+                                          owned->word_views.size(),        owned->alternative_views.data(),
+                                          owned->alternative_views.size(), owned->source.language.c_str()};
   return owned.release();
 }
 

@@ -47,7 +47,23 @@ TextQuality::TextQuality(std::span<const std::int32_t> tokens, std::span<const f
   is_repetitive = is_repetitive || 2 * (runs.size() + run) < tokens.size();
 }
 
-bool TextQuality::is_invented(double no_speech, double seconds) const {
+double SpeechEvidence::speech_seconds() const {
+  return std::max(voice_seconds.value_or(seconds * (1 - no_speech)), 1e-6 * seconds);
+}
+
+bool TextQuality::is_invented(const SpeechEvidence& evidence) const {
+  const double no_speech = evidence.no_speech;
+  const double seconds = evidence.seconds;
+  // The detector can miss singing, and speech that is drowned. So a text still counts if the model is sure of
+  // it, and it is longer than the credits and greetings that the model invents.
+  if (evidence.lacks_voice()) {
+    constexpr double fewest_tokens = 20;
+    constexpr double slowest_tokens_a_second = 1;
+    const bool is_long =
+        static_cast<double>(length) >= std::max(fewest_tokens, slowest_tokens_a_second * seconds);
+    return !is_long || is_repetitive || confidence < -0.6;
+  }
+  if (evidence.has_clear_voice()) return false;
   if (no_speech > 0.4 && confidence < -0.7) return true;
   if (no_speech > 0.6 && length <= 4) return true;  // The model is sure of "you" and "Thank you.".
   if (no_speech > 0.1 && confidence < -1.2) return true;

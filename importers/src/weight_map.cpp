@@ -28,7 +28,8 @@ void WeightMap::add(const std::string& ours, const std::string& theirs, const Sh
 void WeightMap::add_reshaped(const std::string& ours, const std::string& theirs, const Shape& their_shape,
                              const Shape& our_shape) {
   const StoredTensor& from = take_source(theirs, their_shape);
-  tensors_[ours] = (from.is_aligned_f32() ? from.view() : copy_later(from, false)).reshape(our_shape);
+  const Tensor in_place = from.view();
+  tensors_[ours] = (in_place.defined() ? in_place : copy_later(from, false)).reshape(our_shape);
 }
 
 void WeightMap::add_linear(const std::string& ours, const std::string& theirs, Index inputs, Index outputs) {

@@ -12,7 +12,7 @@
 
 namespace asr {
 
-/// Converts a PyTorch state dict, from safetensors or a pickle, to f32 tensors with asr's parameter names and
+/// Converts a PyTorch state dict, from safetensors or a pickle, to tensors with asr's parameter names and
 /// layouts (docs/formats.md lists those). In each method, `ours` is asr's name and `theirs` is PyTorch's.
 ///
 ///     WeightMap weights(repository.name(), repository.weights(), "wav2vec2.");
@@ -21,7 +21,8 @@ namespace asr {
 ///     std::map<std::string, Tensor> tensors = std::move(weights).finish();
 ///
 /// A method that reads a source tensor throws if that tensor is absent, has another shape or does not hold
-/// floats. An aligned f32 tensor that needs no change of layout is used in place, without a copy.
+/// floats. An aligned f32, f16 or bf16 tensor that needs no change of layout is used in place, and the others
+/// are copied as f32.
 class WeightMap {
  public:
   /// Errors call the model `model_name`. A source name may start with `optional_prefix`: transformers adds

@@ -12,10 +12,11 @@
 namespace asr {
 
 Recognizer RecognizerAccess::open(const std::shared_ptr<Context>& ctx, const StoredModel& model,
-                                  const SearchOptions& search, int max_contexts) {
+                                  const SearchOptions& search, const RecognizerOptions& options) {
   require(ctx != nullptr, "a recogniser needs a context, and was given a null pointer");
-  return Recognizer(std::make_shared<const RecognizerState>(
-      std::make_shared<const LoadedModel>(ctx, model, max_contexts), search));
+  const auto loaded = std::make_shared<const LoadedModel>(ctx, model, options.max_contexts);
+  if (search.guards) loaded->voice_detector(options.downloads);
+  return Recognizer(std::make_shared<const RecognizerState>(loaded, search));
 }
 
 Recognizer::Recognizer(Context& ctx, const std::filesystem::path& model, const SearchOptions& search,
@@ -26,7 +27,7 @@ Recognizer::Recognizer(const std::shared_ptr<Context>& ctx, const std::filesyste
                        const SearchOptions& search, const RecognizerOptions& options)
     : Recognizer(RecognizerAccess::open(
           ctx, load_model(model, {.alphabet = search.scorer_alphabet, .progress = options.downloads}), search,
-          options.max_contexts)) {}
+          options)) {}
 
 Recognizer Recognizer::with_search(const SearchOptions& search) const {
   return Recognizer(std::make_shared<const RecognizerState>(state_->loaded, search));

@@ -46,11 +46,21 @@ void LoadedModel::prepare_for_streams() const {
                               [](const std::string&) { return true; });
 }
 
+const OptionalVoiceDetector& LoadedModel::voice_detector(const DownloadObserver& downloads) const {
+  const bool has_one =
+      model.architecture().head->attends_to_frames() && model.sample_rate() == VoiceDetector::sample_rate;
+  const std::scoped_lock lock(voice_mutex);
+  if (!voice) voice = has_one ? load_voice_detector(downloads) : OptionalVoiceDetector();
+  return *voice;
+}
+
 RecognizerState::RecognizerState(std::shared_ptr<const LoadedModel> loaded_model, const SearchOptions& search)
     : loaded(std::move(loaded_model)),
       plan(target_of(loaded->model, loaded->original_labels), with_bundled_language_model(*loaded, search)),
       notes(loaded->notes) {
   notes.insert(notes.end(), plan.notes().begin(), plan.notes().end());
+  if (search.guards && !loaded->voice_detector().warning.empty())
+    notes.push_back(loaded->voice_detector().warning);
 }
 
 SearchPlan greedy_plan(const Model& model) { return {target_of(model), {.beam = 1}}; }

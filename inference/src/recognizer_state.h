@@ -1,5 +1,6 @@
 #pragma once
 
+#include "asr/importers/silero.h"
 #include "asr/inference/search_plan.h"
 #include "asr/models/model.h"
 #include "asr/models/recognizer.h"
@@ -14,6 +15,8 @@ struct LoadedModel {
   /// From now on, caches the packed form of every weight, because a stream multiplies only a few frames at a
   /// time.
   void prepare_for_streams() const;
+  /// Only an attention decoder has one. It is loaded by the first call.
+  const OptionalVoiceDetector& voice_detector(const DownloadObserver& downloads = {}) const;
 
   mutable ContextPool contexts;
   Model model;
@@ -22,6 +25,8 @@ struct LoadedModel {
   std::vector<std::string> notes;
   std::vector<std::string> original_labels;
   std::function<BundledLanguageModel()> find_language_model;
+  mutable std::mutex voice_mutex;
+  mutable std::optional<OptionalVoiceDetector> voice;  // guarded by `voice_mutex`
 };
 
 /// What a `Recognizer` and its streams share: a model, and the search to run on it.

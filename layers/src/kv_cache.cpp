@@ -66,8 +66,7 @@ Sequence KvCache::self_attend(Context& ctx, const Sequence& x, const AttentionWe
   require_tensor(ctx, cache_op, "the slots", slots, {rows, keys_.dim(1)}, DType::i32);
   require(rows <= keys_.dim(0) && position >= 0 && position < keys_.dim(1),
           "{}: {} has no room for position {} of {} rows", cache_op, keys_.shape(), position, rows);
-  for (const Weight& weight : projections.weights)
-    require_tensor(ctx, cache_op, "a weight", weight.values(), {width, width});
+  for (const Weight& weight : projections.weights) require_matrix(ctx, cache_op, weight, {width, width});
 
   std::array<Tensor, 3> outputs;
   std::array<kernels::ProjectedRows, 3> projected;

@@ -14,7 +14,7 @@ Sequence multiply_frames(Context& ctx, const Sequence& x, const Weight& weight, 
   require(values.shape().rank() == 2 && values.elements() > 0,
           "linear: the weight must be [outputs, inputs], not {}", values.shape());
   const Index outputs = values.dim(0);
-  require_tensor(ctx, "linear", "the weight", values, {outputs, x.width()});
+  require_matrix(ctx, "linear", weight, {outputs, x.width()});
   if (bias.defined()) require_tensor(ctx, "linear", "the bias", bias, {outputs});
 
   const Sequence operand{as_operand(ctx, x), x.lengths};
@@ -25,6 +25,8 @@ Sequence multiply_frames(Context& ctx, const Sequence& x, const Weight& weight, 
   launch(ctx, kernels::LinearForward{shape(), operand.values, weight.view(), bias.data(), y.values});
 
   if (Tape* tape = Tape::recording(ctx, {x.values, values, bias})) {
+    require(values.dtype() == DType::f32, "linear: gradients need an f32 weight, not {}",
+            to_string(values.dtype()));
     const Gradient dy = y.values.track();
     tape->record({dy}, [=, &ctx, dx = x.values.gradient()] {
       launch(ctx, kernels::LinearBackward{shape(), operand.values, weight.view(), dy.tensor(ctx),
@@ -54,8 +56,7 @@ Branch linear_branch(Context& ctx, const Sequence& x, const Weight& weight, cons
 }
 
 Linear::Linear(Parameters& parameters, const std::string& name, Index inputs, Index outputs, bool bias)
-    : weight_(&WeightAccess::add(parameters, name + ".weight", {outputs, inputs},
-                                 parameters.for_weights(inputs, outputs))),
+    : weight_(&WeightAccess::add_matrix(parameters, name + ".weight", inputs, outputs)),
       bias_(bias ? &parameters.add(name + ".bias", {outputs}, parameters.for_biases(inputs)) : nullptr) {}
 
 Sequence Linear::operator()(Context& ctx, const Sequence& x) const {

@@ -34,6 +34,12 @@ Tensor as_operand(Context& ctx, const Sequence& x) {
   return rounded;
 }
 
+void require_matrix(const Context& ctx, std::string_view op, const Weight& weight, const Shape& shape) {
+  const Tensor& values = weight.values();
+  const bool is_16_bit = !on_gpu(ctx) && size_of(values.dtype()) == 2;
+  require_tensor(ctx, op, "the weight", values, shape, is_16_bit ? values.dtype() : DType::f32);
+}
+
 bool are_one_matrix(const std::array<Weight, 3>& weights) {
   const Tensor& first = weights[0].values();
   for (Index i = 1; i < 3; ++i) {

@@ -17,6 +17,9 @@ inline Tensor value_of(const Parameter* parameter) {
 /// Like `require_sequence`, but also accepts bf16 values.
 void require_activations(const Context& ctx, std::string_view op, const Sequence& x);
 
+/// Like `require_tensor`, but on the CPU also accepts a weight in 16 bits.
+void require_matrix(const Context& ctx, std::string_view op, const Weight& weight, const Shape& shape);
+
 DType type_for(Context& ctx, OutputType output_type);
 
 /// x's values in the matmul input type, converted once for both the forward and the backward pass.

@@ -8,6 +8,7 @@
 #include "asr/core/memory.h"
 #include "asr/core/random.h"
 #include "asr/core/units.h"
+#include "asr/kernels/widen.h"
 #include "asr/layers/weight.h"
 
 namespace asr {
@@ -34,12 +35,20 @@ Initializer Parameters::for_biases(Index inputs) const {
 }
 
 const Parameter& Parameters::add(std::string name, const Shape& shape, const Initializer& initializer) {
+  return add(std::move(name), shape, initializer, false);
+}
+
+const Parameter& Parameters::add(std::string name, const Shape& shape, const Initializer& initializer,
+                                 bool may_stay_16_bit) {
   require(!values_.defined(), "parameter {} comes too late: make every module before the optimiser", name);
   require(std::ranges::find(parameters_, name, &Parameter::name) == end(), "two parameters are named {}",
           name);
   require(shape.elements() > 0, "parameter {} would be empty: its shape is {}", name, shape);
 
   Tensor value = source_ ? source_(name, shape) : Tensor();
+  const bool is_16_bit = value.defined() && value.device() == Device::cpu() && size_of(value.dtype()) == 2;
+  const bool stays_16_bit = is_16_bit && may_stay_16_bit && ctx_.device() == Device::cpu();
+  if (is_16_bit && !stays_16_bit) value = kernels::widened(value);
   const bool is_borrowed = value.defined() && value.device() == ctx_.device();
   if (!value.defined()) {
     value = Tensor::empty(ctx_, shape);  // allocated first, so that the pool rejects an absurd size
@@ -52,7 +61,7 @@ const Parameter& Parameters::add(std::string name, const Shape& shape, const Ini
     const Tensor stored = std::exchange(value, Tensor::empty(ctx_, value.shape()));
     value.copy_from(ctx_, stored);
   }
-  require_tensor(ctx_, "parameters", name, value, shape);
+  require_tensor(ctx_, "parameters", name, value, shape, stays_16_bit ? value.dtype() : DType::f32);
   weights_.push_back(std::make_shared<Weight>(value));
   weights_.back()->kept_ = std::make_shared<Weight::Kept>();
   is_borrowed_.push_back(is_borrowed);
@@ -60,7 +69,7 @@ const Parameter& Parameters::add(std::string name, const Shape& shape, const Ini
 }
 
 void Parameters::move_value(std::size_t index, Tensor place) {
-  place.copy_from(ctx_, parameters_[index].value);
+  place.copy_from(ctx_, kernels::widened(parameters_[index].value));
   weights_[index]->kept_->forms.clear();
   weights_[index]->values_ = parameters_[index].value = std::move(place);
   is_borrowed_[index] = false;

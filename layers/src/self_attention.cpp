@@ -43,7 +43,7 @@ Sequence self_attention(Context& ctx, const Sequence& x, const AttentionWeights&
   const auto& weights = projections.weights;
   const auto& biases = projections.biases;
   for (std::size_t i = 0; i < 3; ++i) {
-    require_tensor(ctx, op, "a weight", weights[i].values(), {width, width});
+    require_matrix(ctx, op, weights[i], {width, width});
     if (biases[i].defined()) require_tensor(ctx, op, "a bias", biases[i], {width});
   }
   const RelativePositions relative =
@@ -121,8 +121,7 @@ SelfAttention::Projections::Projections(Parameters& parameters, const std::strin
           "attention: rotary and relative positions cannot be combined; choose one of them");
   const std::array names{name + ".query", name + ".key", name + ".value"};
   for (std::size_t i = 0; i < 3; ++i)
-    weights[i] = &WeightAccess::add(parameters, names[i] + ".weight", {width, width},
-                                    parameters.for_weights(width, width));
+    weights[i] = &WeightAccess::add_matrix(parameters, names[i] + ".weight", width, width);
   WeightAccess::place_side_by_side(parameters, 3);
   for (std::size_t i = 0; options.bias && i < 3; ++i)
     biases[i] = &parameters.add(names[i] + ".bias", {width}, parameters.for_biases(width));

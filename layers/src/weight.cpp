@@ -14,6 +14,12 @@ const Weight& WeightAccess::add(Parameters& parameters, std::string name, const 
   return *parameters.weights_.back();
 }
 
+const Weight& WeightAccess::add_matrix(Parameters& parameters, std::string name, Index inputs,
+                                       Index outputs) {
+  parameters.add(std::move(name), {outputs, inputs}, parameters.for_weights(inputs, outputs), true);
+  return *parameters.weights_.back();
+}
+
 void WeightAccess::place_side_by_side(Parameters& parameters, std::size_t count) {
   Context& ctx = parameters.ctx_;
   if (ctx.device() == Device::cpu()) return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "asr/core/pool.h"
+#include "asr/kernels/widen.h"
 
 namespace asr {
 
@@ -16,7 +17,7 @@ Model::Model(Context& ctx, ModelDescription description, std::uint64_t seed, Par
 
 Model::Model(Context& ctx, const StoredModel& stored)
     : Model(ctx, stored.description, 0, [file = stored.file](const std::string& name, const Shape& shape) {
-        return file.tensor(name, shape);
+        return file.as_stored(name, shape);
       }) {}
 
 void Model::keep_prepared_weights(Context& ctx, WeightAccess::Users users) const {
@@ -59,6 +60,7 @@ std::function<void()> Model::prepare_save(Context& ctx, const std::filesystem::p
                                           Metadata more) const {
   std::vector<Parameter> own(parameters_.begin(), parameters_.end());
   std::erase_if(own, [](const Parameter& parameter) { return parameter.name.starts_with(training_prefix); });
+  for (Parameter& parameter : own) parameter.value = kernels::widened(parameter.value);
   more.merge(description_.to_metadata());
   return prepare_tensor_file(ctx, path, StoredModel::format, std::move(more), own);
 }

@@ -57,6 +57,12 @@ bool StoredTensor::is_aligned_f32() const {
   return type == "F32" && reinterpret_cast<std::uintptr_t>(data.get()) % alignof(float) == 0;
 }
 
+Tensor StoredTensor::view() const {
+  if (is_aligned_f32()) return Tensor::borrow(data, shape, DType::f32, Device::cpu());
+  if ((type != "F16" && type != "BF16") || reinterpret_cast<std::uintptr_t>(data.get()) % 2 != 0) return {};
+  return Tensor::borrow(data, shape, type == "F16" ? DType::f16 : DType::bf16, Device::cpu());
+}
+
 void StoredTensor::read(Index first, Index count, float* values) const {
   if (type == "F32") {
     std::memcpy(values, data.get() + (first * sizeof(float)), count * sizeof(float));

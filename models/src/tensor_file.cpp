@@ -9,6 +9,7 @@
 #include "asr/core/memory.h"
 #include "asr/core/output_file.h"
 #include "asr/core/units.h"
+#include "asr/kernels/widen.h"
 
 namespace asr {
 namespace {
@@ -52,6 +53,7 @@ std::function<void()> prepare_tensor_file(Context& ctx, const std::filesystem::p
   metadata["checksum"] = blank_checksum;
   nlohmann::json table{{"__metadata__", metadata}};
   std::vector<std::string_view> parts(1);
+  const std::vector<Parameter> kept(tensors.begin(), tensors.end());
   const auto downloads = std::make_shared<std::vector<std::vector<float>>>();
   std::size_t offset = 0;
   for (const auto& [name, tensor] : tensors) {
@@ -70,7 +72,7 @@ std::function<void()> prepare_tensor_file(Context& ctx, const std::filesystem::p
   head.resize(round_up(head.size(), Memory::alignment), ' ');
   const std::uint64_t header_bytes = head.size() - length_bytes;
   std::memcpy(head.data(), &header_bytes, length_bytes);
-  return [path, head, parts, downloads]() mutable {
+  return [path, head, parts, downloads, kept]() mutable {
     parts[0] = head;
     checksum_of(parts).copy(&head[head.find(checksum_key) + checksum_key.size()], blank_checksum.size());
     replace_file(path, parts);
@@ -108,10 +110,14 @@ const std::string& TensorFile::metadata(std::string_view key) const {
 
 Tensor TensorFile::find(const std::string& name) const {
   const auto found = tensors_.find(name);
-  return found == tensors_.end() ? Tensor() : found->second;
+  return found == tensors_.end() ? Tensor() : kernels::widened(found->second);
 }
 
-const Tensor& TensorFile::tensor(const std::string& name, const Shape& shape) const {
+Tensor TensorFile::tensor(const std::string& name, const Shape& shape) const {
+  return kernels::widened(as_stored(name, shape));
+}
+
+const Tensor& TensorFile::as_stored(const std::string& name, const Shape& shape) const {
   const auto found = tensors_.find(name);
   require(found != tensors_.end() && found->second.shape() == shape, "{}: has no tensor {} of shape {}",
           path_.string(), name, shape);

@@ -146,6 +146,22 @@ TEST_CASE("C loads a model and recognises samples of any rate, or a file", "[cap
   CHECK(std::string(heard.raw->text).empty());
 }
 
+TEST_CASE("C sets Whisper's task, which outlasts a new search and a refused task", "[capi]") {
+  ModelHandle model;
+  load(model, "whisper");
+  for (const char* language : {"de", "ja"}) {
+    const asr_task task{.language = language, .no_guards = 1};
+    REQUIRE(outcome(asr_model_set_task(model.raw, &task)) == "done");
+    const asr_task unknown{.language = "fr"};
+    CHECK(outcome(asr_model_set_task(model.raw, &unknown)) == Mentions{"1: ", "fr"});
+    const asr_search search{.beam = 2};
+    REQUIRE(outcome(asr_model_set_search(model.raw, &search)) == "done");
+    TranscriptHandle heard;
+    REQUIRE(asr_recognize_file(model.raw, stored_file("tones.wav").c_str(), heard.place()) == ASR_OK);
+    CHECK(std::string(heard.raw->language) == language);
+  }
+}
+
 TEST_CASE("C sets a language model and hot words, and a bad search changes nothing", "[capi]") {
   ModelHandle model;
   load(model, "model-v1.safetensors");

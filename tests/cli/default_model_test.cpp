@@ -10,7 +10,7 @@ namespace asr::test {
 TEST_CASE("The default model is announced and downloaded once, and then needs no network", "[hub]") {
   const std::string model = stored_file("wav2vec2/group");
   const std::string clip = stored_file("tones.wav");
-  Hub hub(model, default_model::name);
+  Hub hub(model, default_model.name);
   const Outcome first = run_asr({"decode", clip});
   CHECK(first.status == 0);
   CHECK(first.out == run_asr({"decode", "--model", model, clip}).out);
@@ -27,8 +27,29 @@ TEST_CASE("The default model is announced and downloaded once, and then needs no
   CHECK(hub.requests().empty());
 }
 
+TEST_CASE("Without --model, Whisper takes what Parakeet cannot do", "[hub]") {
+  const std::string clip = stored_file("tones.wav");
+  const std::string whisper = stored_file("whisper");
+  const std::vector<std::pair<Arguments, DefaultModel>> cases{
+      {{"--language", "Japanese"}, default_whisper},
+      {{"--prompt", "a"}, default_whisper},
+      {{"--language", "de", "--translate"}, default_translator}};
+  for (const auto& [options, model] : cases) {
+    const Hub hub(whisper, model.name);
+    const Arguments command = Arguments{"decode", clip, "--no-guards"} + options;
+    const Outcome outcome = run_asr(command);
+    CHECK(outcome.status == 0);
+    CHECK(outcome.err == Mentions{std::string(model.name_without_commit()), std::string(model.size)});
+    CHECK(outcome.out == run_asr(command + Arguments{"--model", whisper}).out);
+  }
+  const Hub hub(stored_file("wav2vec2/group"), default_model.name);
+  const Outcome german = run_asr({"decode", clip, "--language", "de-AT"});
+  CHECK(german.err == Mentions{"parakeet", "finds it by itself"});
+  CHECK(german.out == run_asr({"decode", clip}).out);
+}
+
 TEST_CASE("Nothing is downloaded for a command that would fail anyway", "[hub]") {
-  Hub hub(stored_file("wav2vec2/group"), default_model::name);
+  Hub hub(stored_file("wav2vec2/group"), default_model.name);
   const Scratch folder;
   const std::string clip = stored_file("tones.wav");
   const std::string lost = folder / "lost.wav";
@@ -40,6 +61,9 @@ TEST_CASE("Nothing is downloaded for a command that would fail anyway", "[hub]")
       {{"decode", clip, "--out", folder / "out"}, "--force"},
       {{"decode", clip, "--hot-words", folder / "lost.txt"}, "lost.txt"},
       {{"decode", clip, "--lm-weight", "1"}, "need --lm"},
+      {{"decode", clip, "--language", "Klingon"}, "Klingon"},
+      {{"decode", clip, "--language", "ja", "--lm", stored_file("words-v1.lm")}, "no language model"},
+      {{"decode", lost, "--language", "ja"}, "lost.wav"},
       {{"decode", clip, "--stream"}, "cannot stream"},
       {{"decode", clip, "--save-logits", folder / "scores"}, "CTC"},
       {{"decode", clip, "--model", ""}, "--model"},

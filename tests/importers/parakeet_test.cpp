@@ -7,6 +7,7 @@
 #include "asr/losses/ctc.h"
 #include "asr/losses/tdt.h"
 #include "asr/models/heads/transducer.h"
+#include "support/edited_model.h"
 #include "support/process.h"
 #include "support/project.h"
 #include "support/weights.h"
@@ -25,15 +26,8 @@ Json results_of(const std::string& head) { return Json::parse(read_file(fixture(
 
 Matrices clip_features(const Model& model) {
   Matrices features;
-  for (const int count : {7000, 14345, 3900}) {
-    const int number = static_cast<int>(features.size());
-    std::vector<float> samples(count);
-    for (int i = 0; i < count; ++i) {
-      samples[i] = static_cast<float>(std::sin((0.05 * i) + number + (2e-5 * i * i)) *
-                                      (((i * 7919) + (31 * number)) % 101) / 101);
-    }
-    features.push_back(model.front_end()(samples));
-  }
+  for (const std::vector<float>& clip : fixture_clips(std::array{7000, 14345, 3900}))
+    features.push_back(model.front_end()(clip));
   return features;
 }
 
@@ -60,25 +54,9 @@ Tensor losses_of(Context& ctx, const Model& model, const ForwardOptions& options
                            : fused_tdt_loss(ctx, joint, labels, durations);
 }
 
-// A copy of a fixture, whose files a test may change.
-class EditedModel {
- public:
-  explicit EditedModel(const std::string& head) { std::filesystem::copy(fixture(head), path()); }
-
-  std::string path() const { return folder_ / "model"; }
-  void set(const std::string& file, const std::string& pointer, const Json& value) const {
-    Json contents = Json::parse(read_file(path() + "/" + file));
-    contents[Json::json_pointer(pointer)] = value;
-    folder_.write("model/" + file, contents.dump());
-  }
-
- private:
-  Scratch folder_;
-};
-
 // Loads transformers' gradients as if they were weights, so that the importer gives them asr's names.
 StoredModel gradients_of(const std::string& head) {
-  const EditedModel copy(head);
+  const EditedModel copy(fixture(head));
   std::filesystem::rename(copy.path() + "/gradients.safetensors", copy.path() + "/model.safetensors");
   return load_model(copy.path());
 }
@@ -171,7 +149,7 @@ TEST_CASE("Parakeet's tokenizer encodes as the original does, and spells no cont
 
 TEST_CASE("A Parakeet model's unsupported or inconsistent settings are refused by name", "[parakeet]") {
   const auto error_with = [](const std::string& file, const std::string& pointer, const Json& value) {
-    const EditedModel copy("tdt");
+    const EditedModel copy(fixture("tdt"));
     copy.set(file, pointer, value);
     return error_of([&] { load_model(copy.path()); });
   };

@@ -1,5 +1,6 @@
 // Compares an imported Whisper model with the results of fixtures/make_whisper.py.
 
+#include <bit>
 #include <nlohmann/json.hpp>
 
 #include "asr/core/tape.h"
@@ -7,6 +8,7 @@
 #include "asr/losses/cross_entropy.h"
 #include "asr/models/heads/cached_decoder.h"
 #include "asr/models/recognizer.h"
+#include "support/edited_model.h"
 #include "support/process.h"
 #include "support/project.h"
 #include "support/weights.h"
@@ -32,18 +34,7 @@ Matrices stored_rows(const std::string& name) {
   return rows;
 }
 
-Matrices clips() {
-  Matrices all;
-  for (const int count : sample_counts) {
-    const int number = static_cast<int>(all.size());
-    std::vector<float>& samples = all.emplace_back(count);
-    for (int i = 0; i < count; ++i) {
-      samples[i] = static_cast<float>(std::sin((0.05 * i) + number + (2e-5 * i * i)) *
-                                      (((i * 7919) + (31 * number)) % 101) / 101);
-    }
-  }
-  return all;
-}
+Matrices clips() { return fixture_clips(sample_counts); }
 
 struct TinyWhisper {
   explicit TinyWhisper(Precision precision = Precision::f32, const std::string& path = fixture())
@@ -74,16 +65,23 @@ struct TinyWhisper {
     return rows;
   }
 
-  // Each clip's hypotheses.
+  // Each clip's hypotheses, without the guards.
   std::vector<std::vector<ScoredPath>> search(SearchOptions options, bool is_one_recording = false) {
-    const ModelDescription& about = model.description();
     options.guards = false;
+    const auto shared_votes = std::make_shared<std::vector<double>>();
+    return search_with(options, [&](SearchHints::Utterance& hint) {
+      if (is_one_recording) hint.language_votes = shared_votes;
+    });
+  }
+
+  std::vector<std::vector<ScoredPath>> search_with(const SearchOptions& options,
+                                                   FunctionRef<void(SearchHints::Utterance&)> edit) {
+    const ModelDescription& about = model.description();
     const SearchPlan plan({about.vocabulary, about.text_rules, 0.02, about.architecture.head}, options);
     SearchHints hints{.prompt = {plan.prompt().begin(), plan.prompt().end()}};
-    const auto shared_votes = std::make_shared<std::vector<double>>();
     for (const int count : sample_counts) {
-      hints.utterances.push_back({count / 16000.0, count / 320,
-                                  is_one_recording ? shared_votes : std::make_shared<std::vector<double>>()});
+      hints.utterances.push_back({count / 16000.0, count / 320, std::make_shared<std::vector<double>>()});
+      edit(hints.utterances.back());
     }
     const std::unique_ptr<Search> running = head().new_search(plan.options(), plan.words());
     running->set_hints(hints);
@@ -108,27 +106,37 @@ std::vector<Labels> best_tokens(const std::vector<std::vector<ScoredPath>>& resu
   return rows;
 }
 
-// A copy of the fixture, whose files a test may change.
-class EditedModel {
- public:
-  EditedModel() { std::filesystem::copy(fixture(), path()); }
-
-  std::string path(const std::string& file = {}) const { return folder_ / ("model/" + file); }
-  void write(const std::string& file, const std::string& text) const { folder_.write("model/" + file, text); }
-  void set(const std::string& file, const std::string& pointer, const Json& value) const {
-    Json contents = Json::parse(read_file(path(file)));
-    contents[Json::json_pointer(pointer)] = value;
-    write(file, contents.dump());
+// Rounds a model's weights towards zero, to values that both f16 and bf16 hold, and stores them as `type`.
+void store_coarsely(const EditedModel& model, const std::string& type) {
+  const std::string path = model.path("model.safetensors");
+  Json header;
+  std::string data;
+  for (const auto& [name, tensor] : SafetensorsFile(path, map_model_file(path)).tensors()) {
+    std::vector<float> values(tensor.shape.elements());
+    tensor.read(0, std::ssize(values), values.data());
+    const std::size_t start = data.size();
+    for (const float value : values) {
+      const std::uint32_t bits =
+          std::abs(value) < 1e-4F ? 0 : std::bit_cast<std::uint32_t>(value) & 0xFFFF0000U;
+      const std::uint32_t half =
+          bits == 0 ? 0 : ((bits >> 31U) << 15U) | (((bits & 0x7FFFFFFFU) >> 13U) - (112U << 10U));
+      const std::uint32_t sixteen = type == "F16" ? half : bits >> 16U;
+      data.append(reinterpret_cast<const char*>(type == "F32" ? &bits : &sixteen), type == "F32" ? 4 : 2);
+    }
+    header[name] = {{"dtype", type},
+                    {"shape", std::vector(tensor.shape.begin(), tensor.shape.end())},
+                    {"data_offsets", {start, data.size()}}};
   }
-
- private:
-  Scratch folder_;
-};
+  std::string text = header.dump();
+  text.append(8 - (text.size() % 8), ' ');
+  const std::uint64_t length = text.size();
+  model.write("model.safetensors", std::string(reinterpret_cast<const char*>(&length), 8) + text + data);
+}
 
 void check_logits_and_gradients(Precision precision, double tolerance) {
   CAPTURE(tolerance);
   // The gradients are loaded as if they were weights, so that the importer gives them asr's names.
-  const EditedModel copy;
+  const EditedModel copy(fixture());
   std::filesystem::rename(copy.path("gradients.safetensors"), copy.path("model.safetensors"));
   const StoredModel expected = load_model(copy.path());
 
@@ -237,6 +245,72 @@ TEST_CASE("The short chunks of one recording share a language", "[whisper]") {
   CHECK(results[0][0].language == results[2][0].language);
 }
 
+TEST_CASE("A doubtful clip takes the second likeliest language, if its text is surer in that", "[whisper]") {
+  TinyWhisper tiny;
+  const auto mean_score = [](const ScoredPath& result) {
+    return result.score / static_cast<double>(result.path.size() + 1);
+  };
+  int changed = 0;
+  // The languages are en, de and ja. In the last votes, the leader has no rival.
+  for (const std::vector<double>& votes : {std::vector{20.0, 10.0, 0.0},
+                                           {0.0, 20.0, 10.0},
+                                           {10.0, 0.0, 20.0},
+                                           {10.0, 20.0, 0.0},
+                                           {20.0, 0.0, 10.0},
+                                           {0.0, 10.0, 20.0},
+                                           {0.0, 100.0, 0.0}}) {
+    const auto search = [&](const std::string& language, bool is_short) {
+      return tiny.search_with({.language = language}, [&](SearchHints::Utterance& hint) {
+        *hint.language_votes = votes;
+        hint.voice_seconds = 1;
+        hint.is_of_short_recording = is_short;
+      });
+    };
+    const auto leading = search("", false);
+    const auto chosen = search("", true);
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      const ScoredPath& own = chosen[i][0];
+      if (own.language == leading[i][0].language) {
+        CHECK(tokens_of(own) == tokens_of(leading[i][0]));
+        continue;
+      }
+      CHECK(votes[1] < 100);
+      CHECK(tokens_of(own) == tokens_of(search(own.language, false)[i][0]));
+      CHECK(mean_score(own) > mean_score(leading[i][0]));
+      ++changed;
+    }
+  }
+  CHECK(changed > 0);
+}
+
+TEST_CASE("Weights that are stored in 16 bits stay so on the CPU, and give the results of their f32 values",
+          "[whisper]") {
+  const EditedModel wide(fixture());
+  store_coarsely(wide, "F32");
+  const auto logits_of = [](TinyWhisper& tiny) {
+    return tiny.head().forward(tiny.ctx, tiny.encode(), tiny.inputs()).values.to_host(tiny.ctx);
+  };
+  TinyWhisper expected(Precision::f32, wide.path());
+  for (const char* type : {"F16", "BF16"}) {
+    CAPTURE(type);
+    const EditedModel narrow(fixture());
+    store_coarsely(narrow, type);
+    TinyWhisper tiny(Precision::f32, narrow.path());
+    const auto is_narrow = [](const Parameter& each) { return each.value.dtype() != DType::f32; };
+    CHECK(std::ranges::any_of(tiny.model.parameters(), is_narrow) == (tested_device() == Device::cpu()));
+    CHECK(logits_of(tiny) == logits_of(expected));
+    CHECK(best_tokens(tiny.search({})) == best_tokens(expected.search({})));
+
+    tiny.model.save(tiny.ctx, narrow.path("saved.safetensors"));
+    const std::string name = "layers.3.feed_forward.inner.weight";
+    CHECK(values_of(load_model(narrow.path("saved.safetensors")), name) ==
+          values_of(load_model(wide.path()), name));
+    tiny.model.parameters().make_trainable();
+    CHECK(std::ranges::none_of(tiny.model.parameters(), is_narrow));
+    CHECK(logits_of(tiny) == logits_of(expected));
+  }
+}
+
 TEST_CASE("Beam search ranks distinct texts by the log-probabilities of a whole pass", "[whisper]") {
   TinyWhisper tiny;
   const auto results = tiny.search({.beam = 3, .n_best = 3, .language = "de"});
@@ -268,7 +342,7 @@ TEST_CASE("Beam search ranks distinct texts by the log-probabilities of a whole 
 }
 
 TEST_CASE("Whisper's tokenizer encodes as the original does, from either form of its files", "[whisper]") {
-  const EditedModel older;
+  const EditedModel older(fixture());
   const Json tokenizer = Json::parse(read_file(fixture("tokenizer.json")));
   std::filesystem::remove(older.path("tokenizer.json"));
   Json added;
@@ -296,7 +370,7 @@ TEST_CASE("Whisper's tokenizer encodes as the original does, from either form of
 
 TEST_CASE("A Whisper model's unsupported or inconsistent settings are refused by name", "[whisper]") {
   const auto error_with = [](const std::string& file, const std::string& pointer, const Json& value) {
-    const EditedModel copy;
+    const EditedModel copy(fixture());
     copy.set(file, pointer, value);
     return error_of([&] { load_model(copy.path()); });
   };
@@ -311,7 +385,7 @@ TEST_CASE("A Whisper model's unsupported or inconsistent settings are refused by
 }
 
 TEST_CASE("A Whisper fine-tune keeps its language and its task, and may suppress nothing", "[whisper]") {
-  const EditedModel tuned;
+  const EditedModel tuned(fixture());
   const std::string file = "generation_config.json";
   tuned.set(file, "/forced_decoder_ids", Json::array({{1, TinyWhisper().head().config().control.start + 3}}));
   tuned.set(file, "/task", "translate");
@@ -342,7 +416,7 @@ TEST_CASE("An option that a model cannot honour is refused by name", "[whisper]"
   CHECK(setting_refused(parakeet, {.language = "de"}) == "language");
   CHECK(setting_refused(parakeet, {.translate = true}) == "translate");
   CHECK(setting_refused(parakeet, {.prompt = "a"}) == "prompt");
-  const EditedModel english;
+  const EditedModel english(fixture());
   english.set("generation_config.json", "/is_multilingual", false);
   CHECK(setting_refused(english.path(), {.language = "English"}) == "none");
   CHECK(setting_refused(english.path(), {.language = "de"}) == "language");

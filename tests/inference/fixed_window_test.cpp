@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "asr/data/chunker.h"
 #include "asr/data/language_codes.h"
 #include "asr/decoder/invented_text.h"
@@ -17,8 +19,9 @@ using TokenIds = std::vector<std::int32_t>;
 
 constexpr Index rate = 16000;
 
-std::vector<Chunker::Chunk> chunks_of(const std::vector<float>& samples) {
-  Chunker chunker = Chunker::for_window(rate, 320, 30);
+std::vector<Chunker::Chunk> chunks_of(const std::vector<float>& samples,
+                                      Chunker::VoiceFinder find_voice = {}) {
+  Chunker chunker = Chunker::for_window(rate, 320, 30, std::move(find_voice));
   std::vector<Chunker::Chunk> chunks;
   chunker.feed(samples, chunks);
   chunker.finish(chunks);
@@ -31,6 +34,16 @@ std::vector<Chunker::Chunk> chunks_of(const std::vector<float>& samples) {
   }
   CHECK(covered == std::ssize(samples));
   return chunks;
+}
+
+// Stands in for the VAD: a voice is any second with a sample above 0.5.
+std::vector<SampleRange> loud_seconds(std::span<const float> samples) {
+  std::vector<SampleRange> ranges;
+  for (Index begin = 0; begin < std::ssize(samples); begin += rate) {
+    const Index end = std::min(begin + rate, std::ssize(samples));
+    if (std::ranges::max(samples.subspan(begin, end - begin)) > 0.5) ranges.push_back({begin, end});
+  }
+  return ranges;
 }
 
 TokenIds repeated(TokenIds start, const TokenIds& phrase, int copies) {
@@ -89,6 +102,49 @@ TEST_CASE("With a fixed window, a soft speaker and a loud one get separate chunk
   CHECK(std::ranges::max(chunks[1].samples) < 0.02);
 }
 
+TEST_CASE("Sound without a voice gets chunks of its own, in a short recording and in a long one",
+          "[long-recordings]") {
+  for (const Index music_seconds : {4, 12, 200}) {
+    CAPTURE(music_seconds);
+    std::vector<float> samples((music_seconds + 12) * rate);
+    for (Index i = 0; i < std::ssize(samples); ++i) {
+      const bool is_voice = i < 6 * rate || i >= (6 + music_seconds) * rate;
+      const float level = (i % 8000 < 2000 ? 1 : 0.2F) * (is_voice ? 0.6F : 0.4F);
+      samples[i] = level * std::sin(0.2F * static_cast<float>(i % 5000));
+    }
+    std::vector<Chunker::Chunk> chunks = chunks_of(samples, loud_seconds);
+    std::erase_if(chunks, std::mem_fn(&Chunker::Chunk::lacks_voice));
+    REQUIRE(chunks.size() == (music_seconds == 4 ? 1 : 2));
+    if (music_seconds == 4) continue;
+    // Each keeps a margin of a second.
+    CHECK(std::ssize(chunks[0].samples) == 7 * rate);
+    CHECK(std::abs(chunks[1].start - ((5 + music_seconds) * rate)) < rate);
+    CHECK(chunks[1].voice.value_or(std::vector<SampleRange>()).at(0).begin == rate);
+  }
+}
+
+TEST_CASE("The start of a hum is no voice, whatever the VAD says", "[long-recordings]") {
+  std::vector<float> hum(20 * rate);
+  for (std::size_t i = 0; i < hum.size(); ++i) hum[i] = 0.3F * std::sin(0.04F * static_cast<float>(i));
+  const auto first_second = [](std::span<const float>) { return std::vector<SampleRange>{{0, rate}}; };
+  CHECK(std::ranges::all_of(chunks_of(hum, first_second), &Chunker::Chunk::lacks_voice));
+}
+
+TEST_CASE("Where the VAD hears no voice, only a long and sure text is kept", "[long-recordings]") {
+  const auto is_kept = [](std::size_t length, float log_probability, const SpeechEvidence& evidence) {
+    TokenIds tokens(length);
+    std::iota(tokens.begin(), tokens.end(), 0);
+    return !TextQuality(tokens, std::vector(length, log_probability), false).is_invented(evidence);
+  };
+  // Turbo's no-speech probability is 0 whatever it hears.
+  CHECK_FALSE(is_kept(3, -0.1F, {0, 3, 0}));
+  CHECK_FALSE(is_kept(25, -0.1F, {0, 29, 0}));
+  CHECK_FALSE(is_kept(60, -0.9F, {0, 29, 0}));
+  CHECK(is_kept(60, -0.3F, {0, 29, 0}));
+  // Where it hears one, the model's own doubt drops nothing.
+  CHECK(is_kept(2, -2, {0.9, 3, 1}));
+}
+
 TEST_CASE("A loop is cut after its first round, but speech may repeat itself", "[long-recordings]") {
   const TokenIds looping = repeated({9, 8}, {1, 2, 3}, 10);
   CHECK(length_before_loop(looping, 3) == std::optional<std::size_t>(5));
@@ -103,19 +159,19 @@ TEST_CASE("Repeats do not make a doubtful text sure", "[long-recordings]") {
   std::fill_n(log_probabilities.begin(), 4, -2);
   const TextQuality doubtful(tokens, log_probabilities, false);
   CHECK(doubtful.confidence == -2);
-  CHECK(doubtful.is_invented(0.02, 29));
+  CHECK(doubtful.is_invented({0.02, 29}));
   // In a short chunk that the model takes for speech, even such a text is kept.
-  CHECK_FALSE(doubtful.is_invented(0.02, 4));
-  CHECK(doubtful.is_invented(0.3, 4));
-  CHECK_FALSE(TextQuality(tokens, std::vector(tokens.size(), -0.1F), false).is_invented(0.02, 29));
+  CHECK_FALSE(doubtful.is_invented({0.02, 4}));
+  CHECK(doubtful.is_invented({0.3, 4}));
+  CHECK_FALSE(TextQuality(tokens, std::vector(tokens.size(), -0.1F), false).is_invented({0.02, 29}));
   // A script of three bytes a letter has few distinct tokens, and is no repetition.
   TokenIds bytes;
   for (Random random(1); bytes.size() < 400;)
     bytes.insert(bytes.end(), {224, 176, static_cast<std::int32_t>(random.below(30))});
   CHECK_FALSE(TextQuality(bytes, std::vector(bytes.size(), -0.1F), false).is_repetitive);
   // Soft speech may get a high no-speech probability, and is kept if the model is sure of its words.
-  CHECK_FALSE(TextQuality(TokenIds{1, 2, 3, 4, 5}, std::vector(6, -0.4F), false).is_invented(0.9, 4));
-  CHECK(TextQuality(TokenIds{1}, std::vector(2, -0.4F), false).is_invented(0.9, 4));
+  CHECK_FALSE(TextQuality(TokenIds{1, 2, 3, 4, 5}, std::vector(6, -0.4F), false).is_invented({0.9, 4}));
+  CHECK(TextQuality(TokenIds{1}, std::vector(2, -0.4F), false).is_invented({0.9, 4}));
 }
 
 TEST_CASE("Tokens give up the pauses that they have taken in", "[long-recordings]") {
@@ -134,6 +190,17 @@ TEST_CASE("Tokens give up the pauses that they have taken in", "[long-recordings
   // A phrase's first token has taken in skipped speech, and belongs at the end of it.
   CHECK(trimmed({{2, 30, 40, 0}, {0, 40, 390, 0}, {1, 390, 400, 0}}) ==
         std::vector<Index>{30, 40, 378, 390, 390, 400});
+}
+
+TEST_CASE("A word starts after the pause that follows the tail of the word before", "[long-recordings]") {
+  std::vector<bool> has_sound(100, true);
+  std::fill(has_sound.begin() + 40, has_sound.begin() + 60, false);
+  Path path{{0, 0, 10, 0}, {0, 10, 20, 0}, {0, 20, 66, 0}, {0, 66, 100, 0}};
+  delay_tokens(path, has_sound, 0.02);
+  trim_pauses(path, std::vector<std::string>{" a"}, has_sound, 0.02);
+  std::vector<Index> starts;
+  for (const Emission& token : path) starts.push_back(token.first);
+  CHECK(starts == std::vector<Index>{0, 14, 60, 70});
 }
 
 TEST_CASE("Segments are sentences, and keep the channels apart", "[subtitles]") {

@@ -53,7 +53,7 @@ Hub::Hub(std::string folder, std::string_view name)
   require(listen(socket_, 8) == 0, "cannot listen on loopback");
   variables_.emplace_back("HF_HOME", home_ / "");
   variables_.emplace_back("no_proxy", "127.0.0.1");
-  for (const char* variable : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE",
+  for (const char* variable : {"HF_ASSETS_CACHE", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE",
                                "TRANSFORMERS_OFFLINE", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH"})
     variables_.emplace_back(variable, "");
   thread_ = std::thread([this] { serve(); });

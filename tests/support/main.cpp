@@ -35,5 +35,7 @@ CATCH_REGISTER_LISTENER(FailureListener)
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): Catch2 reports what tests throw
   // Hide the other GPUs, so that `--device auto` selects the device under test on any machine.
   setenv("CUDA_VISIBLE_DEVICES", asr::test::tested_device() == asr::Device::cpu() ? "-1" : "0", 1);
+  // Tests download nothing, and their tones are no voice.
+  setenv("ASR_VAD", "none", 1);
   return Catch::Session().run(argc, argv) == 0 ? 0 : 1;
 }

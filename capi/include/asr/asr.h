@@ -57,6 +57,7 @@ typedef struct asr_transcript {
   size_t word_count;
   const asr_alternative* alternatives; /* the n-best list, if n_best is above 1 */
   size_t alternative_count;
+  const char* language; /* the code of the language that Whisper heard; otherwise empty */
 } asr_transcript;
 
 /* Frees the transcript and everything that it points to. */
@@ -74,7 +75,7 @@ void asr_model_free(asr_model* model);
 int asr_model_sample_rate(const asr_model* model);
 int asr_model_can_stream(const asr_model* model);
 /* Messages for the user about the model and its language model, one per line. The string is valid until the
- * next asr_model_set_search. */
+ * next asr_model_set_search or asr_model_set_task. */
 const char* asr_model_notes(const asr_model* model);
 
 /* Opens an ARPA file, a KenLM binary, a DeepSpeech scorer or asr's own compact n-gram format. */
@@ -99,6 +100,17 @@ typedef struct asr_search {
 
 /* Sets the search options for later calls and streams. If it fails, the old options stay in effect. */
 asr_status asr_model_set_search(asr_model* model, const asr_search* search);
+
+/* Whisper's options. Other models refuse the first three. */
+typedef struct asr_task {
+  const char* language; /* a code such as "de", or an English name; by default it is detected */
+  int translate;        /* if not 0, writes English */
+  const char* prompt;   /* text to continue from, which suggests spellings and style */
+  int no_guards;        /* if not 0, keeps text that loops, skips speech or was invented */
+} asr_task;
+
+/* Sets the task for later calls, and keeps the search options. If it fails, the old task stays in effect. */
+asr_status asr_model_set_task(asr_model* model, const asr_task* task);
 
 /* Transcribes samples of any length. A sample rate of 0 means the model's; any other is resampled. */
 asr_status asr_recognize(const asr_model* model, const float* samples, size_t count, int sample_rate,

@@ -37,4 +37,8 @@ std::string language_code(std::string_view name) {
   return std::string(rest.substr(0, rest.find(',')));
 }
 
+bool is_known_language(std::string_view code) {
+  return language_names.find("=" + std::string(code) + ",") != std::string_view::npos;
+}
+
 }  // namespace asr

@@ -1,8 +1,6 @@
 #include "hub/hub.h"
 
 #include <algorithm>
-#include <cctype>
-#include <cstdlib>
 #include <fstream>
 #include <thread>
 
@@ -14,6 +12,7 @@
 #include "asr/core/output_file.h"
 #include "asr/core/parse.h"
 #include "hub/digest.h"
+#include "hub/environment.h"
 #include "hub/json.h"
 #include "hub/partial_blob.h"
 
@@ -21,33 +20,6 @@ namespace asr::hub {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The value of the first of these environment variables that is set and not empty.
-std::string setting(std::initializer_list<const char*> variables) {
-  for (const char* name : variables) {
-    if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return value;
-  }
-  return {};
-}
-
-bool is_on(std::initializer_list<const char*> variables) {
-  std::string value = setting(variables);
-  std::ranges::transform(value, value.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return value == "1" || value == "on" || value == "yes" || value == "true";
-}
-
-bool is_offline() { return is_on({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}); }
-
-fs::path path_setting(std::initializer_list<const char*> variables, const fs::path& otherwise) {
-  const std::string value = setting(variables);
-  if (value.empty()) return otherwise;
-  return value.starts_with("~/") ? setting({"HOME"}) + value.substr(1) : value;
-}
-
-fs::path home_folder() {
-  const fs::path caches = path_setting({"XDG_CACHE_HOME"}, fs::path(setting({"HOME"})) / ".cache");
-  return path_setting({"HF_HOME"}, caches / "huggingface");
-}
 
 bool is_there(const fs::path& path) {
   std::error_code unreadable;
@@ -205,7 +177,7 @@ std::string HubModel::path_of(const std::string& file) const {
 
 Request HubModel::request_for(const std::string& path, const char* timeout_variable) const {
   const double timeout = to_number(setting({timeout_variable}));
-  return {endpoint_ + "/" + path, token(), setting({"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}),
+  return {endpoint_ + "/" + path, token(), certificates(),
           timeout >= 1 ? static_cast<long>(std::min(timeout, 3600.0)) : 10};
 }
 

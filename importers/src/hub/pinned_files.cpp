@@ -6,7 +6,16 @@
 
 namespace asr {
 
-bool default_model::is_cached() { return hub::HubModel(std::string(name), {}).holds("model.safetensors"); }
+bool DefaultModel::is_cached() const {
+  return hub::HubModel(std::string(name), {}).holds("model.safetensors");
+}
+
+const DefaultModel* find_default_model(std::string_view name) {
+  for (const DefaultModel* each : {&default_model, &default_whisper, &default_translator}) {
+    if (each->name == name) return each;
+  }
+  return nullptr;
+}
 
 SpellingTable fetch_spelling_table(const DownloadObserver& observer) {
   const std::string file = "normalizer.json";

@@ -97,7 +97,8 @@ std::optional<Repository> Repository::open(const fs::path& model, const Download
 
   HubModel remote(std::string(name), progress);
   // If the OWNER part is a local folder, this is probably a mistyped path, which must not be sent to the hub.
-  if (!remote.is_cached() && name != default_model::name && is_folder(*folder.begin())) return std::nullopt;
+  if (!remote.is_cached() && find_default_model(name) == nullptr && is_folder(*folder.begin()))
+    return std::nullopt;
   return Repository(std::string(name), language, std::move(remote));
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "asr/core/check.h"
@@ -48,10 +49,35 @@ Index windows_in_batch(Context& ctx, const Model& model, double window_seconds, 
   return std::max<Index>(1, static_cast<Index>(most));
 }
 
-BatchLimit batch_limit(Context& ctx, const Model& model, int beam) {
-  const std::optional<double> window = model.architecture().window_seconds();
-  if (window) return {.utterances = windows_in_batch(ctx, model, *window, beam)};
-  return {.samples = batch_samples(ctx, model)};
+// A recording's chunks vote on its language a batch at a time. So they stay together and in order, and are
+// split only where they would be if the recording were alone. The first batch is last in the plan.
+BatchPlan batch_by_recording(const AudioWindow& window, std::span<const Example> chunks, Index most) {
+  std::map<std::pair<std::size_t, int>, std::vector<Example>> by_recording;
+  for (const Example& example : chunks) {
+    const AudioWindow::Chunk& chunk = window.chunks[example.utterance];
+    by_recording[{chunk.recording, chunk.channel}].push_back(example);
+  }
+  BatchPlan recordings;
+  for (auto& [key, own] : by_recording) recordings.push_back(std::move(own));
+  // Chunks of a similar length finish their searches together.
+  std::ranges::stable_sort(recordings, {}, [](const std::vector<Example>& own) { return own[0].samples; });
+  BatchPlan plan;
+  for (const std::vector<Example>& own : recordings) {
+    if (plan.empty() || std::ssize(plan.back()) + std::ssize(own) > most) plan.emplace_back();
+    for (const Example& example : own) {
+      if (std::ssize(plan.back()) == most) plan.emplace_back();
+      plan.back().push_back(example);
+    }
+  }
+  std::ranges::reverse(plan);
+  return plan;
+}
+
+BatchPlan plan_batches(Context& ctx, const Model& model, const AudioWindow& window,
+                       const std::vector<Example>& chunks, int beam) {
+  if (const std::optional<double> seconds = model.architecture().window_seconds())
+    return batch_by_recording(window, chunks, windows_in_batch(ctx, model, *seconds, beam));
+  return bucket_by_length(chunks, {.samples = batch_samples(ctx, model)});
 }
 
 std::unique_ptr<PaddedBatch> extract_features(Context& ctx, const Model& model, const AudioWindow& window,
@@ -90,7 +116,7 @@ void for_each_batch(Context& ctx, const Model& model, AudioWindow& window, Batch
                     const std::stop_token& stop, int beam) {
   const std::vector<Example> audible = audible_chunks(model, window, ctx.threads());
   if (audible.empty()) return;
-  BatchPlan waiting = bucket_by_length(audible, batch_limit(ctx, model, beam));
+  BatchPlan waiting = plan_batches(ctx, model, window, audible, beam);
   const std::shared_ptr<PinnedBuffers> pinned = reserve_pinned(ctx, model.front_end(), waiting, 2);
   std::unique_ptr<PaddedBatch> next_features;
 

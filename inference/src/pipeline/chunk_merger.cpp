@@ -25,9 +25,17 @@ void ChunkMerger::add(const AudioWindow::Chunk& piece, ChunkResult result) {
     drop_leading_words(path, borrowed, model_.description().vocabulary.spellings(),
                        std::llround(longest_gap_in_word / model_.output_frame_seconds()));
   }
-  for (Emission& emission : path) {
-    emission.first += first - borrowed;
-    emission.end += first - borrowed;
+  // Music or a pause that was cut off a clip does not cost it its n-best list.
+  if (chunk.lacks_voice() && path.empty()) {
+    if (stretch_.empty()) stretch_ = std::move(result.hypotheses);
+    end_ = chunk.start + piece.length;
+    return;
+  }
+  for (ScoredPath& hypothesis : result.hypotheses) {
+    for (Emission& emission : hypothesis.path) {
+      emission.first += first - borrowed;
+      emission.end += first - borrowed;
+    }
   }
   Index seam = first;
   if (chunk.overlaps) {
@@ -48,7 +56,7 @@ void ChunkMerger::end_stretch(bool at_end) {
   if (stretch_.empty()) return;
   const double longest_gap =
       chunker_for(model_).needs_word_breaks() ? longest_gap_in_word : std::numeric_limits<double>::infinity();
-  Transcript part = chunks_ == 1 && at_end
+  Transcript part = chunks_ <= 1 && at_end
                         ? plan_.transcript(stretch_)
                         : spell(stretch_[0].path, model_.description().vocabulary.spellings(),
                                 model_.output_frame_seconds(), longest_gap);

@@ -1,5 +1,6 @@
 #include "pipeline/pipeline.h"
 
+#include <algorithm>
 #include <future>
 #include <utility>
 
@@ -13,13 +14,26 @@
 namespace asr {
 namespace {
 
+std::optional<double> seconds_of_voice(const Chunker::Chunk& chunk, int sample_rate) {
+  if (!chunk.voice) return std::nullopt;
+  double samples = 0;
+  for (const SampleRange& range : *chunk.voice) samples += static_cast<double>(range.length());
+  return samples / sample_rate;
+}
+
 SearchHints hints_for(const Model& model, const SearchPlan& plan, const AudioWindow& window,
                       std::span<const Example> batch) {
   SearchHints hints{.prompt = {plan.prompt().begin(), plan.prompt().end()}};
+  const double window_samples = model.architecture().window_seconds().value_or(0) * model.sample_rate();
   for (const Example& example : batch) {
+    const AudioWindow::Chunk& chunk = window.chunks[example.utterance];
+    const bool is_of_short_recording = std::ranges::any_of(window.ends, [&](const AudioWindow::End& end) {
+      return end.recording == chunk.recording && static_cast<double>(end.samples) <= window_samples;
+    });
     hints.utterances.push_back({static_cast<double>(example.samples) / model.sample_rate(),
-                                example.samples / samples_per_frame(model),
-                                window.chunks[example.utterance].language_votes});
+                                example.samples / samples_per_frame(model), chunk.language_votes,
+                                seconds_of_voice(chunk.audio, model.sample_rate()), is_of_short_recording,
+                                chunk.earlier_language});
   }
   return hints;
 }
@@ -29,10 +43,12 @@ void trim_token_pauses(Context& ctx, const Model& model, const AudioWindow& wind
   const Chunker chunker = chunker_for(model);
   kernels::parallel_for(ctx.threads(), std::ssize(results), [&](Index i) {
     if (results[i].hypotheses[0].path.empty()) return;
-    const std::vector<bool> has_sound = chunker.granules_with_sound(window.chunks[i].audio.samples);
-    for (ScoredPath& each : results[i].hypotheses)
+    const std::vector<bool> has_sound = chunker.granules_with_sound(window.chunks[i].audio);
+    for (ScoredPath& each : results[i].hypotheses) {
+      delay_tokens(each.path, has_sound, model.output_frame_seconds());
       trim_pauses(each.path, model.description().vocabulary.spellings(), has_sound,
                   model.output_frame_seconds());
+    }
   });
 }
 
@@ -82,7 +98,8 @@ std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const S
 void run_pipeline(const LoadedModel& loaded, const SearchPlan& plan, std::span<const AudioInput> recordings,
                   const ResultSinks& sinks, const std::stop_token& stop, ChannelOptions channels) {
   const Device device = loaded.contexts.device();
-  WindowReader reader(loaded.model, recordings, device, loaded.contexts.threads(), stop, channels);
+  WindowReader reader(loaded.model, recordings, device, loaded.contexts.threads(), stop, channels,
+                      plan.options().guards ? loaded.voice_detector().detector.get() : nullptr);
   ResultMerger merger(loaded.model, plan, recordings, sinks);
   ProgressMeter progress(loaded.model.sample_rate(), sinks.progress);
   for (AudioWindow window = reader.next(); !window.empty();) {

@@ -75,22 +75,26 @@ bool retries_skipped_speech(const Model& model) {
 }
 
 // The retry separates a soft speaker from a loud one, and only where the soft one was missed.
-Chunker chunker_for(const Model& model) {
-  if (const std::optional<double> window = model.architecture().window_seconds())
-    return Chunker::for_window(model.sample_rate(), samples_per_frame(model), *window);
+Chunker chunker_for(const Model& model, const VoiceDetector* voice_detector) {
+  if (const std::optional<double> window = model.architecture().window_seconds()) {
+    Chunker::VoiceFinder find_voice;
+    if (voice_detector != nullptr) find_voice = std::bind_front(&VoiceDetector::find_voice, voice_detector);
+    return Chunker::for_window(model.sample_rate(), samples_per_frame(model), *window, std::move(find_voice));
+  }
   return {model.sample_rate(), samples_per_frame(model), model.description().piece_seconds(),
           !retries_skipped_speech(model)};
 }
 
 class WindowReader::OpenRecording {
  public:
-  OpenRecording(const Model& model, const AudioInput& input, std::size_t index, ChannelOptions channels)
-      : model_(model),
+  OpenRecording(const Chunker& chunker, const AudioInput& input, std::size_t index, int sample_rate,
+                ChannelOptions channels)
+      : fresh_chunker_(chunker),
         input_(input),
         index_(index),
-        sample_rate_(model.sample_rate()),
+        sample_rate_(sample_rate),
         channels_(channels),
-        chunker_(std::make_unique<Chunker>(chunker_for(model))) {
+        chunker_(chunker) {
     const auto* file = std::get_if<AudioInput::File>(&input.source());
     if (file != nullptr && file->excerpt.channel != 0) channels_ = {};
     channel_ = channels_.split ? 1 : 0;
@@ -106,10 +110,10 @@ class WindowReader::OpenRecording {
       for (const Index goal = samples_ + (Index{60} * sample_rate_); samples_ < goal && !is_finished_;) {
         const std::span<const float> block = source_->next();
         samples_ += std::ssize(block);
-        chunker_->feed(block, chunks_);
+        chunker_.feed(block, chunks_);
         is_finished_ = block.empty();
       }
-      if (is_finished_) chunker_->finish(chunks_);
+      if (is_finished_) chunker_.finish(chunks_);
       if (samples_ == 0) chunks_.emplace_back();  // an empty recording has one empty hypothesis
       starts_next_channel_ = is_finished_ && channels_.split && source_->restart(channel_ + 1);
       if (starts_next_channel_) is_finished_ = false;
@@ -138,17 +142,17 @@ class WindowReader::OpenRecording {
     ++channel_;
     samples_ = 0;
     language_votes_ = std::make_shared<std::vector<double>>();
-    chunker_ = std::make_unique<Chunker>(chunker_for(model_));
+    chunker_ = fresh_chunker_;
   }
 
-  const Model& model_;
+  Chunker fresh_chunker_;
   const AudioInput& input_;
   std::size_t index_;
   int sample_rate_;
   ChannelOptions channels_;
   int channel_ = 0;
   bool starts_next_channel_ = false;
-  std::unique_ptr<Chunker> chunker_;
+  Chunker chunker_;
   std::shared_ptr<std::vector<double>> language_votes_ = std::make_shared<std::vector<double>>();
   std::unique_ptr<SampleSource> source_;
   std::vector<Chunker::Chunk> chunks_;
@@ -158,10 +162,12 @@ class WindowReader::OpenRecording {
 };
 
 WindowReader::WindowReader(const Model& model, std::span<const AudioInput> recordings, Device device,
-                           int threads, std::stop_token stop, ChannelOptions channels)
+                           int threads, std::stop_token stop, ChannelOptions channels,
+                           const VoiceDetector* voice_detector)
     : model_(model),
       recordings_(recordings),
       channels_(channels),
+      voice_detector_(voice_detector),
       window_samples_(std::llround(pipeline_limits(device).window_seconds * model.sample_rate())),
       threads_(threads),
       stop_(std::move(stop)) {}
@@ -176,8 +182,9 @@ AudioWindow WindowReader::next() {
     throw_if_cancelled(stop_);
     if (open_.empty()) {
       for (; std::ssize(open_) < threads_ && next_recording_ < recordings_.size(); ++next_recording_)
-        open_.push_back(std::make_unique<OpenRecording>(model_, recordings_[next_recording_], next_recording_,
-                                                        channels_));
+        open_.push_back(std::make_unique<OpenRecording>(chunker_for(model_, voice_detector_),
+                                                        recordings_[next_recording_], next_recording_,
+                                                        model_.sample_rate(), channels_));
       kernels::parallel_for(threads_, std::ssize(open_), [&](Index i) { open_[i]->read_some(); });
     } else {
       open_.front()->read_some();

@@ -8,6 +8,7 @@
 #include "asr/data/chunker.h"
 #include "asr/models/audio_input.h"
 #include "asr/models/model.h"
+#include "asr/models/voice_detector.h"
 
 namespace asr {
 
@@ -16,8 +17,9 @@ Index samples_per_frame(const Model& model);
 /// True for a transducer or an attention decoder of long utterances, whose chunks go through
 /// `recover_skipped_speech`.
 bool retries_skipped_speech(const Model& model);
-/// A chunker that cuts pieces of the length that this model handles well, at its frame boundaries.
-Chunker chunker_for(const Model& model);
+/// A chunker that cuts pieces of the length that this model handles well, at its frame boundaries. Only a
+/// model with a fixed window uses `voice_detector`, which must outlive the chunker.
+Chunker chunker_for(const Model& model, const VoiceDetector* voice_detector = nullptr);
 
 /// Some minutes of audio, from one recording or many, cut into chunks.
 struct AudioWindow {
@@ -29,6 +31,7 @@ struct AudioWindow {
     int channel = 0;           ///< Counted from 1 if the channels are split, and otherwise 0.
     /// Shared by the chunks of one recording's channel. See `SearchHints`.
     std::shared_ptr<std::vector<double>> language_votes;
+    std::string earlier_language;  ///< See `SearchHints`.
   };
   /// Marks a recording that has no chunks after this window's.
   struct End {
@@ -47,7 +50,8 @@ struct AudioWindow {
 class WindowReader {
  public:
   WindowReader(const Model& model, std::span<const AudioInput> recordings, Device device, int threads,
-               std::stop_token stop, ChannelOptions channels = {});
+               std::stop_token stop, ChannelOptions channels = {},
+               const VoiceDetector* voice_detector = nullptr);
   WindowReader(const WindowReader&) = delete;
   WindowReader& operator=(const WindowReader&) = delete;
   ~WindowReader();
@@ -62,6 +66,7 @@ class WindowReader {
   const Model& model_;
   std::span<const AudioInput> recordings_;
   ChannelOptions channels_;
+  const VoiceDetector* voice_detector_;
   Index window_samples_;
   int threads_;
   std::stop_token stop_;

@@ -140,8 +140,8 @@ void multiply_patches(Team& team, const ConvolutionForward& args) {
   const Patches patches(args.shape);
   const Index outputs = patches.outputs();
   for (Index group = 0; group < args.shape.groups; ++group) {
-    const Packed weights = pack_forward(team, args.weight.values.f32() + patches.weight_offset(group),
-                                        outputs, patches.size(), args.weight.prepared);
+    const Packed weights = pack_forward(team, args.weight.values.from(patches.weight_offset(group)), outputs,
+                                        patches.size(), args.weight.prepared);
     const float* bias = args.bias != nullptr ? args.bias + (group * outputs) : nullptr;
     for_each_tile(team, patches.count(), [&](Team& member, Index first, Index count) {
       const Operand x(member, count, patches.size());

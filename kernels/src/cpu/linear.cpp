@@ -147,7 +147,7 @@ void run(Team& team, const LinearForward& args) {
     return;
   }
   const auto pack = [&](Team& member, Index column, Index width) {
-    return pack_forward(member, args.weight.values.f32() + (column * shape.inputs), width, shape.inputs);
+    return pack_forward(member, args.weight.values.from(column * shape.inputs), width, shape.inputs);
   };
   for_each_part(rows, [&](std::span<const Index> part) {
     multiply_by_strips(team, part, input_rows(team, part, args),

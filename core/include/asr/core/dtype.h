@@ -7,7 +7,8 @@
 
 namespace asr {
 
-enum class DType : std::uint8_t { f32, bf16, i32, i64 };
+/// Only stored weights have the type `f16`.
+enum class DType : std::uint8_t { f32, bf16, i32, i64, f16 };
 
 /// A bfloat16 number: the upper 16 bits of an IEEE 754 float.
 struct BFloat16 {
@@ -29,7 +30,7 @@ constexpr DType dtype_of(std::int64_t /*element*/) { return DType::i64; }
 
 /// Returns the size of one element in bytes.
 constexpr std::size_t size_of(DType type) {
-  if (type == DType::bf16) return 2;
+  if (type == DType::bf16 || type == DType::f16) return 2;
   return type == DType::i64 ? 8 : 4;
 }
 
@@ -39,6 +40,7 @@ constexpr std::string_view to_string(DType type) {
     case DType::bf16: return "bf16";
     case DType::i32: return "i32";
     case DType::i64: return "i64";
+    case DType::f16: return "f16";
   }
   return {};
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "asr/core/shape.h"
+#include "asr/data/sample_range.h"
 
 namespace asr {
 
@@ -25,15 +27,23 @@ class Chunker {
     /// speech gets them, because per-utterance normalisation would otherwise amplify its noise until the
     /// model found words in it.
     Index borrowed = 0;
+    /// The ranges of `samples` that hold a voice, if a `VoiceFinder` has listened to them.
+    std::optional<std::vector<SampleRange>> voice;
+
+    bool lacks_voice() const { return voice && voice->empty(); }
   };
+
+  /// Returns the ranges of some samples that hold a voice, in order.
+  using VoiceFinder = std::function<std::vector<SampleRange>(std::span<const float>)>;
 
   /// Chunks start at multiples of `granule` samples. `utterance_seconds` is the utterance length that the
   /// model handles well. With `separates_levels`, a loud and a soft speaker never share a chunk. Those cuts
   /// have no overlap, so one that falls in a false pause can lose or double a word.
   Chunker(int sample_rate, Index granule, double utterance_seconds, bool separates_levels = true);
   /// For a model that pads every chunk to `seconds`, and does not normalise its level. No chunk is longer,
-  /// and none borrows speech.
-  static Chunker for_window(int sample_rate, Index granule, double seconds);
+  /// and none borrows speech. With `find_voice`, a long stretch without a voice gets chunks of its own, even
+  /// in a short recording.
+  static Chunker for_window(int sample_rate, Index granule, double seconds, VoiceFinder find_voice = {});
 
   /// True if the model was trained only on short utterances, so that it may omit the space between two of
   /// them.
@@ -47,8 +57,11 @@ class Chunker {
   Index granule() const { return granule_; }
   /// Converts seconds to samples, rounded down to a multiple of the granule (but at least one granule).
   Index in_samples(double seconds) const;
-  /// For each whole granule of a chunk, whether it lies outside the pauses.
-  std::vector<bool> granules_with_sound(std::span<const float> chunk) const;
+  /// For each whole granule of a chunk, whether it lies outside the pauses. If the chunk has a voice, sound
+  /// outside that does not count.
+  std::vector<bool> granules_with_sound(const Chunk& chunk) const;
+  /// For each whole granule of a chunk whose `voice` is known, whether it touches that.
+  std::vector<bool> granules_with_voice(const Chunk& chunk) const;
   /// Cuts a chunk at its pauses into pieces of about 10 s or less, with no overlap. A piece also starts at
   /// each of `restarts`, which are multiples of the granule. The left context, which the previous chunk has
   /// decoded, is left out.
@@ -62,14 +75,17 @@ class Chunker {
   void add_piece(const Loudness& loudness, Index end, bool has_context, std::vector<Chunk>& chunks);
   void release_waiting(std::vector<Chunk>& chunks);
   Index context() const;
+  void listen_to_buffer();
 
   int sample_rate_;
   bool separates_levels_;
   Index granule_;
   double utterance_seconds_;
   Index window_ = 0;  // The model's fixed window, in samples; 0 if it has none.
+  VoiceFinder find_voice_;
   std::vector<float> buffer_;
-  Index start_ = 0;  // Position of the buffer in the recording, in samples.
+  std::optional<std::vector<SampleRange>> voice_;  // In the buffer, as of the last `listen_to_buffer`.
+  Index start_ = 0;                                // Position of the buffer in the recording, in samples.
   // Number of buffered samples that are already in chunks, and are kept only as left context.
   Index done_ = 0;
   bool overlaps_ = false;

@@ -8,5 +8,7 @@ namespace asr {
 /// Converts a language's English name or tag to the code that Whisper uses, so that "German", "de-AT" and
 /// "DE" all give "de". An unknown name is only put in lower case.
 std::string language_code(std::string_view name);
+/// Whether `language_code` gives this code for any name.
+bool is_known_language(std::string_view code);
 
 }  // namespace asr

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "asr/data/audio.h"
+#include "asr/data/steady_sound.h"
 #include "audio/chunking/cuts.h"
 
 namespace asr {
@@ -17,6 +18,19 @@ constexpr double normalization_speech = 2;
 constexpr double gap_after_borrowed_speech = 0.5;
 constexpr double longest_wait_for_speech = 300;
 
+// The parts of `voice` that lie in `piece`, counted from its start.
+std::optional<std::vector<SampleRange>> voice_within(const std::optional<std::vector<SampleRange>>& voice,
+                                                     SampleRange piece) {
+  if (!voice) return std::nullopt;
+  std::vector<SampleRange> parts;
+  for (const SampleRange& range : *voice) {
+    const SampleRange part{std::max(range.begin, piece.begin) - piece.begin,
+                           std::min(range.end, piece.end) - piece.begin};
+    if (part.length() > 0) parts.push_back(part);
+  }
+  return parts;
+}
+
 }  // namespace
 
 Chunker::Chunker(int sample_rate, Index granule, double utterance_seconds, bool separates_levels)
@@ -25,9 +39,10 @@ Chunker::Chunker(int sample_rate, Index granule, double utterance_seconds, bool 
       granule_(granule),
       utterance_seconds_(std::clamp(utterance_seconds, 3.0, 24.0)) {}
 
-Chunker Chunker::for_window(int sample_rate, Index granule, double seconds) {
+Chunker Chunker::for_window(int sample_rate, Index granule, double seconds, VoiceFinder find_voice) {
   Chunker chunker(sample_rate, granule, seconds, false);
   chunker.window_ = chunker.in_samples(seconds);
+  chunker.find_voice_ = std::move(find_voice);
   return chunker;
 }
 
@@ -44,12 +59,23 @@ Index Chunker::in_samples(double seconds) const {
   return std::max<Index>(std::llround(seconds * sample_rate_) / granule_, 1) * granule_;
 }
 
-std::vector<bool> Chunker::granules_with_sound(std::span<const float> chunk) const {
-  const Loudness loudness(chunk, sample_rate_);
-  std::vector<bool> has_sound;
-  for (Index end = granule_; end <= std::ssize(chunk); end += granule_)
-    has_sound.push_back(!loudness.is_pause({end - granule_, end}));
+std::vector<bool> Chunker::granules_with_sound(const Chunk& chunk) const {
+  const Loudness loudness(chunk.samples, sample_rate_);
+  std::vector<bool> has_sound = chunk.voice && !chunk.lacks_voice()
+                                    ? granules_with_voice(chunk)
+                                    : std::vector<bool>(chunk.samples.size() / granule_, true);
+  for (Index i = 0; i < std::ssize(has_sound); ++i)
+    has_sound[i] = has_sound[i] && !loudness.is_pause({i * granule_, (i + 1) * granule_});
   return has_sound;
+}
+
+std::vector<bool> Chunker::granules_with_voice(const Chunk& chunk) const {
+  std::vector<bool> has_voice(chunk.samples.size() / granule_);
+  for (const SampleRange& range : chunk.voice.value_or(std::vector<SampleRange>())) {
+    for (Index i = range.begin / granule_; i < std::ssize(has_voice) && i * granule_ < range.end; ++i)
+      has_voice[i] = true;
+  }
+  return has_voice;
 }
 
 std::vector<Chunker::Chunk> Chunker::phrases_of(const Chunk& whole, std::vector<Index> restarts) const {
@@ -63,7 +89,11 @@ std::vector<Chunker::Chunk> Chunker::phrases_of(const Chunk& whole, std::vector<
   Index start = whole.overlaps ? context() : 0;
   const auto end_phrase = [&](Index end) {
     if (end <= start) return;
-    phrases.push_back({start, {chunk.begin() + start, chunk.begin() + end}, false});
+    phrases.push_back({start,
+                       {chunk.begin() + start, chunk.begin() + end},
+                       false,
+                       0,
+                       voice_within(whole.voice, {start, end})});
     start = end;
   };
   for (const Index restart : restarts) {
@@ -80,7 +110,10 @@ std::vector<Chunker::Chunk> Chunker::phrases_of(const Chunk& whole, std::vector<
 void Chunker::feed(std::span<const float> samples, std::vector<Chunk>& chunks) {
   const std::size_t capacity = std::max(in_samples(buffered), 64 * granule_);
   while (!samples.empty()) {
-    if (buffer_.size() == capacity) cut(chunks, false);
+    if (buffer_.size() == capacity) {
+      listen_to_buffer();
+      cut(chunks, false);
+    }
     const std::span<const float> part = samples.first(std::min(samples.size(), capacity - buffer_.size()));
     buffer_.insert(buffer_.end(), part.begin(), part.end());
     samples = samples.subspan(part.size());
@@ -89,12 +122,28 @@ void Chunker::feed(std::span<const float> samples, std::vector<Chunk>& chunks) {
 
 void Chunker::finish(std::vector<Chunk>& chunks) {
   const Index longest = window_ > 0 ? window_ : std::llround(longest_seconds * sample_rate_);
-  if (start_ > 0 || std::ssize(buffer_) > longest) {
+  listen_to_buffer();
+  const bool is_divided_by_voice =
+      voice_ && !edges_of_voice(*voice_, {0, std::ssize(buffer_)}, sample_rate_).empty();
+  if (start_ > 0 || std::ssize(buffer_) > longest || is_divided_by_voice) {
     cut(chunks, true);
     release_waiting(chunks);
   } else if (!buffer_.empty()) {
-    chunks.push_back({0, std::move(buffer_), false});
+    chunks.push_back({0, std::move(buffer_), false, 0, std::move(voice_)});
   }
+}
+
+void Chunker::listen_to_buffer() {
+  if (!find_voice_) return;
+  voice_ = find_voice_(buffer_);
+  // The detector can take a hum for a voice, until it has heard a second or so of it.
+  const Index reach = in_samples(2);
+  std::erase_if(*voice_, [&](SampleRange range) {
+    if (range.length() > reach) return false;
+    const Index begin = std::max<Index>(range.begin - reach, 0);
+    const Index end = std::min(range.end + reach, std::ssize(buffer_));
+    return is_steady(std::span(buffer_).subspan(begin, end - begin), sample_rate_);
+  });
 }
 
 void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
@@ -108,7 +157,7 @@ void Chunker::cut(std::vector<Chunk>& chunks, bool at_end) {
   const auto on_grid = [&](Index sample) { return sample == size ? size : sample / granule_ * granule_; };
   // Moving a chunk's start back onto the grid can add a granule to it.
   const std::vector<Cut> cuts =
-      window_ > 0 ? choose_window_cuts(loudness, {done_, size}, sample_rate_,
+      window_ > 0 ? choose_window_cuts(loudness, voice_, {done_, size}, sample_rate_,
                                        {window_ - granule_, context(), overlaps_})
                   : choose_cuts(loudness, {done_, size}, sample_rate_, utterance_seconds_, separates_levels_);
   for (const Cut& cut : cuts) {
@@ -140,6 +189,7 @@ void Chunker::add_piece(const Loudness& loudness, Index end, bool has_context, s
 
   Chunk chunk{start_ + begin, {buffer_.begin() + begin, buffer_.begin() + end}, overlaps};
   if (window_ > 0) {
+    chunk.voice = voice_within(voice_, {begin, end});
     chunks.push_back(std::move(chunk));
     return;
   }

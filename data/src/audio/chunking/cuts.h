@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "audio/chunking/pauses.h"
 
 namespace asr {
@@ -22,9 +24,13 @@ struct FixedWindow {
   bool starts_with_context;  ///< Whether the cut before the range has context.
 };
 
-/// Like `choose_cuts`, for a model that pads every chunk to a fixed window.
-std::vector<Cut> choose_window_cuts(const Loudness& loudness, SampleRange range, int sample_rate,
-                                    FixedWindow window);
+/// Like `choose_cuts`, for a model that pads every chunk to a fixed window. `voice` may be unknown.
+std::vector<Cut> choose_window_cuts(const Loudness& loudness,
+                                    const std::optional<std::vector<SampleRange>>& voice, SampleRange range,
+                                    int sample_rate, FixedWindow window);
+
+/// The points inside `range` that part a voice from a long stretch without one, in order.
+std::vector<Index> edges_of_voice(std::span<const SampleRange> voice, SampleRange range, int sample_rate);
 
 /// True if a model was trained only on single short utterances. Such a model does best on one utterance at a
 /// time, and worse with added context.

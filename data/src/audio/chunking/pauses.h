@@ -3,17 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "asr/core/shape.h"
+#include "asr/data/sample_range.h"
 
 namespace asr {
-
-/// The half-open range of sample indices [begin, end).
-struct SampleRange {
-  Index begin;
-  Index end;
-
-  Index length() const { return end - begin; }
-};
 
 /// Energy-based voice activity detection (VAD): measures the audio's level every 10 ms, and finds its pauses.
 /// Frequency bands that are filled by steady noise, such as hum, get less weight.

@@ -9,19 +9,58 @@
 namespace asr {
 namespace {
 
+// A long pause is left out of its neighbours, except for a margin, because the model invents words in one.
+constexpr double long_pause_seconds = 5;
+constexpr double margin_seconds = 1;
+
+std::vector<SampleRange> gaps_between(std::span<const SampleRange> voice, SampleRange range) {
+  std::vector<SampleRange> gaps;
+  for (const SampleRange& each : voice) {
+    if (each.begin > range.begin) gaps.push_back({range.begin, each.begin});
+    range.begin = std::max(range.begin, each.end);
+  }
+  if (range.length() > 0) gaps.push_back(range);
+  return gaps;
+}
+
 class WindowCutter {
  public:
   WindowCutter(const Loudness& loudness, int sample_rate, FixedWindow window)
-      : loudness_(loudness), sample_rate_(sample_rate), window_(window) {}
+      : loudness_(loudness), sample_rate_(sample_rate), window_(window), pauses_(loudness.pauses()) {}
 
-  std::vector<Cut> choose(SampleRange range) {
-    // A long pause is left out of its neighbours, because the model invents words in one.
-    const Index long_pause = samples(5);
-    const Index margin = samples(1);
+  std::vector<Cut> choose(const std::optional<std::vector<SampleRange>>& voice, SampleRange range) && {
+    if (!voice) {
+      separate_long_pauses(range);
+      return std::move(cuts_);
+    }
+    // Over music, only the voice shows the pauses.
+    for (const SampleRange& gap : gaps_between(*voice, range)) {
+      if (gap.length() < samples(long_pause_seconds)) pauses_.push_back(gap);
+    }
+    std::vector<Index> ends = edges_of_voice(*voice, range, sample_rate_);
+    ends.push_back(range.end);
+    for (const Index end : ends) {
+      const auto is_inside = [&](SampleRange each) { return each.begin < end && each.end > range.begin; };
+      if (std::ranges::any_of(*voice, is_inside)) {
+        separate_levels({range.begin, end});
+      } else {
+        divide({range.begin, end});
+      }
+      if (end < range.end) add({{end, end}, false});
+      range.begin = end;
+    }
+    return std::move(cuts_);
+  }
+
+ private:
+  Index samples(double seconds) const { return std::llround(seconds * sample_rate_); }
+
+  void separate_long_pauses(SampleRange range) {
+    const Index margin = samples(margin_seconds);
     Index start = range.begin;
     for (SampleRange pause : loudness_.pauses()) {
       pause.begin = std::max(pause.begin, range.begin);
-      if (pause.length() < long_pause) continue;
+      if (pause.length() < samples(long_pause_seconds)) continue;
       const Cut cut{{pause.begin + (pause.begin > range.begin ? margin : 0),
                      pause.end - (pause.end < range.end ? margin : 0)},
                     false};
@@ -30,11 +69,7 @@ class WindowCutter {
       start = cut.end;
     }
     separate_levels({start, range.end});
-    return cuts_;
   }
-
- private:
-  Index samples(double seconds) const { return std::llround(seconds * sample_rate_); }
 
   void add(const Cut& cut) {
     cuts_.push_back(cut);
@@ -95,7 +130,7 @@ class WindowCutter {
     const Index ample_pause = samples(0.8);
     Cut best{{room.end - window_.context, room.end - window_.context}, true};
     double best_merit = 0;
-    for (SampleRange pause : loudness_.pauses()) {
+    for (SampleRange pause : pauses_) {
       pause.end = std::min(pause.end, room.end);
       const Index point = (pause.begin + pause.end) / 2;
       if (pause.length() < shortest_pause || point < room.begin + (room.length() / 3)) continue;
@@ -111,14 +146,27 @@ class WindowCutter {
   const Loudness& loudness_;
   int sample_rate_;
   FixedWindow window_;
+  std::vector<SampleRange> pauses_;  // The places to cut at, in no order.
   std::vector<Cut> cuts_;
 };
 
 }  // namespace
 
-std::vector<Cut> choose_window_cuts(const Loudness& loudness, SampleRange range, int sample_rate,
-                                    FixedWindow window) {
-  return WindowCutter(loudness, sample_rate, window).choose(range);
+std::vector<Index> edges_of_voice(std::span<const SampleRange> voice, SampleRange range, int sample_rate) {
+  const Index margin = std::llround(margin_seconds * sample_rate);
+  std::vector<Index> edges;
+  for (const SampleRange& gap : gaps_between(voice, range)) {
+    if (gap.length() < std::llround(long_pause_seconds * sample_rate)) continue;
+    if (gap.begin > range.begin) edges.push_back(gap.begin + margin);
+    if (gap.end < range.end) edges.push_back(gap.end - margin);
+  }
+  return edges;
+}
+
+std::vector<Cut> choose_window_cuts(const Loudness& loudness,
+                                    const std::optional<std::vector<SampleRange>>& voice, SampleRange range,
+                                    int sample_rate, FixedWindow window) {
+  return WindowCutter(loudness, sample_rate, window).choose(voice, range);
 }
 
 }  // namespace asr

@@ -13,13 +13,24 @@ namespace asr {
 /// that really repeats itself stays under that rate.
 std::optional<std::size_t> length_before_loop(std::span<const std::int32_t> tokens, double seconds);
 
+/// What is known of whether a chunk holds speech, apart from its text.
+struct SpeechEvidence {
+  double no_speech;  ///< The probability that the model gave its no-speech token.
+  double seconds;
+  std::optional<double> voice_seconds;  ///< Empty if no voice detector has listened to the chunk.
+
+  bool lacks_voice() const { return voice_seconds == 0; }
+  bool has_clear_voice() const { return voice_seconds >= 0.5; }
+  /// The best estimate of the seconds of speech. It is never quite zero.
+  double speech_seconds() const;
+};
+
 struct TextQuality {
   /// `log_probabilities` has one for each token, and may have one more for the end of the text.
   TextQuality(std::span<const std::int32_t> tokens, std::span<const float> log_probabilities, bool looped);
 
   bool is_doubtful() const { return confidence < -1; }
-  /// `no_speech` is the probability that the model gave its no-speech token.
-  bool is_invented(double no_speech, double seconds) const;
+  bool is_invented(const SpeechEvidence& evidence) const;
 
   /// The mean log-probability, without the tokens that repeat an earlier pair: a model is always sure of
   /// those.

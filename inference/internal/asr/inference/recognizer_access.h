@@ -9,7 +9,7 @@ namespace asr {
 struct RecognizerAccess {
   /// Opens a model that is already imported, for a caller that needed its own import options.
   static Recognizer open(const std::shared_ptr<Context>& ctx, const StoredModel& model,
-                         const SearchOptions& search, int max_contexts = 0);
+                         const SearchOptions& search, const RecognizerOptions& options = {});
   static const RecognizerState& state(const Recognizer& recognizer) { return *recognizer.state_; }
 };
 

@@ -15,7 +15,7 @@ struct LinearShape {
 struct LinearForward {
   LinearShape shape;
   InputView x;        // [batch, time, inputs]
-  WeightView weight;  // [outputs, inputs]
+  WeightView weight;  // [outputs, inputs]; on the CPU it may be f16 or bf16
   const float* bias;  // [outputs]; null if there is no bias
   OutputView y;       // [batch, time, outputs]
 };

@@ -18,6 +18,9 @@ struct InputView {
 
   constexpr explicit operator bool() const { return data != nullptr; }
   constexpr const float* f32() const { return static_cast<const float*>(data); }
+  InputView from(Index element) const {
+    return {static_cast<const std::byte*>(data) + (element * static_cast<Index>(size_of(type))), type};
+  }
 
   const void* data;
   DType type = DType::f32;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "asr/core/units.h"
+#include "asr/kernels/widen.h"
 #include "cpu/gemm/avx512_rounding.h"
 #include "cpu/gemm/library_gemm.h"
 #include "cpu/rows.h"
@@ -48,7 +49,7 @@ Packed pack_by_rows(Team& team, Index depth, Index columns, const WordRow& word_
   return packed;
 }
 
-Packed pack_by_panels(Team& team, const float* weights, Index outputs, Index inputs) {
+Packed pack_by_panels(Team& team, InputView weights, Index outputs, Index inputs) {
   const PanelLayout layout(team.matmul_type(), inputs, outputs);
   Packed packed = allocate(team, layout, inputs, outputs);
   const bool halves = team.matmul_type() == DType::bf16;
@@ -56,9 +57,12 @@ Packed pack_by_panels(Team& team, const float* weights, Index outputs, Index inp
   team.split(layout.panels, 1, [&](Team& member, Index begin, Index end) {
     const Tensor rounded = halves ? member.zeros({layout.panel_width, words}) : Tensor();
     float* const strip = rounded.data();
+    const Tensor wide = weights.type == DType::f32 ? Tensor() : member.scratch({layout.panel_width, inputs});
     for (Index panel = begin; panel < end; ++panel) {
-      const float* from = weights + (panel * layout.panel_width * inputs);
+      const InputView stored = weights.from(panel * layout.panel_width * inputs);
       const Index count = std::min(layout.panel_width, outputs - (panel * layout.panel_width));
+      if (wide.defined()) widen(stored, count * inputs, wide.data());
+      const float* from = wide.defined() ? wide.data() : stored.f32();
       for (Index row = 0; halves && row < count; ++row) {
         round_fastest(from + (row * inputs), inputs, reinterpret_cast<BFloat16*>(strip + (row * words)));
       }
@@ -111,9 +115,9 @@ void Operand::load(Index index, float* values) const {
   }
 }
 
-Packed pack_forward(Team& team, const float* weights, Index outputs, Index inputs, PreparedForms* kept) {
+Packed pack_forward(Team& team, InputView weights, Index outputs, Index inputs, PreparedForms* kept) {
   const auto pack = [&] { return pack_by_panels(team, weights, outputs, inputs).words; };
-  return {PreparedForms::find(kept, team.context(), weights, outputs * inputs, pack), inputs, outputs};
+  return {PreparedForms::find(kept, team.context(), weights.data, outputs * inputs, pack), inputs, outputs};
 }
 
 Packed pack_rows(Team& team, Index count, Index columns, RowSource row_at) {

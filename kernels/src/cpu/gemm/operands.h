@@ -49,8 +49,8 @@ struct Packed {
   Index columns = 0;
 };
 
-/// Packs weights [outputs, inputs] for the forward pass, y = x W^T.
-Packed pack_forward(Team& team, const float* weights, Index outputs, Index inputs,
+/// Packs weights [outputs, inputs] for the forward pass, y = x W^T. They may be f32, f16 or bf16.
+Packed pack_forward(Team& team, InputView weights, Index outputs, Index inputs,
                     PreparedForms* kept = nullptr);
 /// Packs weights [outputs, inputs] for the backward pass, dx = dy W.
 Packed pack_backward(Team& team, const float* weights, Index outputs, Index inputs);

@@ -39,7 +39,8 @@ enum class Initialization : std::uint8_t {
 class Parameters {
  public:
   /// Returns a parameter's stored value, on the host or the device, or an undefined tensor to have the
-  /// parameter initialised randomly.
+  /// parameter initialised randomly. A host tensor may be f16 or bf16. On the CPU, a linear layer's weight
+  /// then keeps that type until it is frozen or made trainable.
   using Source = std::function<Tensor(const std::string& name, const Shape& shape)>;
 
   /// A parameter's random initial values depend only on the seed and its name.
@@ -72,6 +73,8 @@ class Parameters {
  private:
   friend struct WeightAccess;
 
+  const Parameter& add(std::string name, const Shape& shape, const Initializer& initializer,
+                       bool may_stay_16_bit);
   /// Copies a parameter's value into `place`, which becomes its storage.
   void move_value(std::size_t index, Tensor place);
 

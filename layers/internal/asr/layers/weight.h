@@ -9,7 +9,7 @@
 
 namespace asr {
 
-/// A layer's weight matrix: the f32 master values, and the packed or bf16 forms that kernels read. These
+/// A layer's weight matrix: the master values, and the packed or bf16 forms that kernels read. These
 /// prepared forms are rebuilt at each use, unless the values' owner has turned on caching with
 /// `WeightAccess::keep_prepared`. Copies of a Weight share its storage.
 class Weight {
@@ -40,6 +40,9 @@ struct WeightAccess {
   /// Like `Parameters::add`, for the weight of a matrix multiplication or convolution.
   static const Weight& add(Parameters& parameters, std::string name, const Shape& shape,
                            const Initializer& initializer);
+  /// Adds the [outputs, inputs] weight of a linear layer. On the CPU, one that is stored in 16 bits stays so,
+  /// and is widened as it is packed.
+  static const Weight& add_matrix(Parameters& parameters, std::string name, Index inputs, Index outputs);
 
   /// On a GPU, makes the last `count` parameters contiguous, so that one matrix multiplication can use them
   /// all (as for Q, K and V). Tensors that the parameter source already holds on that GPU are not moved.

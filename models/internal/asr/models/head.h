@@ -3,6 +3,8 @@
 // The interface of a model family: what follows the encoder, and how it is searched. Each family is a file in
 // heads/ and a row in src/families.cpp. Its training loss is an `Objective`, in train/.
 
+#include <optional>
+
 #include "asr/decoder/path.h"
 #include "asr/decoder/search_options.h"
 #include "asr/decoder/word_scorer.h"
@@ -17,6 +19,11 @@ struct SearchHints {
     Index frames;  ///< The frames that hold audio. The rest of a fixed window is padding.
     /// The evidence for each language in the utterance's recording so far, which the search adds to.
     std::shared_ptr<std::vector<double>> language_votes;
+    std::optional<double> voice_seconds;  ///< Empty if no voice detector has listened to it.
+    bool is_of_short_recording = false;   ///< True if its whole recording would fit one window.
+    /// For a part of an utterance that has been decoded, the language that was chosen then. It does not vote
+    /// again.
+    std::string earlier_language;
   };
 
   std::vector<std::int32_t> prompt;

@@ -42,8 +42,8 @@ struct StoredTensor {
   void require_floats(const std::string& name) const;
   /// Whether the bytes can be used in place as an array of floats.
   bool is_aligned_f32() const;
-  /// A host tensor that shares the file's memory. Requires `is_aligned_f32()`.
-  Tensor view() const { return Tensor::borrow(data, shape, DType::f32, Device::cpu()); }
+  /// A host tensor that shares the file's memory. Undefined unless the elements are aligned f32, f16 or bf16.
+  Tensor view() const;
   /// Converts the elements [first, first + count) to f32, and writes them to `values`.
   void read(Index first, Index count, float* values) const;
 };

@@ -46,10 +46,13 @@ class TensorFile {
   bool has_metadata(std::string_view key) const { return metadata_.contains(key); }
   /// The metadata value under `key`. Throws if the key is absent.
   const std::string& metadata(std::string_view key) const;
-  /// The tensor with this name, or an undefined tensor if the file has none.
+  /// The tensor with this name as f32, or an undefined tensor if the file has none.
   Tensor find(const std::string& name) const;
-  /// The tensor with this name, which keeps the file mapped. Throws if it is absent or has another shape.
-  const Tensor& tensor(const std::string& name, const Shape& shape) const;
+  /// The same, but throws if it is absent or has another shape.
+  Tensor tensor(const std::string& name, const Shape& shape) const;
+  /// Like `tensor`, in the type that it is stored in, which for an imported one may be f16 or bf16. It keeps
+  /// the file mapped.
+  const Tensor& as_stored(const std::string& name, const Shape& shape) const;
 
  private:
   std::filesystem::path path_;

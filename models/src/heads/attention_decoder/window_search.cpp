@@ -29,6 +29,7 @@ class WindowBatch {
         decoder_(ctx, head, encoded, encoded.batch() * std::max(options.beam, 1)),
         chooser_(ctx, head),
         search_{ctx, head, decoder_, chooser_},
+        confidences_(encoded.batch()),
         results_(encoded.batch()) {}
 
   std::vector<std::vector<ScoredPath>> decode() && {
@@ -36,8 +37,10 @@ class WindowBatch {
     std::iota(windows.begin(), windows.end(), 0);
     score_start_token(windows);
     choose_languages();
-    for (const float temperature : {0.0F, 0.2F, 0.4F, 0.6F, 0.8F, 1.0F}) {
-      if (!windows.empty()) windows = attempt(windows, temperature);
+    windows = attempt(windows, 0, true);
+    if (options_.guards) try_rival_languages(windows);
+    for (const float temperature : {0.2F, 0.4F, 0.6F, 0.8F, 1.0F}) {
+      if (!windows.empty()) windows = attempt(windows, temperature, false);
     }
     return std::move(results_);
   }
@@ -71,6 +74,11 @@ class WindowBatch {
     }
   }
 
+  SpeechEvidence evidence_of(std::size_t window) const {
+    const SearchHints::Utterance& own = hints_.utterances[window];
+    return {start_scores_[window].no_speech, own.seconds, own.voice_seconds};
+  }
+
   // A recording's windows vote by their seconds of speech, so music and silence have no say. A long window
   // that is sure of another language keeps it, since the model would otherwise translate it.
   void choose_languages() {
@@ -82,10 +90,9 @@ class WindowBatch {
       languages_.assign(results_.size(), given);
       return;
     }
-    const auto speech_seconds = [&](std::size_t i) {
-      return hints_.utterances[i].seconds * std::max(1 - start_scores_[i].no_speech, 1e-6);
-    };
+    const auto speech_seconds = [&](std::size_t i) { return evidence_of(i).speech_seconds(); };
     for (std::size_t i = 0; i < results_.size(); ++i) {
+      if (!hints_.utterances[i].earlier_language.empty()) continue;
       std::vector<double>& votes = *hints_.utterances[i].language_votes;
       votes.resize(config_.languages.size());
       for (std::size_t k = 0; k < votes.size(); ++k)
@@ -94,8 +101,50 @@ class WindowBatch {
     for (std::size_t i = 0; i < results_.size(); ++i) {
       const std::vector<double>& own = start_scores_[i].languages;
       const bool is_sure = speech_seconds(i) >= 8 && std::ranges::max(own) >= 0.95;
-      languages_.push_back(
-          config_.languages[likeliest(is_sure ? own : *hints_.utterances[i].language_votes)]);
+      const SearchHints::Utterance& hint = hints_.utterances[i];
+      languages_.push_back(!is_sure && !hint.earlier_language.empty()
+                               ? hint.earlier_language
+                               : config_.languages[likeliest(is_sure ? own : *hint.language_votes)]);
+    }
+  }
+
+  // The runner-up, if a short recording's language is in doubt and so is its text.
+  std::optional<std::string> rival_language(std::int32_t window) const {
+    std::vector<double> votes = *hints_.utterances[window].language_votes;
+    if (votes.size() < 2 || !hints_.utterances[window].is_of_short_recording ||
+        evidence_of(window).speech_seconds() < 0.5 || confidences_[window] > -0.7)
+      return std::nullopt;
+    const double total = std::reduce(votes.begin(), votes.end());
+    votes[std::ranges::find(config_.languages, languages_[window]) - config_.languages.begin()] = 0;
+    const auto rival = std::ranges::max_element(votes);
+    if (*rival < 0.05 * total) return std::nullopt;
+    return config_.languages[rival - votes.begin()];
+  }
+
+  // The model often takes an accent for the language that it comes from, but is then far surer of its text in
+  // the right one. `failed` lists the windows that need another attempt, and is kept up to date.
+  void try_rival_languages(std::vector<std::int32_t>& failed) {
+    constexpr double least_gain = 0.2;
+    std::vector<std::string> old_languages = languages_;
+    std::vector<std::int32_t> doubtful;
+    for (std::int32_t window = 0; window < std::ssize(results_); ++window) {
+      const std::optional<std::string> rival = rival_language(window);
+      if (!rival) continue;
+      languages_[window] = *rival;
+      doubtful.push_back(window);
+    }
+    if (doubtful.empty()) return;
+    const std::vector<double> old_confidences = confidences_;
+    std::vector<std::vector<ScoredPath>> old_results = results_;
+    const std::vector<std::int32_t> failed_again = attempt(doubtful, 0, false);
+    for (const std::int32_t window : doubtful) {
+      if (confidences_[window] > old_confidences[window] + least_gain && !results_[window][0].path.empty() &&
+          std::ranges::count(failed_again, window) == 0) {
+        std::erase(failed, window);
+      } else {
+        languages_[window] = std::move(old_languages[window]);
+        results_[window] = std::move(old_results[window]);
+      }
     }
   }
 
@@ -123,9 +172,10 @@ class WindowBatch {
 
   // Returns the windows that need another attempt. A sampled text replaces the first only if it passes the
   // guards.
-  std::vector<std::int32_t> attempt(const std::vector<std::int32_t>& windows, float temperature) {
+  std::vector<std::int32_t> attempt(const std::vector<std::int32_t>& windows, float temperature,
+                                    bool has_start_token) {
     const bool is_first = temperature == 0;
-    const Index start_position = feed_prefix(windows, is_first);
+    const Index start_position = feed_prefix(windows, has_start_token);
     const Index text_position = decoder_.position() + 1;
     search_.seconds.assign(windows.size(), std::nullopt);
     for (std::size_t i = 0; options_.guards && i < windows.size(); ++i)
@@ -139,15 +189,18 @@ class WindowBatch {
       const std::int32_t window = windows[i];
       const DecoderHypothesis& best = found[i].at(0);
       const TextQuality quality(best.tokens, best.log_probabilities, best.looped);
-      const double no_speech = start_scores_[window].no_speech;
-      const double seconds = hints_.utterances[window].seconds;
-      const bool is_invented = options_.guards && quality.is_invented(no_speech, seconds);
+      const SpeechEvidence evidence = evidence_of(window);
+      const bool is_invented = options_.guards && quality.is_invented(evidence);
       const bool has_failed =
           is_first ? best.looped : is_invented || quality.is_repetitive || quality.is_doubtful();
       // An invented loop gets no more attempts unless its chunk is short and may well be speech.
-      if (has_failed && !(is_first && is_invented && (no_speech > 0.2 || seconds > 10)))
-        again.push_back(window);
-      if (is_first) results_[window].resize(1);
+      const bool is_hopeless = is_first && is_invented &&
+                               (evidence.lacks_voice() || evidence.no_speech > 0.2 || evidence.seconds > 10);
+      if (has_failed && !is_hopeless) again.push_back(window);
+      if (is_first) {
+        confidences_[window] = quality.confidence;
+        results_[window].assign(1, {});
+      }
       if (is_invented || (has_failed && !is_first)) continue;
       results_[window].clear();
       for (const DecoderHypothesis& each :
@@ -171,6 +224,7 @@ class WindowBatch {
   // These have an entry for each window.
   std::vector<StartTokenScores> start_scores_;
   std::vector<std::string> languages_;
+  std::vector<double> confidences_;  // of the text at a temperature of 0
   std::vector<std::vector<ScoredPath>> results_;
 };
 

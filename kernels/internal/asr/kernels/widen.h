@@ -1,0 +1,13 @@
+#pragma once
+
+#include "asr/kernels/views.h"
+
+namespace asr::kernels {
+
+/// Converts `count` f16 or bf16 values on the host to f32, exactly.
+void widen(InputView values, Index count, float* wide);
+
+/// A host tensor of floats as f32. One that already is, or is undefined, is returned as it is.
+Tensor widened(const Tensor& host);
+
+}  // namespace asr::kernels
