@@ -64,7 +64,7 @@ if(ASR_SIMULATED_GPU)
 elseif(NOT ASR_SANITIZE)
   add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/package_test.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER}
     ${CMAKE_C_COMPILER})
-  # These download 360 MB and 7 MB, once, and skip if they cannot.
+  # These download 360 MB and 160 MB, once, and skip if they cannot.
   add_test(NAME pretrained COMMAND asr-tests "[pretrained]")
   add_test(NAME silero COMMAND asr-tests "[silero]")
   set_tests_properties(pretrained silero PROPERTIES SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "No tests ran")

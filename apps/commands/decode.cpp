@@ -65,8 +65,10 @@ int decode_audio(const DecodeArguments& args) {
   std::optional<OutputFolder> logits;
   if (!args.save_logits.empty()) logits.emplace(args.save_logits, ".npy", model, inputs, guard);
 
+  ForeignSpeechWatch foreign;
   const auto write = [&](const Utterance& input, const Recognition& result) {
     writer.write(input, result.seconds, result.transcript);
+    if (is_default_model(model_name)) foreign.add(input, result.transcript);
     if (args.search.lists_alternatives() && result.transcript.alternatives.empty())
       print_note(input.audio + ": was decoded in pieces, and so has no n-best list");
     if (logits) logits->write(input, npy_bytes(result.logits, recognizer.info().classes));
@@ -82,6 +84,7 @@ int decode_audio(const DecodeArguments& args) {
   transcribe_rows(
       recognizer, rest, try_to_write, errors,
       {.keep_logits = logits.has_value(), .channels = {.split = split}, .on_progress = progress.callback()});
+  foreign.report();
   return errors.exit_status();
 }
 

@@ -61,6 +61,25 @@ void require_some_audio(const Manifest& inputs) {
        inputs.skipped.empty() ? inputs.name + ": lists no recordings" : inputs.describe(inputs.skipped[0]));
 }
 
+// docs/pretrained.md has the measurements behind the threshold.
+void ForeignSpeechWatch::add(const Utterance& input, const Transcript& transcript) {
+  constexpr std::size_t fewest_words = 5;
+  constexpr double least_confidence = 0.75;
+  double sum = 0;
+  for (const Word& word : transcript.words) sum += word.confidence;
+  const std::size_t words = transcript.words.size();
+  if (words < fewest_words || sum >= least_confidence * static_cast<double>(words)) return;
+  if (count_++ == 0) first_ = input.audio;
+}
+
+void ForeignSpeechWatch::report() const {
+  if (count_ == 0) return;
+  print_note(fmt::format(
+      "{}{}: the default model is unsure of its words. If the language is not one of its {} European ones, "
+      "give --language, which then chooses Whisper",
+      first_, count_ > 1 ? fmt::format(" and {} more", count_ - 1) : "", default_model_languages.size()));
+}
+
 void announce_default_model(const std::string& model) {
   const DefaultModel& known = *find_default_model(model);
   print_note(fmt::format("The default model {}is {}, by {}, under the licence {}.",

@@ -5,6 +5,7 @@
 
 #include "asr/core/error.h"
 #include "asr/data/manifest.h"
+#include "asr/decoder/transcript.h"
 #include "options/command_line.h"
 
 namespace asr::app {
@@ -20,6 +21,19 @@ bool needs_first_download(const std::string& model);
 
 /// Throws the first input's error if none of them can be opened as audio. A pipe is taken on trust.
 void require_some_audio(const Manifest& inputs);
+
+/// Notices recordings in a language that the default model lacks, for which it writes words that it is unsure
+/// of.
+class ForeignSpeechWatch {
+ public:
+  void add(const Utterance& input, const Transcript& transcript);
+  /// Tells the user of any, and what to do.
+  void report() const;
+
+ private:
+  std::string first_;
+  int count_ = 0;
+};
 
 /// Says what is about to be downloaded: the model, its size, its licence and its languages.
 void announce_default_model(const std::string& model);

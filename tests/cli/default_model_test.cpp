@@ -48,6 +48,19 @@ TEST_CASE("Without --model, Whisper takes what Parakeet cannot do", "[hub]") {
   CHECK(german.out == run_asr({"decode", clip}).out);
 }
 
+TEST_CASE("The default model says when its words are so unsure that the language may be another", "[hub]") {
+  const std::string random_model = stored_file("wav2vec2/group");
+  const Hub hub(random_model, default_model.name);
+  ToneRecording recording;
+  for (int i = 0; i < 8; ++i) recording.say("cab ba c ");
+  const Scratch folder;
+  const std::string clip = folder.write("clip.wav", wav_bytes(recording.samples));
+  const Outcome outcome = run_asr({"decode", clip, clip});
+  INFO(outcome.out);
+  CHECK(outcome.err == Mentions{"clip.wav and 1 more", "unsure", "--language"});
+  CHECK(run_asr({"decode", clip, "--model", random_model}).err.find("unsure") == std::string::npos);
+}
+
 TEST_CASE("Nothing is downloaded for a command that would fail anyway", "[hub]") {
   Hub hub(stored_file("wav2vec2/group"), default_model.name);
   const Scratch folder;

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "asr/data/audio.h"
+#include "asr/importers/load_model.h"
 #include "hub/assets.h"
 #include "support/catch.h"
 #include "support/hub.h"
@@ -26,6 +27,15 @@ std::vector<float> stored_probabilities(const std::string& name) {
 }
 
 std::vector<float> speech_clip() { return read_audio(shared("an4/audio/an77-fjam-b.flac"), 16000); }
+
+std::vector<float> chords(std::size_t seconds) {
+  std::vector<float> chord(seconds * 16000);
+  for (std::size_t i = 0; i < chord.size(); ++i) {
+    const auto time = static_cast<float>(i);
+    chord[i] = 0.2F * (std::sin(0.17F * time) + std::sin(0.26F * time)) * static_cast<float>(i % 4000) / 4000;
+  }
+  return chord;
+}
 
 }  // namespace
 
@@ -106,11 +116,6 @@ TEST_CASE("With the VAD, a model that would write words for anything writes them
           "[silero]") {
   real_detector();
   const Scratch folder;
-  std::vector<float> chord(32000);
-  for (std::size_t i = 0; i < chord.size(); ++i) {
-    const auto time = static_cast<float>(i);
-    chord[i] = 0.2F * (std::sin(0.17F * time) + std::sin(0.26F * time)) * static_cast<float>(i % 4000) / 4000;
-  }
   std::vector<float> speech = speech_clip();
   speech.resize(32000);
   const auto has_words = [&](const std::vector<float>& samples, const Arguments& options) {
@@ -120,8 +125,8 @@ TEST_CASE("With the VAD, a model that would write words for anything writes them
     REQUIRE(outcome.status == 0);
     return outcome.out != "\n";
   };
-  CHECK(has_words(chord, {"--no-guards"}));
-  CHECK_FALSE(has_words(chord, {}));
+  CHECK(has_words(chords(2), {"--no-guards"}));
+  CHECK_FALSE(has_words(chords(2), {}));
   CHECK(has_words(speech, {}));
 }
 
@@ -135,6 +140,38 @@ TEST_CASE("A clip keeps its n-best list when a long pause is cut off it", "[sile
   const Outcome outcome = run_asr({"decode", "--model", stored_file("whisper"), "--n-best", "2", "--format",
                                    "json", folder.write("clip.wav", wav_bytes(samples))});
   CHECK(nlohmann::json::parse(outcome.out)["alternatives"].size() == 2);
+}
+
+TEST_CASE("whisper-tiny hears English behind an accent, and keeps a lone word between music and hum",
+          "[silero]") {
+  real_detector();
+  const Variable usual("ASR_VAD", "");
+  const std::string model = "openai/whisper-tiny";  // 150 MB
+  try {
+    load_model(model);
+  } catch (const HubUnreachable& error) {
+    skip(error.what());
+  }
+  const auto decode = [&](const Arguments& arguments) {
+    return nlohmann::json::parse(
+        run_asr(Arguments{"decode", "--model", model, "--format", "json"} + arguments).out);
+  };
+  const std::string accented = shared("speech/accented/audio/096140004.opus");
+  CHECK(decode({accented, "--no-guards"})["language"] == "zh");
+  CHECK(decode({accented})["language"] == "en");
+
+  std::vector<float> samples = chords(20);
+  const std::vector<float> yes = read_audio(shared("an4/audio/an76-fjam-b.flac"), 16000);
+  samples.insert(samples.end(), yes.begin(), yes.end());
+  for (int i = 0; i < 40 * 16000; ++i)
+    samples.push_back(0.05F * std::sin(0.0393F * static_cast<float>(i % 160)));
+  const Scratch folder;
+  const nlohmann::json words =
+      decode({folder.write("long.wav", wav_bytes(samples)), "--language", "en"})["words"];
+  INFO(words.dump());
+  REQUIRE(words.size() == 1);
+  CHECK(words[0]["word"].get<std::string>().starts_with("Yes"));
+  CHECK(std::abs(words[0]["start"].get<double>() - 20.3) < 0.4);
 }
 
 }  // namespace asr::test::silero

@@ -65,23 +65,16 @@ struct TinyWhisper {
     return rows;
   }
 
-  // Each clip's hypotheses, without the guards.
+  // Each clip's hypotheses.
   std::vector<std::vector<ScoredPath>> search(SearchOptions options, bool is_one_recording = false) {
-    options.guards = false;
-    const auto shared_votes = std::make_shared<std::vector<double>>();
-    return search_with(options, [&](SearchHints::Utterance& hint) {
-      if (is_one_recording) hint.language_votes = shared_votes;
-    });
-  }
-
-  std::vector<std::vector<ScoredPath>> search_with(const SearchOptions& options,
-                                                   FunctionRef<void(SearchHints::Utterance&)> edit) {
     const ModelDescription& about = model.description();
+    options.guards = false;
     const SearchPlan plan({about.vocabulary, about.text_rules, 0.02, about.architecture.head}, options);
     SearchHints hints{.prompt = {plan.prompt().begin(), plan.prompt().end()}};
+    const auto shared_votes = std::make_shared<std::vector<double>>();
     for (const int count : sample_counts) {
-      hints.utterances.push_back({count / 16000.0, count / 320, std::make_shared<std::vector<double>>()});
-      edit(hints.utterances.back());
+      hints.utterances.push_back({count / 16000.0, count / 320,
+                                  is_one_recording ? shared_votes : std::make_shared<std::vector<double>>()});
     }
     const std::unique_ptr<Search> running = head().new_search(plan.options(), plan.words());
     running->set_hints(hints);
@@ -243,44 +236,6 @@ TEST_CASE("The short chunks of one recording share a language", "[whisper]") {
   const auto results = TinyWhisper().search({}, true);
   CHECK(results[0][0].language == results[1][0].language);
   CHECK(results[0][0].language == results[2][0].language);
-}
-
-TEST_CASE("A doubtful clip takes the second likeliest language, if its text is surer in that", "[whisper]") {
-  TinyWhisper tiny;
-  const auto mean_score = [](const ScoredPath& result) {
-    return result.score / static_cast<double>(result.path.size() + 1);
-  };
-  int changed = 0;
-  // The languages are en, de and ja. In the last votes, the leader has no rival.
-  for (const std::vector<double>& votes : {std::vector{20.0, 10.0, 0.0},
-                                           {0.0, 20.0, 10.0},
-                                           {10.0, 0.0, 20.0},
-                                           {10.0, 20.0, 0.0},
-                                           {20.0, 0.0, 10.0},
-                                           {0.0, 10.0, 20.0},
-                                           {0.0, 100.0, 0.0}}) {
-    const auto search = [&](const std::string& language, bool is_short) {
-      return tiny.search_with({.language = language}, [&](SearchHints::Utterance& hint) {
-        *hint.language_votes = votes;
-        hint.voice_seconds = 1;
-        hint.is_of_short_recording = is_short;
-      });
-    };
-    const auto leading = search("", false);
-    const auto chosen = search("", true);
-    for (std::size_t i = 0; i < chosen.size(); ++i) {
-      const ScoredPath& own = chosen[i][0];
-      if (own.language == leading[i][0].language) {
-        CHECK(tokens_of(own) == tokens_of(leading[i][0]));
-        continue;
-      }
-      CHECK(votes[1] < 100);
-      CHECK(tokens_of(own) == tokens_of(search(own.language, false)[i][0]));
-      CHECK(mean_score(own) > mean_score(leading[i][0]));
-      ++changed;
-    }
-  }
-  CHECK(changed > 0);
 }
 
 TEST_CASE("Weights that are stored in 16 bits stay so on the CPU, and give the results of their f32 values",
