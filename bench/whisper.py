@@ -19,6 +19,7 @@ import ctranslate2
 import faster_whisper
 import jiwer
 import numpy as np
+import soundfile
 import torch
 import transformers
 from long_recordings import RATE, Samples, hum, read, scoring_of, without_speech, write
@@ -97,6 +98,7 @@ class Bench:
         """faster-whisper's own default is a beam of 5, with no VAD unless it is batched."""
         known: Engines = {
             "asr": self.ours,
+            "asr-greedy": lambda paths: self.ours(paths, "--beam=1"),
             "asr-beam": lambda paths: self.ours(paths, "--beam=5"),
             "asr-unguarded": lambda paths: self.ours(paths, "--no-guards"),
             "fw": self.theirs,
@@ -147,9 +149,13 @@ class Bench:
     ) -> None:
         paths = self.paths[:count]
         expected = self.remembered(paths, (task, prompt), lambda: self.by_transformers(paths, task, prompt))
+        # Opus decoders differ enough to change a doubtful word, so both engines get the same samples.
+        copies = [self.folder / f"{path.stem}.wav" for path in paths]
+        for path, copy in zip(paths, copies, strict=True):
+            soundfile.write(copy, read(path), RATE, "FLOAT")
         same = 0
         for path, theirs, ours in zip(
-            paths, expected, self.ours(paths, "--no-guards", *options), strict=True
+            paths, expected, self.ours(copies, "--no-guards", *options), strict=True
         ):
             same += ours == theirs
             if ours != theirs:

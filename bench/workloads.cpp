@@ -74,6 +74,11 @@ std::vector<Workload> workloads() {
              {.lengths = Frames(2, 150), .heads = 2, .head_size = 128, .relative = true});
        }},
       {"self-attention", [] { return selftest::self_attention({Frames(4, 100), 4, 64}, true); }},
+      {"attention-cached",  // 100 steps of whisper-small's self-attention, with its projections
+       [] { return selftest::cached_self_attention(16, 100, 12, 64); },
+       [] { return selftest::cached_self_attention(2, 8, 2, 64); }},
+      {"choose-tokens", [] { return selftest::choose_tokens(16, 51865, 0); }},
+      {"cross-entropy", [] { return selftest::cross_entropy(Frames(4, 30), 51865); }},
       {"feed-forward", [=] { return selftest::feed_forward(frames, width); }},
       {"conv-gated", [=] { return selftest::gated_convolution(frames, 256, 31); }},
       {"conv-first",

@@ -11,11 +11,11 @@ namespace asr {
 namespace {
 
 constexpr std::size_t fewest_looping_tokens = 24;
+constexpr double fastest_tokens_a_second = 7;
 
 }  // namespace
 
 std::optional<std::size_t> length_before_loop(std::span<const std::int32_t> tokens, double seconds) {
-  constexpr double fastest_tokens_a_second = 7;
   constexpr std::size_t fewest_copies = 4;
   const std::size_t count = tokens.size();
   if (static_cast<double>(count) <= fastest_tokens_a_second * seconds) return std::nullopt;
@@ -63,7 +63,10 @@ bool TextQuality::is_invented(const SpeechEvidence& evidence) const {
         static_cast<double>(length) >= std::max(fewest_tokens, slowest_tokens_a_second * seconds);
     return !is_long || is_repetitive || confidence < -0.6;
   }
-  if (evidence.has_clear_voice()) return false;
+  // A loop whose rounds vary is not stopped by the search.
+  if (is_repetitive && static_cast<double>(length) > fastest_tokens_a_second * seconds) return true;
+  // The start of a hum can pass for a voice, and the model then writes "you".
+  if (evidence.has_clear_voice()) return no_speech > 0.6 && length <= 2 && is_doubtful();
   if (no_speech > 0.4 && confidence < -0.7) return true;
   if (no_speech > 0.6 && length <= 4) return true;  // The model is sure of "you" and "Thank you.".
   if (no_speech > 0.1 && confidence < -1.2) return true;

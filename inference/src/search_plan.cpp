@@ -77,6 +77,8 @@ SearchPlan::SearchPlan(const SearchTarget& target, SearchOptions options)
     prompt_ = target.vocabulary.encode(fmt::format(" {}", fmt::join(words, " ")));
   target.head->validate(options_, std::ssize(prompt_));
   const bool needs_beam = options_.language_model || !options_.hot_words.empty() || options_.n_best > 1;
+  if (options_.beam == 0 && !needs_beam && options_.guards && target.head->attends_to_frames())
+    retry_beam_ = target.head->default_beam();
   if (options_.beam == 0) options_.beam = needs_beam ? target.head->default_beam() : 1;
   if (options_.beam == 1 && !needs_beam) return;
 

@@ -126,8 +126,14 @@ TEST_CASE("Sound without a voice gets chunks of its own, in a short recording an
 TEST_CASE("The start of a hum is no voice, whatever the VAD says", "[long-recordings]") {
   std::vector<float> hum(20 * rate);
   for (std::size_t i = 0; i < hum.size(); ++i) hum[i] = 0.3F * std::sin(0.04F * static_cast<float>(i));
-  const auto first_second = [](std::span<const float>) { return std::vector<SampleRange>{{0, rate}}; };
-  CHECK(std::ranges::all_of(chunks_of(hum, first_second), &Chunker::Chunk::lacks_voice));
+  std::fill_n(hum.begin(), (2 * rate) + 40, 1e-3F);
+  const auto third_second = [](std::span<const float>) {
+    return std::vector<SampleRange>{{2 * rate, 3 * rate}};
+  };
+  CHECK(std::ranges::all_of(chunks_of(hum, third_second), &Chunker::Chunk::lacks_voice));
+  // A short word over it is.
+  for (Index i = 0; i < rate / 5; ++i) hum[(2 * rate) + i] += 0.1F * std::sin(0.4F * static_cast<float>(i));
+  CHECK_FALSE(chunks_of(hum, third_second).at(0).lacks_voice());
 }
 
 TEST_CASE("Where the VAD hears no voice, only a long and sure text is kept", "[long-recordings]") {
@@ -141,8 +147,19 @@ TEST_CASE("Where the VAD hears no voice, only a long and sure text is kept", "[l
   CHECK_FALSE(is_kept(25, -0.1F, {0, 29, 0}));
   CHECK_FALSE(is_kept(60, -0.9F, {0, 29, 0}));
   CHECK(is_kept(60, -0.3F, {0, 29, 0}));
-  // Where it hears one, the model's own doubt drops nothing.
-  CHECK(is_kept(2, -2, {0.9, 3, 1}));
+  // Where it hears one, the model's own doubt drops no more than a lone word.
+  CHECK(is_kept(3, -2, {0.9, 3, 1}));
+  CHECK(is_kept(1, -0.3F, {0.9, 3, 1}));
+  CHECK_FALSE(is_kept(1, -2, {0.9, 3, 1}));
+  // A loop with variations is dropped even there, if it is too fast to be speech.
+  TokenIds varied;
+  for (int round = 0; round < 20; ++round)
+    varied.insert(varied.end(), {1, 2, 3, 4, 5, 6, 7, round % 3 == 0 ? 8 : 9});
+  const TextQuality loop(varied, std::vector(varied.size(), -0.1F), false);
+  CHECK(loop.is_invented({0, 10, 5}));
+  CHECK_FALSE(loop.is_invented({0, 30, 25}));
+  CHECK_FALSE(loop.may_be_loop());
+  CHECK(TextQuality(varied, std::vector(varied.size(), -0.8F), false).may_be_loop());
 }
 
 TEST_CASE("A loop is cut after its first round, but speech may repeat itself", "[long-recordings]") {

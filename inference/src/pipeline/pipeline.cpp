@@ -23,7 +23,7 @@ std::optional<double> seconds_of_voice(const Chunker::Chunk& chunk, int sample_r
 
 SearchHints hints_for(const Model& model, const SearchPlan& plan, const AudioWindow& window,
                       std::span<const Example> batch) {
-  SearchHints hints{.prompt = {plan.prompt().begin(), plan.prompt().end()}};
+  SearchHints hints{.prompt = {plan.prompt().begin(), plan.prompt().end()}, .retry_beam = plan.retry_beam()};
   const double window_samples = model.architecture().window_seconds().value_or(0) * model.sample_rate();
   for (const Example& example : batch) {
     const AudioWindow::Chunk& chunk = window.chunks[example.utterance];

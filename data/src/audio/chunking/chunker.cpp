@@ -136,11 +136,12 @@ void Chunker::finish(std::vector<Chunk>& chunks) {
 void Chunker::listen_to_buffer() {
   if (!find_voice_) return;
   voice_ = find_voice_(buffer_);
-  // The detector can take a hum for a voice, until it has heard a second or so of it.
-  const Index reach = in_samples(2);
+  // The detector can take a hum for a voice, until it has heard a second or so of it. But a word differs from
+  // what follows it. The first moment is left out, since a hum may start with a click.
+  const Index reach = in_samples(3);
   std::erase_if(*voice_, [&](SampleRange range) {
     if (range.length() > reach) return false;
-    const Index begin = std::max<Index>(range.begin - reach, 0);
+    const Index begin = std::min(range.begin + in_samples(0.06), range.end);
     const Index end = std::min(range.end + reach, std::ssize(buffer_));
     return is_steady(std::span(buffer_).subspan(begin, end - begin), sample_rate_);
   });

@@ -25,7 +25,8 @@ struct HotWord {
 /// Options of greedy and beam search. docs/decoding.md describes each.
 struct SearchOptions {
   /// The beam size. 0 chooses it: 1, which is greedy search, or with a language model, hot words or an n-best
-  /// list, 100 for CTC, 16 for a transducer and 5 for Whisper.
+  /// list, 100 for CTC, 16 for a transducer and 5 for Whisper. With 0, Whisper also uses its beam for
+  /// any chunk whose greedy text is doubtful.
   int beam = 0;
 
   /// An n-gram model for shallow fusion; null for none.

@@ -30,6 +30,8 @@ struct TextQuality {
   TextQuality(std::span<const std::int32_t> tokens, std::span<const float> log_probabilities, bool looped);
 
   bool is_doubtful() const { return confidence < -1; }
+  /// Speech that really repeats itself is heard with confidence the first time.
+  bool may_be_loop() const { return is_repetitive && confidence < -0.5; }
   bool is_invented(const SpeechEvidence& evidence) const;
 
   /// The mean log-probability, without the tokens that repeat an earlier pair: a model is always sure of

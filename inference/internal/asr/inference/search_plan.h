@@ -29,6 +29,8 @@ class SearchPlan {
   const SearchOptions& options() const { return options_; }
   const WordScorer& words() const { return words_; }
   std::span<const std::int32_t> prompt() const { return prompt_; }
+  /// See `SearchHints`. It is 0 if a beam was given.
+  int retry_beam() const { return retry_beam_; }
   void set_weights(const LmWeights& weights) { words_.set_weights(weights); }
   /// Messages for the user about the language model.
   const std::vector<std::string>& notes() const { return notes_; }
@@ -46,6 +48,7 @@ class SearchPlan {
   SearchOptions options_;
   WordScorer words_;
   std::vector<std::int32_t> prompt_;
+  int retry_beam_ = 0;
   std::vector<std::string> notes_;
 };
 

@@ -28,6 +28,7 @@ struct SearchHints {
 
   std::vector<std::int32_t> prompt;
   std::vector<Utterance> utterances;
+  int retry_beam = 0;  ///< Above 1, a doubtful text of a greedy search is searched for again with this beam.
 };
 
 /// Decodes a batch of utterances, whole or some frames at a time.

@@ -1,8 +1,9 @@
 // Decodes a batch of windows: chooses each one's language, searches for its text, tries again where that
-// loops, drops text that was invented over no speech, and times the tokens.
+// is doubtful or loops, drops text that was invented over no speech, and times the tokens.
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "asr/core/check.h"
 #include "asr/decoder/invented_text.h"
@@ -18,6 +19,12 @@ struct StartTokenScores {
   std::vector<double> languages;  // their probabilities, which add up to 1
 };
 
+struct Attempt {
+  float temperature = 0;
+  int beam = 1;
+  bool has_start_token = false;  // True if the decoder has just been given that, for every window.
+};
+
 class WindowBatch {
  public:
   WindowBatch(Context& ctx, const AttentionDecoderHead& head, const Sequence& encoded,
@@ -26,7 +33,8 @@ class WindowBatch {
         options_(options),
         words_(words),
         hints_(hints),
-        decoder_(ctx, head, encoded, encoded.batch() * std::max(options.beam, 1)),
+        decoder_(ctx, head, encoded,
+                 std::max<Index>(encoded.batch() * std::max(options.beam, 1), hints.retry_beam)),
         chooser_(ctx, head),
         search_{ctx, head, decoder_, chooser_},
         confidences_(encoded.batch()),
@@ -37,10 +45,11 @@ class WindowBatch {
     std::iota(windows.begin(), windows.end(), 0);
     score_start_token(windows);
     choose_languages();
-    windows = attempt(windows, 0, true);
+    windows = attempt(windows, {.beam = options_.beam, .has_start_token = true});
     if (options_.guards) try_rival_languages(windows);
+    if (hints_.retry_beam > 1) try_beam_search(windows);
     for (const float temperature : {0.2F, 0.4F, 0.6F, 0.8F, 1.0F}) {
-      if (!windows.empty()) windows = attempt(windows, temperature, false);
+      if (!windows.empty()) windows = attempt(windows, {.temperature = temperature});
     }
     return std::move(results_);
   }
@@ -121,11 +130,35 @@ class WindowBatch {
     return config_.languages[rival - votes.begin()];
   }
 
+  // Decodes `windows` again, and keeps a new text only if it is surer by `least_gain`. Returns
+  // the windows whose old text stays. `looping` lists those that need another attempt, and is kept up to
+  // date.
+  std::vector<std::int32_t> keep_surer(const std::vector<std::int32_t>& windows, int beam, double least_gain,
+                                       std::vector<std::int32_t>& looping) {
+    if (windows.empty()) return {};
+    const std::vector<double> old_confidences = confidences_;
+    std::vector<std::vector<ScoredPath>> old_results = results_;
+    const std::vector<std::int32_t> looping_again = attempt(windows, {.beam = beam});
+    std::vector<std::int32_t> unchanged;
+    for (const std::int32_t window : windows) {
+      const bool is_usable =
+          !results_[window][0].path.empty() && std::ranges::count(looping_again, window) == 0;
+      if (is_usable && confidences_[window] > old_confidences[window] + least_gain) {
+        std::erase(looping, window);
+        continue;
+      }
+      confidences_[window] = old_confidences[window];
+      results_[window] = std::move(old_results[window]);
+      unchanged.push_back(window);
+    }
+    return unchanged;
+  }
+
   // The model often takes an accent for the language that it comes from, but is then far surer of its text in
-  // the right one. `failed` lists the windows that need another attempt, and is kept up to date.
-  void try_rival_languages(std::vector<std::int32_t>& failed) {
+  // the right one.
+  void try_rival_languages(std::vector<std::int32_t>& looping) {
     constexpr double least_gain = 0.2;
-    std::vector<std::string> old_languages = languages_;
+    const std::vector<std::string> old_languages = languages_;
     std::vector<std::int32_t> doubtful;
     for (std::int32_t window = 0; window < std::ssize(results_); ++window) {
       const std::optional<std::string> rival = rival_language(window);
@@ -133,18 +166,20 @@ class WindowBatch {
       languages_[window] = *rival;
       doubtful.push_back(window);
     }
-    if (doubtful.empty()) return;
-    const std::vector<double> old_confidences = confidences_;
-    std::vector<std::vector<ScoredPath>> old_results = results_;
-    const std::vector<std::int32_t> failed_again = attempt(doubtful, 0, false);
-    for (const std::int32_t window : doubtful) {
-      if (confidences_[window] > old_confidences[window] + least_gain && !results_[window][0].path.empty() &&
-          std::ranges::count(failed_again, window) == 0) {
-        std::erase(failed, window);
-      } else {
-        languages_[window] = std::move(old_languages[window]);
-        results_[window] = std::move(old_results[window]);
-      }
+    for (const std::int32_t window : keep_surer(doubtful, options_.beam, least_gain, looping))
+      languages_[window] = old_languages[window];
+  }
+
+  // On the dev sets, beam search gained nothing where the greedy text was surer than this. The windows go a
+  // few at a time, so that their beams fit the rows that the greedy search had.
+  void try_beam_search(std::vector<std::int32_t>& looping) {
+    constexpr double sure = -0.3;
+    const Index most = std::max<Index>(std::ssize(results_) / hints_.retry_beam, 1);
+    std::vector<std::int32_t> group;
+    for (std::int32_t window = 0; window < std::ssize(results_); ++window) {
+      if (confidences_[window] < sure && !results_[window][0].path.empty()) group.push_back(window);
+      if (std::ssize(group) == most || window + 1 == std::ssize(results_))
+        keep_surer(std::exchange(group, {}), hints_.retry_beam, 0, looping);
     }
   }
 
@@ -172,17 +207,18 @@ class WindowBatch {
 
   // Returns the windows that need another attempt. A sampled text replaces the first only if it passes the
   // guards.
-  std::vector<std::int32_t> attempt(const std::vector<std::int32_t>& windows, float temperature,
-                                    bool has_start_token) {
-    const bool is_first = temperature == 0;
-    const Index start_position = feed_prefix(windows, has_start_token);
+  std::vector<std::int32_t> attempt(const std::vector<std::int32_t>& windows, const Attempt& how) {
+    const bool is_first = how.temperature == 0;
+    SearchOptions options = options_;
+    options.beam = how.beam;
+    const Index start_position = feed_prefix(windows, how.has_start_token);
     const Index text_position = decoder_.position() + 1;
     search_.seconds.assign(windows.size(), std::nullopt);
     for (std::size_t i = 0; options_.guards && i < windows.size(); ++i)
       search_.seconds[i] = hints_.utterances[windows[i]].seconds;
-    WindowHypotheses found = is_first && !is_greedy(options_, words_)
-                                 ? search_token_beams(search_, options_, words_)
-                                 : sample_tokens(search_, temperature);
+    WindowHypotheses found = is_first && !is_greedy(options, words_)
+                                 ? search_token_beams(search_, options, words_)
+                                 : sample_tokens(search_, how.temperature);
     std::vector<std::int32_t> again;
     std::vector<HypothesisToTime> kept;
     for (std::size_t i = 0; i < windows.size(); ++i) {
@@ -191,8 +227,11 @@ class WindowBatch {
       const TextQuality quality(best.tokens, best.log_probabilities, best.looped);
       const SpeechEvidence evidence = evidence_of(window);
       const bool is_invented = options_.guards && quality.is_invented(evidence);
-      const bool has_failed =
-          is_first ? best.looped : is_invented || quality.is_repetitive || quality.is_doubtful();
+      // A beam ranks by the mean score, which a repeat raises.
+      const bool may_be_loop =
+          options_.guards && (how.beam > options_.beam ? quality.is_repetitive : quality.may_be_loop());
+      const bool has_failed = is_first ? best.looped || may_be_loop
+                                       : is_invented || quality.is_repetitive || quality.is_doubtful();
       // An invented loop gets no more attempts unless its chunk is short and may well be speech.
       const bool is_hopeless = is_first && is_invented &&
                                (evidence.lacks_voice() || evidence.no_speech > 0.2 || evidence.seconds > 10);
