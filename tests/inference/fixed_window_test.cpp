@@ -126,7 +126,7 @@ TEST_CASE("Sound without a voice gets chunks of its own, in a short recording an
 TEST_CASE("The start of a hum is no voice, whatever the VAD says", "[long-recordings]") {
   std::vector<float> hum(20 * rate);
   for (std::size_t i = 0; i < hum.size(); ++i) hum[i] = 0.3F * std::sin(0.04F * static_cast<float>(i));
-  std::fill_n(hum.begin(), (2 * rate) + 40, 1e-3F);
+  for (float& sample : std::span(hum).first((2 * rate) + 40)) sample *= 0.01F;
   const auto third_second = [](std::span<const float>) {
     return std::vector<SampleRange>{{2 * rate, 3 * rate}};
   };
@@ -178,8 +178,8 @@ TEST_CASE("Repeats do not make a doubtful text sure", "[long-recordings]") {
   CHECK(doubtful.confidence == -2);
   CHECK(doubtful.is_invented({0.02, 29}));
   // In a short chunk that the model takes for speech, even such a text is kept.
-  CHECK_FALSE(doubtful.is_invented({0.02, 4}));
-  CHECK(doubtful.is_invented({0.3, 4}));
+  CHECK_FALSE(doubtful.is_invented({0.02, 5}));
+  CHECK(doubtful.is_invented({0.3, 5}));
   CHECK_FALSE(TextQuality(tokens, std::vector(tokens.size(), -0.1F), false).is_invented({0.02, 29}));
   // A script of three bytes a letter has few distinct tokens, and is no repetition.
   TokenIds bytes;
