@@ -25,6 +25,11 @@ struct Attempt {
   bool has_start_token = false;  // True if the decoder has just been given that, for every window.
 };
 
+struct Verdict {
+  bool is_kept;
+  bool needs_retry;
+};
+
 class WindowBatch {
  public:
   WindowBatch(Context& ctx, const AttentionDecoderHead& head, const Sequence& encoded,
@@ -205,8 +210,24 @@ class WindowBatch {
     return start_position;
   }
 
-  // Returns the windows that need another attempt. A sampled text replaces the first only if it passes the
-  // guards.
+  // A sampled text replaces the first only if it passes the guards.
+  Verdict judge(const TextQuality& quality, const SpeechEvidence& evidence, bool looped,
+                const Attempt& how) const {
+    const bool is_invented = options_.guards && quality.is_invented(evidence);
+    if (how.temperature > 0) {
+      const bool has_failed = is_invented || quality.is_repetitive || quality.is_doubtful();
+      return {.is_kept = !has_failed, .needs_retry = has_failed};
+    }
+    // A beam ranks by the mean score, which a repeat raises.
+    const bool may_be_loop =
+        options_.guards && (how.beam > options_.beam ? quality.is_repetitive : quality.may_be_loop());
+    // An invented loop gets no more attempts unless its chunk is short and may well be speech.
+    const bool is_hopeless =
+        is_invented && (evidence.lacks_voice() || evidence.no_speech > 0.2 || evidence.seconds > 10);
+    return {.is_kept = !is_invented, .needs_retry = (looped || may_be_loop) && !is_hopeless};
+  }
+
+  // Returns the windows that need another attempt.
   std::vector<std::int32_t> attempt(const std::vector<std::int32_t>& windows, const Attempt& how) {
     const bool is_first = how.temperature == 0;
     SearchOptions options = options_;
@@ -225,22 +246,13 @@ class WindowBatch {
       const std::int32_t window = windows[i];
       const DecoderHypothesis& best = found[i].at(0);
       const TextQuality quality(best.tokens, best.log_probabilities, best.looped);
-      const SpeechEvidence evidence = evidence_of(window);
-      const bool is_invented = options_.guards && quality.is_invented(evidence);
-      // A beam ranks by the mean score, which a repeat raises.
-      const bool may_be_loop =
-          options_.guards && (how.beam > options_.beam ? quality.is_repetitive : quality.may_be_loop());
-      const bool has_failed = is_first ? best.looped || may_be_loop
-                                       : is_invented || quality.is_repetitive || quality.is_doubtful();
-      // An invented loop gets no more attempts unless its chunk is short and may well be speech.
-      const bool is_hopeless = is_first && is_invented &&
-                               (evidence.lacks_voice() || evidence.no_speech > 0.2 || evidence.seconds > 10);
-      if (has_failed && !is_hopeless) again.push_back(window);
+      const Verdict verdict = judge(quality, evidence_of(window), best.looped, how);
+      if (verdict.needs_retry) again.push_back(window);
       if (is_first) {
         confidences_[window] = quality.confidence;
         results_[window].assign(1, {});
       }
-      if (is_invented || (has_failed && !is_first)) continue;
+      if (!verdict.is_kept) continue;
       results_[window].clear();
       for (const DecoderHypothesis& each :
            std::span(found[i]).first(options_.n_best > 1 ? found[i].size() : 1))
