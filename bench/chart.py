@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 from html import escape
 
-LEFT, WIDTH, TOP, BAR, GAP = 130, 560, 34, 12, 10
-COLOURS = ["#2b6cb0", "#dd8a2e", "#3b8f5a"]
+WIDTH, TOP, BAR, GAP = 560, 34, 12, 10
+LETTER = 6.5  # about the width of one
+COLOURS = ["#2b6cb0", "#dd8a2e", "#3b8f5a", "#8a5cb8"]
 
 
 @dataclass
@@ -26,14 +27,15 @@ def chart(title: str, bars: list[Bar]) -> str:
     lowest = min(0, math.floor(math.log2(min(bar.least for bar in bars))))
     highest = max(1, math.ceil(math.log2(max(bar.most for bar in bars))))
     series = list(dict.fromkeys(bar.series for bar in bars))
+    left = round(max(130, 16 + LETTER * max(len(bar.workload) for bar in bars)))
 
     def x(ratio: float) -> float:
-        return LEFT + WIDTH * (math.log2(ratio) - lowest) / (highest - lowest)
+        return left + WIDTH * (math.log2(ratio) - lowest) / (highest - lowest)
 
     marks, y = [], TOP
     for workload in dict.fromkeys(bar.workload for bar in bars):
         own = [bar for bar in bars if bar.workload == workload]
-        marks.append(text(LEFT - 8, y + BAR * len(own) / 2 + 4, workload, "end"))
+        marks.append(text(left - 8, y + BAR * len(own) / 2 + 4, workload, "end"))
         for bar in own:
             start, end = sorted([x(1), x(bar.ratio)])
             fill = COLOURS[series.index(bar.series)]
@@ -45,12 +47,13 @@ def chart(title: str, bars: list[Bar]) -> str:
             y += BAR
         y += GAP
 
-    frame = ['<rect width="100%" height="100%" fill="#fff"/>', text(LEFT, 20, title)]
+    frame = ['<rect width="100%" height="100%" fill="#fff"/>', text(left, 20, title)]
     for i, name in enumerate(series):
-        frame.append(text(LEFT + WIDTH - 45 * (len(series) - 1 - i), 20, f"■ {name}", "end", COLOURS[i]))
+        later = sum(LETTER * (len(other) + 3) for other in series[i + 1 :])
+        frame.append(text(left + WIDTH - later, 20, f"■ {name}", "end", COLOURS[i]))
     for tick in (2.0**power for power in range(lowest, highest + 1)):
         frame.append(f'<path d="M{x(tick):.0f} {TOP - 4}V{y}" stroke="#ddd"/>')
         frame.append(text(x(tick), y + 14, f"{tick:g}x", "middle"))
-    size = f'width="{LEFT + WIDTH + 50}" height="{y + 24}"'
+    size = f'width="{left + WIDTH + 50}" height="{y + 24}"'
     head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
     return "\n".join([head, *frame, *marks, "</svg>", ""])

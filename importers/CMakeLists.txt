@@ -5,3 +5,4 @@ asr_library(importers SOURCES ${sources} USES models LINKS PkgConfig::asr_md Pkg
 pkg_check_modules(asr_curl REQUIRED libcurl>=7.58)
 pkg_check_modules(asr_archive REQUIRED libarchive>=3.3)
 target_include_directories(asr_importers SYSTEM PRIVATE ${asr_curl_INCLUDE_DIRS} ${asr_archive_INCLUDE_DIRS})
+target_compile_definitions(asr_importers PRIVATE ASR_VERSION="${PROJECT_VERSION}")

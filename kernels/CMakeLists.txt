@@ -4,7 +4,9 @@ set(highway_sources
   src/cpu/grouped.cpp src/cpu/joint.cpp src/cpu/layer_norm.cpp src/cpu/log_mel.cpp src/cpu/log_softmax.cpp
   src/cpu/lstm_cell.cpp src/cpu/optimizer.cpp src/cpu/pointwise.cpp src/cpu/pruning.cpp src/cpu/rows.cpp
   src/cpu/tdt.cpp src/cpu/transducer.cpp src/cpu/batch_norm.cpp src/cpu/depthwise_2d.cpp
-  src/cpu/cached_attention.cpp src/cpu/next_token.cpp src/cpu/widen.cpp)
+  src/cpu/cached_attention.cpp src/cpu/next_token.cpp src/cpu/widen.cpp src/cpu/first_convolution.cpp
+  src/cpu/int8/attention.cpp src/cpu/int8/cross_attention.cpp src/cpu/int8/gemm.cpp src/cpu/int8/head.cpp
+  src/cpu/int8/quantize.cpp)
 # These inner loops were tuned as separate translation units, so they stay out of the unity build.
 set(tuned_sources
   src/cpu/gemm/avx512_rounding.cpp src/cpu/gemm/micro_kernel_avx2.cpp src/cpu/gemm/micro_kernel_avx512.cpp)

@@ -1,3 +1,5 @@
+#include <map>
+
 #include "asr/core/output_file.h"
 #include "commands.h"
 #include "options/model_options.h"
@@ -11,6 +13,7 @@ struct ConvertArguments {
   std::string model;
   std::string out;
   std::string alphabet;
+  std::string weights = "f32";
   std::optional<Index> beam;
   bool force = false;
 };
@@ -24,7 +27,8 @@ int convert(const ConvertArguments& args) {
   guard.add_input(stored.file.path());
   guard.add_input(args.alphabet);
   guard.check(args.out);
-  write_model(stored, args.out, args.beam);
+  const std::map<std::string, DType> types{{"f32", DType::f32}, {"bf16", DType::bf16}, {"int8", DType::int8}};
+  write_model(stored, args.out, args.beam, types.at(args.weights));
   if (stored.find_language_model)
     print_note("the converted file does not include the language model; give that as --lm when decoding");
   if (!is_standard_output(args.out)) print_result(printable(args.out));
@@ -37,6 +41,8 @@ Action define_convert(Options& options) {
   const auto args = std::make_shared<ConvertArguments>();
   options.required("MODEL", "", args->model, model_help);
   options.required("--out", "FILE", args->out, "The model file to write");
+  options.choice("--weights", args->weights, {"f32", "bf16", "int8"},
+                 "Number format of the weight matrices: bf16 halves the file, and int8 quarters it");
   OutputGuard::define(options, args->force);
   define_checkpoint_alphabet(options, args->alphabet);
   options.count("--beam", args->beam, 1, 10'000,

@@ -47,7 +47,8 @@ void print_summary(const StoredModel& stored, const Model& model) {
   std::size_t longest = 0;
   for (const Parameter& parameter : model.parameters()) longest = std::max(longest, parameter.name.size());
   for (const auto& [name, value] : model.parameters())
-    row("", fmt::format("{:<{}}  {}", name, longest, to_string(value.shape())));
+    row("", fmt::format("{:<{}}  {}{}", name, longest, to_string(value.shape()),
+                        value.dtype() == DType::f32 ? "" : fmt::format(" {}", to_string(value.dtype()))));
 }
 
 int info(const InfoArguments& args) {

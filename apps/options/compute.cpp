@@ -40,7 +40,8 @@ void ComputeOptions::define(Options& parent) {
   options.count("--threads", threads_, 1, 1024,
                 "Number of CPU threads (default: OMP_NUM_THREADS if set, else one per core)");
   options.choice("--precision", precision_, precision_names(),
-                 "Number format for matrix multiplication; bf16 is mixed precision");
+                 "Number format for matrix multiplication; bf16 is mixed precision, and int8 is for decoding "
+                 "on the CPU");
   options.choice("--pool", pool_, {"grow", "preallocate", "unpooled"},
                  "How the tensor memory pool reserves memory");
   options.amount("--memory-limit", memory_limit_, memory_fraction_,

@@ -20,13 +20,14 @@ StoredModel open_model(const std::string& path, const std::string& alphabet) {
   return stored;
 }
 
-void write_model(const StoredModel& stored, const std::filesystem::path& path, std::optional<Index> beam) {
+void write_model(const StoredModel& stored, const std::filesystem::path& path, std::optional<Index> beam,
+                 DType matrices) {
   Metadata more;
   if (const std::optional<double> own = stored.number("beam")) more["beam"] = fmt::format("{}", *own);
   if (beam) more["beam"] = std::to_string(*beam);
   if (path.has_parent_path()) make_folder(path.parent_path());
   Context host;
-  Model(host, stored).save(host, path, more);
+  Model(host, stored).save(host, path, more, matrices);
 }
 
 }  // namespace asr::app

@@ -15,6 +15,7 @@ StoredModel open_model(const std::string& path, const std::string& alphabet = {}
 
 /// Writes the model as an asr model file. `beam` is stored as the default beam width of
 /// `asr deepspeech --model`. If it is empty, any beam width that the model already stores is kept.
-void write_model(const StoredModel& stored, const std::filesystem::path& path, std::optional<Index> beam);
+void write_model(const StoredModel& stored, const std::filesystem::path& path, std::optional<Index> beam,
+                 DType matrices = DType::f32);
 
 }  // namespace asr::app

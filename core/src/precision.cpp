@@ -10,11 +10,12 @@
 namespace asr {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, Precision>, 4> precision_table{
+constexpr std::array<std::pair<std::string_view, Precision>, 5> precision_table{
     {{"auto", Precision::automatic},
      {"f32", Precision::f32},
      {"tf32", Precision::tf32},
-     {"bf16", Precision::bf16}}};
+     {"bf16", Precision::bf16},
+     {"int8", Precision::int8}}};
 
 }  // namespace
 

@@ -89,7 +89,10 @@ constexpr std::array importers{
 StoredModel load_model(const std::filesystem::path& path, const ImportOptions& options) {
   Source source(path, options);
   for (const Importer& importer : importers) {
-    if (importer.recognizes(source)) return importer.import_model(source, options);
+    if (!importer.recognizes(source)) continue;
+    StoredModel model = importer.import_model(source, options);
+    model.origin = source.hub_origin();
+    return model;
   }
   fail(ErrorKind::unsupported, "{}: is not a model in a known format; give one of these: {}",
        source.path().string(), names_in(importers));

@@ -19,6 +19,11 @@ Source::Source(std::filesystem::path model, const ImportOptions& options) : path
           path_.string(), run_files::best_model);
 }
 
+std::optional<HubOrigin> Source::hub_origin() const {
+  if (!repository_ || !repository_->is_on_hub()) return std::nullopt;
+  return HubOrigin{repository_->name(), repository_->language(), repository_->folder()};
+}
+
 const MappedFile& Source::contents() {
   if (!contents_) contents_ = map_model_file(path_);
   return *contents_;

@@ -19,6 +19,7 @@ class Source {
   /// The files of a model that transformers or NeMo saved, in a folder or on the hub. Null for any other
   /// source.
   hub::Repository* repository() { return repository_ ? &*repository_ : nullptr; }
+  std::optional<HubOrigin> hub_origin() const;
   /// The bytes of the file at `path()`, which is mapped on the first call. Throws if it cannot be read.
   const MappedFile& contents();
 

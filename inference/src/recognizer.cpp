@@ -5,16 +5,24 @@
 
 #include "alignment/forced_alignment.h"
 #include "asr/core/check.h"
-#include "asr/importers/load_model.h"
 #include "asr/inference/recognizer_access.h"
 #include "pipeline/pipeline.h"
+#include "precision_choice.h"
 
 namespace asr {
+namespace {
 
-Recognizer RecognizerAccess::open(const std::shared_ptr<Context>& ctx, const StoredModel& model,
-                                  const SearchOptions& search, const RecognizerOptions& options) {
+const Context& required(const std::shared_ptr<Context>& ctx) {
   require(ctx != nullptr, "a recogniser needs a context, and was given a null pointer");
-  const auto loaded = std::make_shared<const LoadedModel>(ctx, model, options.max_contexts);
+  return *ctx;
+}
+
+}  // namespace
+
+Recognizer RecognizerAccess::open(const std::shared_ptr<Context>& ctx, StoredModel model,
+                                  const SearchOptions& search, const RecognizerOptions& options) {
+  const auto loaded = std::make_shared<const LoadedModel>(
+      ctx, in_chosen_precision(required(ctx), std::move(model), options.downloads), options.max_contexts);
   if (search.guards) loaded->voice_detector(options.downloads);
   return Recognizer(std::make_shared<const RecognizerState>(loaded, search));
 }
@@ -26,8 +34,10 @@ Recognizer::Recognizer(Context& ctx, const std::filesystem::path& model, const S
 Recognizer::Recognizer(const std::shared_ptr<Context>& ctx, const std::filesystem::path& model,
                        const SearchOptions& search, const RecognizerOptions& options)
     : Recognizer(RecognizerAccess::open(
-          ctx, load_model(model, {.alphabet = search.scorer_alphabet, .progress = options.downloads}), search,
-          options)) {}
+          ctx,
+          load_for_context(required(ctx), model,
+                           {.alphabet = search.scorer_alphabet, .progress = options.downloads}),
+          search, options)) {}
 
 Recognizer Recognizer::with_search(const SearchOptions& search) const {
   return Recognizer(std::make_shared<const RecognizerState>(state_->loaded, search));

@@ -1,6 +1,7 @@
 #include "recognizer_state.h"
 
 #include "asr/core/check.h"
+#include "asr/kernels/back_end.h"
 
 namespace asr {
 namespace {
@@ -30,7 +31,10 @@ LoadedModel::LoadedModel(const std::shared_ptr<Context>& ctx, const StoredModel&
            .family = std::string(model.architecture().head->family()),
            .vocabulary = stored.description.vocabulary.listing(),
            .classes = stored.description.vocabulary.classes(),
-           .frame_seconds = model.output_frame_seconds()},
+           .frame_seconds = model.output_frame_seconds(),
+           .precision = ctx->device() == Device::cpu() && stored.file.has_int8()
+                            ? Precision::int8
+                            : kernels::start_back_end(*ctx).precision},
       notes(stored.notes),
       original_labels(stored.original_labels),
       find_language_model(stored.find_language_model) {

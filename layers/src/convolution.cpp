@@ -44,8 +44,8 @@ class ConvolutionSite {
     const Index outputs = weight.dim(0);
     const Index channels = weight.dim(3) * options.groups;
     require_options(options, channels, outputs);
-    require_tensor(ctx, "convolution", "the weight", weight,
-                   {outputs, options.time.kernel, options.band.kernel, weight.dim(3)});
+    require_quantizable(ctx, "convolution", "the weight", weight,
+                        {outputs, options.time.kernel, options.band.kernel, weight.dim(3)});
     if (convolution.bias.defined())
       require_tensor(ctx, "convolution", "the bias", convolution.bias, {outputs});
     const Index bands = width / channels;
@@ -89,12 +89,13 @@ class ConvolutionSite {
 };
 
 Sequence convolve_frames(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution,
-                         const Tensor& bias, DType type) {
+                         const Tensor& bias, DType type, kernels::FusedActivation activation = {}) {
   require_activations(ctx, "convolution", x);
   const ConvolutionSite site(ctx, x, x.width(), convolution);
   const Weight& weight = convolution.weight;
   Sequence y = site.empty_output(ctx, type);
-  launch(ctx, kernels::ConvolutionForward{site.shape(), x.values, weight.view(), bias.data(), y.values});
+  launch(ctx, kernels::ConvolutionForward{site.shape(), x.values, weight.view(), bias.data(), y.values,
+                                          activation});
 
   if (Tape* tape = Tape::recording(ctx, {x.values, weight.values(), bias})) {
     const Gradient dy = y.values.track();
@@ -112,20 +113,25 @@ bool suits_first_convolution(Context& ctx, const Sequence& x, const ConvolutionW
                              const NormWeights* norm, const PointwiseSteps& steps) {
   const Tensor& weight = convolution.weight.values();
   const ConvolutionOptions& options = convolution.options;
-  if (!on_gpu(ctx) || !convolution.is_parameter || weight.shape().rank() != 4 ||
-      weight.dim(3) * options.groups != 1)
+  if (!convolution.is_parameter || weight.shape().rank() != 4 || weight.dim(3) * options.groups != 1)
     return false;
   if (x.values.dtype() != DType::f32 || x.values.gradient() || steps.dropout > 0 ||
       steps.residual != nullptr || steps.scale != 1)
     return false;
+  const auto is_readable = [&](const Tensor& array) {
+    return !on_gpu(ctx) || kernels::is_aligned(array.raw());
+  };
   if (!kernels::FirstConvolution::suits(weight.dim(1) * weight.dim(2), weight.dim(0)) ||
-      !kernels::is_aligned(convolution.bias.raw()))
+      !is_readable(convolution.bias))
     return false;
+  const bool is_trained =
+      ctx.tape() != nullptr && (weight.gradient() || convolution.bias.gradient() ||
+                                (norm != nullptr && (norm->scale.gradient() || norm->shift.gradient())));
+  // There is a backward kernel only on a GPU, and only without a norm.
+  if (is_trained && (!on_gpu(ctx) || norm != nullptr)) return false;
   if (norm == nullptr) return true;
-  const bool is_trained = ctx.tape() != nullptr && (weight.gradient() || convolution.bias.gradient() ||
-                                                    norm->scale.gradient() || norm->shift.gradient());
-  return !is_trained && norm->groups == weight.dim(0) && options.band.output_length(x.width()) == 1 &&
-         kernels::is_aligned(norm->shift.raw());
+  return norm->groups == weight.dim(0) && options.band.output_length(x.width()) == 1 &&
+         is_readable(norm->shift);
 }
 
 Sequence first_convolution(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution,
@@ -138,8 +144,8 @@ Sequence first_convolution(Context& ctx, const Sequence& x, const ConvolutionWei
                                      x.values.data(), weight.data(), bias.data()};
   };
   Sequence y = site.empty_output(ctx, type_for(ctx, steps.output_type));
-  launch_on_gpu(ctx, kernels::FirstConvolutionForward{describe(), norm.scale.data(), norm.shift.data(),
-                                                      norm.epsilon, y.values});
+  launch(ctx, kernels::FirstConvolutionForward{describe(), norm.scale.data(), norm.shift.data(), norm.epsilon,
+                                               y.values});
 
   if (Tape* tape = Tape::recording(ctx, {weight, bias})) {
     const Gradient dy = y.values.track();
@@ -152,10 +158,11 @@ Sequence first_convolution(Context& ctx, const Sequence& x, const ConvolutionWei
   return y;
 }
 
-// Inference on the CPU overwrites the convolution's output, which in a first layer is the network's largest
-// tensor.
+// Inference on the CPU overwrites the convolution's output, which in the first layers is large.
 Sequence convolve_then_update(Context& ctx, const Sequence& x, const ConvolutionWeights& convolution,
                               const PointwiseSteps& steps) {
+  if (const auto activation = as_fused_activation(convolution.weight, steps))
+    return convolve_frames(ctx, x, convolution, convolution.bias, DType::f32, *activation);
   Sequence y = convolve_frames(ctx, x, convolution, convolution.bias, DType::f32);
   const PointwisePass pass(ctx, "convolution", y, {}, steps);
   if (!pass.only_adds_bias())
@@ -261,7 +268,8 @@ Convolution::Convolution(Parameters& parameters, const std::string& name, Index 
   const Shape shape{outputs, options.time.kernel, options.band.kernel, channels / options.groups};
   const Index inputs = shape.elements() / outputs;
   const Initializer initializer = parameters.for_weights(inputs, outputs);
-  weight_ = &WeightAccess::add(parameters, name + ".weight", shape, initializer);
+  const auto add = options.groups == 1 && !extras.gain ? WeightAccess::add_quantizable : WeightAccess::add;
+  weight_ = &add(parameters, name + ".weight", shape, initializer);
   if (extras.gain) {
     // The gain starts at a new tap's expected norm, so that the initial weight is the same scale as without
     // weight normalisation.

@@ -10,10 +10,15 @@ namespace {
 constexpr std::string_view fused_norm_op = "layer_norm";
 
 bool suits_fused_norm(Context& ctx, const Branch& x, const NormWeights& norm, const NormSteps& steps) {
+  if (!on_gpu(ctx)) {
+    const PointwiseSteps& after = steps.after;
+    return ctx.tape() == nullptr && steps.before.residual != nullptr && after.residual == nullptr &&
+           after.activation == kernels::Activation::none && after.scale == 1;
+  }
   const auto values_of = [](const Sequence* residual) {
     return residual != nullptr ? residual->values.raw() : nullptr;
   };
-  return on_gpu(ctx) && kernels::FusedNorm::suits(x.values.width()) && x.bias.elements() % 8 == 0 &&
+  return kernels::FusedNorm::suits(x.values.width()) && x.bias.elements() % 8 == 0 &&
          std::ranges::all_of(
              std::array{x.values.values.raw(), x.bias.raw(), norm.scale.raw(), norm.shift.raw(),
                         values_of(steps.before.residual), values_of(steps.after.residual)},
@@ -55,9 +60,8 @@ Normalized fused_layer_norm(Context& ctx, Branch x, const NormWeights& norm, con
   Tensor rounded =
       steps.wants_operand && y.dtype() != operand_type ? Tensor::empty(ctx, shape, operand_type) : Tensor();
   const Tensor moments = Tensor::empty(ctx, {shape[0], shape[1], 2});
-  launch_on_gpu(ctx,
-                kernels::FusedNormForward{describe(), x.values.values, before.residual().data(),
-                                          after.residual().data(), sum.data(), y, rounded, moments.data()});
+  launch(ctx, kernels::FusedNormForward{describe(), x.values.values, before.residual().data(),
+                                        after.residual().data(), sum.data(), y, rounded, moments.data()});
 
   if (tape != nullptr) {
     const Gradient dy = y.track();

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "asr/core/check.h"
+#include "asr/kernels/int8_attention.h"
 #include "asr/kernels/linear.h"
 #include "asr/layers/gather.h"
 #include "asr/layers/pointwise.h"
@@ -31,26 +32,54 @@ void require_step(const Context& ctx, const Sequence& x, Index width) {
 
 }  // namespace
 
-KvCache::KvCache(Context& ctx, Index slots, Index positions, Index width, Index heads) : heads_(heads) {
+KvCache::KvCache(Context& ctx, Index slots, Index positions, Index width, Index heads)
+    : shape_{slots, positions, width}, heads_(heads) {
   require_cache_size(positions, width, heads);
-  keys_ = Tensor::empty(ctx, {slots, positions, width}, type_for(ctx, OutputType::matmul_input));
+  keys_ = Tensor::empty(ctx, shape_, type_for(ctx, OutputType::matmul_input));
   values_ = Tensor::empty(ctx, keys_.shape(), keys_.dtype());
 }
 
 KvCache::KvCache(const Branch& keys, const Branch& values, Index heads)
-    : keys_(keys.values.values),
+    : shape_(keys.values.values.shape()),
+      keys_(keys.values.values),
       values_(values.values.values),
       value_bias_(values.bias),
       lengths_(keys.values.lengths),
       heads_(heads) {
-  require_cache_size(keys_.dim(1), keys_.dim(2), heads);
+  require_cache_size(shape_[1], shape_[2], heads);
   require(keys_.shape() == values_.shape() && keys_.dtype() == values_.dtype() &&
               lengths_ == values.values.lengths && !keys.bias.defined(),
           "{}: the keys and the values must have one shape and type, and the keys no bias", cache_op);
 }
 
+KvCache KvCache::of_frames(Context& ctx, const Sequence& frames, const Linear& key, const Linear& value,
+                           Index heads) {
+  const auto [key_weight, key_bias] = ModuleAccess::weights_of(key);
+  const auto [value_weight, value_bias] = ModuleAccess::weights_of(value);
+  const std::array<Weight, 2> weights{key_weight, value_weight};
+  if (!are_int8(weights) || frames.width() != heads * kernels::Int8HeadLayout::head_size)
+    return {ModuleAccess::branch(ctx, key, frames), ModuleAccess::branch(ctx, value, frames), heads};
+  require_cache_size(frames.time(), frames.width(), heads);
+  KvCache cache;
+  cache.shape_ = frames.values.shape();
+  cache.keys_ = Tensor::empty(
+      ctx, {frames.batch(), heads, 4 * kernels::Int8HeadLayout{frames.time()}.words()}, DType::int8);
+  cache.lengths_ = frames.lengths;
+  cache.heads_ = heads;
+  // One slot at a time, so that its floats stay in the processor's cache.
+  for (Index slot = 0; slot < frames.batch(); ++slot) {
+    const std::int32_t length = frames.lengths.host()[slot];
+    const Sequence own{frames.values.slice(slot, slot + 1), Lengths(ctx, {length})};
+    const std::vector<Tensor> floats =
+        project_in_int8(ctx, own, weights, std::array{key_bias, value_bias}, true);
+    launch_on_cpu(ctx,
+                  kernels::QuantizeKvCache{cache.view(), slot, length, floats[0].data(), floats[1].data()});
+  }
+  return cache;
+}
+
 kernels::KvCacheView KvCache::view() const {
-  return {keys_.dim(1), heads_, keys_.dim(2) / heads_, keys_, values_};
+  return {shape_[1], heads_, shape_[2] / heads_, keys_, values_, shape_[0]};
 }
 
 void KvCache::require_slots(const Lengths& slots, Index rows) const {
@@ -60,12 +89,12 @@ void KvCache::require_slots(const Lengths& slots, Index rows) const {
 
 Sequence KvCache::self_attend(Context& ctx, const Sequence& x, const AttentionWeights& projections,
                               const Tensor& slots, Index position) const {
-  const Index width = keys_.dim(2);
+  const Index width = shape_[2];
   const Index rows = x.time();
   require_step(ctx, x, width);
-  require_tensor(ctx, cache_op, "the slots", slots, {rows, keys_.dim(1)}, DType::i32);
-  require(rows <= keys_.dim(0) && position >= 0 && position < keys_.dim(1),
-          "{}: {} has no room for position {} of {} rows", cache_op, keys_.shape(), position, rows);
+  require_tensor(ctx, cache_op, "the slots", slots, {rows, shape_[1]}, DType::i32);
+  require(rows <= shape_[0] && position >= 0 && position < shape_[1],
+          "{}: {} has no room for position {} of {} rows", cache_op, shape_, position, rows);
   for (const Weight& weight : projections.weights) require_matrix(ctx, cache_op, weight, {width, width});
 
   std::array<Tensor, 3> outputs;
@@ -79,6 +108,10 @@ Sequence KvCache::self_attend(Context& ctx, const Sequence& x, const AttentionWe
                                        outputs[0]});
     for (Index i = 0; i < 3; ++i)
       projected[i] = {outputs[0].data() + (i * width), 3 * width, projections.biases[i].data()};
+  } else if (are_int8(projections.weights)) {
+    std::ranges::move(project_in_int8(ctx, x, projections.weights, projections.biases, false),
+                      outputs.begin());
+    for (Index i = 0; i < 3; ++i) projected[i] = {outputs[i], width};
   } else {
     for (Index i = 0; i < 3; ++i) {
       outputs[i] = linear_in_f32(ctx, x, projections.weights[i], projections.biases[i]).values;
@@ -94,13 +127,13 @@ Sequence KvCache::self_attend(Context& ctx, const Sequence& x, const AttentionWe
 Sequence KvCache::cross_attend(Context& ctx, const Branch& queries, const Lengths& slots,
                                const Tensor& kept_queries) const {
   const Sequence& x = queries.values;
-  require_step(ctx, x, keys_.dim(2));
+  require_step(ctx, x, shape_[2]);
   require_slots(slots, x.time());
   if (kept_queries.defined())
     require_tensor(ctx, cache_op, "the kept queries", kept_queries, {x.time(), x.width()});
   const Tensor y = Tensor::empty(ctx, x.values.shape(), type_for(ctx, OutputType::matmul_input));
   launch(ctx, kernels::CrossAttentionStep{.cache = view(),
-                                          .frames = kernels::frames_of(lengths_, keys_.dim(1)),
+                                          .frames = kernels::frames_of(lengths_, shape_[1]),
                                           .rows = x.time(),
                                           .slots = slots.device().data<std::int32_t>(),
                                           .host_slots = slots.host().data(),
@@ -116,10 +149,10 @@ void KvCache::score(Context& ctx, const Tensor& queries, const Lengths& slots, I
   const Index rows = slots.batch();
   const Index length = scores.dim(1);
   require_tensor(ctx, cache_op, "the scores", scores, {rows, length});
-  require_tensor(ctx, cache_op, "the queries", queries, {rows, keys_.dim(2)});
+  require_tensor(ctx, cache_op, "the queries", queries, {rows, shape_[2]});
   require_slots(slots, rows);
-  require(head >= 0 && head < heads_ && length <= keys_.dim(1), "{}: {} has no head {} of {} positions",
-          cache_op, keys_.shape(), head, length);
+  require(head >= 0 && head < heads_ && length <= shape_[1], "{}: {} has no head {} of {} positions",
+          cache_op, shape_, head, length);
   launch(ctx, kernels::HeadScores{view(), rows, head, length, slots.device().data<std::int32_t>(),
                                   std::ssize(std::set(slots.host().begin(), slots.host().end())),
                                   queries.data(), scores.data()});

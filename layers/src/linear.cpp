@@ -8,7 +8,7 @@ namespace asr {
 namespace {
 
 Sequence multiply_frames(Context& ctx, const Sequence& x, const Weight& weight, const Tensor& bias,
-                         DType type) {
+                         DType type, kernels::FusedActivation activation = {}) {
   require_activations(ctx, "linear", x);
   const Tensor& values = weight.values();
   require(values.shape().rank() == 2 && values.elements() > 0,
@@ -22,7 +22,8 @@ Sequence multiply_frames(Context& ctx, const Sequence& x, const Weight& weight, 
     return kernels::LinearShape{kernels::frames_of(operand), operand.width(), outputs};
   };
   Sequence y{Tensor::empty(ctx, {x.batch(), x.time(), outputs}, type), x.lengths};
-  launch(ctx, kernels::LinearForward{shape(), operand.values, weight.view(), bias.data(), y.values});
+  launch(ctx,
+         kernels::LinearForward{shape(), operand.values, weight.view(), bias.data(), y.values, activation});
 
   if (Tape* tape = Tape::recording(ctx, {x.values, values, bias})) {
     require(values.dtype() == DType::f32, "linear: gradients need an f32 weight, not {}",
@@ -66,6 +67,13 @@ Sequence Linear::operator()(Context& ctx, const Sequence& x) const {
 
 std::array<Tensor, 2> ModuleAccess::weights_of(const Linear& linear) {
   return {linear.weight_->values(), value_of(linear.bias_)};
+}
+
+Sequence ModuleAccess::activated(Context& ctx, const Linear& linear, const Sequence& x,
+                                 const PointwiseSteps& steps) {
+  if (const auto activation = as_fused_activation(*linear.weight_, steps))
+    return multiply_frames(ctx, x, *linear.weight_, value_of(linear.bias_), DType::f32, *activation);
+  return fused_pointwise(ctx, steps.layer, branch(ctx, linear, x), steps);
 }
 
 Branch ModuleAccess::branch(Context& ctx, const Linear& linear, const Sequence& x) {

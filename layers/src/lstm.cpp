@@ -25,9 +25,9 @@ void require_fit(const Context& ctx, const Sequence& x, const LstmWeights& weigh
   const kernels::LstmShape shape = shape_of(x, weights);
   const Index directions = shape.directions;
   const Index gates = 4 * shape.hidden;
-  require_tensor(ctx, "lstm", "the recurrent weight", weights.recurrent,
-                 {directions, gates, shape.outputs()});
-  require_tensor(ctx, "lstm", "the input weight", weights.input, {directions, gates, shape.inputs});
+  require_quantizable(ctx, "lstm", "the recurrent weight", weights.recurrent,
+                      {directions, gates, shape.outputs()});
+  require_quantizable(ctx, "lstm", "the input weight", weights.input, {directions, gates, shape.inputs});
   require_tensor(ctx, "lstm", "the bias", weights.bias, {directions, gates});
   if (weights.projection.defined()) {
     require(shape.projection < shape.hidden,
@@ -44,8 +44,17 @@ void require_fit(const Context& ctx, const Sequence& x, const LstmWeights& weigh
   }
 }
 
+const float* unless_int8(const Tensor& weight) {
+  return weight.dtype() == DType::int8 ? nullptr : weight.data();
+}
+
+kernels::InputView if_int8(const Tensor& weight) {
+  return weight.dtype() == DType::int8 ? weight : kernels::InputView();
+}
+
 kernels::LstmWeights<const float> values_of(const LstmWeights& weights) {
-  return {weights.input.data(), weights.recurrent.data(), weights.bias.data(), weights.projection.data()};
+  return {unless_int8(weights.input), unless_int8(weights.recurrent), weights.bias.data(),
+          weights.projection.data()};
 }
 
 kernels::LstmWeights<float> gradients_of(Context& ctx, const LstmWeights& weights) {
@@ -70,7 +79,9 @@ LstmResult run_lstm(Context& ctx, const Sequence& x, const LstmWeights& weights,
                                    .y = y.data(),
                                    .last = {last.hidden.data(), last.cell.data()},
                                    .reserve = tape != nullptr ? &reserve : nullptr,
-                                   .prepared = prepared});
+                                   .prepared = prepared,
+                                   .int8_input = if_int8(weights.input),
+                                   .int8_recurrent = if_int8(weights.recurrent)});
 
   if (tape != nullptr) {
     const Gradient dy = y.track();
@@ -108,8 +119,10 @@ Lstm::Lstm(Parameters& parameters, const std::string& name, Index inputs, const 
   const Initializer initializer = parameters.initialization() == Initialization::glorot
                                       ? parameters.for_weights(inputs + outputs, gates)
                                       : Initializer::for_fan_in(options.hidden);
-  input_ = &WeightAccess::add(parameters, name + ".input", {directions, gates, inputs}, initializer);
-  recurrent_ = &WeightAccess::add(parameters, name + ".recurrent", {directions, gates, outputs}, initializer);
+  input_ =
+      &WeightAccess::add_quantizable(parameters, name + ".input", {directions, gates, inputs}, initializer);
+  recurrent_ = &WeightAccess::add_quantizable(parameters, name + ".recurrent", {directions, gates, outputs},
+                                              initializer);
   const auto of_forget_gate = [&](Index element) {
     return element % gates / options.hidden == 1 ? options.forget_bias : 0;
   };

@@ -3,6 +3,7 @@
 #include "asr/core/check.h"
 #include "asr/core/tape_access.h"
 #include "asr/kernels/fused.h"
+#include "asr/kernels/int8_attention.h"
 
 namespace asr {
 namespace {
@@ -36,8 +37,38 @@ Tensor as_operand(Context& ctx, const Sequence& x) {
 
 void require_matrix(const Context& ctx, std::string_view op, const Weight& weight, const Shape& shape) {
   const Tensor& values = weight.values();
-  const bool is_16_bit = !on_gpu(ctx) && size_of(values.dtype()) == 2;
-  require_tensor(ctx, op, "the weight", values, shape, is_16_bit ? values.dtype() : DType::f32);
+  if (!on_gpu(ctx) && size_of(values.dtype()) == 2) {
+    require_tensor(ctx, op, "the weight", values, shape, values.dtype());
+  } else {
+    require_quantizable(ctx, op, "the weight", values, shape);
+  }
+}
+
+void require_quantizable(const Context& ctx, std::string_view op, std::string_view name, const Tensor& weight,
+                         const Shape& shape) {
+  const bool is_int8 = !on_gpu(ctx) && ctx.tape() == nullptr && weight.dtype() == DType::int8;
+  require_tensor(ctx, op, name, weight, shape, is_int8 ? DType::int8 : DType::f32);
+}
+
+// Dropout does nothing here, since int8 is only for inference.
+std::optional<kernels::FusedActivation> as_fused_activation(const Weight& weight,
+                                                            const PointwiseSteps& steps) {
+  if (!weight.is_int8() || steps.residual != nullptr || steps.scale != 1) return std::nullopt;
+  return kernels::FusedActivation{steps.activation, steps.ceiling};
+}
+
+std::vector<Tensor> project_in_int8(Context& ctx, const Sequence& x, std::span<const Weight> weights,
+                                    std::span<const Tensor> biases, bool by_head) {
+  std::vector<Tensor> outputs;
+  std::vector<kernels::Int8Projections::Projection> projections;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    require_tensor(ctx, "attention", "a weight", weights[i].values(), {x.width(), x.width()}, DType::int8);
+    outputs.push_back(Tensor::empty(ctx, x.values.shape()));
+    projections.push_back({weights[i].values().raw(), biases[i].data(), outputs[i].data()});
+  }
+  launch_on_cpu(
+      ctx, kernels::Int8Projections{kernels::frames_of(x), x.width(), x.values.data(), projections, by_head});
+  return outputs;
 }
 
 bool are_one_matrix(const std::array<Weight, 3>& weights) {

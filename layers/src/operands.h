@@ -2,6 +2,8 @@
 
 // Helpers that turn tensors and gradients into kernel arguments.
 
+#include <algorithm>
+
 #include "asr/core/tape.h"
 #include "asr/layers/fused.h"
 
@@ -17,8 +19,25 @@ inline Tensor value_of(const Parameter* parameter) {
 /// Like `require_sequence`, but also accepts bf16 values.
 void require_activations(const Context& ctx, std::string_view op, const Sequence& x);
 
-/// Like `require_tensor`, but on the CPU also accepts a weight in 16 bits.
+/// Like `require_tensor`, but on the CPU also accepts a weight in 16 bits or int8.
 void require_matrix(const Context& ctx, std::string_view op, const Weight& weight, const Shape& shape);
+
+/// Like `require_tensor`, but on the CPU also accepts int8, unless a tape is recording.
+void require_quantizable(const Context& ctx, std::string_view op, std::string_view name, const Tensor& weight,
+                         const Shape& shape);
+
+/// The steps as an activation for the weight's matrix multiplication to apply. Empty if it cannot.
+std::optional<kernels::FusedActivation> as_fused_activation(const Weight& weight,
+                                                            const PointwiseSteps& steps);
+
+/// x times each of some square int8 weights, plus its bias. With `by_head`, each result is [batch, heads,
+/// time, 64] in memory.
+std::vector<Tensor> project_in_int8(Context& ctx, const Sequence& x, std::span<const Weight> weights,
+                                    std::span<const Tensor> biases, bool by_head);
+
+inline bool are_int8(std::span<const Weight> weights) {
+  return std::ranges::all_of(weights, &Weight::is_int8);
+}
 
 DType type_for(Context& ctx, OutputType output_type);
 

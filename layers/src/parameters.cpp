@@ -35,20 +35,21 @@ Initializer Parameters::for_biases(Index inputs) const {
 }
 
 const Parameter& Parameters::add(std::string name, const Shape& shape, const Initializer& initializer) {
-  return add(std::move(name), shape, initializer, false);
+  return add(std::move(name), shape, initializer, Narrow::none);
 }
 
 const Parameter& Parameters::add(std::string name, const Shape& shape, const Initializer& initializer,
-                                 bool may_stay_16_bit) {
+                                 Narrow narrow) {
   require(!values_.defined(), "parameter {} comes too late: make every module before the optimiser", name);
   require(std::ranges::find(parameters_, name, &Parameter::name) == end(), "two parameters are named {}",
           name);
   require(shape.elements() > 0, "parameter {} would be empty: its shape is {}", name, shape);
 
   Tensor value = source_ ? source_(name, shape) : Tensor();
-  const bool is_16_bit = value.defined() && value.device() == Device::cpu() && size_of(value.dtype()) == 2;
-  const bool stays_16_bit = is_16_bit && may_stay_16_bit && ctx_.device() == Device::cpu();
-  if (is_16_bit && !stays_16_bit) value = kernels::widened(value);
+  const bool is_narrow = value.defined() && value.device() == Device::cpu() && size_of(value.dtype()) <= 2;
+  const bool stays_narrow = is_narrow && ctx_.device() == Device::cpu() &&
+                            narrow >= (value.dtype() == DType::int8 ? Narrow::int8 : Narrow::int8_or_16_bit);
+  if (is_narrow && !stays_narrow) value = kernels::widened(value);
   const bool is_borrowed = value.defined() && value.device() == ctx_.device();
   if (!value.defined()) {
     value = Tensor::empty(ctx_, shape);  // allocated first, so that the pool rejects an absurd size
@@ -61,9 +62,10 @@ const Parameter& Parameters::add(std::string name, const Shape& shape, const Ini
     const Tensor stored = std::exchange(value, Tensor::empty(ctx_, value.shape()));
     value.copy_from(ctx_, stored);
   }
-  require_tensor(ctx_, "parameters", name, value, shape, stays_16_bit ? value.dtype() : DType::f32);
+  require_tensor(ctx_, "parameters", name, value, shape, stays_narrow ? value.dtype() : DType::f32);
   weights_.push_back(std::make_shared<Weight>(value));
   weights_.back()->kept_ = std::make_shared<Weight::Kept>();
+  weights_.back()->is_matrix_ = narrow != Narrow::none;
   is_borrowed_.push_back(is_borrowed);
   return parameters_.emplace_back(Parameter{std::move(name), std::move(value)});
 }

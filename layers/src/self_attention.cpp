@@ -3,6 +3,7 @@
 
 #include "asr/core/check.h"
 #include "asr/kernels/fused.h"
+#include "asr/kernels/int8_attention.h"
 #include "asr/kernels/linear.h"
 #include "dropout.h"
 #include "operands.h"
@@ -15,8 +16,13 @@ namespace {
 Sequence composed_self_attention(Context& ctx, const Sequence& x, const AttentionWeights& projections,
                                  const RelativePositions& relative, const AttentionOptions& options,
                                  std::string_view layer) {
+  const std::vector<Tensor> at_once =
+      are_int8(projections.weights) ? project_in_int8(ctx, x, projections.weights, projections.biases, false)
+                                    : std::vector<Tensor>();
   const auto project = [&](std::size_t i, bool rotate) {
-    const Sequence projected = linear_in_f32(ctx, x, projections.weights[i], projections.biases[i]);
+    const Sequence projected = at_once.empty()
+                                   ? linear_in_f32(ctx, x, projections.weights[i], projections.biases[i])
+                                   : Sequence{at_once[i], x.lengths};
     return rotate ? rotary(ctx, projected, options.heads) : projected;
   };
   // Separate statements fix the order on any compiler, since it decides the order in which x's gradient is
@@ -27,6 +33,15 @@ Sequence composed_self_attention(Context& ctx, const Sequence& x, const Attentio
   return general_attention(
       ctx, queries, keys, values,
       {.heads = options.heads, .relative = relative, .dropout = options.dropout, .layer = layer});
+}
+
+Sequence self_attention_in_int8(Context& ctx, const Sequence& x, const AttentionWeights& projections,
+                                Index heads) {
+  const std::vector<Tensor> inputs = project_in_int8(ctx, x, projections.weights, projections.biases, true);
+  Sequence y{Tensor::empty(ctx, x.values.shape()), x.lengths};
+  launch_on_cpu(ctx, kernels::Int8Attention{kernels::frames_of(x), heads, inputs[0].data(), inputs[1].data(),
+                                            inputs[2].data(), y.values.data()});
+  return y;
 }
 
 }  // namespace
@@ -46,6 +61,9 @@ Sequence self_attention(Context& ctx, const Sequence& x, const AttentionWeights&
     require_matrix(ctx, op, weights[i], {width, width});
     if (biases[i].defined()) require_tensor(ctx, op, "a bias", biases[i], {width});
   }
+  if (are_int8(weights) && head_size == kernels::Int8HeadLayout::head_size && !projections.relative &&
+      !options.rotary)
+    return self_attention_in_int8(ctx, x, projections, heads);
   const RelativePositions relative =
       projections.relative ? project_positions(ctx, *projections.relative, time) : RelativePositions();
   require_positions(ctx, op, relative, x, heads);
@@ -126,8 +144,8 @@ SelfAttention::Projections::Projections(Parameters& parameters, const std::strin
   for (std::size_t i = 0; options.bias && i < 3; ++i)
     biases[i] = &parameters.add(names[i] + ".bias", {width}, parameters.for_biases(width));
   if (!options.relative_positions) return;
-  position = &WeightAccess::add(parameters, name + ".position.weight", {width, width},
-                                parameters.for_weights(width, width));
+  position = &WeightAccess::add_quantizable(parameters, name + ".position.weight", {width, width},
+                                            parameters.for_weights(width, width));
   content_bias = &parameters.add(name + ".content_bias", {options.heads, head_size}, {});
   position_bias = &parameters.add(name + ".position_bias", {options.heads, head_size}, {});
 }

@@ -16,8 +16,23 @@ const Weight& WeightAccess::add(Parameters& parameters, std::string name, const 
 
 const Weight& WeightAccess::add_matrix(Parameters& parameters, std::string name, Index inputs,
                                        Index outputs) {
-  parameters.add(std::move(name), {outputs, inputs}, parameters.for_weights(inputs, outputs), true);
+  parameters.add(std::move(name), {outputs, inputs}, parameters.for_weights(inputs, outputs),
+                 Parameters::Narrow::int8_or_16_bit);
   return *parameters.weights_.back();
+}
+
+const Weight& WeightAccess::add_quantizable(Parameters& parameters, std::string name, const Shape& shape,
+                                            const Initializer& initializer) {
+  parameters.add(std::move(name), shape, initializer, Parameters::Narrow::int8);
+  return *parameters.weights_.back();
+}
+
+std::vector<Parameter> WeightAccess::matrices(const Parameters& parameters) {
+  std::vector<Parameter> found;
+  for (std::size_t i = 0; i < parameters.weights_.size(); ++i) {
+    if (parameters.weights_[i]->is_matrix_) found.push_back(parameters.parameters_[i]);
+  }
+  return found;
 }
 
 void WeightAccess::place_side_by_side(Parameters& parameters, std::size_t count) {

@@ -49,8 +49,8 @@ FeedForward::FeedForward(Parameters& parameters, const std::string& name, const 
       outer_(parameters, name + ".outer", config.feed_forward, width, config.bias) {}
 
 Branch FeedForward::operator()(Context& ctx, const Sequence& x) const {
-  const Sequence hidden = fused_pointwise(ctx, name_, ModuleAccess::branch(ctx, inner_, x),
-                                          config_->activation_steps(name_, config_->activation_dropout));
+  const Sequence hidden =
+      ModuleAccess::activated(ctx, inner_, x, config_->activation_steps(name_, config_->activation_dropout));
   return ModuleAccess::branch(ctx, outer_, hidden);
 }
 

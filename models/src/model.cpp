@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "asr/core/pool.h"
+#include "asr/kernels/int8.h"
 #include "asr/kernels/widen.h"
 
 namespace asr {
@@ -56,11 +57,26 @@ std::vector<Transcript> Model::decode_greedily(Context& ctx, const Sequence& enc
   return transcripts;
 }
 
-std::function<void()> Model::prepare_save(Context& ctx, const std::filesystem::path& path,
-                                          Metadata more) const {
+std::vector<Parameter> Model::matrices_as(DType type, int threads) const {
+  std::vector<Parameter> matrices = WeightAccess::matrices(parameters_);
+  std::erase_if(matrices, [&](const Parameter& matrix) {
+    return type == DType::int8 && !kernels::Int8Layout::suits(matrix.value.shape());
+  });
+  for (auto& [name, value] : matrices)
+    value = type == DType::int8 ? kernels::quantized(value, threads) : kernels::rounded_to_bf16(value);
+  return matrices;
+}
+
+std::function<void()> Model::prepare_save(Context& ctx, const std::filesystem::path& path, Metadata more,
+                                          DType matrices) const {
   std::vector<Parameter> own(parameters_.begin(), parameters_.end());
   std::erase_if(own, [](const Parameter& parameter) { return parameter.name.starts_with(training_prefix); });
-  for (Parameter& parameter : own) parameter.value = kernels::widened(parameter.value);
+  const std::vector<Parameter> narrow =
+      matrices == DType::f32 ? std::vector<Parameter>() : matrices_as(matrices, ctx.threads());
+  for (Parameter& parameter : own) {
+    const auto found = std::ranges::find(narrow, parameter.name, &Parameter::name);
+    parameter.value = found != narrow.end() ? found->value : kernels::widened(parameter.value);
+  }
   more.merge(description_.to_metadata());
   return prepare_tensor_file(ctx, path, StoredModel::format, std::move(more), own);
 }

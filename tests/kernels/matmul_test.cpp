@@ -112,7 +112,7 @@ TEST_CASE("The GEMM library reads our packed panels correctly in its fastest pre
   Context ctx(Device::cpu(), strict(Precision::automatic, 1));
   std::vector<float> result(problem.rows * problem.columns);
   cpu::with_team(ctx, [&](cpu::Team& team) {
-    team.library_gemm().multiply({problem.rows, problem.depth, problem.columns, false, 1},
+    team.library_gemm().multiply({team.matmul_type(), problem.rows, problem.depth, problem.columns, false, 1},
                                  problem.left(team).row(0), problem.right(team).words.raw(), result.data());
   });
   for (Index i = 0; i < std::ssize(result); ++i)

@@ -46,9 +46,12 @@ void standardize_frames(std::span<float> weights, Index frames) {
 // sort find it with no branches, so the compiler can take several frames at once.
 void add_medians(std::span<const float> row, float* sums) {
   const Index last = std::ssize(row) - 1;
-  std::vector<float> padded;
-  for (Index i = -median_reach; i <= last + median_reach; ++i)
-    padded.push_back(row[std::clamp<Index>(i > last ? (2 * last) - i : std::abs(i), 0, last)]);
+  std::vector<float> padded(row.size() + (2 * median_reach));
+  std::ranges::copy(row, padded.begin() + median_reach);
+  for (Index i = 1; i <= median_reach; ++i) {
+    padded[median_reach - i] = row[std::min(i, last)];
+    padded[median_reach + last + i] = row[std::max<Index>(last - i, 0)];
+  }
   for (Index frame = 0; frame <= last; ++frame) {
     std::array<float, (2 * median_reach) + 1> near{};
     for (Index i = 0; i < std::ssize(near); ++i) near[i] = padded[frame + i];

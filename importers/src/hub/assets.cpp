@@ -11,9 +11,11 @@
 
 namespace asr::hub {
 
-std::filesystem::path Asset::path() const {
-  return path_setting({"HF_ASSETS_CACHE"}, home_folder() / "assets") / "asr" / url.substr(url.rfind('/') + 1);
+std::filesystem::path assets_folder() {
+  return path_setting({"HF_ASSETS_CACHE"}, home_folder() / "assets") / "asr";
 }
+
+std::filesystem::path Asset::path() const { return assets_folder() / url.substr(url.rfind('/') + 1); }
 
 MappedFile Asset::fetch(const DownloadObserver& observer) const {
   const std::filesystem::path cached = path();

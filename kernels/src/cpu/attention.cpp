@@ -54,10 +54,16 @@ class Side {
 
   // A contiguous copy of this head's rows of `array`, [length, padded_size].
   Tensor rows(const float* array) const {
-    Tensor copy = team_.zeros({length_, padded_size()});
-    float* const to = copy.data();
-    for (Index time = 0; time < length_; ++time)
-      std::copy_n(array + offset(time), size_, to + (time * padded_size()));
+    constexpr Index prefetched_rows = 8;
+    Tensor copy = team_.scratch({length_, padded_size()});
+    float* to = copy.data();
+    for (Index time = 0; time < length_; ++time, to += padded_size()) {
+      for_each_vector(size_,
+                      [=, from = array + offset(time), ahead = prefetched_rows * width_](auto at) HWY_ATTR {
+                        __builtin_prefetch(from + ahead + at.column, 0, 2);
+                        Whole{at.column}.store(to, at.load(from));
+                      });
+    }
     return copy;
   }
 

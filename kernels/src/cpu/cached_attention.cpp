@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "asr/core/units.h"
+#include "cpu/int8/head.h"
 #include "cpu/team.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -94,7 +95,7 @@ void self_attention_step(Team& team, const SelfAttentionStep& args) {
   const KvCacheView& cache = args.cache;
   for_each_task(team, cache, args.rows, [&](Team& member, const Task& task) HWY_ATTR {
     const auto offset_of = [&, slots = args.slots + (task.row * cache.capacity)](Index position) {
-      return ((slots[position] * cache.capacity) + position) * cache.width();
+      return ((position * cache.slots) + slots[position]) * cache.width();
     };
     const Index own = offset_of(args.position) + task.column;
     std::copy_n(part_of(args.keys, task), task.width, cache.keys.f32() + own);
@@ -105,6 +106,10 @@ void self_attention_step(Team& team, const SelfAttentionStep& args) {
 }
 
 void cross_attention_step(Team& team, const CrossAttentionStep& args) {
+  if (args.cache.keys.type == DType::int8) {
+    int8_cross_attention(team, args);
+    return;
+  }
   const KvCacheView& cache = args.cache;
   for_each_task(team, cache, args.rows, [&](Team& member, const Task& task) HWY_ATTR {
     const Index slot = args.slots[task.row];
@@ -120,6 +125,10 @@ void cross_attention_step(Team& team, const CrossAttentionStep& args) {
 
 // A block of keys stays in the L1 cache while the rows, which mostly share their slot, go by.
 void head_scores(Team& team, const HeadScores& args) {
+  if (args.cache.keys.type == DType::int8) {
+    int8_head_scores(team, args);
+    return;
+  }
   constexpr Index block = 8;
   const KvCacheView& cache = args.cache;
   const Index width = cache.width();

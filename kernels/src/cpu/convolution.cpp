@@ -8,6 +8,7 @@
 
 #include "cpu/gemm/matmul.h"
 #include "cpu/grouped.h"
+#include "cpu/int8/gemm.h"
 #include "cpu/rows.h"
 
 namespace asr::kernels {
@@ -52,6 +53,22 @@ class Patches {
       });
       staged.clear(row + i, filled, size() - filled);
     }
+  }
+
+  // The patch of a convolution with one group. It is copied to `spare` unless it is contiguous.
+  const float* find(const float* x, Index position, float* spare) const {
+    const float* start = nullptr;
+    Index contiguous = 0;
+    for_each_run(position, 0, [&](Index input, Index column, Index width) {
+      if (column == 0) start = x + input;
+      if (start != nullptr && column == contiguous && x + input == start + column) contiguous += width;
+    });
+    if (contiguous == size()) return start;
+    std::fill_n(spare, size(), 0.0F);
+    for_each_run(position, 0, [&](Index input, Index column, Index width) {
+      std::copy_n(x + input, width, spare + column);
+    });
+    return spare;
   }
 
   void scatter(const float* patch, Index position, Index group, float* dx) const {
@@ -154,6 +171,18 @@ void multiply_patches(Team& team, const ConvolutionForward& args) {
   cpu::zero_padding(args.shape.output, args.shape.output_bands * args.shape.output_channels, args.y.f32());
 }
 
+void multiply_patches_in_int8(Team& team, const ConvolutionForward& args) {
+  const Patches patches(args.shape);
+  const cpu::Int8Product product{
+      {args.weight.values.data, {patches.outputs(), patches.size()}}, args.y.f32(), args.bias};
+  multiply(team, {.rows = patches.count(),
+                  .input = [&](Index i, float* spare) { return patches.find(args.x.f32(), i, spare); },
+                  .products = {&product, 1},
+                  .output_offset = [&](Index i) { return patches.output_offset(i, 0); },
+                  .activation = args.activation});
+  cpu::zero_padding(args.shape.output, args.shape.output_bands * args.shape.output_channels, args.y.f32());
+}
+
 void multiply_patches_backward(Team& team, const ConvolutionBackward& args) {
   const Patches patches(args.shape);
   for (Index group = 0; group < args.shape.groups; ++group) {
@@ -165,7 +194,9 @@ void multiply_patches_backward(Team& team, const ConvolutionBackward& args) {
 }  // namespace
 
 void run(Team& team, const ConvolutionForward& args) {
-  if (cpu::is_depthwise(args.shape)) {
+  if (args.weight.values.type == DType::int8) {
+    multiply_patches_in_int8(team, args);
+  } else if (cpu::is_depthwise(args.shape)) {
     cpu::depthwise_forward(team, args);
   } else if (cpu::is_depthwise_2d(args.shape)) {
     cpu::depthwise_2d_forward(team, args);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/int8/matrix.h"
 #include "cpu/rows.h"
 #include "cpu/team.h"
 
@@ -18,6 +19,12 @@ void run(cpu::Team& team, const GatherForward& args) {
       }
     }
   });
+}
+
+void run(cpu::Team& /*team*/, const GatherInt8& args) {
+  const cpu::Int8Matrix matrix(args.x.raw(), Int8Layout::of(args.x.shape()));
+  for (Index row = 0; row < args.rows; ++row)
+    dequantize_row(matrix, args.sources[row], args.y + (row * matrix.layout.inputs));
 }
 
 void run(cpu::Team& team, const GatherBackward& args) {

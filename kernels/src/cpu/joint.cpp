@@ -195,8 +195,7 @@ class BackwardPass {
 void joint_arcs_backward(Team& team, const JointArcsBackward& args) {
   const BackwardPass pass(team, args);
   const Index nodes = args.network.inputs.lattices.nodes;
-  const float least_flow =
-      team.matmul_type() == DType::bf16 ? Upstream::least_flow_in_bf16 : Upstream::least_flow;
+  const float least_flow = team.rounds_to_bf16() ? Upstream::least_flow_in_bf16 : Upstream::least_flow;
   std::vector<Index> chunk;
   for (Index index = 0; index < nodes; chunk.clear()) {
     for (; index < nodes && std::ssize(chunk) < BackwardPass::chunk_nodes; ++index) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "asr/kernels/fused.h"
 #include "cpu/rows.h"
 #include "cpu/team.h"
 
@@ -18,24 +19,46 @@ namespace {
 using cpu::Frame;
 using cpu::Team;
 
-void layer_norm_forward(Team& team, const LayerNormForward& args) {
+HWY_INLINE void normalize_row(const LayerNormForward& args, Index row, const float* x) {
   const Index width = args.width;
   const auto count = static_cast<float>(width);
-  for_each_frame(team, args.frames, width, args.y, [&](Team&, const Frame& frame) HWY_ATTR {
-    const float* x = args.x + (frame.row * width);
-    float* y = args.y + (frame.row * width);
-    const float mean = sum_over(width, [=](auto at) HWY_ATTR { return at.load(x); }) / count;
-    const float squares = sum_over(width, [=](auto at) HWY_ATTR {
-      const Real centred = at.load(x) - mean;
-      return centred * centred;
-    });
-    const float inverse = 1 / std::sqrt((squares / count) + args.epsilon);
-    for_each_vector(width, [=, scale = args.scale, shift = args.shift](auto at) HWY_ATTR {
-      at.store(y, mul_add((at.load(x) - mean) * inverse, at.load(scale), at.load(shift)));
-    });
-    args.moments[2 * frame.row] = mean;
-    args.moments[(2 * frame.row) + 1] = inverse;
+  float* y = args.y + (row * width);
+  const float mean = sum_over(width, [=](auto at) HWY_ATTR { return at.load(x); }) / count;
+  const float squares = sum_over(width, [=](auto at) HWY_ATTR {
+    const Real centred = at.load(x) - mean;
+    return centred * centred;
   });
+  const float inverse = 1 / std::sqrt((squares / count) + args.epsilon);
+  for_each_vector(width, [=, scale = args.scale, shift = args.shift](auto at) HWY_ATTR {
+    at.store(y, mul_add((at.load(x) - mean) * inverse, at.load(scale), at.load(shift)));
+  });
+  args.moments[2 * row] = mean;
+  args.moments[(2 * row) + 1] = inverse;
+}
+
+void layer_norm_forward(Team& team, const LayerNormForward& args) {
+  for_each_frame(team, args.frames, args.width, args.y, [&](Team&, const Frame& frame) HWY_ATTR {
+    normalize_row(args, frame.row, args.x + (frame.row * args.width));
+  });
+}
+
+void add_and_normalize(Team& team, const FusedNormForward& args) {
+  const Pointwise& before = args.op.before;
+  const Index width = before.width;
+  const LayerNormForward norm{before.frames, width,         args.op.epsilon, nullptr,
+                              args.op.scale, args.op.shift, args.y.f32(),    args.moments};
+  for_each_frame(team, before.frames, width, norm.y, [&](Team&, const Frame& frame) HWY_ATTR {
+    const float* x = args.x.f32() + (frame.row * width);
+    const float* residual = args.residual_before + (frame.row * width);
+    float* const sum = (args.sum != nullptr ? args.sum : norm.y) + (frame.row * width);
+    for_each_vector(width, [=, scale = before.scale](auto at) HWY_ATTR {
+      __builtin_prefetch(x + width + at.column, 0, 2);
+      __builtin_prefetch(residual + width + at.column, 0, 2);
+      at.store(sum, at.load(residual) + (at.load(x) * scale));
+    });
+    normalize_row(norm, frame.row, sum);
+  });
+  if (args.sum != nullptr) cpu::zero_padding(before.frames, width, args.sum);
 }
 
 // With n the normalised input and g = dy * scale: dx += (g - mean(g) - n * mean(g * n)) / deviation.
@@ -86,6 +109,7 @@ HWY_AFTER_NAMESPACE();
 namespace asr::kernels {
 
 ASR_CPU_KERNEL(LayerNormForward, layer_norm_forward)
+ASR_CPU_KERNEL(FusedNormForward, add_and_normalize)
 ASR_CPU_KERNEL(LayerNormBackward, layer_norm_backward)
 
 }  // namespace asr::kernels

@@ -10,8 +10,10 @@
 
 #include "asr/core/units.h"
 #include "asr/kernels/convolution.h"
+#include "asr/kernels/int8_attention.h"
 #include "cpu/gemm/library_gemm.h"
 #include "cpu/gemm/matmul.h"
+#include "cpu/int8/gemm.h"
 
 namespace asr::kernels {
 namespace {
@@ -27,16 +29,34 @@ ConvolutionShape as_convolution(const LinearShape& shape) {
           .output_channels = shape.outputs};
 }
 
+std::vector<Index> unpadded_rows(const Frames& frames) {
+  std::vector<Index> rows;
+  for (Index utterance = 0; utterance < frames.batch; ++utterance) {
+    for (Index time = 0; time < frames.lengths[utterance]; ++time)
+      rows.push_back((utterance * frames.time) + time);
+  }
+  return rows;
+}
+
 // The indices of the unpadded rows if this layer should be multiplied strip by strip; otherwise empty.
 std::vector<Index> rows_for_strips(const LinearShape& shape) {
-  std::vector<Index> rows;
-  if (shape.inputs * shape.outputs * sizeof(float) <= cpu::cacheable_bytes) return rows;
-  for (Index utterance = 0; utterance < shape.frames.batch; ++utterance) {
-    for (Index time = 0; time < shape.frames.lengths[utterance]; ++time)
-      rows.push_back((utterance * shape.frames.time) + time);
-  }
+  if (shape.inputs * shape.outputs * sizeof(float) <= cpu::cacheable_bytes) return {};
+  std::vector<Index> rows = unpadded_rows(shape.frames);
   if (std::ssize(rows) < cpu::row_step) rows.clear();
   return rows;
+}
+
+void linear_in_int8(Team& team, const LinearForward& args) {
+  const LinearShape& shape = args.shape;
+  const std::vector<Index> rows = unpadded_rows(shape.frames);
+  const cpu::Int8Product product{
+      {args.weight.values.data, {shape.outputs, shape.inputs}}, args.y.f32(), args.bias};
+  multiply(team, {.rows = std::ssize(rows),
+                  .input = [&](Index i, float*) { return args.x.f32() + (rows[i] * shape.inputs); },
+                  .products = {&product, 1},
+                  .output_offset = [&](Index i) { return rows[i] * shape.outputs; },
+                  .activation = args.activation});
+  cpu::zero_padding(shape.frames, shape.outputs, args.y.f32());
 }
 
 struct Strips {
@@ -74,7 +94,7 @@ LeftRows stage_rows(Team& team, std::span<const Index> rows, const float* values
 LeftRows input_rows(Team& team, std::span<const Index> rows, const LinearForward& args) {
   const Frames& frames = args.shape.frames;
   const Index utterances = 1 + (rows.back() / frames.time) - (rows.front() / frames.time);
-  if (team.matmul_type() != DType::f32 || !cpu::has_own_gemm(DType::f32) ||
+  if (team.rounds_to_bf16() || !cpu::has_own_gemm(DType::f32) ||
       std::ssize(rows) < 2 * cpu::row_step * utterances)
     return stage_rows(team, rows, args.x.f32(), args.shape.inputs);
   return {Operand::borrow(args.x.f32(), frames.batch * frames.time, args.shape.inputs), true};
@@ -138,6 +158,10 @@ void add_weight_gradient(Team& team, std::span<const Index> rows, const Operand&
 }  // namespace
 
 void run(Team& team, const LinearForward& args) {
+  if (args.weight.values.type == DType::int8) {
+    linear_in_int8(team, args);
+    return;
+  }
   const LinearShape& shape = args.shape;
   const std::vector<Index> rows = rows_for_strips(shape);
   // Strips are packed at every call, which does not pay for the few rows of streaming or transducer decoding.
@@ -154,6 +178,24 @@ void run(Team& team, const LinearForward& args) {
                        {shape.outputs, pack, args.y.f32(), args.bias, false});
   });
   cpu::zero_padding(shape.frames, shape.outputs, args.y.f32());
+}
+
+void run(Team& team, const Int8Projections& args) {
+  constexpr Index head_size = Int8HeadLayout::head_size;
+  const Index time = args.frames.time;
+  const std::vector<Index> rows = unpadded_rows(args.frames);
+  std::vector<cpu::Int8Product> products;
+  for (const auto& [weight, bias, y] : args.projections) {
+    products.push_back(
+        {{weight, {args.width, args.width}}, y, bias, args.by_head ? time * head_size : head_size});
+    if (!args.by_head) cpu::zero_padding(args.frames, args.width, y);
+  }
+  const auto offset = [&](Index i) {
+    const Index frame = rows[i] % time;
+    return ((rows[i] - frame) * args.width) + (frame * (args.by_head ? head_size : args.width));
+  };
+  multiply(team, {std::ssize(rows), [&](Index i, float*) { return args.x + (rows[i] * args.width); },
+                  products, offset});
 }
 
 void run(Team& team, const LinearBackward& args) {

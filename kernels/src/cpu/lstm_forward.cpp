@@ -70,11 +70,13 @@ class ForwardPass {
 
   void pack(Team& team, Index d) {
     const LstmWeights<const float>& weights = args_.weights;
-    const Index inputs = args_.shape.inputs;
-    directions_[d].input =
-        pack_forward(team, weights.input + (d * gates_ * inputs), gates_, inputs, args_.prepared);
-    directions_[d].recurrent =
-        pack_forward(team, weights.recurrent + (d * gates_ * outputs_), gates_, outputs_, args_.prepared);
+    const auto pack_gates = [&](const float* floats, InputView int8, Index inputs) {
+      if (!int8) return pack_forward(team, floats + (d * gates_ * inputs), gates_, inputs, args_.prepared);
+      const Int8Layout layout{gates_, inputs};
+      return Packed{.depth = inputs, .columns = gates_, .int8 = {int8.from(d * layout.bytes()).data, layout}};
+    };
+    directions_[d].input = pack_gates(weights.input, args_.int8_input, args_.shape.inputs);
+    directions_[d].recurrent = pack_gates(weights.recurrent, args_.int8_recurrent, outputs_);
     if (projects_) {
       directions_[d].projection = pack_forward(team, weights.projection + (d * outputs_ * hidden_), outputs_,
                                                hidden_, args_.prepared);

@@ -17,22 +17,15 @@ namespace {
 
 using Halves = hn::Rebind<std::uint16_t, Floats>;
 
-// Rounds to the nearest bf16, returned in the low 16 bits. Highway's own conversion truncates in some
-// versions.
-HWY_INLINE Word rounded_to_bf16(Real x) {
-  const Real carried = from_bits(bits_of(x) + 0x7FFFU + (shift_right<16>(bits_of(x)) & 1U));
-  return shift_right<16>(bits_of(select(hn::IsNaN(x.v), from_bits(0x7FC00000U), carried)));
-}
-
 HWY_INLINE Real paired(Word even, Word odd) { return from_bits(even ^ hn::ShiftLeft<16>(odd.v)); }
 
-void round_elements(const float* values, Index width, BFloat16* rounded) {
-  Index column = 0;
-  for (; column + lanes <= width; column += lanes) {
-    const Word low = rounded_to_bf16(Whole{column}.load(values));
-    hn::StoreU(hn::DemoteTo(Halves(), hn::BitCast(Integers(), low.v)), Halves(), &rounded[column].bits);
-  }
-  for (; column < width; ++column) rounded[column] = BFloat16::from(values[column]);
+// Highway's own conversion truncates in some versions.
+void round_elements(const float* values, Index width, float* rounded) {
+  for_each_vector(width, [=](auto at) HWY_ATTR {
+    const Real x = at.load(values);
+    const Word carried = bits_of(x) + 0x7FFFU + (shift_right<16>(bits_of(x)) & 1U);
+    at.store(rounded, select(hn::IsNaN(x.v), x, from_bits(carried & 0xFFFF0000U)));
+  });
 }
 
 void pair_elements(const BFloat16* even, const BFloat16* odd, Index width, float* words) {
@@ -43,12 +36,6 @@ void pair_elements(const BFloat16* even, const BFloat16* odd, Index width, float
   }
   for (; column < width; ++column)
     words[column] = std::bit_cast<float>(std::array{even[column], odd[column]});
-}
-
-void round_and_pair_elements(const float* even, const float* odd, Index width, float* words) {
-  for_each_vector(width, [=](auto at) HWY_ATTR {
-    at.store(words, paired(rounded_to_bf16(at.load(even)), rounded_to_bf16(at.load(odd))));
-  });
 }
 
 HWY_INLINE void transpose_one_by_one(Strided<const float> from, Index rows, Index columns,
@@ -106,38 +93,6 @@ void transpose_squares(Strided<const float> from, Index rows, Index columns, Str
   }
 }
 
-HWY_INLINE Real even_of(Real pair) { return from_bits(hn::ShiftLeft<16>(bits_of(pair).v)); }
-HWY_INLINE Real odd_of(Real pair) { return from_bits(bits_of(pair) & 0xFFFF0000U); }
-
-void widen_elements(const float* words, Index count, Index width, float* values) {
-  for (Index row = 0; row < count; ++row) {
-    for_each_vector(width, [=](auto at) HWY_ATTR {
-      const Real pair = at.load(words + (row * width));
-      at.store(values + (2 * row * width), even_of(pair));
-      at.store(values + (((2 * row) + 1) * width), odd_of(pair));
-    });
-  }
-}
-
-// Reads four distant rows at a time, since a core fetches several memory streams faster than one.
-void add_scaled_elements(Strided<const float> words, Index count, Index width, bool paired,
-                         const float* factors, float* sums) {
-  const Index quarter = count / 4;
-  for (Index first = 0; first < quarter; ++first) {
-    for_each_vector(width, [=](auto at) HWY_ATTR {
-      Real sum = 0.0F;
-      for (Index part = 0; part < 4; ++part) {
-        const Index row = first + (part * quarter);
-        const Real word = at.load(words.data + (row * words.stride));
-        sum = paired ? mul_add(odd_of(word), factors[(2 * row) + 1],
-                               mul_add(even_of(word), factors[2 * row], sum))
-                     : mul_add(word, factors[row], sum);
-      }
-      at.store(sums, at.load(sums) + sum);
-    });
-  }
-}
-
 void add_elements(const float* a, const float* b, Index width, float* sum) {
   for_each_vector(width, [=](auto at) HWY_ATTR { at.store(sum, at.load(a) + at.load(b)); });
 }
@@ -150,29 +105,13 @@ HWY_AFTER_NAMESPACE();
 namespace asr::kernels {
 
 HWY_EXPORT(round_elements);
-void round_row(const float* values, Index width, BFloat16* rounded) {
+void round_within_f32(const float* values, Index width, float* rounded) {
   HWY_DYNAMIC_DISPATCH(round_elements)(values, width, rounded);
 }
 
 HWY_EXPORT(pair_elements);
 void pair_rows(const BFloat16* even, const BFloat16* odd, Index width, float* words) {
   HWY_DYNAMIC_DISPATCH(pair_elements)(even, odd, width, words);
-}
-
-HWY_EXPORT(round_and_pair_elements);
-void round_and_pair_rows(const float* even, const float* odd, Index width, float* words) {
-  HWY_DYNAMIC_DISPATCH(round_and_pair_elements)(even, odd, width, words);
-}
-
-HWY_EXPORT(widen_elements);
-void widen_pairs(const float* words, Index count, Index width, float* values) {
-  HWY_DYNAMIC_DISPATCH(widen_elements)(words, count, width, values);
-}
-
-HWY_EXPORT(add_scaled_elements);
-void add_scaled_rows(Strided<const float> words, Index count, Index width, bool paired, const float* factors,
-                     float* sums) {
-  HWY_DYNAMIC_DISPATCH(add_scaled_elements)(words, count, width, paired, factors, sums);
 }
 
 HWY_EXPORT(transpose_squares);

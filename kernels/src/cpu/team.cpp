@@ -20,7 +20,7 @@ namespace asr::kernels::cpu {
 
 /// The CPU back end's state in a Context.
 struct BackEnd {
-  DType matmul_type;
+  bool rounds_to_bf16;
   std::vector<LibraryGemm> members;  // one per thread, so that none takes a lock
   SpinControl spin_control;
 };
@@ -42,19 +42,17 @@ class FlushDenormals {
 #endif
 };
 
-DType choose_matmul_type(Precision precision) {
-  const bool halves = precision == Precision::bf16 || (precision == Precision::automatic && has_bf16_gemm());
-  return halves ? DType::bf16 : DType::f32;
+bool wants_bf16(Precision precision) {
+  const bool is_free = precision == Precision::automatic || precision == Precision::int8;
+  return precision == Precision::bf16 || (is_free && has_bf16_gemm());
 }
 
 BackEnd& back_end_of(Context& ctx) {
   std::shared_ptr<void>& slot = ContextAccess::back_end(ctx);
   if (!slot) {
-    auto back_end = std::make_shared<BackEnd>(
-        BackEnd{choose_matmul_type(ctx.requested_precision()), {}, SpinControl(ctx.threads())});
-    for (int rank = 0; rank < ctx.threads(); ++rank)
-      back_end->members.emplace_back(has_bf16_gemm() ? back_end->matmul_type : DType::f32);
-    slot = std::move(back_end);
+    slot = std::make_shared<BackEnd>(BackEnd{wants_bf16(ctx.requested_precision()),
+                                             std::vector<LibraryGemm>(ctx.threads()),
+                                             SpinControl(ctx.threads())});
   }
   return *static_cast<BackEnd*>(slot.get());
 }
@@ -69,7 +67,9 @@ void with_team(Context& ctx, FunctionRef<void(Team&)> body) {
   body(team);
 }
 
-DType Team::matmul_type() const { return back_end_.matmul_type; }
+DType Team::matmul_type() const { return rounds_to_bf16() && has_bf16_gemm() ? DType::bf16 : DType::f32; }
+
+bool Team::rounds_to_bf16() const { return back_end_.rounds_to_bf16; }
 
 LibraryGemm& Team::library_gemm() const { return back_end_.members[rank_]; }
 
@@ -130,7 +130,7 @@ BackEndInfo start(Context& ctx) {
   const std::string_view best = hwy::TargetName(targets & -targets);
   return {fmt::format("{} thread{}, {}", ctx.threads(), ctx.threads() == 1 ? "" : "s",
                       best.starts_with("AVX3") ? "AVX-512" : best),
-          back_end_of(ctx).matmul_type == DType::bf16 ? Precision::bf16 : Precision::f32};
+          back_end_of(ctx).rounds_to_bf16 ? Precision::bf16 : Precision::f32};
 }
 
 }  // namespace asr::kernels::cpu

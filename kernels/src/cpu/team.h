@@ -21,7 +21,9 @@ class Team {
   /// This member's index, for per-thread buffers. It is below the whole team's size, and unique among the
   /// parts of a split.
   int rank() const { return rank_; }
+  /// The type that a GEMM's float operands are stored in. It is bf16 only if the processor multiplies that.
   DType matmul_type() const;
+  bool rounds_to_bf16() const;
   LibraryGemm& library_gemm() const;
   /// A profiler scope, to keep alive while these threads multiply [rows, depth] by [depth, columns].
   Profile::Product time_matmul(Index rows, Index depth, Index columns) const {

@@ -4,6 +4,9 @@
 #include <array>
 
 #include "asr/core/context.h"
+#include "asr/core/cores.h"
+#include "asr/kernels/parallel.h"
+#include "cpu/int8/matrix.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/widen.cpp"
@@ -52,8 +55,25 @@ Tensor widened(const Tensor& host) {
   if (!host.defined() || host.dtype() == DType::f32) return host;
   Context ctx(Device::cpu(), {.pool = PoolPolicy::unpooled, .threads = 1});
   Tensor wide = Tensor::empty(ctx, host.shape());
-  widen(host, host.elements(), wide.data());
+  if (host.dtype() != DType::int8) {
+    widen(host, host.elements(), wide.data());
+    return wide;
+  }
+  const cpu::Int8Matrix matrix(host.raw(), Int8Layout::of(host.shape()));
+  parallel_for(usable_cores(), matrix.layout.panels(), [&](Index panel) {
+    const Index first = panel * Int8Layout::panel_width;
+    for (Index row = first; row < std::min(first + Int8Layout::panel_width, matrix.layout.outputs); ++row)
+      dequantize_row(matrix, row, wide.data() + (row * matrix.layout.inputs));
+  });
   return wide;
+}
+
+Tensor rounded_to_bf16(const Tensor& host) {
+  const Tensor wide = widened(host);
+  Context ctx(Device::cpu(), {.pool = PoolPolicy::unpooled, .threads = 1});
+  Tensor rounded = Tensor::empty(ctx, host.shape(), DType::bf16);
+  std::transform(wide.data(), wide.data() + wide.elements(), rounded.data<BFloat16>(), BFloat16::from);
+  return rounded;
 }
 
 }  // namespace asr::kernels

@@ -40,6 +40,7 @@ struct CachedHead {
         size(static_cast<int>(cache.head_size)),
         width(cache.width()),
         capacity(cache.capacity),
+        slots(cache.slots),
         history(sources.lengths == nullptr ? sources.slots + (row * capacity) : nullptr),
         slot(history != nullptr ? static_cast<int>(row) : sources.slots[row]),
         length(history != nullptr ? sources.position + 1 : sources.lengths[slot]),
@@ -50,7 +51,9 @@ struct CachedHead {
         weights(partial_sums + (Index{keys_at_once} * size)) {}
 
   __device__ Index offset_of(int position) const {
-    return ((((history != nullptr ? history[position] : slot) * capacity) + position) * width) + column;
+    const Index place =
+        history != nullptr ? (position * slots) + history[position] : (slot * capacity) + position;
+    return (place * width) + column;
   }
 
   Index row;
@@ -58,6 +61,7 @@ struct CachedHead {
   int size;
   Index width;
   Index capacity;
+  Index slots;
   const std::int32_t* history;  // null in cross-attention
   int slot;
   int length;

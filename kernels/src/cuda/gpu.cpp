@@ -21,7 +21,8 @@ cudaDeviceProp properties_of(const Context& ctx) {
 Precision choose_precision(const Context& ctx) {
   constexpr int ampere = 8;
   if (properties_of(ctx).major < ampere) return Precision::f32;
-  return ctx.requested_precision() == Precision::automatic ? Precision::bf16 : ctx.requested_precision();
+  const Precision asked = ctx.requested_precision();
+  return asked == Precision::automatic || asked == Precision::int8 ? Precision::bf16 : asked;
 }
 
 // Describes start-up for an error message, with the free memory: on a full GPU, cuBLAS and cuDNN say only

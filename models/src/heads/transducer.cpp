@@ -104,15 +104,15 @@ TransducerHead::TransducerHead(Parameters& parameters, TransducerConfig config, 
   const Index predictor_width = predictor_.output_width();
   const bool additive = config_.joint == TransducerConfig::Joint::add;
   const Initializer of_inputs = Initializer::for_fan_in(encoder_width + predictor_width);
-  encoded_weight_ = &WeightAccess::add(parameters, additive ? "joint.weight" : "joint.encoder",
-                                       {width, encoder_width}, of_inputs);
-  predicted_weight_ =
-      additive ? encoded_weight_
-               : &WeightAccess::add(parameters, "joint.predictor", {width, predictor_width}, of_inputs);
+  encoded_weight_ = &WeightAccess::add_quantizable(parameters, additive ? "joint.weight" : "joint.encoder",
+                                                   {width, encoder_width}, of_inputs);
+  predicted_weight_ = additive ? encoded_weight_
+                               : &WeightAccess::add_quantizable(parameters, "joint.predictor",
+                                                                {width, predictor_width}, of_inputs);
   joint_bias_ = &parameters.add("joint.bias", {width}, of_inputs);
   const Index rows = classes + std::ssize(config_.durations);
-  output_weight_ =
-      &WeightAccess::add(parameters, "output.weight", {rows, width}, Initializer::for_fan_in(width));
+  output_weight_ = &WeightAccess::add_quantizable(parameters, "output.weight", {rows, width},
+                                                  Initializer::for_fan_in(width));
   output_bias_ = &parameters.add("output.bias", {rows}, Initializer::for_fan_in(width));
 }
 

@@ -265,6 +265,8 @@ TrainingResult train_replica(Context& ctx, Communicator& peers, const TrainingOp
                              const std::filesystem::path& run_directory, TrainingObserver& observer,
                              ShouldStop should_stop) {
   validate(options);
+  require(ctx.requested_precision() != Precision::int8, for_setting("precision"),
+          "int8 is only for decoding; train in bf16 or f32");
   const RunDirectory directory(run_directory, peers, ctx.device() != Device::cpu());
   std::optional<StoredModel> initial = open_initial_model(options, observer.download_progress());
   for (const std::string& note : initial ? initial->notes : std::vector<std::string>()) observer.note(note);

@@ -35,7 +35,10 @@ struct PoolStats {
 /// The number format for matrix multiplication, and on a GPU also for attention, convolutions and LSTMs. This
 /// is mixed precision: every op still takes and returns f32. TF32 is f32 with 10 bits of mantissa. A device
 /// without TF32 falls back to f32, and so does a GPU without bf16.
-enum class Precision : std::uint8_t { automatic, f32, bf16, tf32 };
+///
+/// `int8` is for a `Recognizer` on the CPU, which then quantises its model's large matrices. Everything else
+/// runs as with `automatic`, and training refuses it.
+enum class Precision : std::uint8_t { automatic, f32, bf16, tf32, int8 };
 
 struct ContextOptions {
   PoolPolicy pool = PoolPolicy::grow;

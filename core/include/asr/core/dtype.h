@@ -7,8 +7,9 @@
 
 namespace asr {
 
-/// Only stored weights have the type `f16`.
-enum class DType : std::uint8_t { f32, bf16, i32, i64, f16 };
+/// Only stored weights have the types `f16` and `int8`. An int8 matrix is packed with its scales, in a layout
+/// that only the kernels read.
+enum class DType : std::uint8_t { f32, bf16, i32, i64, f16, int8 };
 
 /// A bfloat16 number: the upper 16 bits of an IEEE 754 float.
 struct BFloat16 {
@@ -30,6 +31,7 @@ constexpr DType dtype_of(std::int64_t /*element*/) { return DType::i64; }
 
 /// Returns the size of one element in bytes.
 constexpr std::size_t size_of(DType type) {
+  if (type == DType::int8) return 1;
   if (type == DType::bf16 || type == DType::f16) return 2;
   return type == DType::i64 ? 8 : 4;
 }
@@ -41,6 +43,7 @@ constexpr std::string_view to_string(DType type) {
     case DType::i32: return "i32";
     case DType::i64: return "i64";
     case DType::f16: return "f16";
+    case DType::int8: return "int8";
   }
   return {};
 }

@@ -29,12 +29,13 @@ struct RecognizerOptions {
 
 /// Facts about a loaded model.
 struct ModelInfo {
-  std::filesystem::path path;  ///< The file or folder that the weights were read from.
-  std::string checksum;        ///< The checksum in the model file; empty for an imported model.
-  std::string family;          ///< "ctc", "transducer" or "attention_decoder".
-  std::string vocabulary;      ///< The output tokens in order, as one string.
-  std::int64_t classes = 0;    ///< The number of output classes, including the blank.
-  double frame_seconds = 0;    ///< The time between two output frames.
+  std::filesystem::path path;            ///< The file or folder that the weights were read from.
+  std::string checksum;                  ///< The checksum in the model file; empty for an imported model.
+  std::string family;                    ///< "ctc", "transducer" or "attention_decoder".
+  std::string vocabulary;                ///< The output tokens in order, as one string.
+  std::int64_t classes = 0;              ///< The number of output classes, including the blank.
+  double frame_seconds = 0;              ///< The time between two output frames.
+  Precision precision = Precision::f32;  ///< The number format that its large matrices are multiplied in.
 };
 
 /// The outcome for one recording.

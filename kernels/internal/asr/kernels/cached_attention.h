@@ -8,7 +8,8 @@
 
 namespace asr::kernels {
 
-/// The keys and values of one attention layer. On a GPU both may be bf16.
+/// The keys and values of one attention layer. On a GPU both may be bf16. For cross-attention on the CPU
+/// they may be int8: see int8_attention.h.
 struct KvCacheView {
   static constexpr Index max_capacity = 8192;
   static constexpr Index max_head_size = 128;
@@ -16,8 +17,11 @@ struct KvCacheView {
   Index capacity;  // the positions in each slot
   Index heads;
   Index head_size;
-  OutputView keys;  // [slots, capacity, heads, head_size]
+  // [slots, capacity, heads, head_size]. For self-attention the first two axes are swapped, so that a short
+  // text touches only the start of the memory.
+  OutputView keys;
   OutputView values;
+  Index slots;
 
   constexpr Index width() const { return heads * head_size; }
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "asr/kernels/launch.h"
+#include "asr/kernels/pointwise.h"
 #include "asr/kernels/weight_view.h"
 
 namespace asr::kernels {
@@ -26,13 +27,15 @@ struct ConvolutionShape {
   ConvolutionAxis band;
 };
 
-/// A bf16 output gets no bias, and its padding is not zeroed: the fused kernel that reads it does both.
+/// A bf16 output gets no bias, and its padding is not zeroed: the fused kernel that reads it does both. On
+/// the CPU, the weight of a convolution with one group may be int8.
 struct ConvolutionForward {
   ConvolutionShape shape;
   InputView x;        // [batch, input time, input_bands, input_channels]
   WeightView weight;  // [output_channels, time.kernel, band.kernel, input_channels / groups]
   const float* bias;  // [output_channels]; null if there is no bias
   OutputView y;       // [batch, output time, output_bands, output_channels]
+  FusedActivation activation;
 };
 
 struct ConvolutionBackward {

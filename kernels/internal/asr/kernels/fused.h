@@ -1,7 +1,7 @@
 #pragma once
 
-// Fused GPU kernels, which do the work of several ops in one pass over memory. The CPU runs the separate ops
-// instead; layers/fused.h chooses between them. Every array must be 16-byte aligned.
+// Fused GPU kernels, which do the work of several ops in one pass over memory. The CPU mostly runs the
+// separate ops instead; layers/fused.h chooses between them. On a GPU, every array must be 16-byte aligned.
 
 #include <array>
 
@@ -160,6 +160,9 @@ DType activation_type(Context& ctx);
 /// Whether the context's device can run the fused SelfAttention kernels.
 bool attends_on_tensor_cores(Context& ctx);
 
+/// On the CPU, `before` may only scale and add a residual, and `after` must do nothing.
+void run(cpu::Team& team, const FusedNormForward& args);
+void run(cpu::Team& team, const FirstConvolutionForward& args);
 void run(cuda::Gpu& gpu, const FusedNormForward& args);
 void run(cuda::Gpu& gpu, const FusedNormBackward& args);
 void run(cuda::Gpu& gpu, const FirstConvolutionForward& args);

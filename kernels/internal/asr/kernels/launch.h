@@ -42,6 +42,14 @@ void launch(Context& ctx, const Args& args) {
   cpu::with_team(ctx, [&](cpu::Team& team) { run(team, args); });
 }
 
+/// Runs a kernel that has no GPU version. The context must be on the CPU.
+template <class Args>
+void launch_on_cpu(Context& ctx, const Args& args) {
+  static const std::string name = short_name(typeid(Args));
+  const Profile::Span span(ctx, name.c_str());
+  cpu::with_team(ctx, [&](cpu::Team& team) { run(team, args); });
+}
+
 /// Launches a kernel that has no CPU version. The context must be on a GPU.
 template <class Args>
 void launch_on_gpu([[maybe_unused]] Context& ctx, [[maybe_unused]] const Args& args) {

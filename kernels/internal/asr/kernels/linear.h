@@ -1,6 +1,7 @@
 #pragma once
 
 #include "asr/kernels/launch.h"
+#include "asr/kernels/pointwise.h"
 #include "asr/kernels/weight_view.h"
 
 namespace asr::kernels {
@@ -15,9 +16,10 @@ struct LinearShape {
 struct LinearForward {
   LinearShape shape;
   InputView x;        // [batch, time, inputs]
-  WeightView weight;  // [outputs, inputs]; on the CPU it may be f16 or bf16
+  WeightView weight;  // [outputs, inputs]; on the CPU it may be f16, bf16 or int8
   const float* bias;  // [outputs]; null if there is no bias
   OutputView y;       // [batch, time, outputs]
+  FusedActivation activation;
 };
 
 struct LinearBackward {

@@ -47,6 +47,9 @@ struct LstmForward {
   LstmState<float> last;
   LstmReserve* reserve;               // null for inference, which saves no activations
   PreparedForms* prepared = nullptr;  // caches the packed form of all the weights; null to pack at every call
+  // On the CPU, either of these int8 matrices may take the place of its floats in `weights`.
+  InputView int8_input;
+  InputView int8_recurrent;
 };
 
 /// x, y and the initial state must be unchanged since the forward pass: cuDNN reads them again. The CPU uses

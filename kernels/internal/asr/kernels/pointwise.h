@@ -12,6 +12,12 @@ enum class Activation : std::uint8_t { none, relu, clipped_relu, tanh, sigmoid, 
 /// The default upper limit of the clipped ReLU, as in Deep Speech.
 constexpr float usual_ceiling = 20;
 
+/// An activation that a matrix multiplication applies to its own results. Only one with int8 weights can.
+struct FusedActivation {
+  Activation function = Activation::none;
+  float ceiling = usual_ceiling;
+};
+
 /// A dropout mask. It is a hash of the key, the utterance and the position in the utterance, so the backward
 /// pass recomputes it instead of storing it.
 struct DropoutMask {

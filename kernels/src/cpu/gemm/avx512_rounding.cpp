@@ -1,9 +1,8 @@
 #include "cpu/gemm/avx512_rounding.h"
 
 #include <array>
+#include <bit>
 #include <cstdint>
-
-#include "cpu/rows.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -25,7 +24,7 @@ ASR_AVX512 void round_row(const float* values, Index width, BFloat16* rounded) {
     _mm512_storeu_si512(rounded + done, reinterpret_cast<__m512i>(halves));
   }
 #endif
-  if (done < width) kernels::round_row(values + done, width - done, rounded + done);
+  for (; done < width; ++done) rounded[done] = BFloat16::from(values[done]);
 }
 
 ASR_AVX512 void round_and_pair_rows(const float* even, const float* odd, Index width, float* words) {
@@ -42,7 +41,8 @@ ASR_AVX512 void round_and_pair_rows(const float* even, const float* odd, Index w
     _mm512_storeu_si512(words + done, _mm512_permutexvar_epi16(order, reinterpret_cast<__m512i>(halves)));
   }
 #endif
-  if (done < width) kernels::round_and_pair_rows(even + done, odd + done, width - done, words + done);
+  for (; done < width; ++done)
+    words[done] = std::bit_cast<float>(std::array{BFloat16::from(even[done]), BFloat16::from(odd[done])});
 }
 
 // NOLINTEND(portability-simd-intrinsics)

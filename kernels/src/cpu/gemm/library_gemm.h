@@ -15,6 +15,9 @@ bool has_avx512();
 bool has_bf16_gemm();
 /// Whether our GEMM (panel_gemm.h) is faster than the library's on this processor, for this operand type.
 bool has_own_gemm(DType operand);
+/// Whether the library multiplies int8 exactly, which it does only with VNNI: without it, its sums saturate.
+bool library_has_exact_int8();
+bool library_has_faster_int8();
 
 /// The packed layout of a right operand [depth, columns], which both our GEMM and oneDNN's read: [panels,
 /// word_rows, panel_width] 32-bit words, padded with zeros. A word is one f32, or the bf16 values of two
@@ -32,8 +35,10 @@ struct PanelLayout {
 class LibraryGemm {
  public:
   /// c [rows, columns] = a [rows, depth] * b, or c += a * b. a and c are contiguous; b is packed in a
-  /// PanelLayout.
+  /// PanelLayout. c is f32, except that in int8 it is i32, a is unsigned, and b is one panel of an
+  /// Int8Layout.
   struct Problem {
+    DType operand;
     Index rows;
     Index depth;
     Index columns;
@@ -42,18 +47,15 @@ class LibraryGemm {
     auto operator<=>(const Problem&) const = default;
   };
 
-  /// `operand` is the type of a and b; c is f32.
-  explicit LibraryGemm(DType operand);
+  LibraryGemm();
   LibraryGemm(LibraryGemm&&) noexcept;
   LibraryGemm& operator=(LibraryGemm&&) noexcept;
   ~LibraryGemm();
 
-  DType operand() const { return operand_; }
-  void multiply(const Problem& problem, const void* a, const void* b, float* c);
+  void multiply(const Problem& problem, const void* a, const void* b, void* c);
 
  private:
   struct Cache;
-  DType operand_;
   std::unique_ptr<Cache> cache_;
 };
 

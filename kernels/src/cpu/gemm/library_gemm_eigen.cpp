@@ -19,6 +19,8 @@ std::string gemm_library_name() {
 bool has_avx512() { return false; }
 bool has_bf16_gemm() { return false; }
 bool has_own_gemm(DType /*operand*/) { return false; }
+bool library_has_exact_int8() { return false; }
+bool library_has_faster_int8() { return false; }
 
 PanelLayout::PanelLayout(DType operand, Index depth, Index columns)
     : panel_width(columns),
@@ -26,17 +28,17 @@ PanelLayout::PanelLayout(DType operand, Index depth, Index columns)
 
 struct LibraryGemm::Cache {};
 
-LibraryGemm::LibraryGemm(DType operand) : operand_(operand) {}
+LibraryGemm::LibraryGemm() = default;
 LibraryGemm::LibraryGemm(LibraryGemm&&) noexcept = default;
 LibraryGemm& LibraryGemm::operator=(LibraryGemm&&) noexcept = default;
 LibraryGemm::~LibraryGemm() = default;
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static, readability-non-const-parameter)
-void LibraryGemm::multiply(const Problem& problem, const void* a, const void* b, float* c) {
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+void LibraryGemm::multiply(const Problem& problem, const void* a, const void* b, void* c) {
   using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const Eigen::Map<const Matrix> left(static_cast<const float*>(a), problem.rows, problem.depth);
   const Eigen::Map<const Matrix> right(static_cast<const float*>(b), problem.depth, problem.columns);
-  Eigen::Map<Matrix> result(c, problem.rows, problem.columns);
+  Eigen::Map<Matrix> result(static_cast<float*>(c), problem.rows, problem.columns);
   if (!problem.accumulate) result.setZero();
   result.noalias() += left * right;
 }

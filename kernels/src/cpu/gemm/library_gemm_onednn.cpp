@@ -61,12 +61,24 @@ struct Call {
   std::size_t scratch_bytes;
 };
 
-Call make_call(const dnnl::engine& engine, DType operand, const LibraryGemm::Problem& problem) {
-  const Type type = operand == DType::bf16 ? Type::bf16 : Type::f32;
-  const Tag panels = operand == DType::bf16 ? Tag::BA16a64b2a : Tag::BA16a64b;
-  const Desc a({problem.rows, problem.depth}, type, Tag::ab);
-  const Desc b({problem.depth, problem.columns}, type, uses_panels() ? panels : Tag::ab);
-  const Desc c({problem.rows, problem.columns}, Type::f32, Tag::ab);
+struct OperandFormats {
+  Type a;
+  Type b;
+  Type c;
+  Tag panels;
+};
+
+OperandFormats formats_of(DType operand) {
+  if (operand == DType::int8) return {Type::u8, Type::s8, Type::s32, Tag::BA16a64b4a};
+  if (operand == DType::bf16) return {Type::bf16, Type::bf16, Type::f32, Tag::BA16a64b2a};
+  return {Type::f32, Type::f32, Type::f32, Tag::BA16a64b};
+}
+
+Call make_call(const dnnl::engine& engine, const LibraryGemm::Problem& problem) {
+  const OperandFormats formats = formats_of(problem.operand);
+  const Desc a({problem.rows, problem.depth}, formats.a, Tag::ab);
+  const Desc b({problem.depth, problem.columns}, formats.b, uses_panels() ? formats.panels : Tag::ab);
+  const Desc c({problem.rows, problem.columns}, formats.c, Tag::ab);
 
   dnnl::primitive_attr attributes;
   // We supply the scratchpad, because oneDNN's own may be shared by threads that run the same cached
@@ -111,13 +123,20 @@ bool has_own_gemm(DType operand) {
   return operand == DType::bf16 ? halves : singles;
 }
 
+bool library_has_exact_int8() { return has_isa(dnnl::cpu_isa::avx512_core_vnni); }
+
+bool library_has_faster_int8() {
+  static const bool has_amx = has_isa(dnnl::cpu_isa::avx512_core_amx);
+  return has_amx;
+}
+
 PanelLayout::PanelLayout(DType operand, Index depth, Index columns)
     : panel_width(uses_panels() ? MicroTile::panel_width : columns),
       panels(divide_up(columns, panel_width)),
       word_rows(round_up<Index>(divide_up<Index>(depth, operand == DType::bf16 ? 2 : 1), 16)) {}
 
 struct LibraryGemm::Cache {
-  void run(DType operand, const Problem& problem, const void* a, const void* b, float* c);
+  void run(const Problem& problem, const void* a, const void* b, void* c);
 
   dnnl::engine engine{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream{engine};
@@ -128,30 +147,31 @@ struct LibraryGemm::Cache {
   std::vector<float> padded_c;
 };
 
-LibraryGemm::LibraryGemm(DType operand) : operand_(operand), cache_(std::make_unique<Cache>()) {}
+LibraryGemm::LibraryGemm() : cache_(std::make_unique<Cache>()) {}
 LibraryGemm::LibraryGemm(LibraryGemm&&) noexcept = default;
 LibraryGemm& LibraryGemm::operator=(LibraryGemm&&) noexcept = default;
 LibraryGemm::~LibraryGemm() = default;
 
-void LibraryGemm::multiply(const Problem& problem, const void* a, const void* b, float* c) {
+void LibraryGemm::multiply(const Problem& problem, const void* a, const void* b, void* c) {
   Problem padded = problem;
-  padded.rows = min_rows(operand_, problem.columns);
+  padded.rows = min_rows(problem.operand, problem.columns);
   if (problem.rows >= padded.rows) {
-    cache_->run(operand_, problem, a, b, c);
+    cache_->run(problem, a, b, c);
     return;
   }
   cache_->padded_a.assign(padded.rows * problem.depth, 0);
   cache_->padded_c.assign(padded.rows * problem.columns, 0);
   std::memcpy(cache_->padded_a.data(), a, problem.rows * problem.depth * sizeof(std::uint16_t));
-  if (problem.accumulate) std::copy_n(c, problem.rows * problem.columns, cache_->padded_c.data());
-  cache_->run(operand_, padded, cache_->padded_a.data(), b, cache_->padded_c.data());
-  std::copy_n(cache_->padded_c.data(), problem.rows * problem.columns, c);
+  if (problem.accumulate)
+    std::copy_n(static_cast<float*>(c), problem.rows * problem.columns, cache_->padded_c.data());
+  cache_->run(padded, cache_->padded_a.data(), b, cache_->padded_c.data());
+  std::copy_n(cache_->padded_c.data(), problem.rows * problem.columns, static_cast<float*>(c));
 }
 
-void LibraryGemm::Cache::run(DType operand, const Problem& problem, const void* a, const void* b, float* c) {
+void LibraryGemm::Cache::run(const Problem& problem, const void* a, const void* b, void* c) {
   const ThreadCount threads(problem.threads);
   auto found = calls.find(problem);
-  if (found == calls.end()) found = calls.emplace(problem, make_call(engine, operand, problem)).first;
+  if (found == calls.end()) found = calls.emplace(problem, make_call(engine, problem)).first;
   const Call& call = found->second;
   if (call.scratch_bytes > scratch_bytes) {
     scratch = dnnl::memory(call.scratch.get_desc(), engine);

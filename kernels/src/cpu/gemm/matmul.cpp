@@ -6,75 +6,11 @@
 
 #include "asr/core/units.h"
 #include "cpu/gemm/library_gemm.h"
+#include "cpu/int8/gemm.h"
 #include "cpu/rows.h"
 
 namespace asr::kernels::cpu {
 namespace {
-
-// Matrix-vector multiplication (GEMV) with weights too large for a core's cache, which is memory-bound. An
-// LSTM does this at every frame, so odd rows read the weights backwards, starting with those still in the
-// shared cache.
-void multiply_single_row(Team& team, const Operand& a, Index row, const Packed& b, float* c) {
-  const auto timed = team.time_matmul(1, b.depth, b.columns);
-  const PanelLayout layout(team.matmul_type(), b.depth, b.columns);
-  const Tensor factors = team.zeros({2 * layout.word_rows});
-  a.load(row, factors.data());
-  const Index strip = layout.panels > 1 ? layout.panel_width : 1024;
-  team.split(divide_up(b.columns, strip), 1, [&](Team&, Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      const Index column = strip * (row % 2 == 0 ? i : begin + end - 1 - i);
-      const Index width = std::min(strip, b.columns - column);
-      const float* words = b.words.data() + (layout.panels > 1 ? column * layout.word_rows : column);
-      std::fill_n(c + column, width, 0.0F);
-      add_scaled_rows({words, layout.panel_width}, layout.word_rows, width, team.matmul_type() == DType::bf16,
-                      factors.data(), c + column);
-    }
-  });
-}
-
-// c [rows, width] = a [rows, depth] times the first `width` columns of one panel, all in f32. `rows` is at
-// most `tile_rows`.
-void multiply_panel(Team& team, const Tensor& a, const Tensor& panel, Index width, float* c) {
-  if (!has_own_gemm(DType::f32)) {
-    team.library_gemm().multiply({a.dim(0), a.dim(1), width, false, team.size()}, a.raw(), panel.raw(), c);
-    return;
-  }
-  std::array<float*, tile_rows> rows{};
-  for (Index i = 0; i < a.dim(0); ++i) rows[i] = c + (i * width);
-  multiply_panels({.operand = DType::f32,
-                   .depth = a.dim(1),
-                   .columns = width,
-                   .a = static_cast<const std::byte*>(a.raw()),
-                   .b = panel.data(),
-                   .word_rows = panel.dim(0),
-                   .c = std::span(rows).first(a.dim(0))},
-                  0, 1);
-}
-
-// Emulates bf16 GEMM on a processor without bf16 instructions: each panel is converted to f32, and multiplied
-// while it is in cache.
-void multiply_widened(Team& team, const Operand& a, Index first, Index rows, const Packed& b, float* c,
-                      bool accumulate) {
-  const PanelLayout layout(DType::bf16, b.depth, b.columns);
-  const Tensor left = team.scratch({rows, b.depth});
-  for (Index row = 0; row < rows; ++row) a.load(first + row, left.data() + (row * b.depth));
-  if (!accumulate) std::fill_n(c, rows * b.columns, 0.0F);
-  team.split(layout.panels, 1, [&](Team& member, Index begin, Index end) {
-    const Tensor right = member.scratch({2 * layout.word_rows, layout.panel_width});
-    const Tensor sums = member.scratch({rows, layout.panel_width});
-    for (Index column = begin * layout.panel_width; column < end * layout.panel_width;
-         column += layout.panel_width) {
-      const Index width = std::min(layout.panel_width, b.columns - column);
-      widen_pairs(b.words.data() + (column * layout.word_rows), layout.word_rows, layout.panel_width,
-                  right.data());
-      multiply_panel(member, left, right, width, sums.data());
-      for (Index row = 0; row < rows; ++row) {
-        float* const to = c + (row * b.columns) + column;
-        add_rows(to, sums.data() + (row * width), width, to);
-      }
-    }
-  });
-}
 
 // Splits the rows into whole tiles, then a multiple of `row_step`, then the rest, so that oneDNN sees at most
 // 23 shapes for one right operand.
@@ -84,13 +20,8 @@ void multiply_in_pieces(Team& team, const Operand& a, Index first, Index count, 
   for (Index done = 0; done < count;) {
     const Index left = count - done;
     const Index rows = left < row_step ? left : std::min(tile_rows, left / row_step * row_step);
-    float* const to = c + (done * b.columns);
-    if (team.matmul_type() == team.library_gemm().operand()) {
-      team.library_gemm().multiply({rows, b.depth, b.columns, accumulate, team.size()}, a.row(first + done),
-                                   b.words.raw(), to);
-    } else {
-      multiply_widened(team, a, first + done, rows, b, to, accumulate);
-    }
+    team.library_gemm().multiply({team.matmul_type(), rows, b.depth, b.columns, accumulate, team.size()},
+                                 a.row(first + done), b.words.raw(), c + (done * b.columns));
     done += rows;
   }
 }
@@ -105,7 +36,7 @@ void multiply_own(Team& team, const Operand& a, Index first, Index count, const 
   const Index panels = b.words.dim(0);
   const Index word_rows = b.words.dim(1);
   const Index panels_per_thread = 1 + (1024 / (count * word_rows));
-  team.split(panels, panels_per_thread, [&](Team&, Index begin, Index end) {
+  const auto multiply_range = [&](Index begin, Index end) {
     std::array<float*, tile_rows> rows;  // NOLINT(*-member-init): filled as far as it is read
     for (Index done = 0; done < count; done += tile_rows) {
       const Index own = std::min(tile_rows, count - done);
@@ -122,6 +53,13 @@ void multiply_own(Team& team, const Operand& a, Index first, Index count, const 
                        .upcoming = end - begin == panels ? upcoming : upcoming.first(0)},
                       begin, end);
     }
+  };
+  // An LSTM multiplies a single row by large weights at every frame, which is memory-bound. So odd rows take
+  // the panels backwards, starting with those that are still in the cache.
+  const bool goes_backwards = count == 1 && first % 2 == 1 && b.words.bytes() > cacheable_bytes;
+  team.split(panels, panels_per_thread, [&](Team&, Index begin, Index end) {
+    if (!goes_backwards) multiply_range(begin, end);
+    for (Index panel = end - 1; goes_backwards && panel >= begin; --panel) multiply_range(panel, panel + 1);
   });
 }
 
@@ -159,12 +97,13 @@ void multiply_by_library(Team& team, const Operand& a, Index first, Index count,
 void multiply(Team& team, const Operand& a, Index first, Index count, const Packed& b, const Output& c,
               std::initializer_list<Bytes> upcoming) {
   if (count == 0) return;
-  // The single-row kernel sums in another order. It is not used with bf16 instructions, which must give a row
-  // the same bits alone as in a batch.
-  if (count == 1 && b.words.bytes() > cacheable_bytes && team.library_gemm().operand() == DType::f32) {
-    const Tensor sums = team.scratch({b.columns});
-    multiply_single_row(team, a, first, b, sums.data());
-    write_output(sums.data(), 1, b.columns, c);
+  if (b.int8.data != nullptr) {
+    const auto input = [&](Index i, float* spare) {
+      a.load(first + i, spare);
+      return spare;
+    };
+    const auto offset = [&](Index i) { return row_of(c, i, b.columns) - c.data; };
+    multiply(team, {count, input, std::array{Int8Product{b.int8, c.data, c.bias}}, offset, c.accumulate});
   } else if (has_own_gemm(team.matmul_type())) {
     multiply_own(team, a, first, count, b, c, upcoming);
   } else {

@@ -17,10 +17,6 @@ namespace {
 float* words_of(std::byte* row) { return reinterpret_cast<float*>(row); }
 BFloat16* halves_of(std::byte* row) { return reinterpret_cast<BFloat16*>(row); }
 
-void round_fastest(const float* values, Index width, BFloat16* rounded) {
-  (has_bf16_gemm() ? avx512::round_row : round_row)(values, width, rounded);
-}
-
 Packed allocate(const Team& team, const PanelLayout& layout, Index depth, Index columns) {
   return {team.scratch({layout.panels, layout.word_rows, layout.panel_width}), depth, columns};
 }
@@ -64,12 +60,13 @@ Packed pack_by_panels(Team& team, InputView weights, Index outputs, Index inputs
       if (wide.defined()) widen(stored, count * inputs, wide.data());
       const float* from = wide.defined() ? wide.data() : stored.f32();
       for (Index row = 0; halves && row < count; ++row) {
-        round_fastest(from + (row * inputs), inputs, reinterpret_cast<BFloat16*>(strip + (row * words)));
+        avx512::round_row(from + (row * inputs), inputs, reinterpret_cast<BFloat16*>(strip + (row * words)));
       }
       float* to = packed.words.data() + (panel * layout.word_rows * layout.panel_width);
       const Index filled = count == layout.panel_width ? words : 0;
       std::fill(to + (filled * layout.panel_width), to + (layout.word_rows * layout.panel_width), 0.0F);
       transpose_words({halves ? strip : from, words}, count, words, {to, layout.panel_width});
+      if (team.rounds_to_bf16() && !halves) round_within_f32(to, words * layout.panel_width, to);
     }
   });
   return packed;
@@ -80,7 +77,8 @@ Packed pack_by_panels(Team& team, InputView weights, Index outputs, Index inputs
 Operand::Operand(const Team& team, Index rows, Index columns)
     : data_(team.scratch({round_up<Index>(rows, 32), columns}, team.matmul_type())),
       columns_(columns),
-      row_bytes_(columns * static_cast<Index>(size_of(team.matmul_type()))) {
+      row_bytes_(columns * static_cast<Index>(size_of(team.matmul_type()))),
+      rounds_(team.rounds_to_bf16()) {
   std::memset(row(rows), 0, (padded_rows() - rows) * row_bytes_);
 }
 
@@ -95,7 +93,9 @@ Operand Operand::borrow(const float* values, Index rows, Index columns) {
 
 void Operand::store(Index index, Index column, Index count, const float* values) const {
   if (data_.dtype() == DType::bf16) {
-    round_fastest(values, count, halves_of(row(index)) + column);
+    avx512::round_row(values, count, halves_of(row(index)) + column);
+  } else if (rounds_) {
+    round_within_f32(values, count, words_of(row(index)) + column);
   } else {
     std::copy_n(values, count, words_of(row(index)) + column);
   }
@@ -127,10 +127,13 @@ Packed pack_rows(Team& team, Index count, Index columns, RowSource row_at) {
     const float* own = index < count ? row_at(index) : nullptr;
     return own != nullptr ? own : zeros.data();
   };
-  const auto pair = has_bf16_gemm() ? avx512::round_and_pair_rows : round_and_pair_rows;
   return pack_by_rows(team, count, columns, [&](Index index, float* spare) -> const float* {
-    if (!halves) return row(index);
-    pair(row(2 * index), row((2 * index) + 1), columns, spare);
+    if (!team.rounds_to_bf16()) return row(index);
+    if (halves) {
+      avx512::round_and_pair_rows(row(2 * index), row((2 * index) + 1), columns, spare);
+    } else {
+      round_within_f32(row(index), columns, spare);
+    }
     return spare;
   });
 }

@@ -1,10 +1,12 @@
 #pragma once
 
 // The left and right operands of a matrix multiplication, stored in the context's matmul type (f32 or bf16).
+// A processor without bf16 instructions rounds them to bf16 all the same, but keeps them as f32.
 
 #include <cstddef>
 
 #include "asr/kernels/weight_view.h"
+#include "cpu/int8/matrix.h"
 #include "cpu/team.h"
 
 namespace asr::kernels::cpu {
@@ -32,6 +34,7 @@ class Operand {
   Tensor data_;
   Index columns_ = 0;
   Index row_bytes_ = 0;
+  bool rounds_ = false;
 };
 
 /// A submatrix of an Operand. Its rows start and end on multiples of 32.
@@ -42,11 +45,12 @@ struct Block {
   Index columns;
 };
 
-/// A right operand [depth, columns], packed in a PanelLayout.
+/// A right operand [depth, columns], packed in a PanelLayout or else in int8.
 struct Packed {
   Tensor words;
   Index depth = 0;
   Index columns = 0;
+  Int8Matrix int8;
 };
 
 /// Packs weights [outputs, inputs] for the forward pass, y = x W^T. They may be f32, f16 or bf16.

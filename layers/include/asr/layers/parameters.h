@@ -73,8 +73,10 @@ class Parameters {
  private:
   friend struct WeightAccess;
 
-  const Parameter& add(std::string name, const Shape& shape, const Initializer& initializer,
-                       bool may_stay_16_bit);
+  /// The types besides f32 that a parameter's kernels read on the CPU.
+  enum class Narrow : std::uint8_t { none, int8, int8_or_16_bit };
+
+  const Parameter& add(std::string name, const Shape& shape, const Initializer& initializer, Narrow narrow);
   /// Copies a parameter's value into `place`, which becomes its storage.
   void move_value(std::size_t index, Tensor place);
 

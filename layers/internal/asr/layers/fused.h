@@ -1,8 +1,8 @@
 #pragma once
 
 // The fused ops that networks are built from. On a GPU each makes as few passes over memory as it can, and
-// the activations between them may be bf16 (mixed precision). The CPU composes each from the public ops, in
-// f32. Residual streams are always f32.
+// the activations between them may be bf16 (mixed precision). The CPU works in f32, and fuses only
+// what needs no gradient. Residual streams are always f32.
 //
 // The biases, scales and shifts that they take must be parameters, not results of other ops: their gradients
 // are complete only at the end of the backward pass, or when a `Tape::when_complete` callback runs.
@@ -122,6 +122,9 @@ struct ModuleAccess {
   static AttentionWeights weights_of(const SelfAttention& attention);
   static const Linear& output_of(const SelfAttention& attention);
   static Branch branch(Context& ctx, const Linear& linear, const Sequence& x);
+  /// The linear layer, and then the steps.
+  static Sequence activated(Context& ctx, const Linear& linear, const Sequence& x,
+                            const PointwiseSteps& steps);
   static Branch branch(Context& ctx, const SelfAttention& attention, const Sequence& x);
 };
 

@@ -7,10 +7,11 @@
 
 #include "asr/kernels/cached_attention.h"
 #include "asr/layers/fused.h"
+#include "asr/layers/linear.h"
 
 namespace asr {
 
-/// The keys and values of one attention layer, [slots, positions, width], in the matmul input type.
+/// The keys and values of one attention layer, in the matmul input type or in int8.
 class KvCache {
  public:
   /// An empty cache, for self-attention.
@@ -18,6 +19,9 @@ class KvCache {
   /// A cache of projected encoder frames, for cross-attention. Each utterance is a slot. A bias of the keys
   /// would not change the softmax, so they must have none.
   KvCache(const Branch& keys, const Branch& values, Index heads);
+  /// The same, from the frames and the two projections. It is in int8 if they are, and the head size allows.
+  static KvCache of_frames(Context& ctx, const Sequence& frames, const Linear& key, const Linear& value,
+                           Index heads);
 
   /// Projects x, stores row r's key and value in slot r, and returns the concatenated heads. `slots` is i32
   /// [rows, positions], and gives the slot that holds each position of a row's history.
@@ -33,14 +37,17 @@ class KvCache {
              const Tensor& scores) const;
 
  private:
+  KvCache() = default;
+
   kernels::KvCacheView view() const;
   void require_slots(const Lengths& slots, Index rows) const;
 
-  Tensor keys_;
+  Shape shape_;  // [slots, positions, width]
+  Tensor keys_;  // In int8, these hold the values too.
   Tensor values_;
   Tensor value_bias_;
   Lengths lengths_;
-  Index heads_;
+  Index heads_ = 0;
 };
 
 /// Adds one row of `table` to every frame of x, for inference. On a GPU that is left to the next kernel.

@@ -17,6 +17,7 @@ class Weight {
   Weight(Tensor values) : values_(std::move(values)) {}
 
   const Tensor& values() const { return values_; }
+  bool is_int8() const { return values_.dtype() == DType::int8; }
   /// The cache of prepared forms. Null unless caching is on.
   kernels::PreparedForms* prepared() const { return kept_ && kept_->is_on ? &kept_->forms : nullptr; }
   kernels::WeightView view() const { return {values_, bf16_copy_.raw(), prepared()}; }
@@ -33,6 +34,7 @@ class Weight {
   Tensor values_;
   Tensor bf16_copy_;
   std::shared_ptr<Kept> kept_;
+  bool is_matrix_ = false;
 };
 
 /// Internal access to the Weight behind each of a network's parameters.
@@ -40,9 +42,14 @@ struct WeightAccess {
   /// Like `Parameters::add`, for the weight of a matrix multiplication or convolution.
   static const Weight& add(Parameters& parameters, std::string name, const Shape& shape,
                            const Initializer& initializer);
-  /// Adds the [outputs, inputs] weight of a linear layer. On the CPU, one that is stored in 16 bits stays so,
-  /// and is widened as it is packed.
+  /// Adds the [outputs, inputs] weight of a linear layer. On the CPU, one that is stored in int8 or 16 bits
+  /// stays so.
   static const Weight& add_matrix(Parameters& parameters, std::string name, Index inputs, Index outputs);
+  /// Like `add`, for a weight whose kernels also read int8. On the CPU, one that is stored so stays so.
+  static const Weight& add_quantizable(Parameters& parameters, std::string name, const Shape& shape,
+                                       const Initializer& initializer);
+  /// The parameters that `add_matrix` and `add_quantizable` have added.
+  static std::vector<Parameter> matrices(const Parameters& parameters);
 
   /// On a GPU, makes the last `count` parameters contiguous, so that one matrix multiplication can use them
   /// all (as for Q, K and V). Tensors that the parameter source already holds on that GPU are not moved.

@@ -47,12 +47,17 @@ class Model {
   std::vector<ScoredPath> search_greedily(Context& ctx, const Sequence& encoded) const;
   std::vector<Transcript> decode_greedily(Context& ctx, const Sequence& encoded) const;
 
-  void save(Context& ctx, const std::filesystem::path& path, Metadata more = {}) const {
-    prepare_save(ctx, path, std::move(more))();
+  /// Those of a CPU model's weight matrices that can be stored as bf16 or int8, converted to that type.
+  std::vector<Parameter> matrices_as(DType type, int threads) const;
+
+  /// Only a model on the CPU can save its matrices in another type than f32.
+  void save(Context& ctx, const std::filesystem::path& path, Metadata more = {},
+            DType matrices = DType::f32) const {
+    prepare_save(ctx, path, std::move(more), matrices)();
   }
   /// Copies the weights to the host now, and returns a function that writes the file later, on any thread.
-  std::function<void()> prepare_save(Context& ctx, const std::filesystem::path& path,
-                                     Metadata more = {}) const;
+  std::function<void()> prepare_save(Context& ctx, const std::filesystem::path& path, Metadata more = {},
+                                     DType matrices = DType::f32) const;
 
  private:
   ModelDescription description_;

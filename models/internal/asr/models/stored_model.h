@@ -49,9 +49,15 @@ struct BundledLanguageModel {
   LmWeights weights;
 };
 
+struct HubOrigin {
+  std::string name;
+  std::string language;  ///< That of the chosen adapter, if the model has one for each.
+  std::filesystem::path snapshot;
+};
+
 /// A model's description and weights, in asr's names and layouts whichever program wrote the file.
 struct StoredModel {
-  static constexpr FileFormat format{"asr-model", 1};
+  static constexpr FileFormat format{"asr-model", 2};
 
   StoredModel(TensorFile tensors, ModelDescription about)
       : file(std::move(tensors)), description(std::move(about)) {}
@@ -61,7 +67,8 @@ struct StoredModel {
 
   TensorFile file;
   ModelDescription description;
-  std::vector<std::string> notes;  ///< Messages from the importer, to be shown to the user.
+  std::optional<HubOrigin> origin;  ///< Empty unless the model is from the Hugging Face hub.
+  std::vector<std::string> notes;   ///< Messages from the importer, to be shown to the user.
   /// The lines of a DeepSpeech alphabet file, unused ones included: a DeepSpeech scorer refers to them by
   /// number. Empty for other models.
   std::vector<std::string> original_labels;

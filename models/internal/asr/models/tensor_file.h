@@ -1,6 +1,6 @@
 #pragma once
 
-// asr's model and checkpoint files: safetensors files of f32 tensors, with a format version and a checksum.
+// asr's model and checkpoint files: safetensors files with a format version and a checksum.
 // docs/formats.md describes them.
 
 #include <filesystem>
@@ -18,7 +18,7 @@ namespace asr {
 
 struct FileFormat {
   std::string_view name;
-  int version;  ///< The format version that is written, which is also the newest that can be read.
+  int version;  ///< The newest version that can be read. A file that has only f32 tensors gets version 1.
 };
 
 /// Copies any GPU tensors to the host, and returns a function that writes the file and may run on any thread.
@@ -50,9 +50,13 @@ class TensorFile {
   Tensor find(const std::string& name) const;
   /// The same, but throws if it is absent or has another shape.
   Tensor tensor(const std::string& name, const Shape& shape) const;
-  /// Like `tensor`, in the type that it is stored in, which for an imported one may be f16 or bf16. It keeps
-  /// the file mapped.
+  /// Like `tensor`, in the type that it is stored in, which may be f16, bf16 or int8. It keeps the file
+  /// mapped.
   const Tensor& as_stored(const std::string& name, const Shape& shape) const;
+  const std::map<std::string, Tensor>& tensors() const { return tensors_; }
+  bool has_int8() const;
+  /// Replaces a tensor in this object, not in the file.
+  void replace(const std::string& name, Tensor tensor) { tensors_.at(name) = std::move(tensor); }
 
  private:
   std::filesystem::path path_;

@@ -14,8 +14,7 @@ CachedDecoder::CachedDecoder(Context& ctx, const AttentionDecoderHead& head, con
   const Sequence operand = as_matmul_input(ctx, encoded);
   for (const DecoderBlock& block : head.blocks()) {
     tokens_.emplace_back(ctx, max_rows, config.positions, encoded.width(), heads);
-    frames_.emplace_back(ModuleAccess::branch(ctx, block.cross_key, operand),
-                         ModuleAccess::branch(ctx, block.cross_value, operand), heads);
+    frames_.push_back(KvCache::of_frames(ctx, operand, block.cross_key, block.cross_value, heads));
   }
   for (const Index aligned : config.alignment_heads) {
     Tensor& queries = queries_[aligned / heads];
@@ -62,8 +61,13 @@ Sequence CachedDecoder::step(const Tensor& tokens) {
   require_tensor(ctx_, "decoder", "the tokens", tokens, {rows()}, DType::i32);
   const Index width = head_.embedding().dim(1);
   const Sequence embedded{Tensor::empty(ctx_, {1, rows(), width}), row_count_};
-  launch(ctx_, kernels::GatherForward{rows(), width, tokens.data<std::int32_t>(), head_.embedding().data(),
-                                      embedded.values.data()});
+  const auto* const ids = tokens.data<std::int32_t>();
+  if (head_.is_int8()) {
+    launch_on_cpu(ctx_, kernels::GatherInt8{rows(), ids, head_.embedding(), embedded.values.data()});
+  } else {
+    launch(ctx_,
+           kernels::GatherForward{rows(), width, ids, head_.embedding().data(), embedded.values.data()});
+  }
   const auto to_tokens = [&](std::size_t block, const Sequence& x) {
     return tokens_[block].self_attend(ctx_, x, ModuleAccess::weights_of(head_.blocks()[block].attention),
                                       device_trails_, position_);

@@ -22,9 +22,9 @@ DecoderBlock::DecoderBlock(Parameters& parameters, const std::string& block_name
 AttentionDecoderHead::AttentionDecoderHead(Parameters& parameters, AttentionDecoderConfig config, Index width,
                                            Index classes)
     : config_(std::move(config)),
-      embedding_(&WeightAccess::add(parameters, "decoder.embedding",
-                                    {classes + config_.special_tokens, width},
-                                    Initializer::for_fan_in(width))),
+      embedding_(&WeightAccess::add_quantizable(parameters, "decoder.embedding",
+                                                {classes + config_.special_tokens, width},
+                                                Initializer::for_fan_in(width))),
       positions_(
           &parameters.add("decoder.positions", {config_.positions, width}, Initializer::for_fan_in(width))),
       norm_(config_.block.make_norm(parameters, "decoder.norm", width)) {

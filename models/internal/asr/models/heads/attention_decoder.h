@@ -91,6 +91,7 @@ class AttentionDecoderHead final : public Head {
   const AttentionDecoderConfig& config() const { return config_; }
   const std::deque<DecoderBlock>& blocks() const { return blocks_; }
   const Tensor& embedding() const { return embedding_->values(); }
+  bool is_int8() const { return embedding_->is_int8(); }
   const Tensor& positions() const { return positions_->value; }
   /// The number of logits: the text tokens, the end-of-text token and the special tokens.
   Index outputs() const { return embedding().dim(0); }
