@@ -1,8 +1,8 @@
 """Times asr in int8 beside the fastest other CPU engines, and prints speed, memory, start-up time and WER.
 
-Needs the packages in bench/requirements.txt, FFmpeg, GNU time, scripts/build, and whisper.cpp's programs. The
-engines take turns, with equal threads and greedy search. Our times include starting the process, loading the
-model and reading the audio; those of the peers do not.
+Needs the packages in bench/requirements.txt, FFmpeg, GNU time, scripts/build, and whisper.cpp's programs
+built for this processor. The engines take turns, with equal threads and greedy search. Our times include
+starting the process, loading the model and reading the audio; those of the peers do not.
 """
 
 import argparse
@@ -85,7 +85,6 @@ class Engines:
 
     def whisper_cpp(self, paths: list[Path]) -> Run:
         options = ["-t", self.args.threads, "-l", self.args.language, "-bs", 1, "-bo", 1, "-nt", "-otxt"]
-        options += [] if self.args.flash_attention else ["-nfa"]
         program = self.args.whisper_cpp / "whisper-cli"
         done, seconds, gigabytes = measured(program, "-m", self.converted("whisper.cpp"), *options, *paths)
         (loading,) = re.findall(r"load time = +([\d.]+) ms", done.stderr)
@@ -146,7 +145,6 @@ def main() -> None:
     parser.add_argument("manifest", type=Path, help="with wav_filename and transcript columns")
     parser.add_argument("--keep", type=Path, required=True, help="a folder for recordings and peers' models")
     parser.add_argument("--whisper-cpp", type=Path, help="the folder of whisper-cli and whisper-quantize")
-    parser.add_argument("--flash-attention", action="store_true", help="for whisper.cpp; try both ways")
     parser.add_argument("--models", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--without", nargs="+", choices=FORMATS, default=[], help="peers to leave out")
     parser.add_argument("--language", default="en")
@@ -159,7 +157,7 @@ def main() -> None:
     peers = {model: [name for name in PEERS[model] if name not in args.without] for model in args.models}
     if not args.whisper_cpp and any("whisper.cpp" in names for names in peers.values()):
         parser.error("give --whisper-cpp, or --without whisper.cpp")
-    os.environ["OMP_NUM_THREADS"] = str(args.threads)
+    os.environ |= {"OMP_NUM_THREADS": str(args.threads), "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}
     args.keep.mkdir(parents=True, exist_ok=True)
     clips, joined = write_recordings(args)
     short = min(clips.paths, key=lambda path: abs(soundfile.info(path).duration - 4))

@@ -38,9 +38,11 @@ class Corpus:
         score = scoring_of("english" if self.language == "en" else "basic")
         return [score([text]) for text in texts]
 
-    def errors(self, texts: list[str]) -> int:
-        found = jiwer.process_words(self.scored(self.references), self.scored(texts))
-        return int(found.substitutions + found.deletions + found.insertions)
+    def errors(self, texts: list[str]) -> list[int]:
+        """The number of errors in each clip."""
+        pairs = zip(self.scored(self.references), self.scored(texts), strict=True)
+        edits = [jiwer.process_words(reference, text) for reference, text in pairs]
+        return [each.substitutions + each.deletions + each.insertions for each in edits]
 
     def words(self) -> int:
         return len(" ".join(self.scored(self.references)).split())
@@ -57,15 +59,19 @@ def transcribe(args: argparse.Namespace, corpus: Corpus, precision: str) -> list
 
 
 def compare_clips(args: argparse.Namespace) -> None:
-    words = exact = rounded = 0
+    """The standard error is that of a sum of independent clips' differences."""
+    exact: list[int] = []
+    rounded: list[int] = []
     for corpus in args.corpora:
         own = [corpus.errors(transcribe(args, corpus, precision)) for precision in ["f32", "int8"]]
-        print(
-            f"{corpus.name}: {own[0]} errors in f32 and {own[1]} in int8, in {corpus.words()} words",
-            flush=True,
-        )
-        words, exact, rounded = words + corpus.words(), exact + own[0], rounded + own[1]
-    print(f"pooled: {exact / words:.2%} in f32 and {rounded / words:.2%} in int8, of {words} words")
+        print(f"{corpus.name}: {sum(own[0])} errors in f32 and {sum(own[1])} in int8", flush=True)
+        exact, rounded = exact + own[0], rounded + own[1]
+    words = sum(corpus.words() for corpus in args.corpora)
+    differences = np.subtract(rounded, exact) * 100 / words
+    print(
+        f"pooled, {words} words: {sum(exact) / words:.2%} in f32 and {sum(rounded) / words:.2%} in int8; "
+        f"{differences.sum():+.2f} points, standard error {differences.std() * len(differences) ** 0.5:.2f}"
+    )
 
 
 def compare_joined(args: argparse.Namespace) -> None:
@@ -78,18 +84,16 @@ def compare_joined(args: argparse.Namespace) -> None:
         lost = max(
             (edit.ref_end_idx - edit.ref_start_idx for edit in edits if edit.type == "delete"), default=0
         )
-        print(
-            f"joined, {precision}: {corpus.errors(texts) / corpus.words():.2%}; at most {lost} words lost in a row"
-        )
+        wer = sum(corpus.errors(texts)) / corpus.words()
+        print(f"joined, {precision}: {wer:.2%}, with at most {lost} words lost in a row")
 
 
 def compare_batches(args: argparse.Namespace) -> None:
     corpus = args.corpora[0]
     some = Corpus(f"{corpus.name}-fifth", corpus.language, corpus.paths[::5], corpus.references[::5])
     pairs = zip(transcribe(args, corpus, "int8")[::5], transcribe(args, some, "int8"), strict=True)
-    print(
-        f"{sum(first == second for first, second in pairs)} of {len(some.paths)} texts are the same in other batches"
-    )
+    same = sum(first == second for first, second in pairs)
+    print(f"{same} of {len(some.paths)} texts are the same in other batches")
 
 
 def main() -> None:

@@ -102,7 +102,9 @@ void print_median_time(Context& ctx, const ModelWorkload& workload, Repetition r
 int run(int argc, char** argv) {
   const std::vector<Workload> all = workloads();
   const std::map<std::string, void (*)(benchmark::State&, Context&)> peaks{
-      {"peak-products", measure_peak_matmul}, {"peak-memory", measure_peak_memory}};
+      {"peak-products", measure_peak_matmul},
+      {"peak-int8", measure_peak_int8},
+      {"peak-memory", measure_peak_memory}};
   std::vector<std::string> known(all.size());
   std::ranges::transform(all, known.begin(), &Workload::name);
   for (const auto& [name, measure] : peaks) known.push_back(name);

@@ -2,6 +2,7 @@
 
 #include "asr/selftest/case.h"
 #include "cpu/gemm/matmul.h"
+#include "cpu/int8/matrix.h"
 #include "cpu/rows.h"
 
 namespace asr::bench {
@@ -33,6 +34,27 @@ void measure_peak_matmul(benchmark::State& state, Context& ctx) {
   });
   state.counters["GFLOP"] = {2e-9 * rows * side * side * repeats * ctx.threads(),
                              benchmark::Counter::kIsIterationInvariantRate};
+}
+
+void measure_peak_int8(benchmark::State& state, [[maybe_unused]] Context& ctx) {
+#ifdef __x86_64__
+  if (kernels::cpu::has_avx512_vnni()) {
+    constexpr Index repeats = 1'000'000;
+    repeat_on_each_thread(state, ctx, [](Team&) {
+      // Twelve independent sums hide the instruction's latency.
+      for (Index i = 0; i < repeats; ++i) {
+        asm volatile(".irp sum,0,1,2,3,4,5,6,7,8,9,10,11\n vpdpbusd %%zmm14, %%zmm15, %%zmm\\sum\n .endr" ::
+                         : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9",
+                           "xmm10", "xmm11");
+      }
+      asm volatile("vzeroupper");
+    });
+    state.counters["GOP"] = {1e-9 * 12 * 128 * repeats * ctx.threads(),
+                             benchmark::Counter::kIsIterationInvariantRate};
+    return;
+  }
+#endif
+  state.SkipWithError("it needs AVX-512 VNNI");
 }
 
 void measure_peak_memory(benchmark::State& state, Context& ctx) {

@@ -12,5 +12,7 @@ namespace asr::bench {
 void measure_peak_matmul(benchmark::State& state, Context& ctx);
 /// Peak memory bandwidth: the threads add two arrays that are too large for any cache.
 void measure_peak_memory(benchmark::State& state, Context& ctx);
+/// A bare loop of VNNI instructions on every thread.
+void measure_peak_int8(benchmark::State& state, Context& ctx);
 
 }  // namespace asr::bench

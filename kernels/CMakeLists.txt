@@ -17,7 +17,7 @@ asr_library(kernels
           src/cpu/convolution.cpp src/cpu/gather.cpp src/cpu/linear.cpp src/cpu/lstm_backward.cpp
           src/cpu/lstm_forward.cpp src/cpu/lstm_layout.cpp src/cpu/masking.cpp
           src/cpu/gemm/operands.cpp src/cpu/gemm/panel_gemm.cpp src/cpu/gemm/matmul.cpp
-          src/cpu/rotary.cpp src/cpu/spin_control.cpp src/cpu/team.cpp src/cpu/weight_norm.cpp
+          src/cpu/int8/vnni.cpp src/cpu/rotary.cpp src/cpu/spin_control.cpp src/cpu/team.cpp src/cpu/weight_norm.cpp
   USES core
   LINKS hwy::hwy OpenMP::OpenMP_CXX)
 

@@ -38,7 +38,8 @@ inline std::int32_t best_class(std::span<const float> logits) {
 inline double log_normalizer(std::span<const float> logits) {
   const float largest = std::ranges::max(logits);
   double sum = 0;
-  for (const float logit : logits) sum += std::exp(logit - largest);
+  // Most of a large vocabulary is too unlikely to change the sum, and its exponentials would take the time.
+  for (const float logit : logits) sum += logit < largest - 30 ? 0 : std::exp(logit - largest);
   return largest + std::log(sum);
 }
 

@@ -1,6 +1,7 @@
 #include "asr/importers/int8_weights.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "asr/core/check.h"
@@ -21,17 +22,18 @@ std::filesystem::path saved_int8_path(const HubOrigin& origin) {
          fmt::format("{}-{}.safetensors", name.substr(0, name.find('@')), key);
 }
 
-// A revision's files never change. This tells if someone has edited them all the same, or if another version
-// of asr has imported them.
-std::string snapshot_fingerprint(const HubOrigin& origin) {
+// A revision's files never change. These facts tell if someone has edited one all the same, or if another
+// version of asr has imported them.
+std::set<std::string> snapshot_facts(const HubOrigin& origin) {
   std::set<std::string> facts{ASR_VERSION};
   std::error_code unreadable;
   for (const auto& file : std::filesystem::directory_iterator(origin.snapshot, unreadable)) {
     if (!file.is_regular_file(unreadable)) continue;
-    facts.insert(fmt::format("{} {} {}\n", file.path().filename().string(), file.file_size(unreadable),
+    facts.insert(fmt::format("{} {} {}", checksum_of(file.path().filename().string()),
+                             file.file_size(unreadable),
                              file.last_write_time(unreadable).time_since_epoch().count()));
   }
-  return checksum_of(std::vector<std::string_view>(facts.begin(), facts.end()));
+  return facts;
 }
 
 // Returns a note for the user.
@@ -39,12 +41,11 @@ std::string save_int8(Context& host, const StoredModel& model, const HubOrigin& 
   const std::filesystem::path path = saved_int8_path(origin);
   try {
     make_folder(path.parent_path());
-    Model(host, model)
-        .save(host, path,
-              {{"source", model.file.path()}, {"source_fingerprint", snapshot_fingerprint(origin)}},
-              DType::int8);
+    const Metadata source{{"source", model.file.path().lexically_relative(origin.snapshot)},
+                          {"source_facts", nlohmann::json(snapshot_facts(origin)).dump()}};
+    Model(host, model).save(host, path, source, DType::int8);
     return fmt::format("saved the model in int8 as {}", path.string());
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     return fmt::format("the model will be quantised again next time: {}", error.what());
   }
 }
@@ -57,7 +58,11 @@ StoredModel with_int8_weights(StoredModel model, int threads, const DownloadObse
     model.file.replace(matrix.name, std::move(matrix.value));
   if (!model.origin || !model.file.has_int8()) return model;
   const std::string note = save_int8(host, model, *model.origin);
-  if (observer.note) observer.note(note);
+  if (observer.note) {
+    observer.note(note);
+  } else {
+    model.notes.push_back(note);
+  }
   return model;
 }
 
@@ -68,11 +73,14 @@ std::optional<StoredModel> load_saved_int8(const std::filesystem::path& path, co
   std::optional<StoredModel> model;
   try {
     const TensorFile saved(saved_int8_path(*origin), StoredModel::format);
-    if (saved.metadata("source_fingerprint") != snapshot_fingerprint(*origin)) return std::nullopt;
+    // Files may have been added since, such as another language's adapter.
+    const std::set<std::string> facts = nlohmann::json::parse(saved.metadata("source_facts"));
+    if (!std::ranges::includes(snapshot_facts(*origin), facts)) return std::nullopt;
+    const std::string& file = saved.metadata("source");
     // It takes the original's path and has no checksum, just as it did on the first run.
-    model.emplace(TensorFile(saved.metadata("source"), {}, saved.tensors()),
+    model.emplace(TensorFile(file == "." ? origin->snapshot : origin->snapshot / file, {}, saved.tensors()),
                   ModelDescription::stored_in(saved));
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     return std::nullopt;
   }
   model->origin = origin;

@@ -31,9 +31,8 @@ bool attends_on_tensor_cores(Context& ctx) {
 std::string describe(Context& ctx) {
   const BackEndInfo info = start_back_end(ctx);
   const Precision asked = ctx.requested_precision();
-  if (asked == Precision::int8 && ctx.device() == Device::cpu())
-    return fmt::format("cpu, {}, int8 matmul", info.hardware);
-  const bool granted = asked == Precision::automatic || asked == info.precision;
+  // Whether a model runs in int8 is settled, and noted, when it is loaded.
+  const bool granted = asked == Precision::automatic || asked == Precision::int8 || asked == info.precision;
   return fmt::format("{}, {}, {} matmul{}", to_string(ctx.device()), info.hardware, to_string(info.precision),
                      granted ? "" : fmt::format(" since it has no {}", to_string(asked)));
 }

@@ -49,7 +49,7 @@ const Parameter& Parameters::add(std::string name, const Shape& shape, const Ini
   const bool is_narrow = value.defined() && value.device() == Device::cpu() && size_of(value.dtype()) <= 2;
   const bool stays_narrow = is_narrow && ctx_.device() == Device::cpu() &&
                             narrow >= (value.dtype() == DType::int8 ? Narrow::int8 : Narrow::int8_or_16_bit);
-  if (is_narrow && !stays_narrow) value = kernels::widened(value);
+  if (is_narrow && !stays_narrow) value = kernels::widened(value, ctx_.threads());
   const bool is_borrowed = value.defined() && value.device() == ctx_.device();
   if (!value.defined()) {
     value = Tensor::empty(ctx_, shape);  // allocated first, so that the pool rejects an absurd size

@@ -142,7 +142,7 @@ TensorFile::TensorFile(std::filesystem::path path, const MappedFile& contents,
       continue;
     }
     require(tensor.is_aligned_f32() || (!is_all_f32 && tensor.view().dtype() == DType::bf16),
-            "{}: tensor {} is not aligned f32, so asr did not write this file", name, key);
+            "{}: tensor {} has the wrong type or alignment, so asr did not write this file", name, key);
     tensor.require_floats(key);
     tensors_[key] = tensor.view();
   }

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 
 #include "asr/core/units.h"
+#include "asr/kernels/parallel.h"
 #include "asr/layers/pointwise.h"
 
 namespace asr {
@@ -84,16 +86,22 @@ Sequence VoiceDetector::encode_frames(Context& ctx, std::span<const float> sampl
   return {x.values.reshape({1, frames, detector_width}), Lengths(ctx, {static_cast<std::int32_t>(frames)})};
 }
 
-std::vector<float> VoiceDetector::probabilities(std::span<const float> samples,
-                                                std::span<const float> gains) const {
+std::vector<float> VoiceDetector::probabilities(std::span<const float> samples, std::span<const float> gains,
+                                                int threads) const {
   constexpr Index block_frames = 256;
-  // Recordings are read in parallel, so each takes one thread.
-  Context ctx(Device::cpu(), {.pool = PoolPolicy::unpooled, .threads = 1, .precision = Precision::f32});
+  const ContextOptions one_thread{.pool = PoolPolicy::unpooled, .threads = 1, .precision = Precision::f32};
+  std::vector<std::optional<Sequence>> blocks(divide_up(std::ssize(gains), block_frames));
+  kernels::parallel_for(threads, std::ssize(blocks), [&](Index i) {
+    Context ctx(Device::cpu(), one_thread);
+    const Index first = i * block_frames;
+    blocks[i] = encode_frames(ctx, samples, first,
+                              gains.subspan(first, std::min(block_frames, std::ssize(gains) - first)));
+  });
+  Context ctx(Device::cpu(), one_thread);
   std::vector<float> all;
   LstmState state;
-  for (Index first = 0; first < std::ssize(gains); first += block_frames) {
-    const std::span block = gains.subspan(first, std::min(block_frames, std::ssize(gains) - first));
-    const LstmResult result = lstm_(ctx, encode_frames(ctx, samples, first, block), state);
+  for (const std::optional<Sequence>& block : blocks) {
+    const LstmResult result = lstm_(ctx, block.value(), state);
     state = result.last;
     const std::vector<float> own = sigmoid(ctx, output_(ctx, relu(ctx, result.output))).values.to_host(ctx);
     all.insert(all.end(), own.begin(), own.end());
@@ -102,11 +110,11 @@ std::vector<float> VoiceDetector::probabilities(std::span<const float> samples,
 }
 
 std::vector<float> VoiceDetector::probabilities(std::span<const float> samples) const {
-  return probabilities(samples, std::vector<float>(divide_up(std::ssize(samples), frame_samples), 1));
+  return probabilities(samples, std::vector<float>(divide_up(std::ssize(samples), frame_samples), 1), 1);
 }
 
-std::vector<SampleRange> VoiceDetector::find_voice(std::span<const float> samples) const {
-  return ranges_of_voice(probabilities(samples, automatic_gains(samples)), std::ssize(samples));
+std::vector<SampleRange> VoiceDetector::find_voice(std::span<const float> samples, int threads) const {
+  return ranges_of_voice(probabilities(samples, automatic_gains(samples), threads), std::ssize(samples));
 }
 
 std::vector<SampleRange> ranges_of_voice(std::span<const float> probabilities, Index samples) {

@@ -87,7 +87,9 @@ Seeds settings() {
   return seeds;
 }
 
-Seeds models() { return {stored("model-v1.safetensors"), stored("transducer-v1.safetensors")}; }
+Seeds models() {
+  return {stored("model-v1.safetensors"), stored("transducer-v1.safetensors"), stored("int8-v2.safetensors")};
+}
 
 Seeds arpa_texts() {
   const Scratch folder;

@@ -150,6 +150,8 @@ TEST_CASE("Int8 sums do not saturate", "[int8]") {
       (*matrix)[i] = i % 256 >= 16 ? 0.0F : i / 4096 % 2 == 0 ? 1.0F : -1.0F;
   }
   for_each_variant([&] { CHECK(relative_error(problem.multiply(), problem.exact()) < 1e-6); });
+  if (kernels::cpu::library_has_exact_int8())
+    CHECK((problem.multiply(0, 2, {.uses_library = true}) == problem.multiply()));
 }
 
 // Without the rotation, a step would be 0.4 here, and the error 20%.

@@ -1,6 +1,6 @@
 // Tests whole networks in int8 on the CPU, their files, and the saved form of a hub model.
 
-#include "asr/core/file.h"
+#include "asr/core/output_file.h"
 #include "asr/importers/int8_weights.h"
 #include "asr/kernels/int8.h"
 #include "asr/models/heads/cached_decoder.h"
@@ -141,19 +141,20 @@ TEST_CASE("An int8 tensor whose shape is wrong is refused", "[int8]") {
 TEST_CASE("Automatic precision chooses int8 only for a large pretrained model, and says so", "[int8]") {
   const Scratch folder;
   const Context ctx;
-  const auto chosen = [&](Index table_rows, bool is_pretrained) {
-    StoredModel small = random_stored_model(every_layer, folder, DType::f32);
-    std::map<std::string, Tensor> tensors = small.file.tensors();
-    Context host;
-    tensors["unused"] = Tensor::empty(host, {table_rows, 1000});
-    if (is_pretrained) small.description.fine_tuning.emplace();
-    return in_chosen_precision(ctx, {{small.file.path(), {}, tensors}, small.description}, {});
+  // The choice goes by the description alone, so the added layers need no weights.
+  const auto chosen = [&](Index more_layers, bool is_pretrained) {
+    StoredModel model = with_int8_weights(random_stored_model(every_layer, folder, DType::f32), 2, {});
+    model.origin.emplace();
+    LayerConfigs& layers = model.description.architecture.layers;
+    layers.insert(layers.end(), more_layers, layers.back());
+    if (is_pretrained) model.description.fine_tuning.emplace();
+    return in_chosen_precision(ctx, model, {}).notes;
   };
-  CHECK_FALSE(chosen(1, true).file.has_int8());
-  CHECK_FALSE(chosen(30'000, false).file.has_int8());
-  const StoredModel large = chosen(30'000, true);
-  CHECK(large.file.has_int8() == kernels::has_fast_int8());
-  if (large.file.has_int8()) CHECK(large.notes.at(0) == Mentions{"precision: int8"});
+  CHECK(chosen(0, true).empty());
+  CHECK(chosen(6000, false).empty());
+  const std::vector<std::string> large = chosen(6000, true);
+  CHECK(large.empty() != kernels::has_fast_int8());
+  if (!large.empty()) CHECK(large[0] == Mentions{"precision: int8"});
 }
 
 TEST_CASE("A hub model is quantised once, and again if its saved form is damaged or stale", "[int8]") {
@@ -184,6 +185,7 @@ TEST_CASE("A hub model is quantised once, and again if its saved form is damaged
   std::filesystem::resize_file(saved_path, std::filesystem::file_size(saved_path) - 1);
   CHECK_FALSE(load_saved_int8("owner/tiny", {}));
   save();
+  replace_file(hub.cached("snapshots/" + std::string(Hub::commit) + "/README.md"), "fetched later");
   CHECK(load_saved_int8("owner/tiny", {}));
   const std::string weights = hub.cached("snapshots/" + std::string(Hub::commit) + "/model.safetensors");
   std::filesystem::last_write_time(weights,

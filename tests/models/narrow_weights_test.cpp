@@ -22,8 +22,7 @@ TEST_CASE("Models of format version 2 transcribe at every precision", "[narrow-w
           precision == Precision::int8 || (precision == Precision::automatic && type == "int8");
       CHECK((recognizer.info().precision == Precision::int8) == (is_cpu && wants_int8));
       if (!is_cpu && wants_int8) CHECK(recognizer.info().precision == Precision::bf16);
-      if (type == "int8" && precision != Precision::int8)
-        CHECK(recognizer.notes().at(0) == Mentions{"stored", "int8"});
+      if (type == "int8") CHECK(recognizer.notes().at(0) == Mentions{"stored", "int8"});
     }
   }
 }

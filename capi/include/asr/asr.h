@@ -32,7 +32,7 @@ const char* asr_version(void);
 typedef struct asr_options {
   const char* device;    /* "cpu" (the default), "cuda" or "cuda:1"; cuda never falls back to the CPU */
   int threads;           /* CPU threads for each call; by default, one for each core */
-  const char* precision; /* matmul number format: "auto" (the default), "f32", "tf32" or "bf16" */
+  const char* precision; /* matmul number format: "auto" (the default), "f32", "tf32", "bf16" or "int8" */
   size_t memory_limit;   /* bytes of tensor memory, weights included, for each concurrent call */
   const char* alphabet;  /* path of the alphabet file of a DeepSpeech checkpoint or scorer */
 } asr_options;

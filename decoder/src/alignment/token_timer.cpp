@@ -54,8 +54,11 @@ void add_medians(std::span<const float> row, float* sums) {
   }
   for (Index frame = 0; frame <= last; ++frame) {
     std::array<float, (2 * median_reach) + 1> near{};
+#pragma GCC unroll 7
     for (Index i = 0; i < std::ssize(near); ++i) near[i] = padded[frame + i];
+#pragma GCC unroll 4
     for (Index end = 2 * median_reach; end >= median_reach; --end) {
+#pragma GCC unroll 6
       for (Index i = 0; i < end; ++i) {
         const float low = std::min(near[i], near[i + 1]);
         near[i + 1] = std::max(near[i], near[i + 1]);

@@ -41,11 +41,9 @@ Index windows_in_batch(Context& ctx, const Model& model, double window_seconds, 
   constexpr double cpu_bytes = 900e6;
   const double bytes =
       ctx.device() == Device::cpu() ? cpu_bytes : static_cast<double>(memory_capacity(ctx)) / 3;
-  const double values =
-      model.architecture().head->search_values(model.encoder_width(), model.output_frames(1), beam);
+  const double window_bytes = model.head().search_bytes(model.output_frames(1), beam);
   double most = static_cast<double>(batch_samples(ctx, model)) / model.sample_rate() / window_seconds;
-  if (values > 0)
-    most = std::min(ctx.device() == Device::cpu() ? 32 : most, bytes / (sizeof(float) * values));
+  if (window_bytes > 0) most = std::min(ctx.device() == Device::cpu() ? 32 : most, bytes / window_bytes);
   return std::max<Index>(1, static_cast<Index>(most));
 }
 

@@ -75,10 +75,13 @@ bool retries_skipped_speech(const Model& model) {
 }
 
 // The retry separates a soft speaker from a loud one, and only where the soft one was missed.
-Chunker chunker_for(const Model& model, const VoiceDetector* voice_detector) {
+Chunker chunker_for(const Model& model, const VoiceDetector* voice_detector, int threads) {
   if (const std::optional<double> window = model.architecture().window_seconds()) {
     Chunker::VoiceFinder find_voice;
-    if (voice_detector != nullptr) find_voice = std::bind_front(&VoiceDetector::find_voice, voice_detector);
+    if (voice_detector != nullptr)
+      find_voice = [=](std::span<const float> samples) {
+        return voice_detector->find_voice(samples, threads);
+      };
     return Chunker::for_window(model.sample_rate(), samples_per_frame(model), *window, std::move(find_voice));
   }
   return {model.sample_rate(), samples_per_frame(model), model.description().piece_seconds(),
@@ -182,7 +185,7 @@ AudioWindow WindowReader::next() {
     throw_if_cancelled(stop_);
     if (open_.empty()) {
       for (; std::ssize(open_) < threads_ && next_recording_ < recordings_.size(); ++next_recording_)
-        open_.push_back(std::make_unique<OpenRecording>(chunker_for(model_, voice_detector_),
+        open_.push_back(std::make_unique<OpenRecording>(chunker_for(model_, voice_detector_, threads_),
                                                         recordings_[next_recording_], next_recording_,
                                                         model_.sample_rate(), channels_));
       kernels::parallel_for(threads_, std::ssize(open_), [&](Index i) { open_[i]->read_some(); });

@@ -19,7 +19,7 @@ Index samples_per_frame(const Model& model);
 bool retries_skipped_speech(const Model& model);
 /// A chunker that cuts pieces of the length that this model handles well, at its frame boundaries. Only a
 /// model with a fixed window uses `voice_detector`, which must outlive the chunker.
-Chunker chunker_for(const Model& model, const VoiceDetector* voice_detector = nullptr);
+Chunker chunker_for(const Model& model, const VoiceDetector* voice_detector = nullptr, int threads = 1);
 
 /// Some minutes of audio, from one recording or many, cut into chunks.
 struct AudioWindow {

@@ -56,7 +56,7 @@ class Patches {
   }
 
   // The patch of a convolution with one group. It is copied to `spare` unless it is contiguous.
-  const float* find(const float* x, Index position, float* spare) const {
+  const float* patch_at(const float* x, Index position, float* spare) const {
     const float* start = nullptr;
     Index contiguous = 0;
     for_each_run(position, 0, [&](Index input, Index column, Index width) {
@@ -176,7 +176,7 @@ void multiply_patches_in_int8(Team& team, const ConvolutionForward& args) {
   const cpu::Int8Product product{
       {args.weight.values.data, {patches.outputs(), patches.size()}}, args.y.f32(), args.bias};
   multiply(team, {.rows = patches.count(),
-                  .input = [&](Index i, float* spare) { return patches.find(args.x.f32(), i, spare); },
+                  .input = [&](Index i, float* spare) { return patches.patch_at(args.x.f32(), i, spare); },
                   .products = {&product, 1},
                   .output_offset = [&](Index i) { return patches.output_offset(i, 0); },
                   .activation = args.activation});

@@ -43,8 +43,8 @@ class FlushDenormals {
 };
 
 bool wants_bf16(Precision precision) {
-  const bool is_free = precision == Precision::automatic || precision == Precision::int8;
-  return precision == Precision::bf16 || (is_free && has_bf16_gemm());
+  const bool is_automatic = precision == Precision::automatic || precision == Precision::int8;
+  return precision == Precision::bf16 || (is_automatic && has_bf16_gemm());
 }
 
 BackEnd& back_end_of(Context& ctx) {

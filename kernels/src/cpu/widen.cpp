@@ -4,7 +4,6 @@
 #include <array>
 
 #include "asr/core/context.h"
-#include "asr/core/cores.h"
 #include "asr/kernels/parallel.h"
 #include "cpu/int8/matrix.h"
 
@@ -51,7 +50,7 @@ void widen(InputView values, Index count, float* wide) {
   HWY_DYNAMIC_DISPATCH(widen_values)(values, count, wide);
 }
 
-Tensor widened(const Tensor& host) {
+Tensor widened(const Tensor& host, int threads) {
   if (!host.defined() || host.dtype() == DType::f32) return host;
   Context ctx(Device::cpu(), {.pool = PoolPolicy::unpooled, .threads = 1});
   Tensor wide = Tensor::empty(ctx, host.shape());
@@ -60,7 +59,7 @@ Tensor widened(const Tensor& host) {
     return wide;
   }
   const cpu::Int8Matrix matrix(host.raw(), Int8Layout::of(host.shape()));
-  parallel_for(usable_cores(), matrix.layout.panels(), [&](Index panel) {
+  parallel_for(threads, matrix.layout.panels(), [&](Index panel) {
     const Index first = panel * Int8Layout::panel_width;
     for (Index row = first; row < std::min(first + Int8Layout::panel_width, matrix.layout.outputs); ++row)
       dequantize_row(matrix, row, wide.data() + (row * matrix.layout.inputs));

@@ -45,7 +45,7 @@ struct Int8Layout {
 /// A host matrix of floats in int8, with a scale for each output. Its shape must suit an Int8Layout.
 Tensor quantized(const Tensor& host, int threads);
 
-/// Whether this processor has instructions that make int8 several times as fast as f32: VNNI or AMX.
+/// Whether this processor has VNNI, which makes int8 several times as fast as f32.
 bool has_fast_int8();
 
 }  // namespace asr::kernels

@@ -28,16 +28,17 @@ constexpr Index block_keys = 2 * panel_width;
 constexpr int query_vectors = 2;
 constexpr Index group_queries = query_vectors * lanes;
 constexpr int tile_rows = lanes == 16 ? 8 : 4;
-constexpr float unseen = -1e30F;
+constexpr float masked_score = -1e30F;
 
 using Tile = SumTile<tile_rows, query_vectors>;
 using PerQuery = std::array<hn::Vec<Floats>, query_vectors>;
 
-// 254.5 * 2^x for x <= 0, within 0.2%, which is as close as a byte can hold it.
-HWY_INLINE Real weight_of(Real x) {
+// An unnormalised attention probability: 254.5 * 2^x for x <= 0, within 0.2%, which is as close as a byte can
+// hold it.
+HWY_INLINE Real scaled_exp2(Real x) {
   const auto series = [](Real f)
                           HWY_ATTR { return mul_add(mul_add(f, 85.812828F, 167.37114F), f, 254.93825F); };
-#if HWY_TARGET == HWY_AVX3
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   constexpr int towards_floor = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
   const Real fraction = hn::Vec<Floats>{_mm512_reduce_ps(x.v.raw, towards_floor)};
   return hn::Vec<Floats>{_mm512_scalef_ps(series(fraction).v.raw, x.v.raw)};
@@ -57,7 +58,7 @@ struct Operands {
         queries(own_queries),
         storage(team.scratch({Int8HeadLayout{length}.words()}, DType::i32)),
         head(storage.raw(), {length}),
-        key_biases(round_up(length, panel_width), unseen) {
+        key_biases(round_up(length, panel_width), masked_score) {
     const float to_exponent = std::numbers::log2e_v<float> / std::sqrt(float{head_size});
     cpu::HeadChannels key_factors;
     for (Index i = 0; i < head_size; ++i) {
@@ -96,7 +97,7 @@ class QueryGroup {
         __builtin_prefetch(y.data + (i * y.stride) + column, 1, 2);
     }
     outputs_.fill(0);
-    largest_.fill(Real(unseen).v);
+    largest_.fill(Real(masked_score).v);
     totals_.fill(Real(0.0F).v);
     for (Index key = 0; key < operands_.length; key += block_keys) {
       const Index keys = std::min(block_keys, round_up<Index>(operands_.length - key, 8));
@@ -115,11 +116,11 @@ class QueryGroup {
   }
 
  private:
-  // Writes a block's scores as powers of two, and returns each query's largest.
+  // Writes a block's scores as base-2 logits, and returns each query's largest.
   HWY_NOINLINE PerQuery score(Index first, Index count) {
     const cpu::Int8Matrix keys = operands_.head.keys();
     PerQuery largest;
-    largest.fill(Real(unseen).v);
+    largest.fill(Real(masked_score).v);
     for (Index key = first; key < first + count; key += tile_rows) {
       const Index panel = key / panel_width;
       const Index place = key % panel_width;
@@ -156,7 +157,7 @@ class QueryGroup {
       Sums total = hn::Zero(Integers());
       for (Index word = 0; word < count / 4; ++word, scores += 4 * group_queries) {
         const Word four = pack_bytes([&](int i) HWY_ATTR {
-          return weight_of(at.load(scores + (i * group_queries)) - peak) + byte_rounder;
+          return scaled_exp2(at.load(scores + (i * group_queries)) - peak) + byte_rounder;
         });
         store_words(four, weights + (word * group_queries));
         Dot::add(total, Dot::as_unsigned(hn::BitCast(Integers(), four.v)),

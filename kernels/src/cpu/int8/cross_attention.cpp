@@ -60,9 +60,9 @@ void score_keys(const Int8Head& head, const float* query, Index length, float* s
   }
 }
 
-// Turns scores into the softmax's weights, and returns their sum. Each weight has 16 bits, of which `bytes`
+// Turns scores into attention weights, and returns their sum. Each weight has 16 bits, of which `bytes`
 // gets the high halves and then the low ones: in 8 bits, attention that is spread thin would round to zero.
-float split_weights(float* scores, Index length, std::uint8_t* bytes) {
+float softmax_to_bytes(float* scores, Index length, std::uint8_t* bytes) {
   const Index padded = round_up(length, panel_width);
   const float largest = largest_of(scores, length);
   std::fill(scores + length, scores + padded, -1e30F);
@@ -119,7 +119,7 @@ void attend_to_cache(Team& team, const CrossAttentionStep& args) {
       if (length == 0) continue;
       with_dot([&]<class Dot>(Dot) HWY_ATTR {
         score_keys<Dot>(head, query, length, scores);
-        const float total = split_weights(scores, length, reinterpret_cast<std::uint8_t*>(weights));
+        const float total = softmax_to_bytes(scores, length, reinterpret_cast<std::uint8_t*>(weights));
         weigh_values<Dot>(head, weights, padded / 4, total, args.y.f32() + output);
       });
     }

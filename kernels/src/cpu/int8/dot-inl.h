@@ -1,5 +1,5 @@
-// The register tile of every int8 kernel. Include it inside a kernel's per-target Highway namespace, after
-// simd-inl.h. Each instruction set gives the same exact sums.
+// The register tile of every int8 kernel. Include matrix.h first, and this inside a kernel's per-target
+// Highway namespace, after simd-inl.h. Each instruction set gives the same exact sums.
 
 using Sums = hn::Vec<Integers>;
 
@@ -42,8 +42,9 @@ struct WideningDot {
 #endif
 };
 
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-/// The same in one instruction. Highway has no target for VNNI alone, so this is assembly.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+/// The same in one instruction. It is assembly, since some processors with VNNI lack the rest of Highway's
+/// target for it.
 struct VnniDot {
   static constexpr int max_rows = 6;
   static constexpr int max_vectors = lanes == 16 ? 4 : 2;
@@ -52,7 +53,7 @@ struct VnniDot {
   HWY_INLINE static Sums as_signed(Sums words) { return words; }
   HWY_INLINE static void add(Sums& sums, Sums left, Sums right) {
     auto total = sums.raw;
-#if HWY_TARGET == HWY_AVX3
+#if HWY_TARGET <= HWY_AVX3
     asm("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(left.raw), "v"(right.raw));
 #else
     asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(total) : "x"(left.raw), "x"(right.raw));
@@ -63,7 +64,7 @@ struct VnniDot {
 
 /// Calls `body` with the fastest dot product that the processor has.
 HWY_INLINE void with_dot(const auto& body) {
-  if (lanes == 16 ? __builtin_cpu_supports("avx512vnni") != 0 : __builtin_cpu_supports("avxvnni") != 0) {
+  if (lanes == 16 ? cpu::has_avx512_vnni() : cpu::has_avx_vnni()) {
     body(VnniDot());
   } else {
     body(WideningDot());

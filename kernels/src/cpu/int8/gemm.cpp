@@ -81,7 +81,7 @@ struct Panel {
 
 // The exact GELU would take a quarter as long as the product before it. This polynomial is within 3e-4 of it
 // (or 0.003%), which is far less than int8's rounding.
-struct QuickGelu {
+struct PolynomialGelu {
   HWY_INLINE static Real value(Real x) {
     const Real near = min(max(x, -3.8F), 3.8F);
     const Real square = near * near;
@@ -115,7 +115,7 @@ void finish(const Int8Gemm& gemm, const RowBlock& block, Index first, Index rows
             const std::int32_t* sums) {
   const auto with = [&]<class Function>(Function function) HWY_ATTR {
     if constexpr (std::is_same_v<Function, Gelu>) {
-      finish_rows(gemm, block, first, rows, panel, sums, QuickGelu());
+      finish_rows(gemm, block, first, rows, panel, sums, PolynomialGelu());
     } else {
       finish_rows(gemm, block, first, rows, panel, sums, function);
     }
@@ -182,13 +182,21 @@ void multiply_panel_by_library(Team& team, const Int8Gemm& gemm, const RowBlock&
   }
 }
 
-void multiply_block(Team& team, const Int8Gemm& gemm, Index first, Index count) {
-  const RowBlock block(team, gemm, first, count);
-  const Int8Layout& layout = gemm.products[0].weights.layout;
-  const auto timed = team.time_matmul(count, layout.inputs, layout.outputs * std::ssize(gemm.products));
-  const Index panels_per_thread = 1 + (1024 / (count * block.stride));
-  team.split(panel_count(gemm), panels_per_thread, [&](Team& member, Index begin, Index end) HWY_ATTR {
-    for (Index index = begin; index < end; ++index) {
+struct Task {
+  Index first_row;
+  Index rows;
+  Index first_panel;
+  Index end_panel;
+};
+
+void multiply_block(Team& team, const Int8Gemm& gemm, const Task& task) {
+  const RowBlock block(team, gemm, task.first_row, task.rows);
+  const Index panels = task.end_panel - task.first_panel;
+  const auto timed =
+      team.time_matmul(task.rows, gemm.products[0].weights.layout.inputs, panels * panel_width);
+  const Index panels_per_thread = 1 + (1024 / (task.rows * block.stride));
+  team.split(panels, panels_per_thread, [&](Team& member, Index begin, Index end) HWY_ATTR {
+    for (Index index = task.first_panel + begin; index < task.first_panel + end; ++index) {
       const Panel panel(gemm, index);
       if (gemm.uses_library) {
         multiply_panel_by_library(member, gemm, block, panel);
@@ -204,21 +212,26 @@ void multiply_int8(Team& team, const Int8Gemm& gemm) {
   constexpr Index least = 48;
   constexpr Index block_bytes = Index{384} << 10U;
   if (gemm.rows < 2 * least * team.size()) {
-    if (gemm.rows > 0) multiply_block(team, gemm, 0, gemm.rows);
+    if (gemm.rows > 0) multiply_block(team, gemm, {0, gemm.rows, 0, panel_count(gemm)});
     return;
   }
   const Index most =
       std::clamp<Index>(block_bytes / (4 * gemm.products[0].weights.layout.words() * least), 1, 8) * least;
-  // Blocks shrink towards the end, so that the threads finish together.
-  std::vector<Index> starts{0};
-  while (starts.back() < gemm.rows) {
-    const Index left = gemm.rows - starts.back();
+  // Blocks shrink towards the end, and the last are cut into ranges of panels, so that the threads finish
+  // together.
+  const Index panels = panel_count(gemm);
+  std::vector<Task> tasks;
+  for (Index first = 0; first < gemm.rows; first += tasks.back().rows) {
+    const Index left = gemm.rows - first;
     const Index wanted = std::clamp(left / (2 * least * team.size()) * least, least, most);
-    starts.push_back(starts.back() + (left < wanted + (least / 2) ? left : wanted));
+    const Index rows = left < wanted + (least / 2) ? left : wanted;
+    const Index parts =
+        team.size() > 1 && left - rows < least * (team.size() - 1) ? std::clamp<Index>(panels / 8, 1, 4) : 1;
+    for (Index part = 0; part < parts; ++part)
+      tasks.push_back({first, rows, panels * part / parts, panels * (part + 1) / parts});
   }
-  team.share(std::ssize(starts) - 1, [&](Team& member, Index i) HWY_ATTR {
-    multiply_block(member, gemm, starts[i], starts[i + 1] - starts[i]);
-  });
+  team.share(std::ssize(tasks),
+             [&](Team& member, Index i) HWY_ATTR { multiply_block(member, gemm, tasks[i]); });
 }
 
 bool has_vnni() {

@@ -81,10 +81,10 @@ void round_columns(const HeadRows& rows, Index first, Index count, const cpu::He
 
 void pack_keys(const HeadRows& keys, const cpu::HeadChannels& factors, const cpu::Int8Head& head) {
   const Int8Layout layout = head.layout.keys();
-  for (Index first = 0; first < keys.length; first += panel_width) {
+  for (Index first = 0; first < layout.outputs; first += panel_width) {
     std::int32_t* const panel = head.data + (first / panel_width * layout.panel_words());
     std::int32_t* const corrections = panel + (head_words * panel_width);
-    const Index count = std::min(panel_width, keys.length - first);
+    const Index count = std::clamp<Index>(keys.length - first, 0, panel_width);
     if (count < panel_width) std::fill_n(panel, layout.panel_words(), 0);
     round_columns(keys, first, count, factors, {panel, panel_width},
                   reinterpret_cast<float*>(corrections + panel_width));

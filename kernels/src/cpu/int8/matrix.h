@@ -28,11 +28,15 @@ struct Int8Matrix {
   Int8Layout layout{};
 };
 
+/// Whether the processor has VNNI in its 512-bit form, and in its 256-bit form.
+bool has_avx512_vnni();
+bool has_avx_vnni();
+
 /// Returns the address of a row of floats. It may build the row in `spare`, which has room for one.
 using FloatRows = FunctionRef<const float*(Index row, float* spare)>;
 
 /// Rotates and rounds a row, and returns its scale. Each byte of `words` is a value plus 128. `spare` needs
-/// room for the padded row, and may be `values`. If the row has a NaN or an infinity, so is the scale.
+/// room for the padded row, and may be `values`. A NaN or an infinity makes the scale one too.
 float quantize_row(const float* values, Index count, float* spare, std::int32_t* words);
 
 /// The floats that one output's row stands for, with the rotation undone.

@@ -46,7 +46,7 @@ float round_values(const float* values, Index count, float* spare, std::int32_t*
   return largest / 127;
 }
 
-void quantize_columns(cpu::FloatRows rows, const Int8Layout& layout, Index index, std::int32_t* matrix) {
+void quantize_panel(cpu::FloatRows rows, const Int8Layout& layout, Index index, std::int32_t* matrix) {
   constexpr Index width = Int8Layout::panel_width;
   const Index words = layout.words();
   const Index count = std::min(width, layout.outputs - (index * width));
@@ -95,7 +95,7 @@ void cpu::dequantize_row(const Int8Matrix& matrix, Index output, float* values) 
   HWY_DYNAMIC_DISPATCH(dequantize_values)(matrix, output, values);
 }
 
-HWY_EXPORT(quantize_columns);
+HWY_EXPORT(quantize_panel);
 Tensor quantized(const Tensor& host, int threads) {
   if (host.dtype() == DType::int8) return host;
   const Int8Layout layout = Int8Layout::of(host.shape());
@@ -108,7 +108,7 @@ Tensor quantized(const Tensor& host, int threads) {
     return spare;
   };
   parallel_for(threads, layout.panels(), [&](Index panel) {
-    HWY_DYNAMIC_DISPATCH(quantize_columns)(row_at, layout, panel, words->data<std::int32_t>());
+    HWY_DYNAMIC_DISPATCH(quantize_panel)(row_at, layout, panel, words->data<std::int32_t>());
   });
   return Tensor::borrow({words, words->raw()}, host.shape(), DType::int8, Device::cpu());
 }

@@ -42,7 +42,7 @@ class KvCache {
   kernels::KvCacheView view() const;
   void require_slots(const Lengths& slots, Index rows) const;
 
-  Shape shape_;  // [slots, positions, width]
+  Shape shape_;  // The slots, the positions and the width. KvCacheView gives their order in memory.
   Tensor keys_;  // In int8, these hold the values too.
   Tensor values_;
   Tensor value_bias_;

@@ -59,6 +59,8 @@ class Head {
   virtual Sequence project(Context& ctx, const Sequence& encoded) const = 0;
   /// The head, `options` and `words` must outlive the search.
   virtual std::unique_ptr<Search> new_search(const SearchOptions& options, const WordScorer& words) const = 0;
+  /// The most bytes that a search keeps on the device for one utterance, if that limits its batch.
+  virtual double search_bytes(Index /*frames*/, int /*beam*/) const { return 0; }
 };
 
 /// A family's settings, from its table in an architecture file.
@@ -84,8 +86,6 @@ class HeadConfig {
   /// True if the head attends to a whole utterance's frames, and does not step through them. It cannot
   /// stream, and the times of its tokens leave no gaps for pauses.
   virtual bool attends_to_frames() const { return false; }
-  /// The number of values that a search keeps on the device for one utterance, if that limits its batch.
-  virtual double search_values(Index /*encoder_width*/, Index /*frames*/, int /*beam*/) const { return 0; }
   /// Throws, naming the option, if the head cannot honour one. The default refuses a language, translation
   /// and a prompt.
   virtual void validate(const SearchOptions& options, Index prompt_tokens) const;

@@ -26,12 +26,13 @@ class VoiceDetector {
   /// The network's probability of speech for each frame. The last frame is padded with zeros.
   std::vector<float> probabilities(std::span<const float> samples) const;
   /// The ranges that hold a voice, in order. Soft audio is amplified first, since the network misses it.
-  std::vector<SampleRange> find_voice(std::span<const float> samples) const;
+  std::vector<SampleRange> find_voice(std::span<const float> samples, int threads = 1) const;
 
  private:
   Sequence encode_frames(Context& ctx, std::span<const float> samples, Index first_frame,
                          std::span<const float> gains) const;
-  std::vector<float> probabilities(std::span<const float> samples, std::span<const float> gains) const;
+  std::vector<float> probabilities(std::span<const float> samples, std::span<const float> gains,
+                                   int threads) const;
 
   Context host_{Device::cpu(), {.pool = PoolPolicy::unpooled}};
   Parameters parameters_;

@@ -76,11 +76,6 @@ void AttentionDecoderConfig::write(SettingsWriter& writer) const {
   attention_decoder_fields(writer, *this);
 }
 
-// The keys and values of the frames and of the tokens, and the queries that time the tokens.
-double AttentionDecoderConfig::search_values(Index encoder_width, Index frames, int beam) const {
-  return static_cast<double>(layers * encoder_width * ((2 * frames) + (3 * positions * beam)));
-}
-
 void AttentionDecoderConfig::validate(const SearchOptions& options, Index prompt_tokens) const {
   require(!options.language_model, {ErrorKind::unsupported, "lm"},
           "a {} has learnt its own language model, and takes no other; try hot words or a prompt", title());

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "asr/kernels/int8_attention.h"
 #include "asr/layers/general_attention.h"
 #include "asr/models/heads/attention_decoder.h"
 #include "asr/models/layers/positions.h"
@@ -30,6 +31,15 @@ AttentionDecoderHead::AttentionDecoderHead(Parameters& parameters, AttentionDeco
       norm_(config_.block.make_norm(parameters, "decoder.norm", width)) {
   for (Index i = 0; i < config_.layers; ++i)
     blocks_.emplace_back(parameters, fmt::format("decoder.{}", i), config_.block, width);
+}
+
+// The keys and values of the frames and of the tokens, and the queries that time the tokens.
+double AttentionDecoderHead::search_bytes(Index frames, int beam) const {
+  const Index width = embedding().dim(1);
+  const bool has_int8_frames = is_int8() && width == config_.block.heads * kernels::Int8HeadLayout::head_size;
+  const Index frame_bytes = has_int8_frames ? 2 : 8;
+  return static_cast<double>(config_.layers * width *
+                             ((frame_bytes * frames) + (12 * config_.positions * beam)));
 }
 
 // Each norm is fused with the residual sum before it, also from one block to the next.

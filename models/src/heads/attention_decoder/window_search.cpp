@@ -2,22 +2,14 @@
 // is doubtful or loops, drops text that was invented over no speech, and times the tokens.
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "asr/core/check.h"
-#include "asr/decoder/invented_text.h"
-#include "asr/layers/gather.h"
+#include "heads/attention_decoder/language_choice.h"
 #include "heads/attention_decoder/token_times.h"
 
 namespace asr {
 namespace {
-
-// The no-speech and language probabilities that the decoder predicts from the start token alone.
-struct StartTokenScores {
-  double no_speech = 0;
-  std::vector<double> languages;  // their probabilities, which add up to 1
-};
 
 struct Attempt {
   float temperature = 0;
@@ -48,8 +40,10 @@ class WindowBatch {
   std::vector<std::vector<ScoredPath>> decode() && {
     std::vector<std::int32_t> windows(results_.size());
     std::iota(windows.begin(), windows.end(), 0);
-    score_start_token(windows);
-    choose_languages();
+    decoder_.start(windows);
+    start_scores_ = read_start_scores(search_.ctx, config_,
+                                      search_.head.logits(search_.ctx, feed(config_.control.start)));
+    languages_ = choose_languages(config_, options_.language, hints_, start_scores_);
     windows = attempt(windows, {.beam = options_.beam, .has_start_token = true});
     if (options_.guards) try_rival_languages(windows);
     if (hints_.retry_beam > 1) try_beam_search(windows);
@@ -62,77 +56,6 @@ class WindowBatch {
  private:
   Sequence feed(Index token) {
     return decoder_.step(search_.upload(std::vector(decoder_.rows(), static_cast<std::int32_t>(token))));
-  }
-
-  void score_start_token(const std::vector<std::int32_t>& windows) {
-    Context& ctx = search_.ctx;
-    decoder_.start(windows);
-    const Sequence scores = log_softmax(ctx, search_.head.logits(ctx, feed(config_.control.start)));
-    const Index languages = std::ssize(config_.languages);
-    std::vector<std::int32_t> places;
-    for (const Index window : windows) {
-      for (Index i = 0; i <= languages; ++i) {
-        const Index token = i == 0 ? config_.control.no_speech : config_.control.start + i;
-        places.push_back(static_cast<std::int32_t>((window * scores.width()) + token));
-      }
-    }
-    const std::vector<float> wanted =
-        gather_rows(ctx, scores.values.reshape({scores.values.elements(), 1}), places).to_host(ctx);
-    for (auto first = wanted.begin(); first != wanted.end(); first += 1 + languages) {
-      require_number(*first);
-      StartTokenScores own{std::exp(*first), {first + 1, first + 1 + languages}};
-      for (double& each : own.languages) each = std::exp(each);
-      const double total = std::reduce(own.languages.begin(), own.languages.end(), 1e-300);
-      for (double& each : own.languages) each /= total;
-      start_scores_.push_back(std::move(own));
-    }
-  }
-
-  SpeechEvidence evidence_of(std::size_t window) const {
-    const SearchHints::Utterance& own = hints_.utterances[window];
-    return {start_scores_[window].no_speech, own.seconds, own.voice_seconds};
-  }
-
-  // A recording's windows vote by their seconds of speech, so music and silence have no say. A long window
-  // that is sure of another language keeps it, since the model would otherwise translate it.
-  void choose_languages() {
-    const auto likeliest = [](const std::vector<double>& weights) {
-      return std::ranges::max_element(weights) - weights.begin();
-    };
-    const std::string& given = options_.language.empty() ? config_.default_language : options_.language;
-    if (!given.empty() || config_.languages.empty()) {
-      languages_.assign(results_.size(), given);
-      return;
-    }
-    const auto speech_seconds = [&](std::size_t i) { return evidence_of(i).speech_seconds(); };
-    for (std::size_t i = 0; i < results_.size(); ++i) {
-      if (!hints_.utterances[i].earlier_language.empty()) continue;
-      std::vector<double>& votes = *hints_.utterances[i].language_votes;
-      votes.resize(config_.languages.size());
-      for (std::size_t k = 0; k < votes.size(); ++k)
-        votes[k] += speech_seconds(i) * start_scores_[i].languages[k];
-    }
-    for (std::size_t i = 0; i < results_.size(); ++i) {
-      const std::vector<double>& own = start_scores_[i].languages;
-      const bool is_sure = speech_seconds(i) >= 8 && std::ranges::max(own) >= 0.95;
-      const SearchHints::Utterance& hint = hints_.utterances[i];
-      languages_.push_back(!is_sure && !hint.earlier_language.empty()
-                               ? hint.earlier_language
-                               : config_.languages[likeliest(is_sure ? own : *hint.language_votes)]);
-    }
-  }
-
-  // The runner-up, if a short recording's language is in doubt and so is its text.
-  std::optional<std::string> rival_language(std::int32_t window) const {
-    std::vector<double> votes = *hints_.utterances[window].language_votes;
-    if (votes.size() < 2 || !hints_.utterances[window].is_of_short_recording ||
-        evidence_of(window).speech_seconds() < 0.5 || confidences_[window] > -0.7)
-      return std::nullopt;
-    const double total = std::reduce(votes.begin(), votes.end());
-    votes[std::ranges::find(config_.languages, languages_[window]) - config_.languages.begin()] = 0;
-    const auto rival = std::ranges::max_element(votes);
-    if (*rival < 0.05 * total) return std::nullopt;
-    return config_.languages[rival - votes.begin()];
   }
 
   // Decodes `windows` again, and keeps a new text only if it is surer by `least_gain`. Returns
@@ -162,12 +85,14 @@ class WindowBatch {
   // The model often takes an accent for the language that it comes from, but is then far surer of its text in
   // the right one.
   void try_rival_languages(std::vector<std::int32_t>& looping) {
+    constexpr double sure = -0.7;
     constexpr double least_gain = 0.2;
     const std::vector<std::string> old_languages = languages_;
     std::vector<std::int32_t> doubtful;
     for (std::int32_t window = 0; window < std::ssize(results_); ++window) {
-      const std::optional<std::string> rival = rival_language(window);
-      if (!rival) continue;
+      const std::optional<std::string> rival =
+          rival_language(config_, hints_.utterances[window], start_scores_[window], languages_[window]);
+      if (!rival || confidences_[window] > sure) continue;
       languages_[window] = *rival;
       doubtful.push_back(window);
     }
@@ -246,7 +171,8 @@ class WindowBatch {
       const std::int32_t window = windows[i];
       const DecoderHypothesis& best = found[i].at(0);
       const TextQuality quality(best.tokens, best.log_probabilities, best.looped);
-      const Verdict verdict = judge(quality, evidence_of(window), best.looped, how);
+      const Verdict verdict =
+          judge(quality, start_scores_[window].evidence(hints_.utterances[window]), best.looped, how);
       if (verdict.needs_retry) again.push_back(window);
       if (is_first) {
         confidences_[window] = quality.confidence;

@@ -47,7 +47,6 @@ struct AttentionDecoderConfig final : HeadConfig {
   bool has_frame_logits() const override { return false; }
   bool is_autoregressive() const override { return true; }
   bool attends_to_frames() const override { return true; }
-  double search_values(Index encoder_width, Index frames, int beam) const override;
   void validate(const SearchOptions& options, Index prompt_tokens) const override;
   std::unique_ptr<Head> build(Parameters& parameters, Index encoder_width, Index classes) const override;
 };
@@ -77,6 +76,7 @@ class AttentionDecoderHead final : public Head {
 
   Sequence project(Context& /*ctx*/, const Sequence& encoded) const override { return encoded; }
   std::unique_ptr<Search> new_search(const SearchOptions& options, const WordScorer& words) const override;
+  double search_bytes(Index frames, int beam) const override;
 
   /// Teacher forcing: the logits that follow each of the tokens, [batch, tokens, outputs].
   Sequence forward(Context& ctx, const Sequence& encoded,
