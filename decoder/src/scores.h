@@ -3,6 +3,7 @@
 // Helpers for the searches. Here `logits` are those of one frame, with the blank as the last class.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <span>
@@ -13,6 +14,17 @@
 #include "asr/decoder/search_options.h"
 
 namespace asr {
+
+/// It keeps several running maxima, so that the compiler can vectorise it.
+inline float largest_logit(std::span<const float> logits) {
+  std::array<float, 16> peaks{};
+  peaks.fill(logits[0]);
+  for (; logits.size() >= peaks.size(); logits = logits.subspan(peaks.size())) {
+    for (std::size_t i = 0; i < peaks.size(); ++i) peaks[i] = std::max(peaks[i], logits[i]);
+  }
+  for (const float logit : logits) peaks[0] = std::max(peaks[0], logit);
+  return std::ranges::max(peaks);
+}
 
 constexpr double impossible = -std::numeric_limits<double>::infinity();
 
@@ -27,19 +39,22 @@ inline double log_add(double a, double b) {
 inline void require_numbers(std::span<const float> logits) {
   const auto is_number = [](float logit) { return logit < std::numeric_limits<float>::infinity(); };
   if (!logits.empty())
-    require_number(std::ranges::all_of(logits, is_number) ? std::ranges::max(logits) : impossible);
+    require_number(std::ranges::all_of(logits, is_number) ? largest_logit(logits) : impossible);
 }
 
 inline std::int32_t best_class(std::span<const float> logits) {
-  return static_cast<std::int32_t>(std::ranges::max_element(logits) - logits.begin());
+  const auto best = std::ranges::find(logits, largest_logit(logits));
+  return best == logits.end() ? 0 : static_cast<std::int32_t>(best - logits.begin());
 }
 
 /// Returns the log-sum-exp of the logits. Subtracting it from a logit gives a log-probability.
 inline double log_normalizer(std::span<const float> logits) {
-  const float largest = std::ranges::max(logits);
+  const float largest = largest_logit(logits);
   double sum = 0;
   // Most of a large vocabulary is too unlikely to change the sum, and its exponentials would take the time.
-  for (const float logit : logits) sum += logit < largest - 30 ? 0 : std::exp(logit - largest);
+  for (const float logit : logits) {
+    if (!(logit < largest - 30)) sum += std::exp(logit - largest);
+  }
   return largest + std::log(sum);
 }
 

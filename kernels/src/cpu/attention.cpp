@@ -70,9 +70,11 @@ class Side {
   // Like `rows`, with this head's part of `bias` added to every row, unless `bias` is null.
   Tensor biased_rows(const float* array, const float* bias) const {
     Tensor copy = rows(array);
-    for (Index time = 0; bias != nullptr && time < length_; ++time) {
-      float* const row = copy.data() + (time * padded_size());
-      add_rows(row, bias + (start_ % width_), size_, row);
+    if (bias == nullptr) return copy;
+    float* row = copy.data();
+    for (Index time = 0; time < length_; ++time, row += padded_size()) {
+      for_each_vector(size_, [=, own = bias + (start_ % width_)](auto at)
+                                 HWY_ATTR { at.store(row, at.load(row) + at.load(own)); });
     }
     return copy;
   }
@@ -366,7 +368,7 @@ void attention_forward(Team& team, const AttentionForward& args) {
   const std::vector<PositionTable> tables = position_tables(team, op);
   for_each_head(team, op, [&](Team& member, const Head& head, Index) { attend(member, args, head, tables); });
   const Index width = op.heads * op.head_size;
-  cpu::zero_padding(op.queries, width, args.y);
+  zero_padding(team, op.queries, width, args.y);
   for (Index utterance = 0; utterance < op.keys.batch; ++utterance) {
     if (op.keys.lengths[utterance] == 0)
       std::fill_n(args.y + (utterance * op.queries.time * width), op.queries.time * width, 0.0F);

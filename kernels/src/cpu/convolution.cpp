@@ -168,7 +168,7 @@ void multiply_patches(Team& team, const ConvolutionForward& args) {
       multiply(member, x, 0, count, weights, {args.y.f32(), offsets.data(), bias});
     });
   }
-  cpu::zero_padding(args.shape.output, args.shape.output_bands * args.shape.output_channels, args.y.f32());
+  zero_padding(team, args.shape.output, args.shape.output_bands * args.shape.output_channels, args.y.f32());
 }
 
 void multiply_patches_in_int8(Team& team, const ConvolutionForward& args) {
@@ -180,7 +180,7 @@ void multiply_patches_in_int8(Team& team, const ConvolutionForward& args) {
                   .products = {&product, 1},
                   .output_offset = [&](Index i) { return patches.output_offset(i, 0); },
                   .activation = args.activation});
-  cpu::zero_padding(args.shape.output, args.shape.output_bands * args.shape.output_channels, args.y.f32());
+  zero_padding(team, args.shape.output, args.shape.output_bands * args.shape.output_channels, args.y.f32());
 }
 
 void multiply_patches_backward(Team& team, const ConvolutionBackward& args) {

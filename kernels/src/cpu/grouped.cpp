@@ -109,7 +109,7 @@ void filter_groups(Team& team, const ConvolutionForward& args) {
                add_rows(sums, args.bias + out.first, out.count, args.y.f32() + offset);
            });
   });
-  cpu::zero_padding(args.shape.output, args.shape.output_channels, args.y.f32());
+  zero_padding(team, args.shape.output, args.shape.output_channels, args.y.f32());
 }
 
 // The input's gradient is the same convolution applied to dy, with the taps reversed.

@@ -58,7 +58,7 @@ void add_and_normalize(Team& team, const FusedNormForward& args) {
     });
     normalize_row(norm, frame.row, sum);
   });
-  if (args.sum != nullptr) cpu::zero_padding(before.frames, width, args.sum);
+  if (args.sum != nullptr) zero_padding(team, before.frames, width, args.sum);
 }
 
 // With n the normalised input and g = dy * scale: dx += (g - mean(g) - n * mean(g * n)) / deviation.

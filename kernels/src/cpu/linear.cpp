@@ -56,7 +56,6 @@ void linear_in_int8(Team& team, const LinearForward& args) {
                   .products = {&product, 1},
                   .output_offset = [&](Index i) { return rows[i] * shape.outputs; },
                   .activation = args.activation});
-  cpu::zero_padding(shape.frames, shape.outputs, args.y.f32());
 }
 
 struct Strips {
@@ -177,7 +176,7 @@ void run(Team& team, const LinearForward& args) {
     multiply_by_strips(team, part, input_rows(team, part, args),
                        {shape.outputs, pack, args.y.f32(), args.bias, false});
   });
-  cpu::zero_padding(shape.frames, shape.outputs, args.y.f32());
+  zero_padding(team, shape.frames, shape.outputs, args.y.f32());
 }
 
 void run(Team& team, const Int8Projections& args) {
@@ -188,7 +187,6 @@ void run(Team& team, const Int8Projections& args) {
   for (const auto& [weight, bias, y] : args.projections) {
     products.push_back(
         {{weight, {args.width, args.width}}, y, bias, args.by_head ? time * head_size : head_size});
-    if (!args.by_head) cpu::zero_padding(args.frames, args.width, y);
   }
   const auto offset = [&](Index i) {
     const Index frame = rows[i] % time;

@@ -135,7 +135,7 @@ void run(Team& team, const LstmForward& args) {
   const ForwardPass pass(team, args, *history);
   pass.multiply_inputs(team);
   for_each_lane(team, args.shape, [&](Team& member, const Lane& lane) { pass.recur(member, lane); });
-  cpu::zero_padding(args.shape.frames, args.shape.directions * args.shape.outputs(), args.y);
+  zero_padding(team, args.shape.frames, args.shape.directions * args.shape.outputs(), args.y);
   if (args.reserve != nullptr) *args.reserve = std::move(history);
 }
 

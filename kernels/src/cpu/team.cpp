@@ -118,11 +118,15 @@ void for_each_frame(Team& team, const Frames& frames, Index width, float* output
   });
 }
 
-void zero_padding(const Frames& frames, Index width, float* output) {
+void zero_padding(Team& team, const Frames& frames, Index width, float* output) {
+  std::vector<Index> rows;
   for (Index utterance = 0; utterance < frames.batch; ++utterance) {
-    float* first = output + (utterance * frames.time * width);
-    std::fill(first + (frames.lengths[utterance] * width), first + (frames.time * width), 0.0F);
+    for (Index time = frames.lengths[utterance]; time < frames.time; ++time)
+      rows.push_back((utterance * frames.time) + time);
   }
+  team.split(std::ssize(rows), rows_per_thread(width), [&](Team&, Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) std::fill_n(output + (rows[i] * width), width, 0.0F);
+  });
 }
 
 BackEndInfo start(Context& ctx) {

@@ -62,6 +62,6 @@ struct Frame {
 void for_each_frame(Team& team, const Frames& frames, Index width, float* output,
                     FunctionRef<void(Team& member, const Frame& frame)> body);
 
-void zero_padding(const Frames& frames, Index width, float* output);
+void zero_padding(Team& team, const Frames& frames, Index width, float* output);
 
 }  // namespace asr::kernels::cpu

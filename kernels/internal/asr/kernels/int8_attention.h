@@ -25,7 +25,8 @@ struct Int8HeadLayout {
   Index capacity;
 };
 
-/// Several linear layers of one input, which is quantised only once. Each weight is int8 [width, width].
+/// Several linear layers of one input, which is quantised only once. Each weight is int8 [width, width]. The
+/// outputs' padding is not written.
 struct Int8Projections {
   struct Projection {
     const void* weight;
@@ -37,7 +38,7 @@ struct Int8Projections {
   Index width;
   const float* x;
   std::span<const Projection> projections;
-  /// If true, each y is [batch, heads, time, head_size], and its padding is not written.
+  /// If true, each y is [batch, heads, time, head_size].
   bool by_head;
 };
 

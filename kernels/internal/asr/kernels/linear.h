@@ -12,7 +12,8 @@ struct LinearShape {
   Index outputs;
 };
 
-/// A linear layer: y = x weight^T + bias. The bias must be null if y is bf16.
+/// A linear layer: y = x weight^T + bias. The bias must be null if y is bf16. With an int8 weight, y's
+/// padding is not written: only CPU kernels read y then, and they skip it.
 struct LinearForward {
   LinearShape shape;
   InputView x;        // [batch, time, inputs]

@@ -216,7 +216,7 @@ void attend_in_int8(Team& team, const Int8Attention& args) {
         group.attend(first, {y + (first * width), width});
     });
   });
-  cpu::zero_padding(frames, width, args.y);
+  zero_padding(team, frames, width, args.y);
 }
 
 }  // namespace
