@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <optional>
 
 #include "asr/core/units.h"
 #include "asr/kernels/parallel.h"
@@ -90,18 +89,20 @@ std::vector<float> VoiceDetector::probabilities(std::span<const float> samples, 
                                                 int threads) const {
   constexpr Index block_frames = 256;
   const ContextOptions one_thread{.pool = PoolPolicy::unpooled, .threads = 1, .precision = Precision::f32};
-  std::vector<std::optional<Sequence>> blocks(divide_up(std::ssize(gains), block_frames));
+  std::vector<Tensor> blocks(divide_up(std::ssize(gains), block_frames));
   kernels::parallel_for(threads, std::ssize(blocks), [&](Index i) {
     Context ctx(Device::cpu(), one_thread);
     const Index first = i * block_frames;
     blocks[i] = encode_frames(ctx, samples, first,
-                              gains.subspan(first, std::min(block_frames, std::ssize(gains) - first)));
+                              gains.subspan(first, std::min(block_frames, std::ssize(gains) - first)))
+                    .values;
   });
   Context ctx(Device::cpu(), one_thread);
   std::vector<float> all;
   LstmState state;
-  for (const std::optional<Sequence>& block : blocks) {
-    const LstmResult result = lstm_(ctx, block.value(), state);
+  for (const Tensor& block : blocks) {
+    const LstmResult result =
+        lstm_(ctx, {block, Lengths(ctx, {static_cast<std::int32_t>(block.dim(1))})}, state);
     state = result.last;
     const std::vector<float> own = sigmoid(ctx, output_(ctx, relu(ctx, result.output))).values.to_host(ctx);
     all.insert(all.end(), own.begin(), own.end());

@@ -1,5 +1,6 @@
 // Tests the int8 kernels against double-precision references, on every instruction set.
 
+#include <numbers>
 #include <numeric>
 
 #include "asr/kernels/int8_attention.h"
@@ -74,6 +75,14 @@ struct Int8Problem {
   }
 };
 
+// One output of the orthonormal Walsh-Hadamard transform, in Sylvester's order.
+double hadamard_term(Index points, Index output, const std::function<int(Index)>& input) {
+  double sum = 0;
+  for (Index i = 0; i < points; ++i)
+    sum += std::popcount(static_cast<unsigned>(i & output)) % 2 == 0 ? input(i) : -input(i);
+  return sum / std::sqrt(static_cast<double>(points));
+}
+
 // One head's softmax(q k / 8) v, for one query.
 Exact attend_exactly(const float* query, const float* keys, const float* values, Index length) {
   Exact weights(length);
@@ -146,8 +155,9 @@ TEST_CASE("A row's int8 product has the same bits alone, in a batch, and on any 
 TEST_CASE("Int8 sums do not saturate", "[int8]") {
   Int8Problem problem{2, 4096, 64};
   for (Values* matrix : {&problem.x, &problem.weights}) {
-    for (Index i = 0; i < std::ssize(*matrix); ++i)
-      (*matrix)[i] = i % 256 >= 16 ? 0.0F : i / 4096 % 2 == 0 ? 1.0F : -1.0F;
+    std::ranges::fill(*matrix, 0.0F);
+    for (Index i = 0; i < std::ssize(*matrix); i += 256)
+      std::fill_n(&(*matrix)[i], 16, i / 4096 % 2 == 0 ? 1.0F : -1.0F);
   }
   for_each_variant([&] { CHECK(relative_error(problem.multiply(), problem.exact()) < 1e-6); });
   if (kernels::cpu::library_has_exact_int8())
@@ -180,7 +190,7 @@ TEST_CASE("The GELU that is fused into an int8 product is within 3e-4 of the exa
   Exact expected;
   for (Index i = 0; i < problem.outputs; ++i) {
     const double x = problem.bias[i] = static_cast<float>(i - 1000) / 100;
-    expected.push_back(x * std::erfc(-x / std::sqrt(2.0)) / 2);
+    expected.push_back(x * std::erfc(-x / std::numbers::sqrt2) / 2);
   }
   for_each_variant([&] {
     CHECK(largest_difference(problem.multiply(0, 1, {.activation = {Activation::gelu}}), expected) < 3e-4);
@@ -203,16 +213,11 @@ TEST_CASE("An int8 matrix has the layout that the manual gives", "[int8]") {
     int sum = 0;
     for (Index input = 0; input < 448; ++input) sum += value(input);
     REQUIRE(column[words * 64] == -128 * sum);
-    for (Index input = 0; input < problem.inputs; ++input) {
-      const Index first = input < 256 ? 0 : input < 384 ? 256 : 384;
-      const Index points = input < 256 ? 16 : input < 384 ? 8 : 4;
-      double mixed = 0;
-      for (Index i = 0; i < points; ++i) {
-        const int sign = std::popcount(static_cast<unsigned>(i & ((input - first) / 16))) % 2 == 0 ? 1 : -1;
-        mixed += sign * value(first + (16 * i) + (input % 16));
-      }
-      read.push_back(mixed * std::bit_cast<float>(column[(words + 1) * 64]) /
-                     std::sqrt(static_cast<double>(points)));
+    const auto scale = std::bit_cast<float>(column[(words + 1) * 64]);
+    for (const auto& [first, points] : {std::pair<Index, Index>{0, 16}, {256, 8}, {384, 4}}) {
+      for (Index i = 0; i < std::min(16 * points, problem.inputs - first); ++i)
+        read.push_back(scale * hadamard_term(points, i / 16,
+                                             [&](Index k) { return value(first + (16 * k) + (i % 16)); }));
     }
   }
   CHECK(relative_error(problem.weights, read) < 0.01);

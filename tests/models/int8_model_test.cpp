@@ -163,19 +163,21 @@ TEST_CASE("A hub model is quantised once, and again if its saved form is damaged
   // The hub's model is too small for int8, so another takes its place.
   const Scratch folder;
   StoredModel model = random_stored_model(every_layer, folder, DType::f32);
-  model.origin = load_model("owner/tiny").origin;
+  const StoredModel tiny = load_model("owner/tiny");
+  model.origin = tiny.origin;
+  model.file = {tiny.file.path(), {}, model.file.tensors()};
   std::string note;
   const auto save = [&] {
     return with_int8_weights(model, 2, {.note = [&](std::string_view text) { note = text; }});
   };
-  const StoredModel first = save();
+  save();
   const std::string saved_path = note.substr(note.find('/'));
 
   const auto opened = [](Precision precision) {
     Context ctx(Device::cpu(), strict(precision));
     return Recognizer(ctx, "owner/tiny").info();
   };
-  CHECK(opened(Precision::int8).path == first.file.path());
+  CHECK(opened(Precision::int8).path == tiny.file.path());
   CHECK(opened(Precision::int8).checksum.empty());
   CHECK(opened(Precision::int8).vocabulary == "abc ");
   CHECK(opened(Precision::f32).vocabulary != "abc ");

@@ -45,6 +45,12 @@ Packed pack_by_rows(Team& team, Index depth, Index columns, const WordRow& word_
   return packed;
 }
 
+void round_rows(const float* from, Index count, Index width, Strided<float> words) {
+  for (Index row = 0; row < count; ++row)
+    avx512::round_row(from + (row * width), width,
+                      reinterpret_cast<BFloat16*>(words.data + (row * words.stride)));
+}
+
 Packed pack_by_panels(Team& team, InputView weights, Index outputs, Index inputs) {
   const PanelLayout layout(team.matmul_type(), inputs, outputs);
   Packed packed = allocate(team, layout, inputs, outputs);
@@ -59,9 +65,7 @@ Packed pack_by_panels(Team& team, InputView weights, Index outputs, Index inputs
       const Index count = std::min(layout.panel_width, outputs - (panel * layout.panel_width));
       if (wide.defined()) widen(stored, count * inputs, wide.data());
       const float* from = wide.defined() ? wide.data() : stored.f32();
-      for (Index row = 0; halves && row < count; ++row) {
-        avx512::round_row(from + (row * inputs), inputs, reinterpret_cast<BFloat16*>(strip + (row * words)));
-      }
+      if (halves) round_rows(from, count, inputs, {strip, words});
       float* to = packed.words.data() + (panel * layout.word_rows * layout.panel_width);
       const Index filled = count == layout.panel_width ? words : 0;
       std::fill(to + (filled * layout.panel_width), to + (layout.word_rows * layout.panel_width), 0.0F);

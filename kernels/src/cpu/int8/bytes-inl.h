@@ -23,7 +23,7 @@ constexpr Index mixed_stride = 16;
 // compared as integers, among which NaN is the largest.
 template <int points>
 HWY_INLINE void rotate_block(const float* from, float* to, hn::Vec<Integers>& largest) {
-  constexpr float norm = points == 16 ? 0.25F : points == 4 ? 0.5F : std::numbers::sqrt2_v<float> / 4;
+  const float norm = 1 / std::sqrt(float{points});
   for (Index column = 0; column < mixed_stride; column += lanes) {
     std::array<hn::Vec<Floats>, points> x;
 #pragma GCC unroll 16

@@ -5,7 +5,7 @@
 
 namespace asr::kernels::cpu {
 
-bool has_avx512_vnni() { return __builtin_cpu_supports("avx512vnni") != 0; }
+bool has_avx512_vnni() { return __builtin_cpu_supports("avx512vnni"); }
 
 // Not every compiler's __builtin_cpu_supports knows this one.
 bool has_avx_vnni() {
