@@ -51,10 +51,17 @@ void round_rows(const float* from, Index count, Index width, Strided<float> word
                       reinterpret_cast<BFloat16*>(words.data + (row * words.stride)));
 }
 
+// Zeroes whatever part of a panel its `columns` of `words` words will not fill.
+void clear_margins(const PanelLayout& layout, Index columns, Index words, float* panel) {
+  const Index filled = columns == layout.panel_width ? words : 0;
+  std::fill(panel + (filled * layout.panel_width), panel + (layout.word_rows * layout.panel_width), 0.0F);
+}
+
 Packed pack_by_panels(Team& team, InputView weights, Index outputs, Index inputs) {
   const PanelLayout layout(team.matmul_type(), inputs, outputs);
   Packed packed = allocate(team, layout, inputs, outputs);
   const bool halves = team.matmul_type() == DType::bf16;
+  const bool emulates_bf16 = team.rounds_to_bf16() && !halves;
   const Index words = halves ? divide_up<Index>(inputs, 2) : inputs;
   team.split(layout.panels, 1, [&](Team& member, Index begin, Index end) {
     const Tensor rounded = halves ? member.zeros({layout.panel_width, words}) : Tensor();
@@ -67,10 +74,9 @@ Packed pack_by_panels(Team& team, InputView weights, Index outputs, Index inputs
       const float* from = wide.defined() ? wide.data() : stored.f32();
       if (halves) round_rows(from, count, inputs, {strip, words});
       float* to = packed.words.data() + (panel * layout.word_rows * layout.panel_width);
-      const Index filled = count == layout.panel_width ? words : 0;
-      std::fill(to + (filled * layout.panel_width), to + (layout.word_rows * layout.panel_width), 0.0F);
+      clear_margins(layout, count, words, to);
       transpose_words({halves ? strip : from, words}, count, words, {to, layout.panel_width});
-      if (team.rounds_to_bf16() && !halves) round_within_f32(to, words * layout.panel_width, to);
+      if (emulates_bf16) round_within_f32(to, words * layout.panel_width, to);
     }
   });
   return packed;
