@@ -48,7 +48,7 @@ def main() -> None:
             f"--model={folder}",
             f"{folder}/long.wav",
         ]
-        for precision in ("f32", "bf16"):
+        for precision in ("f32", "bf16", "int8"):
             best = min(seconds_of([*decode, f"--precision={precision}"]) for _ in range(args.rounds))
             print(f"{precision}: {best:.2f} s, {args.seconds / best:.1f}x real time")
 

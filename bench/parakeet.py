@@ -109,11 +109,6 @@ class Bench:
         )
         print(f"English WER: asr {ours:.2%}; transformers, Whisper's normaliser and jiwer {theirs:.2%}")
 
-    def time_start(self) -> None:
-        clip = min(self.paths, key=lambda path: abs(soundfile.info(path).duration - 4))
-        name = f"first transcript, of {soundfile.info(clip).duration:.1f} s"
-        report({name: partial(self.ours, "decode", clip, precision="auto")}, 7)
-
     def time_decoding(self) -> None:
         peer = self.peer()
         peer.transcribe(self.clips[:2], 2)
@@ -145,7 +140,6 @@ def main() -> None:
     parts = {
         "transcripts": Bench.compare_transcripts,
         "scores": Bench.compare_scores,
-        "start": Bench.time_start,
         "decoding": Bench.time_decoding,
     }
     parser = argparse.ArgumentParser(description=__doc__)

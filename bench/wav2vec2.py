@@ -103,15 +103,6 @@ class Bench:
         works = {f"asr {precision}": with_asr(precision) for precision in precisions}
         report("decoding", works | {"transformers f32": with_torch, "ONNX Runtime f32": with_onnx}, rounds)
 
-    def time_start(self) -> None:
-        path, _ = self.test[0]
-        name = f"asr, {soundfile.info(path).duration:.1f} s of audio"
-        report(
-            "first transcript",
-            {name: lambda: self.ours("decode", "--model", MODEL, path, precision="auto")},
-            7,
-        )
-
     def time_fine_tuning(self, precision: str, rounds: int) -> None:
         """Times whole training steps in asr and transformers, on the same batches of near-median lengths."""
         rows = sorted(self.rows("train.csv"), key=lambda row: soundfile.info(row[0]).frames)
@@ -187,7 +178,7 @@ def report(title: str, works: dict[str, Callable[[], object]], rounds: int) -> N
 
 
 def main() -> None:
-    parts = ["logits", "start", "decoding", "fine-tuning"]
+    parts = ["logits", "decoding", "fine-tuning"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--an4", type=Path, required=True, help="the folder with train.csv and test.csv")
     parser.add_argument("--asr", default=str(Path(__file__).parent.parent / "build/bin/asr"))
@@ -201,8 +192,6 @@ def main() -> None:
         bench = Bench(args.asr, args.an4, Path(folder))
         if "logits" in args.only:
             bench.compare_logits()
-        if "start" in args.only:
-            bench.time_start()
         if "decoding" in args.only:
             bench.time_decoding(args.precisions, args.rounds)
         for precision in args.precisions if "fine-tuning" in args.only else []:
