@@ -77,7 +77,7 @@ std::optional<StoredModel> load_saved_int8(const std::filesystem::path& path, co
     const std::set<std::string> facts = nlohmann::json::parse(saved.metadata("source_facts"));
     if (!std::ranges::includes(snapshot_facts(*origin), facts)) return std::nullopt;
     const std::string& file = saved.metadata("source");
-    // It takes the original's path and has no checksum, just as it did on the first run.
+    // It reports the original's path and no checksum, so that a resumed `decode --out` sees the same model.
     model.emplace(TensorFile(file == "." ? origin->snapshot : origin->snapshot / file, {}, saved.tensors()),
                   ModelDescription::stored_in(saved));
   } catch (const std::exception&) {

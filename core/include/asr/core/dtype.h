@@ -7,8 +7,8 @@
 
 namespace asr {
 
-/// Only stored weights have the types `f16` and `int8`. An int8 matrix is packed with its scales, in a layout
-/// that only the kernels read.
+/// Only stored weights are `f16`, and only weights and KV caches are `int8`. An int8 matrix is packed with
+/// its scales, in a layout that only the kernels read.
 enum class DType : std::uint8_t { f32, bf16, i32, i64, f16, int8 };
 
 /// A bfloat16 number: the upper 16 bits of an IEEE 754 float.

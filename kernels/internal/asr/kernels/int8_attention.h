@@ -42,7 +42,7 @@ struct Int8Projections {
   bool by_head;
 };
 
-/// Self-attention, with the usual scale and no mask but the padding.
+/// Self-attention, with scores scaled by 1 / sqrt(head_size), and only the padding masked.
 struct Int8Attention {
   Frames frames;
   Index heads;
