@@ -75,6 +75,12 @@ Case attention(const AttentionSize& size) {
                      random_sequence("keys", key_lengths, width, 2),
                      random_sequence("values", key_lengths, width)};
   for (float& value : inputs[1].values) value += size.key_offset;
+  // Rounding the operands to bf16 would change large scores by several nats, so those get operands that it
+  // keeps.
+  if (size.spread > 10) {
+    for (float& value : inputs[0].values) value = std::round(value * 2) / 2;
+    for (float& value : inputs[1].values) value = std::round(value * 32) / 32;
+  }
   if (size.relative) {
     inputs.push_back(random_input("table", {1, (2 * Index{std::ranges::max(size.lengths)}) - 1, width}));
     inputs.push_back(random_input("content bias", {size.heads, size.head_size}));
@@ -99,7 +105,7 @@ Case attention(const AttentionSize& size) {
           .run = run,
           .reference = [=](const std::vector<Doubles>& in) { return std::vector<Doubles>{attend(size, in)}; },
           .flops = (size.relative ? 18 : 12) * pairs * static_cast<double>(width),
-          .f32_on_cpu = true};
+          .f32_on_cpu = size.relative};
 }
 
 }  // namespace asr::selftest

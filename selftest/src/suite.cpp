@@ -63,6 +63,8 @@ std::vector<Case> attentions() {
       attention({{9}, 2, 131}),
       attention({{131, 65}, 1, 7, false, 60}),      // scores hundreds apart
       attention({{9, 20}, 2, 8, false, 2, 5000})};  // scores in the thousands, close together
+  all.push_back(attention(
+      {.lengths = {391}, .heads = 1, .head_size = 2, .causal = true}));  // two bf16 tiles on the CPU
   // Cross-attention to other lengths (one of them zero), causal attention, and one query after a KV cache.
   for (const Index size : {6, 72}) {
     all.push_back(attention({.lengths = {5, 70, 3},

@@ -10,6 +10,7 @@
 
 #include "asr/core/random.h"
 #include "asr/core/units.h"
+#include "cpu/gemm/matmul.h"
 #include "cpu/rows.h"
 #include "cpu/team.h"
 
@@ -222,6 +223,8 @@ class Head {
   // The query's row in [batch, heads, queries.time, ...] arrays.
   Index row_of(Index query) const { return (task_ * op_.queries.time) + query; }
 
+  const AttentionDropout& dropout() const { return dropout_; }
+
   Index keys_seen(Index query) const {
     return op_.causal ? std::min(keys.length(), query + op_.query_offset + 1) : keys.length();
   }
@@ -356,6 +359,13 @@ PositionSums attend_backward(const Team& team, const AttentionBackward& args, co
   return sums;
 }
 
+#include "cpu/attention_bf16-inl.h"
+
+// Relative positions stay in f32. The models that have them spend little of their time here.
+bool multiplies_in_bf16(const Team& team, const Attention& op) {
+  return team.matmul_type() == DType::bf16 && !op.relative;
+}
+
 void for_each_head(Team& team, const Attention& op, FunctionRef<void(Team&, const Head&, Index task)> body) {
   team.share(op.queries.batch * op.heads, [&](Team& member, Index task) {
     if (const Head head(member, op, task); head.queries.length() > 0 && head.keys.length() > 0)
@@ -366,7 +376,13 @@ void for_each_head(Team& team, const Attention& op, FunctionRef<void(Team&, cons
 void attention_forward(Team& team, const AttentionForward& args) {
   const Attention& op = args.op;
   const std::vector<PositionTable> tables = position_tables(team, op);
-  for_each_head(team, op, [&](Team& member, const Head& head, Index) { attend(member, args, head, tables); });
+  for_each_head(team, op, [&](Team& member, const Head& head, Index) {
+    if (multiplies_in_bf16(member, op)) {
+      attend_in_bf16(member, args, head);
+    } else {
+      attend(member, args, head, tables);
+    }
+  });
   const Index width = op.heads * op.head_size;
   zero_padding(team, op.queries, width, args.y);
   for (Index utterance = 0; utterance < op.keys.batch; ++utterance) {
@@ -380,7 +396,11 @@ void attention_backward(Team& team, const AttentionBackward& args) {
   const std::vector<PositionTable> tables = position_tables(team, op);
   std::vector<PositionSums> sums(op.queries.batch * op.heads);
   for_each_head(team, op, [&](Team& member, const Head& head, Index task) {
-    sums[task] = attend_backward(member, args, head, tables);
+    if (multiplies_in_bf16(member, op)) {
+      Bf16Backward(member, args, head).run();
+    } else {
+      sums[task] = attend_backward(member, args, head, tables);
+    }
   });
   if (!op.relative) return;
   // The utterances are added in order, whichever threads computed them.

@@ -1,6 +1,5 @@
 #include "cpu/rows.h"
 
-#include <bit>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
@@ -15,10 +14,6 @@ HWY_BEFORE_NAMESPACE();
 namespace asr::kernels::HWY_NAMESPACE {
 namespace {
 
-using Halves = hn::Rebind<std::uint16_t, Floats>;
-
-HWY_INLINE Real paired(Word even, Word odd) { return from_bits(even ^ hn::ShiftLeft<16>(odd.v)); }
-
 // Highway's own conversion truncates in some versions.
 void round_elements(const float* values, Index width, float* rounded) {
   for_each_vector(width, [=](auto at) HWY_ATTR {
@@ -26,16 +21,6 @@ void round_elements(const float* values, Index width, float* rounded) {
     const Word carried = bits_of(x) + 0x7FFFU + (shift_right<16>(bits_of(x)) & 1U);
     at.store(rounded, select(hn::IsNaN(x.v), x, from_bits(carried & 0xFFFF0000U)));
   });
-}
-
-void pair_elements(const BFloat16* even, const BFloat16* odd, Index width, float* words) {
-  Index column = 0;
-  for (; column + lanes <= width; column += lanes) {
-    Whole{column}.store(words, paired(hn::PromoteTo(Words(), hn::LoadU(Halves(), &even[column].bits)),
-                                      hn::PromoteTo(Words(), hn::LoadU(Halves(), &odd[column].bits))));
-  }
-  for (; column < width; ++column)
-    words[column] = std::bit_cast<float>(std::array{even[column], odd[column]});
 }
 
 HWY_INLINE void transpose_one_by_one(Strided<const float> from, Index rows, Index columns,
@@ -46,6 +31,46 @@ HWY_INLINE void transpose_one_by_one(Strided<const float> from, Index rows, Inde
   }
 }
 
+constexpr Index side = 16;  // the words in a cache line
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+// NOLINTBEGIN(portability-simd-intrinsics): Highway 1.0 cannot shuffle the quarters of two vectors
+
+// Interleaves words, then pairs of words, then quarters of a vector twice.
+HWY_INLINE void transpose_square(Strided<const float> from, Strided<float> to) {
+  constexpr __mmask16 all = 0xFFFF;
+  std::array<hn::Vec<Floats>, side> a;
+  std::array<hn::Vec<Floats>, side> b;
+#pragma GCC unroll 8
+  for (Index i = 0; i < side; i += 2) {
+    const __m512 even = _mm512_loadu_ps(from.data + (i * from.stride));
+    const __m512 odd = _mm512_loadu_ps(from.data + ((i + 1) * from.stride));
+    a[i].raw = _mm512_maskz_unpacklo_ps(all, even, odd);
+    a[i + 1].raw = _mm512_maskz_unpackhi_ps(all, even, odd);
+  }
+#pragma GCC unroll 8
+  for (Index i = 0; i < side; i += 2) {
+    const Index low = (i / 4 * 4) + (i / 2 % 2);
+    b[i].raw = _mm512_maskz_shuffle_ps(all, a[low].raw, a[low + 2].raw, 0x44);
+    b[i + 1].raw = _mm512_maskz_shuffle_ps(all, a[low].raw, a[low + 2].raw, 0xEE);
+  }
+#pragma GCC unroll 8
+  for (Index i = 0; i < side / 2; ++i) {
+    const Index low = (i / 4 * 8) + (i % 4);
+    a[low].raw = _mm512_maskz_shuffle_f32x4(all, b[low].raw, b[low + 4].raw, 0x88);
+    a[low + 4].raw = _mm512_maskz_shuffle_f32x4(all, b[low].raw, b[low + 4].raw, 0xDD);
+  }
+#pragma GCC unroll 8
+  for (Index i = 0; i < side / 2; ++i) {
+    _mm512_storeu_ps(to.data + (i * to.stride),
+                     _mm512_maskz_shuffle_f32x4(all, a[i].raw, a[i + 8].raw, 0x88));
+    _mm512_storeu_ps(to.data + ((i + 8) * to.stride),
+                     _mm512_maskz_shuffle_f32x4(all, a[i].raw, a[i + 8].raw, 0xDD));
+  }
+}
+
+// NOLINTEND(portability-simd-intrinsics)
+#else
 HWY_INLINE void transpose_four_by_four(Strided<const float> from, Strided<float> to) {
 #if HWY_TARGET == HWY_SCALAR
   transpose_one_by_one(from, 4, 4, to);
@@ -66,11 +91,21 @@ HWY_INLINE void transpose_four_by_four(Strided<const float> from, Strided<float>
 #endif
 }
 
-// Transposes in blocks of one cache line by one cache line, each copied to a buffer first. With power-of-two
-// strides, a block's lines all map to one cache set and would evict each other.
+// The square is copied to a buffer first. With power-of-two strides, its lines all map to one cache set and
+// would evict each other.
+HWY_INLINE void transpose_square(Strided<const float> from, Strided<float> to) {
+  alignas(64) std::array<float, side * side> square;  // NOLINT(*-member-init): filled at once
+  for (Index i = 0; i < side; ++i)
+    std::memcpy(&square[i * side], from.data + (i * from.stride), side * sizeof(float));
+  for (Index j = 0; j < side; j += 4) {
+    for (Index i = 0; i < side; i += 4)
+      transpose_four_by_four({&square[(i * side) + j], side}, {to.data + (j * to.stride) + i, to.stride});
+  }
+}
+#endif
+
+// Transposes in blocks of one cache line by one cache line.
 void transpose_squares(Strided<const float> from, Index rows, Index columns, Strided<float> to) {
-  constexpr Index side = 16;
-  alignas(64) std::array<float, side * side> square{};
   for (Index row = 0; row < rows; row += side) {
     for (Index column = 0; column < columns; column += side) {
       const float* source = from.data + (row * from.stride) + column;
@@ -81,14 +116,8 @@ void transpose_squares(Strided<const float> from, Index rows, Index columns, Str
         continue;
       }
       const Index ahead = row + (2 * side) <= rows ? side * from.stride : 0;
-      for (Index i = 0; i < side; ++i) {
-        std::memcpy(&square[i * side], source + (i * from.stride), side * sizeof(float));
-        hwy::Prefetch(source + (i * from.stride) + ahead);
-      }
-      for (Index j = 0; j < side; j += 4) {
-        for (Index i = 0; i < side; i += 4)
-          transpose_four_by_four({&square[(i * side) + j], side}, {target + (j * to.stride) + i, to.stride});
-      }
+      for (Index i = 0; i < side; ++i) hwy::Prefetch(source + (i * from.stride) + ahead);
+      transpose_square({source, from.stride}, {target, to.stride});
     }
   }
 }
@@ -107,11 +136,6 @@ namespace asr::kernels {
 HWY_EXPORT(round_elements);
 void round_within_f32(const float* values, Index width, float* rounded) {
   HWY_DYNAMIC_DISPATCH(round_elements)(values, width, rounded);
-}
-
-HWY_EXPORT(pair_elements);
-void pair_rows(const BFloat16* even, const BFloat16* odd, Index width, float* words) {
-  HWY_DYNAMIC_DISPATCH(pair_elements)(even, odd, width, words);
 }
 
 HWY_EXPORT(transpose_squares);

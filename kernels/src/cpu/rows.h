@@ -9,8 +9,6 @@ namespace asr::kernels {
 
 /// Rounds a row as BFloat16::from does, but keeps it as f32. `rounded` may be `values`.
 void round_within_f32(const float* values, Index width, float* rounded);
-/// Interleaves two bf16 rows: each of `width` 32-bit words gets `even`'s value, then `odd`'s.
-void pair_rows(const BFloat16* even, const BFloat16* odd, Index width, float* words);
 
 template <class Word>
 struct Strided {

@@ -27,15 +27,38 @@ ASR_AVX512 void round_row(const float* values, Index width, BFloat16* rounded) {
   for (; done < width; ++done) rounded[done] = BFloat16::from(values[done]);
 }
 
+namespace {
+
+// The permutation that interleaves 16 values from `first` on with 16 values from `second` on.
+constexpr std::array<std::uint16_t, 32> interleaving(std::size_t first, std::size_t second) {
+  std::array<std::uint16_t, 32> sources{};
+  for (std::size_t i = 0; i < sources.size(); ++i) sources[i] = (i / 2) + (i % 2 == 0 ? first : second);
+  return sources;
+}
+
+}  // namespace
+
+ASR_AVX512 void pair_rows(const BFloat16* even, const BFloat16* odd, Index width, float* words) {
+  Index done = 0;
+#ifdef __x86_64__
+  static constexpr std::array orders{interleaving(0, 32), interleaving(16, 48)};
+  for (; done + 32 <= width; done += 32) {
+    const __m512i evens = _mm512_loadu_si512(even + done);
+    const __m512i odds = _mm512_loadu_si512(odd + done);
+    _mm512_storeu_si512(words + done,
+                        _mm512_permutex2var_epi16(evens, _mm512_loadu_si512(orders[0].data()), odds));
+    _mm512_storeu_si512(words + done + 16,
+                        _mm512_permutex2var_epi16(evens, _mm512_loadu_si512(orders[1].data()), odds));
+  }
+#endif
+  for (; done < width; ++done) words[done] = std::bit_cast<float>(std::array{even[done], odd[done]});
+}
+
 ASR_AVX512 void round_and_pair_rows(const float* even, const float* odd, Index width, float* words) {
   Index done = 0;
 #ifdef __x86_64__
-  static constexpr auto interleaving = [] {
-    std::array<std::uint16_t, 32> sources{};
-    for (std::size_t i = 0; i < sources.size(); ++i) sources[i] = (i / 2) + (i % 2 * 16);
-    return sources;
-  }();
-  const __m512i order = _mm512_loadu_si512(interleaving.data());
+  static constexpr auto sources = interleaving(0, 16);
+  const __m512i order = _mm512_loadu_si512(sources.data());
   for (; done + 16 <= width; done += 16) {
     const __m512bh halves = _mm512_cvtne2ps_pbh(_mm512_loadu_ps(odd + done), _mm512_loadu_ps(even + done));
     _mm512_storeu_si512(words + done, _mm512_permutexvar_epi16(order, reinterpret_cast<__m512i>(halves)));

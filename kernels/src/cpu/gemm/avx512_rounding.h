@@ -11,5 +11,7 @@ namespace asr::kernels::avx512 {
 void round_row(const float* values, Index width, BFloat16* rounded);
 /// Each of `width` 32-bit words gets `even`'s rounded value, then `odd`'s.
 void round_and_pair_rows(const float* even, const float* odd, Index width, float* words);
+/// Interleaves two bf16 rows: each of `width` 32-bit words gets `even`'s value, then `odd`'s.
+void pair_rows(const BFloat16* even, const BFloat16* odd, Index width, float* words);
 
 }  // namespace asr::kernels::avx512

@@ -111,6 +111,11 @@ void multiply(Team& team, const Operand& a, Index first, Index count, const Pack
   }
 }
 
+void multiply_any_shape(Team& team, const Operand& a, Index first, Index count, const Packed& b,
+                        const Output& c) {
+  multiply_own(team, a, first, count, b, c, {});
+}
+
 Index summed_rows(Index rows) {
   constexpr Index most = 640;
   return rows <= most ? most : round_up<Index>(divide_up(rows, divide_up(rows, most)), 32);

@@ -24,6 +24,11 @@ struct Output {
 void multiply(Team& team, const Operand& a, Index first, Index count, const Packed& b, const Output& c,
               std::initializer_list<Bytes> upcoming = {});
 
+/// The same on our own kernel, even where the library's is faster, since that generates code for each shape.
+/// Call it only if the matmul type is bf16.
+void multiply_any_shape(Team& team, const Operand& a, Index first, Index count, const Packed& b,
+                        const Output& c);
+
 struct WeightGradient {
   const Operand& x;
   float* dweights;  // [dy.columns, x.columns]; null to skip this gradient

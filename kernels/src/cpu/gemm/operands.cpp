@@ -21,28 +21,49 @@ Packed allocate(const Team& team, const PanelLayout& layout, Index depth, Index 
   return {team.scratch({layout.panels, layout.word_rows, layout.panel_width}), depth, columns};
 }
 
-// Packs a matrix row by row. `word_row(index, spare)` returns a row of `columns` words, which it may build in
-// `spare`.
+// Packs a matrix row by row. `word_row(index)` returns a function `(column, count, to)`, which writes that
+// part of a row of words.
 template <class WordRow>
 Packed pack_by_rows(Team& team, Index depth, Index columns, const WordRow& word_row) {
   const PanelLayout layout(team.matmul_type(), depth, columns);
   Packed packed = allocate(team, layout, depth, columns);
-  float* const words = packed.words.data();
   const Index real_rows = team.matmul_type() == DType::bf16 ? divide_up<Index>(depth, 2) : depth;
-  team.split(layout.word_rows, rows_per_thread(columns), [&](Team&, Index begin, Index end) {
-    std::vector<float> spare(columns);
-    for (Index index = begin; index < end; ++index) {
-      const float* row = index < real_rows ? word_row(index, spare.data()) : nullptr;
-      for (Index panel = 0; panel < layout.panels; ++panel) {
-        float* to = words + (((panel * layout.word_rows) + index) * layout.panel_width);
-        const Index first = panel * layout.panel_width;
-        const Index count = row == nullptr ? 0 : std::min(layout.panel_width, columns - first);
-        if (count > 0) std::copy_n(row + first, count, to);
-        std::fill(to + count, to + layout.panel_width, 0.0F);
-      }
-    }
-  });
+  const Index panel_words = layout.word_rows * layout.panel_width;
+  team.split(real_rows, rows_per_thread(columns),
+             [&, words = packed.words.data()](Team&, Index begin, Index end) {
+               for (Index index = begin; index < end; ++index) {
+                 const auto write = word_row(index);
+                 float* to = words + (index * layout.panel_width);
+                 for (Index first = 0; first < columns; first += layout.panel_width, to += panel_words) {
+                   const Index count = std::min(layout.panel_width, columns - first);
+                   write(first, count, to);
+                   if (count < layout.panel_width) std::fill(to + count, to + layout.panel_width, 0.0F);
+                 }
+               }
+             });
+  for (Index panel = 0; panel < layout.panels; ++panel) {
+    float* const start = packed.words.data() + (panel * panel_words);
+    std::fill(start + (real_rows * layout.panel_width), start + panel_words, 0.0F);
+  }
   return packed;
+}
+
+// Packs rows of bf16 that start `stride` apart, for bf16 multiplication.
+Packed pack_bf16_rows(Team& team, const BFloat16* rows, Index stride, Index count, Index columns) {
+  constexpr Index prefetched_rows = 8;
+  const std::vector<BFloat16> zeros(count % 2 * columns);
+  return pack_by_rows(team, count, columns, [&](Index index) {
+    const BFloat16* even = rows + (2 * index * stride);
+    const BFloat16* odd = (2 * index) + 1 < count ? even + stride : zeros.data();
+    const Index ahead = (2 * index) + prefetched_rows + 1 < count ? prefetched_rows * stride : 0;
+    return [=](Index column, Index width, float* to) {
+      for (Index line = column; line < column + width; line += 32) {
+        __builtin_prefetch(even + ahead + line);
+        __builtin_prefetch(odd + ahead + line);
+      }
+      avx512::pair_rows(even + column, odd + column, width, to);
+    };
+  });
 }
 
 void round_rows(const float* from, Index count, Index width, Strided<float> words) {
@@ -63,19 +84,21 @@ Packed pack_by_panels(Team& team, InputView weights, Index outputs, Index inputs
   const bool halves = team.matmul_type() == DType::bf16;
   const bool emulates_bf16 = team.rounds_to_bf16() && !halves;
   const Index words = halves ? divide_up<Index>(inputs, 2) : inputs;
+  const bool holds_words = weights.type == team.matmul_type() && (!halves || inputs % 2 == 0);
   team.split(layout.panels, 1, [&](Team& member, Index begin, Index end) {
-    const Tensor rounded = halves ? member.zeros({layout.panel_width, words}) : Tensor();
+    const Tensor rounded = halves && !holds_words ? member.zeros({layout.panel_width, words}) : Tensor();
     float* const strip = rounded.data();
-    const Tensor wide = weights.type == DType::f32 ? Tensor() : member.scratch({layout.panel_width, inputs});
+    const Tensor wide =
+        weights.type == DType::f32 || holds_words ? Tensor() : member.scratch({layout.panel_width, inputs});
     for (Index panel = begin; panel < end; ++panel) {
       const InputView stored = weights.from(panel * layout.panel_width * inputs);
       const Index count = std::min(layout.panel_width, outputs - (panel * layout.panel_width));
       if (wide.defined()) widen(stored, count * inputs, wide.data());
       const float* from = wide.defined() ? wide.data() : stored.f32();
-      if (halves) round_rows(from, count, inputs, {strip, words});
+      if (rounded.defined()) round_rows(from, count, inputs, {strip, words});
       float* to = packed.words.data() + (panel * layout.word_rows * layout.panel_width);
       clear_margins(layout, count, words, to);
-      transpose_words({halves ? strip : from, words}, count, words, {to, layout.panel_width});
+      transpose_words({rounded.defined() ? strip : from, words}, count, words, {to, layout.panel_width});
       if (emulates_bf16) round_within_f32(to, words * layout.panel_width, to);
     }
   });
@@ -137,29 +160,36 @@ Packed pack_rows(Team& team, Index count, Index columns, RowSource row_at) {
     const float* own = index < count ? row_at(index) : nullptr;
     return own != nullptr ? own : zeros.data();
   };
-  return pack_by_rows(team, count, columns, [&](Index index, float* spare) -> const float* {
-    if (!team.rounds_to_bf16()) return row(index);
-    if (halves) {
-      avx512::round_and_pair_rows(row(2 * index), row((2 * index) + 1), columns, spare);
-    } else {
-      round_within_f32(row(index), columns, spare);
-    }
-    return spare;
+  const bool rounds = team.rounds_to_bf16();
+  return pack_by_rows(team, count, columns, [&](Index index) {
+    const float* even = row(halves ? 2 * index : index);
+    const float* odd = halves ? row((2 * index) + 1) : nullptr;
+    return [=](Index column, Index width, float* to) {
+      if (halves) {
+        avx512::round_and_pair_rows(even + column, odd + column, width, to);
+      } else if (rounds) {
+        round_within_f32(even + column, width, to);
+      } else {
+        std::copy_n(even + column, width, to);
+      }
+    };
   });
 }
 
-Packed pack_backward(Team& team, const float* weights, Index outputs, Index inputs) {
-  return pack_rows(team, outputs, inputs, [=](Index output) { return weights + (output * inputs); });
+Packed pack_backward(Team& team, InputView weights, Index outputs, Index inputs, Index stride) {
+  stride = std::max(stride, inputs);
+  if (weights.type == DType::f32)
+    return pack_rows(team, outputs, inputs, [=](Index output) { return weights.f32() + (output * stride); });
+  if (weights.type == team.matmul_type())
+    return pack_bf16_rows(team, static_cast<const BFloat16*>(weights.data), stride, outputs, inputs);
+  const Tensor wide = team.scratch({outputs, inputs});
+  for (Index output = 0; output < outputs; ++output)
+    widen(weights.from(output * stride), inputs, wide.data() + (output * inputs));
+  return pack_rows(team, outputs, inputs, [&](Index output) { return wide.data() + (output * inputs); });
 }
 
 Packed pack_rows(Team& team, const Operand& matrix, Index first, Index count) {
-  const bool halves = team.matmul_type() == DType::bf16;
-  return pack_by_rows(team, count, matrix.columns(), [&](Index index, float* spare) {
-    if (!halves) return words_of(matrix.row(first + index));
-    const BFloat16* even = halves_of(matrix.row(first + (2 * index)));
-    pair_rows(even, even + matrix.columns(), matrix.columns(), spare);
-    return spare;
-  });
+  return pack_backward(team, {matrix.row(first), team.matmul_type()}, count, matrix.columns());
 }
 
 Operand transpose(const Team& team, const Operand& matrix, const Block& block) {
@@ -175,7 +205,7 @@ Operand transpose(const Team& team, const Operand& matrix, const Block& block) {
   for (Index word = 0; word < block.rows / 2; word += strip_rows) {
     for (Index i = 0; i < strip_rows; ++i) {
       const BFloat16* even = halves_of(matrix.row(block.first_row + (2 * (word + i)))) + block.first_column;
-      pair_rows(even, even + matrix.columns(), block.columns, &strip[i * block.columns]);
+      avx512::pair_rows(even, even + matrix.columns(), block.columns, &strip[i * block.columns]);
     }
     transpose_words({strip.data(), block.columns}, strip_rows, block.columns,
                     {words_of(result.row(0)) + word, block.rows / 2});

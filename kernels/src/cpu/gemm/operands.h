@@ -56,8 +56,9 @@ struct Packed {
 /// Packs weights [outputs, inputs] for the forward pass, y = x W^T. They may be f32, f16 or bf16.
 Packed pack_forward(Team& team, InputView weights, Index outputs, Index inputs,
                     PreparedForms* kept = nullptr);
-/// Packs weights [outputs, inputs] for the backward pass, dx = dy W.
-Packed pack_backward(Team& team, const float* weights, Index outputs, Index inputs);
+/// Packs the same for the backward pass, dx = dy W. For some columns of a wider matrix, `stride` is its
+/// width.
+Packed pack_backward(Team& team, InputView weights, Index outputs, Index inputs, Index stride = 0);
 /// Returns the address of a row to pack, or null for a row of zeros.
 using RowSource = FunctionRef<const float*(Index row)>;
 Packed pack_rows(Team& team, Index count, Index columns, RowSource row_at);
