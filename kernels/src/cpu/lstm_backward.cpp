@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "asr/core/units.h"
 #include "cpu/lstm_cell.h"
 #include "cpu/lstm_layout.h"
 #include "cpu/rows.h"
@@ -48,15 +49,15 @@ class BackwardPass {
     add_to_state(lane, directions_[lane.direction].dcell, args_.dinitial.cell);
   }
 
-  void add_input_gradient(Team& team) const {
-    for_each_tile(team, frames_.rows(), [&](Team& member, Index first, Index count) {
-      std::array<Index, cpu::tile_rows> offsets{};
-      for (Index i = 0; i < count; ++i) offsets[i] = frames_.padded_row(first + i) * inputs_;
-      for (const Direction& direction : directions_) {
-        multiply(member, direction.dsums, first, count, direction.input,
-                 {.data = args_.dx.f32(), .offsets = offsets.data(), .accumulate = true});
-      }
-    });
+  Index rows() const { return frames_.rows(); }
+
+  void add_input_gradient(Team& team, Index first, Index count) const {
+    std::array<Index, cpu::tile_rows> offsets{};
+    for (Index i = 0; i < count; ++i) offsets[i] = frames_.padded_row(first + i) * inputs_;
+    for (const Direction& direction : directions_) {
+      multiply(team, direction.dsums, first, count, direction.input,
+               {.data = args_.dx.f32(), .offsets = offsets.data(), .accumulate = true});
+    }
   }
 
   void add_parameter_gradients(Team& team, Index d) const {
@@ -161,8 +162,26 @@ class BackwardPass {
 void run(Team& team, const LstmBackward& args) {
   const BackwardPass pass(team, args);
   for_each_lane(team, args.shape, [&](Team& member, const Lane& lane) { pass.recur(member, lane); });
-  if (args.dx) pass.add_input_gradient(team);
-  for (Index d = 0; d < args.shape.directions; ++d) pass.add_parameter_gradients(team, d);
+  const Index directions = args.shape.directions;
+  const Index rows = args.dx ? pass.rows() : 0;
+  if (team.size() != directions) {
+    for_each_tile(team, rows, [&](Team& member, Index first, Index count) {
+      pass.add_input_gradient(member, first, count);
+    });
+    for (Index d = 0; d < directions; ++d) pass.add_parameter_gradients(team, d);
+    return;
+  }
+  // With a thread for each direction, the weights' gradients need no barriers. The input's tiles then even
+  // out the threads' times.
+  constexpr Index tile = 96;
+  team.share(directions + divide_up(rows, tile), [&](Team& member, Index task) {
+    const Index first = (task - directions) * tile;
+    if (task < directions) {
+      pass.add_parameter_gradients(member, task);
+    } else {
+      pass.add_input_gradient(member, first, std::min(tile, rows - first));
+    }
+  });
 }
 
 }  // namespace asr::kernels
