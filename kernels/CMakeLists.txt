@@ -14,7 +14,7 @@ set_source_files_properties(${highway_sources} ${tuned_sources} PROPERTIES SKIP_
 
 asr_library(kernels
   SOURCES src/back_end.cpp src/diagnosis.cpp src/parallel.cpp ${highway_sources} ${tuned_sources}
-          src/cpu/convolution.cpp src/cpu/gather.cpp src/cpu/linear.cpp src/cpu/lstm_backward.cpp
+          src/cpu/convolution.cpp src/cpu/gather.cpp src/cpu/linear.cpp src/cpu/low_rank.cpp src/cpu/lstm_backward.cpp
           src/cpu/lstm_forward.cpp src/cpu/lstm_layout.cpp src/cpu/masking.cpp
           src/cpu/gemm/operands.cpp src/cpu/gemm/panel_gemm.cpp src/cpu/gemm/matmul.cpp
           src/cpu/int8/vnni.cpp src/cpu/rotary.cpp src/cpu/spin_control.cpp src/cpu/team.cpp src/cpu/weight_norm.cpp

@@ -7,9 +7,10 @@ asr_library(train
           src/logs/step_log.cpp src/logs/step_reporter.cpp src/logs/tensorboard.cpp
           src/loop/batch_planner.cpp src/loop/batch_splitter.cpp src/loop/feature_pipeline.cpp src/loop/step_runner.cpp
           src/loop/trainer.cpp src/loop/validation_state.cpp src/loop/validator.cpp
-          src/objectives/objective.cpp
+          src/objectives/attention_decoder.cpp src/objectives/objective.cpp
           src/plan/data_check.cpp src/plan/data_report.cpp src/plan/defaults.cpp src/plan/fine_tuning.cpp
-          src/plan/options.cpp src/plan/plan.cpp src/plan/transfer.cpp
+          src/plan/drafter.cpp src/plan/held_out.cpp src/plan/memory_plan.cpp src/plan/options.cpp src/plan/plan.cpp
+          src/plan/preparation.cpp src/plan/transfer.cpp
   USES inference losses
   LINKS ${ASR_JSON} ${ASR_PROTOZERO})
 

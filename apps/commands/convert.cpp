@@ -1,6 +1,7 @@
 #include <map>
 
 #include "asr/core/output_file.h"
+#include "asr/importers/export_model.h"
 #include "commands.h"
 #include "options/model_options.h"
 #include "output/output_guard.h"
@@ -13,12 +14,23 @@ struct ConvertArguments {
   std::string model;
   std::string out;
   std::string alphabet;
+  std::string to = "asr";
   std::string weights = "f32";
   std::optional<Index> beam;
   bool force = false;
 };
 
+int convert_to_transformers(const ConvertArguments& args) {
+  if (args.weights != "f32" || args.beam)
+    throw UsageError("--weights and --beam do not go with --to transformers");
+  if (args.out == "-") throw UsageError("--to transformers writes a folder; name one as --out");
+  export_to_transformers(open_model(args.model, args.alphabet), args.out);
+  print_result(printable(args.out));
+  return 0;
+}
+
 int convert(const ConvertArguments& args) {
+  if (args.to == "transformers") return convert_to_transformers(args);
   if (std::error_code absent; !args.out.ends_with(".safetensors") && !is_standard_output(args.out) &&
                               !std::filesystem::is_other(args.out, absent))
     throw UsageError("--out takes a file whose name ends in .safetensors");
@@ -40,7 +52,9 @@ int convert(const ConvertArguments& args) {
 Action define_convert(Options& options) {
   const auto args = std::make_shared<ConvertArguments>();
   options.required("MODEL", "", args->model, model_help);
-  options.required("--out", "FILE", args->out, "The model file to write");
+  options.required("--out", "PATH", args->out, "The model file to write, or a new folder for transformers");
+  options.choice("--to", args->to, {"asr", "transformers"},
+                 "The program to convert for; transformers takes Parakeet, Whisper and wav2vec2 models");
   options.choice("--weights", args->weights, {"f32", "bf16", "int8"},
                  "Number format of the weight matrices: bf16 halves the file, and int8 quarters it");
   OutputGuard::define(options, args->force);

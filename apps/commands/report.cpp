@@ -2,12 +2,14 @@
 
 #include "asr/core/error.h"
 #include "asr/core/output_file.h"
+#include "asr/models/run_files.h"
 #include "asr/train/options.h"
 #include "commands.h"
 #include "options/compute.h"
 #include "options/search.h"
 #include "report/html.h"
 #include "report/page.h"
+#include "report/word_changes.h"
 #include "terminal/console.h"
 #include "terminal/row_errors.h"
 
@@ -24,20 +26,44 @@ struct ReportArguments {
   ComputeOptions compute;
 };
 
+// Compares the run's model with the one that it started from, which may be gone or unable to transcribe.
+std::string changes_section(const ReportArguments& args, const Manifest& inputs, const Evaluation& after,
+                            const Scoring& scoring) {
+  try {
+    const std::filesystem::path settings = std::filesystem::path(args.run) / run_files::config;
+    std::error_code absent;
+    const std::string init =
+        std::filesystem::exists(settings, absent) ? TrainingOptions::read(settings).init : "";
+    if (init.empty()) return {};
+    const auto ignore = [](const Utterance&, const Error&) {};
+    return word_changes_html(evaluate(args.search.open(args.compute.open(), init), inputs, ignore, {scoring}),
+                             after);
+  } catch (const Error& error) {
+    print_note(fmt::format("the comparison with the starting model is left out: {}", describe(error)));
+    return {};
+  }
+}
+
 std::string evaluation_section(const ReportArguments& args, std::span<const std::string> manifests,
                                std::string_view split, Index& skipped) {
   const Manifest inputs = read_manifests(manifests, Wanted::both, split);
-  const Recognizer recognizer = args.search.open(args.compute.open(), args.run);
-  const Evaluation evaluation = evaluate(recognizer, inputs, RowErrors(inputs));
+  std::optional<Recognizer> recognizer = args.search.open(args.compute.open(), args.run);
+  const Evaluation evaluation = evaluate(*recognizer, inputs, RowErrors(inputs));
+  const Scoring scoring = scoring_like(*recognizer);
+  recognizer.reset();
   skipped = evaluation.skipped;
-  return evaluation_html(inputs.name, evaluation, args.worst.value_or(12));
+  return changes_section(args, inputs, evaluation, scoring) +
+         evaluation_html(inputs.name, evaluation, args.worst.value_or(12));
 }
 
 // Evaluates the run's dev set. A failure only becomes a note, so that a run which was copied from another
 // machine, or has no model yet, still gets its training curves.
 std::string dev_section(const ReportArguments& args, const std::filesystem::path& settings, Index& skipped) {
   try {
-    const std::vector<std::string> dev = TrainingOptions::read(settings).dev;
+    std::vector<std::string> dev = TrainingOptions::read(settings).dev;
+    const std::filesystem::path held_out = settings.parent_path() / run_files::held_out;
+    if (std::error_code absent; dev.empty() && std::filesystem::exists(held_out, absent))
+      dev = {held_out.string()};
     return dev.empty() ? "" : evaluation_section(args, dev, "dev", skipped);
   } catch (const Error& error) {
     const std::string note = fmt::format("the dev set is left out: {}", describe(error));

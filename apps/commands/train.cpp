@@ -68,7 +68,8 @@ void check_outputs(const TrainArguments& args, const TrainingOptions& settings) 
   args.data.add_inputs_to(guard, settings);
   for (const std::string_view name :
        {run_files::best_model, run_files::last_model, run_files::best_checkpoint, run_files::metrics,
-        run_files::steps, run_files::start_metrics, run_files::config}) {
+        run_files::steps, run_files::start_metrics, run_files::config, run_files::best_adapters,
+        run_files::last_adapters, run_files::held_out}) {
     const std::filesystem::path file = run / name;
     if (std::filesystem::exists(file, absent) && !(name == run_files::config && is_written_by_asr(file)))
       guard.check(file);
@@ -134,8 +135,6 @@ TrainingResult train_with_display(const TrainArguments& args, const TrainingOpti
 int run(const TrainArguments& args) {
   const TrainingOptions settings = args.data.settings();
   if (settings.train.empty()) throw UsageError("--train is required");
-  if (settings.dev.empty() && settings.best_by != TrainingOptions::BestBy::last)
-    throw UsageError("--dev is required, unless you give --best-by last");
   const TrainingResult result = train_with_display(args, settings);
   StopSignal::release();
   // Only rank 0 reports failure, because the launcher would kill it early if another rank exited with an
@@ -160,19 +159,19 @@ int run(const TrainArguments& args) {
 
 void define_optimization(Options options, TrainingOverrides& set) {
   constexpr Index most = 1'000'000'000;
-  options.count(
-      "--epochs", set.value(&TrainingOptions::epochs), 1, most,
-      "Passes over the training set (default: 30; 60 for a new model with attention; for wav2vec2, chosen "
-      "from the amount of data)");
+  options.count("--epochs", set.value(&TrainingOptions::epochs), 1, most,
+                "Passes over the training set (default: 30; 60 for a new model with attention; for a "
+                "pretrained model, chosen "
+                "from the amount of data)");
   options.count(
       "--max-steps", set.value(&TrainingOptions::max_steps), 1, 1000 * most,
       "Stop after this many steps; without --epochs, this is also the length of the learning rate schedule");
   options.positive("--lr", set.value(&TrainingOptions::lr), 1e15,
-                   "Peak learning rate (default: 2e-3; 5e-4 with --init, or 1e-4 for wav2vec2)");
+                   "Peak learning rate (default: 2e-3; 5e-4 with --init; a pretrained model has its own)");
   options.count("--batch-size", set.value(&TrainingOptions::batch_size), 1, 1'000'000,
                 "Utterances in a batch, summed over all towers; replaces --batch-seconds");
   options.positive("--batch-seconds", set.value(&TrainingOptions::batch_seconds), 1e6,
-                   "Seconds of audio in a batch (default: 40, or 20 for wav2vec2)");
+                   "Seconds of audio in a batch (default: 40; a pretrained model has its own)");
   const auto set_loss = [](TrainingOptions& settings, const std::string& name) {
     settings.transducer.loss =
         name == "pruned" ? TransducerSettings::Loss::pruned : TransducerSettings::Loss::exact;
@@ -185,7 +184,7 @@ void define_optimization(Options options, TrainingOverrides& set) {
   options.choice(
       "--best-by", {"wer", "loss", "last"},
       "Choose the final model by dev word error rate, by dev loss, or as the last epoch, which needs no "
-      "--dev (default: wer)",
+      "dev set (default: wer, or loss if a small dev set was set aside)",
       [&best_by = set.value(&TrainingOptions::best_by)](std::size_t index) {
         best_by = static_cast<TrainingOptions::BestBy>(index);
       });
@@ -219,7 +218,20 @@ Action define_train(Options& options) {
       "Add a data augmentation effect, such as 'reverb[p=0.2,delay=50~30]': overlay, reverb, resample, "
       "volume, pitch, tempo, frequency_mask or time_mask; may be repeated");
 
+  options.flag("--no-segment",
+               set.bind<bool>([](TrainingOptions& settings, bool) { settings.segment = false; }),
+               "Skip rows that are too long, instead of cutting them by alignment with a pretrained model");
+  options.flag(
+      "--no-restyle", set.bind<bool>([](TrainingOptions& settings, bool) { settings.restyle = false; }),
+      "Train on bare transcripts as they are, instead of giving them the model's own case and punctuation");
+  options.text("--language", "LANGUAGE", set.unless_empty(&TrainingOptions::language),
+               "For Whisper, the language of the speech, such as de (default: detected in each row)");
+
   options.group("Model");
+  options.count(
+      "--lora", set.value(&TrainingOptions::lora), 0, 1024,
+      "Rank of the low-rank adapters (LoRA) to train, or 0 to train the weights themselves (default: 16 "
+      "for Parakeet and Whisper, or where nothing else fits the memory; otherwise 0)");
   options.repeated(
       "--freeze", "LAYERS", set.unless_empty(&TrainingOptions::freeze),
       "Do not train these layers of the --init model, such as layers.0-2; may be repeated. The value "

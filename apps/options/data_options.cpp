@@ -22,11 +22,12 @@ void DataOptions::define(Options& options) {
   data.manifests("--train", overrides_.unless_empty(&TrainingOptions::train),
                  "Training set: recordings with their transcripts");
   data.manifests("--dev", overrides_.unless_empty(&TrainingOptions::dev),
-                 "Validation (dev) set, used to choose the best model");
+                 "Validation (dev) set, used to choose the best model (default: a part of the training set)");
   data.manifests("--test", overrides_.unless_empty(&TrainingOptions::test),
                  "Test set, on which the best model is evaluated after training");
-  data.number("--max-seconds", overrides_.value(&TrainingOptions::max_seconds), 0.1, 1e5,
-              "Skip clips longer than this many seconds (default: 60)");
+  data.number(
+      "--max-seconds", overrides_.value(&TrainingOptions::max_seconds), 0.1, 1e5,
+      "Skip clips longer than this many seconds, or cut them if the model is pretrained (default: 60)");
   data.number("--max-skipped-share", overrides_.value(&TrainingOptions::max_skipped_share), 0, 1,
               "Refuse to train if more than this fraction of a set's rows is skipped (default: 0.25)");
 
@@ -36,9 +37,10 @@ void DataOptions::define(Options& options) {
       fmt::format(
           "Architecture to train from scratch: a TOML file, or one of the presets {} (default: ds2-small)",
           fmt::join(Architecture::presets(), ", ")));
-  model.text("--init", "MODEL", overrides_.unless_empty(&TrainingOptions::init),
-             "Pretrained model to fine-tune: an asr model, a DeepSpeech model, or a wav2vec2 model such as "
-             "facebook/wav2vec2-base-960h");
+  model.text(
+      "--init", "MODEL", overrides_.unless_empty(&TrainingOptions::init),
+      "Model to fine-tune: an asr or DeepSpeech model, or a Parakeet, Whisper or wav2vec2 model such as "
+      "nvidia/parakeet-tdt-0.6b-v3");
   model.text("--init-alphabet", "FILE", overrides_.unless_empty(&TrainingOptions::init_alphabet),
              "Alphabet file with which the DeepSpeech checkpoint given to --init was trained");
   model.text("--into", "PRESET|TOML", overrides_.unless_empty(&TrainingOptions::into),

@@ -51,6 +51,11 @@ std::shared_ptr<void> Pool::allocate(std::size_t bytes) {
   return {address, [pool = shared_from_this()](std::byte* block) { pool->give_back(block); }};
 }
 
+void Pool::trim() {
+  const std::scoped_lock lock(mutex_);
+  if (policy_ != PoolPolicy::preallocate) release_idle_slabs();
+}
+
 PoolStats Pool::stats() const {
   const std::scoped_lock lock(mutex_);
   PoolStats stats = stats_;

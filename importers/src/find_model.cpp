@@ -30,13 +30,15 @@ std::map<int, fs::path, std::greater<>> numbered_runs(const fs::path& folder) {
 
 std::optional<fs::path> find_in_run(const fs::path& run, Pick pick, bool resumable) {
   // A run that has just started has a checkpoint but no model file yet, and is passed over.
-  if (pick != Pick::last && fs::exists(run / run_files::best_model)) {
-    const fs::path checkpoint = run / run_files::best_checkpoint;
-    return resumable && fs::exists(checkpoint) ? checkpoint : run / run_files::best_model;
-  }
-  if (pick == Pick::best || !fs::exists(run / run_files::last_model)) return std::nullopt;
-  const fs::path checkpoint = run / run_files::checkpoint;
-  return resumable && fs::exists(checkpoint) ? checkpoint : run / run_files::last_model;
+  const auto first_of = [&](std::string_view model, std::string_view adapters,
+                            std::string_view checkpoint) -> std::optional<fs::path> {
+    const fs::path file = run / (fs::exists(run / model) ? model : adapters);
+    if (!fs::exists(file)) return std::nullopt;
+    return resumable && fs::exists(run / checkpoint) ? run / checkpoint : file;
+  };
+  const auto best = first_of(run_files::best_model, run_files::best_adapters, run_files::best_checkpoint);
+  if (pick == Pick::best || (best && pick != Pick::last)) return best;
+  return first_of(run_files::last_model, run_files::last_adapters, run_files::checkpoint);
 }
 
 }  // namespace

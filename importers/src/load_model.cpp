@@ -9,6 +9,7 @@
 #include <array>
 
 #include "asr/core/check.h"
+#include "asr/models/lora.h"
 #include "deepspeech/import.h"
 #include "nemo/import.h"
 #include "parakeet/import.h"
@@ -62,9 +63,23 @@ bool is_asr_model(Source& source) {
   return SafetensorsFile::recognizes(source.path(), source.contents().bytes());
 }
 
-StoredModel read_asr_model(Source& source, const ImportOptions& /*options*/) {
-  const TensorFile file(source.path(), source.contents(), std::array{StoredModel::format, checkpoint_format});
-  return {file, ModelDescription::stored_in(file)};
+// NOLINTNEXTLINE(misc-no-recursion): a LoRA file's base cannot be a LoRA file
+StoredModel read_asr_model(Source& source, const ImportOptions& options) {
+  const TensorFile file(source.path(), source.contents(),
+                        std::array{StoredModel::format, checkpoint_format, lora_format});
+  if (file.metadata("format") != lora_format.name) return {file, ModelDescription::stored_in(file)};
+  require(!options.is_lora_base, "{}: holds adapters, where their base model is wanted; put that model back",
+          source.path().string());
+  const std::filesystem::path base = file.metadata(lora_keys::base_path);
+  std::error_code absent;
+  require(base.is_absolute() && std::filesystem::exists(base, absent), ErrorKind::not_found,
+          "{}: holds only adapters, and their base model {} is missing; put it back, or use the merged model "
+          "that "
+          "the run writes at its end",
+          source.path().string(), base.string());
+  return merge_lora(load_model(base.string() + file.metadata(lora_keys::base_suffix),
+                               {.new_vocabulary = true, .is_lora_base = true}),
+                    file);
 }
 
 struct Importer {

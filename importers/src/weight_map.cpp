@@ -21,31 +21,24 @@ const StoredTensor* WeightMap::find(const std::string& theirs) const {
   return found == source_.end() ? nullptr : &found->second;
 }
 
-void WeightMap::add(const std::string& ours, const std::string& theirs, const Shape& shape) {
-  add_reshaped(ours, theirs, shape, shape);
-}
-
 void WeightMap::add_reshaped(const std::string& ours, const std::string& theirs, const Shape& their_shape,
                              const Shape& our_shape) {
   const StoredTensor& from = take_source(theirs, their_shape);
   const Tensor in_place = from.view();
-  tensors_[ours] = (in_place.defined() ? in_place : copy_later(from, false)).reshape(our_shape);
+  tensors_[ours] = (in_place.defined() ? in_place : copy_later(from, 1)).reshape(our_shape);
 }
 
-void WeightMap::add_linear(const std::string& ours, const std::string& theirs, Index inputs, Index outputs) {
-  add(ours + ".weight", theirs + ".weight", {outputs, inputs});
-  add(ours + ".bias", theirs + ".bias", {outputs});
+void WeightMap::add_transposed(const std::string& ours, const std::string& theirs, const Shape& their_shape,
+                               const Shape& our_shape, Index their_rows) {
+  tensors_[ours] = copy_later(take_source(theirs, their_shape), their_rows).reshape(our_shape);
 }
 
-void WeightMap::add_norm(const std::string& ours, const std::string& theirs, Index width) {
-  add(ours + ".scale", theirs + ".weight", {width});
-  add(ours + ".shift", theirs + ".bias", {width});
-}
-
-void WeightMap::add_conv1d_weight(const std::string& ours, const std::string& theirs, Index outputs,
-                                  Index inputs, Index kernel) {
-  tensors_[ours] =
-      copy_later(take_source(theirs, {outputs, inputs, kernel}), true).reshape({outputs, kernel, 1, inputs});
+void WeightMap::add_sum(const std::string& ours, const std::string& first, const std::string& second,
+                        const Shape& our_shape) {
+  const Index width = our_shape.elements();
+  const Tensor sum = read_copy(first, {width});
+  std::transform(sum.data(), sum.data() + width, read_copy(second, {width}).data(), sum.data(), std::plus());
+  tensors_[ours] = sum.reshape(our_shape);
 }
 
 void WeightMap::add_zeros(const std::string& ours, const Shape& shape) {
@@ -93,23 +86,22 @@ const StoredTensor& WeightMap::take_source(const std::string& theirs, const Shap
   return *found;
 }
 
-Tensor WeightMap::copy_later(const StoredTensor& from, bool swaps_last_axes) {
+Tensor WeightMap::copy_later(const StoredTensor& from, Index rows) {
   Tensor copy = Tensor::empty(host_, from.shape);
-  copies_.push_back({&from, copy, swaps_last_axes});
+  copies_.push_back({&from, copy, rows});
   return copy;
 }
 
 void WeightMap::PendingCopy::run() const {
-  float* const values = to.data();
-  if (!swaps_last_axes) {
-    from->read(0, from->shape.elements(), values);
-    return;
-  }
-  const Index rows = from->shape[1];
-  const Index columns = from->shape[2];
+  const Index count = from->shape.elements();
+  from->read(0, count, to.data());
+  if (rows > 1) transpose_each(to.data(), count, rows, count / from->shape[0] / rows);
+}
+
+void transpose_each(float* values, Index count, Index rows, Index columns) {
   std::vector<float> matrix(rows * columns);
-  for (Index first = 0; first < from->shape.elements(); first += rows * columns) {
-    from->read(first, rows * columns, matrix.data());
+  for (Index first = 0; first < count; first += rows * columns) {
+    std::copy_n(values + first, matrix.size(), matrix.data());
     for (Index column = 0; column < columns; ++column) {
       for (Index row = 0; row < rows; ++row)
         values[first + (column * rows) + row] = matrix[(row * columns) + column];

@@ -9,11 +9,12 @@
 
 #include "asr/core/context.h"
 #include "asr/models/safetensors.h"
+#include "weight_links.h"
 
 namespace asr {
 
 /// Converts a PyTorch state dict, from safetensors or a pickle, to tensors with asr's parameter names and
-/// layouts (docs/formats.md lists those). In each method, `ours` is asr's name and `theirs` is PyTorch's.
+/// layouts (docs/formats.md lists those).
 ///
 ///     WeightMap weights(repository.name(), repository.weights(), "wav2vec2.");
 ///     weights.add_linear("layers.4", "feature_projection.projection", 512, 768);
@@ -23,7 +24,7 @@ namespace asr {
 /// A method that reads a source tensor throws if that tensor is absent, has another shape or does not hold
 /// floats. An aligned f32, f16 or bf16 tensor that needs no change of layout is used in place, and the others
 /// are copied as f32.
-class WeightMap {
+class WeightMap final : public WeightLinks {
  public:
   /// Errors call the model `model_name`. A source name may start with `optional_prefix`: transformers adds
   /// one, such as "wav2vec2.", only when the model has a task head. `config_file` describes the model's
@@ -34,27 +35,16 @@ class WeightMap {
   /// The source tensor with this name. Null if there is none.
   const StoredTensor* find(const std::string& theirs) const;
 
-  /// Adds a tensor that has the same shape in both programs.
-  void add(const std::string& ours, const std::string& theirs, const Shape& shape);
-  /// Adds a tensor whose elements keep their order but get another shape.
   void add_reshaped(const std::string& ours, const std::string& theirs, const Shape& their_shape,
-                    const Shape& our_shape);
-  /// Adds the weight and the bias of a torch.nn.Linear. The names are those of the modules.
-  void add_linear(const std::string& ours, const std::string& theirs, Index inputs, Index outputs);
-  /// Adds the weight and the bias of a LayerNorm or GroupNorm. The names are those of the modules.
-  void add_norm(const std::string& ours, const std::string& theirs, Index width);
-  /// Adds the weight of a torch.nn.Conv1d, transposed from [outputs, inputs, kernel] to asr's
-  /// [outputs, kernel, 1, inputs]. `inputs` counts the channels of one group.
-  void add_conv1d_weight(const std::string& ours, const std::string& theirs, Index outputs, Index inputs,
-                         Index kernel);
-  /// Adds a tensor of zeros, for a parameter that the source lacks.
-  void add_zeros(const std::string& ours, const Shape& shape);
+                    const Shape& our_shape) override;
+  void add_transposed(const std::string& ours, const std::string& theirs, const Shape& their_shape,
+                      const Shape& our_shape, Index their_rows) override;
+  void add_sum(const std::string& ours, const std::string& first, const std::string& second,
+               const Shape& our_shape) override;
+  void add_zeros(const std::string& ours, const Shape& shape) override;
+  bool has(const std::string& theirs) const override { return find(theirs) != nullptr; }
   /// Adds a copy that is made immediately, and returns it so that the importer can edit its values.
   Tensor add_copy(const std::string& ours, const std::string& theirs, const Shape& shape);
-  /// Returns a copy of a source tensor, for the importer to rearrange or combine and then pass to
-  /// `add_tensor`.
-  Tensor read_copy(const std::string& theirs, const Shape& shape);
-  void add_tensor(const std::string& ours, Tensor tensor) { tensors_[ours] = std::move(tensor); }
 
   /// Throws if a source tensor whose name starts with one of `prefixes` has not been added. Without this
   /// check, a config.json that lists too few layers would silently give wrong transcripts.
@@ -66,13 +56,14 @@ class WeightMap {
   struct PendingCopy {
     const StoredTensor* from;
     Tensor to;
-    bool swaps_last_axes;
+    Index rows;  // of each slice, which is transposed unless this is 1
 
     void run() const;
   };
 
   const StoredTensor& take_source(const std::string& theirs, const Shape& shape);
-  Tensor copy_later(const StoredTensor& from, bool swaps_last_axes);
+  Tensor read_copy(const std::string& theirs, const Shape& shape);
+  Tensor copy_later(const StoredTensor& from, Index rows);
 
   std::string model_name_;
   StoredTensors source_;

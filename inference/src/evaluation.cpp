@@ -42,6 +42,12 @@ std::vector<Evaluation::Confusion> Evaluation::commonest_confusions(Index count)
   return confusions;
 }
 
+Scoring scoring_like(const Recognizer& recognizer) {
+  Scoring scoring = standard_scoring(RecognizerAccess::state(recognizer).loaded->model.description());
+  scoring.hypothesis = scoring.reference;
+  return scoring;
+}
+
 Evaluation evaluate(const Recognizer& recognizer, const Manifest& inputs, RowErrorHandler on_error,
                     const EvaluationOptions& options) {
   const Scoring scoring = options.scoring.value_or(

@@ -15,6 +15,8 @@ Sequence multiply_frames(Context& ctx, const Sequence& x, const Weight& weight, 
           "linear: the weight must be [outputs, inputs], not {}", values.shape());
   const Index outputs = values.dim(0);
   require_matrix(ctx, "linear", weight, {outputs, x.width()});
+  require(values.dtype() == DType::f32 || !values.gradient(),
+          "linear: only an f32 weight can be trained, not {}", to_string(values.dtype()));
   if (bias.defined()) require_tensor(ctx, "linear", "the bias", bias, {outputs});
 
   const Sequence operand{as_operand(ctx, x), x.lengths};
@@ -22,17 +24,28 @@ Sequence multiply_frames(Context& ctx, const Sequence& x, const Weight& weight, 
     return kernels::LinearShape{kernels::frames_of(operand), operand.width(), outputs};
   };
   Sequence y{Tensor::empty(ctx, {x.batch(), x.time(), outputs}, type), x.lengths};
-  launch(ctx,
-         kernels::LinearForward{shape(), operand.values, weight.view(), bias.data(), y.values, activation});
+  const Weight::Adapter adapter = weight.adapter();
+  const Tensor down = adapter ? adapter.down->values() : Tensor();
+  const Tensor up = adapter ? adapter.up->values() : Tensor();
+  const Tensor projected =
+      adapter ? Tensor::empty(ctx, {x.batch(), x.time(), down.dim(0)}, kernels::activation_type(ctx))
+              : Tensor();
+  const auto low_rank = [adapter, projected] {
+    return adapter
+               ? kernels::LowRank{projected.dim(2), adapter.down->view(), adapter.up->view(), projected.raw()}
+               : kernels::LowRank();
+  };
+  launch(ctx, kernels::LinearForward{shape(), operand.values, weight.view(), bias.data(), y.values,
+                                     activation, low_rank()});
 
-  if (Tape* tape = Tape::recording(ctx, {x.values, values, bias})) {
-    require(values.dtype() == DType::f32, "linear: gradients need an f32 weight, not {}",
-            to_string(values.dtype()));
+  if (Tape* tape = Tape::recording(ctx, {x.values, values, bias, down, up})) {
+    require(!adapter || (down.gradient() && up.gradient()), "linear: an adapter cannot be frozen");
     const Gradient dy = y.values.track();
     tape->record({dy}, [=, &ctx, dx = x.values.gradient()] {
       launch(ctx, kernels::LinearBackward{shape(), operand.values, weight.view(), dy.tensor(ctx),
                                           gradient_output(ctx, dx), weight.values().gradient().data(ctx),
-                                          bias.gradient().data(ctx)});
+                                          bias.gradient().data(ctx), low_rank(), down.gradient().data(ctx),
+                                          up.gradient().data(ctx)});
     });
   }
   return y;

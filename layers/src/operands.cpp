@@ -37,7 +37,7 @@ Tensor as_operand(Context& ctx, const Sequence& x) {
 
 void require_matrix(const Context& ctx, std::string_view op, const Weight& weight, const Shape& shape) {
   const Tensor& values = weight.values();
-  if (!on_gpu(ctx) && size_of(values.dtype()) == 2) {
+  if (values.dtype() == DType::bf16 || (!on_gpu(ctx) && values.dtype() == DType::f16)) {
     require_tensor(ctx, op, "the weight", values, shape, values.dtype());
   } else {
     require_quantizable(ctx, op, "the weight", values, shape);
@@ -72,6 +72,10 @@ std::vector<Tensor> project_in_int8(Context& ctx, const Sequence& x, std::span<c
 }
 
 bool are_one_matrix(const std::array<Weight, 3>& weights) {
+  const auto is_plain = [](const Weight& each) {
+    return each.values().dtype() == DType::f32 && !each.adapter();
+  };
+  if (!std::ranges::all_of(weights, is_plain)) return false;
   const Tensor& first = weights[0].values();
   for (Index i = 1; i < 3; ++i) {
     const Tensor& own = weights[i].values();

@@ -19,7 +19,7 @@ inline Tensor value_of(const Parameter* parameter) {
 /// Like `require_sequence`, but also accepts bf16 values.
 void require_activations(const Context& ctx, std::string_view op, const Sequence& x);
 
-/// Like `require_tensor`, but on the CPU also accepts a weight in 16 bits or int8.
+/// Like `require_tensor`, but also accepts a weight in bf16, and on the CPU in f16 or int8.
 void require_matrix(const Context& ctx, std::string_view op, const Weight& weight, const Shape& shape);
 
 /// Like `require_tensor`, but on the CPU also accepts int8, unless a tape is recording.
@@ -44,8 +44,8 @@ DType type_for(Context& ctx, OutputType output_type);
 /// x's values in the matmul input type, converted once for both the forward and the backward pass.
 Tensor as_operand(Context& ctx, const Sequence& x);
 
-/// Whether the Q, K and V weights are contiguous, and either all trainable or all frozen. Their gradients are
-/// then contiguous too, so one GEMM can serve all three.
+/// Whether the Q, K and V weights are contiguous f32 without adapters, and either all trainable or all
+/// frozen. Their gradients are then contiguous too, so one GEMM can serve all three.
 bool are_one_matrix(const std::array<Weight, 3>& weights);
 
 /// A kernel's view of a gradient, which is null if the gradient is not needed. On a GPU, the first view of a

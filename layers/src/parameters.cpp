@@ -66,6 +66,7 @@ const Parameter& Parameters::add(std::string name, const Shape& shape, const Ini
   weights_.push_back(std::make_shared<Weight>(value));
   weights_.back()->kept_ = std::make_shared<Weight::Kept>();
   weights_.back()->is_matrix_ = narrow != Narrow::none;
+  weights_.back()->is_of_linear_layer_ = narrow == Narrow::int8_or_16_bit;
   is_borrowed_.push_back(is_borrowed);
   return parameters_.emplace_back(Parameter{std::move(name), std::move(value)});
 }

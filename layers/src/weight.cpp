@@ -3,10 +3,30 @@
 #include <algorithm>
 #include <cmath>
 
+#include "asr/core/check.h"
 #include "asr/core/memory.h"
+#include "asr/kernels/back_end.h"
 #include "asr/kernels/fused.h"
+#include "asr/kernels/widen.h"
 
 namespace asr {
+namespace {
+
+std::size_t index_of_parameter(const Parameters& parameters, const std::string& name) {
+  const auto found = std::ranges::find(parameters, name, &Parameter::name);
+  require(found != parameters.end(), "there is no parameter {}", name);
+  return found - parameters.begin();
+}
+
+Tensor matrix_in_bf16(Context& ctx, const Tensor& matrix) {
+  if (matrix.dtype() == DType::bf16) return matrix;
+  if (ctx.device() == Device::cpu()) return kernels::rounded_to_bf16(matrix);
+  Tensor rounded = Tensor::empty(ctx, matrix.shape(), DType::bf16);
+  kernels::launch_on_gpu(ctx, kernels::Convert{{1, matrix.dim(0)}, matrix.dim(1), matrix, rounded});
+  return rounded;
+}
+
+}  // namespace
 
 const Weight& WeightAccess::add(Parameters& parameters, std::string name, const Shape& shape,
                                 const Initializer& initializer) {
@@ -33,6 +53,31 @@ std::vector<Parameter> WeightAccess::matrices(const Parameters& parameters) {
     if (parameters.weights_[i]->is_matrix_) found.push_back(parameters.parameters_[i]);
   }
   return found;
+}
+
+std::vector<std::string> WeightAccess::linear_weights(const Parameters& parameters) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < parameters.weights_.size(); ++i) {
+    if (parameters.weights_[i]->is_of_linear_layer_) names.push_back(parameters.parameters_[i].name);
+  }
+  return names;
+}
+
+void WeightAccess::add_adapter(Parameters& parameters, const std::string& name, Index rank) {
+  Weight& weight = *parameters.weights_[index_of_parameter(parameters, name)];
+  require(weight.is_of_linear_layer_, "{} is not the weight of a linear layer, so it takes no adapter", name);
+  const Index inputs = weight.values().dim(1);
+  weight.adapter_.down =
+      &add(parameters, name + std::string(lora_down), {rank, inputs}, Initializer::for_fan_in(inputs));
+  weight.adapter_.up = &add(parameters, name + std::string(lora_up), {weight.values().dim(0), rank}, {});
+}
+
+void WeightAccess::freeze_read_only(Parameters& parameters, const std::string& name) {
+  const std::size_t index = index_of_parameter(parameters, name);
+  Tensor& value = parameters.parameters_[index].value;
+  if (kernels::start_back_end(parameters.ctx_).precision == Precision::bf16)
+    parameters.weights_[index]->values_ = value = matrix_in_bf16(parameters.ctx_, value);
+  parameters.frozen_.insert(name);
 }
 
 void WeightAccess::place_side_by_side(Parameters& parameters, std::size_t count) {

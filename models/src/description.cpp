@@ -79,18 +79,22 @@ FineTuningDefaults parse_fine_tuning(const Json& stored, const Architecture& arc
     return value;
   };
   const auto layers = static_cast<double>(architecture.layers.size());
-  return {.learning_rate = number("learning_rate", 0, 1e3),
-          .batch_seconds = number("batch_seconds", 0, 1e6),
-          .frozen_layers = static_cast<Index>(number("frozen_layers", 0, layers)),
-          .steps = static_cast<Index>(number("steps", 0, 1e12)),
-          .new_head_steps = static_cast<Index>(number("new_head_steps", 0, 1e12)),
-          .utterance_seconds = number("utterance_seconds", 0, 1e6)};
+  return {
+      .learning_rate = number("learning_rate", 0, 1e3),
+      .batch_seconds = number("batch_seconds", 0, 1e6),
+      .frozen_layers = static_cast<Index>(number("frozen_layers", 0, layers)),
+      .steps = static_cast<Index>(number("steps", 0, 1e12)),
+      .new_head_steps = static_cast<Index>(number("new_head_steps", 0, 1e12)),
+      .utterance_seconds = number("utterance_seconds", 0, 1e6),
+      .lora_learning_rate = stored.contains("lora_learning_rate") ? number("lora_learning_rate", 0, 1e3) : 0};
 }
 
 Json fine_tuning_json(const FineTuningDefaults& defaults) {
-  return {{"learning_rate", defaults.learning_rate},   {"batch_seconds", defaults.batch_seconds},
-          {"frozen_layers", defaults.frozen_layers},   {"steps", defaults.steps},
-          {"new_head_steps", defaults.new_head_steps}, {"utterance_seconds", defaults.utterance_seconds}};
+  Json json{{"learning_rate", defaults.learning_rate},   {"batch_seconds", defaults.batch_seconds},
+            {"frozen_layers", defaults.frozen_layers},   {"steps", defaults.steps},
+            {"new_head_steps", defaults.new_head_steps}, {"utterance_seconds", defaults.utterance_seconds}};
+  if (defaults.lora_learning_rate > 0) json["lora_learning_rate"] = defaults.lora_learning_rate;
+  return json;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "asr/core/pool.h"
 #include "asr/kernels/int8.h"
 #include "asr/kernels/widen.h"
+#include "asr/models/lora.h"
 
 namespace asr {
 
@@ -31,6 +32,12 @@ void Model::keep_prepared_weights(Context& ctx, WeightAccess::Users users) const
   });
 }
 
+std::vector<Parameter> Model::own_parameters() const {
+  std::vector<Parameter> own(parameters_.begin(), parameters_.end());
+  std::erase_if(own, [&](const Parameter& parameter) { return of_base_.contains(parameter.name); });
+  return own;
+}
+
 Index Model::output_frames(Index samples) const {
   return description_.architecture.output_frames(front_end_.frames(samples));
 }
@@ -40,19 +47,22 @@ Sequence Model::encode(Context& ctx, std::span<const std::vector<float>> feature
   return encode(ctx, Sequence::from_host(ctx, features, front_end_.options().width()), options);
 }
 
-std::vector<ScoredPath> Model::search_greedily(Context& ctx, const Sequence& encoded) const {
+std::vector<ScoredPath> Model::search_greedily(Context& ctx, const Sequence& encoded,
+                                               const SearchHints& hints) const {
   const SearchOptions greedy{.beam = 1};
   const WordScorer no_words;
   const std::unique_ptr<Search> search = head_->new_search(greedy, no_words);
+  search->set_hints(hints);
   search->advance(ctx, head_->project(ctx, encoded), true);
   std::vector<ScoredPath> paths;
   for (std::vector<ScoredPath>& results : search->results()) paths.push_back(std::move(results[0]));
   return paths;
 }
 
-std::vector<Transcript> Model::decode_greedily(Context& ctx, const Sequence& encoded) const {
+std::vector<Transcript> Model::decode_greedily(Context& ctx, const Sequence& encoded,
+                                               const SearchHints& hints) const {
   std::vector<Transcript> transcripts;
-  for (const ScoredPath& best : search_greedily(ctx, encoded))
+  for (const ScoredPath& best : search_greedily(ctx, encoded, hints))
     transcripts.push_back(spell(best.path, description_.vocabulary.spellings(), output_frame_seconds()));
   return transcripts;
 }
@@ -69,7 +79,7 @@ std::vector<Parameter> Model::matrices_as(DType type, int threads) const {
 
 std::function<void()> Model::prepare_save(Context& ctx, const std::filesystem::path& path, Metadata more,
                                           DType matrices) const {
-  std::vector<Parameter> own(parameters_.begin(), parameters_.end());
+  std::vector<Parameter> own = own_parameters();
   std::erase_if(own, [](const Parameter& parameter) { return parameter.name.starts_with(training_prefix); });
   const std::vector<Parameter> narrow =
       matrices == DType::f32 ? std::vector<Parameter>() : matrices_as(matrices, ctx.threads());
@@ -78,7 +88,7 @@ std::function<void()> Model::prepare_save(Context& ctx, const std::filesystem::p
     parameter.value = found != narrow.end() ? found->value : kernels::widened(parameter.value);
   }
   more.merge(description_.to_metadata());
-  return prepare_tensor_file(ctx, path, StoredModel::format, std::move(more), own);
+  return prepare_tensor_file(ctx, path, has_base() ? lora_format : StoredModel::format, std::move(more), own);
 }
 
 std::vector<std::vector<float>> to_host_rows(Context& ctx, const Sequence& batch) {

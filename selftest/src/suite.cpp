@@ -246,6 +246,7 @@ std::vector<Group> suite() {
       {"embed", frame_wise(embed)},
       {"stack-frames", frame_wise(stack_frames)},
       {"linear", linears()},
+      {"lora", {lora(ragged(), 1, 1, 1), lora(ragged(), 37, 29, 3), lora({130, 57, 70}, 136, 264, 16)}},
       {"conv1d", convolutions_1d()},
       {"conv2d", convolutions_2d()},
       {"conv2d-depthwise", depthwise_convolutions_2d()},

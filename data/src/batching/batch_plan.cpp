@@ -6,6 +6,15 @@
 
 namespace asr {
 
+std::vector<Example> Example::parts() const {
+  std::vector<Example> all{{utterance, speed, samples}};
+  for (const Example& follower : followers) {
+    all.front().samples -= follower.samples;
+    all.push_back({follower.utterance, follower.speed, follower.samples});
+  }
+  return all;
+}
+
 std::vector<Example> draw_examples(const Manifest& corpus, std::span<const double> speeds, Random random,
                                    FunctionRef<bool(Index, Index)> fit) {
   std::vector<Example> examples;
@@ -31,6 +40,23 @@ BatchPlan bucket_by_length(std::vector<Example> examples, BatchLimit limit) {
     plan.back().push_back(example);
   }
   return plan;
+}
+
+std::vector<Example> pack_windows(std::span<const Example> examples, Index window, Random random,
+                                  FunctionRef<bool(const Example&, const Example&)> can_follow) {
+  std::vector<Example> inputs;
+  Index room = 0;
+  for (const Example& example : examples) {
+    if (!inputs.empty() && inputs.back().samples + example.samples <= room &&
+        can_follow(inputs.back(), example)) {
+      inputs.back().samples += example.samples;
+      inputs.back().followers.push_back(example);
+    } else {
+      inputs.push_back(example);
+      room = std::min(window, random.below(window * 4 / 3));
+    }
+  }
+  return inputs;
 }
 
 // Greedy load balancing: the longest utterance goes first, each to the rank that has the least audio so far.

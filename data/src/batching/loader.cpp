@@ -11,6 +11,7 @@
 namespace asr {
 
 std::vector<float> FeatureStore::features(const Example& example) {
+  if (!example.followers.empty()) return front_end_(samples(example));
   const std::pair key(example.utterance, example.speed);
   {
     const std::scoped_lock lock(mutex_);
@@ -39,12 +40,23 @@ std::span<const float> FeatureStore::keep(std::span<const float> features) {
 }
 
 std::vector<float> FeatureStore::samples(const Example& example) const {
-  const Utterance& utterance = corpus_.utterances[example.utterance];
+  if (example.followers.empty()) return read(example);
+  std::vector<float> joined;
+  for (const Example& part : example.parts()) {
+    std::vector<float> own = read(part);
+    own.resize(part.samples);  // The resampler may round the length otherwise.
+    joined.insert(joined.end(), own.begin(), own.end());
+  }
+  return joined;
+}
+
+std::vector<float> FeatureStore::read(const Example& part) const {
+  const Utterance& utterance = corpus_.utterances[part.utterance];
   try {
     std::vector<float> samples =
         AudioStream(utterance.audio, front_end_.options().sample_rate, utterance.excerpt).read_rest();
     require(std::ssize(samples) == utterance.measured.samples, "{}: has a different length", utterance.audio);
-    return example.speed == 1 ? std::move(samples) : resample(samples, example.speed, 1);
+    return part.speed == 1 ? std::move(samples) : resample(samples, part.speed, 1);
   } catch (const Error& error) {
     const std::string message = corpus_.describe({utterance.place, error.message()});
     throw changed_file_error({error.kind(), message, error.hint(), error.setting()});

@@ -83,9 +83,13 @@ void read_object(Rows& rows, Index line, std::string_view text) {
   } else if (rows.wants_text() && !words) {
     rows.skip(line, "the object has no string \"text\" for its transcript; add it");
   } else {
+    Utterance utterance{std::move(audio).value_or(""), std::move(words).value_or("")};
+    for (const std::string_view name : speaker_names) {
+      if (utterance.speaker.empty()) utterance.speaker = as_written(object, name);
+    }
     rows.add(
-        line, {std::move(audio).value_or(""), std::move(words).value_or("")},
-        [&](std::string_view name) { return seconds_of(object, name); }, as_written(object, "channel"), true);
+        line, std::move(utterance), [&](std::string_view name) { return seconds_of(object, name); },
+        as_written(object, "channel"), true);
   }
 }
 

@@ -49,6 +49,11 @@ class Table {
   const std::string& name() const { return name_; }
   const std::deque<Entry>& entries() const { return entries_; }
 
+  std::string_view value_or_empty(std::string_view id) const {
+    const auto found = std::ranges::lower_bound(by_id_, id, {}, &Entry::id);
+    return found != by_id_.end() && (*found)->id == id ? (*found)->value : "";
+  }
+
   // Returns the entry for an id, and marks it as used. Throws if the id is missing or ambiguous.
   const Entry& take(std::string_view id) {
     const auto found = std::ranges::lower_bound(by_id_, id, {}, &Entry::id);
@@ -139,6 +144,10 @@ void read_kaldi(const fs::path& path, Manifest& manifest, Wanted wanted) {
   const Table& listed =
       audio && wanted == Wanted::audio ? audio->utterances() : text.emplace(folder / "text");
 
+  std::optional<Table> speakers;
+  if (std::error_code absent; wanted == Wanted::both && fs::is_regular_file(folder / "utt2spk", absent))
+    speakers.emplace(folder / "utt2spk");
+
   manifest.utterances.reserve(manifest.utterances.size() + listed.entries().size());
   for (const char* table : {"wav.scp", "text", "segments"})
     manifest.other_files.push_back((folder / table).string());
@@ -146,6 +155,7 @@ void read_kaldi(const fs::path& path, Manifest& manifest, Wanted wanted) {
   for (const Table::Entry& entry : listed.entries()) {
     rows.require_fit(entry.line, entry.value.size());
     Utterance utterance{.text = std::string(text ? entry.value : ""), .id = std::string(entry.id)};
+    if (speakers) utterance.speaker = speakers->value_or_empty(entry.id);
     try {
       if (audio) audio->find_audio(utterance, manifest);
       listed.require_alone(entry);

@@ -24,6 +24,7 @@ Utterance lhotse_utterance(const nlohmann::json& cut, const nlohmann::json& part
             "the cut has no supervision with a text; add one");
     utterance.text = part["text"];
   }
+  if (part.contains("speaker") && part["speaker"].is_string()) utterance.speaker = part["speaker"];
   if (!rows.wants_audio()) return utterance;
 
   require(cut.contains("recording"),

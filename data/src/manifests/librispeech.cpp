@@ -12,7 +12,10 @@ void read_librispeech_chapter(Rows rows) {
     rows.require_fit(lines.number(), line->size());
     const auto [id, text] = split_first_word(*line);
     if (!id.empty())
-      rows.add(lines.number(), {.audio = std::string(id), .text = std::string(text), .id = std::string(id)});
+      rows.add(lines.number(), {.audio = std::string(id),
+                                .text = std::string(text),
+                                .id = std::string(id),
+                                .speaker = std::string(id.substr(0, id.find('-')))});
   }
   rows.finish(std::array{rows.folder()});
 }

@@ -17,6 +17,8 @@ constexpr std::array<std::string_view, 11> audio_names{
     "wav_filename", "audio_filepath",  "path",  "audio_file", "audio_path", "filename",
     "file_name",    "audio_file_name", "audio", "wav",        "file"};
 constexpr std::array<std::string_view, 4> text_names{"transcript", "sentence", "text", "transcription"};
+constexpr std::array<std::string_view, 5> speaker_names{"speaker", "speaker_id", "client_id", "spk",
+                                                        "spk_id"};
 
 /// Collects the rows of one manifest file, and adds them to a `Manifest`.
 class Rows {

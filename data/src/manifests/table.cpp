@@ -93,9 +93,11 @@ void take_row(Fields& fields, const Header& header, Index line, Rows& rows) {
       std::ranges::replace(field, ',', '.');  // Many locales write a decimal comma.
       return field.empty() ? std::nullopt : std::optional(to_number(field));
     };
+    const std::size_t speaker = header.find(speaker_names);
     rows.add(line,
-             {rows.wants_audio() ? std::move(fields[header.audio]) : "",
-              rows.wants_text() ? std::move(fields[header.text]) : ""},
+             {.audio = rows.wants_audio() ? std::move(fields[header.audio]) : "",
+              .text = rows.wants_text() ? std::move(fields[header.text]) : "",
+              .speaker = speaker < fields.size() ? std::move(fields[speaker]) : ""},
              seconds, field_named("channel", fields, header), false);
   }
 }

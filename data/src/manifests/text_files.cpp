@@ -6,6 +6,7 @@
 #include "asr/core/check.h"
 #include "asr/core/file.h"
 #include "asr/data/audio_names.h"
+#include "asr/data/subtitle_file.h"
 #include "asr/data/text_file.h"
 #include "manifests/locator.h"
 #include "manifests/readers.h"
@@ -14,7 +15,8 @@ namespace asr {
 namespace {
 
 // LibriTTS uses .normalized.txt, and the Montreal Forced Aligner uses .lab.
-constexpr std::array<std::string_view, 4> transcript_endings{".normalized.txt", ".txt", ".TXT", ".lab"};
+constexpr std::array<std::string_view, 7> transcript_endings{
+    ".normalized.txt", ".txt", ".TXT", ".lab", ".srt", ".SRT", ".vtt"};
 
 std::optional<std::string> transcript_beside(const std::filesystem::path& clip) {
   for (const std::string& stem : {(clip.parent_path() / clip.stem()).string(), clip.string()}) {
@@ -24,6 +26,12 @@ std::optional<std::string> transcript_beside(const std::filesystem::path& clip) 
     }
   }
   return std::nullopt;
+}
+
+std::string read_transcript(const std::string& path) {
+  const std::string contents = read_text_file(path);
+  const SubtitleFile subtitles(contents);
+  return subtitles.has_times() ? subtitles.text() : contents;
 }
 
 bool names_text_file(std::string_view transcript) {
@@ -44,7 +52,7 @@ bool read_clip_and_text_pairs(const std::filesystem::path& folder, Manifest& man
     try {
       require(text_file || !rows.wants_text(),
               "has no transcript; put a .txt file of the same name beside it");
-      rows.add(1, {clip, text_file && rows.wants_text() ? read_text_file(*text_file) : ""});
+      rows.add(1, {clip, text_file && rows.wants_text() ? read_transcript(*text_file) : ""});
     } catch (const Error& error) {
       rows.skip(1, error.what());
     }
@@ -73,7 +81,7 @@ std::vector<std::string> read_named_transcripts(std::span<Utterance> rows,
     // A sentence that merely ends in a file name is an ordinary transcript.
     if (std::error_code missing; !is_one_word && !std::filesystem::exists(path, missing)) continue;
     try {
-      text = read_text_file(path);
+      text = read_transcript(path);
       files.push_back(path);
     } catch (const Error& error) {
       faults[i] = error.what();

@@ -56,10 +56,7 @@ bool is_punctuation(char32_t character) {
 
 // True for a letter, mark or digit of a script that uses spaces. An apostrophe between two of these is part
 // of the word.
-bool is_word_character(char32_t character) {
-  const char category = major_category(character);
-  return (category == 'L' || category == 'M' || category == 'N') && !is_unspaced(character);
-}
+bool is_word_character(char32_t character) { return is_alphanumeric(character) && !is_unspaced(character); }
 
 // True for typographic variants of plain characters: ligatures, full-width and half-width forms, and Arabic
 // positional forms.
@@ -261,6 +258,10 @@ void TurkishTally::add(std::string_view text) {
     if (text[at] == '\xC4')
       turkish_letters_ += std::ranges::count(std::array{"ı", "İ", "ğ", "Ğ"}, text.substr(at, 2));
   }
+}
+
+bool is_alphanumeric(char32_t character) {
+  return std::string_view("LMN").find(major_category(character)) != std::string_view::npos;
 }
 
 }  // namespace asr

@@ -7,25 +7,10 @@
 #include <optional>
 #include <utility>
 
+#include "asr/core/base64.h"
+
 namespace asr::parakeet {
 namespace {
-
-std::optional<std::string> from_base64(std::string_view text) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string bytes;
-  std::uint32_t pending = 0;
-  unsigned bits = 0;
-  for (const char digit : text.substr(0, text.find_last_not_of('=') + 1)) {
-    const std::size_t value = digits.find(digit);
-    if (value == std::string_view::npos) return std::nullopt;
-    pending = (pending << 6U) | static_cast<std::uint32_t>(value);
-    bits += 6;
-    if (bits < 8) continue;
-    bits -= 8;
-    bytes += static_cast<char>(pending >> bits);
-  }
-  return bytes;
-}
 
 // Follows every path that a lookup can take, a byte at a time.
 bool is_safe_trie(const std::vector<std::uint32_t>& units, std::size_t replacement_bytes) {

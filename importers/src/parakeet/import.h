@@ -8,6 +8,7 @@
 #include "asr/importers/load_model.h"
 #include "asr/kernels/pointwise.h"
 #include "hub/repository.h"
+#include "weight_links.h"
 
 namespace asr::parakeet {
 
@@ -98,6 +99,9 @@ struct Contents {
   TensorNames names;
   std::string config_file = "config.json";  ///< What errors call the file that `settings` came from.
 };
+
+void link_weights(WeightLinks& weights, const Settings& settings, const TensorNames& names,
+                  const ModelDescription& description);
 
 /// Builds the architecture, and maps the tensors to its parameters. Large f32 tensors are not copied.
 StoredModel assemble(Contents contents);

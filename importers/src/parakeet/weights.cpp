@@ -11,20 +11,18 @@ namespace {
 
 // The recordings that NVIDIA trains on are up to 40 s long.
 constexpr FineTuningDefaults fine_tuning_defaults{.learning_rate = 2e-5,
-                                                  .batch_seconds = 60,
+                                                  .batch_seconds = 40,
                                                   .frozen_layers = 0,
                                                   .steps = 200,
                                                   .new_head_steps = 3000,
-                                                  .utterance_seconds = 30};
+                                                  .utterance_seconds = 30,
+                                                  .lora_learning_rate = 1e-3};
 
 class Mapper {
  public:
-  Mapper(Contents& contents, const Architecture& architecture)
-      : encoder_(contents.settings.encoder),
-        names_(contents.names),
-        architecture_(architecture),
-        weights_(contents.name, without_counters(std::move(contents.tensors)), "model.",
-                 contents.config_file) {}
+  Mapper(WeightLinks& weights, const Settings& settings, const TensorNames& names,
+         const Architecture& architecture)
+      : encoder_(settings.encoder), names_(names), architecture_(architecture), weights_(weights) {}
 
   void map_encoder() {
     std::size_t layer = 0;
@@ -38,7 +36,6 @@ class Mapper {
     map_projection(fmt::format("layers.{}", layer), shape);
     for (Index block = 0; block < encoder_.blocks; ++block)
       map_block(fmt::format("layers.{}.", ++layer), fmt::format("encoder.layers.{}.", block));
-    weights_.require_all_used({"encoder.layers.", names_.subsampling});
   }
 
   void map_ctc(Index classes) { map_pointwise("output", names_.ctc_output, encoder_.width, classes, true); }
@@ -55,26 +52,17 @@ class Mapper {
                             {1, gates, head.hidden});
       weights_.add_reshaped(ours + "recurrent", theirs("weight_hh"), {gates, head.hidden},
                             {1, gates, head.hidden});
-      weights_.add_tensor(ours + "bias",
-                          sum_of(theirs("bias_ih"), theirs("bias_hh"), gates).reshape({1, gates}));
+      weights_.add_sum(ours + "bias", theirs("bias_ih"), theirs("bias_hh"), {1, gates});
     }
-    weights_.require_all_used({names_.lstm});
     weights_.add("joint.encoder", names_.joint_encoder + ".weight", {head.joint_width, encoder_.width});
     weights_.add("joint.predictor", names_.joint_predictor + ".weight", {head.joint_width, head.hidden});
-    weights_.add_tensor("joint.bias", sum_of(names_.joint_encoder + ".bias", names_.joint_predictor + ".bias",
-                                             head.joint_width));
+    weights_.add_sum("joint.bias", names_.joint_encoder + ".bias", names_.joint_predictor + ".bias",
+                     {head.joint_width});
     weights_.add_linear("output", names_.joint_output, head.joint_width,
                         classes + std::ssize(head.durations));
   }
 
-  std::map<std::string, Tensor> finish() && { return std::move(weights_).finish(); }
-
  private:
-  static StoredTensors without_counters(StoredTensors tensors) {
-    std::erase_if(tensors, [](const auto& entry) { return entry.first.ends_with(".num_batches_tracked"); });
-    return tensors;
-  }
-
   // PyTorch's weight is [outputs, inputs, time, bands]. Either `inputs` or the kernel's size is 1, so the
   // elements already have asr's order.
   void map_convolution(std::size_t layer, const ConvConfig& conv, Index inputs) {
@@ -89,18 +77,9 @@ class Mapper {
 
   // PyTorch flattens a frame as [channels, bands], and asr as [bands, channels].
   void map_projection(const std::string& ours, FrameShape input) {
-    const Tensor weight =
-        weights_.read_copy(names_.subsampling_output + ".weight", {encoder_.width, input.width()});
-    std::vector<float> original(input.width());
-    for (Index output = 0; output < encoder_.width; ++output) {
-      float* row = weight.data() + (output * input.width());
-      std::copy_n(row, original.size(), original.data());
-      for (Index band = 0; band < input.bands; ++band) {
-        for (Index channel = 0; channel < input.channels; ++channel)
-          *row++ = original[(channel * input.bands) + band];
-      }
-    }
-    weights_.add_tensor(ours + ".weight", weight);
+    const Shape shape{encoder_.width, input.width()};
+    weights_.add_transposed(ours + ".weight", names_.subsampling_output + ".weight", shape, shape,
+                            input.channels);
     weights_.add(ours + ".bias", names_.subsampling_output + ".bias", {encoder_.width});
   }
 
@@ -152,37 +131,39 @@ class Mapper {
     if (bias) weights_.add(ours + ".bias", theirs + ".bias", {outputs});
   }
 
-  // asr keeps one bias where PyTorch adds two.
-  Tensor sum_of(const std::string& first, const std::string& second, Index width) {
-    Tensor sum = weights_.read_copy(first, {width});
-    const Tensor other = weights_.read_copy(second, {width});
-    std::transform(sum.data(), sum.data() + width, other.data(), sum.data(), std::plus());
-    return sum;
-  }
-
   const EncoderSettings& encoder_;
   const TensorNames& names_;
   const Architecture& architecture_;
-  WeightMap weights_;
+  WeightLinks& weights_;
 };
 
 }  // namespace
+
+void link_weights(WeightLinks& weights, const Settings& settings, const TensorNames& names,
+                  const ModelDescription& description) {
+  Mapper mapper(weights, settings, names, description.architecture);
+  mapper.map_encoder();
+  if (settings.transducer) {
+    mapper.map_transducer(*settings.transducer, description.vocabulary.classes());
+  } else {
+    mapper.map_ctc(description.vocabulary.classes());
+  }
+}
 
 StoredModel assemble(Contents contents) {
   const ModelDescription description{.architecture = architecture_of(contents.settings, contents.name),
                                      .text_rules = TextRules::for_symbols(contents.vocabulary.characters()),
                                      .vocabulary = contents.vocabulary,
                                      .fine_tuning = fine_tuning_defaults};
-  Mapper mapper(contents, description.architecture);
-  mapper.map_encoder();
-  if (contents.settings.transducer) {
-    mapper.map_transducer(*contents.settings.transducer, contents.vocabulary.classes());
-  } else {
-    mapper.map_ctc(contents.vocabulary.classes());
-  }
+  std::erase_if(contents.tensors,
+                [](const auto& entry) { return entry.first.ends_with(".num_batches_tracked"); });
+  WeightMap weights(contents.name, std::move(contents.tensors), "model.", contents.config_file);
+  link_weights(weights, contents.settings, contents.names, description);
+  weights.require_all_used({"encoder.layers.", contents.names.subsampling});
+  if (contents.settings.transducer) weights.require_all_used({contents.names.lstm});
   Metadata metadata = description.to_metadata();
   metadata["format"] = contents.format;
-  return {{contents.path, std::move(metadata), std::move(mapper).finish()}, description};
+  return {{contents.path, std::move(metadata), std::move(weights).finish()}, description};
 }
 
 }  // namespace asr::parakeet

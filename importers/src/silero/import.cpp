@@ -41,10 +41,7 @@ std::shared_ptr<const VoiceDetector> import_silero(const std::string& name, cons
   }
   weights.add_reshaped("lstm.input", "lstm_cell.weight_ih", {4 * width, width}, {1, 4 * width, width});
   weights.add_reshaped("lstm.recurrent", "lstm_cell.weight_hh", {4 * width, width}, {1, 4 * width, width});
-  const Tensor bias = weights.read_copy("lstm_cell.bias_ih", {4 * width});
-  const Tensor second_bias = weights.read_copy("lstm_cell.bias_hh", {4 * width});
-  std::transform(bias.data(), bias.data() + bias.elements(), second_bias.data(), bias.data(), std::plus());
-  weights.add_tensor("lstm.bias", bias.reshape({1, 4 * width}));
+  weights.add_sum("lstm.bias", "lstm_cell.bias_ih", "lstm_cell.bias_hh", {1, 4 * width});
   weights.add_reshaped("output.weight", "final_conv.weight", {1, width, 1}, {1, width});
   weights.add("output.bias", "final_conv.bias", {1});
   return std::make_shared<const VoiceDetector>(std::move(weights).finish());

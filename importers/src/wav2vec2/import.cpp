@@ -18,12 +18,12 @@
 namespace asr::wav2vec2 {
 namespace {
 
-void map_convolution(WeightMap& weights, const std::string& ours, const std::string& theirs,
+void map_convolution(WeightLinks& weights, const std::string& ours, const std::string& theirs,
                      const ConvConfig& layer, Index inputs) {
   std::string weight = theirs + ".weight";
   if (layer.weight_norm) {
     // PyTorch has had two ways to name the gain and the direction of a weight-normalised tensor.
-    const bool old_names = weights.find(weight + "_g") != nullptr;
+    const bool old_names = weights.has(weight + "_g");
     const std::string gain = old_names ? weight + "_g" : theirs + ".parametrizations.weight.original0";
     weight = old_names ? weight + "_v" : theirs + ".parametrizations.weight.original1";
     weights.add_reshaped(ours + ".gain", gain, {1, 1, layer.kernel}, {layer.kernel});
@@ -32,7 +32,7 @@ void map_convolution(WeightMap& weights, const std::string& ours, const std::str
   if (layer.bias) weights.add(ours + ".bias", theirs + ".bias", {layer.channels});
 }
 
-void map_transformer(WeightMap& weights, const std::string& ours, const std::string& theirs,
+void map_transformer(WeightLinks& weights, const std::string& ours, const std::string& theirs,
                      const TransformerConfig& layer, Index width) {
   const auto linear = [&](const char* our_part, const char* their_part, Index inputs, Index outputs) {
     weights.add_linear(ours + our_part, theirs + their_part, inputs, outputs);
@@ -51,7 +51,7 @@ void map_transformer(WeightMap& weights, const std::string& ours, const std::str
   linear(".adapter.outer", ".adapter_layer.linear_2", layer.adapter, width);
 }
 
-void map_layer(WeightMap& weights, const Layout& layout, std::size_t index, Index inputs) {
+void map_layer(WeightLinks& weights, const Layout& layout, std::size_t index, Index inputs) {
   const LayerConfig& layer = *layout.architecture.layers[index];
   const std::string ours = fmt::format("layers.{}", index);
   const std::string& op = layout.op_names[index];
@@ -63,7 +63,7 @@ void map_layer(WeightMap& weights, const Layout& layout, std::size_t index, Inde
     weights.add_linear(ours, op, inputs, linear->outputs);
   } else if (const auto* block = layer.as<TransformerConfig>()) {
     map_transformer(weights, ours, op, *block, inputs);
-  } else if (layer.as<MaskConfig>() != nullptr && weights.find(op) != nullptr) {
+  } else if (layer.as<MaskConfig>() != nullptr && weights.has(op)) {
     weights.add(ours + ".fill", op, {inputs});
   } else if (layer.as<MaskConfig>() != nullptr) {
     weights.add_zeros(ours + ".fill", {inputs});
@@ -129,15 +129,20 @@ void swap_first_and_last_rows(const Tensor& tensor) {
 
 }  // namespace
 
-StoredModel import_model(hub::Repository& repository, const hub::JsonValue& config,
-                         const ImportOptions& options) {
-  const Layout layout = read_layout(repository, config);
-  WeightMap weights(repository.name(), read_weights(repository), is_hubert(config) ? "hubert." : "wav2vec2.");
+FrameShape link_encoder(WeightLinks& weights, const Layout& layout) {
   FrameShape shape = layout.architecture.input();
   for (std::size_t i = 0; i < layout.architecture.layers.size(); ++i) {
     map_layer(weights, layout, i, shape.width());
     shape = layout.architecture.layers[i]->output(shape);
   }
+  return shape;
+}
+
+StoredModel import_model(hub::Repository& repository, const hub::JsonValue& config,
+                         const ImportOptions& options) {
+  const Layout layout = read_layout(repository, config);
+  WeightMap weights(repository.name(), read_weights(repository), is_hubert(config) ? "hubert." : "wav2vec2.");
+  const FrameShape shape = link_encoder(weights, layout);
   weights.require_all_used({"encoder.", "feature_"});
 
   std::vector<std::string> notes;

@@ -4,6 +4,7 @@
 
 #include "asr/importers/load_model.h"
 #include "hub/repository.h"
+#include "weight_links.h"
 
 namespace asr::wav2vec2 {
 
@@ -24,6 +25,8 @@ struct Layout {
   FineTuningDefaults fine_tuning;
 };
 Layout read_layout(hub::Repository& repository, const hub::JsonValue& config);
+/// Links the tensors of the layers, and returns the shape of their output.
+FrameShape link_encoder(WeightLinks& weights, const Layout& layout);
 /// The feature extractor's settings, which hold the sample rate and the waveform normalisation. Throws if the
 /// model has none.
 hub::JsonValue read_processor_settings(hub::Repository& repository);

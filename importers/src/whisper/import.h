@@ -5,6 +5,7 @@
 #include "asr/importers/load_model.h"
 #include "asr/models/heads/attention_decoder.h"
 #include "hub/repository.h"
+#include "weight_links.h"
 
 namespace asr::whisper {
 
@@ -13,6 +14,9 @@ StoredModel import_model(hub::Repository& repository, const hub::JsonValue& conf
                          const ImportOptions& options);
 
 // The rest of this file is shared by the importer's own sources.
+
+/// Links every tensor but the embedding.
+void link_layers(WeightLinks& weights, const Architecture& architecture);
 
 struct Tokenizer {
   ByteLevelBpe text;  ///< The tokens before <|endoftext|>.

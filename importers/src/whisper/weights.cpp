@@ -10,7 +10,7 @@ namespace asr::whisper {
 namespace {
 
 // The keys have no bias, which would not change the softmax.
-void map_attention(WeightMap& weights, const std::string& ours, const std::string& theirs, Index width) {
+void map_attention(WeightLinks& weights, const std::string& ours, const std::string& theirs, Index width) {
   weights.add_norm(ours + "_norm", theirs + "_layer_norm", width);
   weights.add_linear(ours + ".query", theirs + ".q_proj", width, width);
   weights.add(ours + ".key.weight", theirs + ".k_proj.weight", {width, width});
@@ -18,7 +18,7 @@ void map_attention(WeightMap& weights, const std::string& ours, const std::strin
   weights.add_linear(ours + ".output", theirs + ".out_proj", width, width);
 }
 
-void map_block(WeightMap& weights, const std::string& ours, const std::string& theirs,
+void map_block(WeightLinks& weights, const std::string& ours, const std::string& theirs,
                const BlockConfig& block, Index width) {
   map_attention(weights, ours + ".attention", theirs + ".self_attn", width);
   weights.add_zeros(ours + ".attention.key.bias", {width});
@@ -28,7 +28,7 @@ void map_block(WeightMap& weights, const std::string& ours, const std::string& t
 }
 
 // The layers are two convolutions, the positions, the blocks and a norm.
-void map_encoder(WeightMap& weights, const Architecture& architecture, Index width) {
+void map_encoder(WeightLinks& weights, const Architecture& architecture, Index width) {
   constexpr std::size_t first_block = 3;
   const LayerConfigs& layers = architecture.layers;
   for (const int i : {0, 1}) {
@@ -61,8 +61,7 @@ void map_embedding(WeightMap& weights, const Shape& shape) {
           as_output->file_name, output);
 }
 
-void map_decoder(WeightMap& weights, const AttentionDecoderConfig& decoder, Index classes, Index width) {
-  map_embedding(weights, {classes + decoder.special_tokens, width});
+void map_decoder(WeightLinks& weights, const AttentionDecoderConfig& decoder, Index width) {
   weights.add("decoder.positions", "decoder.embed_positions.weight", {decoder.positions, width});
   for (Index i = 0; i < decoder.layers; ++i) {
     const std::string ours = fmt::format("decoder.{}", i);
@@ -75,6 +74,12 @@ void map_decoder(WeightMap& weights, const AttentionDecoderConfig& decoder, Inde
 
 }  // namespace
 
+void link_layers(WeightLinks& weights, const Architecture& architecture) {
+  const Index width = architecture.layers[0]->as<ConvConfig>()->channels;
+  map_encoder(weights, architecture, width);
+  map_decoder(weights, dynamic_cast<const AttentionDecoderConfig&>(*architecture.head), width);
+}
+
 StoredModel import_model(hub::Repository& repository, const hub::JsonValue& config,
                          const ImportOptions& /*options*/) {
   require(repository.language().empty(), for_setting("language"),
@@ -85,14 +90,23 @@ StoredModel import_model(hub::Repository& repository, const hub::JsonValue& conf
   const Architecture architecture = read_architecture(repository, config, tokenizer);
   // The vocabulary has every language's letters, so they say nothing about the casing rules.
   const TextRules rules{TextRules::Case::keep, TextRules::for_symbols(vocabulary.characters()).punctuation};
-  const ModelDescription description{architecture, rules, vocabulary, architecture.features.padded_seconds};
+  const double window = architecture.features.padded_seconds;
+  // The convolutions and the fixed positions are not trained.
+  const FineTuningDefaults fine_tuning{.learning_rate = 1e-5,
+                                       .batch_seconds = 4 * window,
+                                       .frozen_layers = 3,
+                                       .steps = 100,
+                                       .new_head_steps = 100,
+                                       .utterance_seconds = window,
+                                       .lora_learning_rate = 1e-3};
+  const ModelDescription description{architecture, rules, vocabulary, window, fine_tuning};
 
   // The weights come last, so that a fault in a small file is reported before they are downloaded.
   WeightMap weights(repository.name(), repository.weights(), "model.");
-  const Index width = architecture.layers[0]->as<ConvConfig>()->channels;
-  map_encoder(weights, architecture, width);
-  map_decoder(weights, dynamic_cast<const AttentionDecoderConfig&>(*architecture.head), vocabulary.classes(),
-              width);
+  link_layers(weights, architecture);
+  map_embedding(weights, {vocabulary.classes() +
+                              dynamic_cast<const AttentionDecoderConfig&>(*architecture.head).special_tokens,
+                          architecture.layers[0]->as<ConvConfig>()->channels});
   weights.require_all_used({"encoder.", "decoder."});
   Metadata metadata = description.to_metadata();
   metadata["format"] = "Whisper, from transformers";

@@ -255,7 +255,7 @@ auto naming_errors(const AudioInput& audio, const Work& work) {
 }  // namespace
 
 Recognition align_recording(const LoadedModel& loaded, const AudioInput& audio, std::string_view text,
-                            const AlignOptions& options) {
+                            const AlignOptions& options, std::vector<Word>* heard_words) {
   const Model& model = loaded.model;
   const ModelDescription& description = model.description();
   const bool has_logits = model.architecture().head->has_frame_logits();
@@ -276,6 +276,7 @@ Recognition align_recording(const LoadedModel& loaded, const AudioInput& audio, 
   sinks.progress = options.on_progress;
   run_pipeline(loaded, greedy_plan(model), {&audio, 1}, sinks, options.stop);
   if (decoded.error) std::rethrow_exception(decoded.error);
+  if (heard_words != nullptr) *heard_words = decoded.transcript.words;
   const Index frames = model.output_frames(decoded.samples);
   if (by_letters) {
     LetterPath letters(decoded.path, description.vocabulary.spellings(), *units.alphabet(), rules);

@@ -110,7 +110,7 @@ class Patches {
 
 // col2im. Patches overlap, so each thread takes whole utterances to avoid races.
 void add_input_gradient(Team& team, const ConvolutionBackward& args, const Patches& patches, Index group) {
-  const Packed weights = pack_backward(team, args.weight.values.f32() + patches.weight_offset(group),
+  const Packed weights = pack_backward(team, args.weight.values.from(patches.weight_offset(group)),
                                        patches.outputs(), patches.size());
   team.split(args.shape.output.batch, 1, [&](Team& member, Index begin, Index end) {
     const Operand dy(member, cpu::tile_rows, patches.outputs());

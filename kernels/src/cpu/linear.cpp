@@ -14,6 +14,7 @@
 #include "cpu/gemm/library_gemm.h"
 #include "cpu/gemm/matmul.h"
 #include "cpu/int8/gemm.h"
+#include "cpu/low_rank.h"
 
 namespace asr::kernels {
 namespace {
@@ -58,9 +59,15 @@ void linear_in_int8(Team& team, const LinearForward& args) {
                   .activation = args.activation});
 }
 
+// A strip of the weights, and the same strip of an adapter's matrix if there is one.
+struct PackedStrip {
+  Packed weights;
+  Packed adapter;
+};
+
 struct Strips {
   Index columns;
-  FunctionRef<Packed(Team&, Index column, Index width)> pack;
+  FunctionRef<PackedStrip(Team&, Index column, Index width)> pack;
   float* result;      // indexed by row of the padded batch
   const float* bias;  // null if there is no bias
   bool accumulate;
@@ -79,7 +86,10 @@ void for_each_part(std::span<const Index> rows, FunctionRef<void(std::span<const
 struct LeftRows {
   Operand operand;
   bool is_in_place;  // If so, the operand is the whole padded batch. Otherwise it has only the unpadded rows.
+  Operand projected;  // the left operand for an adapter's strips
 };
+
+LeftRows as_left_rows(const cpu::AdaptedRows& rows) { return {rows.wide, false, rows.projected}; }
 
 LeftRows stage_rows(Team& team, std::span<const Index> rows, const float* values, Index width) {
   const Operand staged(team, std::ssize(rows), width);
@@ -91,6 +101,7 @@ LeftRows stage_rows(Team& team, std::span<const Index> rows, const float* values
 
 // Our own f32 GEMM needs no copy of the rows, if the utterances are long enough to fill its tiles.
 LeftRows input_rows(Team& team, std::span<const Index> rows, const LinearForward& args) {
+  if (args.adapter.rank > 0) return as_left_rows(project_inputs(team, rows, args));
   const Frames& frames = args.shape.frames;
   const Index utterances = 1 + (rows.back() / frames.time) - (rows.front() / frames.time);
   if (team.rounds_to_bf16() || !cpu::has_own_gemm(DType::f32) ||
@@ -101,7 +112,7 @@ LeftRows input_rows(Team& team, std::span<const Index> rows, const LinearForward
 
 // Multiplies `left` by one packed strip, for rows[begin] to rows[end].
 void multiply_strip(Team& member, std::span<const Index> rows, Index begin, Index end, const LeftRows& left,
-                    const Packed& weights, const Strips& strips, Index column) {
+                    const PackedStrip& strip, const Strips& strips, Index column) {
   std::array<Index, cpu::tile_rows> offsets{};
   const cpu::Output output{strips.result + column, offsets.data(),
                            strips.bias != nullptr ? strips.bias + column : nullptr, strips.accumulate};
@@ -112,7 +123,10 @@ void multiply_strip(Team& member, std::span<const Index> rows, Index begin, Inde
     for (count = 0; count < std::min(most, end - first) && place(first + count) == place(first) + count;
          ++count)
       offsets[count] = rows[first + count] * strips.columns;
-    multiply(member, left.operand, place(first), count, weights, output);
+    multiply(member, left.operand, place(first), count, strip.weights, output);
+    if (strip.adapter.depth > 0)
+      multiply(member, left.projected, first, count, strip.adapter,
+               {output.data, output.offsets, nullptr, true});
   }
 }
 
@@ -162,15 +176,18 @@ void run(Team& team, const LinearForward& args) {
     return;
   }
   const LinearShape& shape = args.shape;
-  const std::vector<Index> rows = rows_for_strips(shape);
+  const Index rank = args.adapter.rank;
+  const std::vector<Index> rows = rank > 0 ? unpadded_rows(shape.frames) : rows_for_strips(shape);
   // Strips are packed at every call, which does not pay for the few rows of streaming or transducer decoding.
   constexpr std::size_t few_rows = 128;
-  if (rows.empty() || (args.weight.prepared != nullptr && rows.size() < few_rows)) {
+  if (rank == 0 && (rows.empty() || (args.weight.prepared != nullptr && rows.size() < few_rows))) {
     run(team, ConvolutionForward{as_convolution(shape), args.x, args.weight, args.bias, args.y});
     return;
   }
   const auto pack = [&](Team& member, Index column, Index width) {
-    return pack_forward(member, args.weight.values.from(column * shape.inputs), width, shape.inputs);
+    return PackedStrip{
+        pack_forward(member, args.weight.values.from(column * shape.inputs), width, shape.inputs),
+        rank > 0 ? pack_forward(member, args.adapter.up.values.from(column * rank), width, rank) : Packed()};
   };
   for_each_part(rows, [&](std::span<const Index> part) {
     multiply_by_strips(team, part, input_rows(team, part, args),
@@ -198,18 +215,22 @@ void run(Team& team, const Int8Projections& args) {
 
 void run(Team& team, const LinearBackward& args) {
   const LinearShape& shape = args.shape;
-  const std::vector<Index> rows = rows_for_strips(shape);
+  const Index rank = args.adapter.rank;
+  const std::vector<Index> rows = rank > 0 ? unpadded_rows(shape.frames) : rows_for_strips(shape);
   ConvolutionBackward general{as_convolution(shape), args.x,    args.weight, args.dy, args.dx,
                               args.dweight,          args.dbias};
   if (!rows.empty()) general.dx = general.dweight = nullptr;
   run(team, general);
   const auto pack = [&](Team& member, Index column, Index width) {
-    return pack_rows(member, shape.outputs, width, [&](Index output) {
-      return args.weight.values.f32() + (output * shape.inputs) + column;
-    });
+    const auto strip_of = [&](const WeightView& matrix, Index depth) {
+      return pack_backward(member, matrix.values.from(column), depth, width, shape.inputs);
+    };
+    return PackedStrip{strip_of(args.weight, shape.outputs),
+                       rank > 0 ? strip_of(args.adapter.down, rank) : Packed()};
   };
   for_each_part(rows, [&](std::span<const Index> part) {
-    const LeftRows dy = stage_rows(team, part, args.dy.f32(), shape.outputs);
+    const LeftRows dy = rank > 0 ? as_left_rows(project_gradients(team, part, args))
+                                 : stage_rows(team, part, args.dy.f32(), shape.outputs);
     if (args.dweight != nullptr) add_weight_gradient(team, part, dy.operand, args);
     if (args.dx) multiply_by_strips(team, part, dy, {shape.inputs, pack, args.dx.f32(), nullptr, true});
   });

@@ -9,12 +9,18 @@ namespace asr {
 void Checkpointer::save_initial_model(const EpochMetrics& metrics) const {
   directory_.save_start(metrics);
   if (!plan_.chooses_best()) return;
-  directory_.save_model(ctx_, model_, directory_.best_model());
+  directory_.save_model(ctx_, model_, plan_.identity, directory_.best_model());
   if (keeps_best_checkpoint()) save_checkpoint({.as_best = true});
 }
 
 void Checkpointer::begin_training() {
-  directory_.save_options(plan_.options);
+  // The held-out rows are drawn again at every start, so the settings do not name them.
+  TrainingOptions options = plan_.options;
+  if (plan_.holds_out) {
+    options.dev.clear();
+    directory_.save_held_out(plan_.dev.corpus);
+  }
+  directory_.save_options(options);
   directory_.save_metrics(progress_.history);
   directory_.finish_saving();
   since_save_.lap();
@@ -24,13 +30,13 @@ void Checkpointer::begin_training() {
 // files.
 void Checkpointer::save(bool as_best) {
   const Profile::Span span(ctx_, "saving checkpoints");
-  directory_.save_model(ctx_, model_, directory_.last_model());
+  directory_.save_model(ctx_, model_, plan_.identity, directory_.last_model());
   save_checkpoint({as_best, plan_.options.keep_checkpoints});
   since_save_.lap();
 }
 
 void Checkpointer::save_epoch(bool is_best) {
-  if (is_best) directory_.save_model(ctx_, model_, directory_.best_model());
+  if (is_best) directory_.save_model(ctx_, model_, plan_.identity, directory_.best_model());
   const bool returns_to_best = validation_.at_plateau && plan_.chooses_best();
   if (returns_to_best && !is_best) directory_.restore_best(ctx_, model_, optimizer_);
   directory_.save_metrics(progress_.history);

@@ -13,6 +13,8 @@
 #include "asr/core/output_file.h"
 #include "asr/core/shell.h"
 #include "asr/importers/load_model.h"
+#include "asr/inference/speech_spans.h"
+#include "asr/models/lora.h"
 #include "asr/train/option_rules.h"
 #include "distributed/collectives.h"
 #include "plan/plan.h"
@@ -68,6 +70,10 @@ void replace_by_copy(const std::filesystem::path& path, const std::filesystem::p
   replace_file(path, map_file(original).bytes());
 }
 
+TensorFile read_checkpoint(const std::filesystem::path& path) {
+  return {path, map_model_file(path), std::array{checkpoint_format, lora_format}};
+}
+
 void load_state(Context& ctx, const TensorFile& file, const Model& model, Optimizer& optimizer) {
   for (const auto& [name, value] : state_of(model, optimizer))
     value.copy_from(ctx, file.tensor(name, value.shape()));
@@ -94,6 +100,7 @@ std::string stored_identity(const TensorFile& file, const std::string& key) {
 // description. For TOML it quotes the first line that differs.
 std::string difference_in(const std::string& key, const std::string& then, const std::string& now) {
   if (key.ends_with("_data")) return " (a row was added, changed or skipped)";
+  if (key == lora_keys::base_checksum) return " (the weights of the starting model have changed)";
   if (key == "initial_model") return fmt::format(" (it had {})", then.empty() ? "none" : then);
   const auto lines_of = [](const std::string& text) {
     std::vector<std::string> lines;
@@ -118,8 +125,8 @@ std::string difference_in(const std::string& key, const std::string& then, const
 }  // namespace
 
 std::vector<Parameter> state_of(const Model& model, const Optimizer& optimizer) {
-  std::vector<Parameter> tensors = optimizer.moments();
-  tensors.insert(tensors.begin(), model.parameters().begin(), model.parameters().end());
+  std::vector<Parameter> tensors = model.own_parameters();
+  std::ranges::move(optimizer.moments(), std::back_inserter(tensors));
   return tensors;
 }
 
@@ -144,7 +151,7 @@ std::optional<Progress> RunDirectory::restore(Context& ctx, const Metadata& iden
 void RunDirectory::restore_best(Context& ctx, const Model& model, Optimizer& optimizer) const {
   finish_saving();
   if (peers_.is_leader() && std::filesystem::exists(best_checkpoint()))
-    load_state(ctx, {best_checkpoint(), checkpoint_format}, model, optimizer);
+    load_state(ctx, read_checkpoint(best_checkpoint()), model, optimizer);
   share_state(ctx, peers_, model, optimizer);
 }
 
@@ -163,7 +170,7 @@ std::string RunDirectory::fine_tuning_advice() const {
 
 TensorFile RunDirectory::open_checkpoint() const {
   try {
-    return {checkpoint(), checkpoint_format};
+    return read_checkpoint(checkpoint());
   } catch (const DamagedFile& error) {
     const std::string advice = fine_tuning_advice();
     throw Error(error.kind(), error.message(), error.hint() + ", or choose another run directory" + advice,
@@ -207,7 +214,7 @@ std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Mod
   const bool chooses =
       TrainingOptions::parse(identity.at("settings"), path_).best_by != TrainingOptions::BestBy::last;
   if (chooses && (stored.contains("start") || !stored.at("history").empty()) &&
-      !std::filesystem::exists(best_model())) {
+      !std::filesystem::exists(model.has_base() ? adapters_of(best_model()) : best_model())) {
     observer.note(best_model().string() +
                   ": is missing, so the best model is chosen among the epochs to come");
     stored.erase("start");
@@ -225,14 +232,14 @@ void RunDirectory::save_checkpoint(Context& ctx, Metadata metadata, const Model&
   if (progress.start) stored["start"] = *progress.start;
   metadata["progress"] = text_of(stored);
   metadata["optimizer_steps"] = std::to_string(optimizer.steps());
-  write(
-      [this, copies, step = progress.step,
-       write_file = prepare_tensor_file(ctx, copies.as_best ? best_checkpoint() : checkpoint(),
-                                        checkpoint_format, std::move(metadata), state_of(model, optimizer))] {
-        write_file();
-        if (copies.as_best) replace_by_copy(checkpoint(), best_checkpoint());
-        if (copies.numbered > 0) keep_numbered(step, copies.numbered);
-      });
+  write([this, copies, step = progress.step,
+         write_file = prepare_tensor_file(ctx, copies.as_best ? best_checkpoint() : checkpoint(),
+                                          model.has_base() ? lora_format : checkpoint_format,
+                                          std::move(metadata), state_of(model, optimizer))] {
+    write_file();
+    if (copies.as_best) replace_by_copy(checkpoint(), best_checkpoint());
+    if (copies.numbered > 0) keep_numbered(step, copies.numbered);
+  });
 }
 
 // The lock is held on a file in the folder, so removing the folder also removes the lock.
@@ -269,8 +276,41 @@ void RunDirectory::keep_numbered(Index step, Index count) const {
     std::filesystem::remove(file_of(*steps.begin()));
 }
 
-void RunDirectory::save_model(Context& ctx, const Model& model, const std::filesystem::path& path) const {
-  if (peers_.is_leader()) write(model.prepare_save(ctx, path));
+std::filesystem::path RunDirectory::adapters_of(const std::filesystem::path& model) const {
+  return path_ / (model == best_model() ? run_files::best_adapters : run_files::last_adapters);
+}
+
+void RunDirectory::save_model(Context& ctx, const Model& model, const Metadata& identity,
+                              const std::filesystem::path& path) const {
+  if (!peers_.is_leader()) return;
+  if (!model.has_base()) {
+    write(model.prepare_save(ctx, path));
+    return;
+  }
+  Metadata base;
+  for (const char* key : {lora_keys::base_path, lora_keys::base_suffix, lora_keys::base_checksum})
+    base[key] = identity.at(key);
+  write([path, write_file = model.prepare_save(ctx, adapters_of(path), std::move(base))] {
+    write_file();
+    std::filesystem::remove(path);
+  });
+}
+
+void RunDirectory::merge_adapters(const std::filesystem::path& path, int threads) const {
+  if (!peers_.is_leader()) return;
+  require_lock();
+  Context host(Device::cpu(), {.pool = PoolPolicy::unpooled, .threads = threads});
+  Model(host, load_model(adapters_of(path))).save(host, path);
+}
+
+// A row of a DeepSpeech sample database cannot be named in a manifest.
+void RunDirectory::save_held_out(const Manifest& dev) const {
+  if (!peers_.is_leader()) return;
+  std::string lines;
+  for (const Utterance& row : dev.utterances) {
+    if (dev.source_of(row.place) == 0 && row.excerpt.stored_at == 0) lines += to_manifest_line(row, path_);
+  }
+  replace_file(path_ / run_files::held_out, lines);
 }
 
 void RunDirectory::save_options(const TrainingOptions& options) const {

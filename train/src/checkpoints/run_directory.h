@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "asr/core/file_lock.h"
+#include "asr/data/manifest.h"
 #include "asr/models/model.h"
 #include "asr/models/run_files.h"
 #include "asr/train/communicator.h"
@@ -13,7 +14,8 @@
 
 namespace asr {
 
-/// Returns the tensors that a checkpoint stores: the weights, then the optimiser's moments.
+/// Returns the tensors that a checkpoint stores: the weights that the run has not left to a base model, then
+/// the optimiser's moments.
 std::vector<Parameter> state_of(const Model& model, const Optimizer& optimizer);
 
 /// Reads and writes the files of one run, and locks the folder against other runs while it exists. Only rank
@@ -26,6 +28,7 @@ class RunDirectory {
 
   std::filesystem::path best_model() const { return path_ / run_files::best_model; }
   std::filesystem::path last_model() const { return path_ / run_files::last_model; }
+  const std::filesystem::path& path() const { return path_; }
   std::filesystem::path checkpoint() const { return path_ / run_files::checkpoint; }
 
   /// Loads the checkpoint, if a run has made a step here, and throws if that run had another `identity`. With
@@ -42,8 +45,13 @@ class RunDirectory {
   };
   void save_checkpoint(Context& ctx, Metadata metadata, const Model& model, const Optimizer& optimizer,
                        const Progress& progress, Copies copies) const;
-  void save_model(Context& ctx, const Model& model, const std::filesystem::path& path) const;
+  /// `path` is `best_model` or `last_model`. A LoRA run writes only its adapters beside that, and removes the
+  /// file itself, which `merge_adapters` makes.
+  void save_model(Context& ctx, const Model& model, const Metadata& identity,
+                  const std::filesystem::path& path) const;
+  void merge_adapters(const std::filesystem::path& path, int threads) const;
   void save_options(const TrainingOptions& options) const;
+  void save_held_out(const Manifest& dev) const;
   void save_metrics(const std::vector<EpochMetrics>& history) const;
   void save_start(const EpochMetrics& metrics) const;
   /// Waits for all background saves, and throws if one has failed.
@@ -59,6 +67,7 @@ class RunDirectory {
   std::filesystem::path best_checkpoint() const { return path_ / run_files::best_checkpoint; }
   void write(std::function<void()> work) const;
   void keep_numbered(Index step, Index count) const;
+  std::filesystem::path adapters_of(const std::filesystem::path& model) const;
   TensorFile open_checkpoint() const;
   void require_lock() const;
   /// Loads the checkpoint on rank 0. Returns its progress as JSON, or an empty string if there is none.

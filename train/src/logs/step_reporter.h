@@ -22,6 +22,7 @@ class StepReporter {
   StepReporter(const TrainingOptions& options, int sample_rate)
       : options_(options), sample_rate_(sample_rate) {}
 
+  Index steps_run() const { return steps_run_; }
   void start_epoch(Index batches);
   /// `progress` already counts the step.
   StepReport report(const Step& step, const Progress& progress, const PoolStats& memory);

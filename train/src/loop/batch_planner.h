@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "plan/plan.h"
 
 namespace asr {
@@ -12,7 +14,12 @@ bool labels_fit(const Architecture& architecture, const Labels& labels, Index fe
 class BatchPlanner {
  public:
   BatchPlanner(const TrainingPlan& plan, const FrontEnd& front_end, const Communicator& peers)
-      : plan_(plan), front_end_(front_end), rank_(peers.rank()), replicas_(peers.size()) {}
+      : plan_(plan),
+        front_end_(front_end),
+        rank_(peers.rank()),
+        replicas_(peers.size()),
+        window_samples_(std::llround(plan.description.architecture.window_seconds().value_or(0) *
+                                     front_end.options().sample_rate)) {}
 
   /// Returns the whole batches of an epoch, in order. `epoch` counts from 0.
   BatchPlan training_batches(Index epoch, Random random) const;
@@ -26,11 +33,13 @@ class BatchPlanner {
  private:
   std::vector<Example> draw(const Dataset& dataset, std::span<const double> speeds, Random random) const;
   BatchLimit training_limit() const;
+  BatchPlan batches_of_windows(std::span<const Example> examples, Random random) const;
 
   const TrainingPlan& plan_;
   const FrontEnd& front_end_;
   int rank_;
   int replicas_;
+  Index window_samples_;  // 0 unless the model has a fixed window
 };
 
 /// Returns the batch with the most samples, padding included. `batches` must not be empty.

@@ -11,10 +11,17 @@
 namespace asr {
 namespace {
 
-std::vector<Labels> labels_of(const Dataset& dataset, std::span<const Example> examples) {
-  std::vector<Labels> labels;
-  for (const Example& example : examples) labels.push_back(dataset.labels[example.utterance]);
-  return labels;
+// An attention decoder is told each utterance's language, which its training labels also have.
+SearchHints hints_for(const Dataset& dataset, std::span<const Example> examples, const Model& model) {
+  SearchHints hints;
+  for (std::size_t i = 0; !dataset.speech.empty() && i < examples.size(); ++i) {
+    const double seconds = static_cast<double>(examples[i].samples) / model.sample_rate();
+    hints.utterances.push_back({.seconds = seconds,
+                                .frames = std::llround(seconds / model.output_frame_seconds()),
+                                .language_votes = std::make_shared<std::vector<double>>(),
+                                .earlier_language = dataset.speech[examples[i].utterance].language});
+  }
+  return hints;
 }
 
 }  // namespace
@@ -34,7 +41,20 @@ StepRunner::StepRunner(Context& ctx, Communicator& peers, const TrainingPlan& pl
       dropout_seed_(Random(plan.options.seed).fork("dropout").key()),
       buckets_(peers, model_.parameters()),
       train_splitter_(splitter_for(plan.train, plan.options.micro_batches)),
-      dev_splitter_(splitter_for(plan.dev, plan.options.micro_batches)) {}
+      dev_splitter_(splitter_for(plan.dev, plan.options.micro_batches)) {
+  train_splitter_.limit(plan.micro_batch_samples);
+}
+
+std::vector<Labels> StepRunner::labels_of(const Dataset& dataset, std::span<const Example> examples,
+                                          std::optional<Index> step) const {
+  std::vector<Labels> labels;
+  for (const Example& example : examples) {
+    const Random random =
+        Random(plan_.options.seed).fork("labels").fork(step.value_or(0)).fork(example.utterance);
+    labels.push_back(objective_.labels_of(dataset, example, step ? std::optional(random) : std::nullopt));
+  }
+  return labels;
+}
 
 StepRunner::Result StepRunner::train(const Share& share, Index utterances, Position position, Stop stop) {
   for (;; optimizer_.discard_gradients()) {
@@ -73,7 +93,7 @@ StepRunner::Report StepRunner::attempt_training(const Share& share, Index uttera
     Index index = 0;
     for (const Objective::Term& term : objective_.terms(
              ctx_, model_.encode(ctx_, share.features->upload(ctx_, begin, end), forward_options_),
-             labels_of(plan_.train, part), position.warmup_fraction)) {
+             labels_of(plan_.train, part, position.step), position.warmup_fraction)) {
       const std::vector<float> weights(part.size(), term.weight / static_cast<float>(utterances));
       term.losses.gradient().tensor(ctx_).upload(ctx_, weights.data(), term.losses.bytes());
       results.slice((index * rows) + begin, (index * rows) + end).copy_from(ctx_, term.losses);
@@ -127,7 +147,8 @@ StepRunner::Report StepRunner::attempt_validation(const Share& share) const {
          objective_.validation_losses(ctx_, encoded, labels_of(plan_.dev, part)).to_host(ctx_))
       loss_sum += loss;
     if (!std::isfinite(loss_sum)) return;
-    const std::vector<Transcript> transcripts = model_.decode_greedily(ctx_, encoded);
+    const std::vector<Transcript> transcripts =
+        model_.decode_greedily(ctx_, encoded, hints_for(plan_.dev, part, model_));
     for (std::size_t row = 0; row < part.size(); ++row)
       errors.add(scoring.reference(plan_.dev.corpus.utterances[part[row].utterance].text),
                  scoring.hypothesis(transcripts[row].text));

@@ -61,6 +61,9 @@ class StepRunner {
 
   Report attempt_training(const Share& share, Index utterances, Position position,
                           std::vector<std::string>& invalid_losses);
+  /// `step` is empty in validation.
+  std::vector<Labels> labels_of(const Dataset& dataset, std::span<const Example> examples,
+                                std::optional<Index> step = {}) const;
   void wait_all_reduces();
   Report attempt_validation(const Share& share) const;
   bool is_valid_loss(float loss, const Example& example) const;

@@ -4,9 +4,13 @@
 #include <cassert>
 
 #include "asr/core/check.h"
+#include "asr/core/context_access.h"
+#include "asr/core/pool.h"
 #include "asr/core/profile.h"
 #include "asr/core/stopwatch.h"
+#include "asr/core/units.h"
 #include "asr/core/utf8.h"
+#include "asr/models/lora.h"
 #include "asr/train/fine_tuning.h"
 #include "asr/train/option_rules.h"
 #include "checkpoints/checkpointer.h"
@@ -112,7 +116,12 @@ class Trainer {
         return false;
       step.seconds = clock.lap();
       progress_.seconds += step.seconds;
-      observer_.stepped(reporter.report(step, progress_, ctx_.pool_stats()));
+      const StepReport report = reporter.report(step, progress_, ctx_.pool_stats());
+      observer_.stepped(report);
+      if (constexpr Index enough_to_tell = 5;
+          plan_.description.fine_tuning && reporter.steps_run() == enough_to_tell)
+        observer_.note(
+            fmt::format("at this pace, training takes about {} more", format_duration(report.seconds_left)));
     }
     return end_epoch(count);
   }
@@ -259,6 +268,29 @@ std::string model_summary(const Model& model, const TrainingOptions& options) {
                      tokens.size() > max_shown ? "..." : "");
 }
 
+TrainingResult train_model(Context& ctx, Communicator& peers, const TrainingPlan& plan,
+                           std::optional<StoredModel>& initial, const RunDirectory& directory,
+                           TrainingObserver& observer, ShouldStop should_stop) {
+  const TrainingOptions& options = plan.options;
+  Model model(ctx, plan.description, options.seed,
+              initial && plan.uses_lora() ? block_matrices_of(*initial, options) : Parameters::Source());
+  const std::string summary = model_summary(model, options);
+  if (initial) (plan.uses_lora() ? load_lora_base : load_initial_weights)(ctx, *initial, options, model);
+  observer.note(summary);
+  const std::unique_ptr<Objective> objective = objective_type(model.architecture()).make(model, options);
+  objective->warn_about(plan.train, observer);
+  Optimizer optimizer(ctx, model.parameters(), plan.optimizer);
+  if (initial && options.keep_optimizer) {
+    const std::string warning = load_initial_moments(ctx, *initial, options, model, optimizer);
+    if (!warning.empty()) observer.note(warning);
+  }
+  initial.reset();  // Frees the initial model's memory before training.
+  if (plan.uses_lora()) ContextAccess::pool(ctx).trim();
+  model.keep_prepared_weights(ctx, WeightAccess::Users::one_context);
+  WeightAccess::keep_bf16_copy(model.parameters());
+  return Trainer(ctx, peers, plan, directory, model, *objective, optimizer, observer, should_stop).run();
+}
+
 }  // namespace
 
 TrainingResult train_replica(Context& ctx, Communicator& peers, const TrainingOptions& options,
@@ -270,22 +302,22 @@ TrainingResult train_replica(Context& ctx, Communicator& peers, const TrainingOp
   const RunDirectory directory(run_directory, peers, ctx.device() != Device::cpu());
   std::optional<StoredModel> initial = open_initial_model(options, observer.download_progress());
   for (const std::string& note : initial ? initial->notes : std::vector<std::string>()) observer.note(note);
-  const TrainingPlan plan = make_plan(ctx, peers, options, initial, observer);
-
-  Model model(ctx, plan.description, plan.options.seed);
-  if (initial) load_initial_weights(ctx, *initial, plan.options, model);
-  observer.note(model_summary(model, plan.options));
-  const std::unique_ptr<Objective> objective = objective_type(model.architecture()).make(model, plan.options);
-  objective->warn_about(plan.train, observer);
-  Optimizer optimizer(ctx, model.parameters(), plan.optimizer);
-  if (initial && options.keep_optimizer) {
-    const std::string warning = load_initial_moments(ctx, *initial, plan.options, model, optimizer);
-    if (!warning.empty()) observer.note(warning);
+  const TrainingPlan plan = make_plan(ctx, peers, options, initial, run_directory, observer);
+  ContextAccess::pool(ctx).trim();
+  for (const std::filesystem::path& own : {directory.best_model(), directory.last_model()}) {
+    std::error_code absent;
+    require(!plan.uses_lora() ||
+                !std::filesystem::equivalent(own, plan.identity.at(lora_keys::base_path), absent),
+            for_setting("out"),
+            "{}: is the starting model, which this run would replace; choose another run directory",
+            own.string());
   }
-  initial.reset();  // Frees the initial model's memory before training.
-  model.keep_prepared_weights(ctx, WeightAccess::Users::one_context);
-  WeightAccess::keep_bf16_copy(model.parameters());
-  return Trainer(ctx, peers, plan, directory, model, *objective, optimizer, observer, should_stop).run();
+  const TrainingResult result = train_model(ctx, peers, plan, initial, directory, observer, should_stop);
+  if (plan.uses_lora() && !result.interrupted) {
+    ContextAccess::pool(ctx).trim();
+    directory.merge_adapters(result.model, ctx.threads());
+  }
+  return result;
 }
 
 }  // namespace asr

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "asr/core/check.h"
+#include "objectives/attention_decoder.h"
 #include "objectives/ctc.h"
 #include "objectives/transducer.h"
 
@@ -20,6 +21,7 @@ constexpr ObjectiveType objective_row(std::string_view family) {
 constexpr std::array objective_types{
     objective_row<CtcObjective>("ctc"),
     objective_row<TransducerObjective>("transducer"),
+    objective_row<AttentionDecoderObjective>("attention_decoder"),
 };
 
 }  // namespace

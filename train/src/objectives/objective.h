@@ -27,6 +27,12 @@ class Objective {
   /// The default for `ObjectiveType::validate`, which accepts all options.
   static void validate(const HeadConfig& /*head*/, const TrainingOptions& /*options*/) {}
 
+  /// Returns the labels that `terms` and `validation_losses` take for one input. `random` is empty in
+  /// validation.
+  virtual Labels labels_of(const Dataset& set, const Example& example,
+                           std::optional<Random> /*random*/) const {
+    return set.labels[example.utterance];
+  }
   /// Computes the training losses from the encoder's output. The first term is the one that is reported.
   /// `warmup_fraction` rises from 0 to 1 during the learning rate warm-up.
   virtual std::vector<Term> terms(Context& ctx, const Sequence& encoded, std::span<const Labels> labels,

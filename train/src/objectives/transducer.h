@@ -28,7 +28,7 @@ class TransducerObjective final : public Objective {
       return Linear(model.parameters(), std::string(Model::training_prefix) + name, inputs,
                     model.description().vocabulary.classes());
     };
-    if (settings_.ctc_weight > 0) ctc_output_ = add_output_layer("ctc", model.encoder_width());
+    if (settings_.ctc_weight.value_or(0) > 0) ctc_output_ = add_output_layer("ctc", model.encoder_width());
     if (settings_.loss == TransducerSettings::Loss::pruned) {
       acoustic_output_ = add_output_layer("acoustic", model.encoder_width());
       linguistic_output_ = add_output_layer("linguistic", head_.predictor().output_width());
@@ -70,7 +70,7 @@ class TransducerObjective final : public Objective {
     }
     if (ctc_output_) {
       terms.push_back({ctc_loss(ctx, (*ctc_output_)(ctx, encoded), labels),
-                       static_cast<float>(settings_.ctc_weight), true});
+                       static_cast<float>(settings_.ctc_weight.value_or(0)), true});
     }
     return terms;
   }

@@ -78,12 +78,18 @@ void tokenize(Dataset& set, const ModelDescription& description, int threads) {
   const ObjectiveType& objective = objective_type(architecture);
   const FrontEnd front_end(architecture.features);
   const double frame_ms = 1000 * front_end.frame_seconds() * static_cast<double>(architecture.time_stride());
+  // Whisper's first word has a space before it, like the others, except in scripts that have none.
+  const auto encode = [&](const Utterance& row) {
+    const bool has_space =
+        vocabulary.byte_level_bpe() != nullptr && !is_unspaced(decode_utf8(row.text).at(0));
+    return vocabulary.encode(has_space ? " " + row.text : row.text);
+  };
   keep_if_valid(set.corpus, threads, [&](const Utterance& utterance) {
     const Index samples = utterance.measured.samples;
     const Index frames = architecture.output_frames(front_end.frames(samples));
     require(frames > 0, "{}: is too short to hold speech, at {} ms; remove the row", utterance.audio,
             1000 * samples / architecture.features.sample_rate);
-    const Labels labels = vocabulary.encode(utterance.text);
+    const Labels labels = encode(utterance);
     const Index needed = objective.min_frames(*architecture.head, labels);
     require(needed <= frames,
             "{}: its {} {} are too many for the frame rate: the transcript needs {} frames, and the network "
@@ -92,8 +98,7 @@ void tokenize(Dataset& set, const ModelDescription& description, int threads) {
             vocabulary.pieces() != nullptr ? "more word pieces" : "word pieces");
   });
   set.labels.reserve(set.corpus.utterances.size());
-  for (const Utterance& utterance : set.corpus.utterances)
-    set.labels.push_back(vocabulary.encode(utterance.text));
+  for (const Utterance& utterance : set.corpus.utterances) set.labels.push_back(encode(utterance));
 }
 
 }  // namespace
@@ -132,8 +137,12 @@ std::vector<Dataset> read_datasets(const TrainingOptions& options) {
   return sets;
 }
 
+double longest_row_seconds(const TrainingOptions& options, const Architecture& architecture) {
+  return std::min(options.max_seconds, architecture.window_seconds().value_or(options.max_seconds));
+}
+
 void check_data(const TrainingOptions& options, ModelDescription& description, std::span<Dataset> sets,
-                Communicator& peers, int threads) {
+                Communicator& peers, int threads, const std::function<void()>& edit_texts) {
   auto labelled = sets | std::views::filter([](const Dataset& set) { return set.role != Role::test; });
   description.text_rules.style = choose_style(options, description.text_rules.style, sets);
   for (Dataset& set : labelled) normalize_transcripts(set.corpus, description.text_rules, threads);
@@ -141,12 +150,17 @@ void check_data(const TrainingOptions& options, ModelDescription& description, s
     require_space(options, *description.vocabulary.alphabet(), sets);
 
   const int sample_rate = description.architecture.features.sample_rate;
+  const double longest = longest_row_seconds(options, description.architecture);
   for (Dataset& set : sets) {
     measure_together(set.corpus, peers, threads, [&](const Utterance& utterance) {
+      const bool is_measured = utterance.measured.samples > 0 &&
+                               static_cast<double>(utterance.measured.samples) <= longest * sample_rate;
+      if (is_measured) return utterance.measured;
       return set.role == Role::test ? measure_clip(utterance, sample_rate)
-                                    : measure_speech(utterance, sample_rate, options.max_seconds);
+                                    : measure_speech(utterance, sample_rate, longest);
     });
   }
+  if (edit_texts) edit_texts();
   description.vocabulary = complete_vocabulary(options, description.vocabulary, sets, peers);
   for (Dataset& set : labelled) tokenize(set, description, threads);
 }

@@ -15,7 +15,20 @@ bool uses_adamw(const TrainingOptions& options) {
   return options.optimizer.kind == OptimizerOptions::Kind::adamw;
 }
 
+// A new output layer, or a large corpus, needs more change than adapters can hold.
+Index default_lora_rank(const RunFacts& facts) {
+  constexpr double large_corpus_seconds = 100 * 3600;
+  if (!facts.fine_tuning) return 0;
+  const bool suits_adapters =
+      facts.fine_tuning->lora_learning_rate > 0 && facts.keeps_head && facts.seconds < large_corpus_seconds;
+  return suits_adapters || !facts.has_room_to_train_all ? 16 : 0;
+}
+
 double default_learning_rate(const TrainingOptions& given, const RunFacts& facts) {
+  if (lora_rank(given, facts) > 0 && uses_adamw(given)) {
+    const double own = facts.fine_tuning ? facts.fine_tuning->lora_learning_rate : 0;
+    return own > 0 ? own : 1e-3;
+  }
   if (facts.fine_tuning && uses_adamw(given)) return facts.fine_tuning->learning_rate;
   const double from_scratch = uses_adamw(given) ? 2e-3 : 2e-2;
   return given.init.empty() ? from_scratch : from_scratch / 4;
@@ -25,7 +38,9 @@ Index default_epochs(const TrainingOptions& given, const RunFacts& facts, double
   if (facts.fine_tuning) {
     // A new output layer needs more steps, since it writes only blanks for its first few hundred.
     const Index steps = facts.keeps_head ? facts.fine_tuning->steps : facts.fine_tuning->new_head_steps;
-    return std::llround(std::clamp(std::ceil(static_cast<double>(steps) / steps_per_epoch), 2.0, 100.0));
+    // Adapters learn a small corpus by heart within a few epochs.
+    const double most = facts.keeps_head && lora_rank(given, facts) > 0 ? 10 : 100;
+    return std::llround(std::clamp(std::ceil(static_cast<double>(steps) / steps_per_epoch), 2.0, most));
   }
   // Self-attention has no built-in bias towards nearby frames, so it takes longer to train from scratch.
   const auto has_attention = [](const auto& layer) { return layer->template as<BlockConfig>() != nullptr; };
@@ -63,14 +78,21 @@ std::string architecture_name(const TrainingOptions& options) {
   return options.arch.empty() && options.init.empty() ? "ds2-small" : options.arch;
 }
 
+Index lora_rank(const TrainingOptions& given, const RunFacts& facts) {
+  return given.lora.value_or(default_lora_rank(facts));
+}
+
 TrainingOptions with_defaults(const TrainingOptions& given, const RunFacts& facts) {
   const Index batch_scale = given.batch_per_tower ? facts.replicas : 1;
   const Index batch_size = given.batch_size.value_or(0) * batch_scale;
   const double batch_seconds =
       given.batch_seconds.value_or(facts.fine_tuning ? facts.fine_tuning->batch_seconds : 40);
-  const double steps_per_epoch = batch_size > 0
-                                     ? static_cast<double>(facts.utterances) / static_cast<double>(batch_size)
-                                     : facts.seconds / batch_seconds;
+  // A packed window is about three fifths full.
+  const double window = facts.window_seconds.value_or(0);
+  const double inputs = window > 0 ? facts.seconds / (0.6 * window) : static_cast<double>(facts.utterances);
+  const double padded_seconds = window > 0 ? inputs * window : facts.seconds;
+  const double steps_per_epoch =
+      batch_size > 0 ? inputs / static_cast<double>(batch_size) : padded_seconds / batch_seconds;
   const double learning_rate = given.lr.value_or(default_learning_rate(given, facts));
 
   TrainingOptions options = given;
@@ -84,6 +106,10 @@ TrainingOptions with_defaults(const TrainingOptions& given, const RunFacts& fact
   if (given.dev_batch_size) options.dev_batch_size = *given.dev_batch_size * batch_scale;
   if (!given.epochs && !given.max_steps) options.epochs = default_epochs(given, facts, steps_per_epoch);
   options.lr = learning_rate;
+  const Index rank = lora_rank(given, facts);
+  options.lora = rank == 0 && default_lora_rank(facts) == 0 ? std::nullopt : std::optional(rank);
+  // The auxiliary loss has a new output layer, whose first gradients would swamp the adapters.
+  options.transducer.ctc_weight = given.transducer.ctc_weight.value_or(rank > 0 ? 0 : 0.3);
   options.optimizer.weight_decay =
       given.optimizer.weight_decay.value_or(default_weight_decay(given, learning_rate, steps_per_epoch));
   options.freeze = frozen_layers(given, facts.fine_tuning ? facts.fine_tuning->frozen_layers : 0);

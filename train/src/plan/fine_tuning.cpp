@@ -16,9 +16,10 @@ std::optional<StoredModel> open_initial_model(const TrainingOptions& options,
                                               const DownloadObserver& progress) {
   if (options.init.empty()) {
     require(
-        options.into.empty() && options.reset.empty() && options.freeze.empty() && !options.keep_optimizer,
+        options.into.empty() && options.reset.empty() && options.freeze.empty() && !options.keep_optimizer &&
+            options.lora.value_or(0) == 0,
         for_setting("init"),
-        "into, freeze, reset and keep_optimizer apply only to fine-tuning; give a model to start from");
+        "into, freeze, reset, lora and keep_optimizer apply only to fine-tuning; give a model to start from");
     return std::nullopt;
   }
   return load_model(options.init, {.alphabet = options.init_alphabet,
@@ -62,6 +63,8 @@ ModelDescription describe_model(const TrainingOptions& options, const std::optio
 
 bool keeps_head(const TrainingOptions& options, const Vocabulary& known, const Vocabulary& wanted,
                 std::span<const Labels> transcripts) {
+  if (known.byte_level_bpe() != nullptr && known.spellings() == wanted.spellings())
+    return !any_selects(options.reset, "decoder.embedding");
   std::vector<Index> uses(wanted.classes());
   Index total = 0;
   for (const Labels& labels : transcripts) {

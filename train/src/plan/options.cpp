@@ -100,6 +100,8 @@ void changeable_fields(Settings& settings, Options& options) {
   settings.field("recompute", options.recompute);
   optional_field(settings, "dev_batch_size", options.dev_batch_size, {0, 1e6});
   settings.field("keep_checkpoints", options.keep_checkpoints, {0, 1e9});
+  settings.field("segment", options.segment);
+  settings.field("restyle", options.restyle);
 }
 
 template <class Settings, class Options>
@@ -134,11 +136,15 @@ void fixed_fields(Settings& settings, Options& options) {
   settings.choice("best_by", options.best_by,
                   {{"wer", TrainingOptions::BestBy::wer},
                    {"loss", TrainingOptions::BestBy::loss},
-                   {"last", TrainingOptions::BestBy::last}});
+                   {"last", TrainingOptions::BestBy::last},
+                   {"auto", TrainingOptions::BestBy::automatic}});
   settings.field("min_gain", options.min_gain, {0, largest_count});
   settings.field("plateau_epochs", options.plateau_epochs, {0, largest_count});
   settings.field("plateau_factor", options.plateau_factor, {1e-9, 1});
   settings.field("batch_per_tower", options.batch_per_tower);
+  if (!std::is_same_v<Settings, SettingsWriter> || options.lora)
+    optional_field(settings, "lora", options.lora, {-1, 1024}, -1);
+  settings.field("language", options.language);
 }
 
 template <class Settings, class Options>
@@ -174,7 +180,7 @@ void transducer_fields(Settings& settings, Options& options) {
                   {{"exact", TransducerSettings::Loss::exact}, {"pruned", TransducerSettings::Loss::pruned}});
   settings.field("band", options.band, {2, 1000});
   settings.field("fast_emit", options.fast_emit, {0, 10});
-  settings.field("ctc_weight", options.ctc_weight, {0, 100});
+  optional_field(settings, "ctc_weight", options.ctc_weight, {-1, 100}, -1);
   // A run resumes only if its written settings are unchanged, and older checkpoints lack this key.
   if (!std::is_same_v<Settings, SettingsWriter> || options.sigma != 0)
     settings.field("sigma", options.sigma, {0, 1});
@@ -264,8 +270,6 @@ void validate(const TrainingOptions& options) {
   transducer_fields(check, options.transducer);
   if (const std::optional<Conflict> conflict = find_conflict(options)) throw Error(conflict->advice);
   require(!options.train.empty(), for_setting("train"), "there is no training data; give a manifest");
-  require(!options.dev.empty() || options.best_by == TrainingOptions::BestBy::last, for_setting("dev"),
-          "a dev set is needed to choose the best model; give one, or set best_by to last");
 }
 
 std::string fixed_settings(const TrainingOptions& options) {

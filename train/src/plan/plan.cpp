@@ -7,32 +7,26 @@
 #include <cmath>
 
 #include "asr/core/check.h"
-#include "asr/core/memory.h"
 #include "asr/core/units.h"
 #include "asr/core/utf8.h"
+#include "asr/core/words.h"
 #include "asr/data/corpus.h"
+#include "asr/data/language_codes.h"
+#include "asr/inference/writing_style.h"
+#include "asr/models/run_files.h"
 #include "asr/train/defaults.h"
 #include "asr/train/fine_tuning.h"
 #include "asr/train/option_rules.h"
 #include "distributed/collectives.h"
 #include "objectives/objective.h"
 #include "plan/data_report.h"
+#include "plan/held_out.h"
+#include "plan/memory_plan.h"
+#include "plan/preparation.h"
+#include "plan/transfer.h"
 
 namespace asr {
 namespace {
-
-// Only the CPU needs this check. A GPU allocation fails cleanly, but the operating system overcommits host
-// memory and kills the process later.
-void require_room(const Context& ctx, const TrainingOptions& options, const Architecture& architecture) {
-  // Each weight has a value, a gradient, and one or two optimiser moments.
-  const double copies = options.optimizer.kind == OptimizerOptions::Kind::sgd ? 3 : 4;
-  const auto needed = static_cast<std::size_t>(architecture.encoder_weights() * copies * sizeof(float));
-  const std::size_t total = host_memory()->figures().total;
-  require(ctx.device() != Device::cpu() || total == 0 || needed <= total, ErrorKind::out_of_memory,
-          "{}: training so many parameters takes {}, and this machine has {}; use fewer or smaller layers",
-          options.init.empty() ? architecture_name(options) : options.init, format_bytes(needed),
-          format_bytes(total));
-}
 
 // Returns the 95th percentile of the utterance lengths, rounded up to a tenth of a second.
 double usual_longest_seconds(const Manifest& corpus, int sample_rate) {
@@ -96,6 +90,7 @@ Metadata identity_of(const TrainingOptions& options, const ModelDescription& des
   identity["training_data"] = fingerprint(train.corpus);
   identity[std::string(audio_key)] = fingerprint_of_samples(train.corpus);
   identity["dev_data"] = fingerprint(dev.corpus);
+  if (initial && options.lora.value_or(0) > 0) identity.merge(describe_lora_base(*initial, options));
   return identity;
 }
 
@@ -104,7 +99,8 @@ RunFacts facts_of(const TrainingOptions& given, const std::optional<StoredModel>
   RunFacts facts{.replicas = replicas,
                  .utterances = std::ssize(train.labels),
                  .seconds = static_cast<double>(total_samples(train.corpus)) /
-                            description.architecture.features.sample_rate};
+                            description.architecture.features.sample_rate,
+                 .window_seconds = description.architecture.window_seconds()};
   if (initial) {
     facts.fine_tuning = initial->description.fine_tuning;
     facts.keeps_head =
@@ -115,11 +111,72 @@ RunFacts facts_of(const TrainingOptions& given, const std::optional<StoredModel>
 
 std::string fine_tuning_summary(const TrainingOptions& given, const TrainingOptions& resolved,
                                 const RunFacts& facts) {
+  const Index rank = resolved.lora.value_or(0);
+  const std::string frozen =
+      resolved.freeze.empty() ? "none" : fmt::format("{}", fmt::join(resolved.freeze, " and "));
+  const std::string batch = resolved.batch_size ? fmt::format("{}", *resolved.batch_size)
+                                                : fmt::format("{:g} s", resolved.batch_seconds.value_or(0));
   return fmt::format(
-      "fine-tuning: {} head, {} frozen, peak learning rate {:g}{}", facts.keeps_head ? "its own" : "a new",
-      resolved.freeze.empty() ? "none" : fmt::format("{}", fmt::join(resolved.freeze, " and ")),
-      resolved.lr.value_or(0),
-      given.epochs == resolved.epochs ? "" : fmt::format(", {} epochs", resolved.epochs.value_or(0)));
+      "fine-tuning: {} head, {}, peak learning rate {:g}{}, batches of {}{}",
+      facts.keeps_head ? "its own" : "a new",
+      rank > 0 ? fmt::format("LoRA of rank {}", rank) : frozen + " frozen", resolved.lr.value_or(0),
+      given.epochs == resolved.epochs ? "" : fmt::format(", {} epochs", resolved.epochs.value_or(0)), batch,
+      resolved.recompute ? ", gradient checkpointing" : "");
+}
+
+// Checks the data, and fits it to a pretrained model.
+void prepare_data(Context& ctx, Communicator& peers, const TrainingOptions& given,
+                  const std::optional<StoredModel>& initial, const std::filesystem::path& drafts_file,
+                  ModelDescription& description, std::span<Dataset> sets, TrainingObserver& observer) {
+  const bool attends = description.architecture.head->attends_to_frames();
+  // A model that gets a new vocabulary or output layer is being taught a language that it cannot transcribe.
+  const bool can_draft = initial && initial->description.vocabulary.blank() > 0 &&
+                         (attends || (initial->description.fine_tuning && vocabulary_sources(given) == 0 &&
+                                      !any_selects(given.reset, "output.weight")));
+  if (!can_draft) {
+    check_data(given, description, sets, peers, ctx.threads());
+    for (Dataset& set : sets) set.speech.resize(attends ? set.labels.size() : 0, {given.language});
+    return;
+  }
+  const int sample_rate = description.architecture.features.sample_rate;
+  Drafter drafter(ctx, peers, *initial, given.language, drafts_file, observer);
+  for (Dataset& set : sets) {
+    if (given.segment && set.role != Role::test)
+      segment_long_rows(set, longest_row_seconds(given, description.architecture), sample_rate, drafter,
+                        peers, ctx.threads(), observer);
+  }
+  check_data(given, description, sets, peers, ctx.threads(), [&] {
+    if (given.restyle && given.normalize != Normalize::off &&
+        writes_prose(description.text_rules, description.vocabulary))
+      restyle_transcripts(sets, description.text_rules, drafter, observer);
+  });
+  if (attends) find_speech_facts(sets, given.language, sample_rate, drafter, observer);
+}
+
+// On a small held-out set, a word or two would decide the WER, and the loss is the steadier guide.
+TrainingOptions::BestBy choose_best_by(const TrainingOptions& given, const Dataset& dev, bool holds_out) {
+  using enum TrainingOptions::BestBy;
+  if (given.best_by != automatic) return given.best_by;
+  if (!holds_out) return given.dev.empty() ? last : wer;
+  std::size_t words = 0;
+  for (const Utterance& row : dev.corpus.utterances)
+    words += dev.corpus.source_of(row.place) == 0 ? words_of(row.text).size() : 0;
+  return words < 2000 ? loss : wer;
+}
+
+// Returns false if the run needs no held-out set, or cannot spare one.
+bool hold_out_unless_given(const TrainingOptions& given, Dataset& train, Dataset& dev, int sample_rate,
+                           TrainingObserver& observer) {
+  if (!given.dev.empty() || given.best_by == TrainingOptions::BestBy::last) return false;
+  const std::string taken = hold_out(train, dev, sample_rate, Random(given.seed).fork("held out"));
+  require(!taken.empty() || given.best_by == TrainingOptions::BestBy::automatic, for_setting("dev"),
+          "{}: is too small to spare a dev set, which is needed to choose the best model; give one, or set "
+          "best_by to last",
+          train.corpus.name);
+  observer.note(taken.empty()
+                    ? "dev: the training set is too small to spare one, so the last epoch is kept, unchecked"
+                    : "dev: set aside from the training set: " + taken);
+  return !taken.empty();
 }
 
 OptimizerOptions optimizer_options(const OptimizerSettings& settings) {
@@ -135,20 +192,24 @@ OptimizerOptions optimizer_options(const OptimizerSettings& settings) {
 
 }  // namespace
 
-TrainingPlan make_plan(const Context& ctx, Communicator& peers, const TrainingOptions& given,
-                       const std::optional<StoredModel>& initial, TrainingObserver& observer) {
+TrainingPlan make_plan(Context& ctx, Communicator& peers, TrainingOptions given,
+                       const std::optional<StoredModel>& initial, const std::filesystem::path& run_directory,
+                       TrainingObserver& observer) {
   // Every small file is read before any audio, so that a mistake in one is reported at once.
   ModelDescription description = describe_model(given, initial);
   const int sample_rate = description.architecture.features.sample_rate;
+  given.language = language_code(given.language);
+  description.architecture.head->validate({.language = given.language}, 0);
   objective_type(description.architecture).validate(*description.architecture.head, given);
-  require_room(ctx, given, description.architecture);
+  const MemoryPlan memory(ctx, peers, description.architecture, initial);
+  memory.require_room(given);
   std::vector<Dataset> sets = read_datasets(given);
   require_same_start(peers, given, description, sets);
   EffectChain effects(given.augment.effects, FrontEnd(description.architecture.features), ctx.threads());
   for (const auto& [source, noises] : effects.noises())
     report_dataset("noise", {Role::train, noises}, given.max_skipped_share, sample_rate, observer);
 
-  check_data(given, description, sets, peers, ctx.threads());
+  prepare_data(ctx, peers, given, initial, run_directory / run_files::drafts, description, sets, observer);
   if (description.text_rules.style == TextRules::Style::turkish) observer.note(turkish_notice);
   for (const Dataset& set : sets)
     report_dataset(name_of(set.role), set, given.max_skipped_share, sample_rate, observer);
@@ -160,8 +221,17 @@ TrainingPlan make_plan(const Context& ctx, Communicator& peers, const TrainingOp
   description.utterance_seconds = std::max(usual_longest_seconds(train.corpus, sample_rate),
                                            initial ? initial->description.piece_seconds() : 0);
 
-  const RunFacts facts = facts_of(given, initial, description, train, peers.size());
-  const TrainingOptions options = with_defaults(given, facts);
+  const bool holds_out = hold_out_unless_given(given, train, dev, sample_rate, observer);
+  RunFacts facts = facts_of(given, initial, description, train, peers.size());
+  facts.has_room_to_train_all = memory.has_room_to_train_all(given);
+  TrainingOptions options = with_defaults(given, facts);
+  options.best_by = choose_best_by(given, dev, holds_out);
+  if (holds_out) options.dev = {(run_directory / run_files::held_out).string()};
+  const Index longest = std::ranges::max(train.corpus.utterances, {}, [](const Utterance& row) {
+                          return row.measured.samples;
+                        }).measured.samples;
+  if (facts.fine_tuning && memory.needs_recompute(options, longest)) options.recompute = true;
+  const Index micro_batch_samples = memory.micro_batch_samples(options);
   if (facts.fine_tuning) observer.note(fine_tuning_summary(given, options, facts));
   Metadata identity = identity_of(options, description, initial, train, dev);
   return {.options = options,
@@ -171,7 +241,9 @@ TrainingPlan make_plan(const Context& ctx, Communicator& peers, const TrainingOp
           .train = std::move(train),
           .dev = std::move(dev),
           .effects = std::move(effects),
-          .identity = std::move(identity)};
+          .identity = std::move(identity),
+          .holds_out = holds_out,
+          .micro_batch_samples = micro_batch_samples};
 }
 
 }  // namespace asr

@@ -18,6 +18,10 @@ struct TrainingPlan {
   EffectChain effects;
   /// Checkpoint metadata that must match for a run to resume: the model, the settings and data checksums.
   Metadata identity;
+  bool holds_out = false;  ///< True if `options.dev` names rows that were set aside from the training set.
+  Index micro_batch_samples = 0;  ///< The most audio in a micro-batch, or 0 for as much as fits.
+
+  bool uses_lora() const { return options.lora.value_or(0) > 0; }
 
   /// False if the run simply keeps its last model, without comparing epochs.
   bool chooses_best() const { return options.best_by != TrainingOptions::BestBy::last; }
@@ -29,7 +33,8 @@ constexpr std::string_view audio_key = "training_audio";
 
 /// Checks the data and fills in the defaults. Every replica calls it, and it throws unless all of them have
 /// the same settings and data.
-TrainingPlan make_plan(const Context& ctx, Communicator& peers, const TrainingOptions& given,
-                       const std::optional<StoredModel>& initial, TrainingObserver& observer);
+TrainingPlan make_plan(Context& ctx, Communicator& peers, TrainingOptions given,
+                       const std::optional<StoredModel>& initial, const std::filesystem::path& run_directory,
+                       TrainingObserver& observer);
 
 }  // namespace asr

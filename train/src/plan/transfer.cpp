@@ -7,6 +7,8 @@
 #include <map>
 
 #include "asr/core/check.h"
+#include "asr/kernels/widen.h"
+#include "asr/models/lora.h"
 
 namespace asr {
 namespace {
@@ -99,6 +101,13 @@ class WeightLoader {
   Index classes_;
 };
 
+bool is_kept_block_matrix(const StoredModel& initial, const TrainingOptions& options, const std::string& name,
+                          const Shape& shape) {
+  const auto stored = initial.file.tensors().find(name);
+  return shape.rank() == 2 && stored != initial.file.tensors().end() && stored->second.shape() == shape &&
+         is_in_block(initial.description.architecture, name) && !any_selects(options.reset, name);
+}
+
 }  // namespace
 
 bool any_selects(std::span<const std::string> patterns, std::string_view name) {
@@ -142,6 +151,63 @@ void load_initial_weights(Context& ctx, const StoredModel& initial, const Traini
   }
   require(any_trains, for_setting("freeze"),
           "every layer is frozen, so there is nothing to train; freeze fewer layers");
+}
+
+Metadata describe_lora_base(const StoredModel& initial, const TrainingOptions& options) {
+  require(!initial.file.has_metadata("format") || initial.file.metadata("format") != lora_format.name,
+          for_setting("init"),
+          "{}: holds the adapters of an unfinished run; finish that, or first merge them with asr convert",
+          initial.file.path().string());
+  const std::size_t colon = options.init.rfind(':');
+  const bool has_suffix = colon != std::string::npos && !std::filesystem::exists(options.init) &&
+                          std::filesystem::is_directory(initial.file.path());
+  return {{lora_keys::base_suffix, has_suffix ? options.init.substr(colon) : ""},
+          {lora_keys::base_checksum, checksum_of_blocks(initial)}};
+}
+
+Parameters::Source block_matrices_of(const StoredModel& initial, const TrainingOptions& options) {
+  // It holds references, so that the model does not keep the whole file mapped.
+  return [&](const std::string& name, const Shape& shape) {
+    if (name.starts_with(Model::training_prefix) || !is_kept_block_matrix(initial, options, name, shape))
+      return Tensor();
+    const Tensor& stored = initial.file.as_stored(name, shape);
+    return stored.dtype() == DType::int8 ? kernels::widened(stored) : stored;
+  };
+}
+
+void load_lora_base(Context& ctx, const StoredModel& initial, const TrainingOptions& options, Model& model) {
+  require_layers("freeze", options.freeze, model);
+  require_layers("reset", options.reset, model);
+  const Vocabulary& vocabulary = model.description().vocabulary;
+  const bool has_same_classes = vocabulary.spellings() == initial.description.vocabulary.spellings();
+  const WeightLoader loader(ctx, initial, options, vocabulary);
+  Parameters& parameters = model.parameters();
+  const std::vector<std::string> linear = WeightAccess::linear_weights(parameters);
+  Index adapters = 0;
+  // The loop adds parameters, so it goes by index.
+  for (Index i = 0, count = parameters.end() - parameters.begin(); i < count; ++i) {
+    const Parameter& parameter = parameters.begin()[i];
+    const std::string& name = parameter.name;
+    const bool is_stored = is_kept_block_matrix(initial, options, name, parameter.value.shape());
+    require(is_stored || loader.load(parameter), for_setting("reset"),
+            "{}: has no tensor {}; use the model's own architecture, or reset {}",
+            initial.file.path().string(), name, name);
+    const bool is_new = any_selects(options.reset, name) ||
+                        (!has_same_classes && model.architecture().head->has_row_per_class(name));
+    const bool may_train = !any_selects(options.freeze, name);
+    if (!is_new) model.leave_to_base(name);
+    if (is_stored && std::ranges::count(linear, name) > 0) {
+      WeightAccess::freeze_read_only(parameters, name);
+      if (may_train) WeightAccess::add_adapter(parameters, name, options.lora.value_or(0));
+      adapters += may_train ? 1 : 0;
+    } else if (!is_new || !may_train) {
+      parameters.freeze(name);
+    }
+  }
+  require(adapters > 0, for_setting("lora"),
+          "LoRA adapts Transformer and Conformer blocks, and {} has none that is not frozen or reset; set "
+          "lora to 0",
+          options.init);
 }
 
 std::string load_initial_moments(Context& ctx, const StoredModel& initial, const TrainingOptions& options,

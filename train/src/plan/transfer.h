@@ -21,6 +21,15 @@ std::vector<std::pair<Index, Index>> shared_rows(const Vocabulary& known, const 
 void load_initial_weights(Context& ctx, const StoredModel& initial, const TrainingOptions& options,
                           Model& model);
 
+/// The metadata with which a LoRA file finds and checks its base, besides the path. Throws if `initial`
+/// cannot be one.
+Metadata describe_lora_base(const StoredModel& initial, const TrainingOptions& options);
+/// Gives a model the matrices of the initial model's blocks as they are stored, without a copy.
+Parameters::Source block_matrices_of(const StoredModel& initial, const TrainingOptions& options);
+/// Like `load_initial_weights`, for a model that was made with `block_matrices_of`. It adds the adapters, and
+/// freezes every weight that is as the initial model has it.
+void load_lora_base(Context& ctx, const StoredModel& initial, const TrainingOptions& options, Model& model);
+
 /// Copies the optimiser's moments and step count from the initial model, by the rules of
 /// `load_initial_weights`. Returns a warning if the file lacks some moments, and otherwise an empty string.
 std::string load_initial_moments(Context& ctx, const StoredModel& initial, const TrainingOptions& options,

@@ -38,6 +38,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   /// Allocates a block, which keeps the pool alive and returns to it when released. Throws OutOfMemory.
   std::shared_ptr<void> allocate(std::size_t bytes);
+  /// Returns the slabs that no tensor uses to the device, unless the pool was preallocated.
+  void trim();
   PoolStats stats() const;
   Memory& memory() { return *memory_; }
 

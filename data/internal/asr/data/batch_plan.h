@@ -14,6 +14,12 @@ struct Example {
   Index utterance;
   double speed;
   Index samples;  ///< The utterance's length after speed perturbation.
+  /// Utterances that follow this one in the same input, for a model with a fixed window. `samples` includes
+  /// them.
+  std::vector<Example> followers;
+
+  /// The example's utterances in order, each with its own length.
+  std::vector<Example> parts() const;
 };
 
 using BatchPlan = std::vector<std::vector<Example>>;
@@ -33,6 +39,11 @@ std::vector<Example> draw_examples(const Manifest& corpus, std::span<const doubl
 
 /// Length bucketing: groups examples of similar length into batches, and returns the shortest batch first.
 BatchPlan bucket_by_length(std::vector<Example> examples, BatchLimit limit);
+
+/// Joins examples, in their order, into inputs of up to `window` samples. Each input draws how full it gets,
+/// so that a model still meets short ones. `can_follow` is asked about an input so far and the next example.
+std::vector<Example> pack_windows(std::span<const Example> examples, Index window, Random random,
+                                  FunctionRef<bool(const Example& input, const Example& next)> can_follow);
 
 /// Shards each batch over `towers` data-parallel ranks, and returns the shards of rank `tower`. Shards hold
 /// nearly equal amounts of audio and keep the batch's order. If a batch has fewer utterances than there are

@@ -30,6 +30,7 @@ class FeatureStore {
   std::vector<float> samples(const Example& example) const;
 
  private:
+  std::vector<float> read(const Example& part) const;
   std::span<const float> keep(std::span<const float> features);
 
   const Manifest& corpus_;

@@ -36,6 +36,7 @@ struct Utterance {
   Excerpt excerpt;
   std::string id;  ///< The utterance id, or empty if the manifest gives none.
   Measurement measured;
+  std::string speaker;  ///< Empty if the manifest does not say.
 };
 
 struct SkippedRow {

@@ -23,6 +23,9 @@ std::string without_accents(std::string_view text);
 /// True for Chinese and Japanese characters, since those scripts put no spaces between words.
 bool is_unspaced(char32_t character);
 
+/// True for a letter, a digit or a combining mark.
+bool is_alphanumeric(char32_t character);
+
 /// The columns that a character takes on a screen: 2 for Chinese, Japanese and Korean, and 0 for an accent.
 int display_width(char32_t character);
 

@@ -18,11 +18,12 @@ struct ImportOptions {
   bool new_vocabulary = false;
   bool moments = false;  ///< Whether to load the optimiser's state (Adam's moments) as well as the weights.
   DownloadObserver progress;
+  bool is_lora_base = false;  ///< Refuses a LoRA file, so that one cannot lead back to itself.
 };
 
-/// Loads a model of any supported format. `path` is an asr model file or checkpoint, a DeepSpeech checkpoint
-/// or export, a training folder of either program (for its best model), a folder that transformers saved,
-/// a .nemo file, or a model's name on the Hugging Face hub.
+/// Loads a model of any supported format. `path` is an asr model file, LoRA file or checkpoint, a DeepSpeech
+/// checkpoint or export, a training folder of either program (for its best model), a folder that transformers
+/// saved, a .nemo file, or a model's name on the Hugging Face hub.
 StoredModel load_model(const std::filesystem::path& path, const ImportOptions& options = {});
 
 /// Which of a training run's models to use: that of the best validation score, or the latest.

@@ -42,6 +42,10 @@ struct EvaluationOptions {
   std::function<void(double seconds)> on_progress;  ///< As in `TranscribeOptions`.
 };
 
+/// A scoring with which another model's transcripts can be compared with this one's: the standard scoring,
+/// but it normalises hypotheses as it does references.
+Scoring scoring_like(const Recognizer& recognizer);
+
 /// Transcribes and scores every row that can be read, whatever its length or characters.
 Evaluation evaluate(const Recognizer& recognizer, const Manifest& inputs, RowErrorHandler on_error,
                     const EvaluationOptions& options = {});

@@ -14,9 +14,20 @@ namespace asr {
 /// `WeightAccess::keep_prepared`. Copies of a Weight share its storage.
 class Weight {
  public:
+  /// A low-rank adapter (LoRA). A linear layer then acts as if its weight were values + up * down.
+  struct Adapter {
+    const Weight* down = nullptr;  ///< [rank, inputs]
+    const Weight* up = nullptr;    ///< [outputs, rank]
+
+    explicit operator bool() const { return down != nullptr; }
+  };
+
   Weight(Tensor values) : values_(std::move(values)) {}
+  /// The adapter's two matrices must outlive this weight and any tape that has used it.
+  Weight(Tensor values, Adapter adapter) : values_(std::move(values)), adapter_(adapter) {}
 
   const Tensor& values() const { return values_; }
+  const Adapter& adapter() const { return adapter_; }
   bool is_int8() const { return values_.dtype() == DType::int8; }
   /// The cache of prepared forms. Null unless caching is on.
   kernels::PreparedForms* prepared() const { return kept_ && kept_->is_on ? &kept_->forms : nullptr; }
@@ -32,9 +43,11 @@ class Weight {
   };
 
   Tensor values_;
+  Adapter adapter_;
   Tensor bf16_copy_;
   std::shared_ptr<Kept> kept_;
   bool is_matrix_ = false;
+  bool is_of_linear_layer_ = false;
 };
 
 /// Internal access to the Weight behind each of a network's parameters.
@@ -50,6 +63,18 @@ struct WeightAccess {
                                        const Initializer& initializer);
   /// The parameters that `add_matrix` and `add_quantizable` have added.
   static std::vector<Parameter> matrices(const Parameters& parameters);
+
+  /// The names of the parameters that `add_matrix` has added.
+  static std::vector<std::string> linear_weights(const Parameters& parameters);
+
+  /// An adapter's parameters are named after its weight, with these endings.
+  static constexpr std::string_view lora_down = ".lora_down";
+  static constexpr std::string_view lora_up = ".lora_up";
+  /// Gives a linear layer's weight a low-rank adapter, which starts by changing nothing.
+  static void add_adapter(Parameters& parameters, const std::string& name, Index rank);
+  /// Freezes a linear layer's weight for good, so it is neither copied nor kept in f32: it becomes bf16 if
+  /// the context multiplies in that. Nothing may write to it afterwards.
+  static void freeze_read_only(Parameters& parameters, const std::string& name);
 
   /// On a GPU, makes the last `count` parameters contiguous, so that one matrix multiplication can use them
   /// all (as for Q, K and V). Tensors that the parameter source already holds on that GPU are not moved.

@@ -28,6 +28,12 @@ class Model {
   Parameters& parameters() { return parameters_; }
   const Parameters& parameters() const { return parameters_; }
 
+  /// For LoRA: says that a parameter stays as the base model has it, so that a run need not store it.
+  void leave_to_base(const std::string& parameter) { of_base_.insert(parameter); }
+  bool has_base() const { return !of_base_.empty(); }
+  /// The parameters that are not left to a base model.
+  std::vector<Parameter> own_parameters() const;
+
   /// Caches packed or bf16 copies of weights where that is worth the memory: all weights on a GPU with room
   /// to spare, and otherwise only those of an autoregressive head, which a search uses at every label.
   void keep_prepared_weights(Context& ctx, WeightAccess::Users users) const;
@@ -43,14 +49,17 @@ class Model {
   Sequence encode(Context& ctx, const Sequence& features, const ForwardOptions& options = {}) const {
     return encoder_.forward(ctx, features, options);
   }
-  /// Greedy search. On a GPU, the search runs there too.
-  std::vector<ScoredPath> search_greedily(Context& ctx, const Sequence& encoded) const;
-  std::vector<Transcript> decode_greedily(Context& ctx, const Sequence& encoded) const;
+  /// Greedy search. On a GPU, the search runs there too. Only an attention decoder needs `hints`.
+  std::vector<ScoredPath> search_greedily(Context& ctx, const Sequence& encoded,
+                                          const SearchHints& hints = {}) const;
+  std::vector<Transcript> decode_greedily(Context& ctx, const Sequence& encoded,
+                                          const SearchHints& hints = {}) const;
 
   /// Those of a CPU model's weight matrices that can be stored as bf16 or int8, converted to that type.
   std::vector<Parameter> matrices_as(DType type, int threads) const;
 
-  /// Only a model on the CPU can save its matrices in another type than f32.
+  /// Only a model on the CPU can save its matrices in another type than f32. One that has a base writes a
+  /// LoRA file, whose `lora_keys` must be in `more`.
   void save(Context& ctx, const std::filesystem::path& path, Metadata more = {},
             DType matrices = DType::f32) const {
     prepare_save(ctx, path, std::move(more), matrices)();
@@ -66,6 +75,7 @@ class Model {
   Parameters parameters_;
   Network encoder_;
   std::unique_ptr<const Head> head_;
+  std::set<std::string> of_base_;
 };
 
 /// Downloads a batch, as one [frames, width] array for each utterance, without the padding.

@@ -23,6 +23,8 @@ struct FineTuningDefaults {
   Index new_head_steps = 0;  ///< Training steps when the output layer is reinitialised.
   /// The length of the utterances that the model was pretrained on, in seconds.
   double utterance_seconds = 0;
+  /// The peak learning rate with LoRA. A model that has one is adapted with LoRA by default.
+  double lora_learning_rate = 0;
 
   bool operator==(const FineTuningDefaults&) const = default;
 };

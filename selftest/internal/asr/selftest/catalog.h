@@ -50,6 +50,8 @@ struct AttentionSize {
 Case attention(const AttentionSize& size);
 
 Case linear(const Frames& lengths, Index inputs, Index outputs);
+/// A frozen linear layer with a low-rank adapter.
+Case lora(const Frames& lengths, Index inputs, Index outputs, Index rank);
 
 struct ConvolutionSize {
   Frames lengths;

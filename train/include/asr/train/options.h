@@ -29,21 +29,22 @@ struct TransducerSettings {
   enum class Loss : std::uint8_t { exact, pruned };
 
   Loss loss = Loss::exact;
-  Index band = 5;           ///< The number of label positions that the pruned loss keeps at each frame.
-  double fast_emit = 0;     ///< Weight of FastEmit regularisation, which rewards emitting labels early.
-  double ctc_weight = 0.3;  ///< Weight of an auxiliary CTC loss on the encoder's output.
-  double sigma = 0;         ///< A TDT's logit under-normalisation, which favours longer durations.
+  Index band = 5;        ///< The number of label positions that the pruned loss keeps at each frame.
+  double fast_emit = 0;  ///< Weight of FastEmit regularisation, which rewards emitting labels early.
+  /// Weight of an auxiliary CTC loss on the encoder's output. The default is 0.3, or 0 with LoRA.
+  std::optional<double> ctc_weight;
+  double sigma = 0;  ///< A TDT's logit under-normalisation, which favours longer durations.
 };
 
 /// The settings of a training run. Each field is the TOML key of the same name in docs/training.md. An empty
 /// optional gets a default that depends on the model and the data.
 struct TrainingOptions {
   enum class Order : std::uint8_t { shuffled, shortest, longest };
-  enum class BestBy : std::uint8_t { wer, loss, last };
+  enum class BestBy : std::uint8_t { wer, loss, last, automatic };
   enum class Decay : std::uint8_t { cosine, linear, none };
 
   std::vector<std::string> train;  ///< Manifests to train on.
-  std::vector<std::string> dev;    ///< Validation manifests, which choose the best model.
+  std::vector<std::string> dev;    ///< Validation manifests. By default, part of `train` is held out.
   std::vector<std::string> test;   ///< Manifests that are checked before training, to be scored after it.
   std::vector<std::string> watch;  ///< Manifests that are scored after each epoch, but choose nothing.
   std::string arch;                ///< A preset or an architecture file, to train from random weights.
@@ -65,19 +66,23 @@ struct TrainingOptions {
   bool recompute = false;               ///< Enables gradient checkpointing.
   std::optional<Index> dev_batch_size;  ///< By default, validation batches are sized like training batches.
   Index keep_checkpoints = 0;           ///< The number of recent checkpoints to keep as numbered files.
+  /// Cuts rows that are too long into spans, by alignment with a pretrained `init`, instead of skipping them.
+  bool segment = true;
+  /// Gives transcripts that lack case or punctuation those of a pretrained `init` that writes them.
+  bool restyle = true;
 
   // The remaining settings must stay the same when a run resumes.
   Index seed = 1;
-  std::optional<Index> pieces;      ///< Trains a vocabulary of up to this many word pieces.
-  bool bytes = false;               ///< Uses UTF-8 bytes as the vocabulary.
-  std::vector<std::string> freeze;  ///< Layers of `init` that are not trained, such as "layers.0-2".
-  std::vector<std::string> reset;   ///< Layers of `init` that are reinitialised, such as "output".
-  bool keep_optimizer = false;      ///< Also loads the optimiser's state from `init`.
-  bool keep_vocabulary = false;     ///< Skips rows that `init` cannot spell, instead of adding characters.
-  Index limit_train = 0;            ///< N keeps the N smallest files, -N the N largest, and 0 all of them.
-  Index limit_dev = 0;              ///< Like `limit_train`, for each validation manifest.
-  Order order = Order::shuffled;    ///< The order of an epoch's batches.
-  BestBy best_by = BestBy::wer;     ///< The validation metric that chooses the best epoch.
+  std::optional<Index> pieces;         ///< Trains a vocabulary of up to this many word pieces.
+  bool bytes = false;                  ///< Uses UTF-8 bytes as the vocabulary.
+  std::vector<std::string> freeze;     ///< Layers of `init` that are not trained, such as "layers.0-2".
+  std::vector<std::string> reset;      ///< Layers of `init` that are reinitialised, such as "output".
+  bool keep_optimizer = false;         ///< Also loads the optimiser's state from `init`.
+  bool keep_vocabulary = false;        ///< Skips rows that `init` cannot spell, instead of adding characters.
+  Index limit_train = 0;               ///< N keeps the N smallest files, -N the N largest, and 0 all of them.
+  Index limit_dev = 0;                 ///< Like `limit_train`, for each validation manifest.
+  Order order = Order::shuffled;       ///< The order of an epoch's batches.
+  BestBy best_by = BestBy::automatic;  ///< The validation metric that chooses the best epoch.
   double min_gain = 0;              ///< The dev loss must fall by more than this to count as an improvement.
   Index plateau_epochs = 0;         ///< Epochs without improvement that lower the learning rate; 0 for never.
   double plateau_factor = 0.1;      ///< Each plateau multiplies the learning rate by this factor.
@@ -89,6 +94,8 @@ struct TrainingOptions {
   std::optional<double> lr;     ///< Peak learning rate.
   double warmup = 0.15;         ///< The fraction of the run over which the learning rate rises from 0.
   Decay decay = Decay::cosine;  ///< How the learning rate falls to 0 after the warm-up.
+  std::optional<Index> lora;    ///< The rank of low-rank adapters, or 0 to train the weights themselves.
+  std::string language;  ///< For Whisper, the language of the speech. By default it is detected in each row.
   OptimizerSettings optimizer;
   Augmentation augment;
   TransducerSettings transducer;

@@ -15,10 +15,18 @@ namespace asr {
 enum class Role : std::uint8_t { train, dev, test };
 std::string_view name_of(Role role);
 
+/// What Whisper is trained to predict about an utterance, besides its text.
+struct SpeechFacts {
+  std::string language;
+  double start = 0;  ///< Where the speech starts and ends in the clip, in seconds.
+  double end = 0;
+};
+
 struct Dataset {
   Role role = Role::train;
   Manifest corpus;
-  std::vector<Labels> labels;  ///< The token IDs of each utterance. Empty for a test set.
+  std::vector<Labels> labels;       ///< The token IDs of each utterance. Empty for a test set.
+  std::vector<SpeechFacts> speech;  ///< One for each utterance, but only for an attention decoder.
 
   /// Returns the fraction of the manifest's rows that were skipped.
   double skipped_share() const;
@@ -32,10 +40,14 @@ struct Dataset {
 /// manifests, and test. A dataset that has no manifest is left out.
 std::vector<Dataset> read_datasets(const TrainingOptions& options);
 
+/// The length above which a row cannot be trained on as it is.
+double longest_row_seconds(const TrainingOptions& options, const Architecture& architecture);
+
 /// Normalises the transcripts, decodes every clip, skips the unusable rows, and completes the description's
 /// text rules and vocabulary from the other rows. Every replica calls it, and they share the audio decoding.
+/// `edit_texts` may change the transcripts of the rows that have been measured.
 void check_data(const TrainingOptions& options, ModelDescription& description, std::span<Dataset> sets,
-                Communicator& peers, int threads);
+                Communicator& peers, int threads, const std::function<void()>& edit_texts = {});
 
 /// A duplicate recording: an utterance whose samples equal those of an earlier one, whatever its file name.
 struct Repeat {

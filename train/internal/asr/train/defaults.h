@@ -15,10 +15,15 @@ struct RunFacts {
   /// The initial model's own defaults. Empty if there is no initial model, or it has none.
   std::optional<FineTuningDefaults> fine_tuning;
   bool keeps_head = false;  ///< True if the initial model's output layer already covers the transcripts.
+  std::optional<double> window_seconds;  ///< Whisper's fixed window, into which utterances are packed.
+  bool has_room_to_train_all = true;     ///< False if only LoRA fits the memory.
 };
 
 /// Returns `options.arch`, or the default preset if neither an architecture nor an initial model is given.
 std::string architecture_name(const TrainingOptions& options);
+
+/// Returns the rank of the adapters that the run trains, or 0 if it trains the weights themselves.
+Index lora_rank(const TrainingOptions& given, const RunFacts& facts);
 
 /// Returns a copy with the defaults filled in. It has a learning rate, a weight decay, one of the two batch
 /// limits, and at least one of `epochs` and `max_steps`.
