@@ -168,11 +168,13 @@ class Rounds final : public TrainingObserver {
 };
 
 // Fine-tuning freezes wav2vec2's feature convolutions, and nothing in the other networks.
-void train_steps(Context& ctx, const Repetition& repetition, const std::string& name, Index full_batch) {
+void train_steps(Context& ctx, const Repetition& repetition, const std::string& name, Index full_batch,
+                 Index lora_rank) {
   const TemporaryFolder folder;
   TrainingOptions config{.train = {folder / "train.csv"}, .init = folder / "model.safetensors", .epochs = 1};
   const Index batch_size = repetition.small ? 2 : full_batch;
   config.batch_size = batch_size;
+  config.lora = lora_rank;
   config.augment.speeds = {1};
   config.best_by = TrainingOptions::BestBy::last;
   save_random_model(name, repetition, config.init);
@@ -243,8 +245,10 @@ void decode_clips(Context& ctx, const Repetition& repetition, const std::string&
 }  // namespace
 
 std::vector<ModelWorkload> model_workloads() {
-  const auto step = [](const char* name, Index batch) {
-    return [=](Context& ctx, const Repetition& repetition) { train_steps(ctx, repetition, name, batch); };
+  const auto step = [](const char* name, Index batch, Index lora_rank = 0) {
+    return [=](Context& ctx, const Repetition& repetition) {
+      train_steps(ctx, repetition, name, batch, lora_rank);
+    };
   };
   const auto decode = [](const char* name) {
     return [=](Context& ctx, const Repetition& repetition) { decode_clips(ctx, repetition, name); };
@@ -253,7 +257,7 @@ std::vector<ModelWorkload> model_workloads() {
           {"ds2-step", step("ds2", 50)},           {"rnnt-loss", transducer_losses},
           {"wav2vec2-decode", decode("wav2vec2")}, {"transducer-decode", decode("conformer-rnnt")},
           {"parakeet-step", step("parakeet", 16)}, {"parakeet-decode", decode("parakeet")},
-          {"whisper-decode", decode("whisper")}};
+          {"whisper-decode", decode("whisper")},   {"parakeet-lora-step", step("parakeet", 5, 16)}};
 }
 
 }  // namespace asr::bench

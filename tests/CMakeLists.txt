@@ -3,14 +3,14 @@ find_package(Catch2 REQUIRED)
 # Compiled once, and run on each device.
 set(common_tests capi/capi core/profile corpus/deepspeech_files importers/wav2vec2 inference/stream layers/layers
   layers/pytorch losses/ctc losses/tdt losses/transducer models/families importers/parakeet importers/whisper
-  models/narrow_weights
+  layers/lora models/narrow_weights train/lora_run
   train/towers train/trainer train/transfer)
 list(TRANSFORM common_tests APPEND _test.cpp)
 add_library(asr_common_tests OBJECT
   support/main.cpp support/files.cpp support/process.cpp support/ranks.cpp support/tones.cpp ${common_tests})
 target_include_directories(asr_common_tests PUBLIC .)
 set(common_areas capi ctc families layers parakeet profile pytorch stream towers trainer transducer transfer wav2vec2
-  whisper narrow-weights)
+  whisper lora narrow-weights)
 if(ASR_WITH_MPI)
   target_sources(asr_common_tests PRIVATE train/mpi_test.cpp)
   target_compile_definitions(asr_common_tests PUBLIC ASR_MPIRUN="${MPIEXEC_EXECUTABLE}")
@@ -41,7 +41,7 @@ add_dependencies(asr-tests asr)
 # Long repetitions of code that shorter tests take through the sanitizers.
 set(left_out "~[timeouts]$<$<BOOL:${ASR_SANITIZE}>:~[slow-when-sanitized]>")
 
-foreach(area ${common_areas} alignment architecture audio batching check core decoder decoding deepspeech doctor effects
+foreach(area ${common_areas} adaptation alignment architecture audio batching check core decoder decoding deepspeech doctor effects
         faults fuzz hub import int8 kernels language-model long-recordings manifest media model outputs pool program recognizer report
         scoring search shared splice streaming subtitles text)
   add_test(NAME ${area} COMMAND asr-tests "[${area}]${left_out}")

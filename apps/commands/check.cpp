@@ -56,6 +56,15 @@ int check(const CheckArguments& args) {
 
   if (args.write_alphabet.empty() || !is_standard_output(args.write_alphabet))
     (args.json ? print_check_as_json : print_check)(sets, description);
+  const auto is_too_long = [](const SkippedRow& row) {
+    return row.reason.find(": is too long") != std::string::npos;
+  };
+  if (initial && initial->description.fine_tuning && std::ranges::any_of(sets, [&](const Dataset& set) {
+        return std::ranges::any_of(set.corpus.skipped, is_too_long);
+      }))
+    print_note(
+        "asr train cuts the rows that are too long into spans, instead of skipping them; to check those "
+        "spans, write them with asr segment");
   int status = 0;
   for (const Dataset& set : sets) {
     set.require_usable();

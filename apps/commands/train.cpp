@@ -232,6 +232,9 @@ Action define_train(Options& options) {
       "--lora", set.value(&TrainingOptions::lora), 0, 1024,
       "Rank of the low-rank adapters (LoRA) to train, or 0 to train the weights themselves (default: 16 "
       "for Parakeet and Whisper, or where nothing else fits the memory; otherwise 0)");
+  options.positive("--lora-scale", set.value(&TrainingOptions::lora_scale), 2,
+                   "Multiply the trained adapters by this; under 1, the model forgets less (default: 0.5 for "
+                   "Whisper on under 5 hours of speech; otherwise 1)");
   options.repeated(
       "--freeze", "LAYERS", set.unless_empty(&TrainingOptions::freeze),
       "Do not train these layers of the --init model, such as layers.0-2; may be repeated. The value "

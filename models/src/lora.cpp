@@ -1,6 +1,7 @@
 #include "asr/models/lora.h"
 
 #include <charconv>
+#include <cmath>
 
 #include "asr/core/check.h"
 #include "asr/kernels/int8.h"
@@ -10,12 +11,15 @@
 namespace asr {
 namespace {
 
-// weight += up * down, which is how a linear layer with the weight `down` passes on the gradient `up`.
-void add_low_rank_product(Context& host, const Tensor& up, const Tensor& down, const Tensor& weight) {
+// weight += scale * up * down, which is how a linear layer with the weight `down` passes on a gradient.
+void add_low_rank_product(Context& host, float scale, const Tensor& up, const Tensor& down,
+                          const Tensor& weight) {
+  std::vector<float> scaled = up.to_host(host);
+  for (float& value : scaled) value *= scale;
   const auto rows = static_cast<std::int32_t>(weight.dim(0));
   launch(host, kernels::LinearBackward{.shape = {{1, rows, &rows, &rows}, down.dim(1), down.dim(0)},
                                        .weight = {down},
-                                       .dy = up,
+                                       .dy = scaled.data(),
                                        .dx = kernels::OutputView::adding_to(weight.data())});
 }
 
@@ -48,6 +52,12 @@ StoredModel merge_lora(const StoredModel& base, const TensorFile& adapters) {
   require(checksum_of_blocks(base) == adapters.metadata(lora_keys::base_checksum),
           "{}: its adapters were trained on other weights than {} has now; put the original model back there",
           adapters.path().string(), base.file.path().string());
+  const std::string& written = adapters.metadata(lora_keys::scale);
+  float scale = 0;
+  std::from_chars(written.data(), written.data() + written.size(), scale);
+  require(scale > 0 && std::isfinite(scale),
+          "{}: its {} is no positive number, so asr did not write this file", adapters.path().string(),
+          lora_keys::scale);
   Context host(Device::cpu(), {.precision = Precision::f32});
   std::map<std::string, Tensor> tensors;
   for (const auto& [name, tensor] : base.file.tensors()) tensors[name] = base.file.find(name);
@@ -63,15 +73,9 @@ StoredModel merge_lora(const StoredModel& base, const TensorFile& adapters) {
         weight.defined() && weight.shape().rank() == 2 && tensor.shape().rank() == 2 && tensor.elements() > 0,
         "{}: the adapter {} fits no matrix of its model, so asr did not write this file",
         adapters.path().string(), name);
-    for (int k = 0; k < 1; ++k) { //XX
-      const char* s = std::getenv(target.starts_with("decoder.") ? "XDEC" : "XENC"); //XX
-      if (!s) break; //XX
-      Tensor d = Tensor::empty(host, tensor.shape()); d.copy_from(host, tensor); //XX
-      for (Index i = 0; i < d.elements(); ++i) d.data()[i] *= std::stof(s) - 1; //XX
-      add_low_rank_product(host, adapters.tensor(target + std::string(WeightAccess::lora_up), {weight.dim(0), tensor.dim(0)}), d, weight); //XX
-    } //XX
     add_low_rank_product(
-        host, adapters.tensor(target + std::string(WeightAccess::lora_up), {weight.dim(0), tensor.dim(0)}),
+        host, scale,
+        adapters.tensor(target + std::string(WeightAccess::lora_up), {weight.dim(0), tensor.dim(0)}),
         adapters.tensor(name, {tensor.dim(0), weight.dim(1)}), weight);
   }
   ModelDescription description = ModelDescription::stored_in(adapters);

@@ -197,6 +197,7 @@ TEST_CASE("Fine-tuning Parakeet keeps its tokenizer, its head's rows and its bat
     project.config.limit_dev = 1;
     project.config.max_steps = 1;
     project.config.lr.reset();
+    project.config.lora = 0;
     project.run();
     CHECK(project.notes == Mentions{"its own head", "none frozen", "rate 2e-05"});
 

@@ -9,24 +9,50 @@
 #include "manifests/changed_file.h"
 
 namespace asr {
+namespace {
 
+// The samples of an example's utterances, one after another, each at its own speed.
+std::vector<float> join(const Example& example, FunctionRef<std::vector<float>(const Example& part)> read) {
+  const auto at_its_speed = [&](const Example& part) {
+    return part.speed == 1 ? read(part) : resample(read(part), part.speed, 1);
+  };
+  if (example.followers.empty()) return at_its_speed(example);
+  std::vector<float> joined;
+  for (const Example& part : example.parts()) {
+    std::vector<float> own = at_its_speed(part);
+    own.resize(part.samples);  // The resampler may round the length otherwise.
+    joined.insert(joined.end(), own.begin(), own.end());
+  }
+  return joined;
+}
+
+}  // namespace
+
+// A window is packed with other utterances in each epoch, so their samples are cached instead of its
+// features.
 std::vector<float> FeatureStore::features(const Example& example) {
-  if (!example.followers.empty()) return front_end_(samples(example));
-  const std::pair key(example.utterance, example.speed);
+  if (example.followers.empty())
+    return cached({example.utterance, example.speed}, [&] { return front_end_(samples(example)); });
+  return front_end_(join(example, [&](const Example& part) {
+    return cached({part.utterance, samples_key}, [&] { return read(part); });
+  }));
+}
+
+std::vector<float> FeatureStore::cached(const Key& key, FunctionRef<std::vector<float>()> compute) {
   {
     const std::scoped_lock lock(mutex_);
     if (const auto found = cache_.find(key); found != cache_.end())
       return {found->second.begin(), found->second.end()};
   }
-  std::vector<float> features = front_end_(samples(example));
+  std::vector<float> values = compute();
   constexpr std::size_t entry_bytes = 80;  // The approximate overhead of one entry in the cache's map.
-  const std::size_t bytes = (features.size() * sizeof(float)) + entry_bytes;
+  const std::size_t bytes = (values.size() * sizeof(float)) + entry_bytes;
   const std::scoped_lock lock(mutex_);
   if (bytes <= free_bytes_ && !cache_.contains(key)) {
-    cache_.emplace(key, keep(features));
+    cache_.emplace(key, keep(values));
     free_bytes_ -= bytes;
   }
-  return features;
+  return values;
 }
 
 std::span<const float> FeatureStore::keep(std::span<const float> features) {
@@ -40,14 +66,7 @@ std::span<const float> FeatureStore::keep(std::span<const float> features) {
 }
 
 std::vector<float> FeatureStore::samples(const Example& example) const {
-  if (example.followers.empty()) return read(example);
-  std::vector<float> joined;
-  for (const Example& part : example.parts()) {
-    std::vector<float> own = read(part);
-    own.resize(part.samples);  // The resampler may round the length otherwise.
-    joined.insert(joined.end(), own.begin(), own.end());
-  }
-  return joined;
+  return join(example, [&](const Example& part) { return read(part); });
 }
 
 std::vector<float> FeatureStore::read(const Example& part) const {
@@ -56,7 +75,7 @@ std::vector<float> FeatureStore::read(const Example& part) const {
     std::vector<float> samples =
         AudioStream(utterance.audio, front_end_.options().sample_rate, utterance.excerpt).read_rest();
     require(std::ssize(samples) == utterance.measured.samples, "{}: has a different length", utterance.audio);
-    return part.speed == 1 ? std::move(samples) : resample(samples, part.speed, 1);
+    return samples;
   } catch (const Error& error) {
     const std::string message = corpus_.describe({utterance.place, error.message()});
     throw changed_file_error({error.kind(), message, error.hint(), error.setting()});

@@ -13,7 +13,7 @@ namespace {
 constexpr FineTuningDefaults fine_tuning_defaults{.learning_rate = 2e-5,
                                                   .batch_seconds = 40,
                                                   .frozen_layers = 0,
-                                                  .steps = 200,
+                                                  .steps = 100,
                                                   .new_head_steps = 3000,
                                                   .utterance_seconds = 30,
                                                   .lora_learning_rate = 1e-3};

@@ -95,10 +95,10 @@ StoredModel import_model(hub::Repository& repository, const hub::JsonValue& conf
   const FineTuningDefaults fine_tuning{.learning_rate = 1e-5,
                                        .batch_seconds = 4 * window,
                                        .frozen_layers = 3,
-                                       .steps = 100,
+                                       .steps = 70,
                                        .new_head_steps = 100,
                                        .utterance_seconds = window,
-                                       .lora_learning_rate = 1e-3};
+                                       .lora_learning_rate = 2e-3};
   const ModelDescription description{architecture, rules, vocabulary, window, fine_tuning};
 
   // The weights come last, so that a fault in a small file is reported before they are downloaded.

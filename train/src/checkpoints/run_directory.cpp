@@ -288,7 +288,8 @@ void RunDirectory::save_model(Context& ctx, const Model& model, const Metadata& 
     return;
   }
   Metadata base;
-  for (const char* key : {lora_keys::base_path, lora_keys::base_suffix, lora_keys::base_checksum})
+  for (const char* key :
+       {lora_keys::base_path, lora_keys::base_suffix, lora_keys::base_checksum, lora_keys::scale})
     base[key] = identity.at(key);
   write([path, write_file = model.prepare_save(ctx, adapters_of(path), std::move(base))] {
     write_file();

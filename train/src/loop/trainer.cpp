@@ -16,6 +16,7 @@
 #include "checkpoints/checkpointer.h"
 #include "distributed/collectives.h"
 #include "logs/step_reporter.h"
+#include "loop/adapter_scale.h"
 #include "loop/validator.h"
 #include "plan/transfer.h"
 
@@ -200,7 +201,9 @@ class Trainer {
   }
 
   bool validate(EpochMetrics& metrics) {
-    const Validator::Outcome outcome = validator_.validate(metrics);
+    Validator::Outcome outcome{};
+    with_scaled_adapters(ctx_, model_, options_.lora_scale.value_or(1),
+                         [&] { outcome = validator_.validate(metrics); });
     if (outcome == Validator::Outcome::not_finite)
       fail_as_diverged(fmt::format("the dev loss is {}", metrics.dev_loss));
     return outcome == Validator::Outcome::done;

@@ -85,22 +85,18 @@ Labels AttentionDecoderObjective::labels_of(const Dataset& set, const Example& e
   return labels;
 }
 
-// The task and the no-timestamps token are the caller's choice in decoding, so they have no loss.
-Tensor AttentionDecoderObjective::losses(Context& ctx, const Sequence& encoded,
-                                         std::span<const Labels> labels, bool is_training) const {
+// The task and the no-timestamps token are the caller's choice in decoding, so they have no loss. Nor has the
+// language: a corpus in one language would teach the model to detect that in any speech.
+Tensor AttentionDecoderObjective::validation_losses(Context& ctx, const Sequence& encoded,
+                                                    std::span<const Labels> labels) const {
   const ControlTokens& control = head_.config().control;
-  const bool learns_language = is_training && std::getenv("XLANG") != nullptr;
   std::vector<Labels> inputs;
   std::vector<Labels> targets(labels.begin(), labels.end());
   for (Labels& own : targets) {
     inputs.push_back({static_cast<std::int32_t>(control.start)});
     inputs.back().insert(inputs.back().end(), own.begin(), own.end() - 1);
-    for (std::int32_t& token : own) {
-      const bool is_language =
-          token > control.start && token <= control.start + std::ssize(head_.config().languages);
-      if (token > head_.end_of_text() && token <= control.no_timestamps && !(is_language && learns_language))
-        token = -1;
-    }
+    std::ranges::replace_if(
+        own, [&](Index token) { return token > head_.end_of_text() && token <= control.no_timestamps; }, -1);
   }
   return cross_entropy_loss(ctx, head_.forward(ctx, encoded, inputs), targets);
 }

@@ -24,17 +24,12 @@ class AttentionDecoderObjective final : public Objective {
 
   std::vector<Term> terms(Context& ctx, const Sequence& encoded, std::span<const Labels> labels,
                           double /*warmup_fraction*/) const override {
-    return {{losses(ctx, encoded, labels, true), 1}};
+    return {{validation_losses(ctx, encoded, labels), 1}};
   }
   Tensor validation_losses(Context& ctx, const Sequence& encoded,
-                           std::span<const Labels> labels) const override {
-    return losses(ctx, encoded, labels, false);
-  }
+                           std::span<const Labels> labels) const override;
 
  private:
-  Tensor losses(Context& ctx, const Sequence& encoded, std::span<const Labels> labels,
-                bool is_training) const;
-
   const Model& model_;
   const AttentionDecoderHead& head_;
 };

@@ -24,6 +24,14 @@ Index default_lora_rank(const RunFacts& facts) {
   return suits_adapters || !facts.has_room_to_train_all ? 16 : 0;
 }
 
+// Whisper soon overfits a few hours of speech, and forgets. Its decoder, which is its language model, is then
+// left as it is, and its adapters are scaled down after training (weight interpolation, or WiSE-FT).
+bool stays_near_initial_model(const TrainingOptions& given, const RunFacts& facts) {
+  constexpr double small_corpus_seconds = 5 * 3600;
+  return lora_rank(given, facts) > 0 && facts.fine_tuning && facts.window_seconds && given.reset.empty() &&
+         facts.seconds < small_corpus_seconds;
+}
+
 double default_learning_rate(const TrainingOptions& given, const RunFacts& facts) {
   if (lora_rank(given, facts) > 0 && uses_adamw(given)) {
     const double own = facts.fine_tuning ? facts.fine_tuning->lora_learning_rate : 0;
@@ -113,6 +121,9 @@ TrainingOptions with_defaults(const TrainingOptions& given, const RunFacts& fact
   options.optimizer.weight_decay =
       given.optimizer.weight_decay.value_or(default_weight_decay(given, learning_rate, steps_per_epoch));
   options.freeze = frozen_layers(given, facts.fine_tuning ? facts.fine_tuning->frozen_layers : 0);
+  const bool stays_near = stays_near_initial_model(given, facts);
+  if (rank > 0) options.lora_scale = given.lora_scale.value_or(stays_near ? 0.5 : 1);
+  if (stays_near && given.freeze.empty()) options.freeze.emplace_back("decoder");
   return options;
 }
 

@@ -144,6 +144,8 @@ void fixed_fields(Settings& settings, Options& options) {
   settings.field("batch_per_tower", options.batch_per_tower);
   if (!std::is_same_v<Settings, SettingsWriter> || options.lora)
     optional_field(settings, "lora", options.lora, {-1, 1024}, -1);
+  if (!std::is_same_v<Settings, SettingsWriter> || options.lora_scale)
+    optional_field(settings, "lora_scale", options.lora_scale, {0, 2});
   settings.field("language", options.language);
 }
 

@@ -112,14 +112,16 @@ RunFacts facts_of(const TrainingOptions& given, const std::optional<StoredModel>
 std::string fine_tuning_summary(const TrainingOptions& given, const TrainingOptions& resolved,
                                 const RunFacts& facts) {
   const Index rank = resolved.lora.value_or(0);
+  const std::string adapters =
+      rank > 0 ? fmt::format("LoRA of rank {} and scale {:g}, ", rank, resolved.lora_scale.value_or(1)) : "";
   const std::string frozen =
       resolved.freeze.empty() ? "none" : fmt::format("{}", fmt::join(resolved.freeze, " and "));
   const std::string batch = resolved.batch_size ? fmt::format("{}", *resolved.batch_size)
                                                 : fmt::format("{:g} s", resolved.batch_seconds.value_or(0));
   return fmt::format(
       "fine-tuning: {} head, {}, peak learning rate {:g}{}, batches of {}{}",
-      facts.keeps_head ? "its own" : "a new",
-      rank > 0 ? fmt::format("LoRA of rank {}", rank) : frozen + " frozen", resolved.lr.value_or(0),
+      facts.keeps_head ? "its own" : "a new", fmt::format("{}{} frozen", adapters, frozen),
+      resolved.lr.value_or(0),
       given.epochs == resolved.epochs ? "" : fmt::format(", {} epochs", resolved.epochs.value_or(0)), batch,
       resolved.recompute ? ", gradient checkpointing" : "");
 }
@@ -225,6 +227,9 @@ TrainingPlan make_plan(Context& ctx, Communicator& peers, TrainingOptions given,
   RunFacts facts = facts_of(given, initial, description, train, peers.size());
   facts.has_room_to_train_all = memory.has_room_to_train_all(given);
   TrainingOptions options = with_defaults(given, facts);
+  require(
+      !options.lora_scale || options.lora.value_or(0) > 0, for_setting("lora_scale"),
+      "this run trains no adapters, so there are none to scale; set lora to a rank, or leave out lora_scale");
   options.best_by = choose_best_by(given, dev, holds_out);
   if (holds_out) options.dev = {(run_directory / run_files::held_out).string()};
   const Index longest = std::ranges::max(train.corpus.utterances, {}, [](const Utterance& row) {

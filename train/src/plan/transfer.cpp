@@ -104,8 +104,9 @@ class WeightLoader {
 bool is_kept_block_matrix(const StoredModel& initial, const TrainingOptions& options, const std::string& name,
                           const Shape& shape) {
   const auto stored = initial.file.tensors().find(name);
-  return shape.rank() == 2 && stored != initial.file.tensors().end() && stored->second.shape() == shape &&
-         is_in_block(initial.description.architecture, name) && !any_selects(options.reset, name);
+  return shape.rank() == 2 && name.ends_with(".weight") && stored != initial.file.tensors().end() &&
+         stored->second.shape() == shape && is_in_block(initial.description.architecture, name) &&
+         !any_selects(options.reset, name);
 }
 
 }  // namespace
@@ -117,7 +118,7 @@ bool any_selects(std::span<const std::string> patterns, std::string_view name) {
 std::vector<std::pair<Index, Index>> shared_rows(const Vocabulary& known, const Vocabulary& wanted) {
   std::map<std::string, Index> known_rows;
   for (Index row = 0; row < known.blank(); ++row) known_rows.emplace(known.spellings()[row], row);
-  for (Index row = 0; !known.is_of_bytes() && row < known.blank(); ++row) {
+  for (Index row = 0; !known.spells_any_text() && row < known.blank(); ++row) {
     for (const TextRules::Case other : {TextRules::Case::lower, TextRules::Case::upper})
       known_rows.emplace(TextRules().in_case(known.spellings()[row], other), row);
   }
@@ -162,7 +163,8 @@ Metadata describe_lora_base(const StoredModel& initial, const TrainingOptions& o
   const bool has_suffix = colon != std::string::npos && !std::filesystem::exists(options.init) &&
                           std::filesystem::is_directory(initial.file.path());
   return {{lora_keys::base_suffix, has_suffix ? options.init.substr(colon) : ""},
-          {lora_keys::base_checksum, checksum_of_blocks(initial)}};
+          {lora_keys::base_checksum, checksum_of_blocks(initial)},
+          {lora_keys::scale, fmt::format("{}", options.lora_scale.value_or(1))}};
 }
 
 Parameters::Source block_matrices_of(const StoredModel& initial, const TrainingOptions& options) {

@@ -30,6 +30,10 @@ class FeatureStore {
   std::vector<float> samples(const Example& example) const;
 
  private:
+  using Key = std::pair<Index, double>;     // an utterance, and its speed
+  static constexpr double samples_key = 0;  // in place of a speed, for the samples as they were read
+
+  std::vector<float> cached(const Key& key, FunctionRef<std::vector<float>()> compute);
   std::vector<float> read(const Example& part) const;
   std::span<const float> keep(std::span<const float> features);
 
@@ -40,7 +44,7 @@ class FeatureStore {
   // Cached features are packed into large blocks, which the allocator maps separately. Allocated one by one
   // among the loader's short-lived buffers, they would take a third more memory through fragmentation.
   std::vector<std::vector<float>> blocks_;
-  std::map<std::pair<Index, double>, std::span<const float>> cache_;
+  std::map<Key, std::span<const float>> cache_;
 };
 
 /// Reserves pinned host memory for `batches` batches of features, each as large as the plan's largest.

@@ -9,12 +9,14 @@ namespace asr {
 
 constexpr FileFormat lora_format{"asr-lora", 1};
 
-/// The keys under which a LoRA file's metadata names its base model.
+/// The keys under which a LoRA file's metadata names its base model, and says how to merge it.
 namespace lora_keys {
 constexpr const char* base_path = "initial_model";
 /// What followed the path in the model's name, such as ":fra" for MMS. It may be empty.
 constexpr const char* base_suffix = "variant";
 constexpr const char* base_checksum = "weights_checksum";
+/// The factor by which the adapters are multiplied when they are merged.
+constexpr const char* scale = "lora_scale";
 }  // namespace lora_keys
 
 /// True for a parameter of a Transformer or Conformer block, in the encoder or in an attention decoder.

@@ -95,6 +95,9 @@ struct TrainingOptions {
   double warmup = 0.15;         ///< The fraction of the run over which the learning rate rises from 0.
   Decay decay = Decay::cosine;  ///< How the learning rate falls to 0 after the warm-up.
   std::optional<Index> lora;    ///< The rank of low-rank adapters, or 0 to train the weights themselves.
+  /// The trained adapters are multiplied by this. Under 1, the model stays nearer to `init`, and forgets
+  /// less.
+  std::optional<double> lora_scale;
   std::string language;  ///< For Whisper, the language of the speech. By default it is detected in each row.
   OptimizerSettings optimizer;
   Augmentation augment;
