@@ -33,6 +33,19 @@ std::vector<Dataset> read_sets(const CheckArguments& args, const TrainingOptions
   return sets;
 }
 
+// Training would cut these rows, so they do not count as skipped. Returns false if the set has no others.
+bool set_aside_long_rows(Dataset& set) {
+  const std::size_t count = std::erase_if(set.corpus.skipped, [](const SkippedRow& row) {
+    return row.reason.find(": is too long: over the limit of ") != std::string::npos;
+  });
+  if (count == 0) return true;
+  print_note(
+      fmt::format("{}: asr train cuts the {} rows that are too long into spans, instead of skipping "
+                  "them; asr segment shows what it would keep",
+                  set.corpus.name, count));
+  return !set.corpus.utterances.empty();
+}
+
 int check(const CheckArguments& args) {
   const TrainingOptions settings = args.data.settings();
   const std::optional<StoredModel> initial = open_initial_model(settings, download_display());
@@ -56,17 +69,10 @@ int check(const CheckArguments& args) {
 
   if (args.write_alphabet.empty() || !is_standard_output(args.write_alphabet))
     (args.json ? print_check_as_json : print_check)(sets, description);
-  const auto is_too_long = [](const SkippedRow& row) {
-    return row.reason.find(": is too long") != std::string::npos;
-  };
-  if (initial && initial->description.fine_tuning && std::ranges::any_of(sets, [&](const Dataset& set) {
-        return std::ranges::any_of(set.corpus.skipped, is_too_long);
-      }))
-    print_note(
-        "asr train cuts the rows that are too long into spans, instead of skipping them; to check those "
-        "spans, write them with asr segment");
   int status = 0;
-  for (const Dataset& set : sets) {
+  for (Dataset& set : sets) {
+    const bool is_cut = set.role != Role::test && settings.segment && can_draft(settings, initial);
+    if (is_cut && !set_aside_long_rows(set)) continue;
     set.require_usable();
     if (set.skipped_share() <= settings.max_skipped_share) continue;
     print_error(fmt::format(

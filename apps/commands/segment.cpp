@@ -38,7 +38,7 @@ Manifest recordings_to_segment(const SegmentArguments& args) {
     throw UsageError("a manifest cannot refer to standard input; save the recording as a file");
   if (!args.manifests.empty()) return read_manifests(args.manifests);
   if (args.transcript.empty()) return list_recordings(args.audio);
-  const std::string text = SubtitleFile(read_text_file(args.transcript)).text();
+  const std::string text = SubtitleFile(read_text_file(args.transcript)).speech();
   require(!words_of(text).empty(), "{}: has no words; write what is said, or leave it out to get a draft",
           args.transcript);
   return {.utterances = {{args.audio[0], text}}};

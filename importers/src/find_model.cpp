@@ -34,7 +34,8 @@ std::optional<fs::path> find_in_run(const fs::path& run, Pick pick, bool resumab
                             std::string_view checkpoint) -> std::optional<fs::path> {
     const fs::path file = run / (fs::exists(run / model) ? model : adapters);
     if (!fs::exists(file)) return std::nullopt;
-    return resumable && fs::exists(run / checkpoint) ? run / checkpoint : file;
+    // A LoRA run's optimiser state is that of its adapters, which a later run does not have.
+    return resumable && fs::exists(run / checkpoint) && !fs::exists(run / adapters) ? run / checkpoint : file;
   };
   const auto best = first_of(run_files::best_model, run_files::best_adapters, run_files::best_checkpoint);
   if (pick == Pick::best || (best && pick != Pick::last)) return best;

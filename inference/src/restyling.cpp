@@ -30,9 +30,9 @@ bool starts_with_capital(std::string_view word) {
   return lowered(first) != first;
 }
 
-std::string capitalised(std::string_view word) {
-  const std::string_view first = characters_of(word).at(0);
-  return raised(first).append(word.substr(first.size()));
+// A guess, for a word such as "Mr." where the user has written another.
+bool may_be_abbreviation(const StyledWord& word) {
+  return word.ending == U"." && starts_with_capital(word.letters) && characters_of(word.letters).size() <= 3;
 }
 
 // An apostrophe between letters is part of the word, and so is the point or comma in a number.
@@ -59,9 +59,12 @@ struct StyledText {
       const std::size_t length = is_alphanumeric(next) ? word_length(rest) : 1;
       const bool is_ending = sentence_ends.find(next) != std::u32string_view::npos ||
                              clause_ends.find(next) != std::u32string_view::npos;
+      // French has a space before some marks.
+      const bool follows_word =
+          tail.find(U' ') == std::u32string::npos || (tail == U" " && (rest.size() == 1 || rest[1] == U' '));
       if (is_alphanumeric(next)) {
         words.push_back({std::exchange(tail, {}), encode_utf8(rest.substr(0, length))});
-      } else if (is_ending && !words.empty() && tail.find(U' ') == std::u32string::npos) {
+      } else if (is_ending && !words.empty() && follows_word) {
         words.back().ending += std::exchange(tail, {}) + next;
       } else {
         tail += next;
@@ -118,8 +121,7 @@ void carry_punctuation(StyledText& text, std::span<const StyledWord* const> hear
     const bool agrees = lowered(word.letters) == lowered(heard[i]->letters);
     const bool is_followed_closely =
         i + 1 < heard.size() && !text.words[i + 1].before.empty() && text.words[i + 1].before[0] != U' ';
-    // The full stop after another word may be that of an abbreviation, as with "Mr." for "mister".
-    if (!is_followed_closely && (agrees || heard[i]->ending != U"."))
+    if (!is_followed_closely && (agrees || !may_be_abbreviation(*heard[i])))
       word.ending = without_brackets(heard[i]->ending);
     if (heard[i]->before.ends_with(U'¿') || heard[i]->before.ends_with(U'¡'))
       word.before += heard[i]->before.back();
@@ -144,8 +146,19 @@ double letter_mismatch(std::string_view first, std::string_view second) {
   return static_cast<double>(errors.characters.edits) / static_cast<double>(longest);
 }
 
-bool Restyler::is_bare(std::string_view text) {
-  return (has_one_case(text) && lowered(text) != raised(text)) || !StyledText(text).has_endings();
+Restyler::Lacks Restyler::lacks(std::string_view text) {
+  return {has_one_case(text) && lowered(text) != raised(text), !StyledText(text).has_endings()};
+}
+
+std::string Restyler::in_lower_case(std::string_view word) const {
+  std::u32string lower = decode_utf8(rules_.in_case(word, TextRules::Case::lower));
+  if (lower.size() > 1 && word.ends_with("Σ")) lower.back() = U'ς';
+  return encode_utf8(lower);
+}
+
+std::string Restyler::capitalised(std::string_view word) const {
+  const std::string_view first = characters_of(word).at(0);
+  return rules_.in_case(first, TextRules::Case::upper).append(word.substr(first.size()));
 }
 
 void Restyler::learn_from(std::string_view draft) {
@@ -154,7 +167,7 @@ void Restyler::learn_from(std::string_view draft) {
   capitalised_lead_ += starts_with_capital(words[0].letters) ? 1 : -1;
   ++endings_[encode_utf8(without_brackets(words.back().ending))];
   for (std::size_t i = 1; i < words.size(); ++i) {
-    if (!words[i - 1].ends_sentence()) ++forms_[lowered(words[i].letters)][words[i].letters];
+    if (!words[i - 1].ends_sentence()) ++forms_[in_lower_case(words[i].letters)][words[i].letters];
   }
 }
 
@@ -163,28 +176,30 @@ std::string Restyler::usual_form(const std::string& lower_case_word) const {
   return found == forms_.end() ? std::string() : commonest(found->second);
 }
 
-std::string Restyler::restyle(std::string_view text, std::string_view draft) const {
+std::string Restyler::restyle(std::string_view text, std::string_view draft, Lacks wanted) const {
   constexpr double unrelated = 0.7;
   StyledText styled(text);
   if (styled.words.empty()) return std::string(text);
   const StyledText model(letter_mismatch(text, draft) < unrelated ? draft : "");
   const std::vector<const StyledWord*> heard = counterparts(styled, model);
-  if (!styled.has_endings()) {
+  if (wanted.punctuation) {
     carry_punctuation(styled, heard);
-    styled.words.back().ending =
+    // The last mark goes after any symbol, as in "50%.".
+    styled.words.back().ending.clear();
+    styled.tail +=
         model.words.empty() ? decode_utf8(commonest(endings_)) : without_brackets(model.words.back().ending);
   }
-  if (!has_one_case(text)) return styled.text();
+  if (!wanted.letter_case) return styled.text();
 
   bool starts_sentence =
       model.words.empty() ? capitalised_lead_ > 0 : starts_with_capital(model.words[0].letters);
   for (std::size_t i = 0; i < heard.size(); ++i) {
     std::string& word = styled.words[i].letters;
-    word = lowered(word);
+    word = in_lower_case(word);
     // A capital that only starts one of the draft's sentences says nothing about the word.
-    const bool is_inside =
-        heard[i] != nullptr && heard[i] != model.words.data() && !(heard[i] - 1)->ends_sentence();
-    const bool agrees = heard[i] != nullptr && lowered(heard[i]->letters) == word;
+    const bool is_inside = heard[i] != nullptr && heard[i] != model.words.data() &&
+                           (!(heard[i] - 1)->ends_sentence() || may_be_abbreviation(*(heard[i] - 1)));
+    const bool agrees = heard[i] != nullptr && in_lower_case(heard[i]->letters) == word;
     if (agrees && (is_inside || starts_sentence)) {
       word = heard[i]->letters;
     } else if (const std::string usual = usual_form(word); !usual.empty()) {

@@ -18,13 +18,18 @@ TEST_CASE("A bare transcript gets the draft's case and punctuation, and keeps it
            {"We use NumPy here", "We use numpy, here.", "We use NumPy, here."},
            {"yes; we do.", "Yes, we do!", "Yes; we do."},
            {"wir sehen den bären", "Wir sehen den Bären.", "Wir sehen den Bären."},
+           {"ça va ?", "Ça va?", "Ça va ?"},
+           {"it rose by 50%", "It rose by 50%.", "It rose by 50%."},
+           {"go to the gym we swim", "Go to the dream. We swim.", "Go to the gym. We swim."},
+           {"ΚΑΛΟΣ ΦΙΛΟΣ", "", "Καλος φιλος."},
            {"qué pasa", "¿Qué pasa?", "¿Qué pasa?"},
            {"你好我很好", "你好，我很好。", "你好，我很好。"}}) {
-    CHECK(Restyler::is_bare(text));
-    CHECK(restyler.restyle(text, draft) == wanted);
+    CHECK(restyler.restyle(text, draft, Restyler::lacks(text)) == wanted);
   }
-  CHECK_FALSE(Restyler::is_bare("Yes, we do."));
-  CHECK_FALSE(Restyler::is_bare("你好。"));
+  CHECK(Restyler(TextRules::Style::turkish).restyle("İKİNCİ KAPI", "Birinci kapı.", {true, true}) ==
+        "İkinci kapı.");
+  for (const char* text : {"Yes, we do.", "你好。"})
+    CHECK_FALSE((Restyler::lacks(text).letter_case || Restyler::lacks(text).punctuation));
 }
 
 }  // namespace asr::test

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "asr/core/words.h"
+#include "asr/data/subtitle_file.h"
 #include "support/catch.h"
 #include "support/process.h"
 #include "support/tones.h"
@@ -62,10 +63,22 @@ TEST_CASE("Speech with no pause is cut between words, into spans within the limi
   }
 }
 
+TEST_CASE("Subtitles give what is said, without speaker labels or rolling repeats", "[subtitles]") {
+  const auto speech_of = [](std::initializer_list<const char*> cues) {
+    std::string file = "WEBVTT\n";
+    for (const char* cue : cues) file.append("\n00:01.000 --> 00:02.000\n").append(cue).append("\n");
+    return SubtitleFile(file).speech();
+  };
+  CHECK(speech_of({"one", "one\ntwo", "two", "two\nthree"}) == "one\ntwo\nthree\n");
+  CHECK(speech_of({"No.", "No.", "&gt;&gt; ANN: Note: at 10: yes", "- Why?"}) ==
+        "No.\nNo.\nNote: at 10: yes\nWhy?\n");
+  CHECK(speech_of({"HE SAID: GO"}) == "HE SAID: GO\n");
+}
+
 TEST_CASE("asr segment writes a manifest whose spans say their text", "[alignment]") {
   const Scratch folder;
   std::vector<float> samples;
-  for (const char* sentence : {"cab ba c abc", "bbb aaa bbb aaa", "bca bac abc cb"}) {
+  for (const char* sentence : {"cab ba c abc ", "bbb aaa bbb aaa ", "bca bac abc cb"}) {
     std::ranges::copy(speak(sentence), std::back_inserter(samples));
     std::ranges::copy(speak("........"), std::back_inserter(samples));
   }

@@ -77,7 +77,9 @@ void compare(const std::string& base, LossFunction losses_of, Precision precisio
   };
 
   Context ctx(tested_device(), strict(precision));
-  Model model(ctx, load_model(stored_file(base)));
+  const StoredModel stored = load_model(stored_file(base));
+  Model model(ctx, stored.description, 1,
+              [&](const std::string& name, const Shape&) { return stored.file.find(name); });
   Parameters& parameters = model.parameters();
   for (const Parameter& parameter : std::vector(parameters.begin(), parameters.end())) {
     parameters.freeze(parameter.name);

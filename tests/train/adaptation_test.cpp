@@ -50,7 +50,7 @@ TEST_CASE("A pretrained model cuts the rows that are too long, and leaves out wh
           "[adaptation]") {
   Project project;
   std::vector<float> samples;
-  for (const char* sentence : {"cab ba c abc", "bbb aaa bbb aaa", "bca bac abc cb"}) {
+  for (const char* sentence : {"cab ba c abc ", "bbb aaa bbb aaa ", "bca bac abc cb"}) {
     std::ranges::copy(speak(sentence), std::back_inserter(samples));
     std::ranges::copy(speak("........"), std::back_inserter(samples));
   }
@@ -63,6 +63,16 @@ TEST_CASE("A pretrained model cuts the rows that are too long, and leaves out wh
   project.config.epochs = 1;
   project.run();
   CHECK(project.notes == Mentions{"into 2 spans", "0 of 8 words", "train: 2 utterances"});
+  const Outcome checked =
+      run_asr({"check", project.folder / "long", "--init", project.config.init, "--max-seconds", "4"});
+  CHECK(checked.status == 0);
+  CHECK(checked.err == Mentions{"asr train cuts"});
+
+  // A recording that matches nothing counts as much as one that gives many spans.
+  project.folder.write("long/other.wav", wav_bytes(samples));
+  project.folder.write("long/other.txt", "cccccc cccccc cccccc cccccc");
+  project.config.max_skipped_share = 0.4;
+  CHECK(project.error("mismatched") == Mentions{"50%"});
   project.config.segment = false;
   CHECK(project.error("skipping") == Mentions{"too long"});
 }

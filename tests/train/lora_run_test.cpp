@@ -61,7 +61,7 @@ TEST_CASE("A LoRA run stores only adapters, and ends with the scaled adapters me
   const TensorFile checkpoint(project.folder / "run/checkpoint.safetensors", lora_format);
   for (const auto& [name, tensor] : checkpoint.tensors()) CHECK(name == Mentions{".lora_"});
   const std::string merged = project.folder / "run/last.safetensors";
-  CHECK(check_merged(load_model(merged), load_model(project.config.init), checkpoint, 0.5) == 11);
+  CHECK(check_merged(load_model(merged), load_model(project.config.init), checkpoint, 0.5) == 10);
 
   // Validation scored the model as it is merged.
   project.config.init = merged;
@@ -102,6 +102,16 @@ TEST_CASE("Adapters are refused once their base model has changed", "[lora][slow
   CHECK(error_of([&] { load_model(project.folder / "run"); }) == Mentions{"only adapters", "is missing"});
 }
 
+TEST_CASE("A LoRA run merges into the head of a .nemo file that it was given", "[lora][slow-when-both]") {
+  Project project;
+  std::filesystem::copy(stored_file("nemo/hybrid.nemo"), project.folder / "blob");
+  std::filesystem::create_symlink("blob", project.folder / "hybrid.nemo");
+  adapt(project, project.folder / "hybrid.nemo:ctc");
+  project.config.max_steps = 1;
+  project.run();
+  CHECK(load_model(project.folder / "run/last.safetensors").description.architecture.head->family() == "ctc");
+}
+
 TEST_CASE("Two replicas train the adapters that one does", "[lora][slow-when-both]") {
   const auto devices = provide_devices();
   const Scratch folder;
@@ -125,7 +135,7 @@ TEST_CASE("Two replicas train the adapters that one does", "[lora][slow-when-bot
 TEST_CASE("A LoRA file of format version 1 merges into its base", "[lora]") {
   const TensorFile adapters(stored_file("lora-v1.safetensors"), lora_format);
   const std::string base = stored_file("parakeet/tdt");
-  CHECK(check_merged(merge_lora(load_model(base), adapters), load_model(base), adapters, 0.5) == 11);
+  CHECK(check_merged(merge_lora(load_model(base), adapters), load_model(base), adapters, 0.5) == 10);
 }
 
 }  // namespace asr::test::lora_run

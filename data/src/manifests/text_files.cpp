@@ -31,7 +31,7 @@ std::optional<std::string> transcript_beside(const std::filesystem::path& clip) 
 std::string read_transcript(const std::string& path) {
   const std::string contents = read_text_file(path);
   const SubtitleFile subtitles(contents);
-  return subtitles.has_times() ? subtitles.text() : contents;
+  return subtitles.has_times() ? subtitles.speech() : contents;
 }
 
 bool names_text_file(std::string_view transcript) {

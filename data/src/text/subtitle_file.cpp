@@ -9,6 +9,7 @@
 
 #include "asr/core/parse.h"
 #include "asr/core/words.h"
+#include "asr/data/text.h"
 
 namespace asr {
 namespace {
@@ -69,6 +70,22 @@ std::string without_markup(std::string_view line, bool is_vtt) {
   return plain;
 }
 
+bool has_lower_case(std::string_view text) {
+  return TextRules().in_case(text, TextRules::Case::upper) != text;
+}
+
+// Removes ">>", "-" and "ANN:" from the start. In a text of capitals, a name cannot be told from speech.
+std::string_view without_speaker(std::string_view line, bool labels_stand_out) {
+  for (const std::string_view mark : {">>", "- "}) {
+    if (line.starts_with(mark)) line = trimmed(line.substr(mark.size()));
+  }
+  const std::size_t colon = line.substr(0, 32).find(": ");
+  const std::string_view label = line.substr(0, colon);
+  const bool has_label = colon != std::string_view::npos && labels_stand_out && !has_lower_case(label) &&
+                         TextRules().in_case(label, TextRules::Case::lower) != label;
+  return has_label ? trimmed(line.substr(colon + 1)) : line;
+}
+
 }  // namespace
 
 std::string without_inner_times(std::string line) {
@@ -98,6 +115,25 @@ SubtitleFile::SubtitleFile(std::string_view contents) {
     }
   }
   for (const SourceCue& cue : cues_) text_ += fmt::format("{}\n", fmt::join(cue.lines, " "));
+}
+
+std::string SubtitleFile::speech() const {
+  if (!has_times()) return text_;
+  const auto is_repeated = [&](std::size_t cue, const std::string& line) {
+    return cue > 0 && std::ranges::count(cues_[cue - 1].lines, line) > 0;
+  };
+  std::size_t repeating = 0;
+  for (std::size_t i = 0; i < cues_.size(); ++i)
+    repeating += !cues_[i].lines.empty() && is_repeated(i, cues_[i].lines[0]) ? 1 : 0;
+  const bool rolls = 2 * repeating > cues_.size();
+  const bool labels_stand_out = has_lower_case(text_);
+  std::string said;
+  for (std::size_t i = 0; i < cues_.size(); ++i) {
+    for (const std::string& line : cues_[i].lines) {
+      if (!rolls || !is_repeated(i, line)) said.append(without_speaker(line, labels_stand_out)).append("\n");
+    }
+  }
+  return said;
 }
 
 // A subtitle's text runs from its timestamp line to the next subtitle's number, or in WebVTT to an empty

@@ -64,6 +64,16 @@ std::string joined_text(std::span<const Word> words) {
   return text;
 }
 
+// A Chinese or Japanese "word" that has a figure in it gets no times for its characters, so it is kept short.
+std::string with_clauses_apart(std::string_view text) {
+  std::u32string apart;
+  for (const char32_t character : decode_utf8(text)) {
+    apart += character;
+    if (std::u32string_view(U"。！？，、；").find(character) != std::u32string_view::npos) apart += U' ';
+  }
+  return encode_utf8(apart);
+}
+
 // Takes the words from the front of `rest` that start before `time`.
 std::span<const Word> take_until(std::span<const Word>& rest, double time) {
   const auto end = std::ranges::find_if(rest, [&](const Word& word) { return word.start >= time; });
@@ -247,8 +257,9 @@ Segmentation segment_row(const Recognizer& recognizer, const Utterance& row, dou
     return cut_into_spans(draft.transcript.words, draft.transcript.words, draft.seconds, max_seconds);
   }
   std::vector<Word> heard;
-  const Recognition aligned = align_recording(*RecognizerAccess::state(recognizer).loaded, audio, row.text,
-                                              {.on_progress = on_progress}, &heard);
+  const Recognition aligned =
+      align_recording(*RecognizerAccess::state(recognizer).loaded, audio, with_clauses_apart(row.text),
+                      {.on_progress = on_progress}, &heard);
   return cut_into_spans(aligned.transcript.words, heard, aligned.seconds, max_seconds);
 }
 

@@ -93,13 +93,14 @@ std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::e
 std::string stored_identity(const TensorFile& file, const std::string& key) {
   const std::string& text = file.metadata(key);
   if (key == "architecture") return Architecture::parse(text, file.path().string()).to_toml();
-  return key == "settings" ? fixed_settings(TrainingOptions::parse(text, file.path())) : text;
+  return key == "settings" ? settings_to_resume(TrainingOptions::parse(text, file.path())) : text;
 }
 
 // Describes how an identity value has changed, in brackets, or returns an empty string if there is no short
 // description. For TOML it quotes the first line that differs.
 std::string difference_in(const std::string& key, const std::string& then, const std::string& now) {
-  if (key.ends_with("_data")) return " (a row was added, changed or skipped)";
+  if (key.ends_with("_data"))
+    return " (a row was added, changed or skipped, or the setting segment or restyle has changed it)";
   if (key == lora_keys::base_checksum) return " (the weights of the starting model have changed)";
   if (key == "initial_model") return fmt::format(" (it had {})", then.empty() ? "none" : then);
   const auto lines_of = [](const std::string& text) {
@@ -199,6 +200,7 @@ std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Mod
   // The data is compared before the vocabulary and the settings, because different data can change both.
   for (const char* key : {"architecture", "text_normalization", "training_data", "dev_data"})
     require_same(key);
+  if (file.has_metadata(lora_keys::scale) != identity.contains(lora_keys::scale)) require_same("settings");
   for (const auto& [key, value] : identity) {
     // The utterance length follows from the data, and older checkpoints lack it.
     if (key != audio_key && key != "utterance_seconds") require_same(key);
@@ -214,7 +216,7 @@ std::string RunDirectory::load(Context& ctx, const Metadata& identity, const Mod
   const bool chooses =
       TrainingOptions::parse(identity.at("settings"), path_).best_by != TrainingOptions::BestBy::last;
   if (chooses && (stored.contains("start") || !stored.at("history").empty()) &&
-      !std::filesystem::exists(model.has_base() ? adapters_of(best_model()) : best_model())) {
+      !std::filesystem::exists(best_model()) && !std::filesystem::exists(adapters_of(best_model()))) {
     observer.note(best_model().string() +
                   ": is missing, so the best model is chosen among the epochs to come");
     stored.erase("start");
@@ -298,7 +300,8 @@ void RunDirectory::save_model(Context& ctx, const Model& model, const Metadata& 
 }
 
 void RunDirectory::merge_adapters(const std::filesystem::path& path, int threads) const {
-  if (!peers_.is_leader()) return;
+  if (!peers_.is_leader() || (std::filesystem::exists(path) && !std::filesystem::exists(adapters_of(path))))
+    return;
   require_lock();
   Context host(Device::cpu(), {.pool = PoolPolicy::unpooled, .threads = threads});
   Model(host, load_model(adapters_of(path))).save(host, path);

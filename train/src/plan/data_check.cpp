@@ -109,7 +109,8 @@ std::string_view name_of(Role role) {
 
 double Dataset::skipped_share() const {
   const auto skipped = static_cast<double>(corpus.skipped.size());
-  return skipped / (skipped + static_cast<double>(corpus.utterances.size()));
+  return skipped /
+         (skipped + static_cast<double>(std::max<Index>(std::ssize(corpus.utterances) - extra_spans, 0)));
 }
 
 void Dataset::require_usable() const {

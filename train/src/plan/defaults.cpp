@@ -115,7 +115,7 @@ TrainingOptions with_defaults(const TrainingOptions& given, const RunFacts& fact
   if (!given.epochs && !given.max_steps) options.epochs = default_epochs(given, facts, steps_per_epoch);
   options.lr = learning_rate;
   const Index rank = lora_rank(given, facts);
-  options.lora = rank == 0 && default_lora_rank(facts) == 0 ? std::nullopt : std::optional(rank);
+  options.lora = rank;
   // The auxiliary loss has a new output layer, whose first gradients would swamp the adapters.
   options.transducer.ctc_weight = given.transducer.ctc_weight.value_or(rank > 0 ? 0 : 0.3);
   options.optimizer.weight_decay =

@@ -110,9 +110,9 @@ std::vector<Draft> Drafter::transcribe(Rows rows) {
   const TextRules bare{.punctuation = ""};
   std::vector<std::string> keys;
   for (const Utterance* row : rows)
-    keys.push_back(checksum_of(
-        std::array<std::string_view, 1>{fmt::format("draft {} {} {} {}", row->place.line, row->excerpt.start,
-                                                    row->measured.samples, bare.normalize(row->text))}));
+    keys.push_back(checksum_of(std::array<std::string_view, 1>{
+        fmt::format("draft {} {} {} {} {}", row->place.line, row->excerpt.start, row->excerpt.channel,
+                    row->measured.samples, bare.normalize(row->text))}));
   const auto work = [&](Rows part) {
     std::vector<AudioInput> audio;
     for (const Utterance* row : part) audio.push_back(audio_of(*row));
@@ -133,7 +133,8 @@ std::vector<Drafter::Cut> Drafter::segment(Rows rows, double max_seconds) {
   std::vector<std::string> keys;
   for (const Utterance* row : rows)
     keys.push_back(checksum_of(std::array<std::string_view, 1>{
-        fmt::format("spans {} {} {}", max_seconds, row->measured.samples, row->text)}));
+        fmt::format("spans {} {} {} {} {}", max_seconds, row->excerpt.start, row->excerpt.channel,
+                    row->measured.samples, row->text)}));
   const auto work = [&](Rows part) {
     const Recognizer& aligner = recognizer();
     std::vector<nlohmann::json> cuts;
@@ -147,8 +148,14 @@ std::vector<Drafter::Cut> Drafter::segment(Rows rows, double max_seconds) {
     }
     return cuts;
   };
-  return nlohmann::json(look_up(rows, keys, "aligning long recordings with their text", work))
-      .get<std::vector<Cut>>();
+  auto cuts = nlohmann::json(look_up(rows, keys, "aligning long recordings with their text", work))
+                  .get<std::vector<Cut>>();
+  // A row that gave nothing is tried again at the next start, by when its recording may have been replaced.
+  std::size_t forgotten = 0;
+  for (std::size_t i = 0; i < cuts.size(); ++i)
+    forgotten += cuts[i].segmentation.spans.empty() ? results_.erase(keys[i]) : 0;
+  if (forgotten > 0) save();
+  return cuts;
 }
 
 }  // namespace asr

@@ -61,6 +61,14 @@ ModelDescription describe_model(const TrainingOptions& options, const std::optio
   return description;
 }
 
+// A model that gets a new vocabulary or output layer is being taught a language that it cannot transcribe.
+bool can_draft(const TrainingOptions& options, const std::optional<StoredModel>& initial) {
+  if (!initial || initial->description.vocabulary.blank() == 0) return false;
+  return initial->description.architecture.head->attends_to_frames() ||
+         (initial->description.fine_tuning && vocabulary_sources(options) == 0 &&
+          !any_selects(options.reset, "output.weight"));
+}
+
 bool keeps_head(const TrainingOptions& options, const Vocabulary& known, const Vocabulary& wanted,
                 std::span<const Labels> transcripts) {
   if (known.byte_level_bpe() != nullptr && known.spellings() == wanted.spellings())

@@ -286,6 +286,14 @@ std::string fixed_settings(const TrainingOptions& options) {
   return writer.text();
 }
 
+// Checkpoints of the first release lack some keys, whose values were then fixed.
+std::string settings_to_resume(TrainingOptions options) {
+  if (options.lora == 0) options.lora.reset();
+  if (options.best_by == TrainingOptions::BestBy::automatic) options.best_by = TrainingOptions::BestBy::wer;
+  options.transducer.ctc_weight = options.transducer.ctc_weight.value_or(0.3);
+  return fixed_settings(options);
+}
+
 std::string shared_settings(const TrainingOptions& options) {
   // These options only trade time against memory or disk space, so each rank may have its own values.
   TrainingOptions shared = options;

@@ -13,6 +13,7 @@
 #include "asr/data/corpus.h"
 #include "asr/data/language_codes.h"
 #include "asr/inference/writing_style.h"
+#include "asr/models/lora.h"
 #include "asr/models/run_files.h"
 #include "asr/train/defaults.h"
 #include "asr/train/fine_tuning.h"
@@ -83,14 +84,16 @@ void require_same_start(Communicator& peers, const TrainingOptions& options,
 Metadata identity_of(const TrainingOptions& options, const ModelDescription& description,
                      const std::optional<StoredModel>& initial, const Dataset& train, const Dataset& dev) {
   Metadata identity = description.to_metadata();
-  identity["settings"] = fixed_settings(options);
+  identity["settings"] = settings_to_resume(options);
   // The path identifies the initial model, not a checksum: the run that wrote it may have replaced it since.
   identity["initial_model"] =
       initial ? as_utf8(std::filesystem::canonical(initial->file.path()).string()) : "";
   identity["training_data"] = fingerprint(train.corpus);
   identity[std::string(audio_key)] = fingerprint_of_samples(train.corpus);
   identity["dev_data"] = fingerprint(dev.corpus);
-  if (initial && options.lora.value_or(0) > 0) identity.merge(describe_lora_base(*initial, options));
+  if (initial && options.lora.value_or(0) > 0) {
+    for (const auto& [key, value] : describe_lora_base(*initial, options)) identity[key] = value;
+  }
   return identity;
 }
 
@@ -131,11 +134,7 @@ void prepare_data(Context& ctx, Communicator& peers, const TrainingOptions& give
                   const std::optional<StoredModel>& initial, const std::filesystem::path& drafts_file,
                   ModelDescription& description, std::span<Dataset> sets, TrainingObserver& observer) {
   const bool attends = description.architecture.head->attends_to_frames();
-  // A model that gets a new vocabulary or output layer is being taught a language that it cannot transcribe.
-  const bool can_draft = initial && initial->description.vocabulary.blank() > 0 &&
-                         (attends || (initial->description.fine_tuning && vocabulary_sources(given) == 0 &&
-                                      !any_selects(given.reset, "output.weight")));
-  if (!can_draft) {
+  if (!initial || !can_draft(given, initial)) {
     check_data(given, description, sets, peers, ctx.threads());
     for (Dataset& set : sets) set.speech.resize(attends ? set.labels.size() : 0, {given.language});
     return;
@@ -239,6 +238,8 @@ TrainingPlan make_plan(Context& ctx, Communicator& peers, TrainingOptions given,
   const Index micro_batch_samples = memory.micro_batch_samples(options);
   if (facts.fine_tuning) observer.note(fine_tuning_summary(given, options, facts));
   Metadata identity = identity_of(options, description, initial, train, dev);
+  if (const auto base = identity.find(lora_keys::base_checksum); base != identity.end())
+    require_agreement(peers, "starting model", std::array<std::string_view, 1>{base->second});
   return {.options = options,
           .schedule = {options.lr.value_or(0), options.warmup, options.decay},
           .optimizer = optimizer_options(options.optimizer),

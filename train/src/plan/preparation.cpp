@@ -22,6 +22,26 @@ std::vector<Utterance*> labelled_rows(std::span<Dataset> sets) {
   return rows;
 }
 
+// A row is bare only if most of its manifest is. Among cased rows, "ECG" is no row that has lost its case.
+void add_bare_rows(Manifest& corpus, std::vector<Utterance*>& rows, std::vector<Restyler::Lacks>& wanted) {
+  std::vector<Restyler::Lacks> own;
+  std::map<Index, Index> caseless_lead;  // For each manifest, the rows that lack it minus those that do not.
+  std::map<Index, Index> unpunctuated_lead;
+  for (const Utterance& row : corpus.utterances) {
+    own.push_back(Restyler::lacks(row.text));
+    caseless_lead[corpus.source_of(row.place)] += own.back().letter_case ? 1 : -1;
+    unpunctuated_lead[corpus.source_of(row.place)] += own.back().punctuation ? 1 : -1;
+  }
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const Index source = corpus.source_of(corpus.utterances[i].place);
+    const Restyler::Lacks lacks{own[i].letter_case && caseless_lead[source] > 0,
+                                own[i].punctuation && unpunctuated_lead[source] > 0};
+    if (!lacks.letter_case && !lacks.punctuation) continue;
+    rows.push_back(&corpus.utterances[i]);
+    wanted.push_back(lacks);
+  }
+}
+
 }  // namespace
 
 void segment_long_rows(Dataset& set, double max_seconds, int sample_rate, Drafter& drafter,
@@ -50,6 +70,7 @@ void segment_long_rows(Dataset& set, double max_seconds, int sample_rate, Drafte
     }
     const auto& [found, fault] = *cut++;
     total.add_counts(found);
+    set.extra_spans += std::max<Index>(std::ssize(found.spans) - 1, 0);
     for (const SpeechSpan& span : found.spans) rows.push_back(row_of_span(row, span));
     if (found.spans.empty()) {
       corpus.skipped.push_back(
@@ -69,15 +90,18 @@ void segment_long_rows(Dataset& set, double max_seconds, int sample_rate, Drafte
 
 void restyle_transcripts(std::span<Dataset> sets, const TextRules& rules, Drafter& drafter,
                          TrainingObserver& observer) {
-  std::vector<Utterance*> rows = labelled_rows(sets);
-  std::erase_if(rows, [](const Utterance* row) { return !Restyler::is_bare(row->text); });
+  std::vector<Utterance*> rows;
+  std::vector<Restyler::Lacks> wanted;
+  for (Dataset& set : sets) {
+    if (set.role != Role::test) add_bare_rows(set.corpus, rows, wanted);
+  }
   const std::vector<Draft> drafts = drafter.transcribe(rows);
-  Restyler restyler;
+  Restyler restyler(rules.style);
   for (const Draft& draft : drafts) restyler.learn_from(draft.text);
   Index changed = 0;
   std::string example;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    std::string text = rules.normalize(restyler.restyle(rows[i]->text, drafts[i].text));
+    std::string text = rules.normalize(restyler.restyle(rows[i]->text, drafts[i].text, wanted[i]));
     if (text == rows[i]->text) continue;
     if (changed++ == 0) example = text;
     rows[i]->text = std::move(text);

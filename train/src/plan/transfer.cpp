@@ -7,6 +7,7 @@
 #include <map>
 
 #include "asr/core/check.h"
+#include "asr/core/utf8.h"
 #include "asr/kernels/widen.h"
 #include "asr/models/lora.h"
 
@@ -159,10 +160,17 @@ Metadata describe_lora_base(const StoredModel& initial, const TrainingOptions& o
           for_setting("init"),
           "{}: holds the adapters of an unfinished run; finish that, or first merge them with asr convert",
           initial.file.path().string());
+  // In the hub's cache, a .nemo file is a link to a name that no longer says what it is.
+  const std::filesystem::path path = std::filesystem::absolute(initial.file.path());
+  const bool is_nemo = path.extension() == ".nemo";
+  const std::filesystem::path base = is_nemo
+                                         ? std::filesystem::canonical(path.parent_path()) / path.filename()
+                                         : std::filesystem::canonical(path);
   const std::size_t colon = options.init.rfind(':');
   const bool has_suffix = colon != std::string::npos && !std::filesystem::exists(options.init) &&
-                          std::filesystem::is_directory(initial.file.path());
-  return {{lora_keys::base_suffix, has_suffix ? options.init.substr(colon) : ""},
+                          (is_nemo || std::filesystem::is_directory(path));
+  return {{lora_keys::base_path, as_utf8(base.string())},
+          {lora_keys::base_suffix, has_suffix ? options.init.substr(colon) : ""},
           {lora_keys::base_checksum, checksum_of_blocks(initial)},
           {lora_keys::scale, fmt::format("{}", options.lora_scale.value_or(1))}};
 }

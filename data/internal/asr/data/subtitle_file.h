@@ -14,6 +14,9 @@ class SubtitleFile {
 
   /// The words, one subtitle per line, without timestamps or markup.
   const std::string& text() const { return text_; }
+  /// Like `text`, but only what is said. It lacks subtitles' speaker labels and dialogue dashes, and the
+  /// lines that rolling captions repeat.
+  std::string speech() const;
   bool has_times() const { return !format_.empty(); }
 
  protected:

@@ -27,6 +27,7 @@ struct Dataset {
   Manifest corpus;
   std::vector<Labels> labels;       ///< The token IDs of each utterance. Empty for a test set.
   std::vector<SpeechFacts> speech;  ///< One for each utterance, but only for an attention decoder.
+  Index extra_spans = 0;  ///< How many more utterances than rows there are, because long rows were cut.
 
   /// Returns the fraction of the manifest's rows that were skipped.
   double skipped_share() const;

@@ -26,4 +26,7 @@ ModelDescription describe_model(const TrainingOptions& options, const std::optio
 bool keeps_head(const TrainingOptions& options, const Vocabulary& known, const Vocabulary& wanted,
                 std::span<const Labels> transcripts);
 
+/// True if the run starts from a pretrained model that can transcribe and align its rows.
+bool can_draft(const TrainingOptions& options, const std::optional<StoredModel>& initial);
+
 }  // namespace asr

@@ -14,6 +14,8 @@ void validate(const TrainingOptions& options);
 
 /// Returns the options that must stay the same when a run resumes, as TOML. Checkpoints store this text.
 std::string fixed_settings(const TrainingOptions& options);
+/// The same in the form that a checkpoint stores and compares. The defaults must have been filled in.
+std::string settings_to_resume(TrainingOptions options);
 
 /// Returns the options that every rank of a job must share, as TOML. Paths may differ, and are left out.
 std::string shared_settings(const TrainingOptions& options);
