@@ -165,7 +165,11 @@ void Restyler::learn_from(std::string_view draft) {
   const std::vector<StyledWord> words = StyledText(draft).words;
   if (words.empty()) return;
   capitalised_lead_ += starts_with_capital(words[0].letters) ? 1 : -1;
-  ++endings_[encode_utf8(without_brackets(words.back().ending))];
+  ++drafts_;
+  if (!words.back().ending.empty()) {
+    ++ended_drafts_;
+    ++endings_[encode_utf8(without_brackets(words.back().ending))];
+  }
   for (std::size_t i = 1; i < words.size(); ++i) {
     if (!words[i - 1].ends_sentence()) ++forms_[in_lower_case(words[i].letters)][words[i].letters];
   }
@@ -186,8 +190,10 @@ std::string Restyler::restyle(std::string_view text, std::string_view draft, Lac
     carry_punctuation(styled, heard);
     // The last mark goes after any symbol, as in "50%.".
     styled.words.back().ending.clear();
-    styled.tail +=
-        model.words.empty() ? decode_utf8(commonest(endings_)) : without_brackets(model.words.back().ending);
+    const std::u32string own = model.words.empty() ? U"" : without_brackets(model.words.back().ending);
+    // A model leaves out the last mark where it is unsure. Trained on that, it would leave out more.
+    const bool usually_ends = 4 * ended_drafts_ >= drafts_;
+    styled.tail += own.empty() && usually_ends ? decode_utf8(commonest(endings_)) : own;
   }
   if (!wanted.letter_case) return styled.text();
 

@@ -18,6 +18,7 @@ TEST_CASE("A bare transcript gets the draft's case and punctuation, and keeps it
            {"We use NumPy here", "We use numpy, here.", "We use NumPy, here."},
            {"yes; we do.", "Yes, we do!", "Yes; we do."},
            {"wir sehen den bären", "Wir sehen den Bären.", "Wir sehen den Bären."},
+           {"then i left", "Then I left", "Then I left."},
            {"ça va ?", "Ça va?", "Ça va ?"},
            {"it rose by 50%", "It rose by 50%.", "It rose by 50%."},
            {"go to the gym we swim", "Go to the dream. We swim.", "Go to the gym. We swim."},

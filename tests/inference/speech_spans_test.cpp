@@ -51,6 +51,23 @@ TEST_CASE("Spans keep the model's small mistakes, and leave out missing and wron
   CHECK(found.describe_losses() == Mentions{"4 of 16 words", "3.6 s of 8.4 s"});
 }
 
+TEST_CASE("Slow speech is kept though several of its words in a row are misheard", "[alignment]") {
+  std::vector<Word> text;
+  std::vector<Word> heard;
+  for (double start = 1; const auto& [written, said] : {std::pair("Then Sandy", "Then Sandy"),
+                                                        {"can", "go"},
+                                                        {"paint", "pent"},
+                                                        {"the", "a"},
+                                                        {"cat", "kid"}}) {
+    say(text, start, written);
+    say(heard, start, said);
+    start = text.back().end + 0.5;
+  }
+  const Segmentation found = cut_into_spans(text, heard, 8, 15);
+  REQUIRE(found.spans.size() == 1);
+  CHECK(found.spans[0].text == "Then Sandy can paint the cat");
+}
+
 TEST_CASE("Speech with no pause is cut between words, into spans within the limit", "[alignment]") {
   std::vector<Word> words;
   for (int i = 0; i < 25; ++i) say(words, 1.6 * i, "one two three four");

@@ -72,7 +72,7 @@ TEST_CASE("A pretrained model cuts the rows that are too long, and leaves out wh
   project.folder.write("long/other.wav", wav_bytes(samples));
   project.folder.write("long/other.txt", "cccccc cccccc cccccc cccccc");
   project.config.max_skipped_share = 0.4;
-  CHECK(project.error("mismatched") == Mentions{"50%"});
+  CHECK(project.error("mismatched") == Mentions{"1 of its 2 rows"});
   project.config.segment = false;
   CHECK(project.error("skipping") == Mentions{"too long"});
 }

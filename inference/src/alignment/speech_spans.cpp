@@ -17,7 +17,7 @@ namespace asr {
 namespace {
 
 constexpr double pause_between_phrases = 0.2;
-constexpr double longest_pause_in_span = 3;
+constexpr double longest_pause_in_span = 1;
 constexpr double longest_margin = 0.6;
 
 // The speech between two pauses.
@@ -156,6 +156,30 @@ void judge(std::span<SpokenPhrase> phrases, double max_seconds) {
   }
 }
 
+// Slow speech has a phrase for each word, and a few of those may be misheard in a row. Each run of rejected
+// phrases is judged again as a whole. Unrelated sentences differ by about 0.8.
+void reconsider(std::span<SpokenPhrase> phrases, double max_seconds) {
+  const auto is_close = [&](std::size_t at) {
+    return at > 0 && at < phrases.size() && phrases[at].start - phrases[at - 1].end <= longest_pause_in_span;
+  };
+  for (std::size_t first = 0, end = 1; first < phrases.size(); first = end++) {
+    while (!phrases[first].is_kept && is_close(end) && !phrases[end].is_kept) ++end;
+    const SpokenPhrase& last = phrases[end - 1];
+    const SpokenPhrase run{phrases[first].start,
+                           last.end,
+                           {phrases[first].text.data(), last.text.data() + last.text.size()},
+                           {phrases[first].heard.data(), last.heard.data() + last.heard.size()}};
+    if (phrases[first].is_kept || phrases[first].text.empty() || run.end - run.start > max_seconds ||
+        longest_gap(run) >= 3)
+      continue;
+    const bool has_kept_neighbour = (is_close(first) && phrases[first - 1].is_kept) || is_close(end);
+    const bool is_slip =
+        has_kept_neighbour && run.text.size() <= 3 && std::ranges::all_of(run.text, was_said);
+    if (!is_slip && letter_mismatch(joined_text(run.text), joined_text(run.heard)) > 0.65) continue;
+    for (SpokenPhrase& phrase : phrases.subspan(first, end - first)) phrase.is_kept = true;
+  }
+}
+
 class SpanCutter {
  public:
   SpanCutter(std::span<const SpokenPhrase> phrases, double seconds, double max_seconds)
@@ -182,6 +206,7 @@ class SpanCutter {
   double merit(std::size_t at, std::size_t from, std::size_t to) const {
     const SpokenPhrase& before = phrases_[at - 1];
     const bool ends_sentence =
+        !before.text.empty() &&
         std::string_view(".?!").find(before.text.back().text.back()) != std::string_view::npos;
     const double share = (before.end - phrases_[from].start) / (phrases_[to - 1].end - phrases_[from].start);
     return phrases_[at].start - before.end + (ends_sentence ? 0.5 : 0) - std::abs(share - 0.5);
@@ -227,6 +252,7 @@ Segmentation cut_into_spans(std::span<const Word> text, std::span<const Word> he
   const std::vector<Word> said = with_characters_apart(heard);
   std::vector<SpokenPhrase> phrases = find_phrases(written, said, max_seconds);
   judge(phrases, max_seconds);
+  reconsider(phrases, max_seconds);
   Segmentation result{.words = std::ssize(written)};
   const SpanCutter cutter(phrases, seconds, max_seconds);
   for (std::size_t i = 0, first = 0; i < phrases.size(); ++i) {
@@ -242,7 +268,8 @@ Segmentation cut_into_spans(std::span<const Word> text, std::span<const Word> he
         phrases[i + 1].start - phrase.end > longest_pause_in_span)
       cutter.cut(std::exchange(first, i + 1), i + 1, result.spans);
   }
-  std::erase_if(result.spans, [](const SpeechSpan& span) { return span.end <= span.start; });
+  std::erase_if(result.spans,
+                [](const SpeechSpan& span) { return span.end <= span.start || span.text.empty(); });
   return result;
 }
 

@@ -25,7 +25,8 @@ void report_dataset(std::string_view title, const Dataset& set, double max_skipp
   require(set.skipped_share() <= max_skipped_share, for_setting("max_skipped_share"),
           "{}: {} of its {} rows would be skipped, which is over {:g}%; mend them, or train without them by "
           "raising the limit to {:g}",
-          corpus.name, corpus.skipped.size(), corpus.skipped.size() + corpus.utterances.size(),
+          corpus.name, corpus.skipped.size(),
+          std::ssize(corpus.skipped) + std::ssize(corpus.utterances) - set.extra_spans,
           100 * max_skipped_share, std::min(1.0, std::floor((100 * set.skipped_share()) + 1) / 100));
 }
 

@@ -52,7 +52,8 @@ Drafter::Drafter(Context& ctx, Communicator& peers, const StoredModel& model, st
 
 const Recognizer& Drafter::recognizer() {
   if (!recognizer_) {
-    recognizer_ = RecognizerAccess::open({&ctx_, [](const Context*) {}}, model_,
+    // Without its origin, a hub model is not saved in int8 again.
+    recognizer_ = RecognizerAccess::open({&ctx_, [](const Context*) {}}, {model_.file, model_.description},
                                          {.beam = 1, .bundled_language_model = false, .language = language_},
                                          {.max_contexts = 1, .downloads = observer_.download_progress()});
   }

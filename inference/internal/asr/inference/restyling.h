@@ -41,8 +41,10 @@ class Restyler {
   TextRules rules_;
   // For each word in lower case, how often each of its forms is written inside a sentence.
   std::map<std::string, std::map<std::string, Index>> forms_;
-  std::map<std::string, Index> endings_;  // How often each mark, or none, ends a draft.
-  Index capitalised_lead_ = 0;            // Drafts that start with a capital, minus those that do not.
+  std::map<std::string, Index> endings_;  // How often each mark ends a draft.
+  Index drafts_ = 0;
+  Index ended_drafts_ = 0;      // Drafts that end in a mark.
+  Index capitalised_lead_ = 0;  // Drafts that start with a capital, minus those that do not.
 };
 
 }  // namespace asr
