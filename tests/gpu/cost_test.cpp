@@ -22,7 +22,7 @@ TEST_CASE("Full-size workloads stay within their GPU cost budgets", "[cost]") {
                                {"wav2vec2-decode", 46, 4.8, 170, 0.99},
                                {"transducer-decode", 2, 0.11, 100, 0.93},
                                {"parakeet-step", 107, 18, 2150, 0.99},
-                               {"parakeet-lora-step", 60, 4.5, 5000, 0.99},
+                               {"parakeet-lora-step", 30, 3.7, 3300, 0.99},
                                {"parakeet-decode", 45, 5.5, 960, 0.99}}) {
     CAPTURE(budget.name);
     const Outcome outcome = Program({budget.name}, "", -1, ASR_GPU_COST).wait();

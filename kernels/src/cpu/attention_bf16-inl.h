@@ -108,15 +108,18 @@ class Bf16Backward {
 
   void run_queries(Index first, Index count) const {
     const Index offset = head_.queries.offset(first);
-    Queries queries{.first = first, .count = count};
-    for (Index i = 0; i < count; ++i) {
-      queries.log2_sums[i] = args_.log_sums[head_.row_of(first + i)] * std::numbers::log2e_v<float>;
-      queries.means[i] = sum_over(size_, [&, row = offset + (i * width_)](auto at) HWY_ATTR {
-        return at.load(args_.dy + row) * at.load(args_.y + row);
-      });
-    }
     const cpu::Operand q = rounded_rows(team_, args_.inputs.queries + offset, width_, count, size_);
     const cpu::Operand dy = rounded_rows(team_, args_.dy + offset, width_, count, size_);
+    Queries queries{.first = first, .count = count};
+    // Where one key has all the weight, dy . v and dy . y cancel only if both use the rounded dy.
+    std::vector<float> rounded(size_);
+    for (Index i = 0; i < count; ++i) {
+      queries.log2_sums[i] = args_.log_sums[head_.row_of(first + i)] * std::numbers::log2e_v<float>;
+      dy.load(i, rounded.data());
+      queries.means[i] = sum_over(size_, [&, row = offset + (i * width_)](auto at) HWY_ATTR {
+        return at.load(rounded.data()) * at.load(args_.y + row);
+      });
+    }
     const cpu::Packed q_columns = packed_columns(team_, q, count);
     const cpu::Packed dy_columns = packed_columns(team_, dy, count);
     const cpu::Packed q_rows = pack_rows(team_, q, 0, count);
