@@ -53,8 +53,8 @@ def compare_clips(args: argparse.Namespace, run: Path) -> None:
             stops = sum(text.endswith((".", "?", "!")) for text in texts)
             detected = sum(result.get("language", corpus.language) == corpus.language for result in results)
             print(
-                f"{corpus.name}, {name}: WER {wer(corpus, texts)}; of {len(texts)} clips, {capitals} start with "
-                f"a capital, {stops} end a sentence, and {detected} are taken for their language"
+                f"{corpus.name}, {name}: WER {wer(corpus, texts)}; of {len(texts)} clips, {capitals} start "
+                f"with a capital, {stops} end a sentence, and {detected} have no other language detected"
             )
 
 

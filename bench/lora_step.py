@@ -49,15 +49,15 @@ def write_clips(manifest: Path, count: int, path: Path) -> Path:
 
 
 def ours(args: argparse.Namespace, folder: Path) -> tuple[float, float]:
-    """Every block is adapted, as in the peer. Whisper's clips fill over one batch, whose rest is not trained."""
+    """Every block is adapted, as in the peer. Whisper gets enough clips for three full batches."""
     is_whisper = "whisper" in args.model
-    clips = write_clips(args.manifest, 16 * BATCH if is_whisper else BATCH, folder / "ours.csv")
+    clips = write_clips(args.manifest, 20 * BATCH if is_whisper else BATCH, folder / "ours.csv")
     (folder / "settings.toml").write_text("restyle = false\n[augment]\nspeeds = [1.0]\n")
     options = f"--batch-size={BATCH} --best-by=last --precision=bf16 --threads=2 --device=cpu".split()
     length = ["--freeze=none", "--max-steps=3"] if is_whisper else [f"--epochs={STEPS}"]
     with tempfile.TemporaryDirectory() as run:
-        files = ["--train", clips, "--config", folder / "settings.toml", "--out", run]
-        command = [args.asr, "train", "--init", args.model, *files, *options, *length]
+        files: list[str | Path] = ["--train", clips, "--config", folder / "settings.toml", "--out", run]
+        command: list[str | Path] = [args.asr, "train", "--init", args.model, *files, *options, *length]
         peak, _ = peak_while_training(
             command, *(("model:", "epoch 1  loss") if is_whisper else ("epoch 1 ", "epoch 3 "))
         )
@@ -67,7 +67,14 @@ def ours(args: argparse.Namespace, folder: Path) -> tuple[float, float]:
 
 def theirs(args: argparse.Namespace, folder: Path, options: list[str]) -> tuple[float, float]:
     clips = write_clips(args.manifest, BATCH, folder / "theirs.csv")
-    command = [sys.executable, "-u", Path(__file__).with_name("peer_peft.py"), args.model, clips, *options]
+    command: list[str | Path] = [
+        sys.executable,
+        "-u",
+        Path(__file__).with_name("peer_peft.py"),
+        args.model,
+        clips,
+        *options,
+    ]
     peak, seconds = peak_while_training(command, "step 1", "step 2")
     return float(seconds), peak
 

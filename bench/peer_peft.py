@@ -8,7 +8,6 @@ import argparse
 import csv
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import peft
@@ -20,7 +19,7 @@ from long_recordings import RATE, read
 ADAPTED = r".*layers\.\d+\..*(q_proj|k_proj|v_proj|o_proj|out_proj|fc1|fc2|linear1|linear2)"
 
 
-def batch_of(args: argparse.Namespace) -> Any:
+def batch_of(args: argparse.Namespace) -> transformers.BatchFeature:
     with args.manifest.open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     processor = transformers.AutoProcessor.from_pretrained(args.model)
@@ -52,7 +51,7 @@ def main() -> None:
     trained = [each for each in model.parameters() if each.requires_grad]
     optimizer = torch.optim.AdamW(trained, lr=1e-4, fused=True)
 
-    def step(batch: Any) -> None:
+    def step() -> None:
         with torch.autocast("cpu", torch.bfloat16):
             loss = model(**batch).loss
         loss.backward()
@@ -63,7 +62,7 @@ def main() -> None:
     seconds = []
     for number in range(1, 4):
         start = time.perf_counter()
-        step(batch)
+        step()
         seconds.append(time.perf_counter() - start)
         print("step", number)
     print(np.mean(seconds[1:]))

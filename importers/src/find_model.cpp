@@ -37,7 +37,7 @@ std::optional<fs::path> find_in_run(const fs::path& run, Pick pick, bool resumab
     // A LoRA run's optimiser state is that of its adapters, which a later run does not have.
     return resumable && fs::exists(run / checkpoint) && !fs::exists(run / adapters) ? run / checkpoint : file;
   };
-  const auto best = first_of(run_files::best_model, run_files::best_adapters, run_files::best_checkpoint);
+  auto best = first_of(run_files::best_model, run_files::best_adapters, run_files::best_checkpoint);
   if (pick == Pick::best || (best && pick != Pick::last)) return best;
   return first_of(run_files::last_model, run_files::last_adapters, run_files::checkpoint);
 }

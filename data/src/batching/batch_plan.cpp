@@ -8,7 +8,7 @@ namespace asr {
 
 std::vector<Example> Example::parts() const {
   std::vector<Example> all{{utterance, speed, samples}};
-  for (const Example& follower : followers) {
+  for (const Follower& follower : followers) {
     all.front().samples -= follower.samples;
     all.push_back({follower.utterance, follower.speed, follower.samples});
   }
@@ -50,7 +50,7 @@ std::vector<Example> pack_windows(std::span<const Example> examples, Index windo
     if (!inputs.empty() && inputs.back().samples + example.samples <= room &&
         can_follow(inputs.back(), example)) {
       inputs.back().samples += example.samples;
-      inputs.back().followers.push_back(example);
+      inputs.back().followers.push_back({example.utterance, example.speed, example.samples});
     } else {
       inputs.push_back(example);
       room = std::min(window, random.below(window * 4 / 3));

@@ -91,7 +91,7 @@ class Bf16Backward {
 
   void run() const {
     const Index length = head_.queries.length();
-    const Index step = round_up<Index>(divide_up(length, divide_up(length, tile_queries)), 64);
+    const auto step = round_up<Index>(divide_up(length, divide_up(length, tile_queries)), 64);
     for (Index first = 0; first < length; first += step) run_queries(first, std::min(step, length - first));
   }
 

@@ -43,7 +43,7 @@ MemoryPlan::MemoryPlan(Context& ctx, Communicator& peers, const Architecture& ar
 
 // A trained weight has a value, a gradient, and one or two optimiser moments.
 double MemoryPlan::state_bytes(const TrainingOptions& options, bool with_lora) const {
-  const double trained = sizeof(float) * (options.optimizer.kind == OptimizerOptions::Kind::sgd ? 3 : 4);
+  const double trained = sizeof(float) * (options.optimizer.kind == OptimizerOptions::Kind::sgd ? 3.0 : 4.0);
   return weights_ * (with_lora ? frozen_weight_bytes_ + (0.03 * trained) : trained);
 }
 

@@ -11,12 +11,18 @@ namespace asr {
 
 /// An utterance together with the speed perturbation that it gets in one epoch.
 struct Example {
+  struct Follower {
+    Index utterance;
+    double speed;
+    Index samples;
+  };
+
   Index utterance;
   double speed;
   Index samples;  ///< The utterance's length after speed perturbation.
   /// Utterances that follow this one in the same input, for a model with a fixed window. `samples` includes
   /// them.
-  std::vector<Example> followers;
+  std::vector<Follower> followers;
 
   /// The example's utterances in order, each with its own length.
   std::vector<Example> parts() const;

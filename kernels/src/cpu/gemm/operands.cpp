@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "asr/core/units.h"
@@ -34,10 +35,10 @@ Packed pack_by_rows(Team& team, Index depth, Index columns, const WordRow& word_
                for (Index index = begin; index < end; ++index) {
                  const auto write = word_row(index);
                  float* to = words + (index * layout.panel_width);
-                 for (Index first = 0; first < columns; first += layout.panel_width, to += panel_words) {
-                   const Index count = std::min(layout.panel_width, columns - first);
-                   write(first, count, to);
-                   if (count < layout.panel_width) std::fill(to + count, to + layout.panel_width, 0.0F);
+                 for (Index column = 0; column < columns; column += layout.panel_width, to += panel_words) {
+                   const Index width = std::min(layout.panel_width, columns - column);
+                   write(column, width, to);
+                   if (width < layout.panel_width) std::fill(to + width, to + layout.panel_width, 0.0F);
                  }
                }
              });
@@ -85,20 +86,21 @@ Packed pack_by_panels(Team& team, InputView weights, Index outputs, Index inputs
   const bool emulates_bf16 = team.rounds_to_bf16() && !halves;
   const Index words = halves ? divide_up<Index>(inputs, 2) : inputs;
   const bool holds_words = weights.type == team.matmul_type() && (!halves || inputs % 2 == 0);
+  const bool needs_rounding = halves && !holds_words;
+  const bool needs_widening = weights.type != DType::f32 && !holds_words;
   team.split(layout.panels, 1, [&](Team& member, Index begin, Index end) {
-    const Tensor rounded = halves && !holds_words ? member.zeros({layout.panel_width, words}) : Tensor();
+    const Tensor rounded = needs_rounding ? member.zeros({layout.panel_width, words}) : Tensor();
     float* const strip = rounded.data();
-    const Tensor wide =
-        weights.type == DType::f32 || holds_words ? Tensor() : member.scratch({layout.panel_width, inputs});
+    const Tensor wide = needs_widening ? member.scratch({layout.panel_width, inputs}) : Tensor();
     for (Index panel = begin; panel < end; ++panel) {
       const InputView stored = weights.from(panel * layout.panel_width * inputs);
       const Index count = std::min(layout.panel_width, outputs - (panel * layout.panel_width));
       if (wide.defined()) widen(stored, count * inputs, wide.data());
       const float* from = wide.defined() ? wide.data() : stored.f32();
-      if (rounded.defined()) round_rows(from, count, inputs, {strip, words});
+      if (needs_rounding) round_rows(std::exchange(from, strip), count, inputs, {strip, words});
       float* to = packed.words.data() + (panel * layout.word_rows * layout.panel_width);
       clear_margins(layout, count, words, to);
-      transpose_words({rounded.defined() ? strip : from, words}, count, words, {to, layout.panel_width});
+      transpose_words({from, words}, count, words, {to, layout.panel_width});
       if (emulates_bf16) round_within_f32(to, words * layout.panel_width, to);
     }
   });
