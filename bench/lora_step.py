@@ -1,7 +1,7 @@
 """Times a LoRA step in bf16, in asr and in transformers with PEFT, and measures the memory that it takes.
 
-Both train on the same eight clips of median length. For Whisper, asr has as many windows in a batch, which it
-fills with more clips. Needs the packages in bench/requirements.txt, FFmpeg and scripts/build.
+Both train on the same eight clips of median length, and neither's first step counts. Needs the packages in
+bench/requirements.txt, FFmpeg and scripts/build.
 """
 
 import argparse
@@ -14,10 +14,11 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import soundfile
+from long_recordings import RATE, read, write
 
 BATCH = 8
-STEPS = 4
 
 
 def peak_while_training(command: Sequence[str | Path], first: str, last: str) -> tuple[float, str]:
@@ -36,46 +37,37 @@ def peak_while_training(command: Sequence[str | Path], first: str, last: str) ->
     return peak, line
 
 
-def write_clips(manifest: Path, count: int, path: Path) -> Path:
-    with manifest.open(encoding="utf-8") as file:
+def write_clips(args: argparse.Namespace, folder: Path) -> Path:
+    """Whisper's clips are padded to its window, as the peer pads them, so that asr packs no two together."""
+    with args.manifest.open(encoding="utf-8") as file:
         rows = [
-            (manifest.parent.resolve() / row["wav_filename"], row["transcript"])
-            for row in csv.DictReader(file)
+            (args.manifest.parent / row["wav_filename"], row["transcript"]) for row in csv.DictReader(file)
         ]
     rows.sort(key=lambda row: soundfile.info(row[0]).duration)
-    with path.open("w", encoding="utf-8") as file:
-        csv.writer(file).writerows([("wav_filename", "transcript"), *rows[len(rows) // 2 :][:count]])
-    return path
+    with (folder / "clips.csv").open("w", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["wav_filename", "transcript"])
+        for number, (path, text) in enumerate(rows[len(rows) // 2 :][:BATCH]):
+            samples = read(path)
+            padding = 30 * RATE - len(samples) if "whisper" in args.model else 0
+            writer.writerow([write(folder / f"{number}.wav", np.pad(samples, (0, padding))), text])
+    return folder / "clips.csv"
 
 
-def ours(args: argparse.Namespace, folder: Path) -> tuple[float, float]:
-    """Every block is adapted, as in the peer. Whisper gets enough clips for three full batches."""
-    is_whisper = "whisper" in args.model
-    clips = write_clips(args.manifest, 20 * BATCH if is_whisper else BATCH, folder / "ours.csv")
-    (folder / "settings.toml").write_text("restyle = false\n[augment]\nspeeds = [1.0]\n")
-    options = f"--batch-size={BATCH} --best-by=last --precision=bf16 --threads=2 --device=cpu".split()
-    length = ["--freeze=none", "--max-steps=3"] if is_whisper else [f"--epochs={STEPS}"]
-    with tempfile.TemporaryDirectory() as run:
-        files: list[str | Path] = ["--train", clips, "--config", folder / "settings.toml", "--out", run]
-        command: list[str | Path] = [args.asr, "train", "--init", args.model, *files, *options, *length]
-        peak, _ = peak_while_training(
-            command, *(("model:", "epoch 1  loss") if is_whisper else ("epoch 1 ", "epoch 3 "))
-        )
-        epochs = [json.loads(line) for line in Path(run, "metrics.jsonl").read_text().splitlines()]
-    return sum(epoch["seconds"] for epoch in epochs) / epochs[-1]["step"], peak
+def ours(args: argparse.Namespace, clips: Path) -> tuple[float, float]:
+    """Every block is adapted, as in the peer."""
+    settings, run = clips.with_name("settings.toml"), clips.with_name("run")
+    settings.write_text('freeze = ["none"]\nrestyle = false\n[augment]\nspeeds = [1.0]\n')
+    options = f"--batch-size={BATCH} --epochs=3 --best-by=last --precision=bf16 --threads=2 --device=cpu"
+    files: list[str | Path] = ["--init", args.model, "--train", clips, "--config", settings, "--out", run]
+    peak, _ = peak_while_training([args.asr, "train", *files, *options.split()], "epoch 1 ", "epoch 2 ")
+    epochs = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    return float(np.mean([epoch["seconds"] for epoch in epochs[1:]])), peak
 
 
-def theirs(args: argparse.Namespace, folder: Path, options: list[str]) -> tuple[float, float]:
-    clips = write_clips(args.manifest, BATCH, folder / "theirs.csv")
-    command: list[str | Path] = [
-        sys.executable,
-        "-u",
-        Path(__file__).with_name("peer_peft.py"),
-        args.model,
-        clips,
-        *options,
-    ]
-    peak, seconds = peak_while_training(command, "step 1", "step 2")
+def theirs(args: argparse.Namespace, clips: Path) -> tuple[float, float]:
+    script = Path(__file__).with_name("peer_peft.py")
+    peak, seconds = peak_while_training([sys.executable, "-u", script, args.model, clips], "step 1", "step 2")
     return float(seconds), peak
 
 
@@ -86,11 +78,8 @@ def main() -> None:
     parser.add_argument("--asr", default=str(Path(__file__).parent.parent / "build/bin/asr"))
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        results = {
-            "asr": ours(args, Path(folder)),
-            "PEFT": theirs(args, Path(folder), []),
-            "PEFT, keeping freed memory": theirs(args, Path(folder), ["--keep-freed-memory"]),
-        }
+        clips = write_clips(args, Path(folder))
+        results = {"asr": ours(args, clips), "PEFT": theirs(args, clips)}
     for name, (seconds, gigabytes) in results.items():
         print(f"{name}: {seconds:.2f} s a step, in {gigabytes:.2f} GB")
 

@@ -38,10 +38,8 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("manifest", type=Path, help="the batch: a CSV with wav_filename and transcript")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--keep-freed-memory", action="store_true", help="faster, but takes more memory")
     args = parser.parse_args()
-    if args.keep_freed_memory:
-        keep_freed_memory()
+    keep_freed_memory()
     torch.set_num_threads(args.threads)
     batch = batch_of(args)
     kind = transformers.AutoModelForSpeechSeq2Seq if "whisper" in args.model else transformers.AutoModelForTDT
