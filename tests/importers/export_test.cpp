@@ -11,8 +11,9 @@ std::map<std::string, std::vector<float>> tensors_in(const std::string& folder) 
   const std::string path = folder + "/model.safetensors";
   std::map<std::string, std::vector<float>> all;
   for (const SafetensorsFile file(path, map_model_file(path)); const auto& [name, tensor] : file.tensors()) {
+    std::vector<float>& values = all[name];
     if (name.ends_with("num_batches_tracked")) continue;
-    std::vector<float>& values = all[name] = std::vector<float>(tensor.shape.elements());
+    values.resize(tensor.shape.elements());
     tensor.read(0, std::ssize(values), values.data());
   }
   return all;

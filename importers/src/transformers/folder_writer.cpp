@@ -56,6 +56,14 @@ void FolderWriter::write_weights() {
         !name.starts_with(Model::training_prefix))
       refuse(other_layers);
   }
+  // transformers warns that a model needs training if a batch norm's unused counter is missing.
+  constexpr std::string_view variance = "running_var";
+  for (std::size_t i = 0, count = tensors_.size(); i < count; ++i) {
+    const std::string name = tensors_[i].name;
+    if (name.ends_with(variance))
+      tensors_.push_back({name.substr(0, name.size() - variance.size()) + "num_batches_tracked",
+                          Tensor::zeros(host_, Shape())});
+  }
   write_tensor_file(host_, folder_ / "model.safetensors", {"pt", 1}, {}, tensors_);
 }
 
