@@ -70,7 +70,7 @@ void compare(const std::string& base, LossFunction losses_of, Precision precisio
   const std::string path = stored_file("lora/" + base.substr(0, base.find('/')) + ".safetensors");
   const SafetensorsFile file(path, map_model_file(path));
   const auto theirs = [&](const std::string& name) {
-    const StoredTensor& tensor = file.tensors().at(name);
+    const StoredTensor tensor = file.tensors().at(name);
     std::vector<float> values(tensor.shape.elements());
     tensor.read(0, std::ssize(values), values.data());
     return values;

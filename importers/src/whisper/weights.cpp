@@ -95,7 +95,7 @@ StoredModel import_model(hub::Repository& repository, const hub::JsonValue& conf
   const FineTuningDefaults fine_tuning{.learning_rate = 1e-5,
                                        .batch_seconds = 4 * window,
                                        .frozen_layers = 3,
-                                       .steps = 80,
+                                       .steps = 70,
                                        .new_head_steps = 100,
                                        .utterance_seconds = window,
                                        .lora_learning_rate = 2e-3};

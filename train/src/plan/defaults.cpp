@@ -46,10 +46,9 @@ Index default_epochs(const TrainingOptions& given, const RunFacts& facts, double
   if (facts.fine_tuning) {
     // A new output layer needs more steps, since it writes only blanks for its first few hundred.
     const Index steps = facts.keeps_head ? facts.fine_tuning->steps : facts.fine_tuning->new_head_steps;
-    const double epochs = static_cast<double>(steps) / steps_per_epoch;
     // Adapters learn a small corpus by heart within a few epochs.
-    if (facts.keeps_head && lora_rank(given, facts) > 0) return std::llround(std::clamp(epochs, 2.0, 10.0));
-    return std::llround(std::clamp(std::ceil(epochs), 2.0, 100.0));
+    const double most = facts.keeps_head && lora_rank(given, facts) > 0 ? 10 : 100;
+    return std::llround(std::clamp(std::ceil(static_cast<double>(steps) / steps_per_epoch), 2.0, most));
   }
   // Self-attention has no built-in bias towards nearby frames, so it takes longer to train from scratch.
   const auto has_attention = [](const auto& layer) { return layer->template as<BlockConfig>() != nullptr; };
