@@ -51,6 +51,30 @@ TEST_CASE("Spans keep the model's small mistakes, and leave out missing and wron
   CHECK(found.describe_losses() == Mentions{"4 of 16 words", "3.6 s of 8.4 s"});
 }
 
+TEST_CASE("A short wrong sentence is left out, and so is a chance match at its end", "[alignment]") {
+  std::vector<Word> text;
+  std::vector<Word> heard;
+  const auto add = [&](double start, std::string_view written, std::string_view said) {
+    say(text, start, written);
+    say(heard, start, said);
+  };
+  add(1, "we go on here", "we go on here");
+  add(3.4, "pick six forks", "another thing entirely");
+  add(5.4, "That was all right.", "That was all right.");
+  add(7.3, "No tomato.", "Brave lions.");
+  add(8.4, "We like our friend", "We like our friend");
+  add(10.3, "Siobhan", "chiffon");
+  add(11.5, "there", "there");
+  add(12.2, "is little to say now", "goes our plane up high");
+  add(16, "the end", "the end");
+  text.push_back({"you", 16.8, 17, 0, Word::Match::unspoken});
+  text.push_back({"tomato", 18, 19.6, 0, Word::Match::estimated});
+  say(heard, 18, "to my left toe");
+  std::string kept;
+  for (const SpeechSpan& span : cut_into_spans(text, heard, 20, 15).spans) kept += span.text + "|";
+  CHECK(kept == "we go on here|That was all right.|We like our friend Siobhan|the end|");
+}
+
 TEST_CASE("Slow speech is kept though several of its words in a row are misheard", "[alignment]") {
   std::vector<Word> text;
   std::vector<Word> heard;

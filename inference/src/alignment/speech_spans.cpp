@@ -17,6 +17,7 @@ namespace asr {
 namespace {
 
 constexpr double pause_between_phrases = 0.2;
+constexpr double pause_between_sentences = 0.6;
 constexpr double longest_pause_in_span = 1;
 constexpr double longest_margin = 0.6;
 
@@ -112,6 +113,17 @@ bool has_figures(std::span<const Word> words) {
       words, [](const Word& word) { return word.text.find_first_of("0123456789") != std::string::npos; });
 }
 
+bool is_short(const SpokenPhrase& phrase) { return phrase.text.size() <= 2 && phrase.heard.size() <= 3; }
+
+bool ends_sentence(const SpokenPhrase& phrase) {
+  return !phrase.text.empty() &&
+         std::string_view(".?!").find(phrase.text.back().text.back()) != std::string_view::npos;
+}
+
+bool share_a_sentence(const SpokenPhrase& first, const SpokenPhrase& second) {
+  return !ends_sentence(first) && second.start - first.end < pause_between_sentences;
+}
+
 // The longest run of words that one side has and the other lacks.
 Index longest_gap(const SpokenPhrase& phrase) {
   Index longest = 0;
@@ -127,6 +139,14 @@ Index longest_gap(const SpokenPhrase& phrase) {
       return was_said(own) && own.start < word.end && word.start < own.end;
     });
   });
+  // The aligner may stretch a word that nobody says over several that are said. A number really is several.
+  for (const Word& own : phrase.text) {
+    if (has_figures({&own, 1})) continue;
+    const Index covered = std::ranges::count_if(phrase.heard, [&](const Word& word) {
+      return std::midpoint(word.start, word.end) > own.start && std::midpoint(word.start, word.end) < own.end;
+    });
+    longest = std::max(longest, covered - 1);
+  }
   return longest;
 }
 
@@ -139,21 +159,28 @@ bool agrees(const SpokenPhrase& phrase) {
   return letter_mismatch(joined_text(phrase.text), joined_text(phrase.heard)) <= 0.5;
 }
 
-// A word or two that differ amid agreement are the model's mistakes, which it most needs to train on. A word
-// or two that agree amid differences are chance.
+// A word or two that agree amid differences are chance.
 void judge(std::span<SpokenPhrase> phrases, double max_seconds) {
   std::vector<bool> agreed;
   for (const SpokenPhrase& phrase : phrases) agreed.push_back(agrees(phrase));
   for (std::size_t i = 0; i < phrases.size(); ++i) {
     SpokenPhrase& phrase = phrases[i];
-    const bool is_short = phrase.text.size() <= 2 && phrase.heard.size() <= 3;
-    const bool follows_agreement = i == 0 || agreed[i - 1];
-    const bool precedes_agreement = i + 1 == phrases.size() || agreed[i + 1];
-    const bool is_slip = is_short && follows_agreement && precedes_agreement && phrases.size() > 1 &&
-                         !phrase.heard.empty() && std::ranges::any_of(phrase.text, was_said);
-    const bool is_chance = is_short && !follows_agreement && !precedes_agreement;
-    phrase.is_kept = (agreed[i] ? !is_chance : is_slip) && phrase.end - phrase.start <= max_seconds;
+    const bool is_chance =
+        is_short(phrase) && i > 0 && !agreed[i - 1] && i + 1 < phrases.size() && !agreed[i + 1];
+    phrase.is_kept = agreed[i] && !is_chance && phrase.end - phrase.start <= max_seconds;
   }
+}
+
+// A few words that differ inside a sentence are the model's mistakes, which it most needs to train on. A few
+// words that stand alone may be a wrong sentence, so they get no such benefit. A null neighbour is an end of
+// the recording.
+bool is_misheard(const SpokenPhrase& run, const SpokenPhrase* before, const SpokenPhrase* after) {
+  if (run.text.size() > 3 || run.heard.size() > run.text.size() + 1 || run.heard.empty() ||
+      !std::ranges::all_of(run.text, was_said))
+    return false;
+  if ((before != nullptr && !before->is_kept) || (after != nullptr && !after->is_kept)) return false;
+  return (before != nullptr && share_a_sentence(*before, run)) ||
+         (after != nullptr && share_a_sentence(run, *after));
 }
 
 // Slow speech has a phrase for each word, and a few of those may be misheard in a row. Each run of rejected
@@ -172,12 +199,28 @@ void reconsider(std::span<SpokenPhrase> phrases, double max_seconds) {
     if (phrases[first].is_kept || phrases[first].text.empty() || run.end - run.start > max_seconds ||
         longest_gap(run) >= 3)
       continue;
-    const bool has_kept_neighbour = (is_close(first) && phrases[first - 1].is_kept) || is_close(end);
-    const bool is_slip =
-        has_kept_neighbour && run.text.size() <= 3 && std::ranges::all_of(run.text, was_said);
+    const bool is_slip = is_misheard(run, first > 0 ? &phrases[first - 1] : nullptr,
+                                     end < phrases.size() ? &phrases[end] : nullptr);
     if (!is_slip && letter_mismatch(joined_text(run.text), joined_text(run.heard)) > 0.65) continue;
     for (SpokenPhrase& phrase : phrases.subspan(first, end - first)) phrase.is_kept = true;
   }
+}
+
+// The aligner stretches a wrong sentence over whatever speech is there, and a word or two at its ends may
+// agree by chance. So those are kept only as part of a kept sentence.
+void drop_fragments(std::span<SpokenPhrase> phrases) {
+  std::vector<SpokenPhrase*> fragments;
+  for (std::size_t i = 0; i < phrases.size(); ++i) {
+    const bool is_first = i == 0;
+    const bool is_last = i + 1 == phrases.size();
+    const bool borders_mismatch =
+        (!is_first && !phrases[i - 1].is_kept) || (!is_last && !phrases[i + 1].is_kept);
+    const bool is_supported =
+        (!is_first && phrases[i - 1].is_kept && share_a_sentence(phrases[i - 1], phrases[i])) ||
+        (!is_last && phrases[i + 1].is_kept && share_a_sentence(phrases[i], phrases[i + 1]));
+    if (is_short(phrases[i]) && borders_mismatch && !is_supported) fragments.push_back(&phrases[i]);
+  }
+  for (SpokenPhrase* fragment : fragments) fragment->is_kept = false;
 }
 
 class SpanCutter {
@@ -205,11 +248,8 @@ class SpanCutter {
   // A cut before phrase `at` is better at a long pause, after a sentence, and near the middle.
   double merit(std::size_t at, std::size_t from, std::size_t to) const {
     const SpokenPhrase& before = phrases_[at - 1];
-    const bool ends_sentence =
-        !before.text.empty() &&
-        std::string_view(".?!").find(before.text.back().text.back()) != std::string_view::npos;
     const double share = (before.end - phrases_[from].start) / (phrases_[to - 1].end - phrases_[from].start);
-    return phrases_[at].start - before.end + (ends_sentence ? 0.5 : 0) - std::abs(share - 0.5);
+    return phrases_[at].start - before.end + (ends_sentence(before) ? 0.5 : 0) - std::abs(share - 0.5);
   }
 
   SpeechSpan span_of(std::size_t from, std::size_t to) const {
@@ -219,11 +259,14 @@ class SpanCutter {
     const double earliest = from == 0 ? 0 : std::midpoint(phrases_[from - 1].end, first.start);
     const double latest = to == phrases_.size() ? seconds_ : std::midpoint(last.end, phrases_[to].start);
     const std::span<const Word> heard(first.heard.data(), last.heard.data() + last.heard.size());
+    // Unspoken words beside a mismatch belong to the text that was left out.
+    std::span<const Word> text(first.text.data(), last.text.data() + last.text.size());
+    while (to < phrases_.size() && !phrases_[to].is_kept && !text.empty() && !was_said(text.back()))
+      text = text.first(text.size() - 1);
     double confidence = 0;
     for (const Word& word : heard) confidence += word.confidence / static_cast<double>(heard.size());
     return {std::ceil(100 * std::max(earliest, first.start - margin)) / 100,
-            std::floor(100 * std::min(latest, last.end + margin)) / 100,
-            joined_text({first.text.data(), last.text.data() + last.text.size()}), confidence};
+            std::floor(100 * std::min(latest, last.end + margin)) / 100, joined_text(text), confidence};
   }
 
   std::span<const SpokenPhrase> phrases_;
@@ -253,6 +296,7 @@ Segmentation cut_into_spans(std::span<const Word> text, std::span<const Word> he
   std::vector<SpokenPhrase> phrases = find_phrases(written, said, max_seconds);
   judge(phrases, max_seconds);
   reconsider(phrases, max_seconds);
+  drop_fragments(phrases);
   Segmentation result{.words = std::ssize(written)};
   const SpanCutter cutter(phrases, seconds, max_seconds);
   for (std::size_t i = 0, first = 0; i < phrases.size(); ++i) {
