@@ -7,10 +7,15 @@ target_link_libraries(asr_deepspeech_flags PUBLIC asr::core fmt::fmt)
 asr_compile_options(asr_deepspeech_flags)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(REMOVE_ITEM sources deepspeech/flag_tables.cpp deepspeech/flags.cpp)
-add_executable(asr ${sources})
-target_compile_definitions(asr PRIVATE ASR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(asr PRIVATE asr::train asr::selftest asr_deepspeech_flags CLI11::CLI11 fmt::fmt ZLIB::ZLIB ${ASR_JSON})
+list(REMOVE_ITEM sources main.cpp deepspeech/flag_tables.cpp deepspeech/flags.cpp)
+# The Python package holds the whole program too.
+add_library(asr_program STATIC ${sources})
+target_compile_definitions(asr_program PRIVATE ASR_VERSION="${PROJECT_VERSION}")
+target_link_libraries(asr_program PUBLIC asr::train asr_deepspeech_flags
+                                  PRIVATE asr::selftest asr_server CLI11::CLI11 fmt::fmt ZLIB::ZLIB ${ASR_JSON})
+asr_compile_options(asr_program)
+add_executable(asr main.cpp)
+target_link_libraries(asr PRIVATE asr_program)
 asr_compile_options(asr)
 # CLI11 takes as long to compile as all the rest.
 set_source_files_properties(options/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -16,6 +16,7 @@ Action define_eval(Options& options);
 Action define_report(Options& options);
 Action define_align(Options& options);
 Action define_segment(Options& options);
+Action define_serve(Options& options);
 Action define_splice(Options& options);
 Action define_lm_build(Options& options);
 Action define_lm_score(Options& options);

@@ -30,7 +30,7 @@ list(FILTER cpu_tests EXCLUDE REGEX "^(gpu|scripts)/")
 list(REMOVE_ITEM cpu_tests ${common_tests} train/mpi_test.cpp)
 add_executable(asr-tests ${cpu_tests}
   fuzz/seeds.cpp fuzz/targets.cpp support/deepspeech_files.cpp support/hub.cpp support/machine.cpp support/sounds.cpp)
-target_link_libraries(asr-tests PRIVATE asr_common_tests asr_deepspeech_flags hwy::hwy PkgConfig::asr_opus
+target_link_libraries(asr-tests PRIVATE asr_common_tests asr_deepspeech_flags asr_protocol hwy::hwy PkgConfig::asr_opus
                                         PkgConfig::asr_sndfile)
 # The tests of the GEMM, the context pool, the pickle reader and the downloads use private headers.
 target_include_directories(asr-tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src ${PROJECT_SOURCE_DIR}/inference/src

@@ -91,8 +91,9 @@ int decode_audio(const DecodeArguments& args) {
 int decode_stream(const DecodeArguments& args) {
   if (args.inputs.size() != 1 || !args.output.folder.empty() || !args.save_logits.empty())
     throw UsageError("--stream takes one file or -, and neither --out nor --save-logits");
-  if (is_default_model(args.model))
-    throw UsageError("--stream needs --model with a streaming model; the default model cannot stream");
+  if (args.search.model_for(args.model) != args.model)
+    throw UsageError(
+        "these options need Whisper, which cannot stream; leave them out, or leave out --stream");
   args.stream.transcribe(args.search.open(args.compute.open(), args.model), args.inputs[0],
                          args.output.format);
   return 0;

@@ -19,6 +19,12 @@ struct InfoArguments {
   bool architecture = false;
 };
 
+std::string describe_streaming(const Architecture& architecture) {
+  if (architecture.head->attends_to_frames()) return "no: its decoder attends to the whole utterance";
+  const std::optional<std::string> obstacle = architecture.why_not_streaming();
+  return obstacle ? "in overlapping windows, because " + *obstacle : "yes";
+}
+
 void print_summary(const StoredModel& stored, const Model& model) {
   const FrontEndOptions& features = stored.description.architecture.features;
   const Vocabulary& vocabulary = stored.description.vocabulary;
@@ -38,8 +44,7 @@ void print_summary(const StoredModel& stored, const Model& model) {
                         features.hop_ms));
   row("output", fmt::format("{}, a frame every {:g} ms", model.architecture().head->title(),
                             1000 * model.output_frame_seconds()));
-  const std::optional<std::string> obstacle = model.architecture().why_not_streaming();
-  row("streams", obstacle ? "no: " + *obstacle : "yes");
+  row("streams", describe_streaming(model.architecture()));
   row("alphabet",
       fmt::format("\"{}\" ({} {})", vocabulary.listing(), vocabulary.blank(), vocabulary.unit_name()));
   row("text", stored.file.metadata("text_normalization"));
@@ -67,7 +72,7 @@ int info(const InfoArguments& args) {
                 {"family", model.architecture().head->family()},
                 {"sample_rate", model.front_end().options().sample_rate},
                 {"frame_seconds", model.output_frame_seconds()},
-                {"streams", !model.architecture().why_not_streaming()},
+                {"streams", !model.architecture().head->attends_to_frames()},
                 {"alphabet", stored.description.vocabulary.spellings()},
                 {"blank", stored.description.vocabulary.blank()},
                 {"architecture", architecture}});

@@ -9,11 +9,11 @@
 #include "asr/core/units.h"
 #include "asr/importers/load_model.h"
 #include "asr/inference/evaluation.h"
-#include "asr/models/run_files.h"
 #include "asr/train/train.h"
 #include "commands.h"
 #include "options/compute.h"
 #include "options/data_options.h"
+#include "output/run_guard.h"
 #include "terminal/console.h"
 #include "terminal/profile_table.h"
 #include "terminal/progress.h"
@@ -49,33 +49,6 @@ JobOptions job_of(const TrainArguments& args) {
   return job;
 }
 
-// Returns true if the settings file is exactly as asr writes it, so that rewriting it loses no comment or
-// edit. `asr deepspeech` and an earlier failed attempt leave such a file in the run directory.
-bool is_written_by_asr(const std::filesystem::path& settings) {
-  try {
-    return TrainingOptions::read(settings).to_toml() == read_file(settings);
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-// A run writes its checkpoint first. So in a folder without one, files with these names belong to the user.
-void check_outputs(const TrainArguments& args, const TrainingOptions& settings) {
-  const std::filesystem::path run = args.out;
-  std::error_code absent;
-  if (std::filesystem::exists(run / run_files::checkpoint, absent)) return;
-  OutputGuard guard(args.force);
-  args.data.add_inputs_to(guard, settings);
-  for (const std::string_view name :
-       {run_files::best_model, run_files::last_model, run_files::best_checkpoint, run_files::metrics,
-        run_files::steps, run_files::start_metrics, run_files::config, run_files::best_adapters,
-        run_files::last_adapters, run_files::held_out}) {
-    const std::filesystem::path file = run / name;
-    if (std::filesystem::exists(file, absent) && !(name == run_files::config && is_written_by_asr(file)))
-      guard.check(file);
-  }
-}
-
 // Adds the command's own duties to the progress display: it protects existing files, profiles, and turns
 // signals into a request to stop.
 class TrainCommandObserver final : public ProgressDisplay {
@@ -86,7 +59,11 @@ class TrainCommandObserver final : public ProgressDisplay {
   std::stop_token stop_token() const { return stop_.get_token(); }
 
   void run_replica(Context& ctx, int rank, const std::function<void()>& work) override {
-    if (rank == 0) check_outputs(args_, settings_);
+    if (rank == 0) {
+      OutputGuard guard(args_.force);
+      args_.data.add_inputs_to(guard, settings_);
+      check_run_directory(args_.out, guard);
+    }
     std::optional<Profile> profile;
     if (args_.profile) profile.emplace(ctx);
     work();

@@ -12,10 +12,7 @@ void ScoringOption::define(Options& options) {
 }
 
 std::optional<Scoring> ScoringOption::open() const {
-  if (name_ == "english") return english_scoring(download_display());
-  if (name_ == "basic") return basic_scoring();
-  if (name_ == "verbatim") return verbatim_scoring();
-  return std::nullopt;
+  return named_scoring(name_.empty() ? "standard" : name_, download_display());
 }
 
 }  // namespace asr::app

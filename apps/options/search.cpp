@@ -120,7 +120,8 @@ std::string SearchArguments::model_for(const std::string& given) const {
   return chosen;
 }
 
-Recognizer SearchArguments::open(const std::shared_ptr<Context>& ctx, const std::string& model) const {
+Recognizer SearchArguments::open(const std::shared_ptr<Context>& ctx, const std::string& model,
+                                 const RecognizerOptions& more) const {
   SearchOptions search = options();
   // The default model has no language model of its own, so this need not wait for its download.
   if (is_default_model(model) && !search.language_model && (weight_ || word_bonus_ || !vocabulary_.empty()))
@@ -129,7 +130,7 @@ Recognizer SearchArguments::open(const std::shared_ptr<Context>& ctx, const std:
     print_note(
         "the default model knows that language, and finds it by itself; to force it, give a Whisper --model");
   try {
-    return open_recognizer(ctx, model, search);
+    return open_recognizer(ctx, model, search, more);
   } catch (const Error& error) {
     rethrow(error);
   }
@@ -142,10 +143,11 @@ void SearchArguments::rethrow(const Error& error) const {
 }
 
 Recognizer open_recognizer(const std::shared_ptr<Context>& ctx, const std::string& model,
-                           const SearchOptions& search) {
+                           const SearchOptions& search, RecognizerOptions options) {
+  options.downloads = download_display();
   if (needs_first_download(model)) announce_default_model(model);
   try {
-    Recognizer recognizer(ctx, model, search, {.downloads = download_display()});
+    Recognizer recognizer(ctx, model, search, options);
     for (const std::string& note : recognizer.notes()) print_note(note);
     return recognizer;
   } catch (const Error& error) {

@@ -21,7 +21,8 @@ class SearchArguments {
   /// The model that was given, or else the default one that can honour these options.
   std::string model_for(const std::string& given) const;
   /// Opens the model with these options, and prints its notes.
-  Recognizer open(const std::shared_ptr<Context>& ctx, const std::string& model) const;
+  Recognizer open(const std::shared_ptr<Context>& ctx, const std::string& model,
+                  const RecognizerOptions& more = {}) const;
   /// Call this in a catch block. It throws the error again, in terms of the flag or the file that caused it.
   [[noreturn]] void rethrow(const Error& error) const;
 
@@ -31,6 +32,8 @@ class SearchArguments {
 
   const std::string& language_model() const { return language_model_; }
   const std::string& alphabet() const { return alphabet_; }
+  /// The beam size that was given, or 0.
+  int beam() const { return static_cast<int>(beam_.value_or(0)); }
   bool lists_alternatives() const { return n_best_.value_or(1) > 1; }
 
  private:
@@ -54,7 +57,7 @@ class SearchArguments {
 
 /// Opens a model, showing the progress of any download, and prints its notes.
 Recognizer open_recognizer(const std::shared_ptr<Context>& ctx, const std::string& model,
-                           const SearchOptions& search);
+                           const SearchOptions& search, RecognizerOptions options = {});
 /// Opens a model for forced alignment, which uses no language model.
 Recognizer open_aligner(const std::shared_ptr<Context>& ctx, const std::string& model,
                         const std::string& alphabet);

@@ -5,7 +5,6 @@
 
 #include "asr/core/interop.h"
 #include "asr/core/tape.h"
-#include "asr/layers/gather.h"
 #include "asr/losses/ctc.h"
 #include "asr/losses/tdt.h"
 #include "asr/losses/transducer.h"
@@ -94,34 +93,15 @@ void ctc(Context& ctx, const asr_batch& batch) {
   require(batch.layout == ASR_BATCH_MAJOR || batch.layout == ASR_TIME_MAJOR,
           "CTC's layout must be ASR_BATCH_MAJOR or ASR_TIME_MAJOR");
   const Transcripts said(batch);
-  run_loss(
-      ctx, batch, static_cast<double>(said.frames) * batch.utterances, batch.classes, [&](Tensor logits) {
-        if (batch.layout == ASR_TIME_MAJOR) {
-          Counts rows(logits.dim(0), -1);
-          for (Index row = 0; row < batch.utterances; ++row) {
-            for (Index frame = 0; frame < said.frame_counts[row]; ++frame)
-              rows[(row * said.frames) + frame] = static_cast<std::int32_t>((frame * batch.utterances) + row);
-          }
-          logits = gather_rows(ctx, logits, rows);
-        }
-        return ctc_loss(
-            ctx,
-            {logits.reshape({batch.utterances, said.frames, batch.classes}), Lengths(ctx, said.frame_counts)},
-            said.labels, batch.blank);
-      });
-}
-
-// The row of each transducer lattice node in the padded logits.
-Counts node_rows(const Transcripts& said) {
-  Counts rows;
-  for (Index row = 0; row < std::ssize(said.labels); ++row) {
-    for (Index frame = 0; frame < said.frame_counts[row]; ++frame) {
-      for (Index position = 0; position <= std::ssize(said.labels[row]); ++position)
-        rows.push_back(
-            static_cast<std::int32_t>((((row * said.frames) + frame) * said.positions) + position));
-    }
-  }
-  return rows;
+  run_loss(ctx, batch, static_cast<double>(said.frames) * batch.utterances, batch.classes,
+           [&](const Tensor& logits) {
+             const Lengths frames(ctx, said.frame_counts);
+             if (batch.layout == ASR_TIME_MAJOR)
+               return time_major_ctc_loss(ctx, logits.reshape({said.frames, batch.utterances, batch.classes}),
+                                          frames, said.labels, batch.blank);
+             return ctc_loss(ctx, {logits.reshape({batch.utterances, said.frames, batch.classes}), frames},
+                             said.labels, batch.blank);
+           });
 }
 
 // The RNN-T loss if there are no durations, and otherwise the TDT loss.
@@ -138,7 +118,8 @@ void lattice_loss(Context& ctx, const asr_batch& batch, std::span<const Index> d
                                        : said.frames * said.positions);
   }
   run_loss(ctx, batch, rows, batch.classes + std::ssize(durations), [&](const Tensor& logits) {
-    const Tensor nodes = packed ? logits : gather_rows(ctx, logits, node_rows(said));
+    const Tensor nodes =
+        packed ? logits : logits.reshape({batch.utterances, said.frames, said.positions, logits.dim(1)});
     const Lengths frames(ctx, said.frame_counts);
     if (durations.empty())
       return transducer_loss(ctx, nodes, frames, said.labels, {batch.blank, batch.fast_emit});

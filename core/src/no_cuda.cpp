@@ -21,4 +21,6 @@ std::shared_ptr<void> keep_current_gpu(Device /*used*/) { return nullptr; }
 
 std::shared_ptr<void> follow_stream(Context& /*ctx*/, void* /*stream*/) { return nullptr; }
 
+void run_in_stream_order(Context& /*ctx*/, void* /*stream*/, FunctionRef<void()> work) { work(); }
+
 }  // namespace asr

@@ -19,7 +19,10 @@ namespace {
 struct LibArchive {
   static SharedLibrary open(const std::string& file_name) {
     std::string reason;
-    if (const auto loaded = SharedLibrary::load("libarchive.so.13", reason)) return *loaded;
+    // The second is the wheel's copy.
+    for (const char* name : {"libarchive.so.13", "libasr_archive.so"}) {
+      if (const auto loaded = SharedLibrary::load(name, reason)) return *loaded;
+    }
     fail(ErrorKind::unsupported,
          "{}: cannot be read without libarchive ({}); install the package libarchive13", file_name, reason);
   }

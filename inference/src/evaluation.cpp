@@ -73,7 +73,9 @@ Evaluation evaluate(const Recognizer& recognizer, const Manifest& inputs, RowErr
     evaluation.rows.push_back(std::move(row));
   };
   transcribe_rows(recognizer, inputs, score, skip,
-                  {.keep_logits = static_cast<bool>(on_logits), .on_progress = options.on_progress});
+                  {.stop = options.stop,
+                   .keep_logits = static_cast<bool>(on_logits),
+                   .on_progress = options.on_progress});
   require(evaluation.errors.words.reference_length > 0,
           "{}: no row has both readable audio and a transcript to score", inputs.name);
   return evaluation;

@@ -6,6 +6,7 @@
 #include "asr/decoder/tuning.h"
 #include "asr/inference/recognizer_access.h"
 #include "pipeline/batches.h"
+#include "pipeline/pipeline_limits.h"
 #include "pipeline/result_merger.h"
 #include "recognizer_state.h"
 
@@ -16,7 +17,9 @@ namespace {
 class EncodedDevSet {
  public:
   EncodedDevSet(const LoadedModel& loaded, const Manifest& rows) : loaded_(loaded), audio_(audio_of(rows)) {
-    WindowReader reader(loaded.model, audio_, loaded.contexts.device(), loaded.contexts.threads(), {});
+    WindowReader reader(loaded.model, audio_,
+                        {.window_seconds = pipeline_limits(loaded.contexts.device()).window_seconds,
+                         .threads = loaded.contexts.threads()});
     for (AudioWindow audio = reader.next(); !audio.empty(); audio = reader.next()) {
       EncodedWindow& window = windows_.emplace_back(EncodedWindow{std::move(audio)});
       const ContextPool::Lease ctx = loaded.contexts.lease();

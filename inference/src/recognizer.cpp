@@ -22,7 +22,7 @@ const Context& required(const std::shared_ptr<Context>& ctx) {
 Recognizer RecognizerAccess::open(const std::shared_ptr<Context>& ctx, StoredModel model,
                                   const SearchOptions& search, const RecognizerOptions& options) {
   const auto loaded = std::make_shared<const LoadedModel>(
-      ctx, in_chosen_precision(required(ctx), std::move(model), options.downloads), options.max_contexts);
+      ctx, in_chosen_precision(required(ctx), std::move(model), options.downloads), options);
   if (search.guards) loaded->voice_detector(options.downloads);
   return Recognizer(std::make_shared<const RecognizerState>(loaded, search));
 }
@@ -62,8 +62,10 @@ void Recognizer::transcribe_each(std::span<const AudioInput> recordings,
   require(!options.channels.split || (options.channels.only == 0 && !options.keep_logits),
           for_setting("channels"),
           "split channels cannot be combined with one chosen channel, or with keeping logits");
+  require(!options.channels.split || !options.on_words, for_setting("channels"),
+          "split channels cannot be combined with on_words, since their words are merged only at the end");
   std::map<std::size_t, std::vector<float>> logits;
-  ResultSinks sinks{.progress = options.on_progress};
+  ResultSinks sinks{.progress = options.on_progress, .words = options.on_words};
   sinks.result = [&](std::size_t index, DecodedRecording decoded) {
     Recognition result{std::move(decoded.transcript), static_cast<double>(decoded.samples) / sample_rate(),
                        std::move(logits[index]), decoded.error};
@@ -75,7 +77,11 @@ void Recognizer::transcribe_each(std::span<const AudioInput> recordings,
       logits[index].insert(logits[index].end(), rows.begin(), rows.end());
     };
   }
-  run_pipeline(*state_->loaded, state_->plan, recordings, sinks, options.stop, options.channels);
+  run_pipeline(*state_->loaded, state_->plan, recordings, sinks,
+               {.stop = options.stop,
+                .channels = options.channels,
+                .max_seconds = options.max_seconds,
+                .queue = options.keep_logits ? nullptr : state_->loaded->recording_queue.get()});
 }
 
 Transcript Recognizer::transcribe(const AudioInput& audio, const std::stop_token& stop) const {
@@ -103,7 +109,9 @@ std::vector<Transcript> Recognizer::transcribe_batch(std::span<const std::vector
   return transcripts;
 }
 
-bool Recognizer::can_stream() const { return !state_->loaded->model.architecture().why_not_streaming(); }
+bool Recognizer::can_stream() const {
+  return !state_->loaded->model.architecture().head->attends_to_frames();
+}
 
 Stream Recognizer::stream(const StreamOptions& options) const { return {state_, options}; }
 

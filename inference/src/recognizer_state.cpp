@@ -2,6 +2,7 @@
 
 #include "asr/core/check.h"
 #include "asr/kernels/back_end.h"
+#include "pipeline/pipeline.h"
 
 namespace asr {
 namespace {
@@ -23,8 +24,9 @@ SearchTarget target_of(const Model& model, std::vector<std::string> original_lab
 
 }  // namespace
 
-LoadedModel::LoadedModel(const std::shared_ptr<Context>& ctx, const StoredModel& stored, int max_contexts)
-    : contexts(ctx, max_contexts),
+LoadedModel::LoadedModel(const std::shared_ptr<Context>& ctx, const StoredModel& stored,
+                         const RecognizerOptions& options)
+    : contexts(ctx, options.max_contexts),
       model(*ctx, stored),
       info{.path = stored.file.path(),
            .checksum = stored.file.has_metadata("checksum") ? stored.file.metadata("checksum") : "",
@@ -43,6 +45,10 @@ LoadedModel::LoadedModel(const std::shared_ptr<Context>& ctx, const StoredModel&
           info.path.string());
   model.keep_prepared_weights(*ctx, WeightAccess::Users::several_contexts);
   ctx->synchronize();  // other contexts will read the weights on CUDA streams of their own
+  if (options.dynamic_batching) {
+    recording_queue = make_batch_queue(*this);
+    stream_queue = make_batch_queue(*this);
+  }
 }
 
 void LoadedModel::prepare_for_streams() const {

@@ -5,12 +5,14 @@
 #include "asr/models/model.h"
 #include "asr/models/recognizer.h"
 #include "context_pool.h"
+#include "pipeline/batch_queue.h"
 
 namespace asr {
 
 /// One copy of a model's weights on a device, shared by every recogniser and stream that runs it.
 struct LoadedModel {
-  LoadedModel(const std::shared_ptr<Context>& ctx, const StoredModel& stored, int max_contexts);
+  LoadedModel(const std::shared_ptr<Context>& ctx, const StoredModel& stored,
+              const RecognizerOptions& options);
 
   /// From now on, caches the packed form of every weight, because a stream multiplies only a few frames at a
   /// time.
@@ -27,6 +29,10 @@ struct LoadedModel {
   std::function<BundledLanguageModel()> find_language_model;
   mutable std::mutex voice_mutex;
   mutable std::optional<OptionalVoiceDetector> voice;  // guarded by `voice_mutex`
+  // These are null without dynamic batching. Streams have their own, so that they never wait behind a
+  // recording.
+  std::unique_ptr<BatchQueue> recording_queue;
+  std::unique_ptr<BatchQueue> stream_queue;
 };
 
 /// What a `Recognizer` and its streams share: a model, and the search to run on it.

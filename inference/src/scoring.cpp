@@ -1,6 +1,7 @@
 #include "asr/inference/scoring.h"
 
 #include <memory>
+#include "asr/core/check.h"
 
 #include "asr/importers/pinned_files.h"
 #include "asr/inference/writing_style.h"
@@ -37,6 +38,15 @@ Scoring english_scoring(const DownloadObserver& downloads) {
   const auto spellings = std::make_shared<const SpellingTable>(fetch_spelling_table(downloads));
   return same_for_both("english",
                        [spellings](std::string_view text) { return normalize_english(text, *spellings); });
+}
+
+std::optional<Scoring> named_scoring(std::string_view name, const DownloadObserver& downloads) {
+  if (name == "english") return english_scoring(downloads);
+  if (name == "basic") return basic_scoring();
+  if (name == "verbatim") return verbatim_scoring();
+  require(name == "standard", for_setting("scoring"),
+          "there is no scoring \"{}\"; give standard, english, basic or verbatim", name);
+  return std::nullopt;
 }
 
 }  // namespace asr

@@ -6,9 +6,12 @@
 #include "padded_labels.h"
 
 namespace asr {
+namespace {
 
-Tensor ctc_loss(Context& ctx, const Sequence& logits, std::span<const Labels> labels,
-                std::optional<Index> blank) {
+// With `time_major`, the values have the shape [batch, time, classes] but are stored as [time, batch,
+// classes].
+Tensor ctc_loss_in_layout(Context& ctx, const Sequence& logits, bool time_major,
+                          std::span<const Labels> labels, std::optional<Index> blank) {
   require_sequence(ctx, "ctc_loss", logits);
   const Index classes = logits.width();
   const Index blank_class = checked_blank("ctc_loss", labels, classes, blank);
@@ -22,7 +25,8 @@ Tensor ctc_loss(Context& ctx, const Sequence& logits, std::span<const Labels> la
                                .blank = blank_class,
                                .logits = logits.values.data(),
                                .label_frames = kernels::frames_of(padded.lengths, padded.values.dim(1)),
-                               .labels = padded.values.data<std::int32_t>()};
+                               .labels = padded.values.data<std::int32_t>(),
+                               .time_major = time_major};
   };
   Tape* tape = Tape::recording(ctx, {logits.values});
   Tensor losses = Tensor::empty(ctx, {logits.batch()});
@@ -39,6 +43,21 @@ Tensor ctc_loss(Context& ctx, const Sequence& logits, std::span<const Labels> la
     });
   }
   return losses;
+}
+
+}  // namespace
+
+Tensor ctc_loss(Context& ctx, const Sequence& logits, std::span<const Labels> labels,
+                std::optional<Index> blank) {
+  return ctc_loss_in_layout(ctx, logits, false, labels, blank);
+}
+
+Tensor time_major_ctc_loss(Context& ctx, const Tensor& logits, const Lengths& frames,
+                           std::span<const Labels> labels, std::optional<Index> blank) {
+  require(logits.shape().rank() == 3, "ctc_loss: the logits must be [time, batch, classes], not {}",
+          logits.shape());
+  return ctc_loss_in_layout(ctx, {logits.reshape({logits.dim(1), logits.dim(0), logits.dim(2)}), frames},
+                            true, labels, blank);
 }
 
 Index ctc_frames_needed(const Labels& labels) {

@@ -170,24 +170,35 @@ Tensor joint_loss(Context& ctx, std::string_view op, const Joint& joint, std::sp
 Tensor logit_loss(Context& ctx, std::string_view op, const Tensor& logits, const Lengths& frames,
                   std::span<const Labels> labels, const LatticeOptions& options) {
   const int rank = logits.shape().rank();
-  require(rank == 2 || rank == 3, "{}: the logits must be [nodes, classes], not {}", op, logits.shape());
+  require(rank >= 2 && rank <= 4,
+          "{}: the logits must be [nodes, classes] or [batch, time, positions, classes], not {}", op,
+          logits.shape());
   require(std::ssize(labels) == frames.batch(), "{}: {} transcripts for a batch of {}", op, labels.size(),
           frames.batch());
   const Index classes = logits.dim(rank - 1);
   const PackedLattices lattices(ctx, frames, frames.longest(), labels,
                                 checked_blank(op, labels, options.tokens(op, classes), options.blank));
-  require_tensor(ctx, op, "the logits", logits,
-                 rank == 2 ? Shape{lattices.nodes(), classes} : Shape{1, lattices.nodes(), classes});
+  kernels::NodePadding padding;
+  if (rank == 4) {
+    padding = {logits.dim(1), logits.dim(2)};
+    require(padding.time >= frames.longest() && padding.positions > lattices.view().longest,
+            "{}: logits of shape {} are too small for {} frames and {} labels, which need one more position",
+            op, logits.shape(), frames.longest(), lattices.view().longest);
+    require_tensor(ctx, op, "the logits", logits, {frames.batch(), padding.time, padding.positions, classes});
+  } else {
+    require_tensor(ctx, op, "the logits", logits,
+                   rank == 2 ? Shape{lattices.nodes(), classes} : Shape{1, lattices.nodes(), classes});
+  }
 
   const Tensor normalizers = node_pairs(ctx, lattices);
   const NodeScores scores(ctx, lattices, options);
   launch(ctx, kernels::LogitArcsForward{lattices.view(), classes, logits.data(), normalizers.data(),
-                                        arcs_in(scores.arcs), durations_in(scores.durations)});
+                                        arcs_in(scores.arcs), durations_in(scores.durations), padding});
   Tape* tape = Tape::recording(ctx, {logits});
   Sweep sweep(ctx, lattices, scores, options, tape != nullptr);
   return sweep.record(ctx, tape, [=, &ctx](Upstream upstream) {
     launch(ctx, kernels::LogitArcsBackward{lattices.view(), classes, logits.data(), normalizers.data(),
-                                           upstream, logits.gradient().data(ctx)});
+                                           upstream, logits.gradient().data(ctx), padding});
   });
 }
 

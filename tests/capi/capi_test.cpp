@@ -223,8 +223,8 @@ TEST_CASE("The C API reports errors as a status and a message", "[capi]") {
   CHECK(outcome(asr_recognize(model.raw, nullptr, 1, 0, heard.place())) == "1: samples is null");
   CHECK(outcome(asr_recognize(model.raw, samples.data(), 1, -8, heard.place())) == Mentions{"sample rate"});
   Handle<asr_stream, asr_stream_free> stream;
-  CHECK(asr_model_can_stream(model.raw) == 0);
-  CHECK(outcome(asr_stream_open(model.raw, nullptr, stream.place())) == Mentions{"cannot stream"});
+  const asr_stream_options wrong{.pause = 99};
+  CHECK(outcome(asr_stream_open(model.raw, &wrong, stream.place())) == Mentions{"pause must be"});
 }
 
 TEST_CASE("CTC on a caller's buffers gives PyTorch's losses and gradients, in both layouts", "[capi]") {

@@ -77,7 +77,7 @@ TEST_CASE("Nothing is downloaded for a command that would fail anyway", "[hub]")
       {{"decode", clip, "--language", "Klingon"}, "Klingon"},
       {{"decode", clip, "--language", "ja", "--lm", stored_file("words-v1.lm")}, "no language model"},
       {{"decode", lost, "--language", "ja"}, "lost.wav"},
-      {{"decode", clip, "--stream"}, "cannot stream"},
+      {{"decode", clip, "--stream", "--translate"}, "cannot stream"},
       {{"decode", clip, "--save-logits", folder / "scores"}, "CTC"},
       {{"decode", clip, "--model", ""}, "--model"},
       {{"eval", "--scoring", "english", "--manifest",

@@ -94,7 +94,7 @@ TEST_CASE("asr decode --stream reads raw PCM, WAV and files alike", "[streaming]
   const Outcome cut = run_asr(streaming({"-"}), wav_bytes(speak("cab..")).substr(0, 42'000));
   CHECK((cut.status == 1 && cut.out == "cab\n"));
   CHECK(cut.err == Mentions{"standard input: is cut short"});
-  CHECK(run_asr({"decode", "--model", stored_file("model-v1.safetensors"), "--stream", "-"}).err ==
+  CHECK(run_asr({"decode", "--model", stored_file("whisper"), "--no-guards", "--stream", "-"}).err ==
         Mentions{"cannot stream, because"});
   for (const Arguments& wrong :
        {streaming({"a", "b"}), streaming({"-", "--partials"}), Arguments{"decode", "-", "--pause", "2"}})

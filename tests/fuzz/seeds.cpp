@@ -186,6 +186,34 @@ Seeds effects() {
           "time_mask[domain=signal,n=3:10~2,size=5]"};
 }
 
+Seeds requests() {
+  const auto request = [](std::initializer_list<std::pair<const char*, const char*>> fields) {
+    std::string text =
+        "/v1/audio/transcriptions?a=b&api_key=k%65y\flocalhost:80\fhttp://localhost:80\fBearer key\fvosk, "
+        "api-key.%6b\f"
+        "multipart/form-data; charset=utf-8; boundary=\"edge\"\f";
+    const std::string part = "--edge\r\nContent-Disposition: form-data; name=";
+    for (const auto& [name, value] : fields)
+      text.append(part).append(name).append("\r\n\r\n").append(value).append("\r\n");
+    return text + part + R"("file"; filename="a\".wav")" + "\r\nContent-Type: audio/wav\r\n\r\n" +
+           wav_bytes(std::vector<float>(200, 0.1F)) + "\r\n--edge--\r\n";
+  };
+  return {
+      request(
+          {{"response_format", "verbose_json"}, {"timestamp_granularities[]", "word"}, {"stream", "true"}}),
+      request({{"language", "de-AT"}, {"prompt", "a"}, {"temperature", "0.2"}, {"include[]", "logprobs"}}),
+      request({{"keywords[]", "cab ba"}, {"languages[]", "en"}, {"response_format", "srt"}}),
+      "/subtitles\f[::1]\f\f\f\f\f"
+      R"({"format":"vtt","duration":9,"words":[{"word":"Hi.","start":0,"end":1},{"word":"你好<b>","start":1,"end":9}]})"};
+}
+
+Seeds live_messages() {
+  return {
+      R"({"config":{"sample_rate":16000.0,"words":true,"phrase_list":["cab","[unk]"],"max_alternatives":"2"}})"
+      "\fsome samples\f{\"reset\":1}\fmore\f{\"eof\" : 1}",
+      wav_bytes(std::vector<float>(200, 0.1F))};
+}
+
 }  // namespace
 
 std::vector<std::string> seeds_of(std::string_view target) {
@@ -208,6 +236,8 @@ std::vector<std::string> seeds_of(std::string_view target) {
                                                        {"nemo-config", nemo_configs},
                                                        {"sdb", databases},
                                                        {"flags", flags},
+                                                       {"request", requests},
+                                                       {"live", live_messages},
                                                        {"effect", effects},
                                                        {"parakeet", parakeet_folders},
                                                        {"whisper", whisper_folders},

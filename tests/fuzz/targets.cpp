@@ -5,6 +5,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "asr/core/utf8.h"
 #include "asr/core/words.h"
 #include "asr/data/audio_stream.h"
 #include "asr/data/effect_chain.h"
@@ -19,6 +20,11 @@
 #include "asr/train/options.h"
 #include "deepspeech/flags.h"
 #include "options/usage_error.h"
+#include "protocol/form.h"
+#include "protocol/routes.h"
+#include "protocol/subtitle_request.h"
+#include "protocol/transcription.h"
+#include "protocol/vosk_session.h"
 #include "pytorch/state_dict.h"
 #include "support/deepspeech_files.h"
 #include "support/tar.h"
@@ -282,6 +288,53 @@ void read_binary_model(const Scratch& folder, std::string_view bytes) {
   use_language_model(folder.write("words.lm", bytes));
 }
 
+server::ServedModel& served_model() {
+  static Context ctx(Device::cpu(), {.threads = 1});
+  static server::ServedModel model("tones", Recognizer(ctx, stored_file("stream-v1.safetensors")));
+  return model;
+}
+
+// The input is the target, five headers' values and the body, with a form feed between each two.
+void read_request(const Scratch& /*folder*/, std::string_view bytes) {
+  server::RequestHead head{.method = "POST", .target = std::string(take_file(bytes))};
+  for (const char* name : {"host", "origin", "authorization", "sec-websocket-protocol", "content-type"})
+    head.headers[name] = take_file(bytes);
+  const auto refusing = [](const auto& check) {
+    try {
+      check();
+    } catch (const server::Refusal& refusal) {
+      expect(refusal.status >= 400 && refusal.status < 500, "a refusal blames the client");
+    }
+  };
+  refusing([&] { server::require_allowed(server::route_of(head, false), head, ""); });
+  refusing([&] { server::require_allowed(server::route_of(head, true), head, "key"); });
+  refusing([&] {
+    const server::TranscriptionCall call{.body = bytes,
+                                         .boundary = server::form_boundary(head.header("content-type")),
+                                         .max_seconds = 5,
+                                         .send_part = [](const server::Reply&) {}};
+    const server::Reply reply = server::answer_transcription(served_model(), call);
+    expect(reply.status < 500 && is_utf8(reply.body), "a request gets text, and cannot make the server fail");
+  });
+  const server::Reply subtitles = server::answer_subtitles(bytes);
+  expect(subtitles.status < 500 && is_utf8(subtitles.body),
+         "words get text, and cannot make the server fail");
+}
+
+// Form feeds separate the messages, and those that start with a brace are text.
+void read_live_messages(const Scratch& /*folder*/, std::string_view bytes) {
+  server::VoskSession session(served_model(), 8000);
+  while (!bytes.empty() && session.seconds() < 5) {
+    const std::string_view message = take_file(bytes);
+    if (message.starts_with('{')) {
+      session.take_text(message);
+    } else {
+      expect(!session.take_audio(message).message.empty(), "audio gets a reply");
+    }
+  }
+  session.final_result();
+}
+
 constexpr std::array targets{
     FuzzTarget{"text", read_text},
     FuzzTarget{"table", read_list},
@@ -306,6 +359,8 @@ constexpr std::array targets{
     FuzzTarget{"pickle", read_pickled_weights},
     FuzzTarget{"nemo", read_nemo},
     FuzzTarget{"nemo-config", read_nemo_config},
+    FuzzTarget{"request", read_request},
+    FuzzTarget{"live", read_live_messages},
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "asr/asr.h"
 #include "asr/core/cuda_runtime.h"
+#include "asr/core/interop.h"
 #include "asr/core/tensor.h"
 #include "asr/kernels/back_end.h"
 #include "simulated_gpu/driver.h"
@@ -55,6 +56,16 @@ TEST_CASE("A loss waits for the caller's stream, and leaves the current GPU as i
   CHECK(current_gpu() == 0);
   context.reset();
   CHECK(current_gpu() == 0);
+}
+
+TEST_CASE("Work in a caller's stream order follows that stream, which then follows it", "[interop]") {
+  const auto devices = provide_devices();
+  Context caller(Device::cuda());
+  Context ours(Device::cuda());
+  const Tensor input = Tensor::zeros(caller, {2});  // holds NaN until the caller's stream has run
+  const Tensor output = Tensor::empty(ours, {2});
+  run_in_stream_order(ours, stream_of(caller), [&] { output.copy_from(ours, input); });
+  CHECK(output.to_host(caller) == std::vector<float>{0, 0});
 }
 
 TEST_CASE("A thread that has selected no GPU uses cuda:1 without opening cuda:0", "[interop]") {

@@ -249,12 +249,58 @@ TEST_CASE("A stream shows partial results, converts rates, and goes on after fin
   CHECK(stream.finish().text.empty());
 }
 
-TEST_CASE("A model that cannot stream says why", "[stream]") {
+TEST_CASE("A model that needs the whole utterance streams in windows, and no word is lost or repeated",
+          "[stream][slow-when-simulated]") {
   Context ctx(tested_device());
   const Recognizer recognizer(ctx, stored_file("model-v1.safetensors"));
-  CHECK(!recognizer.can_stream());
-  CHECK(error_of([&] { recognizer.stream(); }) ==
-        Mentions{"model-v1.safetensors: cannot stream", "bidirectional", "ds2-stream"});
+  const std::string pause = GENERATE(std::string(" "), std::string(10, '.'), std::string(70, '.'));
+  std::string spoken;
+  std::string expected;
+  for (int i = 0; i < (pause.size() > 10 ? 3 : 14); ++i) {
+    const std::string words = std::array{"cab ba", "ab ab", "c bca"}[i % 3];
+    spoken += (i == 0 ? "" : pause) + words;
+    expected += (i == 0 ? "" : " ") + words;
+  }
+  const Samples samples = speak(spoken);
+  const std::vector<Transcript> utterances = streamed(recognizer.stream(), samples, 100'000);
+  CHECK(utterances.size() >= 3);
+  std::string joined;
+  for (const Transcript& utterance : utterances) joined += (joined.empty() ? "" : " ") + utterance.text;
+  CHECK(joined == expected);
+  CHECK(std::abs(utterances.back().words.back().end -
+                 (tone_seconds * static_cast<double>(spoken.size() + 1))) < 0.3);
+
+  // Neither the size of the chunks nor asking for partial results changes an utterance.
+  Stream watched = recognizer.stream();
+  std::vector<Transcript> again;
+  in_chunks(samples, 1234, [&](std::span<const float> part) {
+    std::ranges::move(watched.feed(part), std::back_inserter(again));
+    watched.partial();
+  });
+  again.push_back(watched.finish());
+  CHECK(texts_of(again) == texts_of(utterances));
+  CHECK(texts_of(streamed(recognizer.stream({.pause = 0}), samples, 4000)) == "[" + expected + "]");
+}
+
+TEST_CASE("Speech with no spaces and no pauses is still committed as it comes",
+          "[stream][slow-when-simulated]") {
+  Context ctx(tested_device());
+  const Recognizer recognizer(ctx, stored_file("model-v1.safetensors"));
+  std::string spoken;
+  while (spoken.size() < 150) spoken += "abc";
+  const std::vector<Transcript> utterances = streamed(recognizer.stream(), speak(spoken), 4000);
+  CHECK(utterances.size() >= 4);
+  std::string letters = texts_of(utterances);
+  std::erase_if(letters, [](char letter) { return letter < 'a'; });
+  CHECK(letters == spoken);
+}
+
+TEST_CASE("A model that is not causal says why, and a stream's options are checked", "[stream]") {
+  Context ctx(tested_device());
+  CHECK(error_of([&] { Recognizer(ctx, stored_file("whisper"), {.guards = false}).stream(); }) ==
+        Mentions{"cannot stream", "Parakeet"});
+  CHECK(error_of([&] { Recognizer(ctx, stored_file("model-v1.safetensors"), {.n_best = 2}).stream(); }) ==
+        Mentions{"no n-best list"});
   const auto obstacle = [](const std::string& preset) {
     return Architecture::find(preset).why_not_streaming().value_or("none");
   };

@@ -22,6 +22,18 @@ CUresult call_driver(const char* name, auto... arguments) {
   return function != nullptr ? function(arguments...) : CUDA_ERROR_NOT_FOUND;
 }
 
+cudaStream_t as_stream(void* stream) {
+  return stream != nullptr ? static_cast<cudaStream_t>(stream) : cudaStreamLegacy;
+}
+
+// Makes the next work on `follower` wait for everything that is queued on `leader`.
+void make_wait(cudaStream_t follower, cudaStream_t leader) {
+  const cuda::Event queued = cuda::make_event();
+  require_cuda(cudaEventRecord(queued.get(), leader),
+               "follow the caller's stream, which must be of the context's GPU");
+  require_cuda(cudaStreamWaitEvent(follower, queued.get(), 0), "wait for the caller's stream");
+}
+
 #define ASR_CALL_DRIVER(name, ...) call_driver<decltype(::name)>(#name, __VA_ARGS__)
 
 }  // namespace
@@ -58,12 +70,24 @@ std::shared_ptr<void> follow_stream(Context& ctx, void* stream) {
   if (ctx.device() == Device::cpu()) return nullptr;
   std::shared_ptr<void> leave(nullptr, [own = stream_of(ctx)](void*) { cudaStreamSynchronize(own); });
   require_cuda(cudaSetDevice(ctx.device().index), "select the GPU");
-  const cuda::Event queued = cuda::make_event();
-  require_cuda(
-      cudaEventRecord(queued.get(), stream != nullptr ? static_cast<cudaStream_t>(stream) : cudaStreamLegacy),
-      "follow the caller's stream, which must be of the context's GPU");
-  require_cuda(cudaStreamWaitEvent(stream_of(ctx), queued.get(), 0), "wait for the caller's stream");
+  make_wait(stream_of(ctx), as_stream(stream));
   return leave;
+}
+
+void run_in_stream_order(Context& ctx, void* stream, FunctionRef<void()> work) {
+  if (ctx.device() == Device::cpu()) {
+    work();
+    return;
+  }
+  require_cuda(cudaSetDevice(ctx.device().index), "select the GPU");
+  make_wait(stream_of(ctx), as_stream(stream));
+  try {
+    work();
+  } catch (...) {
+    cudaStreamSynchronize(stream_of(ctx));  // The caller may now free what the queued kernels read.
+    throw;
+  }
+  make_wait(as_stream(stream), stream_of(ctx));
 }
 
 }  // namespace asr

@@ -26,6 +26,8 @@ class AudioDecoder {
   virtual double expected_seconds() const {
     return static_cast<double>(layout().frames) / layout().sample_rate;
   }
+  /// True if `expected_seconds` is within a second of the truth, although the layout has no length.
+  virtual bool has_reliable_duration() const { return false; }
   /// Decodes into the buffer, and returns the number of frames, which is 0 at the end.
   virtual Index read(std::span<float> interleaved) = 0;
   /// Moves to a frame. If this returns false, the decoder can no longer be used.

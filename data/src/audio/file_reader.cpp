@@ -26,11 +26,9 @@ AudioFileReader::AudioFileReader(const std::filesystem::path& path, const Excerp
   begin_first_part();
 }
 
-AudioFileReader::AudioFileReader(const std::string& name, std::string_view contents, const Excerpt& excerpt)
-    : name_(name),
-      file_(name, contents),
-      excerpt_(excerpt),
-      max_seconds_(std::numeric_limits<double>::infinity()) {
+AudioFileReader::AudioFileReader(const std::string& name, std::string_view contents, const Excerpt& excerpt,
+                                 double max_seconds)
+    : name_(name), file_(name, contents), excerpt_(excerpt), max_seconds_(max_seconds) {
   begin_first_part();
 }
 
@@ -109,6 +107,7 @@ void AudioFileReader::begin_part(const Part& part) {
   if (std::isinf(excerpt_.end) && time_of(layout_.frames) > excerpt_.listed_seconds + excerpt_.listed_slack)
     excerpt_.end = excerpt_.listed_seconds;
   require_within_limit(time_of(layout_.frames));
+  if (decoder_->has_reliable_duration()) require_within_limit(part_start_ + stated - 1);
 
   position_ = frame_at(excerpt_.start);
   if (position_ > 0 && !decoder_->seek(position_)) {

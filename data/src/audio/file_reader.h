@@ -14,7 +14,8 @@ class AudioFileReader {
  public:
   AudioFileReader(const std::filesystem::path& path, const Excerpt& excerpt, double max_seconds);
   /// Decodes a whole file from memory. `contents` must outlive the reader.
-  AudioFileReader(const std::string& name, std::string_view contents, const Excerpt& excerpt);
+  AudioFileReader(const std::string& name, std::string_view contents, const Excerpt& excerpt,
+                  double max_seconds);
 
   /// The sample rate and channel count of the block that `next` last returned.
   const AudioDecoder::Layout& layout() const { return layout_; }

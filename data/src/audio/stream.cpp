@@ -11,9 +11,9 @@ AudioStream::AudioStream(const std::filesystem::path& path, int sample_rate, con
                          double max_seconds)
     : sample_rate_(sample_rate), reader_(std::make_unique<AudioFileReader>(path, excerpt, max_seconds)) {}
 
-AudioStream::AudioStream(const AudioBytes& bytes, int sample_rate, const Excerpt& excerpt)
+AudioStream::AudioStream(const AudioBytes& bytes, int sample_rate, const Excerpt& excerpt, double max_seconds)
     : sample_rate_(sample_rate),
-      reader_(std::make_unique<AudioFileReader>(bytes.name, bytes.contents, excerpt)) {}
+      reader_(std::make_unique<AudioFileReader>(bytes.name, bytes.contents, excerpt, max_seconds)) {}
 
 AudioStream::~AudioStream() = default;
 

@@ -21,7 +21,8 @@ struct Curl {
 
   static SharedLibrary open() {
     std::string reason;
-    for (const char* name : {"libcurl.so.4", "libcurl-gnutls.so.4"}) {
+    // The last is the wheel's copy. The system's comes first, since it gets security updates.
+    for (const char* name : {"libcurl.so.4", "libcurl-gnutls.so.4", "libasr_curl.so"}) {
       if (const auto loaded = SharedLibrary::load(name, reason)) return *loaded;
     }
     fail(ErrorKind::unsupported,

@@ -274,7 +274,7 @@ Recognition align_recording(const LoadedModel& loaded, const AudioInput& audio, 
     };
   }
   sinks.progress = options.on_progress;
-  run_pipeline(loaded, greedy_plan(model), {&audio, 1}, sinks, options.stop);
+  run_pipeline(loaded, greedy_plan(model), {&audio, 1}, sinks, {.stop = options.stop});
   if (decoded.error) std::rethrow_exception(decoded.error);
   if (heard_words != nullptr) *heard_words = decoded.transcript.words;
   const Index frames = model.output_frames(decoded.samples);

@@ -31,6 +31,9 @@ class ChunkMerger {
   /// `samples` is the length of the whole recording.
   void finish(Index samples);
 
+  /// The words so far that no later chunk can change.
+  std::span<const Word> final_words() const { return transcript_.words; }
+
   /// These two may be called once each, after `finish`.
   Transcript take_transcript() { return std::move(transcript_); }
   Path take_path() { return std::move(path_); }

@@ -7,6 +7,7 @@
 #include "asr/core/profile.h"
 #include "asr/kernels/parallel.h"
 #include "pipeline/batches.h"
+#include "pipeline/pipeline_limits.h"
 #include "pipeline/progress_meter.h"
 #include "pipeline/skipped_speech.h"
 #include "pipeline/token_pauses.h"
@@ -81,10 +82,9 @@ std::vector<ChunkResult> decode_chunks(Context& ctx, const Model& model, const S
 }
 
 std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const SearchPlan& plan,
-                                       AudioWindow& window, bool keep_logits, ProgressMeter& progress,
+                                       AudioWindow& window, bool keep_logits, ProgressMeter* progress,
                                        const std::stop_token& stop) {
-  progress.begin_window(window);
-  std::vector<ChunkResult> results = decode_chunks(ctx, model, plan, window, keep_logits, &progress, stop);
+  std::vector<ChunkResult> results = decode_chunks(ctx, model, plan, window, keep_logits, progress, stop);
   if (retries_skipped_speech(model) && plan.options().guards) {
     recover_skipped_speech(chunker_for(model), window, results, [&](AudioWindow& phrases) {
       return decode_chunks(ctx, model, plan, phrases, false, nullptr, stop);
@@ -96,10 +96,19 @@ std::vector<ChunkResult> decode_window(Context& ctx, const Model& model, const S
 }  // namespace
 
 void run_pipeline(const LoadedModel& loaded, const SearchPlan& plan, std::span<const AudioInput> recordings,
-                  const ResultSinks& sinks, const std::stop_token& stop, ChannelOptions channels) {
+                  const ResultSinks& sinks, const PipelineOptions& options) {
   const Device device = loaded.contexts.device();
-  WindowReader reader(loaded.model, recordings, device, loaded.contexts.threads(), stop, channels,
-                      plan.options().guards ? loaded.voice_detector().detector.get() : nullptr);
+  const PipelineLimits limits = pipeline_limits(device);
+  // With a queue, other calls fill the batches and keep the cores busy.
+  const bool is_queued = options.queue != nullptr;
+  WindowReader reader(
+      loaded.model, recordings,
+      {.window_seconds = is_queued ? limits.batch_seconds / 2 : limits.window_seconds,
+       .threads = is_queued ? 1 : loaded.contexts.threads(),
+       .stop = options.stop,
+       .channels = options.channels,
+       .max_seconds = options.max_seconds,
+       .voice_detector = plan.options().guards ? loaded.voice_detector().detector.get() : nullptr});
   ResultMerger merger(loaded.model, plan, recordings, sinks);
   ProgressMeter progress(loaded.model.sample_rate(), sinks.progress);
   for (AudioWindow window = reader.next(); !window.empty();) {
@@ -107,12 +116,27 @@ void run_pipeline(const LoadedModel& loaded, const SearchPlan& plan, std::span<c
     const bool reads_ahead = device != Device::cpu() && !reader.is_at_end();
     std::future<AudioWindow> next =
         std::async(reads_ahead ? std::launch::async : std::launch::deferred, [&] { return reader.next(); });
-    std::vector<ChunkResult> results = decode_window(*loaded.contexts.lease(stop), loaded.model, plan, window,
-                                                     static_cast<bool>(sinks.logits), progress, stop);
+    progress.begin_window(window);
+    std::vector<ChunkResult> results;
+    if (!is_queued) {
+      results = decode_window(*loaded.contexts.lease(options.stop), loaded.model, plan, window,
+                              static_cast<bool>(sinks.logits), &progress, options.stop);
+    } else if (!window.chunks.empty()) {
+      results = options.queue->decode(plan, window, options.stop);
+    }
     merger.add(std::exchange(window, {}), std::move(results));
     progress.finish_window();
     window = next.get();
   }
+}
+
+std::unique_ptr<BatchQueue> make_batch_queue(const LoadedModel& loaded) {
+  const double round_seconds = 2 * pipeline_limits(loaded.contexts.device()).batch_seconds;
+  return std::make_unique<BatchQueue>(
+      [&loaded](const SearchPlan& plan, AudioWindow& window, const std::stop_token& stop) {
+        return decode_window(*loaded.contexts.lease(stop), loaded.model, plan, window, false, nullptr, stop);
+      },
+      std::llround(round_seconds * loaded.model.sample_rate()));
 }
 
 }  // namespace asr

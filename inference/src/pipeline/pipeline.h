@@ -12,8 +12,18 @@
 
 namespace asr {
 
+struct PipelineOptions {
+  std::stop_token stop;
+  ChannelOptions channels;
+  double max_seconds = std::numeric_limits<double>::infinity();
+  BatchQueue* queue = nullptr;  ///< If it is not null, it decodes the windows. It keeps no logits.
+};
+
 /// Decodes the recordings, and passes the results to the sinks in order.
 void run_pipeline(const LoadedModel& loaded, const SearchPlan& plan, std::span<const AudioInput> recordings,
-                  const ResultSinks& sinks, const std::stop_token& stop, ChannelOptions channels = {});
+                  const ResultSinks& sinks, const PipelineOptions& options);
+
+/// Makes a queue that decodes with this model, which must outlive it.
+std::unique_ptr<BatchQueue> make_batch_queue(const LoadedModel& loaded);
 
 }  // namespace asr

@@ -1,5 +1,7 @@
 #include "pipeline/result_merger.h"
 
+#include <utility>
+
 #include "asr/core/error.h"
 #include "asr/inference/channel_turns.h"
 
@@ -41,6 +43,12 @@ DecodedRecording ResultMerger::finish(Pending& recording, Index samples) {
   return {.transcript = merge_channels(std::move(transcripts)), .samples = samples};
 }
 
+void ResultMerger::report_words(std::size_t index, std::span<const Word> so_far) {
+  std::size_t& reported = pending_[index].reported_words;
+  if (sinks_.words && so_far.size() > reported)
+    sinks_.words(index, so_far.subspan(std::exchange(reported, so_far.size())));
+}
+
 void ResultMerger::add(const AudioWindow& window, std::vector<ChunkResult> results) {
   for (std::size_t i = 0; i < window.chunks.size(); ++i) {
     const AudioWindow::Chunk& chunk = window.chunks[i];
@@ -56,8 +64,13 @@ void ResultMerger::add(const AudioWindow& window, std::vector<ChunkResult> resul
   }
   for (auto first = pending_.find(delivered_); first != pending_.end(); first = pending_.find(delivered_)) {
     const std::optional<Index> samples = first->second.samples;
-    if (!samples) break;
+    if (!samples) {
+      if (first->second.channels.contains(0) && !first->second.error)
+        report_words(delivered_, first->second.channels.at(0).final_words());
+      break;
+    }
     DecodedRecording result = finish(first->second, *samples);
+    report_words(delivered_, result.transcript.words);
     pending_.erase(first);
     sinks_.result(delivered_++, std::move(result));
   }

@@ -20,6 +20,8 @@ struct ResultSinks {
   std::function<void(std::size_t recording, std::span<const float> rows)> logits;
   std::function<void(double seconds)>
       progress;  ///< Takes the seconds of audio decoded so far. It may be empty.
+  /// Optional. Receives a recording's next words, as soon as they are final.
+  std::function<void(std::size_t recording, std::span<const Word> words)> words;
 };
 
 /// Collects the chunks of each recording across windows, and delivers finished recordings in their original
@@ -38,9 +40,11 @@ class ResultMerger {
     std::map<int, ChunkMerger> channels;  // by `AudioWindow::Chunk::channel`
     std::exception_ptr error;
     std::optional<Index> samples;  // known once the recording has been read to its end
+    std::size_t reported_words = 0;
   };
 
   ChunkMerger& merger_for(const AudioWindow::Chunk& chunk);
+  void report_words(std::size_t index, std::span<const Word> so_far);
   static DecodedRecording finish(Pending& recording, Index samples);
 
   const Model& model_;

@@ -10,7 +10,6 @@
 #include "asr/data/resampler.h"
 #include "asr/kernels/parallel.h"
 #include "context_pool.h"
-#include "pipeline/pipeline_limits.h"
 
 namespace asr {
 namespace {
@@ -18,21 +17,25 @@ namespace {
 // Gives any `AudioInput` as blocks of mono samples at one rate.
 class SampleSource {
  public:
-  SampleSource(const AudioInput& input, int sample_rate, ChannelOptions channels)
+  SampleSource(const AudioInput& input, int sample_rate, ChannelOptions channels, double max_seconds)
       : block_size_(std::size_t{30} * sample_rate) {
     const int first_channel = channels.split ? 1 : channels.only;
     if (const auto* file = std::get_if<AudioInput::File>(&input.source())) {
       Excerpt excerpt = file->excerpt;
       if (excerpt.channel == 0) excerpt.channel = first_channel;
-      stream_ = std::make_unique<AudioStream>(file->path, sample_rate, excerpt);
+      stream_ = std::make_unique<AudioStream>(file->path, sample_rate, excerpt, max_seconds);
     } else if (const auto* bytes = std::get_if<AudioInput::Bytes>(&input.source())) {
       stream_ = std::make_unique<AudioStream>(AudioBytes{input.name(), bytes->contents}, sample_rate,
-                                              Excerpt{.channel = first_channel});
+                                              Excerpt{.channel = first_channel}, max_seconds);
     } else {
       const auto& [values, own_rate] = std::get<AudioInput::Samples>(input.source());
       require(std::ranges::all_of(values, [](float sample) { return std::isfinite(sample); }),
               "{} has samples that are NaN or infinite", input.name());
       require(first_channel <= 1, "{}: has no channel {}, since it is mono", input.name(), first_channel);
+      require(static_cast<double>(values.size()) / (own_rate == 0 ? sample_rate : own_rate) <= max_seconds,
+              for_setting("max_seconds"),
+              "{}: is too long: over the limit of {:g} s; split it, or raise max_seconds", input.name(),
+              max_seconds);
       unread_ = values;
       if (own_rate == 0 || own_rate == sample_rate) return;
       require_sample_rate(own_rate);
@@ -91,12 +94,13 @@ Chunker chunker_for(const Model& model, const VoiceDetector* voice_detector, int
 class WindowReader::OpenRecording {
  public:
   OpenRecording(const Chunker& chunker, const AudioInput& input, std::size_t index, int sample_rate,
-                ChannelOptions channels)
+                const ReadingOptions& options)
       : fresh_chunker_(chunker),
         input_(input),
         index_(index),
         sample_rate_(sample_rate),
-        channels_(channels),
+        channels_(options.channels),
+        max_seconds_(options.max_seconds),
         chunker_(chunker) {
     const auto* file = std::get_if<AudioInput::File>(&input.source());
     if (file != nullptr && file->excerpt.channel != 0) channels_ = {};
@@ -108,7 +112,7 @@ class WindowReader::OpenRecording {
   // Reads about a minute more. An error ends the recording, and is kept for its result.
   void read_some() {
     try {
-      if (!source_) source_ = std::make_unique<SampleSource>(input_, sample_rate_, channels_);
+      if (!source_) source_ = std::make_unique<SampleSource>(input_, sample_rate_, channels_, max_seconds_);
       if (starts_next_channel_) begin_next_channel();
       for (const Index goal = samples_ + (Index{60} * sample_rate_); samples_ < goal && !is_finished_;) {
         const std::span<const float> block = source_->next();
@@ -153,6 +157,7 @@ class WindowReader::OpenRecording {
   std::size_t index_;
   int sample_rate_;
   ChannelOptions channels_;
+  double max_seconds_;
   int channel_ = 0;
   bool starts_next_channel_ = false;
   Chunker chunker_;
@@ -164,16 +169,8 @@ class WindowReader::OpenRecording {
   std::exception_ptr error_;
 };
 
-WindowReader::WindowReader(const Model& model, std::span<const AudioInput> recordings, Device device,
-                           int threads, std::stop_token stop, ChannelOptions channels,
-                           const VoiceDetector* voice_detector)
-    : model_(model),
-      recordings_(recordings),
-      channels_(channels),
-      voice_detector_(voice_detector),
-      window_samples_(std::llround(pipeline_limits(device).window_seconds * model.sample_rate())),
-      threads_(threads),
-      stop_(std::move(stop)) {}
+WindowReader::WindowReader(const Model& model, std::span<const AudioInput> recordings, ReadingOptions options)
+    : model_(model), recordings_(recordings), options_(std::move(options)) {}
 
 WindowReader::~WindowReader() = default;
 
@@ -181,14 +178,15 @@ WindowReader::~WindowReader() = default;
 // that few results ever wait for an earlier one.
 AudioWindow WindowReader::next() {
   AudioWindow window;
-  for (Index samples = 0; samples < window_samples_ && !is_at_end();) {
-    throw_if_cancelled(stop_);
+  const Index window_samples = std::llround(options_.window_seconds * model_.sample_rate());
+  for (Index samples = 0; samples < window_samples && !is_at_end();) {
+    throw_if_cancelled(options_.stop);
     if (open_.empty()) {
-      for (; std::ssize(open_) < threads_ && next_recording_ < recordings_.size(); ++next_recording_)
-        open_.push_back(std::make_unique<OpenRecording>(chunker_for(model_, voice_detector_, threads_),
-                                                        recordings_[next_recording_], next_recording_,
-                                                        model_.sample_rate(), channels_));
-      kernels::parallel_for(threads_, std::ssize(open_), [&](Index i) { open_[i]->read_some(); });
+      for (; std::ssize(open_) < options_.threads && next_recording_ < recordings_.size(); ++next_recording_)
+        open_.push_back(std::make_unique<OpenRecording>(
+            chunker_for(model_, options_.voice_detector, options_.threads), recordings_[next_recording_],
+            next_recording_, model_.sample_rate(), options_));
+      kernels::parallel_for(options_.threads, std::ssize(open_), [&](Index i) { open_[i]->read_some(); });
     } else {
       open_.front()->read_some();
     }

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <exception>
+#include <limits>
 #include <memory>
 #include <stop_token>
 
@@ -46,12 +47,19 @@ struct AudioWindow {
   bool empty() const { return chunks.empty() && ends.empty(); }
 };
 
+struct ReadingOptions {
+  double window_seconds;  ///< A window is ended once it has this much audio.
+  int threads = 1;
+  std::stop_token stop;
+  ChannelOptions channels;
+  double max_seconds = std::numeric_limits<double>::infinity();  ///< A longer recording ends with an error.
+  const VoiceDetector* voice_detector = nullptr;
+};
+
 /// Reads recordings in order, several at a time, and cuts them into chunks. Its arguments must outlive it.
 class WindowReader {
  public:
-  WindowReader(const Model& model, std::span<const AudioInput> recordings, Device device, int threads,
-               std::stop_token stop, ChannelOptions channels = {},
-               const VoiceDetector* voice_detector = nullptr);
+  WindowReader(const Model& model, std::span<const AudioInput> recordings, ReadingOptions options);
   WindowReader(const WindowReader&) = delete;
   WindowReader& operator=(const WindowReader&) = delete;
   ~WindowReader();
@@ -65,11 +73,7 @@ class WindowReader {
 
   const Model& model_;
   std::span<const AudioInput> recordings_;
-  ChannelOptions channels_;
-  const VoiceDetector* voice_detector_;
-  Index window_samples_;
-  int threads_;
-  std::stop_token stop_;
+  ReadingOptions options_;
   std::size_t next_recording_ = 0;
   std::deque<std::unique_ptr<OpenRecording>> open_;  // recordings that have been started but not finished
 };

@@ -8,32 +8,27 @@
 
 #include "asr/core/check.h"
 #include "asr/data/resampler.h"
-#include "streaming/online_decoder.h"
+#include "streaming/buffered_segmenter.h"
+#include "streaming/causal_segmenter.h"
 
 namespace asr {
 namespace {
 
 // Audio is processed in blocks of this size, so that not even rounding depends on how much is fed at a time.
 constexpr double block_seconds = 0.16;
-// Models are trained on utterances, and drift on anything much longer. So once an utterance is `long_seconds`
-// old, the pause needed to end it shrinks, reaching zero at `longest_seconds`.
-constexpr double long_seconds = 30;
-constexpr double longest_seconds = 60;
-// After this long with no word, the decoder restarts.
-constexpr double longest_wordless_seconds = 3;
-// A model emits a word some time after it begins, so a restart decodes this much of the latest audio again.
-constexpr double replayed_seconds = 1;
-// Models are rarely trained on digital silence, so the decoder restarts where a muted stretch this long ends.
-constexpr double muted_seconds = 0.5;
+constexpr double longest_pause_seconds = 30;
 
-std::shared_ptr<const RecognizerState> require_streaming(std::shared_ptr<const RecognizerState> recognizer) {
-  if (const auto reason = recognizer->loaded->model.architecture().why_not_streaming()) {
-    fail(ErrorKind::unsupported,
-         "{}: cannot stream, because {}; decode whole recordings, or train the preset ds2-stream or "
-         "rnnt-stream",
-         recognizer->loaded->info.path.string(), *reason);
-  }
-  return recognizer;
+std::unique_ptr<Segmenter> make_segmenter(const RecognizerState& recognizer, double pause) {
+  const Architecture& architecture = recognizer.loaded->model.architecture();
+  require(
+      !architecture.head->attends_to_frames(), ErrorKind::unsupported,
+      "{}: cannot stream, because its decoder attends to the whole utterance; decode whole recordings, or "
+      "use a CTC or transducer model such as Parakeet",
+      recognizer.loaded->info.path.string());
+  require(pause >= 0 && pause <= longest_pause_seconds, "a stream's pause must be from 0 to {} s, not {}",
+          longest_pause_seconds, pause);
+  return architecture.why_not_streaming() ? make_buffered_segmenter(recognizer, pause)
+                                          : make_causal_segmenter(recognizer, pause);
 }
 
 }  // namespace
@@ -41,12 +36,10 @@ std::shared_ptr<const RecognizerState> require_streaming(std::shared_ptr<const R
 class Stream::State {
  public:
   State(std::shared_ptr<const RecognizerState> recognizer, const StreamOptions& options)
-      : recognizer_(require_streaming(std::move(recognizer))),
-        input_rate_(options.sample_rate == 0 ? rate_ : options.sample_rate),
-        pause_(options.pause) {
+      : recognizer_(std::move(recognizer)),
+        segmenter_(make_segmenter(*recognizer_, options.pause)),
+        input_rate_(options.sample_rate == 0 ? rate_ : options.sample_rate) {
     if (input_rate_ != rate_) require_sample_rate(input_rate_);
-    require(pause_ >= 0 && pause_ <= long_seconds, "a stream's pause must be from 0 to {} s, not {}",
-            long_seconds, pause_);
   }
 
   std::vector<Transcript> feed(std::span<const float> samples) {
@@ -64,40 +57,17 @@ class Stream::State {
       std::vector<float> rest = take_block();
       if (resampler_)
         std::ranges::copy(std::exchange(resampler_, nullptr)->finish(), std::back_inserter(rest));
-      decode(rest, true);
-      last = partial();
-      restart_at(decoded_);
+      last = segmenter_->finish(rest);
     });
     if (error_) std::rethrow_exception(error_);
     return last;
   }
 
-  Transcript partial() const {
-    Transcript transcript = recognizer_->plan.transcript(decoder_.results());
-    const auto place = [&](std::vector<Word>& words) {
-      for (Word& word : words) {
-        word.start += seconds_of(start_);
-        word.end = std::min(word.end + seconds_of(start_),
-                            seconds_of(decoded_));  // the last frame can overhang the audio
-      }
-    };
-    place(transcript.words);
-    for (Alternative& alternative : transcript.alternatives) place(alternative.words);
-    return transcript;
-  }
+  Transcript partial() const { return segmenter_->partial(); }
 
   double seconds() const { return static_cast<double>(fed_) / input_rate_; }
 
  private:
-  double seconds_of(Index samples) const { return static_cast<double>(samples) / rate_; }
-  // The sample that lies `seconds` before the end of the frames searched so far.
-  Index before_searched(double seconds) const {
-    const double searched =
-        static_cast<double>(decoder_.frames()) * recognizer_->loaded->model.output_frame_seconds();
-    return std::min(start_ + static_cast<Index>(std::llround(std::max(searched - seconds, 0.0) * rate_)),
-                    decoded_);
-  }
-
   // Runs the task and stores any exception. After one, the stream's state is inconsistent, so it runs no more
   // tasks.
   void work(FunctionRef<void()> task) {
@@ -116,8 +86,7 @@ class Stream::State {
       block_.insert(block_.end(), part.begin(), part.end());
       samples = samples.subspan(part.size());
       if (block_.size() < block_size) break;
-      decode(take_block(), false);
-      if (pause_ > 0) detect_endpoint(ended);
+      segmenter_->accept(take_block(), ended);
     }
   }
 
@@ -130,70 +99,16 @@ class Stream::State {
     return {converted.begin(), converted.end()};
   }
 
-  void decode(std::span<const float> samples, bool is_last) {
-    decoder_.accept(samples, is_last);
-    detect_unmuting(samples);
-    decoded_ += std::ssize(samples);
-    recent_.insert(recent_.end(), samples.begin(), samples.end());
-    keep_from(before_searched(replayed_seconds));
-  }
-
-  // Only silence that has been searched counts, because the words before it might not have been emitted yet.
-  void detect_unmuting(std::span<const float> samples) {
-    unmuted_.reset();
-    const Index muted_by = before_searched(muted_seconds);
-    for (Index at = decoded_; const float sample : samples) {
-      const bool has_changed = std::exchange(last_sample_, sample) != sample;
-      if (has_changed && std::exchange(last_change_, at) < muted_by) unmuted_ = at;
-      ++at;
-    }
-  }
-
-  void keep_from(Index sample) { recent_.erase(recent_.begin(), recent_.end() - (decoded_ - sample)); }
-
-  void restart_at(Index sample) {
-    decoder_.restart();
-    start_ = sample;
-    keep_from(sample);
-    if (!recent_.empty()) decoder_.accept(recent_, false);
-  }
-
-  void detect_endpoint(std::vector<Transcript>& ended) {
-    Transcript so_far = partial();
-    const double now = seconds_of(before_searched(0));
-    const double length = now - seconds_of(start_);
-    if (so_far.words.empty()) {
-      if (unmuted_)
-        restart_at(*unmuted_);
-      else if (length >= longest_wordless_seconds)
-        restart_at(before_searched(replayed_seconds));
-      return;
-    }
-    const double quiet = std::max(now - so_far.words.back().end, 0.0);
-    if (quiet < pause_ * std::min((longest_seconds - length) / (longest_seconds - long_seconds), 1.0)) return;
-    ended.push_back(std::move(so_far));
-    restart_at(before_searched(std::min(quiet / 2, replayed_seconds)));
-  }
-
   std::shared_ptr<const RecognizerState> recognizer_;
-  OnlineDecoder decoder_{*recognizer_};
+  std::unique_ptr<Segmenter> segmenter_;
   int rate_ = recognizer_->loaded->model.sample_rate();
   int input_rate_;
-  double pause_;
   std::exception_ptr error_;
 
   // These are in samples at the input's rate.
   Index fed_ = 0;
   std::vector<float> block_;
   std::unique_ptr<Resampler> resampler_;
-
-  // These are in samples at the model's rate.
-  Index start_ = 0;  // where the current utterance starts
-  Index decoded_ = 0;
-  std::vector<float> recent_;  // the latest samples, which a restart replays
-  float last_sample_ = 0;
-  Index last_change_ = 0;
-  std::optional<Index> unmuted_;  // where a muted stretch ended in the last block, if one did
 };
 
 Stream::Stream(std::shared_ptr<const RecognizerState> recognizer, const StreamOptions& options)

@@ -42,6 +42,7 @@ class Lattice {
  public:
   Lattice(const Team& team, const CtcForward& args, Index utterance)
       : problem_(args.problem),
+        utterance_(utterance),
         first_row_(utterance * problem_.frames.time),
         frames_(problem_.frames.lengths[utterance]),
         labels_(problem_.label_frames.lengths[utterance]),
@@ -64,7 +65,7 @@ class Lattice {
   double sweep_forward(float* normalizers) {
     start(1);
     for (Index t = 0; t < frames_; ++t) {
-      const float* logits = problem_.logits + ((first_row_ + t) * problem_.classes);
+      const float* logits = problem_.logits + (problem_.logit_row(utterance_, t) * problem_.classes);
       const Normalizer normalizer = normalizer_of(logits, problem_.classes);
       if (!std::isfinite(normalizer.log_sum)) return std::numeric_limits<double>::quiet_NaN();
       normalizers[2 * (first_row_ + t)] = normalizer.largest;
@@ -144,6 +145,7 @@ class Lattice {
   }
 
   const CtcProblem& problem_;
+  Index utterance_;
   Index first_row_;
   Index frames_;
   Index labels_;
@@ -177,8 +179,9 @@ void ctc_backward(Team& team, const CtcBackward& args) {
   for_each_frame(team, problem.frames, problem.classes, nullptr, [&](Team&, const Frame& frame) HWY_ATTR {
     if (!std::isfinite(args.losses[frame.utterance])) return;
     const float dloss = args.dlosses[frame.utterance];
-    const float* logits = problem.logits + (frame.row * problem.classes);
-    float* dlogits = args.dlogits + (frame.row * problem.classes);
+    const Index offset = problem.logit_row(frame.utterance, frame.time) * problem.classes;
+    const float* logits = problem.logits + offset;
+    float* dlogits = args.dlogits + offset;
     const Normalizer normalizer{args.normalizers[2 * frame.row], args.normalizers[(2 * frame.row) + 1]};
     for_each_vector(problem.classes, [=](auto at) HWY_ATTR {
       const Real probability = bounded_exp(normalizer.log_probability(at.load(logits)));

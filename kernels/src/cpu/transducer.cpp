@@ -167,15 +167,16 @@ void transducer_sweep(Team& team, const TransducerSweep& args) {
 
 void logit_arcs_forward(Team& team, const LogitArcsForward& args) {
   const Index tokens = args.classes - args.durations.count;
-  team.split(args.lattices.nodes, cpu::rows_per_thread(args.classes),
-             [&](Team&, Index begin, Index end) HWY_ATTR {
-               for (Index index = begin; index < end; ++index) {
-                 const float* logits = args.logits + (index * args.classes);
-                 args.arcs[index] = score_node(args.lattices, args.lattices.node_at(index), logits, tokens,
-                                               args.normalizers + (2 * index));
-                 score_durations(args.durations, index, logits + tokens);
-               }
-             });
+  team.split(
+      args.lattices.nodes, cpu::rows_per_thread(args.classes), [&](Team&, Index begin, Index end) HWY_ATTR {
+        for (Index index = begin; index < end; ++index) {
+          const Node node = args.lattices.node_at(index);
+          const Index row = args.padding.is_padded() ? args.padding.row_of(node) : index;
+          const float* logits = args.logits + (row * args.classes);
+          args.arcs[index] = score_node(args.lattices, node, logits, tokens, args.normalizers + (2 * index));
+          score_durations(args.durations, index, logits + tokens);
+        }
+      });
 }
 
 void logit_arcs_backward(Team& team, const LogitArcsBackward& args) {
@@ -185,9 +186,10 @@ void logit_arcs_backward(Team& team, const LogitArcsBackward& args) {
                for (Index index = begin; index < end; ++index) {
                  if (!args.upstream.matters(index)) continue;
                  const Node node = args.lattices.node_at(index);
-                 float* dlogits = args.dlogits + (index * args.classes);
+                 const Index row = args.padding.is_padded() ? args.padding.row_of(node) : index;
+                 float* dlogits = args.dlogits + (row * args.classes);
                  differentiate_node<true>(args.lattices, node, args.upstream.weights(index, node.utterance),
-                                          args.logits + (index * args.classes), tokens,
+                                          args.logits + (row * args.classes), tokens,
                                           args.normalizers + (2 * index), dlogits);
                  differentiate_durations<true>(args.upstream, index, node, dlogits + tokens);
                }

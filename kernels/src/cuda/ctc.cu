@@ -30,17 +30,19 @@ struct Transcripts {
 
 struct Emit {
   Transcripts transcripts;
-  const float* logits;
+  CtcProblem problem;
   Normalizer* normalizers;
   float* emissions;  // [batch, time, 1 + longest]: the log-probability of the blank, then of each label
 
   __device__ void operator()(const auto& frame) const {
-    const Normalizer log_probability = normalizer_of(frame, [&](auto at) { return at.load(logits); });
+    const auto stored = frame.at_row(problem.logit_row(frame.utterance, frame.time));
+    const Normalizer log_probability =
+        normalizer_of(stored, [&](auto at) { return at.load(problem.logits); });
     if (frame.leads()) normalizers[frame.row] = log_probability;
     for (Index i = threadIdx.x; i <= transcripts.counts[frame.utterance]; i += blockDim.x) {
       const Index symbol = i == 0 ? transcripts.blank : transcripts.of(frame.utterance)[i - 1];
       emissions[(frame.row * (1 + transcripts.longest)) + i] =
-          log_probability(logits[(frame.row * frame.width) + symbol]);
+          log_probability(problem.logits[(stored.row * frame.width) + symbol]);
     }
   }
 };
@@ -195,7 +197,7 @@ struct Chain {
 struct AddLogitGradients {
   Transcripts transcripts;
   const Link* links;
-  const float* logits;
+  CtcProblem problem;
   const float* losses;
   const Normalizer* normalizers;
   const float* posteriors;
@@ -207,10 +209,11 @@ struct AddLogitGradients {
     const float dloss = dlosses[frame.utterance];
     const Normalizer log_probability = normalizers[frame.row];
     const auto share = [=](float logit) { return dloss * expf(log_probability(logit)); };
-    frame.for_each([&](auto at) { at.add(dlogits, each(share, at.load(logits))); });
+    const auto stored = frame.at_row(problem.logit_row(frame.utterance, frame.time));
+    stored.for_each([&](auto at) { at.add(dlogits, each(share, at.load(problem.logits))); });
     sync_along_x();
 
-    float* row = dlogits + (frame.row * frame.width);
+    float* row = dlogits + (stored.row * frame.width);
     const Link* chains = links + (frame.utterance * transcripts.longest);
     const float* of_labels = posteriors + (frame.row * transcripts.longest);
     float of_all = 0;
@@ -243,7 +246,7 @@ void ctc_forward(const Gpu& gpu, const CtcForward& args) {
 
   for_each_frame(
       gpu, frames, problem.classes, nullptr, {4, 8 + (4 * slots)}, {{problem.logits}},
-      Emit{transcripts, problem.logits, reinterpret_cast<Normalizer*>(args.normalizers), emissions.data()});
+      Emit{transcripts, problem, reinterpret_cast<Normalizer*>(args.normalizers), emissions.data()});
   launch_kernel(gpu, sweep_kernel,
                 plan.launch({traffic_bytes(frames, slots, {4}) +
                              traffic_bytes(frames, transcripts.longest, {training ? 16 : 0})}),
@@ -261,7 +264,7 @@ void ctc_backward(const Gpu& gpu, const CtcBackward& args) {
   for_each_index(gpu, problem.frames.batch * transcripts.longest, {12}, Chain{transcripts, links});
   for_each_frame(gpu, problem.frames, problem.classes, nullptr, {12, 8 + (4 * transcripts.longest)},
                  {{problem.logits, args.dlogits}},
-                 AddLogitGradients{transcripts, links, problem.logits, args.losses,
+                 AddLogitGradients{transcripts, links, problem, args.losses,
                                    reinterpret_cast<const Normalizer*>(args.normalizers), args.posteriors,
                                    args.dlosses, args.dlogits});
 }

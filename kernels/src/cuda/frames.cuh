@@ -86,6 +86,9 @@ struct Frame {
 
   __device__ static bool leads() { return threadIdx.x == 0; }
 
+  /// The same frame, in an array of another layout.
+  __device__ Frame at_row(Index other) const { return {utterance, time, other, width}; }
+
   /// Calls `body(at)` for each vector of the frame's columns that this thread handles.
   template <class Body>
   __device__ void for_each(Body body) const {

@@ -14,6 +14,13 @@ struct NodeLogits {
   const float* values;  // [frames, classes]
   const float* bias;    // [classes], still to be added to the logits; null if there is none
   Index tokens;         // the token classes. A TDT's durations follow them, and then any padding.
+  NodePadding padding{};
+
+  /// The frame at which `values`, and their gradient, hold this node.
+  template <int N>
+  __device__ Frame<N> locate(const Frame<N>& frame) const {
+    return padding.is_padded() ? frame.at_row(padding.row_of(lattices.node_at(first + frame.row))) : frame;
+  }
 
   template <int N>
   __device__ Pack<N> load(FramePlace<N> at) const {
@@ -38,9 +45,10 @@ struct ScoreNodes {
   NodeDurations durations;
 
   __device__ void operator()(const auto& frame) const {
-    const Normalizer log_probability = normalizer_of(frame, [&](auto at) { return logits.load_tokens(at); });
+    const auto stored = logits.locate(frame);
+    const Normalizer log_probability = normalizer_of(stored, [&](auto at) { return logits.load_tokens(at); });
     const auto logit = [&](Index k) {
-      return logits.load(FramePlace<1>{{(frame.row * frame.width) + k}, {k}}).lanes[0];
+      return logits.load(FramePlace<1>{{(stored.row * frame.width) + k}, {k}}).lanes[0];
     };
     const Index index = logits.first + frame.row;
     if (durations.count > 0 && threadIdx.x < warp_size)
@@ -70,15 +78,16 @@ struct DifferentiateNodes {
   template <int N>
   __device__ void operator()(const Frame<N>& frame) const {
     const Index index = logits.first + frame.row;
+    const Frame<N> stored = logits.locate(frame);
     if (!upstream.matters(index)) {
-      frame.for_each([&](auto at) { at.clear(dlogits); });
+      stored.for_each([&](auto at) { at.clear(dlogits); });
       return;
     }
     const Node node = logits.lattices.node_at(index);
     const Index label = logits.lattices.label_of(node);
     const Arcs weights = upstream.weights(index, node.utterance);
     const Normalizer log_probability = normalizers[index];
-    frame.for_each([&](auto at) {
+    stored.for_each([&](auto at) {
       Pack<N> pack = logits.load(at);
       for (int lane = 0; lane < N; ++lane) {
         const Index k = at.column.offset + lane;

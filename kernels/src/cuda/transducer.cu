@@ -155,23 +155,24 @@ void sweep(const Gpu& gpu, const TransducerSweep& args) {
 void run(cuda::Gpu& gpu, const TransducerSweep& args) { cuda::sweep(gpu, args); }
 
 void run(cuda::Gpu& gpu, const LogitArcsForward& args) {
-  for_each_frame(
-      gpu, {1, args.lattices.nodes}, args.classes, nullptr, {4, 16 + (4 * args.durations.count)},
-      {{args.logits}},
-      cuda::ScoreNodes{{args.lattices, 0, args.logits, nullptr, args.classes - args.durations.count},
-                       reinterpret_cast<cuda::Normalizer*>(args.normalizers),
-                       args.arcs,
-                       args.durations});
+  for_each_frame(gpu, {1, args.lattices.nodes}, args.classes, nullptr, {4, 16 + (4 * args.durations.count)},
+                 {{args.logits}},
+                 cuda::ScoreNodes{{args.lattices, 0, args.logits, nullptr,
+                                   args.classes - args.durations.count, args.padding},
+                                  reinterpret_cast<cuda::Normalizer*>(args.normalizers),
+                                  args.arcs,
+                                  args.durations});
 }
 
 void run(cuda::Gpu& gpu, const LogitArcsBackward& args) {
   const Index durations = args.upstream.ddurations.count;
   for_each_frame(gpu, {1, args.lattices.nodes}, args.classes, nullptr, {12, 16 + (4 * durations)},
                  {{args.logits, args.dlogits}},
-                 cuda::DifferentiateNodes{{args.lattices, 0, args.logits, nullptr, args.classes - durations},
-                                          reinterpret_cast<const cuda::Normalizer*>(args.normalizers),
-                                          args.upstream,
-                                          OutputView::adding_to(args.dlogits)});
+                 cuda::DifferentiateNodes{
+                     {args.lattices, 0, args.logits, nullptr, args.classes - durations, args.padding},
+                     reinterpret_cast<const cuda::Normalizer*>(args.normalizers),
+                     args.upstream,
+                     OutputView::adding_to(args.dlogits)});
 }
 
 }  // namespace asr::kernels

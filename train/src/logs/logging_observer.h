@@ -15,6 +15,7 @@ class LoggingObserver final : public TrainingObserver {
 
   void note(std::string_view message) override { user_.note(message); }
   DownloadObserver download_progress() override { return user_.download_progress(); }
+  void preparing() override { user_.preparing(); }
   void scored_start(const EpochMetrics& metrics) override { user_.scored_start(metrics); }
 
   void started() override {

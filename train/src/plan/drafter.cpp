@@ -82,6 +82,7 @@ std::vector<nlohmann::json> Drafter::look_up(Rows rows, std::span<const std::str
     observer_.note(fmt::format("{}: {} rows, {}", activity, missing.size(), format_duration(total_seconds)));
   Stopwatch since_save;
   for (std::size_t done = 0; done < missing.size();) {
+    observer_.preparing();
     std::vector<const Utterance*> own;
     for (std::size_t rank = 0, next = done; std::cmp_less(rank, peers_.size()); ++rank) {
       for (double seconds = 0; seconds < round_seconds && next < missing.size(); ++next) {

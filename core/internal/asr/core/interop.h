@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "asr/core/context.h"
+#include "asr/core/function_ref.h"
 
 namespace asr {
 
@@ -20,5 +21,9 @@ Device device_holding(const void* address, Device wanted);
 /// Makes the context's next work wait for everything that is queued on `stream`, a cudaStream_t; null means
 /// the default stream. Returns a guard whose destructor waits for the context's work to finish.
 [[nodiscard]] std::shared_ptr<void> follow_stream(Context& ctx, void* stream);
+
+/// Runs `work` as if on `stream`, without making the host wait: its kernels follow what is queued there, and
+/// whatever is queued there later follows them.
+void run_in_stream_order(Context& ctx, void* stream, FunctionRef<void()> work);
 
 }  // namespace asr

@@ -27,7 +27,8 @@ class AudioStream {
  public:
   AudioStream(const std::filesystem::path& path, int sample_rate, const Excerpt& excerpt = {},
               double max_seconds = std::numeric_limits<double>::infinity());
-  AudioStream(const AudioBytes& bytes, int sample_rate, const Excerpt& excerpt = {});
+  AudioStream(const AudioBytes& bytes, int sample_rate, const Excerpt& excerpt = {},
+              double max_seconds = std::numeric_limits<double>::infinity());
   AudioStream(const AudioStream&) = delete;
   AudioStream& operator=(const AudioStream&) = delete;
   ~AudioStream();

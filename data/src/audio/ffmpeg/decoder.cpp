@@ -30,6 +30,7 @@ class FfmpegDecoder final : public AudioDecoder {
   // The length is left out, because a container's may be an estimate or that of its video.
   Layout layout() const override { return {info_.sample_rate, info_.channels}; }
   double expected_seconds() const override { return info_.seconds; }
+  bool has_reliable_duration() const override { return is_mp4() || info_.format.starts_with("matroska"); }
 
   Index read(std::span<float> interleaved) override {
     if (!run_) start({});

@@ -4,6 +4,7 @@
 #include <exception>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <span>
 #include <stop_token>
@@ -25,6 +26,10 @@ struct RecognizerOptions {
   /// GPU, and one for each core, but at least 4, on the CPU. With a preallocated pool it is always 1.
   int max_contexts = 0;
   DownloadObserver downloads;  ///< Told of the progress of downloads from the Hugging Face hub.
+  /// Dynamic batching, for servers: calls that transcribe at the same time share batches, and a long
+  /// recording takes turns with short ones. Only calls with the same search, from copies of one recogniser,
+  /// share a batch.
+  bool dynamic_batching = false;
 };
 
 /// Facts about a loaded model.
@@ -57,6 +62,12 @@ struct TranscribeOptions {
   /// Called on this thread after each batch, with the seconds of audio that the call has decoded so far.
   /// Split channels each count. It may be empty.
   std::function<void(double seconds)> on_progress;
+  /// Called on this thread with a recording's next words as soon as they are final, which for a long one is
+  /// well before its result. The recording may still fail later. It may be empty, and must be if channels are
+  /// split.
+  std::function<void(std::size_t index, std::span<const Word> words)> on_words;
+  /// A longer recording gets an error whose `setting` is "max_seconds".
+  double max_seconds = std::numeric_limits<double>::infinity();
 };
 
 struct AlignOptions {
@@ -105,6 +116,7 @@ class Recognizer {
                        const std::function<void(std::size_t index, Recognition result)>& on_result,
                        const TranscribeOptions& options = {}) const;
 
+  /// True for every CTC or transducer model, and false for Whisper.
   bool can_stream() const;
   /// Starts streaming recognition. Throws, with the reason, if the model cannot stream.
   Stream stream(const StreamOptions& options = {}) const;

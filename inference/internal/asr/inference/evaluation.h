@@ -40,6 +40,7 @@ struct EvaluationOptions {
   std::optional<Scoring> scoring;                   ///< Empty for the model's standard scoring.
   RowLogitsHandler on_logits;                       ///< May be empty.
   std::function<void(double seconds)> on_progress;  ///< As in `TranscribeOptions`.
+  std::stop_token stop;
 };
 
 /// A scoring with which another model's transcripts can be compared with this one's: the standard scoring,

@@ -3,6 +3,7 @@
 // The ways to normalise a reference and a hypothesis before their errors are counted.
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,5 +31,7 @@ Scoring verbatim_scoring();
 Scoring basic_scoring();
 /// Whisper's English normaliser. It downloads a spelling table once, and throws if that fails.
 Scoring english_scoring(const DownloadObserver& downloads);
+/// The scoring called english, basic or verbatim. It is empty for standard, which depends on the model.
+std::optional<Scoring> named_scoring(std::string_view name, const DownloadObserver& downloads);
 
 }  // namespace asr

@@ -13,6 +13,11 @@ struct CtcProblem {
   const float* logits;  // [batch, time, classes], before the softmax
   Frames label_frames;
   const std::int32_t* labels;  // [batch, label_frames.time]
+  bool time_major = false;     // the logits and their gradient are [time, batch, classes] instead
+
+  constexpr Index logit_row(Index utterance, Index t) const {
+    return time_major ? (t * frames.batch) + utterance : (utterance * frames.time) + t;
+  }
 };
 
 /// The CTC loss, by the forward-backward algorithm. An utterance's loss is +inf if no alignment exists, and

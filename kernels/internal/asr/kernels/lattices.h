@@ -18,6 +18,17 @@ struct Node {
   Index position;
 };
 
+/// The padded shape of logits that are [batch, time, positions, classes]. By default they are packed instead.
+struct NodePadding {
+  Index time = 0;
+  Index positions = 0;
+
+  constexpr bool is_padded() const { return positions > 0; }
+  constexpr Index row_of(Node node) const {
+    return (((node.utterance * time) + node.time) * positions) + node.position;
+  }
+};
+
 /// One value for each of the two arcs that leave a lattice node.
 struct alignas(8) Arcs {
   float blank;

@@ -25,6 +25,7 @@ struct LogitArcsForward {
   float* normalizers;   // [nodes, 2]: each node's largest logit, and its log-sum-exp minus that
   Arcs* arcs;
   NodeDurations durations{};  // receives their log-probabilities
+  NodePadding padding{};
 };
 
 struct LogitArcsBackward {
@@ -34,6 +35,7 @@ struct LogitArcsBackward {
   const float* normalizers;
   Upstream upstream;
   float* dlogits;
+  NodePadding padding{};
 };
 
 void run(cpu::Team& team, const TransducerSweep& args);

@@ -16,6 +16,10 @@ namespace asr {
 Tensor ctc_loss(Context& ctx, const Sequence& logits, std::span<const Labels> labels,
                 std::optional<Index> blank = std::nullopt);
 
+/// The same loss, of logits in PyTorch's layout: [time, batch, classes].
+Tensor time_major_ctc_loss(Context& ctx, const Tensor& logits, const Lengths& frames,
+                           std::span<const Labels> labels, std::optional<Index> blank = std::nullopt);
+
 /// The fewest frames in which CTC can emit these labels: one for each, and a blank between repeats.
 Index ctc_frames_needed(const Labels& labels);
 

@@ -28,8 +28,8 @@ Tensor fused_tdt_loss(Context& ctx, const Joint& joint, std::span<const Labels> 
                       std::span<const Index> durations, const TdtOptions& options = {});
 
 /// The TDT loss of logits (before the softmaxes) in `joint_sum`'s node order: [nodes, classes + durations] or
-/// [1, nodes, classes + durations]. An utterance whose loss is not finite adds nothing to the logits'
-/// gradient.
+/// [1, nodes, classes + durations], or padded as for `transducer_loss`. An utterance whose loss is not finite
+/// adds nothing to the logits' gradient.
 Tensor tdt_loss(Context& ctx, const Tensor& logits, const Lengths& frames, std::span<const Labels> labels,
                 std::span<const Index> durations, const TdtOptions& options = {});
 

@@ -46,7 +46,8 @@ Tensor fused_transducer_loss(Context& ctx, const Joint& joint, std::span<const L
 Sequence joint_sum(Context& ctx, const Sequence& encoded, const Sequence& predicted);
 
 /// The exact RNN-T loss of logits (before the softmax) in `joint_sum`'s node order: [nodes, classes] or [1,
-/// nodes, classes]. An utterance whose loss is not finite adds nothing to the logits' gradient.
+/// nodes, classes]. They may also be padded, as in torchaudio: [batch, time, positions, classes]. An
+/// utterance whose loss is not finite adds nothing to the logits' gradient.
 Tensor transducer_loss(Context& ctx, const Tensor& logits, const Lengths& frames,
                        std::span<const Labels> labels, const TransducerOptions& options = {});
 

@@ -64,6 +64,9 @@ class TrainingObserver {
   virtual void note(std::string_view /*message*/) {}
   /// Returns the callbacks that follow the download of an initial model from the Hugging Face hub.
   virtual DownloadObserver download_progress() { return {}; }
+  /// Called between the slow steps that prepare the data. Nothing needs saving yet, so an override may throw
+  /// to end the run early.
+  virtual void preparing() {}
   /// All checks have passed, and training is about to begin. Every process of a job calls it once.
   virtual void started() {}
   virtual void stepped(const StepReport& /*report*/) {}

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace asr::server {
+
+/// docs/server.md describes each limit, and the refusal that enforces it.
+struct ServerOptions {
+  std::string host = "127.0.0.1";
+  int port = 8000;      ///< 0 takes any free port.
+  std::string api_key;  ///< It may be empty only if `host` is a loopback address.
+
+  std::size_t max_upload_bytes = std::size_t{256} << 20U;
+  double max_seconds = 4 * 3600;  ///< The longest recording.
+  int max_requests = 64;          ///< Recordings that are being transcribed, or wait for their turn.
+  int max_streams = 16;           ///< Live streams.
+  double idle_seconds = 30;
+  int stream_rate = 8000;  ///< The sample rate of a live stream that states none, which is Vosk's default.
+};
+
+}  // namespace asr::server

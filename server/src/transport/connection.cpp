@@ -1,0 +1,34 @@
+#include "transport/connection.h"
+
+namespace asr::server {
+
+Connection::Connection(Service& shared, Socket accepted)
+    : service(shared),
+      socket(std::move(accepted)),
+      entry_(shared.connections.insert(shared.connections.end(), this)) {
+  ++service.metrics.connections;
+  ErrorCode ignored;
+  socket.set_option(asio::ip::tcp::no_delay(true), ignored);
+  socket.set_option(asio::socket_base::keep_alive(true), ignored);
+}
+
+Connection::~Connection() {
+  service.connections.erase(entry_);
+  --service.metrics.connections;
+}
+
+Task<> Connection::sleep(Clock::time_point until) {
+  ErrorCode woken;
+  alarm.expires_at(until);
+  co_await alarm.async_wait(storing(woken));
+}
+
+void Connection::post(std::function<void()> action) {
+  const auto executor = alarm.get_executor();
+  asio::post(executor, [self = shared_from_this(), action = std::move(action)] {
+    action();
+    self->wake();
+  });
+}
+
+}  // namespace asr::server
