@@ -1,6 +1,6 @@
 # Only the sources in src/os call the operating system. scripts/lint checks that.
 set(os_sources child_process.cpp control_group.cpp file.cpp file_lock.cpp host_memory.cpp mapped_file.cpp
-               output_file.cpp process.cpp shared_library.cpp stop_signal.cpp terminal.cpp)
+               output_file.cpp process.cpp shared_library.cpp socket.cpp stop_signal.cpp terminal.cpp)
 list(TRANSFORM os_sources PREPEND src/os/posix/)
 
 asr_library(core

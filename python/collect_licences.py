@@ -29,6 +29,7 @@ code, and for Debian, so does https://snapshot.debian.org/package/SOURCE/VERSION
 
 A build for GPUs also contains NVIDIA's CUDA runtime, which the CUDA Toolkit's licence allows to be redistributed:
 https://docs.nvidia.com/cuda/eula/
+It also contains NVIDIA's NVTX, under the Apache License 2.0 with LLVM exceptions.
 
 PACKAGE SOURCE VERSION
 """

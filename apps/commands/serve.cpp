@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include "asr/core/check.h"
+#include "asr/core/cores.h"
 #include "asr/core/limits.h"
 #include "asr/core/stop_signal.h"
 #include "asr/core/words.h"
@@ -21,12 +22,14 @@ struct ServeArguments {
   std::string model;
   std::string key_file;
   server::ServerOptions server;
-  double upload_fraction = 0;
+  double upload_fraction = 0;  // Set if --max-upload is a percentage, which is refused.
   std::optional<Index> port;
   std::optional<double> max_seconds;
   std::optional<Index> max_requests;
   std::optional<Index> max_streams;
   std::optional<double> idle_seconds;
+  std::optional<double> stream_idle_seconds;
+  std::optional<double> pause;
   std::optional<Index> stream_rate;
   SearchArguments search;
   ComputeOptions compute;
@@ -52,7 +55,10 @@ server::ServerOptions server_options(const ServeArguments& args) {
   options.port = static_cast<int>(args.port.value_or(options.port));
   options.max_seconds = args.max_seconds.value_or(options.max_seconds);
   options.max_requests = static_cast<int>(args.max_requests.value_or(options.max_requests));
-  options.max_streams = static_cast<int>(args.max_streams.value_or(options.max_streams));
+  options.max_streams =
+      static_cast<int>(args.max_streams.value_or(std::max(options.max_streams, 2 * usable_cores())));
+  options.stream_idle_seconds = args.stream_idle_seconds.value_or(options.stream_idle_seconds);
+  options.endpointing.pause = args.pause.value_or(options.endpointing.pause);
   options.idle_seconds = args.idle_seconds.value_or(options.idle_seconds);
   options.stream_rate = static_cast<int>(args.stream_rate.value_or(options.stream_rate));
   return options;
@@ -88,8 +94,14 @@ Action define_serve(Options& options) {
   options.count("--port", args->port, 0, 65535, "Port to listen on; 0 takes any free one (default: 8000)");
   options.text("--api-key-file", "FILE", args->key_file,
                "File with the key that clients must send (default: the variable ASR_API_KEY, or no key)");
-  options.count("--stream-rate", args->stream_rate, limits::lowest_sample_rate, limits::highest_sample_rate,
-                "Sample rate of a live stream that states none, in Hz (default: 8000, as in Vosk)");
+  Options live = options.in_group("Live streams");
+  live.count("--stream-rate", args->stream_rate, limits::lowest_sample_rate, limits::highest_sample_rate,
+             "Sample rate of a live stream that states none, in Hz (default: 8000, as in Vosk)");
+  live.positive("--pause", args->pause, 30,
+                "Endpointing: end an utterance after this many seconds with no word (default: 1)");
+  live.flag("--whole-utterances", args->server.endpointing.whole_utterances,
+            "Send final text only at a pause, as a voice assistant needs, instead of every few seconds, as "
+            "captions do");
   Options bounds = options.in_group("Limits");
   bounds.amount("--max-upload", args->server.max_upload_bytes, args->upload_fraction,
                 "Largest upload, such as 1G (default: 256M)");
@@ -97,9 +109,12 @@ Action define_serve(Options& options) {
                   "Longest recording, in seconds (default: 14400, which is 4 hours)");
   bounds.count("--max-requests", args->max_requests, 1, 1024,
                "Most recordings being transcribed or queued at once (default: 64)");
-  bounds.count("--max-streams", args->max_streams, 1, 1024, "Most live streams at once (default: 16)");
+  bounds.count("--max-streams", args->max_streams, 1, 1024,
+               "Most live streams at once (default: two for each core, and at least 4)");
   bounds.positive("--idle-seconds", args->idle_seconds, 86400,
                   "Close a connection that sends nothing for this long (default: 30)");
+  bounds.positive("--stream-idle-seconds", args->stream_idle_seconds, 86400,
+                  "The same, for a live stream (default: 600)");
   args->search.define(options);
   args->compute.define(options);
   return [args] { return serve(*args); };

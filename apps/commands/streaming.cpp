@@ -18,7 +18,7 @@ using SampleSink = FunctionRef<void(std::span<const float> samples, int sample_r
 std::string next_bytes(File& input) {
   constexpr int poll_ms = 100;
   while (!StopSignal::received()) {
-    if (std::optional<std::string> bytes = input.read_available(65536, poll_ms)) return *std::move(bytes);
+    if (std::optional<std::string> bytes = input.read_available(4096, poll_ms)) return *std::move(bytes);
   }
   return {};
 }

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "asr/inference/utterances.h"
 #include "handles.h"
 #include "status.h"
 
@@ -18,19 +19,10 @@ void feed(asr_stream* stream, std::span<const float> samples) {
     stream->ended.push_back(std::move(utterance));
 }
 
-// Joins the ended utterances and the last one into one transcript. It has an n-best list only if it is one
-// utterance.
 asr_transcript* joined(const std::deque<Transcript>& ended, Transcript last) {
-  if (ended.empty()) return hand_over(std::move(last));
-  Transcript all;
-  const auto append = [&](const Transcript& part) {
-    all.text += (all.text.empty() || part.text.empty() ? "" : " ") + part.text;
-    all.words.insert(all.words.end(), part.words.begin(), part.words.end());
-  };
-  for (const Transcript& part : ended) append(part);
-  append(last);
-  if (ended.size() == 1 && last.words.empty()) all.alternatives = ended[0].alternatives;
-  return hand_over(std::move(all));
+  std::vector<Transcript> all(ended.begin(), ended.end());
+  all.push_back(std::move(last));
+  return hand_over(joined_utterances(all));
 }
 
 }  // namespace

@@ -55,6 +55,14 @@ Tensor Tape::recompute(Context& ctx, const std::function<Tensor()>& segment) {
   return result;
 }
 
+std::function<void()> TapeAccess::detach(Tape& tape) {
+  return [&ctx = tape.ctx_, nodes = std::exchange(tape.nodes_, {})]() mutable {
+    Tape again(ctx);
+    again.nodes_ = std::move(nodes);
+    again.backward();
+  };
+}
+
 bool Tape::makes(const void* slot) const {
   const auto is_it = [=](const Gradient& output) { return output.slot_.get() == slot; };
   return std::ranges::any_of(nodes_,

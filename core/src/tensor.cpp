@@ -30,6 +30,11 @@ struct Gradient::Slot {
 
 bool Gradient::reached() const { return slot_ && slot_->buffer.defined(); }
 
+void TapeAccess::set_buffer(const Gradient& gradient, const Tensor& buffer) {
+  buffer.require_type(gradient.slot_->type);
+  gradient.slot_->buffer = buffer.reshape({gradient.slot_->elements});
+}
+
 Tensor Gradient::tensor(Context& ctx) const {
   require(slot_ != nullptr, "this tensor has no gradient: it is not tracked, or was computed without a tape");
   if (!reached()) slot_->buffer = Tensor::zeros(ctx, {slot_->elements}, slot_->type);

@@ -72,9 +72,15 @@ def to_native(audio: Audio, sample_rate: int, name: str) -> _native.Audio:
         return _native.Audio.file(audio)
     if isinstance(audio, io.TextIOBase):
         raise TypeError(f"{name} is a file that was opened as text; open it with 'rb'")
+    if isinstance(audio, memoryview) and audio.itemsize > 1:
+        raise TypeError(f"{name} is a memoryview of samples; give them as an array")
     contents = audio.read() if hasattr(audio, "read") else audio
     if isinstance(contents, bytes | bytearray | memoryview):
         return _native.Audio.contents(bytes(contents), name)
+    if contents is not audio:
+        raise TypeError(
+            f"{name} reads as {type(contents).__name__}, not bytes; give its samples, with sample_rate"
+        )
     if not 1000 <= sample_rate <= 768_000:
         raise ValueError(f"the sample rate must be from 1000 to 768000 Hz, not {sample_rate}")
     samples = to_samples(contents, name)

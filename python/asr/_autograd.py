@@ -1,7 +1,7 @@
 """Connects the native losses to PyTorch's autograd."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import torch
 from torch import Tensor
@@ -10,7 +10,8 @@ from torch.utils.dlpack import to_dlpack
 from asr import _native
 
 Lengths: TypeAlias = Tensor | Sequence[int] | int
-Forward: TypeAlias = Callable[[_native.LossCall], Tensor]
+Forward: TypeAlias = Callable[[_native.LossCall], None]
+Result = TypeVar("Result")
 
 # CUDA kernels load up to this many bytes at a time.
 ALIGNMENT = 16
@@ -38,42 +39,76 @@ def _dense(tensor: Tensor) -> Tensor:
     return tensor if tensor.data_ptr() % ALIGNMENT == 0 else tensor.clone()
 
 
-def _start(inputs: Sequence[Tensor], tracked: Sequence[bool], allows_bf16: bool) -> _native.LossCall:
+class _Job(NamedTuple):
+    forward: Forward
+    utterances: int
+    clamp: float
+    allows_bf16: bool
+
+
+def _with_room(device: torch.device, work: Callable[[], Result]) -> Result:
+    """Our workspace cannot use the GPU memory that PyTorch has cached, so that is freed if ours runs out."""
+    try:
+        return work()
+    except MemoryError:
+        if device.type != "cuda":
+            raise
+    torch.cuda.empty_cache()
+    try:
+        return work()
+    except MemoryError as error:
+        raise torch.cuda.OutOfMemoryError(str(error)) from None
+
+
+def _run_forward(
+    job: _Job, inputs: Sequence[Tensor], tracked: Sequence[bool]
+) -> tuple[_native.LossCall, Tensor]:
     first = inputs[0]
-    gpu, stream = (
-        (first.device.index, torch.cuda.current_stream(first.device).cuda_stream)
-        if first.is_cuda
-        else (-1, 0)
+    gpu, stream = -1, 0
+    if first.is_cuda:
+        if torch.cuda.is_current_stream_capturing():
+            raise NotImplementedError("asr's losses cannot be captured in a CUDA graph; call them outside it")
+        gpu, stream = first.device.index, torch.cuda.current_stream(first.device).cuda_stream
+    losses = first.new_empty(job.utterances)
+    placement = (gpu, stream, torch.get_num_threads(), job.allows_bf16)
+    call = _native.LossCall(
+        placement, [to_dlpack(each.detach()) for each in inputs], tracked, to_dlpack(losses.detach())
     )
-    placement = (gpu, stream, torch.get_num_threads(), allows_bf16)
-    return _native.LossCall(placement, [to_dlpack(each.detach()) for each in inputs], tracked)
+    job.forward(call)
+    return call, losses
 
 
 class _Loss(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, options: tuple[Forward, float, bool], *inputs: Tensor) -> Tensor:  # noqa: ANN401
-        ctx.options = forward, _, allows_bf16 = options
-        ctx.call = _start(inputs, ctx.needs_input_grad[1:], allows_bf16)
+    def forward(ctx: Any, job: _Job, *inputs: Tensor) -> Tensor:  # noqa: ANN401
+        ctx.job = job
+        ctx.call, losses = _with_room(
+            inputs[0].device, lambda: _run_forward(job, inputs, ctx.needs_input_grad[1:])
+        )
         ctx.save_for_backward(*inputs)
-        return forward(ctx.call)
+        return losses
 
     @staticmethod
     def backward(ctx: Any, dlosses: Tensor) -> tuple[Tensor | None, ...]:  # noqa: ANN401
         if torch.is_grad_enabled():
             raise NotImplementedError("asr's losses have no second derivative; leave out create_graph")
-        forward, clamp, allows_bf16 = ctx.options
         inputs = ctx.saved_tensors  # PyTorch raises here if one has been changed in place.
-        call, ctx.call = ctx.call, None
-        if call is None:  # With retain_graph, the first backward pass has used up what the forward pass kept.
-            call = _start(inputs, ctx.needs_input_grad[1:], allows_bf16)
-            forward(call)
-        if clamp <= 0:
-            return None, *call.backward(to_dlpack(_dense(dlosses.detach())))
+        job, tracked = ctx.job, ctx.needs_input_grad[1:]
+        gradients = [
+            torch.empty_like(each) if needed else None for each, needed in zip(inputs, tracked, strict=True)
+        ]
         # torchaudio clamps each utterance's own gradient, before it is weighted.
-        (gradient,) = call.backward(
-            to_dlpack(torch.ones(len(dlosses), dtype=torch.float32, device=dlosses.device))
-        )
-        return None, gradient.clamp_(-clamp, clamp).mul_(dlosses.view(-1, 1, 1, 1))
+        weights = _dense(torch.ones_like(dlosses) if job.clamp > 0 else dlosses)
+
+        def run_backward() -> None:
+            # A backward pass uses up what the forward pass kept, so with retain_graph that runs again.
+            call, ctx.call = ctx.call or _run_forward(job, inputs, tracked)[0], None
+            call.backward(to_dlpack(weights), [to_dlpack(each) for each in gradients if each is not None])
+
+        _with_room(dlosses.device, run_backward)
+        if job.clamp > 0 and gradients[0] is not None:
+            gradients[0].clamp_(-job.clamp, job.clamp).mul_(dlosses.view(-1, 1, 1, 1))
+        return None, *gradients
 
 
 def _autocasts(tensor: Tensor) -> bool:
@@ -82,7 +117,9 @@ def _autocasts(tensor: Tensor) -> bool:
     return bool(torch.mm(one, one.T).dtype != torch.float32)
 
 
-def apply_loss(forward: Forward, inputs: Sequence[Tensor], clamp: float = 0) -> Tensor:
+def apply_loss(
+    batch: _native.Targets, forward: Forward, inputs: Sequence[Tensor], clamp: float = 0
+) -> Tensor:
     """Returns each utterance's loss, in float32. With four inputs, they are those of a joint network."""
     for tensor in inputs:
         if tensor.device.type not in ("cpu", "cuda") or not tensor.is_floating_point():
@@ -92,6 +129,7 @@ def apply_loss(forward: Forward, inputs: Sequence[Tensor], clamp: float = 0) -> 
     allows_bf16 = len(inputs) == 4 and (inputs[0].element_size() == 2 or _autocasts(inputs[0]))
     tracks = torch.is_grad_enabled()
     losses: Tensor = _Loss.apply(
-        (forward, clamp, allows_bf16), *(_dense(each if tracks else each.detach()) for each in inputs)
+        _Job(forward, batch.utterances, clamp, allows_bf16),
+        *(_dense(each if tracks else each.detach()) for each in inputs),
     )
     return losses

@@ -1,5 +1,6 @@
 """Transcription, streaming, forced alignment and scoring."""
 
+import atexit
 import copy
 import logging
 import os
@@ -15,6 +16,9 @@ from asr._results import Evaluation, ScoredRow, Transcript, transcript_of
 Progress: TypeAlias = Callable[[float], object] | None
 Channels: TypeAlias = Literal["mix", "split"] | int
 Precision: TypeAlias = Literal["auto", "f32", "tf32", "bf16", "int8"]
+
+# A daemon thread that was still in a call would abort the process when it next took the GIL.
+atexit.register(_native.end_background_calls)
 
 
 class SearchOptions(TypedDict, total=False):
@@ -82,7 +86,7 @@ class Stream:
     def feed(self, samples: Array | bytes | bytearray | memoryview) -> list[Transcript]:
         """Takes mono samples, or the bytes of 16-bit PCM. Returns the utterances that ended in them, which are final."""
         with self._lock:
-            if isinstance(samples, bytes | bytearray | memoryview):
+            if isinstance(samples, bytes | bytearray | memoryview) and memoryview(samples).itemsize == 1:
                 pcm = self._odd_byte + bytes(samples)
                 even = len(pcm) // 2 * 2
                 samples, self._odd_byte = memoryview(pcm[:even]).cast("h"), pcm[even:]
@@ -95,12 +99,12 @@ class Stream:
     def partial(self) -> Transcript:
         """The words since the last utterance, which later audio may change."""
         with self._lock:
-            return transcript_of(self._native.current(False))
+            return transcript_of(self._native.partial())
 
     def finish(self) -> Transcript:
-        """Ends the current utterance, and returns it. The stream can then be fed again."""
+        """Ends the current utterance, and returns all the words that `feed` has not. The stream can be fed again."""
         with self._lock:
-            return transcript_of(self._native.current(True))
+            return transcript_of(self._native.finish())
 
 
 class Recognizer:
@@ -140,7 +144,7 @@ class Recognizer:
         """Returns a recogniser on the same weights, with these options changed."""
         changed = copy.copy(self)
         changed._search = self._search | search
-        changed._native = self._native.with_search(_native_search(changed._search))
+        changed._native = self._native.with_search(_native_search(changed._search), "lm" not in search)
         return changed
 
     def transcribe(
@@ -218,9 +222,14 @@ class Recognizer:
         results = [each if isinstance(each, Exception) else next(decoded) for each in inputs]
         return [each if isinstance(each, Exception) else transcript_of(each) for each in results]
 
-    def stream(self, *, sample_rate: int | None = None, pause: float = 1) -> Stream:
-        """Starts live recognition. An utterance ends after `pause` seconds with no word, or with 0 only at `finish`."""
-        return Stream(self._native.stream(sample_rate or 0, pause))
+    def stream(
+        self, *, sample_rate: int | None = None, pause: float = 1, whole_utterances: bool = False
+    ) -> Stream:
+        """Starts live recognition. An utterance ends after `pause` seconds with no word, or with 0 only at `finish`.
+
+        With Parakeet one also ends every few seconds, as captions need, unless you ask for `whole_utterances`.
+        """
+        return Stream(self._native.stream(sample_rate or 0, pause, whole_utterances))
 
     def align(
         self, audio: Audio, text: str, *, sample_rate: int | None = None, progress: Progress = None

@@ -74,7 +74,7 @@ class Evaluation:
     insertions: int
     rows: list[ScoredRow] = field(repr=False)
     skipped: list[str]
-    """The place and the fault of each row that the rates leave out."""
+    """The file, line and reason for each row that the rates leave out."""
 
 
 def _word_of(entry: dict[str, Any]) -> Word:

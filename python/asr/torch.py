@@ -1,7 +1,7 @@
 """CTC, RNN-T and TDT losses for PyTorch, on the CPU and on NVIDIA GPUs.
 
 Every loss applies its own log-softmax, so it takes raw logits or log-probabilities alike. It computes in float32. A
-loss is infinite if its utterance has no alignment, and NaN if a logit is. Such an utterance gets no gradient.
+loss is infinite if its utterance has no alignment, and NaN if any logit is NaN. Such an utterance gets no gradient.
 """
 
 from collections.abc import Sequence
@@ -63,10 +63,10 @@ def _is_relu(activation: Activation) -> bool:
     return activation == "relu"
 
 
-def _sides(frames: Tensor, positions: Tensor, batch: _native.Targets) -> list[Tensor]:
+def _encoder_and_predictor(frames: Tensor, positions: Tensor, batch: _native.Targets) -> list[Tensor]:
     """The predictor's rows are cut to those of the longest transcript."""
-    _require_shape(frames, "the encoder's side", "batch", "time", "width")
-    _require_shape(positions, "the predictor's side", "batch", "labels + 1", "width")
+    _require_shape(frames, "encoder_out or am", "batch", "time", "width")
+    _require_shape(positions, "predictor_out or lm", "batch", "labels + 1", "width")
     return [frames, positions if positions.shape[1] == batch.positions else positions[:, : batch.positions]]
 
 
@@ -75,7 +75,7 @@ def _joint_inputs(
 ) -> list[Tensor]:
     _require_shape(weight, "the weight", "classes", "width")
     return [
-        *_sides(encoder_out, predictor_out, batch),
+        *_encoder_and_predictor(encoder_out, predictor_out, batch),
         weight,
         weight.new_zeros(len(weight)) if bias is None else bias,
     ]
@@ -92,7 +92,8 @@ def ctc_loss(
 ) -> Tensor:
     """As `torch.nn.functional.ctc_loss`. `log_probs` is [time, batch, classes], or [time, classes].
 
-    Raw logits give the same result, and save PyTorch's log-softmax.
+    Unlike PyTorch's, it normalises its input. So raw logits give the same result and skip a log-softmax, but scores
+    that are unnormalised on purpose, as with label priors, do not.
     """
     if log_probs.dim() == 2:
         loss = ctc_loss(
@@ -110,13 +111,16 @@ def ctc_loss(
     # A batch-first model's output arrives transposed. Neither layout is copied.
     time_major = log_probs.is_contiguous()
     losses = apply_loss(
+        batch,
         lambda call: call.ctc(batch, blank, time_major),
         [log_probs if time_major else log_probs.transpose(0, 1)],
     )
     if zero_infinity:
         losses = losses.masked_fill(losses.isinf(), 0)
     if reduction == "mean":
-        losses = losses / torch.as_tensor(target_lengths).reshape(-1).to(losses).clamp(min=1)
+        losses = losses / torch.as_tensor(target_lengths).reshape(-1).to(losses, non_blocking=True).clamp(
+            min=1
+        )
     return _reduce(losses, reduction)
 
 
@@ -134,7 +138,8 @@ def rnnt_loss(
 ) -> Tensor:
     """As `torchaudio.functional.rnnt_loss`. `logits` is [batch, time, labels + 1, classes].
 
-    `fast_emit` is FastEmit's lambda. Without `fused_log_softmax`, the logits must be log-probabilities.
+    `fast_emit` is FastEmit's lambda. Without `fused_log_softmax`, the logits must come from a log-softmax, before
+    which the gradient equals torchaudio's.
     """
     _require_shape(logits, "the logits", "batch", "time", "labels + 1", "classes")
     if not fused_log_softmax and (
@@ -146,7 +151,8 @@ def rnnt_loss(
     batch = targets_of(targets, logit_lengths, target_lengths)
     options = _blank_index(blank, logits.shape[3]), _checked_fast_emit(fast_emit)
     return _reduce(
-        apply_loss(lambda call: call.transducer(batch, *options, None, 0, False), [logits], clamp), reduction
+        apply_loss(batch, lambda call: call.transducer(batch, *options, None, 0, False), [logits], clamp),
+        reduction,
     )
 
 
@@ -170,7 +176,7 @@ def tdt_loss(
     batch = targets_of(targets, logit_lengths, target_lengths)
     options = _blank_index(blank, logits.shape[3] - len(durations)), _checked_fast_emit(fast_emit)
     return _reduce(
-        apply_loss(lambda call: call.transducer(batch, *options, durations, sigma, False), [logits]),
+        apply_loss(batch, lambda call: call.transducer(batch, *options, durations, sigma, False), [logits]),
         reduction,
     )
 
@@ -197,7 +203,9 @@ def fused_rnnt_loss(
     inputs = _joint_inputs(encoder_out, predictor_out, weight, bias, batch)
     options = _blank_index(blank, len(weight)), _checked_fast_emit(fast_emit)
     return _reduce(
-        apply_loss(lambda call: call.transducer(batch, *options, None, 0, _is_relu(activation)), inputs),
+        apply_loss(
+            batch, lambda call: call.transducer(batch, *options, None, 0, _is_relu(activation)), inputs
+        ),
         reduction,
     )
 
@@ -224,7 +232,9 @@ def fused_tdt_loss(
     options = _blank_index(blank, len(weight) - len(durations)), _checked_fast_emit(fast_emit)
     return _reduce(
         apply_loss(
-            lambda call: call.transducer(batch, *options, durations, sigma, _is_relu(activation)), inputs
+            batch,
+            lambda call: call.transducer(batch, *options, durations, sigma, _is_relu(activation)),
+            inputs,
         ),
         reduction,
     )
@@ -247,11 +257,13 @@ def simple_rnnt_loss(
     It also returns the `prune_range` label positions that each frame keeps, for `pruned_rnnt_loss`. Train on both losses.
     """
     batch = targets_of(targets, logit_lengths, target_lengths)
-    inputs = _sides(am, lm, batch)
+    inputs = _encoder_and_predictor(am, lm, batch)
     options = _blank_index(blank, am.shape[2]), _checked_fast_emit(fast_emit)
+    if prune_range < 1:
+        raise ValueError(f"prune_range must be positive, not {prune_range}")
     bounds = PruningBounds()
     return _reduce(
-        apply_loss(lambda call: call.simple(batch, *options, prune_range, bounds), inputs), reduction
+        apply_loss(batch, lambda call: call.simple(batch, *options, prune_range, bounds), inputs), reduction
     ), bounds
 
 
@@ -275,13 +287,14 @@ def pruned_rnnt_loss(
     inputs = _joint_inputs(encoder_out, predictor_out, weight, bias, batch)
     options = _blank_index(blank, len(weight)), _checked_fast_emit(fast_emit)
     return _reduce(
-        apply_loss(lambda call: call.pruned(batch, *options, bounds, _is_relu(activation)), inputs), reduction
+        apply_loss(batch, lambda call: call.pruned(batch, *options, bounds, _is_relu(activation)), inputs),
+        reduction,
     )
 
 
 def empty_cache() -> None:
-    """Frees the memory that the losses keep for reuse, as `torch.cuda.empty_cache` does PyTorch's."""
-    _native.free_idle_contexts()
+    """Frees the workspace that the losses keep for reuse, as `torch.cuda.empty_cache` does PyTorch's."""
+    _native.trim_workspaces()
 
 
 class CTCLoss(torch.nn.Module):

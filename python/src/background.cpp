@@ -1,5 +1,6 @@
 #include "background.h"
 
+#include <atomic>
 #include <future>
 #include <thread>
 
@@ -7,6 +8,12 @@
 #include "terminal/progress_bar.h"
 
 namespace asr::python {
+namespace {
+
+std::atomic<int> running_calls = 0;
+std::atomic<std::thread::id> exiting_thread;
+
+}  // namespace
 
 void Background::run(FunctionRef<void()> work) {
   std::packaged_task<void()> task([&] { work(); });
@@ -16,7 +23,9 @@ void Background::run(FunctionRef<void()> work) {
     is_finished_ = true;
     changed_.notify_all();
   });
+  ++running_calls;
   while (wait()) run_callback();
+  --running_calls;
   worker.join();
   if (raised_) std::rethrow_exception(raised_);
   task.get_future().get();
@@ -27,6 +36,9 @@ bool Background::wait() {
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, std::chrono::milliseconds(50),
                     [this] { return is_finished_ || callback_ != nullptr; });
+  if (const std::thread::id exiting = exiting_thread;
+      exiting != std::thread::id() && exiting != std::this_thread::get_id())
+    stop_and_sleep_forever(lock);
   return !is_finished_;
 }
 
@@ -64,16 +76,33 @@ std::function<void(double)> Background::reporting_to(nb::handle progress) {
   return [this, progress](double seconds) { call([&] { progress(seconds); }); };
 }
 
-// A recogniser keeps no observer, so this object outlives it.
+// A recogniser may keep the observer, so it must not point to this object.
 DownloadObserver Background::downloads() const {
   const DownloadObserver display = app::download_display();
   const auto stopping = [this](const auto& show) {
-    return [this, show](const auto& news) {
-      throw_if_stopped();
+    return [token = stop(), show](const auto& news) {
+      require(!token.stop_requested(), ErrorKind::cancelled, "the download was interrupted");
       if (show) show(news);
     };
   };
   return {stopping(display.progress), stopping(display.note)};
+}
+
+void Background::end_all() {
+  exiting_thread = std::this_thread::get_id();
+  const nb::gil_scoped_release released;
+  while (running_calls > 0) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+}
+
+void Background::stop_and_sleep_forever(std::unique_lock<std::mutex>& lock) {
+  stop_.request_stop();
+  while (!is_finished_) {
+    callback_ = nullptr;
+    changed_.notify_all();
+    changed_.wait(lock);
+  }
+  --running_calls;
+  for (;;) changed_.wait(lock);
 }
 
 }  // namespace asr::python

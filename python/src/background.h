@@ -19,6 +19,8 @@ class Background {
  public:
   /// Call this with the GIL, and only once.
   void run(FunctionRef<void()> work);
+  /// For when Python exits: stops the work of all other threads, which then never take the GIL again.
+  static void end_all();
 
   /// The rest is for the work's threads.
   std::stop_token stop() const { return stop_.get_token(); }
@@ -34,6 +36,7 @@ class Background {
   /// Waits a moment for a callback or for the work's end. Returns false once the work has ended.
   bool wait();
   void run_callback();
+  [[noreturn]] void stop_and_sleep_forever(std::unique_lock<std::mutex>& lock);
 
   std::stop_source stop_;
   std::mutex caller_mutex_;  // held by the one thread whose callback waits

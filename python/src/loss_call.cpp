@@ -5,65 +5,48 @@
 
 #include "asr/core/check.h"
 #include "asr/core/interop.h"
+#include "asr/core/pool.h"
+#include "asr/core/tape_access.h"
+#include "asr/kernels/no_cudnn.h"
 
 namespace asr::python {
-namespace {
 
-// A context serves one of the caller's streams for life. So memory that PyTorch frees, with work on it still
-// queued, is reused only by work that follows that.
-struct IdleContexts {
+struct SharedContext {
+  SharedContext(Device device, const ContextOptions& options) : ctx(device, options) {
+    kernels::NoCudnn::of(ctx).is_set = true;
+  }
+
+  Context ctx;
   std::mutex mutex;
-  std::multimap<Placement, std::unique_ptr<Context>> contexts;
 };
 
-// It is never destroyed, because CUDA may have shut down by then.
-IdleContexts& idle_contexts() {
-  static auto* const idle = new IdleContexts;
-  return *idle;
+namespace {
+
+// The GIL guards this. It is never destroyed, because CUDA may have shut down by then.
+std::map<Placement, SharedContext>& shared_contexts() {
+  static auto* const contexts = new std::map<Placement, SharedContext>;
+  return *contexts;
 }
 
-std::shared_ptr<Context> lease_context(const Placement& placement) {
-  IdleContexts& idle = idle_contexts();
-  std::unique_ptr<Context> ctx;
-  if (const std::scoped_lock lock(idle.mutex); auto entry = idle.contexts.extract(placement))
-    ctx = std::move(entry.mapped());
-  if (!ctx) {
-    const auto [gpu, stream, threads, allows_bf16] = placement;
-    const Device device = gpu < 0 ? Device::cpu() : Device::cuda(gpu);
-    const std::shared_ptr<void> current = keep_current_gpu(device);
-    ctx = std::make_unique<Context>(
-        device,
-        ContextOptions{.threads = threads, .precision = allows_bf16 ? Precision::bf16 : Precision::f32});
-  }
-  return {ctx.release(), [&idle, placement](Context* returned) {
-            const std::scoped_lock lock(idle.mutex);
-            idle.contexts.emplace(placement, returned);
-          }};
-}
-
-TorchArray to_torch(const Tensor& tensor) {
-  std::vector<std::size_t> shape(tensor.shape().rank());
-  for (int axis = 0; axis < tensor.shape().rank(); ++axis) shape[axis] = tensor.dim(axis);
-  const nb::capsule owner(new Tensor(tensor), [](void* held) noexcept { delete static_cast<Tensor*>(held); });
-  const bool is_cpu = tensor.device() == Device::cpu();
-  return {tensor.raw(),
-          shape.size(),
-          shape.data(),
-          owner,
-          nullptr,
-          nb::dtype<float>(),
-          is_cpu ? nb::device::cpu::value : nb::device::cuda::value,
-          is_cpu ? 0 : tensor.device().index};
+SharedContext& context_for(const Placement& placement) {
+  if (const auto found = shared_contexts().find(placement); found != shared_contexts().end())
+    return found->second;
+  const auto [gpu, stream, threads, allows_bf16] = placement;
+  const Device device = gpu < 0 ? Device::cpu() : Device::cuda(gpu);
+  const std::shared_ptr<void> current = keep_current_gpu(device);
+  const ContextOptions options{.threads = threads,
+                               .precision = allows_bf16 ? Precision::bf16 : Precision::f32};
+  return shared_contexts().try_emplace(placement, device, options).first->second;
 }
 
 }  // namespace
 
 LossCall::LossCall(const Placement& placement, const std::vector<FloatArray>& inputs,
-                   const std::vector<bool>& tracked)
-    : stream_(reinterpret_cast<void*>(
-          std::get<1>(placement))),  // NOLINT(performance-no-int-to-ptr): as PyTorch gives it
-      ctx_(lease_context(placement)),
-      tape_(std::make_unique<Tape>(*ctx_)) {
+                   const std::vector<bool>& tracked, const FloatArray& losses)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives its stream as a number
+    : stream_(reinterpret_cast<void*>(std::get<1>(placement))),
+      shared_(context_for(placement)),
+      losses_(view_of(losses)) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     inputs_.push_back(view_of(inputs[i]));
     if (tracked.at(i)) inputs_.back().track();
@@ -73,51 +56,54 @@ LossCall::LossCall(const Placement& placement, const std::vector<FloatArray>& in
 Tensor LossCall::view_of(const FloatArray& array) const {
   const Device device =
       array.device_type() == nb::device::cuda::value ? Device::cuda(array.device_id()) : Device::cpu();
-  require(device == ctx_->device(), "the tensors must be on one device, but are on {} and {}",
-          to_string(ctx_->device()), to_string(device));
+  require(device == shared_.ctx.device(), "the tensors must be on one device, but are on {} and {}",
+          to_string(shared_.ctx.device()), to_string(device));
   require(array.size() > 0 && array.ndim() >= 1 && array.ndim() <= 4,
           "a tensor is empty, or has the wrong number of dimensions");
   const std::shared_ptr<void> data(std::make_shared<FloatArray>(array), const_cast<float*>(array.data()));
   return Tensor::borrow(data, Shape(std::span(array.shape_ptr(), array.ndim())), DType::f32, device);
 }
 
-void LossCall::run(FunctionRef<void()> work) {
+void LossCall::run(FunctionRef<void(Context&)> work) {
   const nb::gil_scoped_release released;
-  const std::shared_ptr<void> current = keep_current_gpu(ctx_->device());
-  run_in_stream_order(*ctx_, stream_, work);
+  const std::scoped_lock lock(shared_.mutex);
+  const std::shared_ptr<void> current = keep_current_gpu(shared_.ctx.device());
+  run_in_stream_order(shared_.ctx, stream_, [&] { work(shared_.ctx); });
 }
 
-TorchArray LossCall::forward(Loss loss) {
-  Tensor losses;
-  run([&] { losses = loss(*ctx_, inputs_); });
-  dlosses_ = losses.gradient();
-  return to_torch(losses);
-}
-
-std::vector<std::optional<TorchArray>> LossCall::backward(const FloatArray& dlosses) {
-  const Tensor weights = view_of(dlosses);
-  std::vector<Tensor> gradients;
-  run([&] {
-    dlosses_.tensor(*ctx_).copy_from(*ctx_, weights);
-    tape_->backward();
-    for (const Tensor& input : inputs_)
-      gradients.push_back(input.gradient() ? input.gradient().tensor(*ctx_) : Tensor());
+// The losses are copied, because the backward pass reads them and the user may change them. Our view of the
+// copy ends here, since it would keep the tensor alive that keeps this call alive.
+void LossCall::forward(Loss loss) {
+  const Tensor copy = std::exchange(losses_, {});
+  run([&](Context& ctx) {
+    Tape tape(ctx);
+    const Tensor losses = loss(ctx, inputs_);
+    copy.copy_from(ctx, losses);
+    dlosses_ = losses.gradient();
+    backward_ = TapeAccess::detach(tape);
   });
-  std::vector<std::optional<TorchArray>> arrays;
-  arrays.reserve(gradients.size());
-  for (const Tensor& gradient : gradients)
-    arrays.push_back(gradient.defined() ? std::optional(to_torch(gradient)) : std::nullopt);
-  return arrays;
 }
 
-void free_idle_contexts() {
-  IdleContexts& idle = idle_contexts();
-  const std::scoped_lock lock(idle.mutex);
-  for (auto& [placement, ctx] : idle.contexts) {
-    const std::shared_ptr<void> current = keep_current_gpu(ctx->device());
-    ctx.reset();
+void LossCall::backward(const FloatArray& dlosses, const std::vector<FloatArray>& gradients) {
+  const Tensor weights = view_of(dlosses);
+  std::vector<Tensor> buffers;
+  for (const Tensor& input : inputs_) {
+    if (!input.gradient()) continue;
+    buffers.push_back(view_of(gradients.at(buffers.size())));
+    TapeAccess::set_buffer(input.gradient(), buffers.back());
   }
-  idle.contexts.clear();
+  TapeAccess::set_buffer(dlosses_, weights);
+  run([&](Context& ctx) {
+    for (const Tensor& buffer : buffers) buffer.zero(ctx);
+    backward_();
+  });
+}
+
+void trim_workspaces() {
+  for (auto& [placement, shared] : shared_contexts()) {
+    const std::shared_ptr<void> current = keep_current_gpu(shared.ctx.device());
+    ContextAccess::pool(shared.ctx).trim();
+  }
 }
 
 }  // namespace asr::python

@@ -9,39 +9,41 @@
 namespace asr::python {
 
 using FloatArray = nb::ndarray<const float, nb::c_contig>;
-using TorchArray = nb::ndarray<nb::pytorch, float>;
 
 /// Where a loss runs: a GPU's index or -1 for the CPU, the caller's CUDA stream, the number of CPU threads,
 /// and whether matrices may be multiplied in bf16.
 using Placement = std::tuple<int, std::uintptr_t, int, bool>;
 
-/// One loss on PyTorch's tensors, from its forward pass to its backward pass. Nothing is copied: the inputs
-/// are viewed through DLPack, and the results are views of our memory pool.
+struct SharedContext;
+
+/// One loss on PyTorch's tensors, from its forward pass to its backward pass. PyTorch allocates the inputs,
+/// the losses and the gradients, which are all viewed through DLPack. Our memory pool holds only the
+/// workspace.
 class LossCall {
  public:
   using Loss = FunctionRef<Tensor(Context& ctx, std::span<const Tensor> inputs)>;
 
-  /// `tracked` says which of the inputs need a gradient.
+  /// `tracked` says which of the inputs need a gradient. `losses` will receive one value for each utterance.
   LossCall(const Placement& placement, const std::vector<FloatArray>& inputs,
-           const std::vector<bool>& tracked);
+           const std::vector<bool>& tracked, const FloatArray& losses);
 
-  /// Returns each utterance's loss. Call it once.
-  TorchArray forward(Loss loss);
-  /// Returns the gradient of each tracked input. Call it once.
-  std::vector<std::optional<TorchArray>> backward(const FloatArray& dlosses);
+  /// Call each of these once. `gradients` has a buffer for each tracked input, which is overwritten.
+  void forward(Loss loss);
+  void backward(const FloatArray& dlosses, const std::vector<FloatArray>& gradients);
 
  private:
   Tensor view_of(const FloatArray& array) const;
-  void run(FunctionRef<void()> work);
+  void run(FunctionRef<void(Context&)> work);
 
   void* stream_;
-  std::shared_ptr<Context> ctx_;  // ours alone, since its tape stays open until the backward pass
+  SharedContext& shared_;
   std::vector<Tensor> inputs_;
-  std::unique_ptr<Tape> tape_;
+  Tensor losses_;
   Gradient dlosses_;
+  std::function<void()> backward_;
 };
 
-/// Frees the contexts, and so the memory, that no loss is using.
-void free_idle_contexts();
+/// Frees the workspace that no loss is using.
+void trim_workspaces();
 
 }  // namespace asr::python

@@ -53,8 +53,8 @@ struct PruningBounds {
   std::vector<std::int32_t> positions;
 };
 
-TorchArray ctc(LossCall& call, const Targets& targets, Index blank, bool time_major) {
-  return call.forward([&](Context& ctx, std::span<const Tensor> in) {
+void ctc(LossCall& call, const Targets& targets, Index blank, bool time_major) {
+  call.forward([&](Context& ctx, std::span<const Tensor> in) {
     const Lengths frames(ctx, targets.frames);
     return time_major ? time_major_ctc_loss(ctx, in[0], frames, targets.labels, blank)
                       : ctc_loss(ctx, {in[0], frames}, targets.labels, blank);
@@ -70,9 +70,9 @@ Joint joint_of(Context& ctx, std::span<const Tensor> in, const Targets& targets,
 }
 
 // The inputs are the logits, or the joint network's four tensors. An RNN-T has no durations.
-TorchArray transducer(LossCall& call, const Targets& targets, Index blank, float fast_emit,
-                      const std::optional<std::vector<Index>>& durations, float sigma, bool has_relu) {
-  return call.forward([&](Context& ctx, std::span<const Tensor> in) {
+void transducer(LossCall& call, const Targets& targets, Index blank, float fast_emit,
+                const std::optional<std::vector<Index>>& durations, float sigma, bool has_relu) {
+  call.forward([&](Context& ctx, std::span<const Tensor> in) {
     if (in.size() == 1) {
       const Lengths frames(ctx, targets.frames);
       return durations ? tdt_loss(ctx, in[0], frames, targets.labels, *durations, {blank, sigma, fast_emit})
@@ -84,9 +84,9 @@ TorchArray transducer(LossCall& call, const Targets& targets, Index blank, float
   });
 }
 
-TorchArray simple(LossCall& call, const Targets& targets, Index blank, float fast_emit, Index width,
-                  PruningBounds& bounds) {
-  return call.forward([&](Context& ctx, std::span<const Tensor> in) {
+void simple(LossCall& call, const Targets& targets, Index blank, float fast_emit, Index width,
+            PruningBounds& bounds) {
+  call.forward([&](Context& ctx, std::span<const Tensor> in) {
     const CheapLoss loss = cheap_transducer_loss(ctx, {in[0], Lengths(ctx, targets.frames)},
                                                  {in[1], Lengths(ctx, targets.positions)}, targets.labels,
                                                  width, {blank, fast_emit});
@@ -95,11 +95,12 @@ TorchArray simple(LossCall& call, const Targets& targets, Index blank, float fas
   });
 }
 
-TorchArray pruned(LossCall& call, const Targets& targets, Index blank, float fast_emit,
-                  const PruningBounds& bounds, bool has_relu) {
-  require(bounds.frames == targets.frames && bounds.positions == targets.positions,
-          "the pruning bounds are another batch's; take them from simple_rnnt_loss on this one");
-  return call.forward([&](Context& ctx, std::span<const Tensor> in) {
+void pruned(LossCall& call, const Targets& targets, Index blank, float fast_emit, const PruningBounds& bounds,
+            bool has_relu) {
+  require(
+      bounds.frames == targets.frames && bounds.positions == targets.positions,
+      "the pruning bounds were computed for a different batch; take them from simple_rnnt_loss on this one");
+  call.forward([&](Context& ctx, std::span<const Tensor> in) {
     return pruned_transducer_loss(ctx, joint_of(ctx, in, targets, has_relu), targets.labels, bounds.band,
                                   {blank, fast_emit});
   });
@@ -111,16 +112,18 @@ void bind_losses(nb::module_& module) {
   const auto any = [] { return nb::arg(); };
   nb::class_<Targets>(module, "Targets")
       .def(nb::init<const Integers&, const Integers&, const Integers&>())
+      .def_prop_ro("utterances", [](const Targets& targets) { return targets.frames.size(); })
       .def_prop_ro("positions", [](const Targets& targets) { return std::ranges::max(targets.positions); });
   nb::class_<PruningBounds>(module, "PruningBounds").def(nb::init<>());
   nb::class_<LossCall>(module, "LossCall")
-      .def(nb::init<const Placement&, const std::vector<FloatArray>&, const std::vector<bool>&>())
+      .def(nb::init<const Placement&, const std::vector<FloatArray>&, const std::vector<bool>&,
+                    const FloatArray&>())
       .def("ctc", ctc)
       .def("transducer", transducer, any(), any(), any(), nb::arg("durations").none(), any(), any())
       .def("simple", simple)
       .def("pruned", pruned)
       .def("backward", &LossCall::backward);
-  module.def("free_idle_contexts", free_idle_contexts);
+  module.def("trim_workspaces", trim_workspaces);
 }
 
 }  // namespace asr::python

@@ -1,5 +1,5 @@
 #include "asr/core/check.h"
-#include "bindings.h"
+#include "background.h"
 #include "options/usage_error.h"
 #include "program.h"
 
@@ -56,9 +56,11 @@ Device named_device(const std::string& name) {
 
 NB_MODULE(_native, module) {  // NOLINT: nanobind's macro
   using namespace asr::python;
+  nb::set_leak_warnings(false);  // A daemon thread keeps its objects until the process ends.
   nb::register_exception_translator(translate_exception);
   module.attr("version") = ASR_VERSION;
   module.def("run_program", run_program);
+  module.def("end_background_calls", Background::end_all);
   bind_recognizer(module);
   bind_training(module);
   bind_losses(module);

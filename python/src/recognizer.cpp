@@ -5,6 +5,7 @@
 #include "asr/inference/device_choice.h"
 #include "asr/inference/evaluation.h"
 #include "asr/inference/transcript_formats.h"
+#include "asr/inference/utterances.h"
 #include "background.h"
 #include "options/default_model.h"
 
@@ -21,9 +22,9 @@ struct Audio {
 };
 
 // A transcript as the command line's JSON line, SRT file and WebVTT file.
-using Written = std::tuple<std::string, std::string, std::string>;
+using FormattedTranscript = std::tuple<std::string, std::string, std::string>;
 
-Written written(const Transcript& transcript, double seconds) {
+FormattedTranscript formatted(const Transcript& transcript, double seconds) {
   const std::vector<Cue> cues = cues_of(transcript.words, seconds);
   Index count = 0;
   return {to_json_line({}, seconds, transcript), to_srt(cues, count), vtt_header + to_vtt_cues(cues)};
@@ -35,7 +36,8 @@ struct Model {
   bool is_default = false;  // The default model knows its languages without being told one.
 };
 
-SearchOptions search_options(const nb::dict& given) {
+SearchOptions search_options(const nb::dict& given,
+                             const std::shared_ptr<const LanguageModel>& open_lm = {}) {
   SearchOptions search{.beam = nb::cast<int>(given["beam"]),
                        .lm_weight = nb::cast<std::optional<double>>(given["lm_weight"]),
                        .word_bonus = nb::cast<std::optional<double>>(given["word_bonus"]),
@@ -51,7 +53,7 @@ SearchOptions search_options(const nb::dict& given) {
   if (const auto lm = nb::cast<std::filesystem::path>(given["lm"]); !lm.empty()) {
     const nb::gil_scoped_release released;
     search.bundled_language_model = false;
-    if (lm != "none") search.language_model = open_language_model(lm);
+    if (lm != "none") search.language_model = open_lm ? open_lm : open_language_model(lm);
   }
   return search;
 }
@@ -84,24 +86,25 @@ Model open_model(const std::optional<std::filesystem::path>& given, const std::s
   return *std::move(model);
 }
 
-Model with_search(const Model& model, const nb::dict& options) {
-  const SearchOptions search = search_options(options);
+Model with_search(const Model& model, const nb::dict& options, bool keeps_lm) {
+  const SearchOptions search =
+      search_options(options, keeps_lm ? model.recognizer.search().language_model : nullptr);
   const nb::gil_scoped_release released;
   return {model.recognizer.with_search(model.is_default ? for_default_model(search) : search), model.device,
           model.is_default};
 }
 
-// Each entry of the result is a `Written` or an exception. With `stops_at_error`, the first error is raised
-// instead.
+// Each entry of the result is a `FormattedTranscript` or an exception. With `stops_at_error`, the first error
+// is raised instead.
 nb::list transcribe(const Model& model, const std::vector<Audio>& recordings, bool splits_channels,
                     int channel, bool stops_at_error, nb::handle progress) {
   std::vector<AudioInput> inputs;
   inputs.reserve(recordings.size());
   for (const Audio& audio : recordings) inputs.push_back(audio.input);
-  std::vector<std::pair<Written, std::exception_ptr>> results;
+  std::vector<std::pair<FormattedTranscript, std::exception_ptr>> results;
   const auto keep = [&](std::size_t, const Recognition& result) {
     if (result.error && stops_at_error) std::rethrow_exception(result.error);
-    results.emplace_back(written(result.transcript, result.seconds), result.error);
+    results.emplace_back(formatted(result.transcript, result.seconds), result.error);
   };
   Background background;
   background.run([&] {
@@ -122,14 +125,15 @@ nb::list transcribe(const Model& model, const std::vector<Audio>& recordings, bo
   return list;
 }
 
-Written align(const Model& model, const Audio& audio, const std::string& text, nb::handle progress) {
+FormattedTranscript align(const Model& model, const Audio& audio, const std::string& text,
+                          nb::handle progress) {
   Recognition result;
   Background background;
   background.run([&] {
     result = model.recognizer.align(
         audio.input, text, {.stop = background.stop(), .on_progress = background.reporting_to(progress)});
   });
-  return written(result.transcript, result.seconds);
+  return formatted(result.transcript, result.seconds);
 }
 
 nb::dict evaluate_manifests(const Model& model, const std::vector<std::string>& manifests,
@@ -170,24 +174,34 @@ nb::dict evaluate_manifests(const Model& model, const std::vector<std::string>& 
 // Python's `Stream` has a lock. Utterances are kept here until they are taken, so that Ctrl-C loses none.
 struct LiveStream {
   Stream stream;
-  std::vector<Written> ended;
+  std::vector<Transcript> ended;
 
   void feed(const Samples& samples) {
     constexpr std::size_t block = 16000;
     Background background;
     background.run([&] {
-      for (std::size_t at = 0; at < samples.size() && !background.stop().stop_requested(); at += block) {
-        for (const Transcript& utterance :
-             stream.feed({samples.data() + at, std::min(block, samples.size() - at)}))
-          ended.push_back(written(utterance, stream.seconds()));
-      }
+      for (std::size_t at = 0; at < samples.size() && !background.stop().stop_requested(); at += block)
+        std::ranges::move(stream.feed({samples.data() + at, std::min(block, samples.size() - at)}),
+                          std::back_inserter(ended));
     });
   }
 
-  Written current(bool finishes) {
+  std::vector<FormattedTranscript> take() {
+    std::vector<FormattedTranscript> all;
+    for (const Transcript& utterance : std::exchange(ended, {}))
+      all.push_back(formatted(utterance, stream.seconds()));
+    return all;
+  }
+
+  FormattedTranscript partial() const {
     Transcript transcript;
-    Background().run([&] { transcript = finishes ? stream.finish() : stream.partial(); });
-    return written(transcript, stream.seconds());
+    Background().run([&] { transcript = stream.partial(); });
+    return formatted(transcript, stream.seconds());
+  }
+
+  FormattedTranscript finish() {
+    Background().run([&] { ended.push_back(stream.finish()); });
+    return formatted(joined_utterances(std::exchange(ended, {})), stream.seconds());
   }
 };
 
@@ -211,17 +225,19 @@ void bind_recognizer(nb::module_& module) {
   bind_audio(module);
   nb::class_<LiveStream>(module, "Stream")
       .def("feed", &LiveStream::feed)
-      .def("take", [](LiveStream& live) { return std::exchange(live.ended, {}); })
-      .def("current", &LiveStream::current)
-      .def_prop_ro("seconds", [](const LiveStream& live) { return live.stream.seconds(); });
+      .def("take", &LiveStream::take)
+      .def("partial", &LiveStream::partial)
+      .def("finish", &LiveStream::finish);
   nb::class_<Model>(module, "Model")
       .def_static("open", open_model, nb::arg("model").none(), any(), any(), any(), any())
       .def("with_search", with_search)
       .def("transcribe", transcribe, any(), any(), any(), any(), progress)
       .def("align", align, any(), any(), progress)
       .def("evaluate", evaluate_manifests, any(), any(), progress)
-      .def("stream", [](const Model& model, int sample_rate,
-                        double pause) { return LiveStream{model.recognizer.stream({sample_rate, pause})}; })
+      .def("stream",
+           [](const Model& model, int sample_rate, double pause, bool whole_utterances) {
+             return LiveStream{model.recognizer.stream({sample_rate, pause, whole_utterances})};
+           })
       .def_ro("device", &Model::device)
       .def_prop_ro("sample_rate", [](const Model& model) { return model.recognizer.sample_rate(); })
       .def_prop_ro("can_stream", [](const Model& model) { return model.recognizer.can_stream(); })

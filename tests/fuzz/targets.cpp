@@ -323,7 +323,7 @@ void read_request(const Scratch& /*folder*/, std::string_view bytes) {
 
 // Form feeds separate the messages, and those that start with a brace are text.
 void read_live_messages(const Scratch& /*folder*/, std::string_view bytes) {
-  server::VoskSession session(served_model(), 8000);
+  server::VoskSession session(served_model(), {});
   while (!bytes.empty() && session.seconds() < 5) {
     const std::string_view message = take_file(bytes);
     if (message.starts_with('{')) {

@@ -7,6 +7,8 @@
 #include "asr/core/interop.h"
 #include "asr/core/tensor.h"
 #include "asr/kernels/back_end.h"
+#include "asr/kernels/no_cudnn.h"
+#include "asr/losses/ctc.h"
 #include "simulated_gpu/driver.h"
 #include "support/catch.h"
 #include "support/machine.h"
@@ -63,9 +65,12 @@ TEST_CASE("Work in a caller's stream order follows that stream, which then follo
   Context caller(Device::cuda());
   Context ours(Device::cuda());
   const Tensor input = Tensor::zeros(caller, {2});  // holds NaN until the caller's stream has run
-  const Tensor output = Tensor::empty(ours, {2});
-  run_in_stream_order(ours, stream_of(caller), [&] { output.copy_from(ours, input); });
-  CHECK(output.to_host(caller) == std::vector<float>{0, 0});
+  kernels::NoCudnn::of(ours).is_set = true;
+  Tensor loss;
+  run_in_stream_order(ours, stream_of(caller), [&] {
+    loss = time_major_ctc_loss(ours, input.reshape({1, 1, 2}), Lengths(ours, {1}), std::vector<Labels>{{0}});
+  });
+  CHECK(std::abs(loss.to_host(caller)[0] - std::log(2.0)) < 1e-6);
 }
 
 TEST_CASE("A thread that has selected no GPU uses cuda:1 without opening cuda:0", "[interop]") {

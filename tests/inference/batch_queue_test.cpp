@@ -41,8 +41,9 @@ TEST_CASE("Calls with dynamic batching get the results that they would get alone
   }
 }
 
-TEST_CASE("Waiting windows share a round, short ones first, and a cancelled one is never decoded",
-          "[recognizer]") {
+TEST_CASE(
+    "Waiting windows share a round, short and long ones take turns, and a cancelled one is never decoded",
+    "[recognizer]") {
   const SearchPlan plan({Alphabet(U"ab"), {}, 0.02}, {});
   std::binary_semaphore has_begun(0);
   std::binary_semaphore may_end(0);
@@ -65,16 +66,17 @@ TEST_CASE("Waiting windows share a round, short ones first, and a cancelled one 
       queue.decode(plan, window, stop);
     });
   };
-  const auto first = submit(1);
+  const auto first = submit(90);
   has_begun.acquire();
   const std::stop_source stop;
-  std::array waiting{submit(99), submit(20), submit(10), submit(5, stop.get_token())};
+  std::array waiting{submit(99), submit(20), submit(20), submit(5, stop.get_token()), submit(99)};
   while (queue.waiting_windows() < waiting.size()) std::this_thread::yield();
   stop.request_stop();
   CHECK(error_of([&] { waiting[3].get(); }) == Mentions{"cancelled"});
   may_end.release();
   waiting[0].get();
-  CHECK(rounds == std::vector<std::vector<std::size_t>>{{1}, {10, 20}, {99}});
+  waiting[4].get();
+  CHECK(rounds == std::vector<std::vector<std::size_t>>{{90}, {20, 20}, {99}, {99}});
 }
 
 }  // namespace asr::test::batch_queue

@@ -288,7 +288,7 @@ TEST_CASE("Speech with no spaces and no pauses is still committed as it comes",
   const Recognizer recognizer(ctx, stored_file("model-v1.safetensors"));
   std::string spoken;
   while (spoken.size() < 150) spoken += "abc";
-  const std::vector<Transcript> utterances = streamed(recognizer.stream(), speak(spoken), 4000);
+  const std::vector<Transcript> utterances = streamed(recognizer.stream(), speak("...." + spoken), 4000);
   CHECK(utterances.size() >= 4);
   std::string letters = texts_of(utterances);
   std::erase_if(letters, [](char letter) { return letter < 'a'; });

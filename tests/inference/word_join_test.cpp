@@ -37,11 +37,13 @@ TEST_CASE("A window's words join the committed ones, though their times drift", 
   CHECK(new_text("she said that", "that was all", 9.1 + drift, "she said that that was all") ==
         "that was all");
   CHECK(new_text("hello every one", "come in", 9.4 + drift, "Hello, everyone. Come in") == "Come in");
+  CHECK(new_text("ça va ?", "", 9.1 + drift, "ça va ?").empty());
 }
 
 TEST_CASE("A window that respells or omits the committed words loses no new one", "[streaming]") {
   CHECK(new_text("ask Siobhan", "about it", 9.1, "ask she von about it") == "about it");
   CHECK(new_text("it was over", "and over again", 10, "and over again") == "and over again");
+  CHECK(new_text("thank", "", 9.7, "thank you") == "you");
   CHECK(new_text("yes", "", 11.5, "yes") == "yes");
 }
 

@@ -162,6 +162,7 @@ def test_whisper_takes_a_language_and_a_prompt_and_translates():
         english = client_of(server).audio.translations.create(
             model="any", file=TONES, response_format="verbose_json"
         )
+        assert transcribe(server, prompt="äb " * 3000).text
     assert (german.text, german.language) == (decode("--language=de", "--prompt=ab"), "german")
     assert (english.text, english.language) == (decode("--translate"), "english")
     assert len({german.text, english.text, decode()}) == 3

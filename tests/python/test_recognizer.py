@@ -6,7 +6,9 @@ import os
 import pickle
 import signal
 import subprocess
+import sys
 import threading
+import types
 
 import asr
 import numpy as np
@@ -87,6 +89,7 @@ def test_every_form_of_audio(recognizer, tmp_path):
     [
         ("absent.wav", {}, FileNotFoundError, "absent.wav"),
         (b"not audio", {}, ValueError, "the audio"),
+        (types.SimpleNamespace(read=lambda: speak("a")), {}, TypeError, "with sample_rate"),
         (None, {}, TypeError, "NoneType"),
         (np.full(9, np.nan), {}, ValueError, "NaN"),
         (speak("a") * 32767, {}, ValueError, "divide"),
@@ -116,7 +119,10 @@ def test_a_stream_takes_bytes_split_anywhere(recognizer):
     for at in range(0, len(audio), 3333):
         utterances += stream.feed(audio[at : at + 3333])
     assert len(utterances) >= 3
-    assert stream.partial().text.startswith("b")
+    floats = recognizer.stream(pause=0)
+    floats.feed(memoryview(speak(TEXT)))
+    assert floats.finish().text == TEXT
+    assert stream.partial().text.endswith("bca ab")
     assert " ".join(each.text for each in [*utterances, stream.finish()]) == text
 
 
@@ -154,6 +160,19 @@ def test_a_forked_process_can_use_the_recogniser(recognizer):
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+def test_python_exits_cleanly_while_a_daemon_thread_is_in_a_call():
+    script = f"""if True:
+        import asr, numpy, threading
+        started = threading.Event()
+        samples = numpy.tile(numpy.fromfile({str(TONES)!r}, "<f4")[-19200:], 2000)
+        recognizer = asr.Recognizer({str(MODEL)!r}, beam=1000)
+        work = lambda: recognizer.transcribe(samples, progress=lambda _: started.set())
+        threading.Thread(target=work, daemon=True).start()
+        assert started.wait(30)"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60, check=False)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_ctrl_c_ends_the_command():

@@ -1,6 +1,7 @@
 """asr.torch against PyTorch, torchaudio, and a TDT recursion written out."""
 
 import itertools
+import weakref
 
 import asr.torch as ours
 import pytest
@@ -102,7 +103,7 @@ def test_fused_and_pruned_rnnt(device, activation):
     assert_same(ours.pruned_rnnt_loss(*joint, everything, *batch, activation=activation), reference, joint)
     narrow = ours.simple_rnnt_loss(am, lm, *batch, prune_range=2)[1]
     assert reference < ours.pruned_rnnt_loss(*joint, narrow, *batch, activation=activation) < float("inf")
-    with pytest.raises(ValueError, match="another batch"):
+    with pytest.raises(ValueError, match="different batch"):
         ours.pruned_rnnt_loss(*joint, narrow, batch[0], [12, 7, 8], LABELS)
 
 
@@ -151,6 +152,33 @@ def test_autograds_rules_hold(device):
         first += 1
     with pytest.raises(RuntimeError, match="inplace"):
         total.backward()
+
+
+def test_editing_the_losses_does_not_reach_the_backward_pass(device):
+    (logits,) = leaves(device, (12, 3, 7))
+    logits.data[0, 1, 0] = float("nan")
+    losses = ours.ctc_loss(logits, *batch_on(device), reduction="none")
+    losses.data.nan_to_num_()
+    losses.sum().backward()
+    assert (logits.grad.abs().sum((0, 2)) > 0).tolist() == [True, False, True]
+    assert logits.grad.isfinite().all()
+
+
+def test_an_unused_loss_frees_its_inputs(device):
+    (logits,) = leaves(device, (12, 3, 7))
+    reference = weakref.ref(logits)
+    ours.ctc_loss(logits, *batch_on(device), reduction="none")
+    del logits
+    assert reference() is None
+
+
+def test_autocast_lets_the_fused_loss_multiply_in_bf16(device):
+    joint = leaves(device, (3, 12, 64), (3, 6, 64), (7, 64), (7,))
+    batch = batch_on(device)
+    exact = ours.fused_rnnt_loss(*joint, *batch)
+    with torch.autocast(device, torch.bfloat16):
+        rounded = ours.fused_rnnt_loss(*joint, *batch)
+    assert 0 < abs(rounded - exact) < 0.02 * exact
 
 
 def test_wrong_arguments_are_refused(device):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import FIXTURES, TONES, Server, pcm, sentences, speak, wait_until
+from support import FIXTURES, TONES, Server, pcm, sentences, speak, wait_until, wav
 from websockets.exceptions import ConnectionClosedOK, InvalidStatus
 from websockets.sync.client import connect
 
@@ -51,6 +51,16 @@ def test_the_default_rate_is_vosks_and_a_wav_header_overrides_it(server):
     assert word["start"] == pytest.approx(1.08, abs=0.15)
 
 
+def test_whole_utterances_are_final_only_at_a_pause(server):
+    said = " ".join(["cab ba c"] * 9)
+    with Server("--whole-utterances") as assistant:
+        for each, is_whole in [(server, False), (assistant, True)]:
+            with open_stream(each, origin=each.url.replace("http", "ws")) as socket:
+                replies = converse(socket, wav(speak(said + 20 * ".")))
+            assert text_of(replies) == said
+            assert any(reply.get("text") == said for reply in replies[:-1]) == is_whole
+
+
 def test_alternatives_and_an_empty_stream(server):
     with open_stream(server) as socket:
         socket.send('{"config": {"max_alternatives": 3, "words": false}}')
@@ -89,7 +99,9 @@ def test_refusals():
 @pytest.mark.parametrize("ending", ["idle", "sigterm"])
 def test_the_last_words_are_sent_when_the_server_ends_a_stream(ending):
     with (
-        Server("--stream-rate=16000", "--idle-seconds=" + ("1" if ending == "idle" else "60")) as server,
+        Server(
+            "--stream-rate=16000", "--stream-idle-seconds=" + ("1" if ending == "idle" else "60")
+        ) as server,
         open_stream(server) as socket,
     ):
         text, samples = sentences(1)

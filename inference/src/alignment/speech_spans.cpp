@@ -159,21 +159,25 @@ bool agrees(const SpokenPhrase& phrase) {
   return letter_mismatch(joined_text(phrase.text), joined_text(phrase.heard)) <= 0.5;
 }
 
-// A word or two that agree amid differences are chance.
+// A word or two that differ inside a sentence that agrees are the model's mistakes, which it most needs to
+// train on. A word or two that agree amid differences are chance.
 void judge(std::span<SpokenPhrase> phrases, double max_seconds) {
   std::vector<bool> agreed;
   for (const SpokenPhrase& phrase : phrases) agreed.push_back(agrees(phrase));
   for (std::size_t i = 0; i < phrases.size(); ++i) {
     SpokenPhrase& phrase = phrases[i];
-    const bool is_chance =
-        is_short(phrase) && i > 0 && !agreed[i - 1] && i + 1 < phrases.size() && !agreed[i + 1];
-    phrase.is_kept = agreed[i] && !is_chance && phrase.end - phrase.start <= max_seconds;
+    const bool is_inner = is_short(phrase) && i > 0 && i + 1 < phrases.size();
+    const bool is_chance = is_inner && !agreed[i - 1] && !agreed[i + 1];
+    const bool is_slip =
+        is_inner && agreed[i - 1] && agreed[i + 1] && !phrase.heard.empty() &&
+        std::ranges::any_of(phrase.text, was_said) &&
+        (share_a_sentence(phrases[i - 1], phrase) || share_a_sentence(phrase, phrases[i + 1]));
+    phrase.is_kept = (agreed[i] ? !is_chance : is_slip) && phrase.end - phrase.start <= max_seconds;
   }
 }
 
-// A few words that differ inside a sentence are the model's mistakes, which it most needs to train on. A few
-// words that stand alone may be a wrong sentence, so they get no such benefit. A null neighbour is an end of
-// the recording.
+// The same goes for three words in a row. Words that stand alone may be a wrong sentence, so they get no such
+// benefit. A null neighbour is an end of the recording.
 bool is_misheard(const SpokenPhrase& run, const SpokenPhrase* before, const SpokenPhrase* after) {
   if (run.text.size() > 3 || run.heard.size() > run.text.size() + 1 || run.heard.empty() ||
       !std::ranges::all_of(run.text, was_said))

@@ -19,26 +19,23 @@ struct BatchQueue::Request {
   bool is_done = false;
 };
 
-BatchQueue::BatchQueue(Decoder decode, Index round_samples)
+BatchQueue::BatchQueue(Decoder decode, Index batch_samples)
     : decode_(std::move(decode)),
-      round_samples_(round_samples),
+      batch_samples_(batch_samples),
       worker_([this](const std::stop_token& shutdown) { work(shutdown); }) {}
 
 std::vector<ChunkResult> BatchQueue::decode(const SearchPlan& plan, AudioWindow& window,
                                             const std::stop_token& stop) {
-  // A window lets later ones overtake it, until this many times its own length has been decoded.
-  constexpr Index patience = 8;
   Request request{plan, window, stop};
   for (const AudioWindow::Chunk& chunk : window.chunks) request.samples += std::ssize(chunk.audio.samples);
 
   std::unique_lock lock(mutex_);
-  waiting_.emplace(decoded_samples_ + (patience * request.samples), &request);
+  waiting_.push_back(&request);
   changed_.notify_all();
   const auto is_done = [&] { return request.is_done; };
   changed_.wait(lock, stop, is_done);
   // A cancelled request that is already in a round has to wait for it, because the round uses its window.
-  if (std::erase_if(waiting_, [&](const auto& entry) { return entry.second == &request; }) == 0)
-    changed_.wait(lock, is_done);
+  if (waiting_.remove(&request) == 0) changed_.wait(lock, is_done);
   throw_if_cancelled(stop);
   if (request.error) std::rethrow_exception(request.error);
   return std::move(request.results);
@@ -60,48 +57,48 @@ void BatchQueue::work(const std::stop_token& shutdown) {
   }
 }
 
-// Takes the most urgent request, and those after it that have its plan and fit.
+// Takes the oldest request of the kind whose turn it is, and those like it that fit. Short windows may fill
+// two batches, which lets them be sorted by length.
 std::vector<BatchQueue::Request*> BatchQueue::take_round() {
-  const SearchPlan* const plan = &waiting_.begin()->second->plan;
+  const auto is_short = [&](const Request* request) { return 4 * request->samples <= batch_samples_; };
+  const auto in_turn = std::ranges::find(waiting_, !was_short_round_, is_short);
+  const Request* const first = in_turn != waiting_.end() ? *in_turn : waiting_.front();
+  was_short_round_ = is_short(first);
+  Index room = (was_short_round_ ? 2 : 1) * batch_samples_;
   std::vector<Request*> round;
-  Index samples = 0;
-  for (auto next = waiting_.begin(); next != waiting_.end();) {
-    Request* const request = next->second;
-    if (!round.empty() && (&request->plan != plan || samples + request->samples > round_samples_)) {
-      ++next;
-      continue;
-    }
+  for (Request* request : waiting_) {
+    const bool is_alike = &request->plan == &first->plan && is_short(request) == was_short_round_;
+    if (request != first && (!is_alike || request->samples > room)) continue;
     round.push_back(request);
-    samples += request->samples;
-    next = waiting_.erase(next);
+    room -= request->samples;
   }
-  decoded_samples_ += samples;
+  for (Request* request : round) waiting_.remove(request);
   return round;
 }
 
 void BatchQueue::decode_round(std::span<Request* const> round) {
   // The round is cancelled once nobody waits for it.
   std::stop_source cancel;
-  std::atomic<std::size_t> listeners = round.size();
-  std::list<std::stop_callback<std::function<void()>>> departures;
+  std::atomic<std::size_t> active_requests = round.size();
+  std::list<std::stop_callback<std::function<void()>>> stop_callbacks;
   for (const Request* request : round) {
-    departures.emplace_back(request->stop, [&] {
-      if (--listeners == 0) cancel.request_stop();
+    stop_callbacks.emplace_back(request->stop, [&] {
+      if (--active_requests == 0) cancel.request_stop();
     });
   }
 
   // Each call numbers its recordings from 0, so they are renumbered to keep them apart.
   AudioWindow joined;
-  const auto apart = [&](std::size_t recording, std::size_t call) {
+  const auto unique_id = [&](std::size_t recording, std::size_t call) {
     return (recording * round.size()) + call;
   };
   for (std::size_t call = 0; call < round.size(); ++call) {
     for (AudioWindow::Chunk& chunk : round[call]->window.chunks) {
-      chunk.recording = apart(chunk.recording, call);
+      chunk.recording = unique_id(chunk.recording, call);
       joined.chunks.push_back(std::move(chunk));
     }
     for (const AudioWindow::End& end : round[call]->window.ends)
-      joined.ends.push_back({apart(end.recording, call), end.samples, end.error});
+      joined.ends.push_back({unique_id(end.recording, call), end.samples, end.error});
   }
   std::vector<ChunkResult> results = decode_(round[0]->plan, joined, cancel.get_token());
   for (std::size_t next = 0; Request * request : round) {

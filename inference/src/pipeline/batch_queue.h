@@ -1,7 +1,7 @@
 #pragma once
 
 #include <condition_variable>
-#include <map>
+#include <list>
 #include <mutex>
 #include <thread>
 
@@ -11,15 +11,16 @@ namespace asr {
 
 /// Dynamic batching: one thread decodes the audio that any number of calls hand in, in shared batches.
 ///
-/// A call hands in one window at a time, and shorter windows go first. So a long recording delays a short one
-/// by about one batch, and is itself overtaken by only a bounded amount of audio.
+/// A call hands in one window at a time, and a round is the windows that are decoded together. Rounds of
+/// short windows alternate with rounds of long ones, each kind first come, first served. So long recordings
+/// delay a short one by about one batch, however many there are, and are never starved themselves.
 class BatchQueue {
  public:
   using Decoder = std::function<std::vector<ChunkResult>(const SearchPlan& plan, AudioWindow& window,
                                                          const std::stop_token& stop)>;
 
-  /// `decode` is given up to `round_samples` at a time, unless one window has more.
-  BatchQueue(Decoder decode, Index round_samples);
+  /// `batch_samples` is the most audio in a batch. A window of up to a quarter of that is short.
+  BatchQueue(Decoder decode, Index batch_samples);
 
   /// Waits until the window has been decoded, together with any others that wait with the same plan. Returns
   /// a result for each of its chunks.
@@ -38,11 +39,11 @@ class BatchQueue {
   void decode_round(std::span<Request* const> round);
 
   Decoder decode_;
-  Index round_samples_;
+  Index batch_samples_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::multimap<Index, Request*> waiting_;  // by deadline, on the clock of `decoded_samples_`
-  Index decoded_samples_ = 0;
+  std::list<Request*> waiting_;
+  bool was_short_round_ = false;
   std::jthread worker_;
 };
 

@@ -131,12 +131,12 @@ void run_pipeline(const LoadedModel& loaded, const SearchPlan& plan, std::span<c
 }
 
 std::unique_ptr<BatchQueue> make_batch_queue(const LoadedModel& loaded) {
-  const double round_seconds = 2 * pipeline_limits(loaded.contexts.device()).batch_seconds;
+  const double batch_seconds = pipeline_limits(loaded.contexts.device()).batch_seconds;
   return std::make_unique<BatchQueue>(
       [&loaded](const SearchPlan& plan, AudioWindow& window, const std::stop_token& stop) {
         return decode_window(*loaded.contexts.lease(stop), loaded.model, plan, window, false, nullptr, stop);
       },
-      std::llround(round_seconds * loaded.model.sample_rate()));
+      std::llround(batch_seconds * loaded.model.sample_rate()));
 }
 
 }  // namespace asr

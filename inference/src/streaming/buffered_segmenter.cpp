@@ -8,27 +8,27 @@
 #include "asr/core/check.h"
 #include "asr/core/stopwatch.h"
 #include "asr/core/words.h"
+#include "asr/data/audio.h"
+#include "asr/data/steady_sound.h"
 #include "pipeline/pipeline.h"
 #include "streaming/word_join.h"
 
 namespace asr {
 namespace {
 
-double knob(const char* name, double value) {
-  return std::getenv(name) ? std::atof(std::getenv(name)) : value;
-}
-// docs/performance.md has the measurements behind these.
-const double step_seconds = 0.95;  // between the decodings that commit words
-const double partial_step_seconds = 0.47;
-const double left_context_seconds = knob("LC", 10);
-const double right_context_seconds = knob("RC", 1.5);
-// A sentence with a less certain word waits for more context.
-const double least_confidence = knob("CF", 0.7);
-// Whatever waits, or runs on, is committed once its first word is this old.
-const double oldest_pending_seconds = knob("OLD", 4.5);
+// docs/performance.md says how these were chosen. The steps are just under whole numbers of a stream's
+// blocks.
+constexpr double step_seconds = 0.95;  // between the decodings that commit words
+constexpr double partial_step_seconds = 0.47;
+constexpr double left_context_seconds = 10;
+constexpr double right_context_seconds = 1.5;
+// Speech that runs on is committed once its first word is this old.
+constexpr double oldest_pending_seconds = 4;
+constexpr double lead_in_seconds = 0.5;  // of a pause, kept beside a word
 constexpr double longest_word_seconds = 3;
+constexpr double longest_utterance_seconds = 60;
 // Audio without a word is decoded for this long, since a model may find speech in it only with more context.
-const double wordless_seconds = knob("WL", 4);
+constexpr double wordless_seconds = 4;
 
 bool ends_with_any(const Word& word, std::initializer_list<std::string_view> marks) {
   return std::ranges::any_of(marks, [&](std::string_view mark) { return word.text.ends_with(mark); });
@@ -48,8 +48,11 @@ Transcript transcript_of(std::vector<Word> words) {
 
 class BufferedSegmenter final : public Segmenter {
  public:
-  BufferedSegmenter(const RecognizerState& recognizer, double pause)
-      : loaded_(*recognizer.loaded), plan_(recognizer.plan), pause_(pause) {
+  BufferedSegmenter(const RecognizerState& recognizer, const StreamOptions& options)
+      : loaded_(*recognizer.loaded),
+        plan_(recognizer.plan),
+        pause_(options.pause),
+        whole_utterances_(options.whole_utterances) {
     require(plan_.options().n_best == 1, ErrorKind::unsupported,
             "{}: streams in overlapping windows, which give no n-best list; leave n_best at 1",
             loaded_.info.path.string());
@@ -62,7 +65,11 @@ class BufferedSegmenter final : public Segmenter {
     pending_ = decode();
     commit(count_settled());
     drop_old_audio();
-    if (pause_ > 0 && !utterance_.empty()) ended.push_back(transcript_of(std::exchange(utterance_, {})));
+    if (pause_ == 0 || utterance_.empty()) return;
+    const double quiet = (pending_.empty() ? now() : pending_[0].start) - utterance_.back().end;
+    const bool is_too_long = now() - utterance_[0].start >= longest_utterance_seconds;
+    if (!whole_utterances_ || quiet >= pause_ || is_too_long)
+      ended.push_back(transcript_of(std::exchange(utterance_, {})));
   }
 
   // Between two steps it decodes once more, unless the machine is too slow to afford that.
@@ -79,6 +86,7 @@ class BufferedSegmenter final : public Segmenter {
     pending_ = decode();
     commit(pending_.size());
     stepped_at_ = now();
+    if (!committed_.empty()) earlier_speech_.clear();
     start_ += std::ssize(buffer_);
     buffer_.clear();
     committed_.clear();
@@ -95,12 +103,22 @@ class BufferedSegmenter final : public Segmenter {
   const std::vector<Word>& decode() {
     const Stopwatch clock;
     Path path;
-    const AudioInput audio = AudioInput::samples(buffer_, 0, "the stream");
+    std::vector<float> samples = earlier_speech_;
+    samples.insert(samples.end(), buffer_.begin(), buffer_.end());
+    const AudioInput audio = AudioInput::samples(samples, 0, "the stream");
     const auto take = [&](std::size_t, DecodedRecording result) {
       if (result.error) std::rethrow_exception(result.error);
       path = std::move(result.path);
     };
-    run_pipeline(loaded_, plan_, {&audio, 1}, {.result = take}, {.queue = loaded_.stream_queue.get()});
+    const bool is_in_pause = committed_.empty() && pending_.empty();
+    if (!is_in_pause || !(is_silent(buffer_) || is_steady(buffer_, loaded_.model.sample_rate())))
+      run_pipeline(loaded_, plan_, {&audio, 1}, {.result = take}, {.queue = loaded_.stream_queue.get()});
+    const Index earlier_frames = std::ssize(earlier_speech_) / frame_samples_;
+    std::erase_if(path, [&](const Emission& emission) { return emission.first < earlier_frames; });
+    for (Emission& emission : path) {
+      emission.first -= earlier_frames;
+      emission.end -= earlier_frames;
+    }
     latest_ = words_after(committed_, pending_, words_of_path(path));
     decoded_at_ = now();
     decoding_seconds_ = clock.seconds();
@@ -109,7 +127,7 @@ class BufferedSegmenter final : public Segmenter {
 
   std::vector<Word> spelt(const Path& path) const {
     const Model& model = loaded_.model;
-    const double longest_gap = chunker_for(model).needs_word_breaks() ? longest_gap_in_word : HUGE_VAL;
+    const double longest_gap = has_short_utterances_ ? longest_gap_in_word : HUGE_VAL;
     std::vector<Word> words =
         spell(path, model.description().vocabulary.spellings(), model.output_frame_seconds(), longest_gap)
             .words;
@@ -150,25 +168,22 @@ class BufferedSegmenter final : public Segmenter {
   // The number of pending words that make the next utterance. It ends at a pause or a sentence's end, or in
   // running speech at the best break that has enough right context.
   std::size_t count_settled() const {
-    constexpr double sentence_merit = 100;
+    constexpr double sentence_score = 100;
     std::size_t best = 0;
-    double best_merit = -HUGE_VAL;
+    double best_score = -HUGE_VAL;
     for (std::size_t i = 0; i < pending_.size(); ++i) {
       const Word& word = pending_[i];
       const bool is_last = i + 1 == pending_.size();
       const double quiet = (is_last ? now() : pending_[i + 1].start) - word.end;
       const bool is_endpoint = pause_ > 0 && quiet >= pause_;
-      if (now() - word.end < right_context_seconds && !(is_endpoint && is_last)) break;
+      if (now() - word.end < right_context_seconds && !(is_endpoint && is_last)) continue;
       // Later breaks are better, so that utterances are not needlessly short.
-      const double merit = (is_endpoint || closes_sentence(word) ? sentence_merit : std::min(quiet, 1.0)) +
+      const double score = (is_endpoint || closes_sentence(word) ? sentence_score : std::min(quiet, 1.0)) +
                            (ends_with_any(word, {",", ";", ":"}) ? 0.3 : 0) + (0.2 * (word.end - now()));
-      if (merit > best_merit) std::tie(best, best_merit) = std::pair(i + 1, merit);
+      if (score > best_score) std::tie(best, best_score) = std::pair(i + 1, score);
     }
     const bool is_due = best > 0 && now() - pending_[0].end >= oldest_pending_seconds;
-    const bool is_sure = std::ranges::all_of(std::span(pending_).first(best), [](const Word& word) {
-      return word.confidence >= least_confidence;
-    });
-    return is_due || (best_merit > sentence_merit / 2 && is_sure) ? best : 0;
+    return is_due || best_score > sentence_score / 2 ? best : 0;
   }
 
   void commit(std::size_t count) {
@@ -179,32 +194,44 @@ class BufferedSegmenter final : public Segmenter {
     latest_ = pending_;
   }
 
-  // Keeps the left context, from the best pause near its start: a model misreads audio that starts in a word.
-  void drop_old_audio() {
+  // The number of buffered samples before a time, in whole frames, so that timestamps stay on one grid.
+  Index samples_before(double time) const {
+    const Index samples = std::llround(time * loaded_.model.sample_rate()) - start_;
+    return std::clamp<Index>(samples, 0, std::ssize(buffer_)) / frame_samples_ * frame_samples_;
+  }
+
+  // The best pause near a time, since a model misreads audio that starts in a word.
+  double pause_near(double wanted) const {
     constexpr double slack_seconds = 1.5;
-    constexpr double lead_in_seconds = 0.5;
-    double open_from = now() - wordless_seconds;
-    if (!pending_.empty()) open_from = std::min(open_from, pending_[0].start - lead_in_seconds);
-    const double last_end = committed_.empty() ? -HUGE_VAL : committed_.back().end;
-    const double wanted = std::max(open_from, last_end) -
-                          std::min(left_context_seconds, loaded_.model.description().piece_seconds());
-    double cut = last_end < wanted ? open_from : seconds_of(start_);
-    double widest = -HUGE_VAL;
-    for (std::size_t i = 1; i < committed_.size() && last_end >= wanted; ++i) {
+    double best = wanted - slack_seconds;
+    double best_score = -HUGE_VAL;
+    for (std::size_t i = 1; i < committed_.size(); ++i) {
       const double gap = committed_[i].start - committed_[i - 1].end;
-      const double middle = committed_[i].start - std::min(gap / 2, lead_in_seconds);
-      if (committed_[i - 1].end > wanted + slack_seconds) break;
-      const double merit = middle < wanted - slack_seconds
-                               ? middle - wanted
-                               : gap + (closes_sentence(committed_[i - 1]) ? 1 : 0);
-      if (merit > widest) std::tie(cut, widest) = std::pair(middle, merit);
+      const double cut = committed_[i].start - std::min(gap / 2, lead_in_seconds);
+      const double score = gap + (closes_sentence(committed_[i - 1]) ? 1 : 0);
+      const bool is_near =
+          std::abs(cut - wanted) <= slack_seconds && committed_.back().end - cut >= left_context_ / 2;
+      if (is_near && score > best_score) std::tie(best, best_score) = std::pair(cut, score);
     }
-    cut = std::max(cut, wanted - (2 * slack_seconds));
-    // Whole frames are dropped, so that timestamps stay on one grid.
-    const Index frame = samples_per_frame(loaded_.model);
-    const Index dropped =
-        std::clamp<Index>(std::llround(cut * loaded_.model.sample_rate()) - start_, 0, std::ssize(buffer_)) /
-        frame * frame;
+    return best;
+  }
+
+  // Keeps the left context. In a long pause, that is set aside as `earlier_speech_`, and the pause is
+  // shortened.
+  void drop_old_audio() {
+    double uncommitted_from = now() - (has_short_utterances_ ? wordless_seconds / 2 : wordless_seconds);
+    if (!pending_.empty()) uncommitted_from = std::min(uncommitted_from, pending_[0].start - lead_in_seconds);
+    double cut = uncommitted_from;
+    if (!committed_.empty()) {
+      const double speech_end = committed_.back().end + lead_in_seconds;
+      if (speech_end < uncommitted_from) {
+        earlier_speech_.assign(buffer_.begin(), buffer_.begin() + samples_before(speech_end));
+      } else {
+        cut = pause_near(committed_.back().end - left_context_);
+        if (speech_end - seconds_of(start_) >= left_context_) earlier_speech_.clear();
+      }
+    }
+    const Index dropped = samples_before(cut);
     buffer_.erase(buffer_.begin(), buffer_.begin() + dropped);
     start_ += dropped;
     std::erase_if(committed_, [&](const Word& word) { return word.end <= seconds_of(start_); });
@@ -213,7 +240,15 @@ class BufferedSegmenter final : public Segmenter {
   const LoadedModel& loaded_;
   const SearchPlan& plan_;
   double pause_;
+  bool whole_utterances_;
+  Index frame_samples_ = samples_per_frame(loaded_.model);
+  // Such a model writes no space between two utterances, and finds words in a window that is mostly noise.
+  bool has_short_utterances_ = chunker_for(loaded_.model).needs_word_breaks();
+  double left_context_ = std::min(left_context_seconds, loaded_.model.description().piece_seconds());
 
+  // It is decoded before the buffer. Without it, normalisation would amplify the noise of a pause until the
+  // model found words in it, and a multilingual model would have to guess the language again.
+  std::vector<float> earlier_speech_;
   std::vector<float> buffer_;
   Index start_ = 0;  // the buffer's position in the stream, in samples
   double stepped_at_ = 0;
@@ -228,8 +263,9 @@ class BufferedSegmenter final : public Segmenter {
 
 }  // namespace
 
-std::unique_ptr<Segmenter> make_buffered_segmenter(const RecognizerState& recognizer, double pause) {
-  return std::make_unique<BufferedSegmenter>(recognizer, pause);
+std::unique_ptr<Segmenter> make_buffered_segmenter(const RecognizerState& recognizer,
+                                                   const StreamOptions& options) {
+  return std::make_unique<BufferedSegmenter>(recognizer, options);
 }
 
 }  // namespace asr

@@ -18,7 +18,8 @@ namespace {
 constexpr double block_seconds = 0.16;
 constexpr double longest_pause_seconds = 30;
 
-std::unique_ptr<Segmenter> make_segmenter(const RecognizerState& recognizer, double pause) {
+std::unique_ptr<Segmenter> make_segmenter(const RecognizerState& recognizer, const StreamOptions& options) {
+  const double pause = options.pause;
   const Architecture& architecture = recognizer.loaded->model.architecture();
   require(
       !architecture.head->attends_to_frames(), ErrorKind::unsupported,
@@ -27,7 +28,7 @@ std::unique_ptr<Segmenter> make_segmenter(const RecognizerState& recognizer, dou
       recognizer.loaded->info.path.string());
   require(pause >= 0 && pause <= longest_pause_seconds, "a stream's pause must be from 0 to {} s, not {}",
           longest_pause_seconds, pause);
-  return architecture.why_not_streaming() ? make_buffered_segmenter(recognizer, pause)
+  return architecture.why_not_streaming() ? make_buffered_segmenter(recognizer, options)
                                           : make_causal_segmenter(recognizer, pause);
 }
 
@@ -37,7 +38,7 @@ class Stream::State {
  public:
   State(std::shared_ptr<const RecognizerState> recognizer, const StreamOptions& options)
       : recognizer_(std::move(recognizer)),
-        segmenter_(make_segmenter(*recognizer_, options.pause)),
+        segmenter_(make_segmenter(*recognizer_, options)),
         input_rate_(options.sample_rate == 0 ? rate_ : options.sample_rate) {
     if (input_rate_ != rate_) require_sample_rate(input_rate_);
   }

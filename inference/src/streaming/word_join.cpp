@@ -1,21 +1,24 @@
 #include "streaming/word_join.h"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <numeric>
+#include <utility>
 
 #include "asr/data/text.h"
 
 namespace asr {
 namespace {
 
-// How far a word's timestamps may move between two decodings.
-constexpr double drift_seconds = 0.5;
-
-std::u32string bare_letters(std::span<const Word> words) {
+// Case and punctuation are left out, unless a word has nothing else, as in the French "ça va ?".
+std::u32string compared_letters(std::span<const Word> words) {
   std::u32string letters;
-  for (const Word& word : words)
-    letters += decode_utf8(TextRules().in_case(word.text, TextRules::Case::lower));
-  std::erase_if(letters, [](char32_t letter) { return !is_alphanumeric(letter); });
+  for (const Word& word : words) {
+    std::u32string own = decode_utf8(TextRules().in_case(word.text, TextRules::Case::lower));
+    if (std::ranges::any_of(own, is_alphanumeric)) std::erase_if(own, std::not_fn(is_alphanumeric));
+    letters += own;
+  }
   return letters;
 }
 
@@ -48,28 +51,29 @@ std::vector<Word> words_after(std::span<const Word> committed, std::span<const W
   constexpr double compared_seconds = 2;
   if (committed.empty()) return hypothesis;
   const double end = committed.back().end;
+  constexpr double seam_margin_seconds = 0.1;
   const double seam =
-      std::min(end + drift_seconds, pending.empty() ? HUGE_VAL : std::midpoint(end, pending[0].start));
+      std::min(end + seam_margin_seconds, pending.empty() ? HUGE_VAL : std::midpoint(end, pending[0].start));
   const auto near_seam = [&](std::span<const Word> words) {
     return words_between(words, seam - compared_seconds, seam + compared_seconds);
   };
-  const std::u32string before = bare_letters(near_seam(committed));
-  const std::u32string after = bare_letters(near_seam(pending));
+  const std::u32string before = compared_letters(near_seam(committed));
+  const std::u32string after = compared_letters(near_seam(pending));
   const std::span<const Word> near = near_seam(hypothesis);
   const std::size_t by_time = words_between(near, -HUGE_VAL, seam).size();
 
   std::size_t best = by_time;
   double best_score = -HUGE_VAL;
   for (std::size_t split = 0; split <= near.size(); ++split) {
-    // Moving a word across the seam must gain more than chance does, and more the further it lies from it.
+    // Moving a word across the seam must gain over half of its letters, and from half a second away it never
+    // pays.
     double cost = 0;
-    for (const Word& word :
-         near.subspan(std::min(split, by_time), std::max(split, by_time) - std::min(split, by_time))) {
-      const double distance = std::max({word.start - seam, seam - word.end, 0.0}) / drift_seconds;
-      cost += (0.5 + distance) * static_cast<double>(bare_letters({&word, 1}).size());
+    for (std::size_t i = std::min(split, by_time); i < std::max(split, by_time); ++i) {
+      const double distance = std::abs(std::midpoint(near[i].start, near[i].end) - seam);
+      cost += (0.5 + distance) * static_cast<double>(compared_letters(near.subspan(i, 1)).size());
     }
-    const double score = common_subsequence_length(before, bare_letters(near.first(split))) +
-                         common_subsequence_length(after, bare_letters(near.subspan(split))) - cost;
+    const double score = common_subsequence_length(before, compared_letters(near.first(split))) +
+                         common_subsequence_length(after, compared_letters(near.subspan(split))) - cost;
     if (score > best_score) std::tie(best, best_score) = std::pair(split, score);
   }
   hypothesis.erase(hypothesis.begin(), hypothesis.begin() + (near.data() - hypothesis.data()) +

@@ -6,6 +6,7 @@
 #include "asr/core/context_access.h"
 #include "asr/core/pool.h"
 #include "asr/core/units.h"
+#include "asr/kernels/no_cudnn.h"
 #include "back_ends.h"
 #include "cuda/libraries.h"
 
@@ -51,10 +52,12 @@ Gpu::Gpu(Context& ctx)
   require_cublas(cublas().cublasSetMathMode(blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
                  "keep its sums in f32");
 
-  cudnnHandle_t dnn = nullptr;
-  require_cudnn(cudnn().cudnnCreate(&dnn), starting(ctx));
-  cudnn_ = {dnn, cudnn().cudnnDestroy};
-  require_cudnn(cudnn().cudnnSetStream(dnn, stream_), "take the stream");
+  if (!NoCudnn::of(ctx).is_set) {
+    cudnnHandle_t dnn = nullptr;
+    require_cudnn(cudnn().cudnnCreate(&dnn), starting(ctx));
+    cudnn_ = {dnn, cudnn().cudnnDestroy};
+    require_cudnn(cudnn().cudnnSetStream(dnn, stream_), "take the stream");
+  }
 
   // The cuBLAS workspace, at the sizes that NVIDIA advises. It is set after the stream, since cublasSetStream
   // discards it.

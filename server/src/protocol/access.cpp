@@ -65,9 +65,11 @@ void require_allowed_source(const RequestHead& request, bool has_api_key) {
   const std::string_view site = request.header("sec-fetch-site");
   const bool is_link_to_page =
       request.method == "GET" && request.path() == "/" && request.header("sec-fetch-dest") == "document";
-  const bool is_foreign = request.headers.contains("origin")
-                              ? origin != "http://" + host && origin != "https://" + host
-                              : site == "cross-site" || site == "same-site";
+  // Some WebSocket libraries send an origin that starts with ws://, which no page has.
+  const bool is_own_origin =
+      origin.ends_with("://" + host) && origin.find("://") + 3 + host.size() == origin.size();
+  const bool is_foreign =
+      request.headers.contains("origin") ? !is_own_origin : site == "cross-site" || site == "same-site";
   if (is_foreign && !is_link_to_page) {
     throw Refusal(403, "origin_not_allowed",
                   "pages of other sites may not use this server; serve your page and it from one origin, "

@@ -9,7 +9,7 @@ namespace asr::server {
 void require_allowed_source(const RequestHead& request, bool has_api_key);
 
 /// Throws a `Refusal` unless the request has the key, or the key is empty. It may be a bearer token, or for a
-/// WebSocket also the query parameter `api_key` or the subprotocol `api-key.KEY`.
+/// WebSocket also the query parameter `api_key` or the subprotocols `vosk, api-key.KEY`.
 void require_api_key(const RequestHead& request, std::string_view api_key, bool is_websocket);
 
 }  // namespace asr::server

@@ -42,8 +42,8 @@ std::string parameter_of(std::string_view header, std::string_view wanted) {
 }
 
 FormField parse_field(std::string_view part) {
-  constexpr std::size_t most_header_bytes = 8192;
-  const std::size_t headers_end = part.substr(0, most_header_bytes).find("\r\n\r\n");
+  constexpr std::size_t max_header_bytes = 8192;
+  const std::size_t headers_end = part.substr(0, max_header_bytes).find("\r\n\r\n");
   if (headers_end == std::string_view::npos) throw malformed_form("has a part whose headers do not end");
   FormField field{.value = part.substr(headers_end + 4)};
   for (std::string_view headers = part.substr(0, headers_end); !headers.empty();) {
@@ -71,7 +71,7 @@ std::string form_boundary(std::string_view content_type) {
 }
 
 std::vector<FormField> parse_form(std::string_view body, const std::string& boundary) {
-  constexpr std::size_t most_fields = 2000;
+  constexpr std::size_t max_fields = 2000;
   const std::string delimiter = "\r\n--" + boundary;
   const std::string_view opening = std::string_view(delimiter).substr(line_end.size());
   take_until(body, body.starts_with(opening) ? opening : delimiter);
@@ -79,7 +79,7 @@ std::vector<FormField> parse_form(std::string_view body, const std::string& boun
   while (!body.starts_with("--")) {
     const std::size_t end = body.find(delimiter);
     if (end == std::string_view::npos) throw malformed_form("is cut short, or lacks its closing boundary");
-    if (fields.size() == most_fields) throw malformed_form("has over 2000 fields");
+    if (fields.size() == max_fields) throw malformed_form("has over 2000 fields");
     fields.push_back(parse_field(body.substr(0, end)));
     body.remove_prefix(end + delimiter.size());
   }

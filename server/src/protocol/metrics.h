@@ -29,12 +29,12 @@ struct Metrics {
 };
 
 /// Adds to one of the gauges for as long as it lives.
-class GaugeShare {
+class ScopedGauge {
  public:
-  explicit GaugeShare(std::int64_t& gauge, std::int64_t amount = 1) : gauge_(gauge) { set(amount); }
-  GaugeShare(const GaugeShare&) = delete;
-  GaugeShare& operator=(const GaugeShare&) = delete;
-  ~GaugeShare() { set(0); }
+  explicit ScopedGauge(std::int64_t& gauge, std::int64_t amount = 1) : gauge_(gauge) { set(amount); }
+  ScopedGauge(const ScopedGauge&) = delete;
+  ScopedGauge& operator=(const ScopedGauge&) = delete;
+  ~ScopedGauge() { set(0); }
 
   void set(std::int64_t amount) {
     gauge_ += amount - amount_;

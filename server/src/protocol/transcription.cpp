@@ -6,6 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "asr/core/words.h"
 #include "asr/data/language_codes.h"
 #include "asr/inference/escaping.h"
 #include "asr/inference/segments.h"
@@ -109,6 +110,20 @@ Reply with_headers(const TranscriptionRequest& request, Reply reply) {
   return reply;
 }
 
+// OpenAI keeps the end of a prompt that is too long, and clients count on that: they send all the text so
+// far.
+std::shared_ptr<const Recognizer> recognizer_with_fitting_prompt(ServedModel& model, SearchRequest search) {
+  for (;;) {
+    try {
+      return model.recognizer_for(search);
+    } catch (const Error& error) {
+      if (error.setting() != "prompt" || search.prompt.empty()) throw;
+    }
+    const auto dropped = search.prompt.begin() + (std::ssize(search.prompt) / 8) + 1;
+    search.prompt.erase(search.prompt.begin(), std::find_if(dropped, search.prompt.end(), starts_character));
+  }
+}
+
 Reply reply_with(const TranscriptionRequest& request, const Recognition& result) {
   if (request.streams) {
     Json done{{"type", "transcript.text.done"}};
@@ -141,7 +156,7 @@ Reply answer_transcription(ServedModel& model, const TranscriptionCall& call) {
     }
     const AudioInput audio = AudioInput::bytes(request.audio, request.file_name);
     Recognition result;
-    model.recognizer_for(request.search)
+    recognizer_with_fitting_prompt(model, request.search)
         ->transcribe_each(
             {&audio, 1}, [&](std::size_t, Recognition only) { result = std::move(only); }, options);
     if (result.error) std::rethrow_exception(result.error);

@@ -25,12 +25,12 @@ class Fields {
 
   // Clients write a list as repeated fields, with or without "[]" after the name. Empty values are left out.
   std::vector<std::string> list(const std::string& name) const {
-    constexpr std::size_t most_bytes = 65536;
+    constexpr std::size_t max_bytes = 65536;
     std::vector<std::string> values;
     for (std::size_t bytes = 0; const FormField& field : fields_) {
       if (field.name != name && !field.name.starts_with(name + "[")) continue;
       bytes += field.value.size();
-      if (bytes > most_bytes) throw invalid_field(name, "is over 64 KiB; shorten it");
+      if (bytes > max_bytes) throw invalid_field(name, "is over 64 KiB; shorten it");
       if (!is_utf8(field.value)) throw invalid_field(name, "is not UTF-8; convert it");
       if (!trimmed(field.value).empty()) values.emplace_back(trimmed(field.value));
     }

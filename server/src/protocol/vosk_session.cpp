@@ -1,5 +1,6 @@
 #include "protocol/vosk_session.h"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -7,6 +8,7 @@
 #include "asr/core/limits.h"
 #include "asr/core/parse.h"
 #include "asr/inference/escaping.h"
+#include "asr/inference/utterances.h"
 
 namespace asr::server {
 namespace {
@@ -34,8 +36,8 @@ std::vector<std::string> phrases_in(const nlohmann::json& list) {
 }  // namespace
 
 VoskSession::Answer VoskSession::take_text(std::string_view message) {
-  constexpr std::size_t most_bytes = 65536;
-  require(message.size() <= most_bytes, "a text message is over 64 KiB; send audio in binary messages");
+  constexpr std::size_t max_bytes = 65536;
+  require(message.size() <= max_bytes, "a text message is over 64 KiB; send audio in binary messages");
   const nlohmann::json object = nlohmann::json::parse(message, nullptr, false);
   if (object.contains("eof") || object.contains("reset")) return {final_result(), object.contains("eof")};
   require(object.contains("config") && object["config"].is_object(),
@@ -56,40 +58,41 @@ VoskSession::Answer VoskSession::take_text(std::string_view message) {
   return {};
 }
 
-VoskSession::Answer VoskSession::take_audio(std::string_view bytes) {
+VoskSession::Answer VoskSession::take_audio(std::string_view bytes, const std::stop_token& stop) {
   if (!audio_) audio_.emplace("the stream", sample_rate_, true);
   std::vector<float> samples;
   audio_->feed(bytes, samples);
   if (samples.empty() && !stream_) return {R"({"partial":""})"};
   if (!stream_) {
     recognizer_ = model_.recognizer_for(search_);
-    stream_ = recognizer_->stream({.sample_rate = audio_->sample_rate()});
+    stream_ = recognizer_->stream({audio_->sample_rate(), endpointing_.pause, endpointing_.whole_utterances});
   }
-  const std::vector<Transcript> ended = stream_->feed(samples);
-  return {ended.empty() ? json_text({{"partial", stream_->partial().text}}) : result_of(ended)};
+  std::vector<Transcript> ended;
+  for (std::span<const float> rest = samples; !rest.empty();) {
+    require(!stop.stop_requested(), ErrorKind::cancelled, "the client has left");
+    const std::span<const float> second =
+        rest.first(std::min<std::size_t>(rest.size(), audio_->sample_rate()));
+    std::ranges::move(stream_->feed(second), std::back_inserter(ended));
+    rest = rest.subspan(second.size());
+  }
+  return {ended.empty() ? json_text({{"partial", stream_->partial().text}})
+                        : result_of(joined_utterances(ended))};
 }
 
-std::string VoskSession::final_result() {
-  const Transcript last = stream_ ? stream_->finish() : Transcript();
-  return result_of({&last, 1});
-}
+std::string VoskSession::final_result() { return result_of(stream_ ? stream_->finish() : Transcript()); }
 
-std::string VoskSession::result_of(std::span<const Transcript> utterances) const {
+std::string VoskSession::result_of(const Transcript& utterance) const {
   const auto to_milliseconds = [](double seconds) { return std::round(seconds * 1000) / 1000; };
-  std::string text;
   double confidence = 0;
   nlohmann::ordered_json words = nlohmann::ordered_json::array();
-  for (const Transcript& utterance : utterances) {
-    for (const Word& word : utterance.words) {
-      text += (text.empty() ? "" : " ") + word.text;
-      confidence += word.confidence;
-      words.push_back({{"conf", word.confidence},
-                       {"end", to_milliseconds(word.end)},
-                       {"start", to_milliseconds(word.start)},
-                       {"word", word.text}});
-    }
+  for (const Word& word : utterance.words) {
+    confidence += word.confidence;
+    words.push_back({{"conf", word.confidence},
+                     {"end", to_milliseconds(word.end)},
+                     {"start", to_milliseconds(word.start)},
+                     {"word", word.text}});
   }
-  nlohmann::ordered_json result{{"text", text}};
+  nlohmann::ordered_json result{{"text", utterance.text}};
   if (lists_words_ && !words.empty()) result["result"] = words;
   if (!lists_alternatives_) return json_text(result);
   result["confidence"] = words.empty() ? 1 : confidence / static_cast<double>(words.size());

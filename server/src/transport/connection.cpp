@@ -19,12 +19,12 @@ Connection::~Connection() {
 
 Task<> Connection::sleep(Clock::time_point until) {
   ErrorCode woken;
-  alarm.expires_at(until);
-  co_await alarm.async_wait(storing(woken));
+  wake_timer.expires_at(until);
+  co_await wake_timer.async_wait(redirect_error_to(woken));
 }
 
 void Connection::post(std::function<void()> action) {
-  const auto executor = alarm.get_executor();
+  const auto executor = wake_timer.get_executor();
   asio::post(executor, [self = shared_from_this(), action = std::move(action)] {
     action();
     self->wake();

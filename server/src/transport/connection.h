@@ -18,6 +18,7 @@
 #include <boost/beast/http.hpp>
 // clang-format on
 #include <list>
+#include <stop_token>
 
 #include "asr/server/options.h"
 #include "asr/server/served_model.h"
@@ -39,7 +40,7 @@ inline Clock::time_point seconds_from_now(double seconds) {
 }
 
 /// Makes an operation that is awaited store its error, instead of throwing it.
-inline auto storing(ErrorCode& error) { return asio::redirect_error(asio::use_awaitable, error); }
+inline auto redirect_error_to(ErrorCode& error) { return asio::redirect_error(asio::use_awaitable, error); }
 
 struct Connection;
 
@@ -52,7 +53,7 @@ struct Service {
   ServedModel& model;
   std::function<void(std::string_view)> log;
   asio::thread_pool request_workers{static_cast<std::size_t>(options.max_requests)};
-  // Apart from the others, since each thread that computes keeps an OpenMP team.
+  // A separate pool, because each thread that computes keeps an OpenMP team.
   asio::thread_pool stream_workers{static_cast<std::size_t>(options.max_streams)};
   Metrics metrics;
   std::list<Connection*> connections;
@@ -71,22 +72,24 @@ struct Connection : std::enable_shared_from_this<Connection> {
 
   /// Returns after `wake`, or at the given time.
   Task<> sleep(Clock::time_point until = Clock::time_point::max());
-  void wake() { alarm.cancel(); }
+  void wake() { wake_timer.cancel(); }
   /// Any thread may call this. It runs the action on the network thread, and then wakes the connection.
   void post(std::function<void()> action);
 
   Service& service;
   Socket socket;
-  asio::steady_timer alarm{socket.get_executor()};
+  asio::steady_timer wake_timer{socket.get_executor()};
   Clock::time_point deadline = Clock::time_point::max();
   bool awaits_request = false;  ///< True while it can be closed without losing anything.
+  /// Cancels the work for this connection. The listener uses it once the client has left.
+  std::stop_source work{std::nostopstate};
 
  private:
   std::list<Connection*>::iterator entry_;
 };
 
-/// Answers a connection's requests until it closes. With `is_surplus`, it refuses the first one.
-Task<> serve_http(std::shared_ptr<Connection> connection, bool is_surplus);
+/// Answers a connection's requests until it closes. With `is_over_limit`, it refuses the first one.
+Task<> serve_http(std::shared_ptr<Connection> connection, bool is_over_limit);
 /// Accepts a WebSocket handshake, and speaks Vosk's protocol until the stream ends.
 Task<> serve_live(std::shared_ptr<Connection> connection, http::request<http::string_body> handshake);
 

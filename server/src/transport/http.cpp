@@ -16,9 +16,9 @@ namespace asr::server {
 namespace {
 
 // A client must send and receive this fast on average, once its idle time is used up.
-constexpr double least_bytes_per_second = 4096;
-constexpr std::uint32_t most_header_bytes = 16384;
-constexpr std::size_t most_subtitle_request_bytes = std::size_t{8} << 20U;
+constexpr double min_bytes_per_second = 4096;
+constexpr std::uint32_t max_header_bytes = 16384;
+constexpr std::size_t max_subtitle_request_bytes = std::size_t{8} << 20U;
 
 Refusal server_is_busy(std::string_view what) {
   return {429, "server_busy", fmt::format("the server already has its limit of {}; try again shortly", what)};
@@ -28,15 +28,15 @@ Refusal server_is_busy(std::string_view what) {
 class Exchange {
  public:
   Exchange(Connection& connection, beast::flat_buffer& buffer) : connection_(connection), buffer_(buffer) {
-    parser_.header_limit(most_header_bytes);
+    parser_.header_limit(max_header_bytes);
     parser_.body_limit(std::numeric_limits<std::uint64_t>::max());  // `receive_upload` has the limit
   }
 
   // Returns whether the connection can take another request.
-  Task<bool> run(bool is_surplus) {
+  Task<bool> run(bool is_over_limit) {
     Reply reply;
     try {
-      const bool has_request = co_await receive_head(is_surplus);
+      const bool has_request = co_await receive_head(is_over_limit);
       if (!has_request) co_return false;
       require_allowed(route_, head_, service_.options.api_key);
       if (route_ == Route::live) {
@@ -58,21 +58,21 @@ class Exchange {
     service_.metrics.audio_seconds += reply.audio_seconds;
     if (!reply.log_line.empty()) service_.log(reply.log_line);
     if (reply.status == client_left_status) co_return false;
-    const bool stays_open =
-        parser_.is_done() && parser_.keep_alive() && !service_.is_stopping && !has_sent_head_ && !is_surplus;
+    const bool stays_open = parser_.is_done() && parser_.keep_alive() && !service_.is_stopping &&
+                            !has_sent_head_ && !is_over_limit;
     const bool was_sent = co_await send(reply, true, stays_open);
-    if (was_sent && !stays_open) co_await close_gently();
+    if (was_sent && !stays_open) co_await lingering_close();
     co_return was_sent&& stays_open;
   }
 
  private:
-  Task<bool> receive_head(bool is_surplus) {
-    if (is_surplus)
+  Task<bool> receive_head(bool is_over_limit) {
+    if (is_over_limit)
       throw Refusal(503, "too_many_connections", "the server has too many connections; try again shortly");
     ErrorCode error;
     connection_.expire_in(service_.options.idle_seconds);
     connection_.awaits_request = true;
-    co_await http::async_read_header(connection_.socket, buffer_, parser_, storing(error));
+    co_await http::async_read_header(connection_.socket, buffer_, parser_, redirect_error_to(error));
     connection_.awaits_request = false;
     if (error && !parser_.got_some()) co_return false;
     if (error == http::error::header_limit)
@@ -116,7 +116,7 @@ class Exchange {
 
   void require_upload_size(std::uint64_t bytes) const {
     const std::size_t limit =
-        route_ == Route::subtitles ? most_subtitle_request_bytes : service_.options.max_upload_bytes;
+        route_ == Route::subtitles ? max_subtitle_request_bytes : service_.options.max_upload_bytes;
     if (bytes <= limit) return;
     throw Refusal(413, "upload_too_large",
                   fmt::format("the upload is over the limit of {}; compress or split the recording, or start "
@@ -125,9 +125,11 @@ class Exchange {
                   "file");
   }
 
-  Task<> receive_upload(GaugeShare& memory) {
+  Task<> receive_upload(ScopedGauge& memory) {
     const std::size_t budget = std::max(std::size_t{1} << 30U, 2 * service_.options.max_upload_bytes);
     require_upload_size(parser_.content_length().value_or(0));
+    if (service_.metrics.upload_bytes + parser_.content_length().value_or(0) > budget)
+      throw server_is_busy("uploads in memory");
     if (ascii_lower_case(head_.header("expect")) == "100-continue") {
       const std::string go_on = "HTTP/1.1 100 Continue\r\n\r\n";
       co_await write(go_on);
@@ -137,9 +139,9 @@ class Exchange {
     buffer_.reserve(65536);
     while (!parser_.is_done()) {
       const auto received = static_cast<double>(parser_.get().body().size());
-      connection_.expire_in(std::min(idle, idle + (received / least_bytes_per_second) - clock.seconds()));
+      connection_.expire_in(std::min(idle, idle + (received / min_bytes_per_second) - clock.seconds()));
       ErrorCode error;
-      co_await http::async_read_some(connection_.socket, buffer_, parser_, storing(error));
+      co_await http::async_read_some(connection_.socket, buffer_, parser_, redirect_error_to(error));
       require_received(error);
       require_upload_size(parser_.get().body().size());
       memory.set(std::ssize(parser_.get().body()));
@@ -153,13 +155,12 @@ class Exchange {
                            .max_seconds = service_.options.max_seconds};
     if (route_ != Route::subtitles) call.boundary = form_boundary(head_.header("content-type"));
     require_room_for_request();
-    GaugeShare memory(service_.metrics.upload_bytes, 0);
+    ScopedGauge memory(service_.metrics.upload_bytes, 0);
     co_await receive_upload(memory);
     require_room_for_request();
-    const GaugeShare active(service_.metrics.active_requests);
+    const ScopedGauge active(service_.metrics.active_requests);
     const Stopwatch clock;
-    const std::stop_source stop;
-    stop_when_client_leaves(stop);
+    const std::stop_source stop = connection_.work = std::stop_source();
     call.body = parser_.get().body();
     call.stop = stop.get_token();
     start_worker(std::move(call));
@@ -169,12 +170,15 @@ class Exchange {
         co_await connection_.sleep();
         continue;
       }
-      const bool was_sent = co_await send(parts_.front(), false, false);
+      try {
+        co_await send(parts_.front(), false, false);
+      } catch (const std::bad_alloc&) {
+        has_failed_to_write_ = true;
+      }
       parts_.pop_front();
-      if (!was_sent) stop.request_stop();
+      if (has_failed_to_write_) stop.request_stop();
     }
-    ErrorCode ignored;
-    connection_.socket.cancel(ignored);
+    connection_.work = std::stop_source(std::nostopstate);
     std::string().swap(parser_.get().body());
     if (stop.stop_requested()) result_->status = client_left_status;
     if (result_->status == 200 && route_ != Route::subtitles)
@@ -193,16 +197,7 @@ class Exchange {
     });
   }
 
-  void stop_when_client_leaves(const std::stop_source& stop) {
-    const auto byte = std::make_shared<char>();
-    connection_.socket.async_receive(asio::buffer(byte.get(), 1), Socket::message_peek,
-                                     [byte, stop](const ErrorCode& error, std::size_t) {
-                                       if (error && error != asio::error::operation_aborted)
-                                         stop.request_stop();
-                                     });
-  }
-
-  // A reply that comes in parts has no length, and ends when the connection closes.
+  // A reply in parts is chunked, so that a client can tell if it is cut short. HTTP/1.0 has no chunks.
   Task<bool> send(const Reply& part, bool is_last, bool stays_open) {
     std::ostringstream bytes;
     if (!std::exchange(has_sent_head_, true)) {
@@ -213,10 +208,16 @@ class Exchange {
       head.set(http::field::connection, stays_open ? "keep-alive" : "close");
       if (part.status == 405) head.set(http::field::allow, takes_upload(route_) ? "POST" : "GET, HEAD");
       for (const auto& [name, value] : part.headers) head.set(name, value);
+      is_chunked_ = !is_last && parser_.get().version() >= 11;
       if (is_last) head.content_length(part.body.size());
+      if (is_chunked_) head.chunked(true);
       bytes << head.base();
     }
-    if (head_.method != "HEAD") bytes << part.body;
+    if (is_chunked_) {
+      bytes << fmt::format("{:x}\r\n{}\r\n{}", part.body.size(), part.body, is_last ? "0\r\n\r\n" : "");
+    } else if (head_.method != "HEAD") {
+      bytes << part.body;
+    }
     const std::string all = std::move(bytes).str();
     co_return co_await write(all);
   }
@@ -225,21 +226,21 @@ class Exchange {
     if (has_failed_to_write_) co_return false;
     ErrorCode error;
     connection_.expire_in(service_.options.idle_seconds +
-                          (static_cast<double>(bytes.size()) / least_bytes_per_second));
-    co_await asio::async_write(connection_.socket, asio::buffer(bytes), storing(error));
+                          (static_cast<double>(bytes.size()) / min_bytes_per_second));
+    co_await asio::async_write(connection_.socket, asio::buffer(bytes), redirect_error_to(error));
     has_failed_to_write_ = error.failed();
     co_return !error;
   }
 
   // Closing with unread input resets the connection, and a client that is still sending would miss the reply.
-  Task<> close_gently() {
+  Task<> lingering_close() {
     constexpr double linger_seconds = 3;
     ErrorCode error;
     connection_.socket.shutdown(Socket::shutdown_send, error);
     connection_.expire_in(parser_.is_done() ? 0 : linger_seconds);
     buffer_.clear();
     while (!error && Clock::now() < connection_.deadline)
-      co_await connection_.socket.async_read_some(buffer_.prepare(65536), storing(error));
+      co_await connection_.socket.async_read_some(buffer_.prepare(65536), redirect_error_to(error));
   }
 
   Connection& connection_;
@@ -251,17 +252,18 @@ class Exchange {
   std::deque<Reply> parts_;
   std::optional<Reply> result_;
   bool has_sent_head_ = false;
+  bool is_chunked_ = false;
   bool has_failed_to_write_ = false;
 };
 
 }  // namespace
 
-Task<> serve_http(std::shared_ptr<Connection> connection, bool is_surplus) {
+Task<> serve_http(std::shared_ptr<Connection> connection, bool is_over_limit) {
   // The limit bounds what a chunk's header, or a trailer, can make the parser hold.
   beast::flat_buffer buffer(std::size_t{128} << 10U);
   for (bool is_open = true; is_open;) {
     Exchange exchange(*connection, buffer);
-    is_open = co_await exchange.run(is_surplus);
+    is_open = co_await exchange.run(is_over_limit);
   }
 }
 

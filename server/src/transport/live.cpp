@@ -12,23 +12,25 @@ namespace {
 namespace websocket = beast::websocket;
 
 // Half a minute of 16 kHz audio.
-constexpr std::size_t most_message_bytes = std::size_t{1} << 20U;
+constexpr std::size_t max_message_bytes = std::size_t{1} << 20U;
 
 class LiveStream : public std::enable_shared_from_this<LiveStream> {
  public:
   explicit LiveStream(std::shared_ptr<Connection> connection) : connection_(std::move(connection)) {}
 
   Task<> run(const http::request<http::string_body>& handshake) {
-    socket_.read_message_max(most_message_bytes);
+    socket_.read_message_max(max_message_bytes);
     socket_.text(true);
     // A browser that offers subprotocols, as the page does to send its key, needs one of them back.
-    const bool offers_vosk = handshake[http::field::sec_websocket_protocol].starts_with("vosk");
+    const bool offers_vosk =
+        handshake[http::field::sec_websocket_protocol].find("vosk") != beast::string_view::npos;
     socket_.set_option(websocket::stream_base::decorator([offers_vosk](websocket::response_type& response) {
       response.set(http::field::server, "asr");
       if (offers_vosk) response.set(http::field::sec_websocket_protocol, "vosk");
     }));
     connection_->expire_in(service_.options.idle_seconds);
-    co_await socket_.async_accept(handshake, storing(error_));
+    connection_->work = stop_;
+    co_await socket_.async_accept(handshake, redirect_error_to(error_));
     while (!error_ && !close_reason_) {
       co_await receive();
       if (!error_) co_await answer();
@@ -37,7 +39,7 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
     active_.set(0);
     constexpr double closing_seconds = 3;
     connection_->expire_in(closing_seconds);
-    if (!error_ && close_reason_) co_await socket_.async_close(*close_reason_, storing(error_));
+    if (!error_ && close_reason_) co_await socket_.async_close(*close_reason_, redirect_error_to(error_));
     connection_->socket.close(error_);
   }
 
@@ -52,9 +54,15 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
       self->connection_->wake();
     });
     connection_->never_expire();
-    const Clock::time_point idle_at = seconds_from_now(service_.options.idle_seconds);
+    const Clock::time_point idle_at = seconds_from_now(service_.options.stream_idle_seconds);
     while (is_reading_ && !service_.is_stopping && Clock::now() < idle_at)
       co_await connection_->sleep(idle_at);
+    if (!service_.is_stopping) co_return;
+    // Audio that has already arrived is still decoded, for a limited time.
+    constexpr double draining_seconds = 10;
+    drain_until_ = std::min(drain_until_, seconds_from_now(draining_seconds));
+    const Clock::time_point until = std::min(drain_until_, seconds_from_now(0.01));
+    while (is_reading_ && Clock::now() < until) co_await connection_->sleep(until);
   }
 
   // Answers the message. With none, it sends the last words and ends the stream.
@@ -76,7 +84,7 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
     }
     connection_->expire_in(service_.options.idle_seconds);
     if (!answer_.message.empty() && !error_)
-      co_await socket_.async_write(asio::buffer(answer_.message), storing(error_));
+      co_await socket_.async_write(asio::buffer(answer_.message), redirect_error_to(error_));
   }
 
   // Runs on a worker thread, while `answer` waits.
@@ -84,7 +92,7 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
     try {
       if (has_message) {
         const std::string_view bytes(static_cast<const char*>(message_.data().data()), message_.size());
-        answer_ = is_text ? session_.take_text(bytes) : session_.take_audio(bytes);
+        answer_ = is_text ? session_.take_text(bytes) : session_.take_audio(bytes, stop_.get_token());
       } else {
         answer_ = {session_.final_result(), true};
       }
@@ -97,13 +105,15 @@ class LiveStream : public std::enable_shared_from_this<LiveStream> {
 
   std::shared_ptr<Connection> connection_;
   Service& service_ = connection_->service;
-  GaugeShare active_{service_.metrics.active_streams};
+  ScopedGauge active_{service_.metrics.active_streams};
   websocket::stream<Socket&, false> socket_{connection_->socket};
-  VoskSession session_{service_.model, service_.options.stream_rate};
+  VoskSession session_{service_.model, service_.options};
   beast::flat_buffer message_;
   ErrorCode error_;
   std::optional<websocket::close_reason> close_reason_;
   bool is_reading_ = false;
+  Clock::time_point drain_until_ = Clock::time_point::max();
+  std::stop_source stop_;
 
   bool is_answered_ = false;
   VoskSession::Answer answer_;

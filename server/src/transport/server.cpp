@@ -1,13 +1,14 @@
 #include "asr/server/server.h"
 
 #include "asr/core/check.h"
+#include "asr/core/socket.h"
 #include "transport/connection.h"
 
 namespace asr::server {
 namespace {
 
 // With FFmpeg's pipes, this fits the usual limit of 1024 open files.
-constexpr std::int64_t usual_most_connections = 512;
+constexpr std::int64_t usual_max_connections = 512;
 
 asio::ip::address address_of(const std::string& host) {
   ErrorCode error;
@@ -46,9 +47,12 @@ class Server::Listener {
     };
     asio::co_spawn(io_, accept_connections(service), rethrow);
     asio::co_spawn(io_, watch(service, should_stop), rethrow);
+    // Workers use the model, so they are joined even if the network thread fails.
+    const std::shared_ptr<void> joining(nullptr, [&](void*) {
+      service.request_workers.join();
+      service.stream_workers.join();
+    });
     io_.run();
-    service.request_workers.join();
-    service.stream_workers.join();
   }
 
  private:
@@ -81,21 +85,21 @@ class Server::Listener {
 
   Task<> accept_connections(Service& service) {
     const std::int64_t most = std::max<std::int64_t>(
-        usual_most_connections, 2 * (std::int64_t{options_.max_requests} + options_.max_streams));
+        usual_max_connections, 2 * (std::int64_t{options_.max_requests} + options_.max_streams));
     asio::steady_timer pause(io_);
     while (!service.is_stopping) {
       ErrorCode error;
       Socket socket(io_);
-      co_await acceptor_.async_accept(socket, storing(error));
+      co_await acceptor_.async_accept(socket, redirect_error_to(error));
       if (error) {
         pause.expires_after(std::chrono::milliseconds(50));  // The process may be out of file descriptors.
-        co_await pause.async_wait(storing(error));
+        co_await pause.async_wait(redirect_error_to(error));
         continue;
       }
-      const bool is_surplus = service.metrics.connections >= most && !evict_idle_connection(service);
+      const bool is_over_limit = service.metrics.connections >= most && !evict_idle_connection(service);
       // Even a refusal holds its socket for a moment, so a flood is only closed.
       if (service.metrics.connections >= most + 128) continue;
-      asio::co_spawn(io_, serve_http(std::make_shared<Connection>(service, std::move(socket)), is_surplus),
+      asio::co_spawn(io_, serve_http(std::make_shared<Connection>(service, std::move(socket)), is_over_limit),
                      asio::detached);
     }
   }
@@ -107,7 +111,7 @@ class Server::Listener {
     while (!service.is_stopping || !service.connections.empty()) {
       ErrorCode ignored;
       tick.expires_after(std::chrono::milliseconds(100));
-      co_await tick.async_wait(storing(ignored));
+      co_await tick.async_wait(redirect_error_to(ignored));
       if (!service.is_stopping && should_stop()) {
         service.is_stopping = true;
         acceptor_.close(ignored);
@@ -117,6 +121,8 @@ class Server::Listener {
       for (Connection* each : service.connections) {
         if (service.is_stopping && each->awaits_request)
           each->deadline = std::min(each->deadline, seconds_from_now(last_request_seconds));
+        if (each->work.stop_possible() && has_peer_closed(each->socket.native_handle()))
+          each->work.request_stop();
         if (service.is_stopping) each->wake();
         if (each->deadline <= Clock::now()) each->socket.cancel(ignored);
       }

@@ -31,6 +31,13 @@ struct TapeAccess {
   /// undefined tensor if the buffer already exists, or if the gradient is a view of only part of it.
   static Tensor claim(Context& ctx, const Gradient& gradient);
 
+  /// Makes a gradient that nothing has reached yet accumulate into `buffer`, which the caller has zeroed.
+  static void set_buffer(const Gradient& gradient, const Tensor& buffer);
+
+  /// Empties the tape, so that its context can be used for other work. Returns a function that later runs the
+  /// backward pass of what it held.
+  static std::function<void()> detach(Tape& tape);
+
   /// Makes `copy`, which is `original` cast to another type, accumulate into `original`'s gradient.
   static void share_gradient(Tensor& copy, const Tensor& original);
 };

@@ -14,6 +14,9 @@ struct StreamOptions {
   int sample_rate = 0;  ///< The sample rate of the audio that will be fed; 0 means the model's.
   /// Endpointing: an utterance ends after this many seconds with no word. With 0, only `finish` ends one.
   double pause = 1;
+  /// A model that streams in overlapping windows also ends an utterance every few seconds, as captions need.
+  /// If this is true, only a pause or a minute of speech does, as a voice assistant needs.
+  bool whole_utterances = false;
 };
 
 /// Streaming speech recognition, for one thread at a time; `Recognizer::stream` makes one. Its results do not
@@ -28,7 +31,8 @@ class Stream {
   /// Takes any number of mono samples, and returns the utterances that ended in them: usually none. If the
   /// device fails, those utterances are still returned, and every later call throws.
   std::vector<Transcript> feed(std::span<const float> samples);
-  /// The partial result for the current utterance, which later audio may change.
+  /// The partial result for the current utterance, which later audio may change. It may run the model, and
+  /// so take time or throw.
   Transcript partial() const;
   /// Ends the current utterance and returns it; it may have no words. The stream can then be fed again.
   Transcript finish();
