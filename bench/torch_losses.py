@@ -54,13 +54,14 @@ def fused(loss: Callable[..., Tensor], outputs: int) -> Step:
 
 def pruned() -> Step:
     encoded, predicted, weight, bias = joint = joint_inputs(500)
-    am, lm = leaves((8, 300, 500), (8, 81, 500), spread=2)
+    heads = leaves((500, 512), (500, 512), spread=512**-0.5)
     batch = batch_of(8, 300, 80, 500)
 
     def step() -> object:
+        am, lm = encoded @ heads[0].T, predicted @ heads[1].T
         simple, bounds = asr.torch.simple_rnnt_loss(am, lm, *batch, reduction="sum")
         loss = asr.torch.pruned_rnnt_loss(encoded, predicted, weight, bias, bounds, *batch, reduction="sum")
-        return torch.autograd.grad(simple + loss, [am, lm, *joint])
+        return torch.autograd.grad(simple + loss, heads + joint)
 
     return step
 
@@ -88,7 +89,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
     parser.add_argument("--bench", type=Path, default=Path("build/bin/asr-bench"))
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--no-peer", dest="peer", action="store_false", help="leave out PyTorch's own losses")
     args = parser.parse_args()
     keep_freed_memory()
     device = pytorch_peer.Device("cpu", "f32")
@@ -96,16 +98,12 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for name in args.workloads:
         step = WORKLOADS[name]()
-        peer = pytorch_peer.KERNELS[name](device) if name in pytorch_peer.KERNELS else None
+        peer = pytorch_peer.KERNELS[name](device) if name in pytorch_peer.KERNELS and args.peer else None
         rounds = [
-            (
-                native_seconds(args.bench, name),
-                device.mean_seconds(step, 0.5),
-                device.mean_seconds(peer, 0.5) if peer else 0,
-            )
-            for _ in range(args.rounds)
+            (native_seconds(args.bench, name), device.mean_seconds(step, 0.5)) for _ in range(args.rounds)
         ]
-        native, bound, theirs = (1000 * min(column) for column in zip(*rounds, strict=True))
+        native, bound = (1000 * min(column) for column in zip(*rounds, strict=True))
+        theirs = 1000 * min(device.mean_seconds(peer, 0.5) for _ in range(2)) if peer else 0
         against = f"{theirs:,.1f} | {theirs / bound:.1f}x" if peer else " | "
         print(f"| `{name}` | {native:,.2f} | {bound:,.2f} | {native / bound:.0%} | {against} |", flush=True)
 

@@ -35,7 +35,8 @@ def targets_of(targets: Tensor, input_lengths: Lengths, target_lengths: Lengths)
 
 
 def _dense(tensor: Tensor) -> Tensor:
-    tensor = tensor.float().contiguous()
+    if tensor.dtype != torch.float32 or not tensor.is_contiguous():
+        tensor = tensor.float().contiguous()
     return tensor if tensor.data_ptr() % ALIGNMENT == 0 else tensor.clone()
 
 
@@ -94,18 +95,23 @@ class _Loss(torch.autograd.Function):
             raise NotImplementedError("asr's losses have no second derivative; leave out create_graph")
         inputs = ctx.saved_tensors  # PyTorch raises here if one has been changed in place.
         job, tracked = ctx.job, ctx.needs_input_grad[1:]
-        gradients = [
-            torch.empty_like(each) if needed else None for each, needed in zip(inputs, tracked, strict=True)
-        ]
         # torchaudio clamps each utterance's own gradient, before it is weighted.
         weights = _dense(torch.ones_like(dlosses) if job.clamp > 0 else dlosses)
 
-        def run_backward() -> None:
+        def run_backward() -> list[Tensor | None]:
             # A backward pass uses up what the forward pass kept, so with retain_graph that runs again.
             call, ctx.call = ctx.call or _run_forward(job, inputs, tracked)[0], None
-            call.backward(to_dlpack(weights), [to_dlpack(each) for each in gradients if each is not None])
+            if len(inputs) == 1 and not dlosses.is_cuda:
+                buffers = [call.pooled_host_buffer()]
+            else:
+                buffers = [
+                    torch.empty_like(each) if needed else None
+                    for each, needed in zip(inputs, tracked, strict=True)
+                ]
+            call.backward(to_dlpack(weights), [to_dlpack(each) for each in buffers if each is not None])
+            return buffers
 
-        _with_room(dlosses.device, run_backward)
+        gradients = _with_room(dlosses.device, run_backward)
         if job.clamp > 0 and gradients[0] is not None:
             gradients[0].clamp_(-job.clamp, job.clamp).mul_(dlosses.view(-1, 1, 1, 1))
         return None, *gradients

@@ -99,6 +99,15 @@ void LossCall::backward(const FloatArray& dlosses, const std::vector<FloatArray>
   });
 }
 
+nb::ndarray<nb::pytorch, float> LossCall::pooled_host_buffer() const {
+  require(shared_.ctx.device() == Device::cpu(), "only a loss on the CPU has host buffers");
+  const std::vector<std::size_t> shape(inputs_[0].shape().begin(), inputs_[0].shape().end());
+  using Block = std::shared_ptr<void>;
+  auto* const block = new Block(ContextAccess::pool(shared_.ctx).allocate(inputs_[0].bytes()));
+  const nb::capsule owner(block, [](void* held) noexcept { delete static_cast<Block*>(held); });
+  return {block->get(), shape.size(), shape.data(), owner};
+}
+
 void trim_workspaces() {
   for (auto& [placement, shared] : shared_contexts()) {
     const std::shared_ptr<void> current = keep_current_gpu(shared.ctx.device());

@@ -17,8 +17,8 @@ using Placement = std::tuple<int, std::uintptr_t, int, bool>;
 struct SharedContext;
 
 /// One loss on PyTorch's tensors, from its forward pass to its backward pass. PyTorch allocates the inputs,
-/// the losses and the gradients, which are all viewed through DLPack. Our memory pool holds only the
-/// workspace.
+/// the losses and the gradients, which are all viewed through DLPack. On a GPU, our memory pool holds only
+/// the workspace.
 class LossCall {
  public:
   using Loss = FunctionRef<Tensor(Context& ctx, std::span<const Tensor> inputs)>;
@@ -30,6 +30,10 @@ class LossCall {
   /// Call each of these once. `gradients` has a buffer for each tracked input, which is overwritten.
   void forward(Loss loss);
   void backward(const FloatArray& dlosses, const std::vector<FloatArray>& gradients);
+
+  /// Allocates a gradient for the first input, on the CPU. PyTorch would take a large one from the operating
+  /// system at every step, and its page faults cost as much as the loss.
+  nb::ndarray<nb::pytorch, float> pooled_host_buffer() const;
 
  private:
   Tensor view_of(const FloatArray& array) const;

@@ -122,6 +122,7 @@ void bind_losses(nb::module_& module) {
       .def("transducer", transducer, any(), any(), any(), nb::arg("durations").none(), any(), any())
       .def("simple", simple)
       .def("pruned", pruned)
+      .def("pooled_host_buffer", &LossCall::pooled_host_buffer)
       .def("backward", &LossCall::backward);
   module.def("trim_workspaces", trim_workspaces);
 }

@@ -66,6 +66,7 @@ class Lattice {
     start(1);
     for (Index t = 0; t < frames_; ++t) {
       const float* logits = problem_.logits + (problem_.logit_row(utterance_, t) * problem_.classes);
+      if (problem_.time_major) prefetch_logits(t + 4);
       const Normalizer normalizer = normalizer_of(logits, problem_.classes);
       if (!std::isfinite(normalizer.log_sum)) return std::numeric_limits<double>::quiet_NaN();
       normalizers[2 * (first_row_ + t)] = normalizer.largest;
@@ -95,7 +96,8 @@ class Lattice {
                    Whole{slot}.store(out, narrow({before.mantissa * arriving.mantissa * inverse.mantissa,
                                                   before.exponent + arriving.exponent + inverse.exponent}));
                  });
-      std::copy_n(&shares[1], labels_, posteriors + ((first_row_ + t) * problem_.label_frames.time));
+      std::copy_n(&shares[1], labels_,
+                  posteriors + (problem_.logit_row(utterance_, t) * problem_.label_frames.time));
     }
     return loss_of(blanks().broadcast(0) + label_states(frames_).broadcast(1));
   }
@@ -114,6 +116,15 @@ class Lattice {
   WideRow label_states(Index step) const { return row(1 + (step % 2)); }
   WideRow emissions(Index t) const { return row(state_rows + (kept_rows_ > 1 ? 2 * t : 0)); }
   WideRow alpha(Index t) const { return row(state_rows + (kept_rows_ > 1 ? 2 * t : 0) + 1); }
+
+  // Time-major rows lie too far apart for the processor to foresee.
+  void prefetch_logits(Index t) const {
+    constexpr Index line = 16;
+    if (t >= frames_) return;
+    const float* logits = problem_.logits + (problem_.logit_row(utterance_, t) * problem_.classes);
+    for (Index at = 0; at < std::min(problem_.classes + line - 1, 8 * line); at += line)
+      __builtin_prefetch(logits + std::min(at, problem_.classes - 1));
+  }
 
   void start(Index slot) {
     for (Index index = 0; index < state_rows; ++index) {
@@ -176,7 +187,10 @@ void ctc_forward(Team& team, const CtcForward& args) {
 
 void ctc_backward(Team& team, const CtcBackward& args) {
   const CtcProblem& problem = args.problem;
-  for_each_frame(team, problem.frames, problem.classes, nullptr, [&](Team&, const Frame& frame) HWY_ATTR {
+  // Rows are taken in the order in which they are stored, so that each thread writes one range of the
+  // gradient.
+  const Frames& frames = problem.frames;
+  const auto differentiate = [&](const Frame& frame) HWY_ATTR {
     if (!std::isfinite(args.losses[frame.utterance])) return;
     const float dloss = args.dlosses[frame.utterance];
     const Index offset = problem.logit_row(frame.utterance, frame.time) * problem.classes;
@@ -190,11 +204,26 @@ void ctc_backward(Team& team, const CtcBackward& args) {
 
     const Index count = problem.label_frames.lengths[frame.utterance];
     const std::int32_t* labels = problem.labels + (frame.utterance * problem.label_frames.time);
-    const float* posteriors = args.posteriors + (frame.row * problem.label_frames.time);
+    const float* posteriors =
+        args.posteriors + (problem.logit_row(frame.utterance, frame.time) * problem.label_frames.time);
     for (Index label = 0; label < count; ++label) dlogits[labels[label]] -= dloss * posteriors[label];
     dlogits[problem.blank] -=
         dloss * (1 - sum_over(count, [=](auto at) HWY_ATTR { return at.load(posteriors); }));
-  });
+  };
+  if (!problem.time_major) {
+    for_each_frame(team, frames, problem.classes, nullptr,
+                   [&](Team&, const Frame& frame) HWY_ATTR { differentiate(frame); });
+    return;
+  }
+  team.split(frames.time, cpu::rows_per_thread(frames.batch * problem.classes),
+             [&](Team&, Index begin, Index end) HWY_ATTR {
+               for (Index t = begin; t < end; ++t) {
+                 for (Index utterance = 0; utterance < frames.batch; ++utterance) {
+                   if (t < frames.lengths[utterance])
+                     differentiate({utterance, t, (utterance * frames.time) + t});
+                 }
+               }
+             });
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ struct CtcForward {
   float* losses;       // [batch]
   float* normalizers;  // [batch, time, 2]: each frame's largest logit, and its log-sum-exp minus that
   // [batch, time, label_frames.time]: the probability that a frame emits each label. Null for inference.
+  // Only `CtcBackward` reads it, so a back end may order its rows as the logits' are.
   float* posteriors;
 };
 
