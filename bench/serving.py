@@ -120,8 +120,8 @@ def throughput(args: argparse.Namespace, clips: list[Path]) -> None:
             alone, served = seconds / (taken - start_up), seconds / run_clients(len(paths), send)
             same = sum(answers[number] == text for number, text in enumerate(texts))
             print(
-                f"decode, without its start-up: {alone:.1f}x real time; server: {served:.1f}x, or {served / alone:.0%}; "
-                f"{same} of {len(texts)} texts are the same"
+                f"decode, without its start-up: {alone:.1f}x real time; server: {served:.1f}x, "
+                f"or {served / alone:.0%}; {same} of {len(texts)} texts are the same"
             )
 
 
@@ -142,8 +142,9 @@ def fairness(args: argparse.Namespace, clips: list[Path]) -> None:
             await asyncio.sleep(random.uniform(0, 1))
             beside.append(await timed(server, random.choice(clips[:9]).read_bytes()))
         print(
-            f"a clip takes {statistics.median(idle):.2f} s alone, and {statistics.median(beside):.2f} s ({max(beside):.2f} s at "
-            f"worst) beside {len(joined) / 16000 / 60:.0f} minutes, which take {running.result():.1f} s"
+            f"a clip takes {statistics.median(idle):.2f} s alone, and {statistics.median(beside):.2f} s "
+            f"({max(beside):.2f} s at worst) beside {len(joined) / 16000 / 60:.0f} minutes, "
+            f"which take {running.result():.1f} s"
         )
 
     with serving(args) as server:

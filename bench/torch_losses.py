@@ -1,7 +1,7 @@
 """Times each loss workload in asr-bench, through asr.torch and in PyTorch, and prints a Markdown table.
 
-Each figure is a forward and backward pass in f32, in the best of several alternating rounds. Needs the packages in
-bench/requirements.txt, the asr package and scripts/build.
+Each figure is a forward and backward pass in f32, in the best of several alternating rounds. Needs the
+packages in bench/requirements.txt, the asr package and scripts/build.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Adds the licences of the libraries that an unpacked wheel carries, from the Debian packages that they came in.
+"""Adds the licences of an unpacked wheel's libraries, from the Debian packages that they came in.
 
 Usage: collect_licences.py UNPACKED_WHEEL
 """
@@ -23,12 +23,12 @@ NOTICE = """\
 This wheel carries the libraries below. Each one's copyright and licence is in the file of its package's name,
 and the licences that those files refer to are in common-licenses.
 
-The shared libraries, in asr.libs and asr, are the distribution's own builds, with only their names and search paths
-changed. You may replace any of them with your own build. `apt-get source SOURCE=VERSION` fetches their source
-code, and for Debian, so does https://snapshot.debian.org/package/SOURCE/VERSION/.
+The shared libraries, in asr.libs and asr, are the distribution's own builds, with only their names and
+search paths changed. You may replace any of them with your own build. `apt-get source SOURCE=VERSION` fetches
+their source code, and for Debian, so does https://snapshot.debian.org/package/SOURCE/VERSION/.
 
-A build for GPUs also contains NVIDIA's CUDA runtime, which the CUDA Toolkit's licence allows to be redistributed:
-https://docs.nvidia.com/cuda/eula/
+A build for GPUs also contains NVIDIA's CUDA runtime, which the CUDA Toolkit's licence allows to be
+redistributed: https://docs.nvidia.com/cuda/eula/
 It also contains NVIDIA's NVTX, under the Apache License 2.0 with LLVM exceptions.
 
 PACKAGE SOURCE VERSION

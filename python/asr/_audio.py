@@ -1,4 +1,4 @@
-"""Turns what users hold into audio for the native code. NumPy is imported late, so the command starts quickly."""
+"""Converts audio arguments for the native code. NumPy is imported late, so the command starts quickly."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def to_samples(audio: object, name: str) -> NDArray[Any]:
 
 
 def _as_wav(samples: NDArray[Any], sample_rate: int) -> bytes:
-    """Channels go through the file reader, which can split them, and mixes them even if they are out of phase."""
+    """The file reader can split channels, and mixes them even if they are out of phase."""
     channels = samples.shape[1]
     if samples.nbytes >= 2**32 - 64:
         raise ValueError("an array with channels is limited to 4 GiB; give one channel, or a file")

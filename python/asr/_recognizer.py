@@ -84,7 +84,7 @@ class Stream:
         self._odd_byte = b""
 
     def feed(self, samples: Array | bytes | bytearray | memoryview) -> list[Transcript]:
-        """Takes mono samples, or the bytes of 16-bit PCM. Returns the utterances that ended in them, which are final."""
+        """Takes mono samples, or the bytes of 16-bit PCM. Returns the utterances that ended in them."""
         with self._lock:
             if isinstance(samples, bytes | bytearray | memoryview) and memoryview(samples).itemsize == 1:
                 pcm = self._odd_byte + bytes(samples)
@@ -102,7 +102,7 @@ class Stream:
             return transcript_of(self._native.partial())
 
     def finish(self) -> Transcript:
-        """Ends the current utterance, and returns all the words that `feed` has not. The stream can be fed again."""
+        """Ends the current utterance, and returns the remaining words. The stream can then be fed again."""
         with self._lock:
             return transcript_of(self._native.finish())
 
@@ -110,8 +110,8 @@ class Stream:
 class Recognizer:
     """A loaded model. Threads may share it, and every call releases the GIL.
 
-    `model` is a model file, a run directory, a Hugging Face name or folder, a .nemo file or a DeepSpeech model.
-    By default it is Parakeet, or Whisper if the options need that.
+    `model` is a model file, a run directory, a Hugging Face name or folder, a .nemo file or a DeepSpeech
+    model. By default it is Parakeet, or Whisper if the options need that.
     """
 
     def __init__(
@@ -225,9 +225,10 @@ class Recognizer:
     def stream(
         self, *, sample_rate: int | None = None, pause: float = 1, whole_utterances: bool = False
     ) -> Stream:
-        """Starts live recognition. An utterance ends after `pause` seconds with no word, or with 0 only at `finish`.
+        """Starts live recognition.
 
-        With Parakeet one also ends every few seconds, as captions need, unless you ask for `whole_utterances`.
+        An utterance ends after `pause` seconds with no word, or with 0 only at `finish`. With Parakeet one
+        also ends every few seconds, as captions need, unless you ask for `whole_utterances`.
         """
         return Stream(self._native.stream(sample_rate or 0, pause, whole_utterances))
 

@@ -102,9 +102,9 @@ def train(
 ) -> TrainingResult:
     """Trains a model in the run directory `out`, or fine-tunes `init`, as `asr train` does.
 
-    `settings` are the keys of its settings file, such as `epochs=3` or `optimizer={"clip": 1}`. `progress` is called
-    after each step and each epoch, and `log` with each message. After Ctrl-C, or an exception from either, the run
-    saves a checkpoint, and the same call resumes it.
+    `settings` are the keys of its settings file, such as `epochs=3` or `optimizer={"clip": 1}`. `progress` is
+    called after each step and each epoch, and `log` with each message. After Ctrl-C, or an exception from
+    either, the run saves a checkpoint, and the same call resumes it.
     """
     manifests = {"train": to_paths(train), "dev": to_paths(dev), "test": to_paths(test)}
     given = {key: paths for key, paths in manifests.items() if paths} | {"init": init, **settings}

@@ -1,7 +1,8 @@
 """CTC, RNN-T and TDT losses for PyTorch, on the CPU and on NVIDIA GPUs.
 
-Every loss applies its own log-softmax, so it takes raw logits or log-probabilities alike. It computes in float32. A
-loss is infinite if its utterance has no alignment, and NaN if any logit is NaN. Such an utterance gets no gradient.
+Every loss applies its own log-softmax, so it takes raw logits or log-probabilities alike. It computes in
+float32. A loss is infinite if its utterance has no alignment, and NaN if any logit is NaN. Such an utterance
+gets no gradient.
 """
 
 from collections.abc import Sequence
@@ -92,8 +93,8 @@ def ctc_loss(
 ) -> Tensor:
     """As `torch.nn.functional.ctc_loss`. `log_probs` is [time, batch, classes], or [time, classes].
 
-    Unlike PyTorch's, it normalises its input. So raw logits give the same result and skip a log-softmax, but scores
-    that are unnormalised on purpose, as with label priors, do not.
+    Unlike PyTorch's, it normalises its input. So raw logits give the same result and skip a log-softmax, but
+    scores that are unnormalised on purpose, as with label priors, do not.
     """
     if log_probs.dim() == 2:
         loss = ctc_loss(
@@ -138,8 +139,8 @@ def rnnt_loss(
 ) -> Tensor:
     """As `torchaudio.functional.rnnt_loss`. `logits` is [batch, time, labels + 1, classes].
 
-    `fast_emit` is FastEmit's lambda. Without `fused_log_softmax`, the logits must come from a log-softmax, before
-    which the gradient equals torchaudio's.
+    `fast_emit` is FastEmit's lambda. Without `fused_log_softmax`, the logits must come from a log-softmax,
+    before which the gradient equals torchaudio's.
     """
     _require_shape(logits, "the logits", "batch", "time", "labels + 1", "classes")
     if not fused_log_softmax and (
@@ -197,7 +198,8 @@ def fused_rnnt_loss(
 ) -> Tensor:
     """`rnnt_loss` of `linear(activation(encoder_out[:, :, None] + predictor_out[:, None]), weight, bias)`.
 
-    Those logits are never stored. `encoder_out` is [batch, time, width], and `predictor_out` [batch, labels + 1, width].
+    Those logits are never stored. `encoder_out` is [batch, time, width], and `predictor_out` [batch, labels +
+    1, width].
     """
     batch = targets_of(targets, logit_lengths, target_lengths)
     inputs = _joint_inputs(encoder_out, predictor_out, weight, bias, batch)
@@ -254,7 +256,8 @@ def simple_rnnt_loss(
 ) -> tuple[Tensor, PruningBounds]:
     """The first stage of pruned RNN-T, as in k2: `rnnt_loss` of `am[:, :, None] + lm[:, None]`.
 
-    It also returns the `prune_range` label positions that each frame keeps, for `pruned_rnnt_loss`. Train on both losses.
+    It also returns the `prune_range` label positions that each frame keeps, for `pruned_rnnt_loss`. Train on
+    both losses.
     """
     batch = targets_of(targets, logit_lengths, target_lengths)
     inputs = _encoder_and_predictor(am, lm, batch)

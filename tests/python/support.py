@@ -107,7 +107,8 @@ class Server:
         """Sends a request by hand, and returns its socket. The body may be shorter than its stated length."""
         connection = self.connect()
         head = "POST /v1/audio/transcriptions HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
-        head += f"Content-Type: multipart/form-data; boundary=edge\r\nContent-Length: {length or len(body)}\r\n\r\n"
+        head += "Content-Type: multipart/form-data; boundary=edge\r\n"
+        head += f"Content-Length: {length or len(body)}\r\n\r\n"
         connection.sendall(head.encode() + body)
         return connection
 

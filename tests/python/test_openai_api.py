@@ -126,7 +126,7 @@ def test_a_wrong_field_is_refused(server, fields, mentions):
 )
 @pytest.mark.parametrize("stream", [False, True])
 def test_bad_audio_is_a_client_error_that_names_the_file(server, contents, stream):
-    with pytest.raises(openai.BadRequestError, match="Grüße.wav"):
+    with pytest.raises(openai.BadRequestError, match=r"Grüße\.wav"):
         transcribe(server, ("Grüße.wav", contents), stream=stream)
 
 
