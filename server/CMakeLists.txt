@@ -21,7 +21,7 @@ add_library(asr_server STATIC ${sources})
 target_include_directories(asr_server PUBLIC internal)
 target_include_directories(asr_server SYSTEM PRIVATE ${ASR_BOOST_INCLUDE_DIR})
 # Boost 1.74 does not detect C++20's coroutines with clang.
-target_compile_definitions(asr_server PRIVATE
+target_compile_definitions(asr_server PRIVATE BOOST_ASIO_NO_DEPRECATED
   BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE BOOST_ASIO_HAS_STD_INVOKE_RESULT)
 target_link_libraries(asr_server PUBLIC asr::inference PRIVATE asr_protocol fmt::fmt Threads::Threads)
 asr_compile_options(asr_server)

@@ -72,18 +72,18 @@ Model open_model(const std::optional<std::filesystem::path>& given, const std::s
             : app::choose_default_model(search.language, search.translate, !search.prompt.empty());
   const bool is_default = app::is_default_model(name);
   const ContextOptions settings{.threads = threads, .precision = parse_precision(precision)};
-  std::optional<Model> model;
+  std::unique_ptr<Model> model;
   Background background;
   background.run([&] {
     const std::shared_ptr<Context> ctx = device == "auto"
                                              ? open_best_device(settings).ctx
                                              : std::make_unique<Context>(named_device(device), settings);
     if (app::needs_first_download(name)) app::announce_default_model(name);
-    model = {Recognizer(ctx, name, is_default ? for_default_model(search) : search,
-                        {.downloads = background.downloads()}),
-             to_string(ctx->device()), is_default};
+    model = std::make_unique<Model>(Recognizer(ctx, name, is_default ? for_default_model(search) : search,
+                                               {.downloads = background.downloads()}),
+                                    to_string(ctx->device()), is_default);
   });
-  return *std::move(model);
+  return std::move(*model);
 }
 
 Model with_search(const Model& model, const nb::dict& options, bool keeps_lm) {

@@ -20,6 +20,7 @@ TEST_CASE("Calls with dynamic batching get the results that they would get alone
   }
   std::vector<std::future<std::string>> calls;
   const std::vector<std::string> texts{"ab", spoken, "c a", "ba", "cab"};
+  calls.reserve(texts.size());
   for (const std::string& text : texts) {
     calls.push_back(std::async(std::launch::async, [&] {
       const std::vector<float> samples = speak(text);
@@ -66,7 +67,7 @@ TEST_CASE(
       queue.decode(plan, window, stop);
     });
   };
-  const auto first = submit(90);
+  auto first = submit(90);
   has_begun.acquire();
   const std::stop_source stop;
   std::array waiting{submit(99), submit(20), submit(20), submit(5, stop.get_token()), submit(99)};
@@ -74,6 +75,7 @@ TEST_CASE(
   stop.request_stop();
   CHECK(error_of([&] { waiting[3].get(); }) == Mentions{"cancelled"});
   may_end.release();
+  first.get();
   waiting[0].get();
   waiting[4].get();
   CHECK(rounds == std::vector<std::vector<std::size_t>>{{90}, {20, 20}, {99}, {99}});

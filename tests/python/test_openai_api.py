@@ -74,6 +74,12 @@ def test_a_long_recording_streams_its_text_in_pieces(server):
     assert curl(server, "-F", f"file=@{TONES}", "-F", "stream=true")[1].endswith(f'"text":"{TEXT}"}}\n\n')
 
 
+def test_speech_with_no_pause_streams_too(server):
+    *deltas, done = transcribe(server, ("long.wav", wav(speak("cab ba c " * 250))), stream=True)
+    assert len(deltas) >= 3
+    assert "".join(event.delta for event in deltas) == done.text
+
+
 def test_damage_after_the_first_events_raises_in_the_client(server, tmp_path):
     path = tmp_path / "long.flac"
     subprocess.run(["ffmpeg", "-v", "error", "-i", "-", path], input=wav(sentences(100)[1]), check=True)

@@ -49,17 +49,32 @@ void ChunkMerger::add(const AudioWindow::Chunk& piece, ChunkResult result) {
     add_logits(first - borrowed, std::max({seam, first, held_from_}), !chunk.overlaps && chunks_ > 0,
                result.logits);
   end_ = chunk.start + piece.length;
+  last_first_frame_ = first;
   ++chunks_;
+}
+
+Transcript ChunkMerger::spelt(const Path& path) const {
+  const double longest_gap =
+      chunker_for(model_).needs_word_breaks() ? longest_gap_in_word : std::numeric_limits<double>::infinity();
+  return spell(path, model_.description().vocabulary.spellings(), model_.output_frame_seconds(), longest_gap);
+}
+
+// The next chunk overlaps only the last one, so the words before that are final, but for one that may run
+// into it.
+std::vector<Word> ChunkMerger::final_words() const {
+  std::vector<Word> words = transcript_.words;
+  if (stretch_.empty()) return words;
+  const Path& path = stretch_[0].path;
+  const auto open =
+      std::ranges::find_if(path, [&](const Emission& emission) { return emission.end >= last_first_frame_; });
+  const std::vector<Word> settled = spelt({path.begin(), open}).words;
+  if (!settled.empty()) words.insert(words.end(), settled.begin(), settled.end() - 1);
+  return words;
 }
 
 void ChunkMerger::end_stretch(bool at_end) {
   if (stretch_.empty()) return;
-  const double longest_gap =
-      chunker_for(model_).needs_word_breaks() ? longest_gap_in_word : std::numeric_limits<double>::infinity();
-  Transcript part = chunks_ <= 1 && at_end
-                        ? plan_.transcript(stretch_)
-                        : spell(stretch_[0].path, model_.description().vocabulary.spellings(),
-                                model_.output_frame_seconds(), longest_gap);
+  Transcript part = chunks_ <= 1 && at_end ? plan_.transcript(stretch_) : spelt(stretch_[0].path);
   for (Word& word : part.words) {
     // The last frame can overhang the audio.
     word.end = std::min(word.end, static_cast<double>(end_) / model_.sample_rate());

@@ -32,13 +32,14 @@ class ChunkMerger {
   void finish(Index samples);
 
   /// The words so far that no later chunk can change.
-  std::span<const Word> final_words() const { return transcript_.words; }
+  std::vector<Word> final_words() const;
 
   /// These two may be called once each, after `finish`.
   Transcript take_transcript() { return std::move(transcript_); }
   Path take_path() { return std::move(path_); }
 
  private:
+  Transcript spelt(const Path& path) const;
   void end_stretch(bool at_end);
   void add_logits(Index first, Index seam, bool follows_cut, std::span<const float> logits);
   void make_certain(Index row, Index symbol);
@@ -55,6 +56,7 @@ class ChunkMerger {
   std::map<std::string, Index> labels_by_language_;
   Index chunks_ = 0;
   std::vector<ScoredPath> stretch_;  // the current run of overlapping chunks, timed in the recording's frames
+  Index last_first_frame_ = 0;       // where the last chunk starts
   Index end_ = 0;                    // where the last chunk ends, in samples
   std::vector<float> held_logits_;   // the last chunk's logits, whose tail the next chunk may replace
   Index held_from_ = 0;              // the frame at which held_logits_ start

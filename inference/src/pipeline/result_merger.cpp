@@ -65,7 +65,7 @@ void ResultMerger::add(const AudioWindow& window, std::vector<ChunkResult> resul
   for (auto first = pending_.find(delivered_); first != pending_.end(); first = pending_.find(delivered_)) {
     const std::optional<Index> samples = first->second.samples;
     if (!samples) {
-      if (first->second.channels.contains(0) && !first->second.error)
+      if (sinks_.words && first->second.channels.contains(0) && !first->second.error)
         report_words(delivered_, first->second.channels.at(0).final_words());
       break;
     }

@@ -23,7 +23,7 @@ struct TranscriptionRequest {
 };
 
 /// Throws a `Refusal` that names the field, if one is wrong or asks for what the model cannot do.
-TranscriptionRequest read_transcription_request(std::span<const FormField> fields, const ServedModel& model,
+TranscriptionRequest read_transcription_request(std::span<const FormField> form, const ServedModel& model,
                                                 bool translates);
 
 }  // namespace asr::server

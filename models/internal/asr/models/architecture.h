@@ -40,7 +40,7 @@ struct Architecture {
   std::optional<double> window_seconds() const;
   /// True if SpecAugment applies to the features. False if they are a waveform, or a mask layer does it.
   bool masks_features() const;
-  /// Completes the sentence "The model cannot stream, because ...". Empty if it can stream.
+  /// Why the model is not causal, and so can stream only in overlapping windows. Empty if it is causal.
   std::optional<std::string> why_not_streaming() const;
 };
 

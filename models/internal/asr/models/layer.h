@@ -88,7 +88,7 @@ class LayerConfig {
   virtual Window time_window() const { return {}; }
   virtual bool is_recurrent() const { return false; }
   virtual LayerCost cost(FrameShape input) const = 0;
-  /// Completes the sentence "The model cannot stream, because layers.3 ...". Empty if the layer can stream.
+  /// Completes the sentence "The model is not causal, because layers.3 ...". Empty if the layer is causal.
   virtual std::optional<std::string> why_not_streaming() const = 0;
 
   /// Adds the layer's parameters, whose names start with `name`.
