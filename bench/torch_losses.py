@@ -6,45 +6,63 @@ packages in bench/requirements.txt, the asr package and scripts/build.
 
 import argparse
 import json
+import math
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
 import asr.torch
+import numpy as np
 import pytorch_peer
 import torch
 from allocator import keep_freed_memory
+from numpy.typing import NDArray
 from torch import Tensor
 
 Step = Callable[[], object]
 
 
-def leaves(*shapes: tuple[int, ...], spread: float = 1) -> list[Tensor]:
-    return [torch.empty(shape).uniform_(-spread, spread).requires_grad_() for shape in shapes]
+def mix(x: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9
+    x = (x ^ (x >> 27)) * 0x94D049BB133111EB
+    return x ^ (x >> 31)
+
+
+def random_bits(seed: int, name: str, count: int) -> NDArray[np.uint64]:
+    """asr::Random's numbers. The backward pass skips unlikely nodes, so both sides need the same data."""
+    golden = 0x9E3779B97F4A7C15
+    key = mix(np.array([seed], np.uint64) + golden)
+    for letter in name.encode():
+        key = mix((key ^ mix(np.array([letter], np.uint64))) + golden)
+    return mix(key + golden * np.arange(1, count + 1, dtype=np.uint64))
+
+
+def leaf(name: str, *shape: int, spread: float = 1) -> Tensor:
+    uniform = (random_bits(0, name, math.prod(shape)) >> 40).astype(np.float32) / 2**24
+    return torch.tensor(spread * (2 * uniform - 1)).reshape(shape).requires_grad_()
 
 
 def batch_of(size: int, frames: int, labels: int, classes: int) -> tuple[Tensor, Tensor, Tensor]:
-    return (
-        torch.randint(1, classes - 1, (size, labels)),
-        torch.full((size,), frames),
-        torch.full((size,), labels),
-    )
+    targets = torch.tensor((random_bits(labels, "", size * labels) % (classes - 1)).astype(np.int64))
+    return targets.reshape(size, labels), torch.full((size,), frames), torch.full((size,), labels)
 
 
 def ctc(size: int, frames: int, labels: int, classes: int) -> Step:
-    (logits,) = leaves((frames, size, classes), spread=2)
+    """The logits are time-major, as PyTorch's are."""
+    logits = leaf("logits", frames, size, classes, spread=2)
     batch = batch_of(size, frames, labels, classes)
-    return lambda: torch.autograd.grad(asr.torch.ctc_loss(logits, *batch, reduction="sum"), logits)
+    return lambda: torch.autograd.grad(asr.torch.ctc_loss(logits, *batch, classes - 1, "sum"), logits)
 
 
 def plain(loss: Callable[..., Tensor], outputs: int) -> Step:
-    (logits,) = leaves((16, 150, 41, outputs), spread=2)
+    logits = leaf("logits", 16, 150, 41, outputs, spread=2)
     batch = batch_of(16, 150, 40, 28)
     return lambda: torch.autograd.grad(loss(logits, *batch, reduction="sum"), logits)
 
 
 def joint_inputs(outputs: int) -> list[Tensor]:
-    return leaves((8, 300, 512), (8, 81, 512)) + leaves((outputs, 512), (outputs,), spread=512**-0.5)
+    weight = leaf("weight", outputs, 512, spread=2 / 512**0.5)
+    return [leaf("encoded", 8, 300, 512), leaf("predicted", 8, 81, 512), weight, leaf("bias", outputs)]
 
 
 def fused(loss: Callable[..., Tensor], outputs: int) -> Step:
@@ -54,7 +72,7 @@ def fused(loss: Callable[..., Tensor], outputs: int) -> Step:
 
 def pruned() -> Step:
     encoded, predicted, weight, bias = joint = joint_inputs(500)
-    heads = leaves((500, 512), (500, 512), spread=512**-0.5)
+    heads = [leaf(name, 500, 512, spread=512**-0.5) for name in ("acoustic", "linguistic")]
     batch = batch_of(8, 300, 80, 500)
 
     def step() -> object:

@@ -165,35 +165,42 @@ void transducer_sweep(Team& team, const TransducerSweep& args) {
   });
 }
 
+// Calls `body(index, node, row)` for every node of unpruned lattices, where `row` is that of its logits. Only
+// a frame's first node is looked up, so that the address of the next logits never waits for a division.
+template <class Body>
+void for_each_node(Team& team, const Lattices& lattices, Index classes, NodePadding padding,
+                   const Body& body) {
+  team.split(lattices.nodes, cpu::rows_per_thread(classes), [&](Team&, Index index, Index end) HWY_ATTR {
+    while (index < end) {
+      Node node = lattices.node_at(index);
+      const Index frame_end = std::min(end, index + lattices.widths[node.utterance] - node.position);
+      for (Index row = padding.is_padded() ? padding.row_of(node) : index; index < frame_end; ++node.position)
+        body(index++, node, row++);
+    }
+  });
+}
+
 void logit_arcs_forward(Team& team, const LogitArcsForward& args) {
   const Index tokens = args.classes - args.durations.count;
-  team.split(
-      args.lattices.nodes, cpu::rows_per_thread(args.classes), [&](Team&, Index begin, Index end) HWY_ATTR {
-        for (Index index = begin; index < end; ++index) {
-          const Node node = args.lattices.node_at(index);
-          const Index row = args.padding.is_padded() ? args.padding.row_of(node) : index;
-          const float* logits = args.logits + (row * args.classes);
-          args.arcs[index] = score_node(args.lattices, node, logits, tokens, args.normalizers + (2 * index));
-          score_durations(args.durations, index, logits + tokens);
-        }
+  for_each_node(
+      team, args.lattices, args.classes, args.padding, [&](Index index, Node node, Index row) HWY_ATTR {
+        const float* logits = args.logits + (row * args.classes);
+        args.arcs[index] = score_node(args.lattices, node, logits, tokens, args.normalizers + (2 * index));
+        score_durations(args.durations, index, logits + tokens);
       });
 }
 
 void logit_arcs_backward(Team& team, const LogitArcsBackward& args) {
   const Index tokens = args.classes - args.upstream.ddurations.count;
-  team.split(args.lattices.nodes, cpu::rows_per_thread(args.classes),
-             [&](Team&, Index begin, Index end) HWY_ATTR {
-               for (Index index = begin; index < end; ++index) {
-                 if (!args.upstream.matters(index)) continue;
-                 const Node node = args.lattices.node_at(index);
-                 const Index row = args.padding.is_padded() ? args.padding.row_of(node) : index;
-                 float* dlogits = args.dlogits + (row * args.classes);
-                 differentiate_node<true>(args.lattices, node, args.upstream.weights(index, node.utterance),
-                                          args.logits + (row * args.classes), tokens,
-                                          args.normalizers + (2 * index), dlogits);
-                 differentiate_durations<true>(args.upstream, index, node, dlogits + tokens);
-               }
-             });
+  for_each_node(team, args.lattices, args.classes, args.padding,
+                [&](Index index, Node node, Index row) HWY_ATTR {
+                  if (!args.upstream.matters(index)) return;
+                  float* dlogits = args.dlogits + (row * args.classes);
+                  differentiate_node<true>(args.lattices, node, args.upstream.weights(index, node.utterance),
+                                           args.logits + (row * args.classes), tokens,
+                                           args.normalizers + (2 * index), dlogits);
+                  differentiate_durations<true>(args.upstream, index, node, dlogits + tokens);
+                });
 }
 
 }  // namespace
