@@ -253,7 +253,7 @@ TEST_CASE("A model that needs the whole utterance streams in windows, and no wor
           "[stream][slow-when-simulated]") {
   Context ctx(tested_device());
   const Recognizer recognizer(ctx, stored_file("model-v1.safetensors"));
-  const std::string pause = GENERATE(std::string(" "), std::string(10, '.'), std::string(70, '.'));
+  const std::string pause = GENERATE(std::string(" "), std::string(6, '.'), std::string(70, '.'));
   std::string spoken;
   std::string expected;
   for (int i = 0; i < (pause.size() > 10 ? 3 : 14); ++i) {
