@@ -65,7 +65,7 @@ class Lattice {
   double sweep_forward(float* normalizers) {
     start(1);
     for (Index t = 0; t < frames_; ++t) {
-      const float* logits = problem_.logits + (problem_.logit_row(utterance_, t) * problem_.classes);
+      const float* logits = problem_.logits + (problem_.strides().row(utterance_, t) * problem_.classes);
       if (problem_.time_major) prefetch_logits(t + 4);
       const Normalizer normalizer = normalizer_of(logits, problem_.classes);
       if (!std::isfinite(normalizer.log_sum)) return std::numeric_limits<double>::quiet_NaN();
@@ -97,7 +97,7 @@ class Lattice {
                                                   before.exponent + arriving.exponent + inverse.exponent}));
                  });
       std::copy_n(&shares[1], labels_,
-                  posteriors + (problem_.logit_row(utterance_, t) * problem_.label_frames.time));
+                  posteriors + (problem_.strides().row(utterance_, t) * problem_.label_frames.time));
     }
     return loss_of(blanks().broadcast(0) + label_states(frames_).broadcast(1));
   }
@@ -121,7 +121,7 @@ class Lattice {
   void prefetch_logits(Index t) const {
     constexpr Index line = 16;
     if (t >= frames_) return;
-    const float* logits = problem_.logits + (problem_.logit_row(utterance_, t) * problem_.classes);
+    const float* logits = problem_.logits + (problem_.strides().row(utterance_, t) * problem_.classes);
     for (Index at = 0; at < std::min(problem_.classes + line - 1, 8 * line); at += line)
       __builtin_prefetch(logits + std::min(at, problem_.classes - 1));
   }
@@ -193,7 +193,7 @@ void ctc_backward(Team& team, const CtcBackward& args) {
   const auto differentiate = [&](const Frame& frame) HWY_ATTR {
     if (!std::isfinite(args.losses[frame.utterance])) return;
     const float dloss = args.dlosses[frame.utterance];
-    const Index offset = problem.logit_row(frame.utterance, frame.time) * problem.classes;
+    const Index offset = problem.strides().row(frame.utterance, frame.time) * problem.classes;
     const float* logits = problem.logits + offset;
     float* dlogits = args.dlogits + offset;
     const Normalizer normalizer{args.normalizers[2 * frame.row], args.normalizers[(2 * frame.row) + 1]};
@@ -205,7 +205,7 @@ void ctc_backward(Team& team, const CtcBackward& args) {
     const Index count = problem.label_frames.lengths[frame.utterance];
     const std::int32_t* labels = problem.labels + (frame.utterance * problem.label_frames.time);
     const float* posteriors =
-        args.posteriors + (problem.logit_row(frame.utterance, frame.time) * problem.label_frames.time);
+        args.posteriors + (problem.strides().row(frame.utterance, frame.time) * problem.label_frames.time);
     for (Index label = 0; label < count; ++label) dlogits[labels[label]] -= dloss * posteriors[label];
     dlogits[problem.blank] -=
         dloss * (1 - sum_over(count, [=](auto at) HWY_ATTR { return at.load(posteriors); }));

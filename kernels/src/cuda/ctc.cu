@@ -30,19 +30,19 @@ struct Transcripts {
 
 struct Emit {
   Transcripts transcripts;
-  CtcProblem problem;
+  FrameStrides strides;
+  const float* logits;
   Normalizer* normalizers;
   float* emissions;  // [batch, time, 1 + longest]: the log-probability of the blank, then of each label
 
   __device__ void operator()(const auto& frame) const {
-    const auto stored = frame.at_row(problem.logit_row(frame.utterance, frame.time));
-    const Normalizer log_probability =
-        normalizer_of(stored, [&](auto at) { return at.load(problem.logits); });
+    const auto stored = frame.at_row(strides.row(frame.utterance, frame.time));
+    const Normalizer log_probability = normalizer_of(stored, [&](auto at) { return at.load(logits); });
     if (frame.leads()) normalizers[frame.row] = log_probability;
     for (Index i = threadIdx.x; i <= transcripts.counts[frame.utterance]; i += blockDim.x) {
       const Index symbol = i == 0 ? transcripts.blank : transcripts.of(frame.utterance)[i - 1];
       emissions[(frame.row * (1 + transcripts.longest)) + i] =
-          log_probability(problem.logits[(stored.row * frame.width) + symbol]);
+          log_probability(logits[(stored.row * frame.width) + symbol]);
     }
   }
 };
@@ -197,7 +197,8 @@ struct Chain {
 struct AddLogitGradients {
   Transcripts transcripts;
   const Link* links;
-  CtcProblem problem;
+  FrameStrides strides;
+  const float* logits;
   const float* losses;
   const Normalizer* normalizers;
   const float* posteriors;
@@ -209,8 +210,8 @@ struct AddLogitGradients {
     const float dloss = dlosses[frame.utterance];
     const Normalizer log_probability = normalizers[frame.row];
     const auto share = [=](float logit) { return dloss * expf(log_probability(logit)); };
-    const auto stored = frame.at_row(problem.logit_row(frame.utterance, frame.time));
-    stored.for_each([&](auto at) { at.add(dlogits, each(share, at.load(problem.logits))); });
+    const auto stored = frame.at_row(strides.row(frame.utterance, frame.time));
+    stored.for_each([&](auto at) { at.add(dlogits, each(share, at.load(logits))); });
     sync_along_x();
 
     float* row = dlogits + (stored.row * frame.width);
@@ -244,9 +245,9 @@ void ctc_forward(const Gpu& gpu, const CtcForward& args) {
   const CtcSweeps all{frames,        transcripts,        emissions.data(),
                       wides(masses), wides(likelihoods), plan.states()};
 
-  for_each_frame(
-      gpu, frames, problem.classes, nullptr, {4, 8 + (4 * slots)}, {{problem.logits}},
-      Emit{transcripts, problem, reinterpret_cast<Normalizer*>(args.normalizers), emissions.data()});
+  for_each_frame(gpu, frames, problem.classes, nullptr, {4, 8 + (4 * slots)}, {{problem.logits}},
+                 Emit{transcripts, problem.strides(), problem.logits,
+                      reinterpret_cast<Normalizer*>(args.normalizers), emissions.data()});
   launch_kernel(gpu, sweep_kernel,
                 plan.launch({traffic_bytes(frames, slots, {4}) +
                              traffic_bytes(frames, transcripts.longest, {training ? 16 : 0})}),
@@ -264,7 +265,7 @@ void ctc_backward(const Gpu& gpu, const CtcBackward& args) {
   for_each_index(gpu, problem.frames.batch * transcripts.longest, {12}, Chain{transcripts, links});
   for_each_frame(gpu, problem.frames, problem.classes, nullptr, {12, 8 + (4 * transcripts.longest)},
                  {{problem.logits, args.dlogits}},
-                 AddLogitGradients{transcripts, links, problem, args.losses,
+                 AddLogitGradients{transcripts, links, problem.strides(), problem.logits, args.losses,
                                    reinterpret_cast<const Normalizer*>(args.normalizers), args.posteriors,
                                    args.dlosses, args.dlogits});
 }

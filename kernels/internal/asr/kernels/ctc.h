@@ -6,6 +6,14 @@
 
 namespace asr::kernels {
 
+/// How many rows apart two utterances are stored, and two frames.
+struct FrameStrides {
+  Index utterance;
+  Index time;
+
+  constexpr Index row(Index of_utterance, Index t) const { return (of_utterance * utterance) + (t * time); }
+};
+
 struct CtcProblem {
   Frames frames;
   Index classes;
@@ -15,8 +23,8 @@ struct CtcProblem {
   const std::int32_t* labels;  // [batch, label_frames.time]
   bool time_major = false;     // the logits and their gradient are [time, batch, classes] instead
 
-  constexpr Index logit_row(Index utterance, Index t) const {
-    return time_major ? (t * frames.batch) + utterance : (utterance * frames.time) + t;
+  FrameStrides strides() const {
+    return time_major ? FrameStrides{1, frames.batch} : FrameStrides{frames.time, 1};
   }
 };
 
