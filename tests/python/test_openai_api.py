@@ -27,7 +27,7 @@ def curl(server, *options, path="/v1/audio/transcriptions"):
 
 @pytest.mark.parametrize("name", ["text", "srt", "vtt"])
 def test_plain_formats_are_the_command_lines(server, name):
-    expected = run_asr("decode", "--model", MODEL, "--format", name, TONES)
+    expected = run_asr("decode", "--device=cpu", "--model", MODEL, "--format", name, TONES)
     assert TEXT in expected
     assert transcribe(server, response_format=name) == expected
     assert curl(server, "-F", f"file=@{TONES}", "-F", f"response_format={name}") == (200, expected)
@@ -41,7 +41,7 @@ def test_json_formats_fit_the_clients_own_types(server):
 
     verbose = transcribe(server, response_format="verbose_json", timestamp_granularities=["word", "segment"])
     openai.types.audio.TranscriptionVerbose.model_validate(verbose.to_dict())
-    expected = json.loads(run_asr("decode", "--model", MODEL, "--format=json", TONES))
+    expected = json.loads(run_asr("decode", "--device=cpu", "--model", MODEL, "--format=json", TONES))
     assert verbose.duration == pytest.approx(1.2)
     assert [word.to_dict() for word in verbose.words] == [
         {key: word[key] for key in ("word", "start", "end")} for word in expected["words"]
@@ -160,7 +160,9 @@ def test_whisper_takes_a_language_and_a_prompt_and_translates():
 
     def decode(*options):
         return json.loads(
-            run_asr("decode", "--model", model, "--no-guards", "--format=json", TONES, *options)
+            run_asr(
+                "decode", "--device=cpu", "--model", model, "--no-guards", "--format=json", TONES, *options
+            )
         )["text"]
 
     with Server("--no-guards", model=model) as server:
