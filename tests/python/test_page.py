@@ -62,7 +62,7 @@ def test_a_dropped_file_plays_from_a_clicked_word_and_gives_subtitles(server, pa
             page.get_by_role("button", name=button).click()
         assert download.value.suggested_filename == f"tones.{name}"
         assert download.value.path().read_text() == run_asr(
-            "decode", "--model", MODEL, "--format", name, TONES
+            "decode", "--device=cpu", "--model", MODEL, "--format", name, TONES
         )
 
 
